@@ -1,0 +1,118 @@
+"""The `seewhy` command: its tree of sub-commands, its log and its exit codes. Internal."""
+
+import logging
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any
+
+import click
+
+from seewhy.runtime.errors import SeewhyError, log
+
+PEOPLE = {
+    "detect": "Find pedestrians in photos, video or a live source.",
+    "explain": "Write a page that shows why each box scored as it did.",
+    "train": "Train a detector, or teach one your camera.",
+    "evaluate": "Score any detector by the Caltech protocol.",
+    "convert": "Convert box annotations to COCO JSON.",
+}
+WORDS = {
+    "learn": "Learn a visual dictionary from photos and their words.",
+    "tag": "Tag photos with the learned words.",
+    "where": "Show where a word is in a photo.",
+    "index": "Make or update a searchable library of photos.",
+    "search": "Search a library by words or by example.",
+    "serve": "Browse and correct a library in a local page.",
+    "encode": "Write each photo's counts of visual words.",
+    "evaluate": "Measure a dictionary on labelled photos.",
+    "list": "Show the words that were read for each photo.",
+}
+
+
+class _Job(click.Group):
+    """A group whose commands live in `seewhy.cli.<job>.<name>` and are imported only to be run."""
+
+    def __init__(self, name: str, summaries: Mapping[str, str], **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.summaries = summaries
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.summaries)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.summaries:
+            return None
+        command = import_module(f"seewhy.cli.{self.name}.{cmd_name}").command
+        return command if any(p.name == "debug" for p in command.params) else _debug_option(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(self.summaries.items())
+
+
+class _Log(logging.Handler):
+    """Prints the package's log on standard error, and remembers whether any input was skipped."""
+
+    skipped = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.skipped |= hasattr(record, "skipped")
+        print(
+            ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr
+        )
+
+
+_debug_option = click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback on error.")
+
+
+@_debug_option
+@click.group(
+    commands=[
+        _Job("people", PEOPLE, help="Find pedestrians, learn a camera, explain and score."),
+        _Job("words", WORDS, help="Learn your photos' vocabulary; tag, search and browse."),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100},
+)
+@click.version_option(package_name="seewhy")
+def seewhy() -> None:
+    """Vision models that you train on your own pictures, and that show why they answer as they do."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line. Returns 0 if done, 1 if some inputs were skipped, 2 if it failed."""
+    handler, level = _Log(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        seewhy.main(list(arguments), prog_name="seewhy", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message(), file=sys.stderr)
+        return 2
+    except click.Abort:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except Exception as error:
+        if "--debug" in arguments:
+            raise
+        print("error:", " ".join(_describe(error).splitlines()), file=sys.stderr)
+        return 2
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+    return int(handler.skipped)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, click.ClickException):
+        return f"{error.format_message()} See --help."
+    if isinstance(error, SeewhyError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}; run again with --debug to see where"
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+#: A path that the library checks, so that its errors read the same from Python and from the shell.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def _limit_threads(_context: click.Context, _option: click.Parameter, count: int | None) -> None:
+    if count is not None:
+        from seewhy.runtime.threads import limit_threads
+
+        limit_threads(count)
+
+
+threads = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    metavar="N",
+    callback=_limit_threads,
+    expose_value=False,
+    help="Threads to use.  [default: all cores]",
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Seed of every random choice."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")

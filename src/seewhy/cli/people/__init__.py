@@ -1,0 +1,1 @@
+"""The ``seewhy people`` commands, one to a module."""

@@ -1,0 +1,1 @@
+"""The ``seewhy words`` commands, one to a module."""

@@ -1,0 +1,1 @@
+"""Pedestrian detection. Internal: the public name is ``seewhy.PeopleDetector``."""

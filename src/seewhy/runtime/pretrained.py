@@ -1,0 +1,25 @@
+"""Finding pretrained weights: in a folder that the user names, in the hub's cache, or on the hub."""
+
+from pathlib import Path
+
+from seewhy.runtime.errors import SeewhyError, log
+
+WEIGHTS = "model.safetensors"
+
+
+def pretrained_weights(repository: str, folder: Path | None, ways_out: str) -> Path:
+    """The path of a model's safetensors file. `ways_out` ends the message if it is not to be had."""
+    if folder is not None:
+        if not (folder / WEIGHTS).is_file():
+            raise SeewhyError(f"{folder}: holds no {WEIGHTS}; put that file of {repository} there")
+        return folder / WEIGHTS
+
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, WEIGHTS), str):
+        return Path(cached)
+    log.info("downloading %s, once", repository)
+    try:
+        return Path(hf_hub_download(repository, WEIGHTS))
+    except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
+        raise SeewhyError(f"{repository} is not cached and could not be downloaded; {ways_out}") from error

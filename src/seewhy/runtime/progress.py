@@ -1,0 +1,41 @@
+"""Progress on standard error: a bar on a terminal, a line now and then in a log, nothing in a library call."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+from seewhy.runtime.errors import log
+
+T = TypeVar("T")
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+    """Yield `items`, showing how far the loop has come."""
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    if not log.isEnabledFor(logging.INFO):
+        return iter(items)
+    return (_with_bar if sys.stderr.isatty() else _with_lines)(items, what, total)
+
+
+def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total=total, description=what)
+
+
+def _with_lines(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
+    last = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            log.info("%s: %s", what, f"{done} of {total}" if total else done)
+            last = time.monotonic()
+        yield item

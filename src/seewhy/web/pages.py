@@ -1,0 +1,48 @@
+"""Rendering self-contained pages: escaped text, inline pictures, nothing fetched."""
+
+import base64
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from seewhy.runtime.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+templates = Environment(
+    loader=PackageLoader("seewhy.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    page = templates.get_template(template).render(**values)
+    with atomic_write(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def picture_uri(picture: np.ndarray | Image.Image) -> str:
+    """An RGB picture as a JPEG data URI."""
+    buffer = io.BytesIO()
+    image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    image.save(buffer, "JPEG", quality=88)
+    return _data_uri("image/jpeg", buffer)
+
+
+def figure_uri(figure: "Figure") -> str:
+    """A Matplotlib figure as a PNG data URI."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight")
+    return _data_uri("image/png", buffer)
+
+
+def _data_uri(media_type: str, buffer: io.BytesIO) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,1 @@
+"""Visual dictionaries. Internal: use ``seewhy.VisualDictionary`` and ``seewhy.PhotoLibrary``."""

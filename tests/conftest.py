@@ -1,0 +1,45 @@
+"""Fixtures for every test: the command line, the research data and a private cache."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from seewhy.cli import run
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run `seewhy ...` in this process: `cli("people", "detect", path).code`."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The research data beside the checkout. It may be absent on a contributor's machine, never in CI."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the research data in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEEWHY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
