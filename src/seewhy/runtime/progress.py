@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, a line now and then in a log, nothing in a library call."""
+"""Progress on standard error: a bar on a terminal, an occasional line in a log, none in a library call."""
 
 import logging
 import sys
