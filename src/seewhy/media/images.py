@@ -1,0 +1,206 @@
+"""The one image loader: any picture, as upright 8-bit RGB."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from seewhy.media.finding import is_raw
+from seewhy.media.raw import largest_preview, raw_orientation
+from seewhy.runtime.errors import BadFile, SeewhyError
+
+ImageSource = str | os.PathLike[str] | Image.Image | np.ndarray
+
+MAX_PIXELS = 250_000_000
+_MAX_RAW_BYTES = 512 << 20
+_BACKGROUND = (255, 255, 255)
+
+# Pillow knows more, but some of its readers are little tested, and EPS would run Ghostscript.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+
+# What makes a picture upright, for each EXIF orientation but 1. From 5 on, width and height change places.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Pillow refuses twice this setting, which by default is less than a 200-megapixel phone's photo.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
+
+
+@dataclass(frozen=True)
+class ImageHeader:
+    """The size of the upright picture, and the EXIF orientation (1 to 8) of the stored one."""
+
+    width: int
+    height: int
+    orientation: int
+
+
+def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
+    """The upright RGB picture, shrunk to `max_side` if it is larger. It may be `source` itself."""
+    if isinstance(source, np.ndarray):
+        return _prepare(_from_array(source), 1, max_side)
+    if isinstance(source, Image.Image):
+        if not source.width or not source.height:
+            raise SeewhyError("the image has no pixels")
+        return _prepare(source, _orientation(source), max_side)
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"an image is a path, a PIL image or an RGB array, not {type(source).__name__}")
+    with _opened(Path(source)) as (image, orientation):
+        return _prepare(image, orientation, max_side, may_draft=True)
+
+
+def load_image(source: ImageSource, max_side: int | None = None) -> np.ndarray:
+    """`open_image` as an (H, W, 3) uint8 array, not to be written to. It may be `source` itself."""
+    if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.shape[2:] == (3,):
+        longest = max(source.shape[:2])
+        if source.size and longest <= (max_side or longest):
+            return source
+    return np.asarray(open_image(source, max_side))
+
+
+def image_header(path: Path) -> ImageHeader:
+    """Read a picture's size without decoding it."""
+    with _opened(path) as (image, orientation):
+        width, height = image.size
+        if orientation >= 5 and not _turns_itself(image):
+            width, height = height, width
+        return ImageHeader(width, height, orientation)
+
+
+def decode_image(data: bytes, path: Path) -> np.ndarray:
+    """The RGB array of a picture that was stored inside the file at `path`."""
+    with _as_bad_file(path):
+        return np.asarray(_prepare(_identify(io.BytesIO(data)), 1, None))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
+    """The picture in a file, not yet decoded, and its orientation."""
+    with _as_bad_file(path), path.open("rb") as stream:
+        if not stream.peek(1):
+            raise BadFile(path, "is empty")
+        if is_raw(path):
+            data = stream.read(min(os.fstat(stream.fileno()).st_size, _MAX_RAW_BYTES))
+            if preview := largest_preview(data):
+                image = _identify(io.BytesIO(preview))
+                turn = raw_orientation(data)
+                yield image, turn if turn in _TURNS else _orientation(image)
+                return
+        image = _identify(stream)  # of a RAW file with no JPEG in it, this finds the uncompressed thumbnail
+        yield image, _orientation(image)
+
+
+@contextmanager
+def _as_bad_file(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises into `BadFile`, and silence its remarks on odd metadata."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")
+            yield
+    except BadFile:
+        raise
+    except UnidentifiedImageError as error:
+        cause = "is a RAW file with no preview" if is_raw(path) else "is not a picture of a known kind"
+        raise BadFile(path, f"{cause}; export it as JPEG or PNG") from error
+    except Image.DecompressionBombError as error:
+        raise BadFile(path, f"has more than {MAX_PIXELS // 10**6} megapixels; make it smaller") from error
+    except MemoryError as error:
+        raise BadFile(path, "does not fit in memory; make it smaller") from error
+    except Exception as error:  # on a damaged file, the decoders raise a dozen types
+        cause = getattr(error, "strerror", None) or f"is truncated or damaged ({str(error).strip()})"
+        raise BadFile(path, cause) from error
+
+
+def _identify(stream: BinaryIO) -> Image.Image:
+    """Open a picture by its content, whatever its name."""
+    try:
+        image = Image.open(stream, formats=_FORMATS)
+    except UnidentifiedImageError:
+        from pi_heif import HeifImageFile
+
+        stream.seek(0)
+        if stream.read(8)[4:] != b"ftyp":
+            raise
+        stream.seek(0)
+        image = HeifImageFile(stream)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        # The base class's method, since PNG's own decodes the whole picture to look behind it.
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    except Exception:  # damaged metadata must not cost the picture
+        return 1
+    return int(value) if value in _TURNS else 1
+
+
+def _turns_itself(image: Image.Image) -> bool:
+    """Pillow's TIFF reader applies the orientation unasked."""
+    return image.format == "TIFF"
+
+
+def _prepare(
+    image: Image.Image, orientation: int, max_side: int | None, may_draft: bool = False
+) -> Image.Image:
+    turn = None if _turns_itself(image) else _TURNS.get(orientation)
+    size, box = image.size, None
+    if max_side is not None and max(size) > max_side:
+        scale = max_side / max(size)
+        size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+        if may_draft and (draft := image.draft(None, size)):  # JPEG decodes at 1/2, 1/4 or 1/8 for less
+            box = draft[1]
+    image.load()
+    image = _to_rgb(image)
+    if image.size != size:
+        image = image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
+    if turn is not None:
+        image = image.transpose(turn)
+        image.info = {}  # or its metadata would have it turned again
+    return image
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        image = Image.fromarray(_to_bytes(np.asarray(image)))
+    if image.has_transparency_data:
+        layer = image.convert("RGBA")
+        image = Image.new("RGB", image.size, _BACKGROUND)
+        image.paste(layer, mask=layer)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_bytes(values: np.ndarray) -> np.ndarray:
+    """Rescale deep samples. White is the first of 1 (for floats), 8, 12 and 16 bits that holds them all."""
+    samples = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    top = float(samples.max())
+    whites = (255, 4095, 65535) if values.dtype.kind in "iu" else (1, 255, 4095, 65535)
+    white = next((white for white in whites if top <= white * (1.1 if white == 1 else 1)), top)
+    samples *= 255 / white
+    return samples.clip(0, 255, out=samples).round(out=samples).astype(np.uint8)
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.shape[2:] == (1,):
+        array = array[..., 0]
+    is_picture = array.ndim == 2 or array.shape[2:] in ((3,), (4,))
+    if not is_picture or not array.size or array.dtype.kind not in "biuf":
+        raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
+    return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
