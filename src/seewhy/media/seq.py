@@ -1,0 +1,100 @@
+"""Norpix sequences, the `.seq` video of the Caltech pedestrian data.
+
+A header is followed by one record a frame: the picture, then its time as uint32 seconds and uint16
+milliseconds. Raw records have a fixed length. A compressed picture is led by its own length as uint32.
+"""
+
+import os
+import struct
+from collections.abc import Generator, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seewhy.media.images import MAX_PIXELS, decode_image
+from seewhy.runtime.errors import BadFile
+
+if TYPE_CHECKING:
+    from seewhy.media.video import LazyFrame
+
+# version; width, height, bits a pixel; picture bytes, picture format, frames; record bytes, frames a second
+_HEADER = struct.Struct("<28xI516x3I4x3I4xId")
+_STAMP = struct.Struct("<IH")
+_RAW_BITS = {100: 8, 200: 24}  # grey and BGR
+_COMPRESSED = (1, 2, 102, 201)  # PNG and JPEG, each grey and colour
+_MAX_RECORD_BYTES = 256 << 20
+
+
+class SeqVideo:
+    SIGNATURE = b"\xed\xfe\0\0"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as stream:
+            header = stream.read(_HEADER.size)
+        if len(header) < _HEADER.size:
+            raise BadFile(path, "is cut off in its header")
+        version, width, height, bits, size, kind, count, self._stride, rate = _HEADER.unpack(header)
+        self._is_raw = kind not in _COMPRESSED
+        if self._is_raw and _RAW_BITS.get(kind) != bits:
+            raise BadFile(path, f"holds Norpix format {kind} at {bits} bits; export it as JPEG or 8-bit raw")
+        if width * height > MAX_PIXELS:
+            raise BadFile(path, f"has frames of more than {MAX_PIXELS // 10**6} megapixels")
+        if self._is_raw and not 0 < width * height * bits // 8 == size <= self._stride:
+            raise BadFile(path, "has a damaged header: the size of a frame does not fit its shape")
+        self._shape, self._size = (height, width, bits // 8), size
+        self._first_record = 8192 if version >= 5 else 1024
+        self.rate: float = rate if 1e-6 < rate < 1e7 else 30.0
+        self.declared_frames: int | None = count or None
+        self._stream = path.open("rb")
+        self._end = os.fstat(self._stream.fileno()).st_size
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def seekable_frames(self) -> int:
+        return sum(1 for _ in self._records())
+
+    def frames(self, start: int) -> "Generator[LazyFrame, None, None]":
+        """Frames are decoded only on demand, so there is no need to seek to `start`."""
+        index, origin, time = -1, 0.0, -1 / self.rate
+        for index, (offset, size) in enumerate(self._records()):
+            seconds, milliseconds = _STAMP.unpack(self._read(offset + size, _STAMP.size))
+            stamp = seconds + milliseconds / 1000
+            if index == 0 or stamp - origin <= time:  # many writers leave the stamps at zero
+                origin = stamp - (time + 1 / self.rate)
+            time = stamp - origin if index else 0.0
+            yield index, time, partial(self._pixels, offset, size)
+        if index + 1 < (self.declared_frames or 0):
+            raise BadFile(self._path, f"is cut off after {index + 1} of {self.declared_frames} frames")
+
+    def _records(self) -> Iterator[tuple[int, int]]:
+        """The offset and size of each whole picture."""
+        position = self._first_record
+        for _ in range(self.declared_frames or self._end):
+            if self._is_raw:
+                offset, size, position = position, self._size, position + self._stride
+            else:
+                if not self._length_at(position):  # the stamp takes 8 bytes or, padded with zeros, 16
+                    position += 8
+                offset, size = position + 4, self._length_at(position) - 4
+                position = offset + size + 8
+            if not 0 < size <= min(self._end - offset, _MAX_RECORD_BYTES):
+                return
+            yield offset, size
+
+    def _length_at(self, position: int) -> int:
+        return int.from_bytes(self._read(position, 4), "little")
+
+    def _read(self, position: int, size: int) -> bytes:
+        self._stream.seek(position)
+        return self._stream.read(size).ljust(size, b"\0")
+
+    def _pixels(self, offset: int, size: int) -> np.ndarray:
+        data = self._read(offset, size)
+        if not self._is_raw:
+            return decode_image(data, self._path)
+        stored = np.frombuffer(data, np.uint8).reshape(self._shape)
+        return np.broadcast_to(stored[..., ::-1], (*self._shape[:2], 3)).copy()

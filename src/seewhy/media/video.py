@@ -1,0 +1,105 @@
+"""Video files as generators of upright RGB frames, in constant memory."""
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from seewhy.media.seq import SeqVideo
+from seewhy.runtime.errors import BadFile
+
+#: A frame's index and time, and a function that makes its pixels: frames that are passed over cost less.
+LazyFrame = tuple[int, float, Callable[[], np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`index` counts from 0; `time` is in seconds from the first frame; `pixels` is (H, W, 3) uint8."""
+
+    index: int
+    time: float
+    pixels: np.ndarray
+
+
+@dataclass(frozen=True)
+class VideoHeader:
+    """The upright size, the mean frames a second, and the number of frames as far as the file tells it."""
+
+    width: int
+    height: int
+    rate: float
+    frames: int | None
+
+
+class _Video(Protocol):
+    rate: float
+    declared_frames: int | None
+
+    def frames(self, start: int) -> Generator[LazyFrame, None, None]:
+        """The frames from `start`, or from some earlier one."""
+
+    def seekable_frames(self) -> int | None: ...
+
+    def close(self) -> None: ...
+
+
+def read_frames(
+    path: str | os.PathLike[str], every: int = 1, start: int = 0, stop: int | None = None
+) -> Iterator[Frame]:
+    """The frames in `[start, stop)` whose index is a multiple of `every`.
+
+    A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.
+    """
+    if stop is not None and stop <= start:
+        return
+    with _opened(Path(path)) as video, closing(video.frames(start)) as frames:
+        index = None
+        for index, time, pixels in frames:
+            if stop is not None and index >= stop:
+                return
+            if index >= start and index % every == 0:
+                yield Frame(index, round(time, 6), pixels())
+        if index is None:
+            raise _no_frames(path)
+
+
+def video_header(path: str | os.PathLike[str]) -> VideoHeader:
+    with _opened(Path(path)) as video, closing(video.frames(0)) as frames:
+        for _, _, pixels in frames:
+            height, width = pixels().shape[:2]
+            return VideoHeader(width, height, video.rate, video.declared_frames)
+    raise _no_frames(path)
+
+
+def seekable_frames(path: Path) -> int | None:
+    """The number of frames, or None if `read_frames` must decode all that lie before its `start`."""
+    with _opened(path) as video:
+        return video.seekable_frames()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Video]:
+    try:
+        with path.open("rb") as stream:
+            signature = stream.read(4)
+        if not signature:
+            raise BadFile(path, "is empty")
+        video: _Video
+        if signature == SeqVideo.SIGNATURE:
+            video = SeqVideo(path)
+        else:
+            from seewhy.media.ffmpeg import FfmpegVideo  # 25 MB of libraries that photos do not need
+
+            video = FfmpegVideo(path)
+        with closing(video):
+            yield video
+    except OSError as error:
+        raise BadFile(path, error.strerror or "cannot be read") from error
+
+
+def _no_frames(path: str | os.PathLike[str]) -> BadFile:
+    return BadFile(path, "is a video with no frames")

@@ -1,0 +1,67 @@
+"""Small generated videos. Each frame shows its own index, so a test can tell which frame it was given."""
+
+import io
+import struct
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image
+
+BITS = 10
+
+
+def numbered(index, width=160, height=48):
+    """Black and white bars that spell `index`, over a red strip that marks the bottom."""
+    bars = np.repeat([255 * (index >> bit & 1) for bit in range(BITS)], width // BITS)
+    pixels = np.broadcast_to(bars[None, :, None], (height, width, 3)).astype(np.uint8)
+    pixels[-height // 3 :] = (255, 0, 0)
+    return pixels
+
+
+def number_of(pixels):
+    step = pixels.shape[1] // BITS
+    return sum(int(value > 127) << bit for bit, value in enumerate(pixels[4, step // 2 :: step, 1]))
+
+
+def write_video(target, frames, rate=10, codec="libx264", times=None, format=None, muxer=None, turn=None):
+    """`frames` is a count or a list of pictures; `turn` is a display rotation: (degrees, mirrored)."""
+    pictures = [numbered(index) for index in range(frames)] if isinstance(frames, int) else frames
+    with av.open(target if hasattr(target, "write") else f"file:{target}", "w", format, muxer or {}) as video:
+        options = {"g": "12", "bf": "2", "sc_threshold": "0"} if codec in ("libx264", "mpeg4") else {}
+        stream = video.add_stream(codec, rate, options)
+        stream.height, stream.width = pictures[0].shape[:2] if pictures else (48, 160)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if times:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if turn:
+            stream.set_display_rotation(turn[0], hflip=turn[1])
+        video.start_encoding()
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
+            if times:
+                frame.pts, frame.time_base = round(times[index] * 1000), Fraction(1, 1000)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    return target
+
+
+def write_seq(path, count, kind=201, padding=2, version=3, milliseconds=None):
+    """A Norpix sequence at 20 frames a second. Kinds: 100 grey, 200 BGR, 201 JPEG, 2 PNG."""
+    records = []
+    for index in range(count):
+        pixels = numbered(index)
+        if kind in (100, 200):
+            picture = (pixels[..., 1] if kind == 100 else pixels[..., ::-1]).tobytes()
+        else:
+            buffer = io.BytesIO()
+            Image.fromarray(pixels).save(buffer, "JPEG" if kind == 201 else "PNG")
+            picture = struct.pack("<I", buffer.tell() + 4) + buffer.getvalue()
+        stamp = divmod(milliseconds[index], 1000) if milliseconds else (0, 0)
+        records.append(picture + struct.pack("<IH", *stamp) + bytes(padding))
+    bits = 8 if kind == 100 else 24
+    size = 160 * 48 * bits // 8
+    header = struct.pack("<I24sII512x", 0xFEED, "Norpix seq".encode("utf-16-le"), version, 1024)
+    header += struct.pack("<9Id", 160, 48, bits, 8, size, kind, count, 0, size + 6 + padding, 20)
+    path.write_bytes(header.ljust(8192 if version >= 5 else 1024, b"\0") + b"".join(records))
+    return path
