@@ -1,0 +1,131 @@
+"""Dense RootSIFT: an upright descriptor every 8 pixels, over 4×4 cells of 4 pixels and 8 directions.
+
+Neighbouring descriptors share cells, so each cell's histogram is computed once. For that, the Gaussian
+window weighs whole cells and not single pixels.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+CELL = 4
+STEP = 2 * CELL
+#: Gradient histograms weaker than this, in grey levels, are compression noise and fade to zero.
+FLAT = 8.0
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_OFFSETS = np.arange(4) - 1.5
+_WINDOW = np.exp(-(_OFFSETS[:, None] ** 2 + _OFFSETS**2) / 8).astype(np.float32)
+_TRIANGLE = (1 - np.abs(np.arange(2 * CELL) + 0.5 - CELL) / CELL).astype(np.float32)
+_MARGIN = CELL + CELL // 2  # from the picture's edge to the far side of the outermost cell's triangle
+_f = np.float32
+
+
+class DenseSift:
+    step = STEP
+    key = "sift 1"
+
+    def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, None]:
+        return dense_sift(pixels @ _LUMA), None
+
+
+@njit(cache=True, nogil=True)
+def dense_sift(grey: np.ndarray) -> np.ndarray:
+    """(rows × 8, columns × 8) float32 greys to (rows, columns, 128): cell row, cell column, direction."""
+    return _descriptors(_cell_histograms(grey))
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _cell_histograms(grey: np.ndarray) -> np.ndarray:
+    """(height / 4 + 2, width / 4 + 2, 8): a ring of cells lies outside the picture."""
+    height, width = grey.shape
+    strips = np.zeros((height // CELL + 2, width + 2 * _MARGIN, 8), np.float32)
+    dx, dy = np.empty(width, np.float32), np.empty(width, np.float32)
+    strength, angle = np.empty(width, np.float32), np.empty(width, np.float32)
+    for y in range(height):
+        _gradients(grey[max(y - 1, 0)], grey[y], grey[min(y + 1, height - 1)], dx, dy)
+        _to_polar(dx, dy, strength, angle)
+        cell, offset = divmod(y + _MARGIN, CELL)
+        _vote(strength, angle, _TRIANGLE[offset], strips[cell, _MARGIN:], strips[cell - 1, _MARGIN:])
+
+    cells = np.zeros((len(strips), width // CELL + 2, 8), np.float32)
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            strip = strips[row, column * CELL :]
+            for direction in range(8):
+                total = _f(0)
+                for x in range(2 * CELL):
+                    total += _TRIANGLE[x] * strip[x, direction]
+                cells[row, column, direction] = total
+    return cells
+
+
+@njit(cache=True, fastmath=True)
+def _gradients(above: np.ndarray, row: np.ndarray, below: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> None:
+    for x in range(len(row)):
+        dy[x] = _f(0.5) * (below[x] - above[x])
+    for x in range(len(row) - 2):
+        dx[x + 1] = _f(0.5) * (row[x + 2] - row[x])
+    dx[0], dx[-1] = 0.5 * (row[1] - row[0]), 0.5 * (row[-1] - row[-2])
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _to_polar(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, angle: np.ndarray) -> None:
+    """Angles are in eighths of a turn. The arc tangent is a cubic, good to 0.1°, which vectorises."""
+    for x in range(len(dx)):
+        across, down = abs(dx[x]), abs(dy[x])
+        ratio = min(across, down) / (max(across, down) + _f(1e-12))
+        eighths = ratio + ratio * (_f(1) - ratio) * (_f(0.3116) + _f(0.0844) * ratio)
+        eighths = _f(2) - eighths if down > across else eighths
+        eighths = _f(4) - eighths if dx[x] < 0 else eighths
+        angle[x] = _f(8) - eighths if dy[x] < 0 else eighths
+        strength[x] = math.sqrt(across * across + down * down)
+
+
+@njit(cache=True, fastmath=True)
+def _vote(
+    strength: np.ndarray, angle: np.ndarray, share: float, lower: np.ndarray, upper: np.ndarray
+) -> None:
+    """Split each pixel of a row between its two nearest directions and the two nearest rows of cells."""
+    for x in range(len(strength)):
+        whole = np.uint32(angle[x])
+        second = strength[x] * (angle[x] - _f(whole))
+        first = strength[x] - second
+        before, after = whole & 7, (whole + 1) & 7
+        lower[x, before] += share * first
+        lower[x, after] += share * second
+        upper[x, before] += (_f(1) - share) * first
+        upper[x, after] += (_f(1) - share) * second
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _descriptors(cells: np.ndarray) -> np.ndarray:
+    rows, columns = cells.shape[0] // 2 - 1, cells.shape[1] // 2 - 1
+    lines = cells.reshape(len(cells), -1)
+    window = _WINDOW.repeat(8)
+    descriptors = np.empty((rows, columns, 128), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            descriptor = descriptors[row, column]
+            for i in range(4):
+                line = lines[2 * row + i, 16 * column :]
+                for j in range(32):
+                    descriptor[32 * i + j] = window[32 * i + j] * line[j]
+            _normalize(descriptor)
+    return descriptors
+
+
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def _normalize(descriptor: np.ndarray) -> None:
+    """Cap each entry at a fifth of the length, as SIFT does; then take the root of each entry's share."""
+    squares = total = _f(0)
+    for i in range(len(descriptor)):
+        squares += descriptor[i] * descriptor[i]
+    length = math.sqrt(squares)
+    for i in range(len(descriptor)):
+        descriptor[i] = min(descriptor[i], _f(0.2) * length)
+        total += descriptor[i]
+    scale = min(squares / _f(FLAT * FLAT), _f(1)) / (total + _f(1e-12))
+    for i in range(len(descriptor)):
+        descriptor[i] = math.sqrt(descriptor[i] * scale)
