@@ -183,7 +183,7 @@ def read_table(path: Path, key_columns: Collection[str]) -> Table:
 
 
 def find_header(text: str, key_columns: Collection[str]) -> tuple[int, str, list[str]] | None:
-    """The line, separator and columns of a table's header. A lone cell is a header only if no row is better."""
+    """The line, separator and columns of a table's header. A lone cell counts only if no row is better."""
     headers = []
     for number, line in enumerate(islice(_lines(text), _TITLE_ROWS), 1):
         for separator in ",;\t|":

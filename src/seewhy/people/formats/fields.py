@@ -1,0 +1,138 @@
+"""Checking the values in box files, and the rounding of those that we write."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+
+from seewhy.people.boxes import Detections, xyxy_to_xywh
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.text import read_lines
+
+MAX_NUMBER = 1e9
+MAX_FRAMES = 2_000_000
+
+_STARTS_WITH_NUMBER = re.compile(r'"?[-+−]?\.?\d[\d.eE+-]*"?([\s,;|]|$)')
+_HAS_WORD = re.compile(r"[^\W\d_]{2}")
+_SPACE_SEPARATED = re.compile(r"[^,\s]\s+[^,\s]")
+
+
+@contextmanager
+def reading(path: Path, line: int | None = None, part: str = "") -> Iterator[None]:
+    """Blame a missing or wrong value on this line or part of the file."""
+    try:
+        yield
+    except BadFile:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if isinstance(error, KeyError):
+            cause = f"has no {error}"
+        else:
+            cause = str(error) if isinstance(error, ValueError) else "is not laid out as its format asks"
+        raise BadFile(path, f"{part} {cause}".strip(), line) from error
+
+
+def number(value: Any) -> float:
+    """A finite number from JSON or from text, where its decimal mark may be a comma."""
+    try:
+        result = float(value)
+    except (TypeError, ValueError, OverflowError):
+        try:
+            result = float(value.replace(",", ".").replace("−", "-"))
+        except (AttributeError, ValueError):
+            raise ValueError(f"has {brief(value)} where a number belongs") from None
+    if not -MAX_NUMBER <= result <= MAX_NUMBER:
+        raise ValueError(f"has {brief(value)}, which is not a number within ±{MAX_NUMBER:,.0f}")
+    return result
+
+
+def four_numbers(values: Any) -> tuple[float, float, float, float]:
+    if not isinstance(values, list | tuple) or len(values) != 4:
+        raise ValueError(f"has {brief(values)} where the four numbers of a box belong")
+    return number(values[0]), number(values[1]), number(values[2]), number(values[3])
+
+
+def frame_index(value: Any, first: int = 0) -> int:
+    """The index, from 0, of a frame in a format that counts from `first`."""
+    index = number(value) - first
+    if index != int(index) or not 0 <= index < MAX_FRAMES:
+        raise ValueError(f"has frame {number(value):g}; frames count from {first} up to {MAX_FRAMES:,}")
+    return int(index)
+
+
+def flag(value: Any) -> bool:
+    return value is not None and str(value).strip().lower() in ("1", "1.0", "true", "yes")
+
+
+def size(width: Any, height: Any) -> tuple[int, int] | None:
+    """An annotated size, or None where a tool left it out or wrote 0."""
+    sides = round(number(width or 0)), round(number(height or 0))
+    return sides if min(sides) > 0 else None
+
+
+def file_name(value: Any) -> str:
+    """A file's name with forward slashes."""
+    if not isinstance(value, str) or not value.strip(" ./\\") or "\0" in value:
+        raise ValueError(f"has {brief(value)} where a file name belongs")
+    return value.strip().replace("\\", "/").removeprefix("./")
+
+
+def identifier(value: Any) -> int | str:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, int | str):
+        raise ValueError(f"has {brief(value)} where an id belongs")
+    return value
+
+
+def split_numbers(line: str) -> list[str]:
+    """The cells of a row of numbers. Where anything else parts them, a comma is a decimal mark."""
+    line = line.partition("#")[0].strip().rstrip(",;|")
+    separator = next((mark for mark in ";|\t" if mark in line), ",")
+    if '"' in line:
+        return next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True))
+    if separator in ";|" or (separator == "," and not _SPACE_SEPARATED.search(line)):
+        return line.split(separator) if line else []
+    return [cell.rstrip(",") for cell in line.split()]
+
+
+def _is_title(line: str) -> bool:
+    return not _STARTS_WITH_NUMBER.match(line) or bool(_HAS_WORD.search(line.partition("#")[0]))
+
+
+def first_numbers(head: str) -> list[float]:
+    """The first row of numbers in a file's head, after at most a few title rows; else nothing."""
+    rows = (line for line in map(str.strip, head.split("\n", 12)[:12]) if not _is_title(line))
+    try:
+        return [number(cell) for cell in split_numbers(next(rows, ""))]
+    except ValueError:
+        return []
+
+
+def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
+    """Each row of at least `least` numbers, with its line. Titles, headers and comments are left out."""
+    started = False
+    for line, text in read_lines(path):
+        started = started or bool(_STARTS_WITH_NUMBER.match(text) and len(split_numbers(text)) >= least - 1)
+        if not started and _is_title(text):
+            continue
+        try:
+            values = [number(cell) for cell in split_numbers(text)]
+        except ValueError as error:
+            raise BadFile(path, str(error), line) from error
+        if len(values) >= least:
+            yield line, values
+        elif values:
+            raise BadFile(path, f"has {len(values)} numbers where at least {least} belong", line)
+
+
+def rounded(detections: Detections, *, xywh: bool) -> list[tuple[list[float], float]]:
+    """Each box and its score, rounded alike for every output format, so that all get the same score."""
+    boxes = np.round(detections.xyxy.astype(float), 2)
+    boxes = np.round(xyxy_to_xywh(boxes), 2) if xywh else boxes
+    return list(zip(boxes.tolist(), np.round(detections.confidence.astype(float), 6).tolist(), strict=True))
