@@ -1,5 +1,6 @@
 import os
 import struct
+from contextlib import suppress
 
 import av
 import numpy as np
@@ -18,7 +19,7 @@ KINDS = [
     ("a.h264", "libx264"),
     ("b.avi", "mpeg4"),
     ("c.avi", "mjpeg"),
-    ("a.mpg", "mpeg2video"),
+    ("b.ts", "mpeg2video"),
     ("a.webm", "libvpx"),
 ]
 
@@ -66,10 +67,8 @@ def test_time_goes_on_where_two_recordings_were_joined(tmp_path):
     path = write_video(tmp_path / "a.ts", 20)
     path.write_bytes(path.read_bytes() * 2)
     frames = []
-    try:
+    with suppress(BadFile):  # the joint may break the stream's continuity counter
         frames.extend(read_frames(path))
-    except BadFile:  # the joint may break the stream's continuity counter
-        assert frames
     assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / 10)
 
 

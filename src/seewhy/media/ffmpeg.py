@@ -25,6 +25,7 @@ DECODER_LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 # These declare their duration. For the others FFmpeg guesses it, which cannot show that an end is missing.
 _DECLARING_FORMATS = ("mov", "matroska", "flv")
 _PROBED_FRAMES = 8
+_JITTER_SECONDS = 0.25  # a longer step back is the start of another recording
 
 
 class Decoder:
@@ -43,7 +44,8 @@ class Decoder:
         has_clock = self.stream.start_time is not None
         self.rate = float((has_clock and self.stream.average_rate) or self.stream.guessed_rate or 25)
         self.damaged = False
-        self._uses_dts = container.format.name == "avi"  # AVI stores no presentation times
+        # AVI stores no presentation times, and for these codecs FFmpeg's guesses are out of order.
+        self._uses_dts = container.format.name == "avi" and context.name in ("h264", "hevc")
         self._reformatter = VideoReformatter()
         self._matrix: np.ndarray | None = None
 
@@ -67,8 +69,8 @@ class Decoder:
         time = -1 / self.rate
         for frame in frames:
             stamp = self.stamp(frame)
-            if stamp is not None and origin is not None and stamp - origin > time:
-                time = stamp - origin
+            if stamp is not None and origin is not None and stamp - origin > time - _JITTER_SECONDS:
+                time = max(time, stamp - origin)
             else:
                 time += 1 / self.rate
                 origin = origin if stamp is None else stamp - time
@@ -121,19 +123,16 @@ class FfmpegVideo:
         timeline = self._timeline()
         return None if timeline is None else len(timeline.frames)
 
-    def frames(self, start: int) -> "Generator[LazyFrame, None, None]":
+    def frames(self, start: int, stop: int | None) -> "Generator[LazyFrame, None, None]":
         first, timed = self._enter(start)
         index = first - 1
-        try:
-            for index, (time, frame) in enumerate(timed, first):
-                yield index, time, partial(self._pixels, frame)
-        except av.FFmpegError:
-            self._decoder.damaged = True
-        declares = self._container.format.name.startswith(_DECLARING_FORMATS)
-        if declares and self._reached < self._duration - max(0.25, 2 / self.rate):
+        for index, (time, frame) in enumerate(islice(timed, stop and stop - first), first):
+            yield index, time, partial(self._pixels, frame)
+        has_ended = index + 1 != stop and self._container.format.name.startswith(_DECLARING_FORMATS)
+        if has_ended and self._reached < self._duration - max(0.25, 2 / self.rate):
             raise BadFile(self._path, f"is cut off after {index + 1} frames, of {self._duration:.1f} s")
         if self._decoder.damaged:
-            raise BadFile(self._path, f"is damaged or cut off; {index + 1} frames could be read")
+            raise BadFile(self._path, "is damaged or cut off; the frames that decode were read")
 
     def _pixels(self, frame: av.VideoFrame) -> np.ndarray:
         try:
@@ -146,15 +145,14 @@ class FfmpegVideo:
         decoder = self._decoder
         if start > 0 and (timeline := self._timeline()):
             wanted = timeline.frames[min(start, len(timeline.frames) - 1)]
+            earlier = timeline.keys[timeline.keys <= wanted]
             # MP4 and Matroska land on the key frame that is asked for; MPEG streams on a later one.
-            for target in timeline.keys[timeline.keys <= wanted][::-1][:3]:
+            for target in earlier[::-1][:3]:
                 self._container.seek(int(target), stream=decoder.stream)
                 packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets())
                 key = next(packets, None)
-                if key is not None and key.pts in timeline.keys and key.pts <= wanted:
-                    entry = key.pts
-                    decoded = decoder.decode(chain([key], packets))
-                    frames = dropwhile(lambda frame: (frame.pts or 0) < entry, decoded)  # noqa: B023
+                if key is not None and (entry := key.pts) is not None and entry in earlier:
+                    frames = _from_pts(decoder.decode(chain([key], packets)), entry)
                     return int(timeline.frames.searchsorted(entry)), decoder.timed(frames, timeline.origin)
             self.close()
             self._open()
@@ -195,6 +193,11 @@ class FfmpegVideo:
         if not probed or not is_regular or [f.pts for f in probed] != ordered[:_PROBED_FRAMES].tolist():
             return None
         return _Timeline(ordered, np.array(keys), self._decoder.stamp(probed[0]))
+
+
+def _from_pts(frames: Iterator[av.VideoFrame], pts: int) -> Iterator[av.VideoFrame]:
+    """Frames that are shown before their key frame lack their references, after a seek."""
+    return dropwhile(lambda frame: frame.pts is not None and frame.pts < pts, frames)
 
 
 @lru_cache(maxsize=8)

@@ -8,6 +8,7 @@ import os
 import struct
 from collections.abc import Generator, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,17 +58,17 @@ class SeqVideo:
     def seekable_frames(self) -> int:
         return sum(1 for _ in self._records())
 
-    def frames(self, start: int) -> "Generator[LazyFrame, None, None]":
+    def frames(self, start: int, stop: int | None) -> "Generator[LazyFrame, None, None]":
         """Frames are decoded only on demand, so there is no need to seek to `start`."""
         index, origin, time = -1, 0.0, -1 / self.rate
-        for index, (offset, size) in enumerate(self._records()):
+        for index, (offset, size) in enumerate(islice(self._records(), stop)):
             seconds, milliseconds = _STAMP.unpack(self._read(offset + size, _STAMP.size))
             stamp = seconds + milliseconds / 1000
             if index == 0 or stamp - origin <= time:  # many writers leave the stamps at zero
                 origin = stamp - (time + 1 / self.rate)
             time = stamp - origin if index else 0.0
             yield index, time, partial(self._pixels, offset, size)
-        if index + 1 < (self.declared_frames or 0):
+        if index + 1 != stop and index + 1 < (self.declared_frames or 0):
             raise BadFile(self._path, f"is cut off after {index + 1} of {self.declared_frames} frames")
 
     def _records(self) -> Iterator[tuple[int, int]]:

@@ -39,8 +39,8 @@ class _Video(Protocol):
     rate: float
     declared_frames: int | None
 
-    def frames(self, start: int) -> Generator[LazyFrame, None, None]:
-        """The frames from `start`, or from some earlier one."""
+    def frames(self, start: int, stop: int | None) -> Generator[LazyFrame, None, None]:
+        """The frames from `start`, or from some earlier one, up to `stop`."""
 
     def seekable_frames(self) -> int | None: ...
 
@@ -56,11 +56,9 @@ def read_frames(
     """
     if stop is not None and stop <= start:
         return
-    with _opened(Path(path)) as video, closing(video.frames(start)) as frames:
+    with _opened(Path(path)) as video, closing(video.frames(start, stop)) as frames:
         index = None
         for index, time, pixels in frames:
-            if stop is not None and index >= stop:
-                return
             if index >= start and index % every == 0:
                 yield Frame(index, round(time, 6), pixels())
         if index is None:
@@ -68,7 +66,7 @@ def read_frames(
 
 
 def video_header(path: str | os.PathLike[str]) -> VideoHeader:
-    with _opened(Path(path)) as video, closing(video.frames(0)) as frames:
+    with _opened(Path(path)) as video, closing(video.frames(0, 1)) as frames:
         for _, _, pixels in frames:
             height, width = pixels().shape[:2]
             return VideoHeader(width, height, video.rate, video.declared_frames)
