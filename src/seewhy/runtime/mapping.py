@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from seewhy.runtime.errors import BadFile, report_skipped
+from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -14,8 +14,19 @@ def map_files(
 ) -> Iterator[tuple[T, R]]:
     """Yield `(item, task(item))` lazily and in order. An item that raises `BadFile` is named and left out.
 
-    With `scheduler`, the work runs on Dask: `task` is pickled and travels to each worker once.
+    With `scheduler`, the work runs on Dask: `task` is pickled and travels to each worker once, every `Path`
+    in it or in an item arrives absolute, and what the task logs is logged here.
     """
+    if scheduler is not None:
+        try:
+            from seewhy.runtime.cluster import map_on_cluster
+        except ImportError as error:
+            raise SeewhyError("--scheduler needs Dask; install seewhy with its [cluster] extra") from error
+        return map_on_cluster(task, items, scheduler)
+    return _map_here(task, items)
+
+
+def _map_here(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
     for item in items:
         try:
             yield item, task(item)

@@ -1,0 +1,213 @@
+"""`map_files` on Dask distributed.
+
+The task is a worker plugin, which the scheduler hands to each worker once, late and restarted ones too. Items
+go in batches, since Dask spends milliseconds on every call, and only a few batches a thread are under way.
+"""
+
+import io
+import logging
+import os
+import pickle
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+
+from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
+from seewhy.runtime.threads import limit_threads
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CONNECT_SECONDS = 5
+_PATIENCE_SECONDS = 300  # without any worker; a batch queue may take minutes to start one
+_BATCH_SECONDS = 0.4
+_MAX_BATCH = 256
+_BATCHES_PER_THREAD = 3
+
+
+@dataclass
+class _Outcome:
+    """What became of one item on a worker."""
+
+    value: Any = None
+    error: Exception | None = None
+    records: list[logging.LogRecord] = field(default_factory=list)
+
+
+def map_on_cluster(task: Callable[[T], R], items: Iterable[T], address: str) -> Iterator[tuple[T, R]]:
+    with _connected(address) as client, _installed(task, client, address) as name:
+        for item, outcome in _outcomes(client, address, name, iter(items)):
+            for record in outcome.records:
+                if log.isEnabledFor(record.levelno):
+                    log.handle(record)
+            if outcome.error is None:
+                yield item, outcome.value
+            elif isinstance(outcome.error, BadFile):
+                report_skipped(outcome.error)
+            else:
+                raise outcome.error
+
+
+def _outcomes(client: Client, address: str, name: str, items: Iterator[T]) -> Iterator[tuple[T, _Outcome]]:
+    def submit(batch: list[T], priority: int = 0) -> tuple[list[T], Future]:
+        return batch, client.submit(_run_batch, name, _pack(batch), pure=False, priority=priority)
+
+    under_way: deque[tuple[list[T], Future]] = deque()
+    size = 1
+    while True:
+        with _reporting_losses(address):
+            room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
+        while len(under_way) < room and (batch := list(islice(items, size))):
+            under_way.append(submit(batch))
+        if not under_way:
+            return
+        batch, future = under_way.popleft()
+        with _reporting_losses(address):
+            outcomes, seconds = _wait(future, client, address)
+        size = max(1, min(_MAX_BATCH, 8 * size, int(_BATCH_SECONDS * len(outcomes) / max(seconds, 1e-6))))
+        rest = batch[len(outcomes) :]  # the items were slower than those before them
+        under_way.extendleft([submit(rest[n : n + size], 1) for n in range(0, len(rest), size)][::-1])
+        yield from zip(batch, outcomes, strict=False)
+
+
+def _wait(future: Future, client: Client, address: str) -> tuple[list[_Outcome], float]:
+    idle = 0
+    while True:
+        with suppress(TimeoutError):
+            return pickle.loads(future.result(timeout=1))
+        idle = 0 if client.nthreads() else idle + 1
+        if idle == 3:
+            log.info("%s has no workers; waiting for `dask worker %s`", address, address)
+        if idle > _PATIENCE_SECONDS:
+            raise SeewhyError(f"{address}: no worker came; start one with `dask worker {address}`")
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:  # a refusal, a bad address and a server of another kind each have their own
+        raise SeewhyError(
+            f"--scheduler {address}: no Dask scheduler answers; check the address, as in tcp://HOST:8786"
+        ) from error
+    try:
+        yield client
+    finally:
+        with suppress(OSError):
+            client.close(timeout=_CONNECT_SECONDS)
+
+
+@contextmanager
+def _reporting_losses(address: str) -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise SeewhyError(
+            f"{address}: workers keep dying on the same files; give them more memory"
+        ) from error
+    except (CancelledError, OSError) as error:
+        raise SeewhyError(f"{address}: the scheduler was lost; start it and run again") from error
+
+
+@contextmanager
+def _installed(task: Callable[[T], R], client: Client, address: str) -> Iterator[str]:
+    """Give every worker the task for the length of the block, and clear those that killed clients left."""
+    name = f"seewhy/{client.id}/{uuid.uuid4().hex}"
+    plugin = _Task(_pack(task))
+    try:
+        plugins, clients = client.run_on_scheduler(
+            lambda dask_scheduler: (list(dask_scheduler.worker_plugins), list(dask_scheduler.clients))
+        )
+        for other in plugins:
+            if other.startswith("seewhy/") and other.split("/")[1] not in clients:
+                client.unregister_worker_plugin(other)
+        client.register_plugin(plugin, name)
+    except Exception as error:
+        raise SeewhyError(
+            f"{address}: the work could not be sent ({error}); install this seewhy on every machine"
+        ) from error
+    try:
+        yield name
+    finally:
+        with suppress(Exception):  # if the scheduler is gone, so is the plugin
+            client.unregister_worker_plugin(name)
+
+
+class _Packer(pickle.Pickler):
+    """Makes paths absolute, since the workers were started in other folders."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return (Path, (str(value.absolute()),)) if isinstance(value, Path) else NotImplemented
+
+
+def _pack(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    _Packer(buffer).dump(value)
+    return buffer.getvalue()
+
+
+# What follows runs on the workers.
+
+
+class _Task(WorkerPlugin):
+    """A pickled task. The first batch unpacks it, so that loading a model does not stall the worker."""
+
+    _unpacking = threading.Lock()
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        self._task: Callable[[Any], Any] | None = None
+
+    def unpacked(self) -> Callable[[Any], Any]:
+        with self._unpacking:
+            if self._task is None:
+                if "OMP_NUM_THREADS" not in os.environ:  # Dask itself runs a batch on each thread
+                    limit_threads(1)
+                log.setLevel(logging.INFO)
+                self._task, self._packed = pickle.loads(self._packed), b""
+            return self._task
+
+
+class _Recorder(logging.Handler):
+    """Keeps what this thread logs."""
+
+    def __init__(self, records: list[logging.LogRecord]) -> None:
+        super().__init__()
+        self._records, self._thread = records, threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._thread:
+            record.msg, record.args, record.exc_info = record.getMessage(), None, None
+            self._records.append(record)
+
+
+def _run_batch(name: str, packed: bytes) -> bytes:
+    """The outcomes of a batch's items, or of its first ones if they take long, and the seconds spent."""
+    plugin = get_worker().plugins[name]
+    assert isinstance(plugin, _Task)
+    task = plugin.unpacked()
+    outcomes: list[_Outcome] = []
+    started = time.monotonic()
+    for item in pickle.loads(packed):
+        outcome = _Outcome()
+        log.addHandler(recorder := _Recorder(outcome.records))
+        try:
+            outcome.value = task(item)
+        except Exception as error:
+            outcome.error = error
+        finally:
+            log.removeHandler(recorder)
+        outcomes.append(outcome)
+        if time.monotonic() - started > 5 * _BATCH_SECONDS:
+            break
+    return pickle.dumps((outcomes, time.monotonic() - started))
