@@ -1,0 +1,81 @@
+"""Files that hold the words of many photos: finding them, and telling their formats apart."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.text import read_head, read_json
+from seewhy.words.formats import coco, flickr, karpathy, records, table
+from seewhy.words.formats.entry import Entry
+
+_STANDARD_NAME = re.compile(r"metadata\.(csv|tsv|jsonl)", re.IGNORECASE)
+_SUFFIXES = {".csv", ".tsv", ".txt", ".token", ".json", ".jsonl", ".ndjson"}
+# COCO's and Karpathy's documents open with one of these keys. A record's would not hold a list of objects.
+_DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
+_USED_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url", "caption"}
+_USED_KEYS |= {"filename", "filepath", "sentences", "raw", "tokens"}
+
+
+def find_metadata(files: Iterable[Path]) -> list[Path]:
+    """`metadata.csv`, `.tsv` and `.jsonl`; in folders without one, whatever looks like a known format."""
+    candidates = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    settled = {path.parent for path in candidates if _STANDARD_NAME.fullmatch(path.name)}
+    return [
+        path
+        for path in candidates
+        if (_STANDARD_NAME.fullmatch(path.name) if path.parent in settled else _holds_words(path))
+    ]
+
+
+def read_metadata(path: Path) -> Iterator[Entry]:
+    head = read_head(path)
+    if _is_document(head):
+        return _read_document(path)
+    if head.lstrip().startswith("{") or re.match(r"\s*\[\s*\{", head):
+        return records.read(path)
+    return (flickr if flickr.recognises(head) and not table.recognises(head) else table).read(path)
+
+
+def _holds_words(path: Path) -> bool:
+    with suppress(BadFile):
+        head = read_head(path)
+        if _is_document(head):
+            return _mentions_captions(path)
+        return any(module.recognises(head) for module in (records, table, flickr))
+    return False
+
+
+def _is_document(head: str) -> bool:
+    return head.lstrip().startswith("{") and bool(_DOCUMENT.search(head))
+
+
+def _mentions_captions(path: Path) -> bool:
+    """COCO's boxes begin just as its captions do, and can be a gigabyte: so search, and do not parse."""
+    keys = [f'"{key}"'.encode(code) for key in ("caption", "sentences") for code in ("utf-8", "utf-16-le")]
+    block = b""
+    with path.open("rb") as stream:
+        while more := stream.read(1 << 20):
+            block = block[-32:] + more
+            if any(key in block for key in keys):
+                return True
+    return False
+
+
+def _read_document(path: Path) -> Iterator[Entry]:
+    document = read_json(path, _slim)
+    try:
+        yield from (coco if "annotations" in document else karpathy).entries(document, path)
+    except KeyError as error:
+        raise BadFile(path, f'lacks the key "{error.args[0]}" of COCO captions or Karpathy JSON') from error
+    except (AttributeError, TypeError) as error:
+        raise BadFile(path, "is not laid out as COCO captions or Karpathy JSON") from error
+
+
+def _slim(item: dict[str, Any]) -> dict[str, Any]:
+    """Drop, while parsing, what is most of such a file."""
+    if item.get("raw"):
+        return {"raw": item["raw"]}
+    return {key: value for key, value in item.items() if key in _USED_KEYS}

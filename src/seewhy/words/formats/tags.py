@@ -1,0 +1,50 @@
+"""Tags as people type them: lists in one cell, and hierarchies."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]")
+_QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*(?:,|$)""")
+# A slash that is part of the tag: markup, an address, a date or a fraction, "b/w", "f/2.8".
+_PLAIN_SLASH = re.compile(r"[<>]|://|\d/\d|\b[A-Za-z]/|/[A-Za-z]\b")
+
+
+def clean(text: str) -> str:
+    """In NFC, with single spaces, and without the control characters that XML and SQLite cannot hold."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def split_tags(cell: str) -> list[str]:
+    """The tags in a JSON or Python list, or in text. Commas separate only where nothing else does."""
+    cell = cell.strip()
+    if cell.startswith("[") and cell.endswith("]") and cell.count("[") < 100:
+        with suppress(ValueError):
+            return [str(item) for item in json.loads(cell) if item is not None]
+        if "]" not in cell[:-1]:
+            cell = cell[1:-1]
+    if quoted := _quoted_items(cell):
+        return quoted
+    separators = r"[;|\n\t；]" if re.search(r"[;|；]", cell) else r"[,\n\t，、]"
+    return [tag.strip() for tag in re.split(separators, cell) if tag.strip()]
+
+
+def _quoted_items(text: str) -> list[str]:
+    items, position = [], 0
+    while found := _QUOTED.match(text, position):
+        items.append(found[1] or found[2] or "")
+        position = found.end()
+    return items if position == len(text) else []
+
+
+def tag_path(tag: str) -> tuple[str, ...]:
+    """`Places/Italy/Rome` or `Places|Italy|Rome` as its levels, from the top."""
+    separator = "|" if "|" in tag or _PLAIN_SLASH.search(tag) else "/"
+    return tuple(filter(None, map(clean, tag.split(separator))))
+
+
+def with_parents(tags: Iterable[str]) -> tuple[str, ...]:
+    """Every level of every tag, once."""
+    return tuple(dict.fromkeys(level for tag in tags for level in tag_path(tag)))
