@@ -24,6 +24,7 @@ DECODER_LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 
 # These declare their duration. For the others FFmpeg guesses it, which cannot show that an end is missing.
 _DECLARING_FORMATS = ("mov", "matroska", "flv")
+_TEXT_FORMATS = ("tty", "bin", "adf", "idf")  # FFmpeg would play a text file as a scrolling screen
 _PROBED_FRAMES = 8
 _JITTER_SECONDS = 0.25  # a longer step back is the start of another recording
 
@@ -32,6 +33,8 @@ class Decoder:
     """Turns the packets of a container's main video stream into frames."""
 
     def __init__(self, container: InputContainer, name: str | Path) -> None:
+        if container.format.name in _TEXT_FORMATS:
+            raise BadFile(name, "is not a video")
         streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
         if not streams or streams[0].codec_context is None:
             raise BadFile(name, "is a video with no frames" if not streams else "uses an unknown codec")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seewhy.runtime.errors import BadFile, log, report_skipped
@@ -61,7 +61,12 @@ def find_files(folder: Path) -> Iterator[Path]:
 
 def find_photos(folder: Path) -> list[Path]:
     """The pictures under `folder`, one for each shot. Videos are passed over, with a count."""
-    files = find_media(folder)
+    return photos_among(find_files(folder), folder)
+
+
+def photos_among(files: Iterable[Path], folder: Path) -> list[Path]:
+    """`find_photos` for a folder whose files are already listed."""
+    files = _media_among(files)
     photos = [path for path in files if is_image(path)]
     if videos := len(files) - len(photos):
         log.info("%s: passed over %d video%s", folder, videos, "s" * (videos > 1))
@@ -69,8 +74,13 @@ def find_photos(folder: Path) -> list[Path]:
 
 
 def find_media(folder: Path) -> list[Path]:
-    """The pictures and videos under `folder`. A RAW file gives way to the JPEG of the same shot."""
-    files = [path for path in find_files(folder) if is_image(path) or is_video(path)]
+    """The pictures and videos under `folder`, one for each shot."""
+    return _media_among(find_files(folder))
+
+
+def _media_among(files: Iterable[Path]) -> list[Path]:
+    """A RAW file gives way to the JPEG of the same shot."""
+    files = [path for path in files if is_image(path) or is_video(path)]
     developed = {_shot(path) for path in files if is_image(path) and not is_raw(path)}
     return [path for path in files if not (is_raw(path) and _shot(path) in developed)]
 

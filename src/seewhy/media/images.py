@@ -60,7 +60,7 @@ def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
         return _prepare(source, _orientation(source), max_side)
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"an image is a path, a PIL image or an RGB array, not {type(source).__name__}")
-    with _opened(Path(source)) as (image, orientation):
+    with opened(Path(source)) as (image, orientation):
         return _prepare(image, orientation, max_side, may_draft=True)
 
 
@@ -75,7 +75,7 @@ def load_image(source: ImageSource, max_side: int | None = None) -> np.ndarray:
 
 def image_header(path: Path) -> ImageHeader:
     """Read a picture's size without decoding it."""
-    with _opened(path) as (image, orientation):
+    with opened(path) as (image, orientation):
         width, height = image.size
         if orientation >= 5 and not _turns_itself(image):
             width, height = height, width
@@ -89,7 +89,7 @@ def decode_image(data: bytes, path: Path) -> np.ndarray:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
+def opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
     """The picture in a file, not yet decoded, and its orientation."""
     with _as_bad_file(path), path.open("rb") as stream:
         if not stream.peek(1):
@@ -204,3 +204,6 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if not is_picture or not array.size or array.dtype.kind not in "biuf":
         raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
     return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
+
+
+_opened = opened  # until words/formats/embedded.py takes the public name

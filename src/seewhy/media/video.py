@@ -1,7 +1,7 @@
 """Video files as generators of upright RGB frames, in constant memory."""
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Container, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,9 +48,13 @@ class _Video(Protocol):
 
 
 def read_frames(
-    path: str | os.PathLike[str], every: int = 1, start: int = 0, stop: int | None = None
+    path: str | os.PathLike[str],
+    every: int = 1,
+    start: int = 0,
+    stop: int | None = None,
+    only: Container[int] | None = None,
 ) -> Iterator[Frame]:
-    """The frames in `[start, stop)` whose index is a multiple of `every`.
+    """The frames in `[start, stop)` whose index is a multiple of `every` and, if it is given, in `only`.
 
     A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.
     """
@@ -59,7 +63,7 @@ def read_frames(
     with _opened(Path(path)) as video, closing(video.frames(start, stop)) as frames:
         index = None
         for index, time, pixels in frames:
-            if index >= start and index % every == 0:
+            if index >= start and index % every == 0 and (only is None or index in only):
                 yield Frame(index, round(time, 6), pixels())
         if index is None:
             raise _no_frames(path)

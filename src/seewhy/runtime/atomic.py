@@ -1,13 +1,21 @@
 """Writing files so that the old one stays whole until the new one is complete."""
 
 import os
+import platform
+import re
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 
 from seewhy.runtime.errors import SeewhyError
+
+_PARTIAL = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}\.partial")
+_ABANDONED_SECONDS = 7 * 24 * 3600
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -18,7 +26,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise SeewhyError(f"{path}: is also an input; choose another output")
     if path.exists() and not os.access(path, os.W_OK):
         raise SeewhyError(f"{path}: is read-only; choose another output")
-    if _is_stream(path):
+    if is_stream(path):
         return
     if not path.parent.is_dir():
         raise SeewhyError(f"{path}: there is no folder {path.parent}; create it or choose another output")
@@ -27,13 +35,13 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         probe.touch()
         probe.unlink()
     except OSError as error:
-        raise _unwritable(path, error) from error
+        raise unwritable(path, error) from error
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces `path` if the block ends well."""
-    if _is_stream(path):
+    if is_stream(path):
         yield path
         return
     target = path.resolve()  # write through a symbolic link
@@ -46,21 +54,50 @@ def atomic_write(path: Path) -> Iterator[Path]:
             shutil.copymode(target, temporary)
         temporary.replace(target)
     except OSError as error:
-        raise _unwritable(path, error) from error
+        raise unwritable(path, error) from error
     finally:
         if temporary.exists():
             temporary.unlink()
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A device or pipe, such as /dev/stdout, is written in place: a rename would destroy it."""
     return path.is_char_device() or path.is_fifo()
 
 
 def _temporary_beside(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
+    """A hidden name that tells who writes it, so that it can be removed if the writer is killed."""
+    _remove_abandoned(path.parent)
+    return path.with_name(f".{_machine()}-{os.getpid()}-{secrets.token_hex(4)}.partial{path.suffix}")
 
 
-def _unwritable(path: Path, error: OSError) -> SeewhyError:
+@lru_cache(maxsize=1024)  # once a folder: it may be about to get a hundred thousand sidecars
+def _remove_abandoned(folder: Path) -> None:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if name := _PARTIAL.match(entry.name):
+                with suppress(OSError):
+                    is_old = time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS
+                    if is_old or (name["machine"] == _machine() and _has_ended(int(name["process"]))):
+                        Path(entry).unlink()
+
+
+@cache
+def _machine() -> str:
+    """Names the set of processes whose numbers we share: a host, or a container on it."""
+    namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
+    return f"{zlib.crc32(ascii((platform.node(), namespace)).encode()):08x}"
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # on Windows, signal 0 is Ctrl-C
+            os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def unwritable(path: Path, error: OSError) -> SeewhyError:
     cause = error.strerror or error
     return SeewhyError(f"{path}: cannot be written ({cause}); free some space or choose another output")
