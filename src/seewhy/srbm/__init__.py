@@ -1,0 +1,5 @@
+"""The switchable restricted Boltzmann machine, on plain tensors. Needs the `train` extra."""
+
+from seewhy.srbm._model import MeanField, State, SwitchableRBM
+
+__all__ = ["MeanField", "State", "SwitchableRBM"]

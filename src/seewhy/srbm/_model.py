@@ -1,0 +1,221 @@
+"""The model: its energy, conditionals, marginal and forward pass. Numbers in brackets are the supplement's.
+
+Shapes: n samples, N visible units, M hidden units, K components, L label units.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import one_hot, softplus
+
+from seewhy.runtime.errors import SeewhyError
+from seewhy.srbm import _learning
+
+#: The exact marginal sums 2^min(M, N) terms.
+MAX_ENUMERATED_UNITS = 20
+
+
+class State(NamedTuple):
+    """A value for every variable. Each component has hidden units and a mask of its own, active or not."""
+
+    x: Tensor  # (n, N) visible units
+    y: Tensor  # (n, L) labels
+    h: Tensor  # (n, K, M) hidden units
+    s: Tensor  # (n,) the index of the active component
+    m: Tensor  # (n, K, N) masks
+
+
+class MeanField(NamedTuple):
+    """The factorised posterior of each component, as if it were the active one."""
+
+    hidden: Tensor  # (n, K, M)
+    mask: Tensor  # (n, K, N), the saliency
+    bound: Tensor  # (n, K), at most `log_marginal`: the negative free energy
+    switch: Tensor  # (n, K), the softmax of the bounds
+
+
+class SwitchableRBM(nn.Module):
+    """A mixture of K restricted Boltzmann machines, each of which masks the inputs that it looks at.
+
+    Visible units are in [0, 1]. The parameters are `W` (K, M, N), `b` (K, M), `c` (K, N), `U` (L, M), `d` (L,)
+    and `switch_bias` (K,). The last is a departure from the supplement, where it is zero: it lets `fit` set
+    the components' proportions.
+
+    `mask_steps` is the number of mean-field updates of the mask; with 0 the mask stays even. `temperature`
+    divides the free energies before the switch's softmax: with many inputs they differ by so much that no
+    gradient would pass.
+    """
+
+    temperature: Tensor
+
+    def __init__(
+        self,
+        n_visible: int,
+        n_hidden: int,
+        n_components: int,
+        n_labels: int = 1,
+        *,
+        mask_steps: int = 2,
+        temperature: float = 1.0,
+    ) -> None:
+        super().__init__()
+        if min(n_visible, n_hidden, n_components, temperature) <= 0 or min(n_labels, mask_steps) < 0:
+            raise SeewhyError("a SwitchableRBM needs positive sizes and a positive temperature")
+        self.mask_steps = mask_steps
+        self.W = nn.Parameter(torch.randn(n_components, n_hidden, n_visible) * 0.5 / math.sqrt(n_visible))
+        self.b = nn.Parameter(torch.zeros(n_components, n_hidden))
+        self.c = nn.Parameter(torch.zeros(n_components, n_visible))
+        self.U = nn.Parameter(torch.randn(n_labels, n_hidden) * 0.1)
+        self.d = nn.Parameter(torch.zeros(n_labels))
+        self.switch_bias = nn.Parameter(torch.zeros(n_components))
+        self.register_buffer("temperature", torch.tensor(float(temperature)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """The labels' logits (n, L), differentiably: (41) at the mean field of `x` without its label."""
+        return self.label_logits(self.mean_field(x))
+
+    def label_logits(self, field: MeanField) -> Tensor:
+        """U h + d (n, L), with h averaged over the switch."""
+        return torch.einsum("nk,nkm->nm", field.switch, field.hidden) @ self.U.T + self.d
+
+    def fit(
+        self,
+        x: Tensor,
+        y: Tensor | None = None,
+        *,
+        epochs: int = 30,
+        learning_rate: float = 0.02,
+        seed: int = 0,
+    ) -> Self:
+        """Learn p(x, y): k-means starts the switch, EM refines it, and contrastive divergence is the M step.
+
+        `x` is (n, N) and `y` (n, L), both in [0, 1]. Without `y`, every label is 0.
+        """
+        _learning.fit(self, x, y, epochs, learning_rate, seed)
+        return self
+
+    # The joint distribution
+
+    def energy(self, x: Tensor, y: Tensor, h: Tensor, s: Tensor, m: Tensor) -> Tensor:
+        """E (n,), by (1)."""
+        return -(self._active(s) * self._harmony(x, y, h, m)).sum(1) - y @ self.d
+
+    def hidden_probability(self, x: Tensor, y: Tensor, s: Tensor, m: Tensor) -> Tensor:
+        """P(h = 1 | x, y, s, m) (n, K, M), by (19). It is 1/2 in inactive components."""
+        return torch.sigmoid(self._active(s)[..., None] * self._hidden_input(x[:, None] * m, y))
+
+    def visible_probability(self, h: Tensor, s: Tensor, m: Tensor) -> Tensor:
+        """P(x = 1 | h, s, m) (n, N), by (30)."""
+        return torch.sigmoid((self._active(s)[..., None] * m * self._visible_input(h)).sum(1))
+
+    def label_probability(self, h: Tensor, s: Tensor) -> Tensor:
+        """P(y = 1 | h, s) (n, L), by (41)."""
+        return torch.sigmoid((self._active(s)[..., None] * h).sum(1) @ self.U.T + self.d)
+
+    def mask_probability(self, x: Tensor, h: Tensor, s: Tensor) -> Tensor:
+        """P(m = 1 | x, h, s) (n, K, N), by (56). It is 1/2 in inactive components."""
+        return torch.sigmoid(self._active(s)[..., None] * x[:, None] * self._visible_input(h))
+
+    def switch_probability(self, x: Tensor, y: Tensor, h: Tensor, m: Tensor) -> Tensor:
+        """P(s = k | x, y, h, m) (n, K), by (59)."""
+        return self._harmony(x, y, h, m).softmax(1)
+
+    @torch.no_grad()
+    def gibbs_step(
+        self, state: State, *, hold_switch: bool = False, generator: torch.Generator | None = None
+    ) -> State:
+        """Draw h, m, x, y and s in turn from their conditionals.
+
+        An inactive component's h and m are coin flips, so in a large model the switch hardly ever moves.
+        `hold_switch` keeps it, which samples each chain's own component.
+        """
+        x, y, h, s, m = state
+        h = torch.bernoulli(self.hidden_probability(x, y, s, m), generator=generator)
+        m = torch.bernoulli(self.mask_probability(x, h, s), generator=generator)
+        x = torch.bernoulli(self.visible_probability(h, s, m), generator=generator)
+        y = torch.bernoulli(self.label_probability(h, s), generator=generator)
+        if not hold_switch:
+            s = torch.multinomial(self.switch_probability(x, y, h, m), 1, generator=generator)[:, 0]
+        return State(x, y, h, s, m)
+
+    def sample(self, s: Tensor, sweeps: int = 100, generator: torch.Generator | None = None) -> State:
+        """Run a chain from coin flips for each component index in `s` (n,), and return their last states."""
+        (components, hidden, visible), labels = self.W.shape, len(self.d)
+        x, y, h, m = (
+            torch.bernoulli(self.W.new_full((len(s), *shape), 0.5), generator=generator)
+            for shape in ((visible,), (labels,), (components, hidden), (components, visible))
+        )
+        state = State(x, y, h, s, m)
+        for _ in range(sweeps):
+            state = self.gibbs_step(state, hold_switch=True, generator=generator)
+        return state
+
+    # The marginal of x and y
+
+    def log_marginal(self, x: Tensor, y: Tensor) -> Tensor:
+        """log Σ exp(-E) over the active h and m, for each component (n, K): log P(x, y, s) up to a constant.
+
+        Sums over h by (67) or over m by (90), whichever is shorter.
+        """
+        _, hidden, visible = self.W.shape
+        if min(hidden, visible) > MAX_ENUMERATED_UNITS:
+            raise SeewhyError(
+                f"the exact marginal would sum 2^{min(hidden, visible)} terms, and the limit is "
+                f"2^{MAX_ENUMERATED_UNITS}; use mean_field(x, y).bound"
+            )
+        terms = self._terms_over_hidden if hidden <= visible else self._terms_over_masks
+        units = torch.arange(min(hidden, visible), device=x.device)
+        at_once = max(1, 2**22 // max(1, len(x) * len(self.W) * max(hidden, visible)))
+        chunks = torch.arange(2 ** len(units), device=x.device).split(at_once)
+        sums = [terms(x, y, (chunk[:, None] >> units & 1).to(x.dtype)).logsumexp(0) for chunk in chunks]
+        return torch.stack(sums).logsumexp(0) + self.switch_bias + (y @ self.d)[:, None]
+
+    def mean_field(self, x: Tensor, y: Tensor | None = None, steps: int | None = None) -> MeanField:
+        """Alternate (19) and (56) on probabilities, from an even mask. Each step raises the bound.
+
+        Without `y` the label's terms are left out. `steps` defaults to `mask_steps`.
+        """
+        if y is None:
+            y = x.new_zeros(len(x), len(self.d))
+        x = x[:, None]
+        mask_input = x.new_zeros(len(x), *self.c.shape)
+        for _ in range(self.mask_steps if steps is None else steps):
+            hidden = torch.sigmoid(self._hidden_input(x * torch.sigmoid(mask_input), y))
+            mask_input = x * self._visible_input(hidden)
+        mask = torch.sigmoid(mask_input)
+        masked = x * mask
+        hidden_input = self._hidden_input(masked, y)
+        entropy = softplus(mask_input) - mask * mask_input
+        bound = softplus(hidden_input).sum(2) + (self.c * masked + entropy).sum(2)
+        bound = bound + self.switch_bias + (y @ self.d)[:, None]
+        return MeanField(torch.sigmoid(hidden_input), mask, bound, (bound / self.temperature).softmax(1))
+
+    def _terms_over_hidden(self, x: Tensor, y: Tensor, h: Tensor) -> Tensor:
+        """The log of each term of (67), (t, n, K), for t values of h (t, M)."""
+        visible_input = self._visible_input(h[:, None].expand(-1, len(self.W), -1))
+        biases = torch.einsum("tm,nkm->tnk", h, self.b + (y @ self.U)[:, None])
+        return biases + softplus(x[None, :, None] * visible_input[:, None]).sum(3)
+
+    def _terms_over_masks(self, x: Tensor, y: Tensor, m: Tensor) -> Tensor:
+        """The log of each term of (90), (t, n, K), for t values of m (t, N)."""
+        masked = m[:, None] * x
+        hidden_input = torch.einsum("tni,kmi->tnkm", masked, self.W) + self.b + (y @ self.U)[:, None]
+        return masked @ self.c.T + softplus(hidden_input).sum(3)
+
+    def _hidden_input(self, masked: Tensor, y: Tensor) -> Tensor:
+        """W(x∘m) + b + Uᵀy (n, K, M)."""
+        return torch.einsum("nki,kmi->nkm", masked, self.W) + self.b + (y @ self.U)[:, None]
+
+    def _visible_input(self, h: Tensor) -> Tensor:
+        """Wᵀh + c (n, K, N)."""
+        return torch.einsum("nkm,kmi->nki", h, self.W) + self.c
+
+    def _harmony(self, x: Tensor, y: Tensor, h: Tensor, m: Tensor) -> Tensor:
+        """Each component's part of -E (n, K)."""
+        masked = x[:, None] * m
+        return (h * self._hidden_input(masked, y)).sum(2) + (self.c * masked).sum(2) + self.switch_bias
+
+    def _active(self, s: Tensor) -> Tensor:
+        return one_hot(s, len(self.W)).to(self.W.dtype)
