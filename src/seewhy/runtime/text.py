@@ -32,7 +32,7 @@ _MARKS = {
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16, UTF-32, Windows-1252 or Latin-1, with "\\n" for line ends."""
-    text = _decode(_read_bytes(path))
+    text = _decode(read_bytes(path))
     if "\0" in text:
         raise BadFile(path, "is not a text file")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
@@ -40,7 +40,7 @@ def read_text(path: Path) -> str:
 
 def read_head(path: Path) -> str:
     """The first few thousand characters of any file: enough to tell its format."""
-    return _decode(_read_bytes(path, _HEAD_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
+    return _decode(read_bytes(path, _HEAD_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -54,7 +54,8 @@ def _lines(text: str) -> Iterator[str]:
     return (found[0] for found in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
-def _read_bytes(path: Path, count: int = -1) -> bytes:
+def read_bytes(path: Path, count: int = -1) -> bytes:
+    """A whole file that is within the size limit, or its first `count` bytes."""
     try:
         if count < 0 and path.stat().st_size > MAX_TEXT_BYTES:
             raise BadFile(path, f"is over the limit of {MAX_TEXT_BYTES >> 30} GB for a text file; split it")

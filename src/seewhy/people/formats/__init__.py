@@ -1,6 +1,6 @@
 """Box files, one module per format. `datasets` reads labels; `results` reads and writes detections."""
 
-from seewhy.people.formats.datasets import is_annotation_file, read_dataset
+from seewhy.people.formats.datasets import is_annotation_file, list_pictures, read_dataset
 from seewhy.people.formats.results import OUTPUT_FORMATS, format_for, format_results, read_detections
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "format_for",
     "format_results",
     "is_annotation_file",
+    "list_pictures",
     "read_dataset",
     "read_detections",
 ]

@@ -17,23 +17,36 @@ from seewhy.people.formats.found import Collector
 from seewhy.people.formats.pictures import Pictures
 from seewhy.people.formats.sheets import Box, Sheet, corners_of, visible_share
 from seewhy.runtime.errors import BadFile, log
-from seewhy.runtime.text import read_json
+from seewhy.runtime.text import read_head, read_json
 
-_FIRST_KEY = re.compile(r'\s*\{.*?"(images|annotations|categories|licenses)"\s*:\s*\[', re.DOTALL)
+_LIST = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
+_OURS = "Written by seewhy people convert"
 
 
 def recognises(path: Path, head: str) -> bool:
-    return bool(_FIRST_KEY.match(head)) and not path.name.startswith(("captions", "panoptic", "image_info"))
+    """By its lists. Label Studio's `notes.json` has categories alone, and COCO's captions have no boxes."""
+    lists = set(_LIST.findall(head)) if head.lstrip().startswith("{") else set()
+    is_whole = head.rstrip().endswith("}") and len(head) < 4000
+    has_boxes = not path.name.startswith(("captions", "panoptic", "image_info"))
+    return has_boxes and ("images" in lists if is_whole else bool(lists))
+
+
+def is_original(path: Path, head: str) -> bool:
+    """Not a copy by `convert`, which may be older than the labels that lie beside it."""
+    return recognises(path, head) and _OURS not in head
+
+
+def is_copy(path: Path) -> bool:
+    return _OURS in read_head(path)
 
 
 def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
     document = read_json(path, _without_outlines)
+    if isinstance(document, list):
+        raise BadFile(path, "is a list, like detections, and not a COCO data set; labels go first")
     with fields.reading(path):
-        folder = (
-            (document.get("info") or {}).get("image_folder")
-            if isinstance(document.get("info"), dict)
-            else None
-        )
+        info = document.get("info")
+        folder = info.get("image_folder") if isinstance(info, dict) else None
         labels = {_key(each["id"]): str(each["name"]).strip() for each in document.get("categories") or ()}
         images, annotations = list(document["images"]), list(document.get("annotations") or ())
     sheets: dict[str, Sheet] = {}
@@ -75,7 +88,7 @@ def _key(value: Any) -> str:
 
 def _sheet(image: dict[str, Any], path: Path, folder: Any, pictures: Pictures) -> Sheet:
     name = fields.file_name(image.get("im_name") or image["file_name"])  # CityPersons has im_name
-    found = pictures.find(path, f"{folder}/{name}" if isinstance(folder, str) else name)
+    found = pictures.find(path, fields.file_name(f"{folder}/{name}") if isinstance(folder, str) else name)
     frame = fields.frame_index(image["frame"]) if is_video(Path(name)) else None
     size = fields.size(image.get("width"), image.get("height"))
     return Sheet(name, found, [], size, frame, fields.identifier(image["id"]), image.get("caltech") is True)
@@ -104,14 +117,15 @@ def dataset_document(dataset: Sequence[Annotated], folder: Path, **extra: str) -
     ids = [each.image_id for each in dataset]
     if None in ids or len(set(map(str, ids))) < len(ids):
         ids = list(range(1, len(ids) + 1))
-    images, annotations = [], []
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
     for image_id, each in zip(ids, dataset, strict=True):
         image = {"id": image_id, "file_name": each.name, "frame": each.frame, "caltech": each.caltech or None}
         image |= dict(zip(("width", "height"), each.size or (0, 0), strict=True))
         images.append({key: value for key, value in image.items() if value is not None})
         for annotation in _annotations(each):
             annotations.append({"id": len(annotations) + 1, "image_id": image_id, **annotation, **extra})
-    info = {"description": "Written by seewhy people convert"}
+    info = {"description": _OURS}
     if located := next((each for each in dataset if each.path), None):
         info["image_folder"] = os.path.relpath(str(located.path).removesuffix(located.name), folder)
     categories = [{"id": 1, "name": "person", "supercategory": "person"}]
@@ -161,14 +175,15 @@ def read_results(path: Path) -> list[FrameResult]:
 
 
 def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
-    """A results list, a detection to a line. Without an annotation file's ids, pictures count from 1."""
+    """A results list. Without an annotation file's id, the name serves: a made-up number could match one."""
     yield "["
     separator = "\n"
-    for count, result in enumerate(results, 1):
-        image_id = result.image_id
-        if image_id is None:
-            image_id = count
-        picture = {"image_id": image_id, "file_name": result.file}
+    for result in results:
+        own_id = result.file if result.frame is None else f"{result.file}:{result.frame}"
+        picture = {
+            "image_id": own_id if result.image_id is None else result.image_id,
+            "file_name": result.file,
+        }
         if result.frame is not None:
             picture["frame"] = result.frame
         lines = [

@@ -15,10 +15,9 @@ from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import read_lines
 
 MAX_NUMBER = 1e9
-MAX_FRAMES = 2_000_000
+MAX_FRAMES = 1_000_000
 
-_STARTS_WITH_NUMBER = re.compile(r'"?[-+−]?\.?\d[\d.eE+-]*"?([\s,;|]|$)')
-_HAS_WORD = re.compile(r"[^\W\d_]{2}")
+_CELL_OF_DIGITS = re.compile(r'(?<![^\s,;|"])[-+]?\.?\d[\d.]*(?![^\s,;|"])')
 _SPACE_SEPARATED = re.compile(r"[^,\s]\s+[^,\s]")
 
 
@@ -60,9 +59,14 @@ def four_numbers(values: Any) -> tuple[float, float, float, float]:
 def frame_index(value: Any, first: int = 0) -> int:
     """The index, from 0, of a frame in a format that counts from `first`."""
     index = number(value) - first
-    if index != int(index) or not 0 <= index < MAX_FRAMES:
-        raise ValueError(f"has frame {number(value):g}; frames count from {first} up to {MAX_FRAMES:,}")
+    if index != int(index) or index < 0:
+        raise ValueError(f"has frame {number(value):g}, but frames are whole numbers from {first}")
     return int(index)
+
+
+def check_length(frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise ValueError(f"labels a sequence of {frames:,} frames; the limit is {MAX_FRAMES:,}, so split it")
 
 
 def flag(value: Any) -> bool:
@@ -102,7 +106,10 @@ def split_numbers(line: str) -> list[str]:
 
 
 def _is_title(line: str) -> bool:
-    return not _STARTS_WITH_NUMBER.match(line) or bool(_HAS_WORD.search(line.partition("#")[0]))
+    """A comment, or words with hardly a number among them."""
+    line = line.partition("#")[0][:1000]
+    numbers = len(_CELL_OF_DIGITS.findall(line))
+    return not numbers or (numbers < 4 and any(map(str.isalpha, line)))
 
 
 def first_numbers(head: str) -> list[float]:
@@ -116,10 +123,10 @@ def first_numbers(head: str) -> list[float]:
 
 def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
     """Each row of at least `least` numbers, with its line. Titles, headers and comments are left out."""
-    started = False
+    started, words_at = False, None
     for line, text in read_lines(path):
-        started = started or bool(_STARTS_WITH_NUMBER.match(text) and len(split_numbers(text)) >= least - 1)
-        if not started and _is_title(text):
+        if not (started := started or not _is_title(text)):
+            words_at = words_at or (None if text.startswith("#") else line)
             continue
         try:
             values = [number(cell) for cell in split_numbers(text)]
@@ -129,6 +136,8 @@ def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
             yield line, values
         elif values:
             raise BadFile(path, f"has {len(values)} numbers where at least {least} belong", line)
+    if words_at and not started:
+        raise BadFile(path, f"has text where rows of at least {least} numbers belong", words_at)
 
 
 def rounded(detections: Detections, *, xywh: bool) -> list[tuple[list[float], float]]:

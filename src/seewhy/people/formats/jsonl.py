@@ -17,6 +17,8 @@ def read_results(path: Path) -> list[FrameResult]:
         with fields.reading(path, line):
             frame = None if entry.get("frame") is None else fields.frame_index(entry["frame"])
             rows = found.picture(fields.file_name(entry["file"]), frame)
+            if rows:
+                raise ValueError(f"lists {entry['file']} a second time; were two runs joined?")
             if len(entry["boxes"]) != len(entry["scores"]):
                 raise ValueError(f"has {len(entry['boxes'])} boxes but {len(entry['scores'])} scores")
             for box, score in zip(entry["boxes"], entry["scores"], strict=True):

@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
 from unicodedata import normalize
+from urllib.parse import unquote
 
 from seewhy.media.finding import find_files, is_image, is_video
 
 _PICTURE_FOLDER = re.compile(r"image|img|photo|picture|frame|video|jpe?g|png|^pos$", re.IGNORECASE)
 _SPLIT_FOLDER = re.compile(r"(train|val|test|set\d|obj_)", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"annot|label|^(anns?|gt|det|coco|voc|yolo|xmls?|txts?|posgt)$", re.IGNORECASE)
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # what Label Studio puts before a photo's name
 _MASK_FOLDER = re.compile(r"mask|segment|panoptic|depth|thumb", re.IGNORECASE)
 
 
@@ -24,7 +25,12 @@ def stem(name: str | PurePath) -> str:
 
 
 def is_picture(path: PurePath) -> bool:
-    return is_image(Path(path)) or is_video(Path(path))
+    return _is_picture_suffix(path.suffix)
+
+
+@lru_cache(256)
+def _is_picture_suffix(suffix: str) -> bool:
+    return is_image(Path("a" + suffix)) or is_video(Path("a" + suffix))
 
 
 def shared_tail(a: Sequence[str], b: Sequence[str]) -> int:
@@ -32,39 +38,70 @@ def shared_tail(a: Sequence[str], b: Sequence[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(a[::-1], b[::-1], strict=False))))
 
 
+def as_photo_name(name: str) -> str:
+    return name if is_picture(PurePosixPath(name)) else f"{name}.jpg"
+
+
+def rooted_names(pictures: Sequence[tuple[str, Path | None]]) -> list[str]:
+    """The given names if all lead from one folder to their paths; else the paths from a common folder."""
+    found = {(name, path.as_posix()) for name, path in pictures if path}
+    folders = {path.removesuffix(name) if path.endswith("/" + name) else "" for name, path in found}
+    if len(folders) < 2 and "" not in folders:
+        return [name for name, _ in pictures]
+    common = os.path.commonpath([Path(path).parent for _, path in found])
+    return [path.relative_to(common).as_posix() if path else name for name, path in pictures]
+
+
+def children(folder: Path) -> list[Path]:
+    """What a folder holds, hidden files aside; nothing if it cannot be read."""
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]  # noqa: PTH208
+    except OSError:
+        return []
+
+
 class Pictures:
-    """The pictures of the data set at `root`, a folder or an annotation file. Folders are read on need."""
+    """The pictures of a data set. `entry` is the path that the user named, and `root` its file or folder."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.abspath(root))  # noqa: PTH100 (resolve would follow links out of the set)
-        self.folder = self.root if self.root.is_dir() else self.root.parent
+    def __init__(self, entry: Path, root: Path) -> None:
+        self.entry, self.root = entry, root
+        self.folder = root if root.is_dir() else root.parent
 
-    def find(self, source: Path, name: str, *, video: bool = False) -> Path | None:
+    def find(self, source: Path, name: str) -> Path | None:
         """The picture that the annotation file `source` calls `name`: by its path, or else by its stem."""
         wanted = PurePosixPath(name)
         if is_picture(wanted):
-            video = is_video(Path(wanted))
             for folder in (source.parent / "images", source.parent):
                 if os.path.isfile(folder / name):  # noqa: PTH113 (Path's own raises on too long a name)
                     return Path(os.path.normpath(folder / name))
-        candidates = [path for path in self._by_stem.get(stem(wanted), ()) if is_video(path) == video]
+        key = stem(wanted), is_video(Path(wanted))
+        if key not in self._by_stem:
+            key = _UPLOAD_PREFIX.sub("", unquote(key[0])), key[1]
+        by_folder = self._by_stem.get(key, {})
+        # Frames share their names across hundreds of folders: those of the right name settle it quickly.
+        telling = wanted.parent.name or (source.parent.name if len(by_folder) > 4 else "")
+        candidates = by_folder.get(telling) or [path for each in by_folder.values() for path in each]
         if len(candidates) < 2:
             return candidates[0] if candidates else None
         *_, (second, _), (first, best) = sorted((_fit(path, source, wanted), path) for path in candidates)
         return best if first > second else None
 
-    @cached_property
-    def files(self) -> list[Path]:
-        """Every picture that may belong to the data set, masks aside."""
-        found = dict.fromkeys(path for path in self._nearby() if is_picture(path))
-        photos = [path for path in found if not _MASK_FOLDER.search(path.parent.name)]
-        return photos or list(found)
+    def described_by(self, source: Path, declared: str = "") -> tuple[str, Path | None]:
+        """The name and path of the photo of a one-photo file. Its own stem outweighs the name in it."""
+        given = PurePosixPath(declared.replace("\\", "/").replace("\0", ""))
+        name = given if stem(given) == stem(source.stem) else PurePosixPath(source.stem)
+        photo = self.find(source, as_photo_name(str(name)))
+        if not photo and given.name and name != given:
+            photo = self.find(source, as_photo_name(str(given)))
+        return photo.name if photo else as_photo_name(name.name), photo
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        index = defaultdict(list)
-        for path in self.files:
-            index[stem(path)].append(path)
+    def _by_stem(self) -> dict[tuple[str, bool], dict[str, list[Path]]]:
+        """Every picture that may belong to the data set, by stem and kind, and then by its folder's name."""
+        found = dict.fromkeys(path for path in self._nearby() if is_picture(path))
+        index: dict[tuple[str, bool], dict[str, list[Path]]] = {}
+        for path in [path for path in found if not _MASK_FOLDER.search(path.parent.name)] or found:
+            index.setdefault((stem(path), is_video(path)), {}).setdefault(path.parent.name, []).append(path)
         return index
 
     def _nearby(self) -> Iterator[Path]:
@@ -78,23 +115,16 @@ class Pictures:
             if _LABEL_FOLDER.search(folder.name):
                 yield from _pictures_at(chain[depth + 1], (_PICTURE_FOLDER, _SPLIT_FOLDER))
                 return
-        if len(chain) > 1 and not any(map(is_picture, _children(self.folder))):
+        if len(chain) > 1 and not any(map(is_picture, children(self.folder))):
             yield from _pictures_at(chain[1], (_PICTURE_FOLDER,), loose=False)
 
 
 def _pictures_at(folder: Path, patterns: Iterable[re.Pattern[str]], loose: bool = True) -> Iterator[Path]:
-    for child in _children(folder):
+    for child in children(folder):
         if any(pattern.search(child.name) for pattern in patterns) and child.is_dir():
             yield from find_files(child) if os.access(child, os.R_OK | os.X_OK) else ()
         elif loose:
             yield child
-
-
-def _children(folder: Path) -> list[Path]:
-    try:
-        return sorted(child for child in folder.iterdir() if not child.name.startswith("."))
-    except OSError:
-        return []
 
 
 def _fit(path: Path, source: Path, wanted: PurePosixPath) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from seewhy.media.finding import find_files
 from seewhy.people.boxes import FrameResult
 from seewhy.people.formats import caltech, coco, fields, jsonl, mot, spreadsheet
 from seewhy.runtime.errors import BadFile, SeewhyError
-from seewhy.runtime.text import find_header, read_head
+from seewhy.runtime.text import find_header, read_head, read_lines
 
 _MODULES = {"jsonl": jsonl, "csv": spreadsheet, "coco": coco, "mot": mot, "caltech": caltech}
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco", ".txt": "mot"}
@@ -36,8 +36,11 @@ def read_detections(path: Path) -> list[FrameResult]:
     `file` is "" where the format holds no names, but for a folder, where it is each file's own path.
     """
     if not path.is_dir():
-        module = _module_for(path)
-        return module.read_results(path) if module else []
+        if module := _module_for(path):
+            return module.read_results(path)
+        if next(read_lines(path), None):
+            raise BadFile(path, "holds no detections in a known format (JSON Lines, CSV, COCO, MOT, Caltech)")
+        return []
     files = [file for file in find_files(path) if file.suffix.lower() == ".txt"]
     if not files:
         raise BadFile(path, "is a folder with no MOT or Caltech results in it; name a detections file")
@@ -48,14 +51,16 @@ def read_detections(path: Path) -> list[FrameResult]:
     ]
 
 
+def holds_detections(path: Path) -> bool:
+    module, head = _module_for(path), read_head(path)
+    return '"boxes"' in head if module is jsonl else module is not None
+
+
 def _module_for(path: Path) -> ModuleType | None:
     head = read_head(path).strip()
-    if not head:
-        return None
-    if head[0] in "[{":
+    if head.startswith(("[", "{")):
         return jsonl if head[0] == "{" and not coco.recognises(path, head) else coco
     if find_header(head, spreadsheet.FILE_COLUMNS):
         return spreadsheet
-    if (count := len(fields.first_numbers(head))) >= 6:
-        return caltech if count == 6 else mot
-    raise BadFile(path, "holds no detections in a known format (JSON Lines, CSV, COCO, MOT, Caltech)")
+    count = len(fields.first_numbers(head))
+    return None if count < 6 else caltech if count == 6 else mot

@@ -1,10 +1,15 @@
 """What every reader of labels yields: the boxes of one picture, just as the file gives them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from seewhy.runtime.errors import BadFile
+
 Corners = tuple[float, float, float, float]
+#: Told of each annotation file that is left out.
+Skip = Callable[[BadFile], None]
 
 
 class Box(NamedTuple):
@@ -24,6 +29,7 @@ class Sheet:
     frame: int | None = None
     image_id: int | str | None = None
     caltech: bool = False
+    trailing: bool = False  #: after the last box of a sequence: empty, or perhaps not labelled
 
 
 def corners_of(x: float, y: float, width: float, height: float) -> Corners:

@@ -20,8 +20,12 @@ _NUMBER_COLUMNS = (
     ("y2", "ymax", "y_max"),
     ("score", "confidence"),
 )
-# A spreadsheet would run such a name as a formula. With "./" in front it is text, and still the same file.
 _FORMULA = re.compile(r"[=+\-@\t\r]")
+
+
+def file_cell(name: str) -> str:
+    """A spreadsheet would run some names as formulas. With "./" in front they are text, and the same file."""
+    return "./" + name if _FORMULA.match(name) else name
 
 
 def read_results(path: Path) -> list[FrameResult]:
@@ -49,8 +53,7 @@ def read_results(path: Path) -> list[FrameResult]:
 def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
     yield "file,frame,time,x1,y1,x2,y2,score\n"
     for result in results:
-        name = "./" + result.file if _FORMULA.match(result.file) else result.file
-        picture = name, result.frame, None if result.time is None else round(result.time, 6)
+        picture = file_cell(result.file), result.frame, None if result.time is None else round(result.time, 6)
         text = io.StringIO()
         rows = fields.rounded(result.detections, xywh=False)
         csv.writer(text, lineterminator="\n").writerows((*picture, *box, f"{score:f}") for box, score in rows)

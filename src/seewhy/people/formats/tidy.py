@@ -1,6 +1,5 @@
 """From boxes as a file gives them to `Annotated`: classes chosen, corners put right, pictures upright."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seewhy.media.finding import is_image
 from seewhy.media.images import ImageHeader, image_header
 from seewhy.people.boxes import as_boxes, ordered
 from seewhy.people.dataset import Annotated
+from seewhy.people.formats.pictures import rooted_names
 from seewhy.people.formats.sheets import Box, Sheet
 from seewhy.runtime.errors import BadFile, log
 
@@ -35,7 +34,9 @@ def tidy(sheets: Sequence[Sheet], classes: Collection[str] | None, root: Path) -
     counts: Counter[str] = Counter()
     dataset = [
         _annotated(sheet, name, people, regions, counts)
-        for sheet, name in zip(sheets, _names(sheets), strict=True)
+        for sheet, name in zip(
+            sheets, rooted_names([(sheet.name, sheet.path) for sheet in sheets]), strict=True
+        )
     ]
     for kind, count in (+counts).items():
         log.warning("%s: %s: %d", root, _NOTES[kind], count)
@@ -59,16 +60,6 @@ def _people_labels(labels: set[str], classes: Collection[str] | None, root: Path
     return people
 
 
-def _names(sheets: Sequence[Sheet]) -> list[str]:
-    """The given names if all lead from one folder to their pictures; else the paths from a common folder."""
-    found = {str(sheet.path): sheet.name for sheet in sheets if sheet.path}
-    folders = {path.removesuffix(name) if path.endswith("/" + name) else "" for path, name in found.items()}
-    if len(folders) < 2 and "" not in folders:
-        return [sheet.name for sheet in sheets]
-    common = os.path.commonpath([Path(path).parent for path in found])
-    return [sheet.path.relative_to(common).as_posix() if sheet.path else sheet.name for sheet in sheets]
-
-
 def _annotated(
     sheet: Sheet, name: str, people: set[str], regions: set[str], counts: Counter[str]
 ) -> Annotated:
@@ -76,8 +67,8 @@ def _annotated(
     ignored = _distinct(
         [box for box in sheet.boxes if box.label in regions or (box.ignore and box.label in people)], counts
     )
-    xyxy, size = ordered(as_boxes([box.corners for box in persons + ignored])), sheet.size
-    if header := _header(sheet.path):
+    xyxy, size = as_boxes([box.corners for box in persons + ignored]), sheet.size
+    if sheet.path and sheet.frame is None and (header := _header(sheet.path)):
         size = header.width, header.height
         if sheet.size not in (None, size):
             is_stored_size = header.orientation >= 5 and sheet.size == size[::-1]
@@ -100,6 +91,7 @@ def _annotated(
 
 
 def _distinct(boxes: list[Box], counts: Counter[str]) -> list[Box]:
+    """The boxes that have an area, once each, as `xyxy`."""
     kept: dict[tuple[float, ...], Box] = {}
     for box in boxes:
         x1, y1, x2, y2 = box.corners
@@ -109,13 +101,13 @@ def _distinct(boxes: list[Box], counts: Counter[str]) -> list[Box]:
         elif key in kept:
             counts["repeated"] += 1
         else:
-            kept[key] = box
+            kept[key] = box if key == box.corners else box._replace(corners=key)
     return list(kept.values())
 
 
-def _header(path: Path | None) -> ImageHeader | None:
+def _header(path: Path) -> ImageHeader | None:
     try:
-        return image_header(path) if path and is_image(path) else None
+        return image_header(path)
     except BadFile:  # its labels can still be scored, and whoever decodes it will name it
         return None
 

@@ -1,0 +1,1 @@
+"""Comparing files of detections against labels. The protocol itself is in `seewhy.people.scoring`."""

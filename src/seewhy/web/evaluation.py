@@ -1,0 +1,145 @@
+"""The page of `people evaluate --report`: curves, tables, and each detector's worst mistakes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image, ImageDraw
+
+from seewhy.media.images import open_image
+from seewhy.media.video import read_frames
+from seewhy.people.dataset import Annotated
+from seewhy.people.evaluation.comparison import Entry, Settings
+from seewhy.people.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
+from seewhy.people.evaluation.summary import labels, score_table, subset_table, threshold_table
+from seewhy.people.scoring import REFERENCE_RATES, Evaluation
+from seewhy.runtime.errors import BadFile
+from seewhy.web.pages import figure_uri, picture_uri, write_page
+
+_GALLERY = 12
+_CROP = (168, 224)
+_COLOURS = {"person": "#19c37d", "ignore": "#aab2c0", "detection": "#3d9bff", "mistake": "#ff3b30"}
+_RATE_RANGE = (1e-3, 10)
+_MISS_TICKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.64, 0.8, 1)
+
+
+@dataclass
+class _Card:
+    annotated: Annotated
+    caption: str
+    layers: dict[str, np.ndarray]  #: the boxes to draw, by their key in `_COLOURS`
+    picture: str | None = None
+
+
+def write_report(path: Path, truth: Path, entries: Sequence[Entry], settings: Settings) -> None:
+    galleries = []
+    for label, entry in zip(labels(entries), entries, strict=True):
+        evaluation, threshold = entry.evaluation, entry.at_budget.threshold
+        misses = [
+            _card(evaluation, each, threshold) for each in worst_misses(evaluation, threshold, _GALLERY)
+        ]
+        alarms = [_card(evaluation, each, threshold) for each in worst_false_alarms(evaluation, _GALLERY)]
+        galleries.append((label, misses, alarms))
+    _illustrate([card for _, misses, alarms in galleries for card in misses + alarms])
+    write_page(
+        path,
+        "evaluation.html",
+        truth=truth,
+        settings=settings,
+        first=entries[0].evaluation,
+        plot=figure_uri(_plot(entries)),
+        scores=score_table(entries),
+        thresholds=threshold_table(entries, settings.budget),
+        subsets=subset_table(entries),
+        galleries=galleries,
+        colours=_COLOURS,
+    )
+
+
+def _plot(entries: Sequence[Entry]) -> Figure:
+    figure = Figure(figsize=(7, 4.8))
+    axes = figure.subplots()
+    axes.axvspan(REFERENCE_RATES[0], REFERENCE_RATES[-1], color="#f0f3f8")
+    lowest = 0.5
+    for label, entry in sorted(
+        zip(labels(entries), entries, strict=True), key=lambda pair: pair[1].evaluation.miss_rate
+    ):
+        rates, misses = entry.evaluation.ranking.curve()
+        # A logarithmic axis has no 0, and the protocol carries a curve's end on to the right.
+        rates = np.append(rates, max(rates[-1], _RATE_RANGE[1])).clip(_RATE_RANGE[0] / 2)
+        misses = np.append(misses, misses[-1]).clip(_MISS_TICKS[0])
+        axes.plot(
+            rates, misses, drawstyle="steps-post", lw=2, label=f"{entry.evaluation.miss_rate:.1%}  {label}"
+        )
+        lowest = min(lowest, misses[rates <= _RATE_RANGE[1]].min())
+    ticks = [
+        tick
+        for tick in _MISS_TICKS
+        if tick >= lowest / 2 and (lowest > 0.04 or tick not in (0.3, 0.4, 0.64, 0.8))
+    ]
+    axes.set(xscale="log", yscale="log", xlabel="false alarms per image (FPPI)", ylabel="miss rate")
+    axes.set_yticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    axes.set_yticks([], minor=True)
+    axes.set(xlim=_RATE_RANGE, ylim=(lowest * 0.7, 1.05))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(color="#dde2ea")
+    for text in axes.legend(loc="lower left", title="log-average miss rate").get_texts():
+        text.set_parse_math(False)  # a file's name may hold dollar signs
+    return figure
+
+
+def _card(evaluation: Evaluation, mistake: Mistake, threshold: float) -> _Card:
+    annotated, found = evaluation.truth[mistake.image], evaluation.found[mistake.image]
+    x1, y1, _, y2 = mistake.xyxy
+    caption = f"score {mistake.score:.3g}" if isfinite(mistake.score) else "never found"
+    caption += f", {y2 - y1:.0f} px tall, at ({x1:.0f}, {y1:.0f})"
+    caption += f", {mistake.repeats} times here" * (mistake.repeats > 1)
+    layers = {
+        "ignore": annotated.ignore,
+        "person": annotated.xyxy,
+        "detection": found.xyxy[found.confidence >= np.float32(threshold)],
+        "mistake": mistake.xyxy[None],
+    }
+    return _Card(annotated, caption, layers)
+
+
+def _illustrate(cards: Sequence[_Card]) -> None:
+    """Give each card its picture, if that can be read. A video is decoded once for all its cards."""
+    by_file: dict[Path, dict[int | None, list[_Card]]] = {}
+    for card in cards:
+        if card.annotated.path:
+            by_file.setdefault(card.annotated.path, {}).setdefault(card.annotated.frame, []).append(card)
+    for path, by_frame in by_file.items():
+        with suppress(BadFile):
+            for frame, image in _pictures(path, {frame for frame in by_frame if frame is not None}):
+                for card in by_frame[frame]:
+                    card.picture = picture_uri(_crop(image, card.layers))
+
+
+def _pictures(path: Path, frames: set[int]) -> Iterator[tuple[int | None, Image.Image]]:
+    if not frames:
+        yield None, open_image(path)
+        return
+    for frame in read_frames(path, start=min(frames), stop=max(frames) + 1, only=frames):
+        yield frame.index, Image.fromarray(frame.pixels)
+
+
+def _crop(image: Image.Image, layers: dict[str, np.ndarray]) -> Image.Image:
+    """The mistake with its surroundings, and every layer's boxes drawn on it."""
+    box = layers["mistake"][0]
+    scale = max(1.5 * float(((box[2:] - box[:2]) / _CROP).max()), 0.1)
+    corner = (box[:2] + box[2:]) / 2 - np.multiply(_CROP, scale / 2)
+    shrink = int(min(max(scale, 1), *image.size))  # a transform alone would alias
+    extent = np.concatenate([corner, corner + np.multiply(_CROP, scale)]) / shrink
+    crop = image.reduce(shrink).transform(
+        _CROP, Image.Transform.EXTENT, extent.tolist(), Image.Resampling.BICUBIC, fillcolor="#f6f8fb"
+    )
+    draw = ImageDraw.Draw(crop)
+    for kind, boxes in layers.items():
+        for corners in ((boxes - np.tile(corner, 2)) / scale).clip(-10, max(_CROP) + 10).tolist():
+            draw.rectangle(corners, outline=_COLOURS[kind], width=2)
+    return crop
