@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.people.boxes import FrameResult
-from seewhy.people.formats.spreadsheet import _FORMULA
+from seewhy.people.formats.spreadsheet import file_cell
 from seewhy.people.zones import Zone
 from seewhy.runtime.atomic import atomic_write
 
@@ -61,7 +61,7 @@ class Counts:
         if self._open is None:
             return
         (result, step), self._open = self._open, None
-        file = "./" + result.file if _FORMULA.match(result.file) else result.file
+        file = file_cell(result.file)
         time = None if result.time is None else round(step.start, 6)
         self._write_rows(
             [

@@ -28,7 +28,7 @@ _MARK = ".seewhy-drawings"
 def draw_people(picture: Image.Image, found: Detections, zones: Sequence[Zone] = ()) -> None:
     """Draw boxes, scores and zones on `picture`, in strokes that suit its size."""
     pen = ImageDraw.Draw(picture)
-    stroke = max(1, round((picture.width * picture.height) ** 0.5 / 350))
+    stroke = max(2, round((picture.width * picture.height) ** 0.5 / 350))
     font = _font(7 + 3 * stroke)
 
     def label(text: str, x: float, y: float, colour: tuple[int, int, int]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from seewhy.media.finding import find_media, is_image, is_video
 from seewhy.media.images import image_header
 from seewhy.media.video import seekable_frames
-from seewhy.people.formats import is_annotation_file, read_dataset
+from seewhy.people.formats import is_annotation_file, list_pictures
 from seewhy.runtime.errors import BadFile, SeewhyError
 
 ImageId = int | str | None
@@ -89,7 +89,7 @@ def _sources_of(path: Path, leave_out: Path | None) -> Iterator[Source]:
 
 
 def _labelled_sources(path: Path) -> Iterator[Source]:
-    for name, group in groupby(read_dataset(path), lambda annotated: annotated.name):
+    for name, group in groupby(list_pictures(path), lambda annotated: annotated.name):
         first, *others = group
         file = first.path or path.parent / name  # if it is missing, its reader will say so
         if first.frame is None or is_image(file):

@@ -1,0 +1,126 @@
+"""`map_files`, and the commands that use it, on a real Dask cluster."""
+
+import socket
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import pytest
+import spotter
+from dask_cluster import Cluster, Square
+from spotter import start, wait_until, write_photos, write_walk
+
+from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.mapping import map_files
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(running, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # not the workers' folder
+    running.keep_workers(2)
+    return running
+
+
+def installed_tasks(cluster):
+    with distributed.Client(cluster.address, set_as_default=False) as client:
+        names = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
+    return [name for name in names if name.startswith("seewhy")]
+
+
+def test_results_keep_their_order_and_the_task_reaches_each_worker_once(cluster):
+    results = list(map_files(Square(Path("arrivals"), pause=0.001), range(600), cluster.address))
+    assert results == [(number, number**2) for number in range(600)]
+    assert sorted(Path("arrivals").read_text().split()) == sorted(str(each.pid) for each in cluster.workers)
+    assert installed_tasks(cluster) == []
+
+
+def test_skips_warnings_errors_and_relative_paths_work_as_they_do_here(cluster, caplog):
+    Path("a.txt").write_text("text")
+    results = map_files(Square(Path("arrivals")), ["bad", "odd", Path("a.txt"), None, 2], cluster.address)
+    assert [next(results), next(results)] == [("odd", None), (Path("a.txt"), "text")]
+    with pytest.raises(TypeError):
+        next(results)
+    logged = [(each.message, hasattr(each, "skipped")) for each in caplog.records if each.name == "seewhy"]
+    assert logged == [("skipped bad.jpg: is empty", True), ("odd.jpg is odd", False)]
+
+
+def test_only_a_bounded_number_of_items_is_under_way(cluster):
+    numbers = count()
+    with closing(map_files(Square(Path("arrivals")), numbers, cluster.address)) as results:
+        assert any(number == 3000 for number, _ in results)
+    assert next(numbers) <= 3001 + 2 * 3 * 256
+
+
+def test_a_batch_that_turns_slow_is_shared_out_again(cluster):
+    items = [*range(100), 2.05, *range(100)]
+    results = list(map_files(Square(Path("arrivals")), items, cluster.address))
+    assert results == [(item, None if item == 2.05 else item**2) for item in items]
+
+
+def test_an_unreachable_scheduler_is_named(cli, tmp_path, monkeypatch):
+    spotter.install(monkeypatch.setattr)
+    monkeypatch.setattr("seewhy.runtime.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours:  # bound, so that nobody else has the port, but not listening
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        outcome = cli("people", "detect", write_photos(tmp_path, {"a.png": 0}), "--scheduler", address)
+    assert (outcome.code, outcome.err.count("\n")) == (2, 1)
+    assert f"--scheduler {address}: no Dask scheduler answers" in outcome.err
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    write_photos(tmp_path / "in", {f"{n:02}.png": n for n in range(30)})
+    (tmp_path / "in/10b.png").touch()
+    write_walk(tmp_path / "in/long.mp4", 400)
+    write_walk(tmp_path / "in/unseekable.h264", 20)
+    return "in"
+
+
+def test_detect_gives_the_local_output(cluster, cli, inputs, monkeypatch):
+    spotter.install(monkeypatch.setattr)
+    there = cli("people", "detect", inputs, "--every", 2, "--draw", "there", "--scheduler", cluster.address)
+    here = cli("people", "detect", inputs, "--every", 2, "--draw", "here")
+    assert (there.code, there.out, there.out.count("\n")) == (1, here.out, 30 + 200 + 10)
+    assert there.err.endswith("10b.png: is empty\n")
+    assert Path("there/long.mp4").read_bytes() == Path("here/long.mp4").read_bytes()
+
+
+def test_detect_resumes_after_its_client_is_killed(cluster, cli, inputs, monkeypatch):
+    arguments = ["people", "detect", inputs, "-o", "found.jsonl", "--scheduler", cluster.address]
+    with start(*arguments, environment={"SPOTTER_DELAY": "0.01"}) as client:
+        try:
+            wait_until(lambda: sum(each.read_text().count("\n") for each in Path().glob(".*.resume")) > 50)
+        finally:
+            client.kill()
+    assert not Path("found.jsonl").exists()
+    spotter.install(monkeypatch.setattr)
+    assert "resuming after" in cli(*arguments, "--resume").err
+    assert Path("found.jsonl").read_text() == cli("people", "detect", inputs).out
+    assert installed_tasks(cluster) == []
+
+
+def test_a_worker_that_is_killed_half_way_costs_nothing(cluster):
+    results = []
+    for number, square in map_files(Square(Path("arrivals"), pause=0.004), range(800), cluster.address):
+        results.append(square)
+        if number == 200:
+            cluster.workers[0].kill()
+    assert results == [number**2 for number in range(800)]
+
+
+def test_a_scheduler_that_dies_is_an_error(running, tmp_path):
+    """Last, since it ends the cluster."""
+    results = map_files(Square(tmp_path / "arrivals"), count(), running.address)
+    next(results)
+    running.scheduler.kill()
+    with pytest.raises(SeewhyError, match="the scheduler was lost"):
+        list(results)

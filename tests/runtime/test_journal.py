@@ -1,0 +1,64 @@
+from contextlib import suppress
+
+import pytest
+
+from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
+from seewhy.runtime.journal import journal_for
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Replay a journal and add `records` to it; unless `finish`, the run is then interrupted."""
+    (tmp_path / "input").write_text("first")
+
+    def call(records, resume=True, settings="same", finish=False):
+        inputs = [tmp_path / "input"]
+        with suppress(KeyboardInterrupt), journal_for(tmp_path / "out", settings, inputs, resume) as journal:
+            earlier = list(journal.replay())
+            for record in records:
+                report_skipped(record) if isinstance(record, BadFile) else journal.append(record)
+            if not finish:
+                raise KeyboardInterrupt
+        return earlier
+
+    return call
+
+
+def test_records_add_up_until_a_run_finishes(run, tmp_path):
+    assert run([0, {"a": 0.1}]) == []
+    assert run([[]]) == [0, {"a": 0.1}]
+    assert run([], finish=True) == [0, {"a": 0.1}, []]
+    assert [path.name for path in tmp_path.iterdir()] == ["input"]
+
+
+def test_without_resume_it_starts_again(run):
+    run([1])
+    assert run([2], resume=False, settings="other") == []
+    assert run([], settings="other") == [2]
+
+
+@pytest.mark.parametrize("tail", [b"[3", b"[3]", b"\0\0\0\n[4]\n"])
+def test_a_torn_end_is_dropped(run, tmp_path, tail):
+    run([1, 2])
+    with next(tmp_path.glob(".*.resume")).open("ab") as journal:
+        journal.write(tail)
+    assert run([5]) == [1, 2]
+    assert run([]) == [1, 2, 5]
+
+
+def test_other_settings_or_inputs_are_refused_and_the_work_is_kept(run, tmp_path):
+    run([1])
+    with pytest.raises(SeewhyError, match="omit --resume"):
+        run([], settings="other")
+    assert run([]) == [1]
+    (tmp_path / "input").write_text("second")
+    with pytest.raises(SeewhyError, match="omit --resume"):
+        run([])
+
+
+def test_files_skipped_before_the_last_record_are_named_again(run, caplog):
+    run([BadFile("a.jpg", "is empty"), 1, BadFile("b.jpg", "will be tried again")])
+    run([2])
+    caplog.clear()
+    run([])
+    assert [(each.message, each.skipped) for each in caplog.records] == [("skipped a.jpg: is empty", True)]
