@@ -20,7 +20,9 @@ _PICTORIAL = """
     gente persone personne personnes pièce caminho cara povo люди человек 人
 """
 _LIGHT_VERBS = "does did doing having gets getting got goes going just"
-_APOSTROPHE = re.compile(r"^(?:[cdjlmnst]|qu|un|(?:d|n|qu)ell|[ad]a?ll|sull)'|'(?:s|re|ve|ll|d|m)$|.*n't$")
+_APOSTROPHE = re.compile(
+    r"^(?:[cdjlmnst]|qu|un|(?:d|n|qu)ell|[ad]a?ll|sull)'|'(?:s|re|ve|ll|d|m)$|.*n't$", re.I
+)
 _HIRAGANA = re.compile(r"[\u3040-\u309f]+")
 _SAMPLE = 2000
 
@@ -46,25 +48,26 @@ def caption_words(photos: Sequence[Sequence[str]]) -> list[list[str]]:
 def _tokens(caption: str) -> Iterator[str]:
     for token in WordBreaker(unicodedata.normalize("NFC", caption).replace("’", "'"), "en"):
         if token[0].isalpha():
-            yield token.lower()
+            yield token
 
 
 def _language(tokens: Sequence[str], usual: str = "en") -> str:
     """The language with the most stop words among the tokens. It takes a lead of two to unseat `usual`."""
     languages = _languages_by_stop_word()
-    votes = Counter(language for token in tokens for language in languages.get(token, ()))
+    votes = Counter(language for token in tokens for language in languages.get(token.lower(), ()))
     best = max(votes, key=votes.__getitem__, default=usual)
     return best if votes[best] >= votes[usual] + 2 else usual
 
 
-def _content(token: str, language: str) -> tuple[str, str] | None:
+def _content(written: str, language: str) -> tuple[str, str] | None:
     """The lemma and the spelling to show, unless the token is a function word."""
-    token = _APOSTROPHE.sub("", token)
+    written = _APOSTROPHE.sub("", written)
+    token = written.lower()
     is_letter = len(token) < 2 and token < "\u2e80"  # from there on, one character can be a word
     is_ending = len(token) < 3 and _HIRAGANA.fullmatch(token)  # ICU splits these off Japanese verbs
     if is_letter or is_ending or token in _stop_words(language) or token in _stop_words_by_script():
         return None
-    key = lemma(token, language)
+    key = lemma(written if language == "de" else token, language)  # there, a capital marks a noun
     # A vocabulary finds other inflections in English only, so other languages show the lemma itself.
     return key, token if language == "en" else key
 

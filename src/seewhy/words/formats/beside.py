@@ -7,9 +7,7 @@ from seewhy.runtime.text import read_text
 from seewhy.words.formats.entry import Entry
 from seewhy.words.formats.tags import split_tags, with_parents
 
-_SENTENCE = re.compile(
-    r"^(a|an|the) |\w\w[.!?]$| [.!?]$|[。！？]|[\u3040-\u309f\u4e00-\u9fff]{8}", re.IGNORECASE
-)
+_SENTENCE = re.compile(r"^(a|an|the) |(\w\w| )[.!?]$|[。！？]|[\u3040-\u309f\u4e00-\u9fff]{8}", re.IGNORECASE)
 _MOST_WORDS_IN_A_TAG = 3  # on average
 
 

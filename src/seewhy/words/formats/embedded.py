@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
+from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
-from seewhy.media.images import _opened as opened
+from seewhy.media.images import opened
 from seewhy.runtime.errors import BadFile, log
 from seewhy.words.formats.tags import split_tags
-from seewhy.words.formats.xmp import Keywords, flat_keywords, parse_keywords
+from seewhy.words.formats.xmp import Keywords, parse_keywords
 
 _XMP_TAG, _IPTC_TAG, _WINDOWS_TAG, _PHOTOSHOP_IPTC = 700, 33723, 40094, 0x0404
 _PNG_KEY = b"XML:com.adobe.xmp\0"
@@ -41,8 +42,8 @@ def read_embedded(path: Path) -> Embedded:
     except BadFile as error:
         log.warning("%s: passed over its embedded XMP, which %s", path, error.cause)
         keywords, packet = Keywords(), ""
-    keywords += flat_keywords(_iptc_keywords(iptc))
-    keywords += flat_keywords(split_tags(windows.decode("utf-16-le", "ignore").partition("\0")[0]))
+    keywords += Keywords(tuple(_iptc_keywords(iptc)))
+    keywords += Keywords(tuple(split_tags(windows.decode("utf-16-le", "ignore").partition("\0")[0])))
     return Embedded(keywords, packet)
 
 
@@ -50,8 +51,6 @@ def _blocks(path: Path) -> tuple[bytes, bytes, bytes]:
     """The raw XMP, IPTC and Windows keywords."""
     with path.open("rb") as stream:
         if stream.peek(4)[:4] in (b"II*\0", b"MM\0*"):  # TIFF, and most RAW kinds
-            from PIL.TiffImagePlugin import ImageFileDirectory_v1
-
             tags = ImageFileDirectory_v1(stream.read(8))
             stream.seek(tags.next)
             tags.load(stream)
@@ -64,7 +63,9 @@ def _blocks(path: Path) -> tuple[bytes, bytes, bytes]:
 
 def _windows_keywords(image: Image.Image) -> bytes:
     with suppress(Exception):  # damaged EXIF must not cost the other keywords
-        return bytes(Image.Image.getexif(image).get(_WINDOWS_TAG, b"")[:])
+        return bytes(
+            Image.Image.getexif(image).get(_WINDOWS_TAG, b"")[:]
+        )  # a number would give that many zeros
     return b""
 
 

@@ -11,7 +11,6 @@ from seewhy.runtime.text import read_head, read_json
 from seewhy.words.formats import coco, flickr, karpathy, records, table
 from seewhy.words.formats.entry import Entry
 
-_STANDARD_NAME = re.compile(r"metadata\.(csv|tsv|jsonl)", re.IGNORECASE)
 _SUFFIXES = {".csv", ".tsv", ".txt", ".token", ".json", ".jsonl", ".ndjson"}
 # COCO's and Karpathy's documents open with one of these keys. A record's would not hold a list of objects.
 _DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
@@ -19,14 +18,17 @@ _USED_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url"
 _USED_KEYS |= {"filename", "filepath", "sentences", "raw", "tokens"}
 
 
+def is_standard(path: Path) -> bool:
+    """Whether a file's name alone says that it holds the photos' words."""
+    return path.name.lower() in ("metadata.csv", "metadata.tsv", "metadata.jsonl")
+
+
 def find_metadata(files: Iterable[Path]) -> list[Path]:
     """`metadata.csv`, `.tsv` and `.jsonl`; in folders without one, whatever looks like a known format."""
     candidates = [path for path in files if path.suffix.lower() in _SUFFIXES]
-    settled = {path.parent for path in candidates if _STANDARD_NAME.fullmatch(path.name)}
+    settled = {path.parent for path in candidates if is_standard(path)}
     return [
-        path
-        for path in candidates
-        if (_STANDARD_NAME.fullmatch(path.name) if path.parent in settled else _holds_words(path))
+        path for path in candidates if (is_standard(path) if path.parent in settled else _holds_words(path))
     ]
 
 

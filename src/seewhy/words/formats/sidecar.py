@@ -95,13 +95,13 @@ def _with_tags(packet: str, own: list[TagPath], machine: list[str], path: Path) 
     paths = [*own, *((MACHINE, word) for word in machine)]
     flat = _bag(rdf, SUBJECT)
     _remove(flat, [item for item in flat if fold(item.text or "") in stale])
-    present = {fold(level) for item in flat for level in tag_path(item.text or "")}
+    present = {fold(level) for item in flat for level in (item.text or "", *tag_path(item.text or ""))}
     _append(flat, [tag[-1] for tag in paths if fold(tag[-1]) not in present])
     for name, separator in ((LIGHTROOM, "|"), (DIGIKAM, "/")):
         bag = _bag(rdf, name)
         _remove_machine_made(bag, separator)
-        listed = {levels(item.text or "", separator) for item in bag}
-        _append(bag, [separator.join(tag) for tag in paths if tag not in listed])
+        listed = {clean(item.text or "") for item in bag}
+        _append(bag, [item for item in map(separator.join, paths) if item not in listed])
     for element in rdf.iter(*WINDOWS):  # digiKam copies our tags there
         for bag in element:
             _remove_machine_made(bag, "/")

@@ -32,9 +32,7 @@ def read(path: Path) -> Iterator[Entry]:
         last = len(names) - 1
         if any(cells[last + 1 :]):
             if not columns.holds_words(names[last]):
-                cause = (
-                    f"has more cells than the header; put quotes round text that holds {table.separator!r}"
-                )
+                cause = f"has more cells than the header; put text that holds {table.separator!r} in quotes"
                 raise BadFile(path, cause, line)
             cells[last] = f"{table.separator} ".join(filter(None, cells[last:]))  # typed without quotes
         yield Entry(

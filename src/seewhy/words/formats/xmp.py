@@ -1,6 +1,5 @@
 """The keywords in an XMP packet, from a sidecar or from inside a photo."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -27,9 +26,9 @@ TagPath = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Keywords:
-    """Keywords as paths from the top. `flat` ones come from lists that cannot say who made them."""
+    """`nested` keywords are paths from the top. `flat` ones come from lists that cannot say who made them."""
 
-    flat: tuple[TagPath, ...] = ()
+    flat: tuple[str, ...] = ()
     nested: tuple[TagPath, ...] = ()
 
     def __add__(self, other: "Keywords") -> "Keywords":
@@ -38,8 +37,8 @@ class Keywords:
     def own(self) -> list[TagPath]:
         """The owner's keywords: all but seewhy's, and but the flat copies of nested ones."""
         nested = {fold(level) for path in self.nested for level in path}
-        flat = [path for path in self.flat if len(path) > 1 or fold(path[0]) not in nested]
-        return [path for path in dict.fromkeys((*self.nested, *flat)) if not is_machine_made(path)]
+        flat = [tag_path(tag) for tag in self.flat if fold(clean(tag)) not in nested]
+        return [path for path in dict.fromkeys((*self.nested, *flat)) if path and not is_machine_made(path)]
 
     def machine_made(self) -> set[str]:
         return {path[-1] for path in self.nested if len(path) > 1 and is_machine_made(path)}
@@ -50,10 +49,6 @@ class Keywords:
 
 def is_machine_made(path: TagPath) -> bool:
     return MACHINE in map(fold, path)
-
-
-def flat_keywords(tags: Iterable[str]) -> Keywords:
-    return Keywords(flat=tuple(filter(None, map(tag_path, tags))))
 
 
 def parse_keywords(packet: str, path: Path) -> Keywords:
@@ -68,14 +63,14 @@ def parse_keywords(packet: str, path: Path) -> Keywords:
     flat = _values(rdf, SUBJECT)
     if not flat and not nested:
         flat = _values(rdf, _PDF)
-    return flat_keywords(flat) + Keywords(nested=tuple(filter(None, nested)))
+    return Keywords(tuple(flat), tuple(filter(None, nested)))
 
 
 def levels(item: str, separator: str) -> TagPath:
     """An item of a hierarchical list as a path. A slash may be a tag's own, as in `b/w`."""
-    if separator == "/" and not item.startswith(f"{MACHINE}/"):
-        return tag_path(item)
-    return tuple(filter(None, map(clean, item.split(separator, 1 if separator == "/" else -1))))
+    if item.startswith(MACHINE + separator):
+        return MACHINE, clean(item.removeprefix(MACHINE + separator))
+    return tag_path(item) if separator == "/" else tuple(filter(None, map(clean, item.split(separator))))
 
 
 def _values(rdf: Element, name: str) -> list[str]:

@@ -1,0 +1,114 @@
+"""The descriptors' speed beside their peers, and what DINOv2's int8 products cost in search by example."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from sklearn.metrics import average_precision_score
+from transformers import Dinov2Config, Dinov2Model
+
+from seewhy.media.images import open_image
+from seewhy.runtime.pretrained import pretrained_weights
+from seewhy.runtime.threads import limit_threads
+from seewhy.words.collection import read_collection
+from seewhy.words.descriptors import Describer
+from seewhy.words.descriptors.describer import LONG_SIDE, grid_size
+from seewhy.words.descriptors.dinov2 import PATCH, REPOSITORY
+from seewhy.words.descriptors.sift import CELL, STEP
+
+MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+
+
+def sized(path: Path, step: int) -> np.ndarray:
+    image = open_image(path)
+    return np.asarray(image.resize(grid_size(image.size, LONG_SIDE, step), Image.Resampling.BICUBIC))
+
+
+def transformers_model() -> Callable[[list[np.ndarray]], np.ndarray]:
+    config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
+    weights = load_file(pretrained_weights(REPOSITORY, None, "connect to the network"))
+    model = Dinov2Model.from_pretrained(None, config=config, state_dict=weights).eval()
+
+    @torch.inference_mode()
+    def photo_vectors(batch: list[np.ndarray]) -> np.ndarray:
+        pixels = ((torch.from_numpy(np.stack(batch)) - MEAN) / SPREAD).permute(0, 3, 1, 2)
+        tokens = model(pixels).last_hidden_state
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).numpy()
+
+    return photo_vectors
+
+
+def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
+    """The best of five rounds, in which the rivals take turns."""
+    times = np.empty((5, len(rivals)))
+    for turn, rival in np.ndindex(times.shape):
+        start = time.perf_counter()
+        rivals[rival]()
+        times[turn, rival] = time.perf_counter() - start
+    return list(times.min(axis=0) * 1000 / photos)
+
+
+def speed(paths: list[Path], peer: Callable[[list[np.ndarray]], np.ndarray]) -> None:
+    print("| ms a photo | seewhy | peer | faster |\n|---|---|---|---|")
+    pictures = [pixels for path in paths if (pixels := sized(path, PATCH)).shape[1] == LONG_SIDE][:32]
+    dinov2 = Describer("dinov2")
+    ours, *theirs = milliseconds(
+        lambda: [dinov2(pixels) for pixels in pictures],
+        *(lambda n=n: [peer(pictures[i : i + n]) for i in range(0, 32, n)] for n in (1, 16)),
+        photos=32,
+    )
+    for batch, other in zip((1, 16), theirs, strict=True):
+        print(
+            f"| DINOv2; transformers, batches of {batch} | {ours:.1f} | {other:.1f} | {other / ours:.1f}× |"
+        )
+
+    pictures = [pixels for path in paths if (pixels := sized(path, STEP)).shape[1] == LONG_SIDE]
+    rows, columns = (range(STEP // 2, side, STEP) for side in pictures[0].shape[:2])
+    grid = [cv2.KeyPoint(x, y, CELL / 1.5, 0) for y in rows for x in columns]  # a cell is 1.5 sizes wide
+    sift, opencv = Describer("sift"), cv2.SIFT_create()
+    ours, other = milliseconds(
+        lambda: [sift(pixels) for pixels in pictures],
+        lambda: [opencv.compute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), grid) for pixels in pictures],
+        photos=len(pictures),
+    )
+    print(f"| dense SIFT; OpenCV, the same grid | {ours:.2f} | {other:.2f} | {other / ours:.1f}× |")
+    (cached,) = milliseconds(lambda: [dinov2(path) for path in paths], photos=len(paths))
+    print(f"| DINOv2, from the cache | {cached:.2f} | | |")
+
+
+def mean_average_precision(vectors: np.ndarray, labels: np.ndarray, train: int) -> float:
+    vectors = vectors - vectors[:train].mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    rankings = zip(labels[train:], vectors[train:] @ vectors[:train].T, strict=True)
+    return 100 * np.mean([average_precision_score(labels[:train] == label, row) for label, row in rankings])
+
+
+@click.command(help=__doc__)
+@click.option("--data", type=Path, default="../shared/data")
+@click.option("--quality", is_flag=True, help="Also measure mAP on all of corel5k, which takes minutes.")
+def main(data: Path, quality: bool) -> None:
+    for limit in (limit_threads, torch.set_num_threads, cv2.setNumThreads):
+        limit(2)
+    train, test = (read_collection(data / "words/corel5k" / half).photos for half in ("train", "test"))
+    peer = transformers_model()
+    speed([photo.path for photo in train[::20]], peer)
+    if quality:
+        photos = train + test
+        labels, describer = np.array([photo.label for photo in photos]), Describer("dinov2")
+        print("\n| photo vector | search by example, mAP |\n|---|---|")
+        for name, vector in (
+            ("seewhy, int8", lambda path: describer(path).vector),
+            ("transformers, float32", lambda path: peer([sized(path, PATCH)])[0]),
+        ):
+            vectors = np.array([vector(photo.path) for photo in photos])
+            print(f"| {name} | {mean_average_precision(vectors, labels, len(train)):.2f} |")
+
+
+if __name__ == "__main__":
+    main()
