@@ -1,0 +1,167 @@
+"""One run of the sampler: the start, the sweeps, what is refreshed between them, and when to stop."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.cdbcc import hyper
+from seewhy.cdbcc.cluster_sampler import row_side, sample_topics, sample_visual_words, word_side
+from seewhy.cdbcc.gaussian_sampler import near_gaussians, sample_gaussians
+from seewhy.cdbcc.joint import log_joint, posterior_means
+from seewhy.cdbcc.merging import merge_gaussians
+from seewhy.cdbcc.neighbours import nearest
+from seewhy.cdbcc.start import group_by_profile, group_descriptors
+from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State, blocks, group_sums
+
+START_GAUSSIANS = 2048
+_DESCRIPTORS_PER_GAUSSIAN = 40
+_START_TOPICS = 32
+_CLOSING_SWEEPS = 5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`CDBCC`'s settings, checked. `noise` is None where it is to be estimated."""
+
+    n_clusters: int
+    n_gaussians: int
+    n_topics: int
+    corrected: bool
+    start_gaussians: int | None
+    start_topics: int | None
+    sample_gaussians: bool
+    topics_last: bool
+    noise: float | None
+    evidence: float | None
+    max_sweeps: int
+    tol: float
+
+
+class Step(NamedTuple):
+    """The chain after one sweep."""
+
+    log_joint: float
+    n_gaussians: int
+    n_topics: int
+
+
+class Chain:
+    """Samples the assignments of `data`. The descriptors of `extra` only give R₀."""
+
+    def __init__(
+        self, data: Data, extra: Data | None, spread: np.ndarray, plan: Plan, rng: np.random.Generator
+    ) -> None:
+        self.data, self.extra, self.plan, self.rng = data, extra, plan, rng
+        self.trace: list[Step] = []
+        gaussians, noise = self._first_gaussians()
+        rows, words = plan.n_gaussians or gaussians.max() + 1, data.words.shape[1]
+        self.state = State(
+            *(gaussians, np.zeros(rows, np.int64), np.arange(words)),
+            *(np.zeros((rows, words)), np.ones(rows), np.ones(words), np.zeros(rows, bool)),
+        )
+        # ζ = V says that the visual words should be of a size; γ, η and the rates are estimated below.
+        sides = Partition(plan.n_gaussians, 1.0), Partition(plan.n_clusters, float(rows))
+        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), Rates(1.0, 1.0, 1.0))
+
+        self._count_extra()
+        counts = self._expose()
+        self.state.visual_words = group_by_profile(row_side(counts, self.state), plan.n_clusters, rng)
+        worth = plan.evidence or (hyper.evidence(counts, self.state.visual_words) if plan.corrected else 1.0)
+        self.priors = self.priors._replace(rates=Rates(1.0, 1.0, worth))
+        if not plan.topics_last:
+            self._start_topics(counts)
+        self._estimate(counts)
+
+    def run(self) -> None:
+        while len(self.trace) < self.plan.max_sweeps and not self.settled():
+            self._sweep()
+        self._close()
+
+    def settled(self) -> bool:
+        """Whether the last two sweeps each gained less than `tol` nats a descriptor over the best before."""
+        joints = [step.log_joint for step in self.trace]
+        enough = 2 * self.plan.tol * len(self.state.gaussians)
+        return len(joints) > 2 and max(joints[-2:]) - max(joints[:-2]) < enough
+
+    def mixture(self) -> tuple[np.ndarray, np.ndarray]:
+        """The Gaussians' posterior means (V, D), and their shares of the descriptors (V,)."""
+        seats = self.state.sizes() + self.priors.gaussians.concentration / (self.plan.n_gaussians or np.inf)
+        return posterior_means(self.data, self.state, self.priors), seats / seats.sum()
+
+    def _sweep(self) -> None:
+        data, state = self.data, self.state
+        if self.plan.sample_gaussians:
+            sample_gaussians(data, state, self.priors, near_gaussians(data, state, self.priors), self.rng)
+            if self.plan.n_gaussians == INFINITE:
+                merge_gaussians(data, state, self.priors)
+        counts = self._expose()
+        sample_visual_words(counts, state, self.priors, self.rng)
+        if not self.plan.topics_last:
+            sample_topics(counts, state, self.priors, self.rng)
+        self._estimate(counts)
+        joint = log_joint(data, state, self.priors)
+        self.trace.append(Step(joint, state.n_gaussians, len(np.unique(state.topics))))
+
+    def _close(self) -> None:
+        """With ω at rest, count R₀ afresh and let the clusters follow it."""
+        if self.plan.sample_gaussians:
+            self._count_extra()
+        counts = self._expose()
+        sample_visual_words(counts, self.state, self.priors, self.rng)
+        if self.plan.topics_last:
+            self._start_topics(counts)
+        for _ in range(_CLOSING_SWEEPS):
+            self._estimate(counts)
+            sample_topics(counts, self.state, self.priors, self.rng)
+
+    def _first_gaussians(self) -> tuple[np.ndarray, float]:
+        """ω by k-means, and Σx from the residuals of a k-means that has clusters to spare."""
+        x, plan = self.data.descriptors, self.plan
+        plenty = max(min(len(x) // _DESCRIPTORS_PER_GAUSSIAN, START_GAUSSIANS), 2 * plan.n_clusters)
+        plenty = min(plenty, max(len(x) // 2, 1))
+        size = plan.n_gaussians or plan.start_gaussians or plenty
+        labels = fine = group_descriptors(x, size, self.rng)
+        if size < plenty and plan.n_gaussians == INFINITE:
+            fine = group_descriptors(x, plenty, self.rng)
+        if plan.n_gaussians == INFINITE:
+            labels = np.unique(labels, return_inverse=True)[1]
+        return labels, plan.noise or hyper.noise_variance(x, fine)
+
+    def _start_topics(self, counts: np.ndarray) -> None:
+        size = self.plan.n_topics or self.plan.start_topics or _START_TOPICS
+        labels = group_by_profile(word_side(counts, self.state), size, self.rng)
+        self.state.topics = np.unique(labels, return_inverse=True)[1]
+        self.priors = self.priors._replace(topics=Partition(self.plan.n_topics, 1.0))
+
+    def _count_extra(self) -> None:
+        if self.extra is not None:
+            means, shares = self.mixture()
+            labels = nearest(self.extra.descriptors, means, self.priors.noise * np.log(shares))
+            self.state.extra_counts = group_sums(self.extra.words, labels, len(means))
+
+    def _expose(self) -> np.ndarray:
+        """Set the exposures to the totals of R, for the next sweep to hold fixed. Returns R."""
+        state, words = self.state, self.data.words
+        if not self.plan.corrected:
+            return state.counts(self.data)
+        # A lone descriptor's Gaussian must stay free to vanish, so it gives up its R₀ and its exposure.
+        state.anchored = (state.sizes() > 1) | (self.plan.n_gaussians != INFINITE)
+        state.extra_counts[~state.anchored] = 0
+        counts = state.counts(self.data)
+        state.new_exposure = words.sum() / words.shape[0]
+        state.row_exposures = np.where(state.anchored, counts.sum(axis=1), 0).clip(state.new_exposure)
+        state.word_exposures = counts.sum(axis=0) / counts.sum()
+        return counts
+
+    def _estimate(self, counts: np.ndarray) -> None:
+        state, priors = self.state, self.priors
+        if self.trace and self.plan.noise is None:
+            priors = priors._replace(noise=hyper.noise_variance(self.data.descriptors, state.gaussians))
+        gamma = hyper.concentration(state.n_gaussians, len(state.gaussians))
+        eta = hyper.concentration(len(np.unique(state.topics)), len(state.topics))
+        self.priors = priors._replace(
+            gaussians=priors.gaussians._replace(concentration=gamma),
+            topics=priors.topics._replace(concentration=eta),
+            rates=hyper.block_rates(*blocks(state, counts), priors.rates.evidence),
+        )

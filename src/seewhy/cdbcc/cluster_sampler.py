@@ -1,0 +1,131 @@
+"""Collapsed Gibbs sweeps over zˣ (eq. 10) and zʷ (eq. 11), which are one problem, transposed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
+from seewhy.cdbcc.neighbours import Shortlist, shortlists
+from seewhy.cdbcc.state import INFINITE, Partition, Priors, Rates, State, group_sums
+
+SHORTLIST = Shortlist(length=6, margin=20.0)
+
+
+class Side(NamedTuple):
+    """The rows of R, or its columns, summed within the clusters of the other side."""
+
+    counts: np.ndarray  # (items, other side's clusters)
+    exposures: np.ndarray  # (items,)
+    across: np.ndarray  # (other side's clusters,) their exposures
+
+
+def row_side(counts: np.ndarray, state: State) -> Side:
+    return _side(counts, state.row_exposures, state.topics, state.word_exposures)
+
+
+def word_side(counts: np.ndarray, state: State) -> Side:
+    return _side(counts.T, state.word_exposures, state.visual_words, state.row_exposures)
+
+
+def sample_visual_words(counts: np.ndarray, state: State, priors: Priors, rng: np.random.Generator) -> None:
+    """One sweep over zˣ, given R = `counts`."""
+    side = row_side(counts, state)
+    state.visual_words = sample_side(side, state.visual_words, priors.visual_words, priors.rates, rng)
+
+
+def sample_topics(counts: np.ndarray, state: State, priors: Priors, rng: np.random.Generator) -> None:
+    """One sweep over zʷ, given R = `counts`."""
+    state.topics = sample_side(word_side(counts, state), state.topics, priors.topics, priors.rates, rng)
+
+
+def sample_side(
+    side: Side,
+    labels: np.ndarray,
+    prior: Partition,
+    rates: Rates,
+    rng: np.random.Generator,
+    rule: Shortlist = SHORTLIST,
+) -> np.ndarray:
+    """New labels for all items of a side. In the infinite model they are renumbered without gaps."""
+    known = prior.size or labels.max() + 1
+    room = prior.size or known + len(labels)
+    totals, exposures = group_sums(side.counts, labels, room), np.bincount(labels, side.exposures, room)
+    scores = plug_in_scores(side, totals[:known], exposures[:known], rates).astype(np.float32)
+    candidates = shortlists(scores.__getitem__, labels, rule)
+    labels, sizes = labels.copy(), np.bincount(labels, minlength=room)
+    _sweep(side, labels, candidates, known, sizes, totals, exposures, prior, rates, rng)
+    return np.unique(labels, return_inverse=True)[1] if prior.size == INFINITE else labels
+
+
+def plug_in_scores(side: Side, totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> np.ndarray:
+    """Each item's log-likelihood in each cluster, at the blocks' posterior mean rates, up to a constant."""
+    shape = rates.shape + rates.evidence * totals
+    means = shape / (1 / rates.scale + rates.evidence * np.outer(exposures, side.across))
+    return rates.evidence * (side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across))
+
+
+def _side(counts: np.ndarray, exposures: np.ndarray, labels: np.ndarray, across: np.ndarray) -> Side:
+    summed = np.ascontiguousarray(group_sums(counts.T, labels).T)
+    return Side(summed, exposures, np.bincount(labels, across))
+
+
+@kernel
+def _sweep(
+    side: Side,
+    labels: np.ndarray,
+    shortlist: np.ndarray,
+    known: int,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    exposures: np.ndarray,
+    prior: Partition,
+    rates: Rates,
+    rng: np.random.Generator,
+) -> None:
+    candidates, weights = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes) + 1)
+    finite, used = prior.size != INFINITE, known
+    for item, own in enumerate(labels):
+        _count(side, item, own, -1, sizes, totals, exposures)
+        n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
+        if not finite:
+            candidates[n] = vacancy(own, sizes, known)
+            n += 1
+        for place, cluster in enumerate(candidates[:n]):
+            weights[place] = log_seat(sizes[cluster], prior) + log_joining(
+                totals[cluster],
+                exposures[cluster],
+                side.counts[item],
+                side.exposures[item],
+                side.across,
+                rates,
+            )
+        labels[item] = chosen = candidates[draw(weights[:n], rng)]
+        used = max(used, chosen + 1)
+        _count(side, item, chosen, 1, sizes, totals, exposures)
+
+
+@kernel
+def _count(
+    side: Side,
+    item: int,
+    cluster: int,
+    sign: int,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    exposures: np.ndarray,
+) -> None:
+    sizes[cluster] += sign
+    exposures[cluster] = exposures[cluster] + sign * side.exposures[item] if sizes[cluster] else 0.0
+    for other in range(len(side.across)):
+        totals[cluster, other] += sign * side.counts[item, other]
+
+
+@kernel
+def log_joining(
+    totals: np.ndarray, exposure: float, counts: np.ndarray, more: float, across: np.ndarray, rates: Rates
+) -> float:
+    """The braces of eq. 10-11: a row with `counts` and exposure `more` joins blocks that hold `totals`."""
+    ratio = 0.0
+    for other, width in enumerate(across):
+        ratio += log_growth(totals[other], exposure * width, counts[other], more * width, rates)
+    return ratio

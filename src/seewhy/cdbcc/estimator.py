@@ -1,0 +1,202 @@
+"""The model as a scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from threadpoolctl import threadpool_limits
+
+from seewhy.cdbcc.chain import Chain, Plan
+from seewhy.cdbcc.neighbours import nearest
+from seewhy.cdbcc.state import INFINITE, Data
+
+_COUNTS = ("n_gaussians", "n_topics", "start_gaussians", "start_topics")
+
+
+class CDBCC(BaseEstimator):
+    """Groups descriptors into Gaussians, the Gaussians into visual words, and text words into topics.
+
+    Parameters
+    ----------
+    n_clusters : K, the number of visual words.
+    n_gaussians, n_topics : V and L. None infers the number.
+    method : "corrected" gives each row and word of R its own exposure; "paper" is the model as published.
+    start_gaussians, start_topics : where the inference of V and L starts. None chooses from the data.
+    sample_gaussians : False keeps ω at its k-means start.
+    topics_last : learn the visual words with every word apart, and the topics afterwards.
+        None means True for "corrected" and False for "paper".
+    noise_covariance, prior_covariance : Σx and Σ₀, each a number, a diagonal or a matrix. By default Σx is
+        the residual variance times the identity, and Σ₀ the covariance of the descriptors.
+    evidence : the power of R's likelihood. By default 1 for "paper", and else 1 / the dispersion of R.
+    max_sweeps, tol : sampling stops once the log joint gains less than `tol` nats a descriptor and sweep.
+    random_state : the same seed gives the same result on any number of threads.
+
+    Attributes
+    ----------
+    gaussians_ : (N,) ω, each descriptor's Gaussian.
+    visual_words_ : (V,) zˣ, each Gaussian's visual word.
+    topics_ : (W,) zʷ, each word's topic.
+    labels_ : (N,) each descriptor's visual word.
+    means_, weights_, noise_covariance_ : the mixture, of shapes (V, D), (V,) and (D, D).
+    counts_ : (V, W) R.
+    n_gaussians_, n_topics_, evidence_ : as given or as inferred.
+    trace_ : a record array with the `log_joint`, `n_gaussians` and `n_topics` after each sweep.
+    converged_ : whether the log joint settled within `max_sweeps`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        n_gaussians: int | None = None,
+        n_topics: int | None = None,
+        method: str = "corrected",
+        start_gaussians: int | None = None,
+        start_topics: int | None = None,
+        sample_gaussians: bool = True,
+        topics_last: bool | None = None,
+        noise_covariance: ArrayLike | None = None,
+        prior_covariance: ArrayLike | None = None,
+        evidence: float | None = None,
+        max_sweeps: int = 50,
+        tol: float = 0.1,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_gaussians = n_gaussians
+        self.n_topics = n_topics
+        self.method = method
+        self.start_gaussians = start_gaussians
+        self.start_topics = start_topics
+        self.sample_gaussians = sample_gaussians
+        self.topics_last = topics_last
+        self.noise_covariance = noise_covariance
+        self.prior_covariance = prior_covariance
+        self.evidence = evidence
+        self.max_sweeps = max_sweeps
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any, extra: tuple[ArrayLike, Any] | None = None) -> Self:
+        """Fit to descriptors `X` (N, D) and their words `y`: (N, W) counts, dense or sparse.
+
+        `extra` is a second such pair, which is not sampled: each of its descriptors adds its words to R
+        at its most probable Gaussian (R₀). Only the corrected model takes it.
+        """
+        plan = self._plan()
+        if extra is not None and not plan.corrected:
+            raise ValueError('the published model has no extra counts; use method="corrected"')
+        descriptors = self._descriptors(X, reset=True)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
+        with threadpool_limits(1):  # the threads are our own: see `neighbours`
+            self._centre = descriptors.mean(axis=0, dtype=np.float64)
+            spread, self._axes = self._canonical_axes(descriptors)
+            data = self._data(descriptors, y)
+            if not data.words.count_nonzero():
+                raise ValueError("no descriptor has any word; y must hold some counts")
+            outside = None if extra is None else self._data(self._descriptors(extra[0]), extra[1])
+            if outside is not None and outside.words.shape[1] != data.words.shape[1]:
+                raise ValueError(f"y has {data.words.shape[1]} words, but extra has {outside.words.shape[1]}")
+            chain = Chain(data, outside, spread, plan, rng)
+            chain.run()
+            self._keep(chain)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The visual word of each descriptor's most probable Gaussian. No words are needed."""
+        check_is_fitted(self, "means_")
+        with threadpool_limits(1):
+            points, means = self._canonical(self._descriptors(X)), self._canonical(self.means_)
+            return self.visual_words_[nearest(points, means, self._noise * np.log(self.weights_))]
+
+    def fit_predict(self, X: ArrayLike, y: Any, extra: tuple[ArrayLike, Any] | None = None) -> np.ndarray:
+        """Fit, and return `labels_`."""
+        return self.fit(X, y, extra).labels_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+    def _plan(self) -> Plan:
+        if self.method not in ("corrected", "paper"):
+            raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
+        for name in ("n_clusters", "max_sweeps", *(n for n in _COUNTS if getattr(self, n) is not None)):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        if self.evidence is not None and not self.evidence > 0:
+            raise ValueError(f"evidence is {self.evidence}; it must be positive")
+        corrected = self.method == "corrected"
+        return Plan(
+            n_clusters=int(self.n_clusters),
+            n_gaussians=int(self.n_gaussians or INFINITE),
+            n_topics=int(self.n_topics or INFINITE),
+            corrected=corrected,
+            start_gaussians=self.start_gaussians,
+            start_topics=self.start_topics,
+            sample_gaussians=self.sample_gaussians,
+            topics_last=corrected if self.topics_last is None else self.topics_last,
+            noise=None if self.noise_covariance is None else 1.0,
+            evidence=self.evidence and float(self.evidence),
+            max_sweeps=self.max_sweeps,
+            tol=self.tol,
+        )
+
+    def _descriptors(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+        checked = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float32, np.float64])
+        return checked.toarray() if sparse.issparse(checked) else checked
+
+    def _data(self, descriptors: np.ndarray, y: Any) -> Data:
+        words = sparse.csr_array(
+            check_array(y, accept_sparse="csr", dtype=np.float64, copy=True, input_name="y")
+        )
+        check_consistent_length(descriptors, words)
+        check_non_negative(words, "CDBCC (y)")
+        words.sum_duplicates()
+        words.eliminate_zeros()
+        return Data(self._canonical(descriptors), words)
+
+    def _canonical_axes(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The linear map that makes Σx a multiple of the identity and Σ₀ diagonal, after that diagonal."""
+        depth = descriptors.shape[1]
+        if self.prior_covariance is None:
+            centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
+            prior = (centred.T @ centred).astype(np.float64) / len(centred)
+        else:
+            prior = _covariance(self.prior_covariance, "prior_covariance", depth)
+        noise = 1.0 if self.noise_covariance is None else self.noise_covariance
+        spread, axes = linalg.eigh(prior, _covariance(noise, "noise_covariance", depth))
+        return spread.clip(1e-9 * spread.max() or 1.0), axes
+
+    def _canonical(self, descriptors: np.ndarray) -> np.ndarray:
+        centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
+        return centred @ self._axes.astype(np.float32)
+
+    def _keep(self, chain: Chain) -> None:
+        state, back = chain.state, linalg.inv(self._axes)
+        means, self.weights_ = chain.mixture()
+        self._noise = chain.priors.noise
+        self.means_ = means @ back + self._centre
+        self.noise_covariance_ = self._noise * back.T @ back
+        self.gaussians_, self.visual_words_, self.topics_ = state.gaussians, state.visual_words, state.topics
+        self.labels_ = state.visual_words[state.gaussians]
+        self.counts_ = state.counts(chain.data)
+        self.n_gaussians_ = state.n_gaussians
+        self.n_topics_ = self.n_topics or len(np.unique(state.topics))
+        self.evidence_ = chain.priors.rates.evidence
+        self.converged_ = chain.settled()
+        self.trace_ = np.rec.fromrecords(chain.trace, names="log_joint,n_gaussians,n_topics")
+        self.trace_.log_joint += len(state.gaussians) * np.linalg.slogdet(self._axes)[1]  # the map's Jacobian
+
+
+def _covariance(given: ArrayLike, name: str, depth: int) -> np.ndarray:
+    matrix = np.asarray(given, np.float64)
+    if matrix.shape in ((), (depth,)):
+        matrix = matrix * np.eye(depth)
+    if matrix.shape != (depth, depth) or not np.allclose(matrix, matrix.T) or linalg.eigvalsh(matrix)[0] <= 0:
+        raise ValueError(f"{name} must be a positive number, {depth} of them, or a positive definite matrix")
+    return matrix

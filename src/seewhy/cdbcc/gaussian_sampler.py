@@ -1,0 +1,239 @@
+"""The collapsed Gibbs sweep over ω (eq. 9, and eq. 13 in the infinite model)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.cdbcc.cluster_sampler import log_joining
+from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
+from seewhy.cdbcc.joint import mean_variances, posterior_means
+from seewhy.cdbcc.neighbours import Shortlist, shortlists
+from seewhy.cdbcc.state import INFINITE, Data, Priors, Rates, State, group_sums
+
+SHORTLIST = Shortlist(length=8, margin=12.0)
+_MAX_BIRTHS = 256  # in one sweep
+
+
+class _Mixture(NamedTuple):
+    """Each Gaussian's descriptors, and the posterior predictive density that follows from them."""
+
+    sizes: np.ndarray  # (V,)
+    sums: np.ndarray  # (V, D)
+    means: np.ndarray  # (V, D)
+    precisions: np.ndarray  # (V, D)
+    log_heights: np.ndarray  # (N + 1,) prior weight times peak density, by size; NaN until needed
+
+
+class _Table(NamedTuple):
+    """R and its blocks."""
+
+    counts: np.ndarray  # (V, W)
+    visual_words: np.ndarray  # (V,)
+    row_exposures: np.ndarray  # (V,)
+    anchored: np.ndarray  # (V,)
+    totals: np.ndarray  # (K, L)
+    cluster_sizes: np.ndarray  # (K,)
+    cluster_exposures: np.ndarray  # (K,)
+    topic_exposures: np.ndarray  # (L,)
+    topics: np.ndarray  # (W,)
+    word_exposures: np.ndarray  # (W,)
+    new_exposure: float
+
+
+def near_gaussians(data: Data, state: State, priors: Priors, rule: Shortlist = SHORTLIST) -> np.ndarray:
+    """Each descriptor's shortlist, by the predictive densities with their variances averaged over D."""
+    sizes, means = state.sizes(), posterior_means(data, state, priors)
+    variances = priors.noise + mean_variances(sizes, priors)
+    precision = 1 / variances.mean(axis=1)
+    offset = (
+        np.log(np.maximum(sizes, 1)) - (np.log(variances) + precision[:, None] * means**2).sum(axis=1) / 2
+    )
+    weights = np.vstack([means.T * precision, -precision / 2, offset]).astype(np.float32, order="C")
+
+    def scores(rows: slice) -> np.ndarray:
+        x = data.descriptors[rows]
+        return np.column_stack([x, np.einsum("nd,nd->n", x, x), np.ones(len(x), np.float32)]) @ weights
+
+    return shortlists(scores, state.gaussians, rule)
+
+
+def sample_gaussians(
+    data: Data, state: State, priors: Priors, shortlist: np.ndarray, rng: np.random.Generator
+) -> None:
+    """One sweep over ω. In the infinite model it appends Gaussians, and leaves those that it empties."""
+    known, size = state.n_gaussians, priors.visual_words.size
+    births = min(len(state.gaussians), _MAX_BIRTHS) if priors.gaussians.size == INFINITE else 0
+    live = state.sizes() > 0 if births else np.ones(known, bool)
+    cluster_sizes = np.bincount(state.visual_words[live], minlength=size)
+    cluster_exposures = np.bincount(state.visual_words[live], state.row_exposures[live], size)
+
+    state.visual_words = np.pad(state.visual_words, (0, births))
+    state.extra_counts = np.pad(state.extra_counts, ((0, births), (0, 0)))
+    state.row_exposures = np.pad(state.row_exposures, (0, births), constant_values=state.new_exposure)
+    state.anchored = np.pad(state.anchored, (0, births))
+
+    counts, sums = state.counts(data), state.sums(data)
+    totals = np.ascontiguousarray(group_sums(group_sums(counts, state.visual_words, size).T, state.topics).T)
+    table = _Table(
+        *(counts, state.visual_words, state.row_exposures, state.anchored),
+        *(totals, cluster_sizes, cluster_exposures, np.bincount(state.topics, state.word_exposures)),
+        *(state.topics, state.word_exposures, state.new_exposure),
+    )
+    unknown = np.full(len(state.gaussians) + 1, np.nan)
+    mixture = _Mixture(state.sizes(), sums, *np.empty((2, *sums.shape), np.float32), unknown)
+    words = (data.words.indptr.astype(np.int64), data.words.indices.astype(np.int64), data.words.data)
+    _sweep(data.descriptors, *words, state.gaussians, shortlist, known, mixture, table, priors, rng)
+
+
+@kernel
+def _sweep(
+    descriptors: np.ndarray,
+    starts: np.ndarray,
+    all_words: np.ndarray,
+    all_repeats: np.ndarray,
+    gaussians: np.ndarray,
+    shortlist: np.ndarray,
+    known: int,
+    mixture: _Mixture,
+    table: _Table,
+    priors: Priors,
+    rng: np.random.Generator,
+) -> None:
+    sizes, finite, used = mixture.sizes, priors.gaussians.size != INFINITE, known
+    candidates, weights = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes) + 1)
+    by_topic = np.zeros(len(table.topic_exposures))
+    for gaussian in range(len(sizes)):
+        _predict(mixture, gaussian, priors)
+
+    for item, own in enumerate(gaussians):
+        if not finite and table.anchored[own] and sizes[own] == 1:
+            continue
+        x, span = descriptors[item], slice(starts[item], starts[item + 1])
+        words, repeats = all_words[span], all_repeats[span]
+        _count(mixture, table, own, x, words, repeats, -1, priors)
+
+        n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
+        for place in range(n):
+            weights[place] = _log_predictive(mixture, candidates[place], x)
+        _add_words(table, candidates[:n], weights[:n], words, repeats, by_topic, priors.rates)
+
+        new = -1 if finite else vacancy(own, sizes, known)
+        if new < 0:
+            place = draw(weights[:n], rng)
+        else:
+            # The words' factor of a new row is at most 1. Drawing against that bound, and working the
+            # factor out only if the bound wins, is exact.
+            candidates[n], weights[n] = new, _log_predictive(mixture, new, x)
+            place = draw(weights[: n + 1], rng)
+            if place == n:
+                if new != own:
+                    table.visual_words[new] = _draw_visual_word(table, priors, rng)
+                factor = _log_new_row(table, table.visual_words[new], words, repeats, priors.rates)
+                if math.log(rng.random()) > factor:
+                    weights[n] += factor
+                    place = draw(weights[: n + 1], rng)
+
+        gaussians[item] = chosen = candidates[place]
+        used = max(used, chosen + 1)
+        _count(mixture, table, chosen, x, words, repeats, 1, priors)
+
+
+@kernel
+def _count(
+    mixture: _Mixture,
+    table: _Table,
+    gaussian: int,
+    x: np.ndarray,
+    words: np.ndarray,
+    repeats: np.ndarray,
+    sign: int,
+    priors: Priors,
+) -> None:
+    """Add a descriptor to a Gaussian or, with `sign` -1, take it away. Its words follow it."""
+    cluster, before = table.visual_words[gaussian], mixture.sizes[gaussian]
+    mixture.sizes[gaussian] += sign
+    for d in range(len(x)):
+        mixture.sums[gaussian, d] += sign * x[d]
+    _predict(mixture, gaussian, priors)
+    for place, word in enumerate(words):
+        table.counts[gaussian, word] += sign * repeats[place]
+        table.totals[cluster, table.topics[word]] += sign * repeats[place]
+    if priors.gaussians.size == INFINITE and min(before, before + sign) == 0:  # the row comes or goes too
+        table.cluster_sizes[cluster] += sign
+        table.cluster_exposures[cluster] += sign * table.new_exposure
+
+
+@kernel
+def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
+    size, noise, spread = mixture.sizes[gaussian], priors.noise, priors.spread
+    sums, means, precisions = mixture.sums[gaussian], mixture.means[gaussian], mixture.precisions[gaussian]
+    for d in range(len(spread)):
+        shrinkage = spread[d] / (noise + size * spread[d])
+        means[d] = shrinkage * sums[d]
+        precisions[d] = 1 / (noise * (1 + shrinkage))
+    if math.isnan(mixture.log_heights[size]):
+        mixture.log_heights[size] = log_seat(size, priors.gaussians)
+        for precision in precisions:
+            mixture.log_heights[size] += math.log(precision) / 2
+
+
+@kernel
+def _log_predictive(mixture: _Mixture, gaussian: int, x: np.ndarray) -> float:
+    """The first two factors of eq. 9."""
+    distance = np.float32(0)
+    for d in range(len(x)):
+        offset = x[d] - mixture.means[gaussian, d]
+        distance += mixture.precisions[gaussian, d] * offset * offset
+    return mixture.log_heights[mixture.sizes[gaussian]] - distance / 2
+
+
+@kernel
+def _add_words(
+    table: _Table,
+    candidates: np.ndarray,
+    weights: np.ndarray,
+    words: np.ndarray,
+    repeats: np.ndarray,
+    by_topic: np.ndarray,
+    rates: Rates,
+) -> None:
+    """Add the last factor of eq. 9 to each candidate's weight. `by_topic` is scratch space of zeros."""
+    for place, gaussian in enumerate(candidates):
+        cluster, cells = table.visual_words[gaussian], 0.0
+        for index, word in enumerate(words):
+            expected = table.row_exposures[gaussian] * table.word_exposures[word]
+            cells += _log_cell(table.counts[gaussian, word], repeats[index], expected)
+            by_topic[table.topics[word]] += repeats[index]
+        weights[place] += rates.evidence * cells
+        for word in words:
+            topic = table.topics[word]
+            exposure = table.cluster_exposures[cluster] * table.topic_exposures[topic]
+            weights[place] += log_growth(table.totals[cluster, topic], exposure, by_topic[topic], 0.0, rates)
+            by_topic[topic] = 0.0
+
+
+@kernel
+def _log_cell(count: float, added: float, exposure: float) -> float:
+    """The change in exposureʳ / r! when a cell's count r grows."""
+    if added == 1:
+        return math.log(exposure / (count + 1))
+    return added * math.log(exposure) + math.lgamma(count + 1) - math.lgamma(count + added + 1)
+
+
+@kernel
+def _draw_visual_word(table: _Table, priors: Priors, rng: np.random.Generator) -> int:
+    """A new Gaussian's zˣ, from its prior. In expectation this sums it out (Neal's algorithm 8)."""
+    return draw(np.array([log_seat(size, priors.visual_words) for size in table.cluster_sizes]), rng)
+
+
+@kernel
+def _log_new_row(table: _Table, cluster: int, words: np.ndarray, repeats: np.ndarray, rates: Rates) -> float:
+    """The probability of a new row of W cells in `cluster`, which holds one descriptor's words."""
+    row, cells = np.zeros(len(table.topic_exposures)), 0.0
+    for index, word in enumerate(words):
+        row[table.topics[word]] += repeats[index]
+        cells += _log_cell(0.0, repeats[index], table.new_exposure * table.word_exposures[word])
+    totals, exposure = table.totals[cluster], table.cluster_exposures[cluster]
+    joining = log_joining(totals, exposure, row, table.new_exposure, table.topic_exposures, rates)
+    return joining + rates.evidence * cells

@@ -1,0 +1,71 @@
+"""The marginal distribution (eq. 7), one function to a factor, in logarithms."""
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State, blocks
+
+
+def log_joint(data: Data, state: State, priors: Priors) -> float:
+    """log p(X, R, ω, zˣ, zʷ), eq. 7."""
+    counts = state.counts(data)
+    return (
+        log_partition(state.sizes(), priors.gaussians)
+        + log_partition(np.bincount(state.visual_words), priors.visual_words)
+        + log_partition(np.bincount(state.topics), priors.topics)
+        + log_descriptors(data, state, priors)
+        + log_blocks(*blocks(state, counts), priors.rates)
+        + priors.rates.evidence * _log_cells(counts, state)
+    )
+
+
+def log_partition(sizes: np.ndarray, prior: Partition) -> float:
+    """The probability of an assignment with these cluster sizes: eq. 2-4, or the product of eq. 13."""
+    sizes, alpha = sizes[sizes > 0], prior.concentration
+    if prior.size == INFINITE:
+        clusters = np.log(alpha) + gammaln(sizes)
+    else:
+        clusters = gammaln(sizes + alpha / prior.size) - gammaln(alpha / prior.size)
+    return float(clusters.sum() + gammaln(alpha) - gammaln(sizes.sum() + alpha))
+
+
+def log_descriptors(data: Data, state: State, priors: Priors) -> float:
+    """p(X | ω) with the means integrated out, eq. 5."""
+    x = data.descriptors
+    about_zero = x.size * np.log(2 * np.pi * priors.noise) + squared_norm(x) / priors.noise
+    return float(log_mean_gain(state.sizes(), state.sums(data), priors).sum() - about_zero / 2)
+
+
+def log_mean_gain(sizes: np.ndarray, sums: np.ndarray, priors: Priors) -> np.ndarray:
+    """The factor of eq. 5 that depends on ω, of shape (V,): what each Gaussian gains from a free mean."""
+    variances = mean_variances(sizes, priors)
+    return (np.log(variances / priors.spread) + variances * (sums / priors.noise) ** 2).sum(axis=1) / 2
+
+
+def mean_variances(sizes: np.ndarray, priors: Priors) -> np.ndarray:
+    """The diagonal of Σ_v, of shape (V, D): the posterior variance of each Gaussian's mean."""
+    return 1 / (1 / priors.spread + sizes[:, None] / priors.noise)
+
+
+def posterior_means(data: Data, state: State, priors: Priors) -> np.ndarray:
+    """μ̄_v, of shape (V, D)."""
+    return mean_variances(state.sizes(), priors) * state.sums(data) / priors.noise
+
+
+def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> float:
+    """Eq. 6 without R^{k,l}: the blocks of R with their rates integrated out. An empty block gives 0."""
+    shape = rates.shape + rates.evidence * totals
+    rate = 1 / rates.scale + rates.evidence * exposures
+    prior = gammaln(rates.shape) + rates.shape * np.log(rates.scale)
+    return float((gammaln(shape) - shape * np.log(rate) - prior).sum())
+
+
+def _log_cells(counts: np.ndarray, state: State) -> float:
+    """The product of all R^{k,l}, and the exposures' share of the Poisson terms."""
+    rows = xlogy(counts.sum(axis=1), state.row_exposures).sum()
+    words = xlogy(counts.sum(axis=0), state.word_exposures).sum()
+    return float(rows + words - gammaln(counts[counts > 0] + 1).sum())
+
+
+def squared_norm(x: np.ndarray) -> float:
+    return float(np.einsum("nd,nd->n", x, x).sum(dtype=np.float64))

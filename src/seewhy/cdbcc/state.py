@@ -1,0 +1,91 @@
+"""The model: N descriptors of D dimensions, V Gaussians, K visual words, W text words and L topics."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+#: As a number of clusters: there is no bound, and the prior is the Chinese restaurant's (eq. 13).
+INFINITE = 0
+
+
+class Data(NamedTuple):
+    """The observations, in coordinates where Σx is a multiple of the identity and Σ₀ is diagonal."""
+
+    descriptors: np.ndarray  # (N, D) float32, centred
+    words: sparse.csr_array  # (N, W) float64
+
+
+class Partition(NamedTuple):
+    """A symmetric Dirichlet prior over `size` clusters, or its limit where `size` is `INFINITE`."""
+
+    size: int
+    concentration: float
+
+
+class Rates(NamedTuple):
+    """The Gamma prior of a block's rate, and the power to which the likelihood of R is raised."""
+
+    shape: float  # β
+    scale: float  # φ
+    evidence: float  # 1 as published
+
+
+class Priors(NamedTuple):
+    noise: float  # Σx = noise · I
+    spread: np.ndarray  # (D,) the diagonal of Σ₀
+    gaussians: Partition  # V, γ
+    visual_words: Partition  # K, ζ
+    topics: Partition  # L, η
+    rates: Rates
+
+
+@dataclass
+class State:
+    """The three assignments, and what a sweep holds fixed. As published, R₀ is 0 and every exposure is 1."""
+
+    gaussians: np.ndarray  # (N,) ω
+    visual_words: np.ndarray  # (V,) zˣ
+    topics: np.ndarray  # (W,) zʷ
+    extra_counts: np.ndarray  # (V, W) R₀
+    row_exposures: np.ndarray  # (V,) a
+    word_exposures: np.ndarray  # (W,) b
+    anchored: np.ndarray  # (V,) Gaussians with an exposure or R₀ of their own, which a sweep may not remove
+    new_exposure: float = 1.0  # the exposure of every other Gaussian
+
+    @property
+    def n_gaussians(self) -> int:
+        return len(self.visual_words)
+
+    def sizes(self) -> np.ndarray:
+        """m, of shape (V,): the number of descriptors in each Gaussian."""
+        return np.bincount(self.gaussians, minlength=self.n_gaussians)
+
+    def sums(self, data: Data) -> np.ndarray:
+        """The sum of each Gaussian's descriptors, of shape (V, D)."""
+        return group_sums(data.descriptors, self.gaussians, self.n_gaussians).astype(np.float64)
+
+    def counts(self, data: Data) -> np.ndarray:
+        """R = R₀ + R(ω), of shape (V, W)."""
+        return self.extra_counts + group_sums(data.words, self.gaussians, self.n_gaussians)
+
+    def keep_gaussians(self, kept: np.ndarray) -> None:
+        """Renumber the Gaussians to those of the mask `kept`. The others must be empty."""
+        self.gaussians = (np.cumsum(kept) - 1)[self.gaussians]
+        self.visual_words, self.extra_counts = self.visual_words[kept], self.extra_counts[kept]
+        self.row_exposures, self.anchored = self.row_exposures[kept], self.anchored[kept]
+
+
+def group_sums(rows: np.ndarray | sparse.csr_array, labels: np.ndarray, size: int = 0) -> np.ndarray:
+    """The dense sum of the rows that share each label, for at least `size` labels."""
+    shape = (max(size, labels.max() + 1), len(labels))
+    members = sparse.csc_array((np.ones(len(labels), rows.dtype), labels, np.arange(len(labels) + 1)), shape)
+    return (members.tocsr() @ rows).toarray() if sparse.issparse(rows) else members @ rows
+
+
+def blocks(state: State, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """m[k, l] and n[k, l] of eq. 6: each block's total count, and its exposure (as published, its cells)."""
+    totals = group_sums(group_sums(counts, state.visual_words).T, state.topics).T
+    rows = np.bincount(state.visual_words, state.row_exposures)
+    return totals, np.outer(rows, np.bincount(state.topics, state.word_exposures))

@@ -1,0 +1,38 @@
+"""`seewhy words evaluate`"""
+
+import json
+from pathlib import Path
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.tables import print_table
+from seewhy.cli.words.options import weights
+
+_TITLES = {
+    "accuracy": "accuracy of the codes",
+    "map": "search by example with the codes, mAP",
+}
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("train", type=options.PATH)
+@click.argument("test", type=options.PATH)
+@options.as_json
+@weights
+@options.threads
+def command(model: Path, train: Path, test: Path, as_json: bool) -> None:
+    """Measure MODEL on the photos of TEST, with those of TRAIN to learn labels from and to search in.
+
+    Accuracy and search by example need a `label` for the photos. With --json, figures are fractions.
+    """
+    from seewhy.words.evaluation import evaluate
+
+    figures = evaluate(model, train, test)
+    if as_json:
+        click.echo(json.dumps(figures))
+    else:
+        print_table(
+            ["figure", "%"], [(_TITLES[name], f"{100 * value:.1f}") for name, value in figures.items()]
+        )

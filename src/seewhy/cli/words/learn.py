@@ -1,0 +1,78 @@
+"""`seewhy words learn`"""
+
+from pathlib import Path
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.words.options import weights
+from seewhy.runtime.atomic import check_writable
+from seewhy.runtime.errors import log
+from seewhy.words.collection import read_collection
+from seewhy.words.descriptors import DESCRIPTORS
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("photos", type=options.PATH)
+@click.option("-o", "--output", type=options.PATH, metavar="MODEL", required=True, help="The model to write.")
+@click.option("--size", type=_COUNT, metavar="K", default=256, help="Number of visual words.")
+@click.option(
+    "--descriptor", type=click.Choice(DESCRIPTORS), default="dinov2", help="What describes a patch."
+)
+@click.option(
+    "--method",
+    type=click.Choice(["corrected", "paper", "kmeans"]),
+    default="corrected",
+    help="The co-clustering with our corrections, as published, or plain k-means, which needs no words.",
+)
+@click.option("--gaussians", type=_COUNT, metavar="V", help="Number of Gaussians.  [default: inferred]")
+@click.option("--topics", type=_COUNT, metavar="L", help="Number of topics.  [default: inferred]")
+@click.option(
+    "--report", type=options.PATH, metavar="FILE.html", help="Write a page that shows the dictionary."
+)
+@weights
+@options.scheduler
+@options.seed
+@options.threads
+def command(
+    photos: Path,
+    output: Path,
+    size: int,
+    descriptor: str,
+    method: str,
+    gaussians: int | None,
+    topics: int | None,
+    report: Path | None,
+    scheduler: str | None,
+    seed: int,
+) -> None:
+    """Learn a visual dictionary from PHOTOS, a folder or a metadata file, and their tags or captions.
+
+    Descriptors are cached, so a run that was stopped goes on from where it was when you start it again.
+    """
+    from seewhy.words.learning import Settings, learn
+
+    if method == "kmeans" and (gaussians or topics):
+        raise click.UsageError("--gaussians and --topics do not apply to --method kmeans.")
+    if report and report.resolve() == output.resolve():
+        raise click.UsageError("--report and --output name the same file.")
+    collection = read_collection(photos)
+    paths = [photo.path for photo in collection.photos]
+    for written in filter(None, (output, report)):
+        check_writable(written, [photos, *paths])
+    if method != "kmeans":
+        collection.require_words()
+
+    settings = Settings(
+        size, descriptor, method, seed=seed, sampler={"n_gaussians": gaussians, "n_topics": topics}
+    )
+    learned = learn(paths, [photo.words for photo in collection.photos], settings, scheduler)
+    learned.codebook.to_file().save(output)
+    log.info("wrote %s", output)
+    if report:
+        from seewhy.web.dictionary_report import write_dictionary_report
+
+        write_dictionary_report(report, learned, paths)
+        log.info("wrote %s", report)
