@@ -18,6 +18,9 @@ def test_inflections_meet_in_their_most_common_spelling():
         ("Собаки и кошки на траве у реки", ["собака", "кошка", "трава", "река"]),
         ("黑色的狗在草地上奔跑。", ["黑色", "狗", "草地", "奔跑"]),
         ("公園で犬とボール。", ["公園", "犬", "ボール"]),
+        ("<p>Sun&nbsp;and <em>rain</em> https://example.org/x</p>", ["sun", "rain"]),
+        pytest.param("cat&#" + "9" * 5000 + ";", ["cat"], id="a huge character reference"),
+        pytest.param("cat \ud83d", ["cat"], id="half an emoji"),
         ("0 0.5 0.5 0.2 0.1", []),
     ],
 )

@@ -1,7 +1,7 @@
 """From captions to content words: ICU segments, stop lists filter, and simplemma finds the lemmas."""
 
+import html
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,6 +9,7 @@ from functools import cache
 from icu4py.breakers import WordBreaker
 from stop_words import get_stop_words
 
+from seewhy.words.formats.tags import clean
 from seewhy.words.vocabulary import common_spellings, lemma
 
 # The languages that have both a stop list and a dictionary of lemmas. The earlier one wins a tie.
@@ -24,6 +25,7 @@ _APOSTROPHE = re.compile(
     r"^(?:[cdjlmnst]|qu|un|(?:d|n|qu)ell|[ad]a?ll|sull)'|'(?:s|re|ve|ll|d|m)$|.*n't$", re.I
 )
 _HIRAGANA = re.compile(r"[\u3040-\u309f]+")
+_MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|https?://\S+|&#\d{9,};?")
 _SAMPLE = 2000
 
 
@@ -46,7 +48,8 @@ def caption_words(photos: Sequence[Sequence[str]]) -> list[list[str]]:
 
 
 def _tokens(caption: str) -> Iterator[str]:
-    for token in WordBreaker(unicodedata.normalize("NFC", caption).replace("’", "'"), "en"):
+    text = clean(html.unescape(_MARKUP.sub(" ", caption)))
+    for token in WordBreaker(text.replace("’", "'"), "en"):
         if token[0].isalpha():
             yield token
 

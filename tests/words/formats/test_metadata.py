@@ -43,7 +43,7 @@ def test_each_format_is_recognised_in_a_folder_and_by_name(tmp_path, name, conte
 
 
 def test_a_label_of_zero_and_a_missing_value(tmp_path):
-    album(tmp_path, "a.jpg", metadata_jsonl='{"file_name": "a.jpg", "label": 0, "tags": NaN}')
+    album(tmp_path, "a.jpg", metadata_jsonl='{"file_name": "a.jpg", "label": 0.0, "tags": NaN}')
     assert [(photo.label, photo.words) for photo in read_collection(tmp_path).photos] == [("0", ())]
 
 

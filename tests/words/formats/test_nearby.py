@@ -35,7 +35,8 @@ def test_both_sidecars_count_but_not_a_namesakes(tmp_path):
     ("packet", "expected"),
     [
         (xmp(dc_subject=["Rome"], lr_hierarchicalSubject=["Places|Italy|Rome"]), ["Places", "Italy", "Rome"]),
-        (xmp(digiKam_TagsList=["Places/Rome", "b/w"]), ["Places", "Rome", "b/w"]),
+        (xmp(digiKam_TagsList=["Trips/2020/05"]), ["Trips", "2020", "05"]),
+        (xmp(digiKam_TagsList=["a/b", "b/w"], lr_hierarchicalSubject=["a|b", "b/w"]), ["a", "b", "b/w"]),
         (xmp(dc_subject=["AC/DC"], lr_hierarchicalSubject=["Bands|AC/DC"]), ["Bands", "AC/DC"]),
         (xmp(dc_subject=["&lt;b&gt;x&lt;/b&gt;", "Paris, Texas", ""]), ["<b>x</b>", "Paris, Texas"]),
         (xmp('dc:subject="cat, dog"'), ["cat", "dog"]),

@@ -23,6 +23,7 @@ CLEAN = "file_name,tags\nsub/a.jpg,café;New York\nb.jpg,sky\n"
         ("metadata.csv", CLEAN.replace("sub/", ".\\sub\\")),
         ("metadata.csv", "tag,image\ncafé,sub/a.jpg\nsky,b.jpg\nNew York,sub/a.jpg"),
         ("metadata.csv", ",file,tag1,tag2\n0,sub/a.jpg,café,New York\n1,b.jpg,sky"),
+        ("metadata.csv", "file,comment,tags\nsub/a.jpg,checked,café;New York\nb.jpg,blurred,sky"),
         ("my keywords.csv", CLEAN),
     ],
 )

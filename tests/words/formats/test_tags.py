@@ -29,6 +29,7 @@ def test_ways_to_write_a_list(cell):
         ("Washington, D.C.; city", ("Washington, D.C.", "city")),
         ("動物/犬", ("動物", "犬")),
         ("<b>x</b>;=1+1;b/w;f/2.8;24/7;o'clock", ("<b>x</b>", "=1+1", "b/w", "f/2.8", "24/7", "o'clock")),
+        ("Style/b/w;Vitamins/C", ("Style", "b/w", "Vitamins", "C")),
         ("[]", ()),
         ("[a];[b]", ("[a]", "[b]")),
     ],

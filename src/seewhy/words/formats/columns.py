@@ -1,6 +1,7 @@
 """The names under which tables and JSON records keep a photo's file, tags, captions and label."""
 
 import re
+from collections.abc import Collection
 
 #: In order of preference, as `column_name` spells them.
 FILE = (
@@ -9,19 +10,16 @@ FILE = (
 )
 LABEL = "label"
 
-_TAGS = re.compile(r"(tags?|keywords?|words|subject)(_?\d+)?")
-_CAPTIONS = re.compile(r"(captions?|text|comment|description)(_?\d+)?")
-
 MISSING = "has no tags, keywords, caption, text or label"
 
-
-def holds_tags(column: str) -> bool:
-    return bool(_TAGS.fullmatch(column))
-
-
-def holds_captions(column: str) -> bool:
-    return bool(_CAPTIONS.fullmatch(column))
+_USUAL = re.compile(r"(?:(?P<tags>tags?|keywords?)|(?P<captions>captions?|text))_?\d*")
+# Beside a usual column, these more often hold remarks than say what is in the picture.
+_UNUSUAL = re.compile(r"(?P<tags>words|subject)|(?P<captions>comment|description)")
 
 
-def holds_words(column: str) -> bool:
-    return holds_tags(column) or holds_captions(column)
+def word_columns(names: Collection[str]) -> dict[str, str | None]:
+    """Those of `names` that hold words, each with its kind: "tags" or "captions"."""
+    for pattern in (_USUAL, _UNUSUAL):
+        if kinds := {name: found.lastgroup for name in names if (found := pattern.fullmatch(name))}:
+            return kinds
+    return {}

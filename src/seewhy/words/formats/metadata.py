@@ -12,7 +12,7 @@ from seewhy.words.formats import coco, flickr, karpathy, records, table
 from seewhy.words.formats.entry import Entry
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".token", ".json", ".jsonl", ".ndjson"}
-# COCO's and Karpathy's documents open with one of these keys. A record's would not hold a list of objects.
+# COCO's and Karpathy's documents come to one of these lists within their first lines.
 _DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
 _USED_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url", "caption"}
 _USED_KEYS |= {"filename", "filepath", "sentences", "raw", "tokens"}
@@ -34,24 +34,26 @@ def find_metadata(files: Iterable[Path]) -> list[Path]:
 
 def read_metadata(path: Path) -> Iterator[Entry]:
     head = read_head(path)
-    if _is_document(head):
-        return _read_document(path)
-    if head.lstrip().startswith("{") or re.match(r"\s*\[\s*\{", head):
-        return records.read(path)
+    if _is_json(path, head):
+        return _read_document(path) if _is_document(path, head) else records.read(path)
     return (flickr if flickr.recognises(head) and not table.recognises(head) else table).read(path)
 
 
 def _holds_words(path: Path) -> bool:
     with suppress(BadFile):
         head = read_head(path)
-        if _is_document(head):
-            return _mentions_captions(path)
-        return any(module.recognises(head) for module in (records, table, flickr))
+        if _is_json(path, head):
+            return _mentions_captions(path) if _is_document(path, head) else records.recognises(head)
+        return table.recognises(head) or flickr.recognises(head)
     return False
 
 
-def _is_document(head: str) -> bool:
-    return head.lstrip().startswith("{") and bool(_DOCUMENT.search(head))
+def _is_json(path: Path, head: str) -> bool:
+    return "json" in path.suffix.lower() or bool(re.match(r'\s*(\[\s*)?\{\s*"', head))
+
+
+def _is_document(path: Path, head: str) -> bool:
+    return path.suffix.lower() != ".jsonl" and bool(_DOCUMENT.search(head))
 
 
 def _mentions_captions(path: Path) -> bool:

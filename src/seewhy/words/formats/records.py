@@ -1,5 +1,6 @@
 """JSON with an object for each photo: `metadata.jsonl`, or the same objects in one list."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -18,8 +19,7 @@ _key_name = lru_cache(maxsize=256)(column_name)
 def recognises(head: str) -> bool:
     """A key whose value is an object does not count: that is how `words tag` writes its scored tags."""
     keys = {column_name(key) for key in re.findall(r'"([\w -]{1,20})"\s*:\s*[^\s{]', head)}
-    is_json = head.lstrip().startswith(("{", "["))
-    return is_json and not keys.isdisjoint(columns.FILE) and any(map(columns.holds_words, keys))
+    return not keys.isdisjoint(columns.FILE) and bool(columns.word_columns(keys))
 
 
 def read(path: Path) -> Iterator[Entry]:
@@ -28,7 +28,7 @@ def read(path: Path) -> Iterator[Entry]:
     known = False
     for line, record in records:
         fields = {_key_name(key): value for key, value in record.items()} if isinstance(record, dict) else {}
-        known = known or columns.LABEL in fields or any(map(columns.holds_words, fields))
+        known = known or columns.LABEL in fields or bool(columns.word_columns(fields))
         yield _entry(fields, path, line)
     if not known:
         raise BadFile(path, f"{columns.MISSING} key")
@@ -39,13 +39,13 @@ def _entry(fields: dict[str, Any], path: Path, line: int | None) -> Entry:
     if photo is None:
         raise BadFile(path, 'has a record that names no photo; give each a "file_name"', line)
     tags, captions = [], []
-    for key, value in fields.items():
-        if columns.holds_tags(key):
+    for key, kind in columns.word_columns(fields).items():
+        value = fields[key]
+        if kind == "tags":
             tags += split_tags(value) if isinstance(value, str) else _texts(key, value, path, line)
-        elif columns.holds_captions(key):
+        else:
             captions += _texts(key, value, path, line)
-    label = fields.get(columns.LABEL)
-    label = None if label in (None, "") else str(label)
+    label = _text(fields.get(columns.LABEL)) or None
     return Entry(path, str(photo), with_parents(tags), tuple(captions), label, line)
 
 
@@ -54,4 +54,11 @@ def _texts(key: str, value: Any, path: Path, line: int | None) -> list[str]:
     if any(isinstance(item, dict | list) for item in items):
         cause = f'"{key}" must be text or a list of texts; scored tags are predictions, and are not learned'
         raise BadFile(path, cause, line)
-    return [str(item) for item in items if item not in (None, "") and item == item]  # pandas writes NaN
+    return list(filter(None, map(_text, items)))
+
+
+def _text(value: Any) -> str:
+    """pandas writes NaN for a gap, and 3.0 for 3 in a column that has one."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None else str(value)

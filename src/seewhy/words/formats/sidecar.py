@@ -22,7 +22,7 @@ from seewhy.words.formats.xmp import (
     Keywords,
     TagPath,
     is_machine_made,
-    levels,
+    nested_path,
     parse_keywords,
 )
 from seewhy.words.vocabulary import fold
@@ -135,7 +135,7 @@ def _append(bag: etree._Element, items: Iterable[str]) -> None:
 
 
 def _remove_machine_made(bag: etree._Element, separator: str) -> None:
-    _remove(bag, [item for item in bag if is_machine_made(levels(item.text or "", separator))])
+    _remove(bag, [item for item in bag if is_machine_made(nested_path(item.text or "", separator))])
 
 
 def _remove(bag: etree._Element, items: list[etree._Element]) -> None:

@@ -13,7 +13,7 @@ from seewhy.words.formats.tags import split_tags, with_parents
 def recognises(head: str) -> bool:
     header = find_header(head, columns.FILE)
     # Scored tags are some model's predictions, not the owner's words.
-    return header is not None and any(map(columns.holds_words, header[2])) and "score" not in header[2]
+    return header is not None and bool(columns.word_columns(header[2])) and "score" not in header[2]
 
 
 def read(path: Path) -> Iterator[Entry]:
@@ -21,17 +21,18 @@ def read(path: Path) -> Iterator[Entry]:
     names = list(table.columns)
     while not names[-1]:
         names.pop()
-    if not any(map(columns.holds_words, names)) and columns.LABEL not in names:
+    kinds = columns.word_columns(names)
+    if not kinds and columns.LABEL not in names:
         raise BadFile(path, f"{columns.MISSING} column; its columns are {', '.join(names)}")
     file = next(names.index(name) for name in columns.FILE if name in names)
-    tags = [index for index, name in enumerate(names) if columns.holds_tags(name)]
-    captions = [index for index, name in enumerate(names) if columns.holds_captions(name)]
+    tags = [index for index, name in enumerate(names) if kinds.get(name) == "tags"]
+    captions = [index for index, name in enumerate(names) if kinds.get(name) == "captions"]
     label = names.index(columns.LABEL) if columns.LABEL in names else None
 
+    last = len(names) - 1
     for line, cells in table.rows:
-        last = len(names) - 1
         if any(cells[last + 1 :]):
-            if not columns.holds_words(names[last]):
+            if names[last] not in kinds:
                 cause = f"has more cells than the header; put text that holds {table.separator!r} in quotes"
                 raise BadFile(path, cause, line)
             cells[last] = f"{table.separator} ".join(filter(None, cells[last:]))  # typed without quotes

@@ -8,8 +8,9 @@ from contextlib import suppress
 
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]")
 _QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*(?:,|$)""")
-# A slash that is part of the tag: markup, an address, a date or a fraction, "b/w", "f/2.8".
-_PLAIN_SLASH = re.compile(r"[<>]|://|\d/\d|\b[A-Za-z]/|/[A-Za-z]\b")
+# A slash separates levels, but not in markup or an address, after a lone letter (b/w), or in a number (24/7).
+_NO_SLASH_LEVELS = re.compile(r"[|<>]|://")
+_LEVEL_SLASH = re.compile(r"(?<![^\w'][A-Za-z])(?<!^[A-Za-z])/(?!(?<=\d/)\d)")
 
 
 def clean(text: str) -> str:
@@ -41,8 +42,11 @@ def _quoted_items(text: str) -> list[str]:
 
 def tag_path(tag: str) -> tuple[str, ...]:
     """`Places/Italy/Rome` or `Places|Italy|Rome` as its levels, from the top."""
-    separator = "|" if "|" in tag or _PLAIN_SLASH.search(tag) else "/"
-    return tuple(filter(None, map(clean, tag.split(separator))))
+    return levels(tag.split("|") if _NO_SLASH_LEVELS.search(tag) else _LEVEL_SLASH.split(tag))
+
+
+def levels(parts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(clean, parts)))
 
 
 def with_parents(tags: Iterable[str]) -> tuple[str, ...]:

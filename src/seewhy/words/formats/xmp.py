@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import parse_xml
-from seewhy.words.formats.tags import clean, split_tags, tag_path
+from seewhy.words.formats.tags import clean, levels, split_tags, tag_path
 from seewhy.words.vocabulary import fold
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -58,19 +58,19 @@ def parse_keywords(packet: str, path: Path) -> Keywords:
     rdf = next(parse_xml(packet, path).iter(f"{RDF}RDF"), None)
     if rdf is None:
         raise BadFile(path, "is XML, but not XMP")
-    nested = [levels(item, "|") for item in _values(rdf, LIGHTROOM)]
-    nested += [levels(item, "/") for name in (DIGIKAM, *WINDOWS) for item in _values(rdf, name)]
+    nested = [nested_path(item, "|") for item in _values(rdf, LIGHTROOM)]
+    known = {"/".join(path) for path in nested}  # only Lightroom's list can hold a tag's own slash
+    slashed = [item for name in (DIGIKAM, *WINDOWS) for item in _values(rdf, name)]
+    nested += [nested_path(item, "/") for item in slashed if clean(item) not in known]
     flat = _values(rdf, SUBJECT)
     if not flat and not nested:
         flat = _values(rdf, _PDF)
     return Keywords(tuple(flat), tuple(filter(None, nested)))
 
 
-def levels(item: str, separator: str) -> TagPath:
-    """An item of a hierarchical list as a path. A slash may be a tag's own, as in `b/w`."""
-    if item.startswith(MACHINE + separator):
-        return MACHINE, clean(item.removeprefix(MACHINE + separator))
-    return tag_path(item) if separator == "/" else tuple(filter(None, map(clean, item.split(separator))))
+def nested_path(item: str, separator: str) -> TagPath:
+    """An item of a hierarchical list as a path. One of ours has two levels, whatever its word holds."""
+    return levels(item.split(separator, 1 if item.startswith(MACHINE + separator) else -1))
 
 
 def _values(rdf: Element, name: str) -> list[str]:
