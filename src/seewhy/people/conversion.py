@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from PIL import Image
 
@@ -26,6 +27,8 @@ def convert(
     source: Path, output: Path, classes: Collection[str], images: Path | None, frames: Path | None
 ) -> None:
     """`images` is where the pictures of detections lie. `frames` is a folder to save video frames in."""
+    if frames:
+        frames.mkdir(parents=True, exist_ok=True)  # first, as the output often goes beside it
     check_writable(output, [source])
     is_detections = not holds_labels(source) and holds_detections(source)
     if images and not is_detections:
@@ -48,18 +51,12 @@ def convert(
 
 def _refuse_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> None:
     """An earlier result may be written again, but not the labels or pictures of the folder that was read."""
-    if output.is_file():
-        check_writable(output, {each.path for each in dataset if each.path})
-        is_within = output.resolve().is_relative_to(
-            source.resolve() if source.is_dir() else source.resolve().parent
-        )
-        if (
-            is_within
-            and (source.is_dir() or source.suffix != ".json")
-            and holds_labels(output)
-            and not coco.is_copy(output)
-        ):
-            raise SeewhyError(f"{output}: is among the data set's own labels; choose another output")
+    if not output.is_file():
+        return
+    check_writable(output, {each.path for each in dataset if each.path})
+    is_within = output.resolve().is_relative_to(source.resolve())
+    if is_within and holds_labels(output) and not coco.is_copy(output):
+        raise SeewhyError(f"{output}: is among the data set's own labels; choose another output")
 
 
 def _as_labels(source: Path, images: Path | None) -> list[Annotated]:
@@ -92,16 +89,12 @@ def _with_frames_saved(dataset: Sequence[Annotated], folder: Path) -> list[Annot
     for each in dataset:
         if each.frame is not None:
             videos[each.name][each.frame] = each
-    folder.mkdir(parents=True, exist_ok=True)
     photos = [each for each in dataset if each.frame is None]
     prefixes: set[str] = set()
     for name, frames in videos.items():
         # One flat name: whatever an annotation file calls its video, the frames stay in the folder.
-        prefix = "_".join(
-            part for part in (*PurePosixPath(name).parts[:-1], PurePosixPath(name).stem) if part.strip("./")
-        )
-        prefix = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in prefix)[-150:]
-        prefixes.add(prefix := f"{prefix}_{len(prefixes)}" if prefix in prefixes else prefix)
+        prefix = re.sub(r"[^\w-]+", "_", name.rpartition(".")[0]).strip("_")[-60:]
+        prefixes.add(prefix := f"{prefix}_{len(prefixes)}" if prefix in prefixes or not prefix else prefix)
         try:
             photos.extend(_saved(frames, folder.resolve() / prefix))
         except BadFile as error:

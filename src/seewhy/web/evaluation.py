@@ -97,7 +97,7 @@ def _card(evaluation: Evaluation, mistake: Mistake, threshold: float) -> _Card:
     x1, y1, _, y2 = mistake.xyxy
     caption = f"score {mistake.score:.3g}" if isfinite(mistake.score) else "never found"
     caption += f", {y2 - y1:.0f} px tall, at ({x1:.0f}, {y1:.0f})"
-    caption += f", {mistake.repeats} times here" * (mistake.repeats > 1)
+    caption += f"; {mistake.repeats} more like it" * bool(mistake.repeats)
     layers = {
         "ignore": annotated.ignore,
         "person": annotated.xyxy,

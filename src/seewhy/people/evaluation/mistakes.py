@@ -1,6 +1,6 @@
 """A detector's worst misses and false alarms."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,11 @@ from seewhy.people.boxes import heights, iou
 from seewhy.people.evaluation.pairing import place_in_sequence
 from seewhy.people.scoring import FALSE_ALARM, Evaluation
 
-_SAME_PLACE = 0.3
+_SAME_SPOT = 0.3  # IoU
+_MOMENT = 30  # frames
 _CANDIDATES = 2000
+
+_Place = tuple[str, int] | None
 
 
 @dataclass
@@ -18,7 +21,7 @@ class Mistake:
     image: int  #: its index in the evaluation's truth
     xyxy: np.ndarray
     score: float  #: of a false alarm, or the score at which a person is found; -inf if never
-    repeats: int = 1  #: how many of the worst are at this place in this sequence
+    repeats: int = 0  #: how many more of the worst are like it, in other frames
 
 
 def worst_false_alarms(evaluation: Evaluation, count: int) -> list[Mistake]:
@@ -41,15 +44,21 @@ def worst_misses(evaluation: Evaluation, threshold: float, count: int) -> list[M
     return _distinct(evaluation, sorted(mistakes, key=lambda each: (each.score, -heights(each.xyxy))), count)
 
 
-def _distinct(evaluation: Evaluation, mistakes: Iterable[Mistake], count: int) -> list[Mistake]:
-    """The first `count`. Those at one place in a sequence are one, or a lamp post would fill the page."""
-    kept: list[tuple[str | None, Mistake]] = []
-    for mistake, _ in zip(mistakes, range(_CANDIDATES), strict=False):
+def _distinct(evaluation: Evaluation, mistakes: Sequence[Mistake], count: int) -> list[Mistake]:
+    """The first `count` that differ, or else one lamp post or one passer-by would fill the page."""
+    kept: list[tuple[_Place, Mistake]] = []
+    for mistake in mistakes[:_CANDIDATES]:
         place = place_in_sequence(evaluation.truth[mistake.image])
-        neighbours = [other for sequence, other in kept if place and sequence == place[0]]
-        overlaps = iou(mistake.xyxy[None], np.reshape([other.xyxy for other in neighbours], (-1, 4)))[0]
-        if overlaps.max(initial=0) > _SAME_PLACE:
-            neighbours[overlaps.argmax()].repeats += 1
+        if same := next((other for at, other in kept if _alike(place, mistake.xyxy, at, other.xyxy)), None):
+            same.repeats += 1
         elif len(kept) < count:
-            kept.append((place[0] if place else None, mistake))
+            kept.append((place, mistake))
     return [mistake for _, mistake in kept]
+
+
+def _alike(place: _Place, box: np.ndarray, other_place: _Place, other: np.ndarray) -> bool:
+    """In different frames of one sequence: on the same spot, or close by at about the same time."""
+    if not place or not other_place or place[0] != other_place[0] or place == other_place:
+        return False
+    is_close = abs(place[1] - other_place[1]) <= _MOMENT and np.abs(box - other).max() <= heights(box)
+    return is_close or iou(box[None], other[None])[0, 0] > _SAME_SPOT

@@ -1,0 +1,116 @@
+import json
+
+import pytest
+
+from seewhy.runtime import text
+from seewhy.runtime.errors import BadFile
+
+
+@pytest.fixture
+def file(tmp_path):
+    def make(content, encoding="utf-8"):
+        path = tmp_path / "file"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_encoding_and_line_end_gives_the_same_text(file, encoding, end):
+    path = file(f"café – 5 €{end}b{end}", encoding)
+    assert text.read_text(path) == text.read_head(path) == "café – 5 €\nb\n"
+
+
+def test_latin_1_with_bytes_that_windows_lacks(file):
+    assert text.read_text(file(b"\xe9\x81")) == "é\x81"
+
+
+def test_the_head_may_end_within_a_character(file):
+    assert set(text.read_head(file("a" + "é" * 9000))) == {"a", "é"}
+
+
+def test_lines_keep_their_numbers(file):
+    assert list(text.read_lines(file("a\n\n  \n b\u2028c "))) == [(1, "a"), (4, "b\u2028c")]
+
+
+def test_a_binary_or_missing_file_is_refused(file, tmp_path):
+    with pytest.raises(BadFile, match="not a text file"):
+        text.read_text(file(bytes(100)))
+    with pytest.raises(BadFile, match=r"gone.*No such file"):
+        text.read_text(tmp_path / "gone")
+
+
+def test_a_file_past_the_limit_is_refused_unread(file):
+    with (path := file("{")).open("r+b") as stream:
+        stream.truncate(text.MAX_TEXT_BYTES + 1)
+    with pytest.raises(BadFile, match="limit of 2 GB"):
+        text.read_json(path)
+
+
+def test_a_json_error_names_its_line(file):
+    with pytest.raises(BadFile, match="line 3: is not valid JSON"):
+        text.read_json(file('{\n"a": 1,\n"b" 2}'))
+    with pytest.raises(BadFile, match="line 3: is not valid JSON"):
+        list(text.read_json_lines(file('{"a": 1}\n\n{"a": ')))
+
+
+def test_json_may_nest_100_deep(file):
+    assert json.dumps(text.read_json(file("[" * 100 + "]" * 100))).count("[") == 100
+    for deep in ("[" * 101 + "]" * 101, '{"a":' * 100_000):
+        with pytest.raises(BadFile, match="nested more than 100"):
+            text.read_json(file(deep))
+
+
+def test_brackets_in_strings_are_not_nesting(file):
+    value = ["[" * 200, '\\"' + "{" * 200, "\\", "[" * 200]
+    assert text.read_json(file(json.dumps(value))) == value
+
+
+def test_xml_is_decoded_by_its_bytes_and_keeps_namespaces(file):
+    root = text.read_xml(
+        file(
+            '\n<?xml version="1.0" encoding="UTF-8"?><a xmlns:n="u" n:k="v"><n:b>é &amp;</n:b></a>', "utf-16"
+        )
+    )
+    assert (root.findtext("{u}b"), root.get("{u}k")) == ("é &", "v")
+
+
+@pytest.mark.parametrize(
+    ("document", "cause"),
+    [
+        ('<!DOCTYPE a [<!ENTITY x "xx">]><a>&x;</a>', "entities are not expanded"),
+        ('<!DOCTYPE a [<!ENTITY x SYSTEM "other.txt">]><a>&x;</a>', "entities are not expanded"),
+        ("<a>" * 101 + "</a>" * 101, "nested more than 100"),
+        ("<a>\n<b></a>", "line 2: is not valid XML"),
+        ("", "not valid XML"),
+    ],
+)
+def test_bad_xml_is_refused(file, document, cause):
+    with pytest.raises(BadFile, match=cause):
+        text.read_xml(file(document))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_table_as_a_spreadsheet_saves_it(file, separator):
+    lines = ["My photos,,", "", "File Name, TAGS,", 'a.jpg,"x\ny",', ",,", "file_name,tags", "b.jpg"]
+    table = text.read_table(file("\r\n".join(lines).replace(",", separator), "utf-8-sig"), {"file_name"})
+    assert (table.columns, table.separator) == (["file_name", "tags", ""], separator)
+    assert list(table.rows) == [(4, ["a.jpg", "x\ny", ""]), (8, ["b.jpg", "", ""])]
+
+
+def test_a_long_row_keeps_its_cells(file):
+    assert list(text.read_table(file("file,tags\na,b,c\n"), {"file"}).rows) == [(2, ["a", "b", "c"])]
+
+
+def test_an_open_quote_does_not_swallow_the_table(file):
+    with pytest.raises(BadFile, match="line 2: opens a quote"):
+        list(text.read_table(file('file,tags\na,"cat\nb,dog\n'), {"file"}).rows)
+
+
+def test_a_table_without_its_header_is_refused(file):
+    with pytest.raises(BadFile, match="column named file"):
+        text.read_table(file("a,b\n1,2\n"), {"file"})
