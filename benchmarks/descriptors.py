@@ -19,8 +19,8 @@ from seewhy.runtime.threads import limit_threads
 from seewhy.words.collection import read_collection
 from seewhy.words.descriptors import Describer
 from seewhy.words.descriptors.describer import LONG_SIDE, grid_size
-from seewhy.words.descriptors.dinov2 import PATCH, REPOSITORY
-from seewhy.words.descriptors.sift import CELL, STEP
+from seewhy.words.descriptors.dinov2 import PATCH, REPOSITORY, load_dinov2
+from seewhy.words.descriptors.sift import CELL, STEP, DenseSift
 
 MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
@@ -57,7 +57,7 @@ def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
 def speed(paths: list[Path], peer: Callable[[list[np.ndarray]], np.ndarray]) -> None:
     print("| ms a photo | seewhy | peer | faster |\n|---|---|---|---|")
     pictures = [pixels for path in paths if (pixels := sized(path, PATCH)).shape[1] == LONG_SIDE][:32]
-    dinov2 = Describer("dinov2")
+    dinov2 = load_dinov2(None)
     ours, *theirs = milliseconds(
         lambda: [dinov2(pixels) for pixels in pictures],
         *(lambda n=n: [peer(pictures[i : i + n]) for i in range(0, 32, n)] for n in (1, 16)),
@@ -71,14 +71,15 @@ def speed(paths: list[Path], peer: Callable[[list[np.ndarray]], np.ndarray]) -> 
     pictures = [pixels for path in paths if (pixels := sized(path, STEP)).shape[1] == LONG_SIDE]
     rows, columns = (range(STEP // 2, side, STEP) for side in pictures[0].shape[:2])
     grid = [cv2.KeyPoint(x, y, CELL / 1.5, 0) for y in rows for x in columns]  # a cell is 1.5 sizes wide
-    sift, opencv = Describer("sift"), cv2.SIFT_create()
+    sift, opencv = DenseSift(), cv2.SIFT_create()
     ours, other = milliseconds(
         lambda: [sift(pixels) for pixels in pictures],
         lambda: [opencv.compute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), grid) for pixels in pictures],
         photos=len(pictures),
     )
     print(f"| dense SIFT; OpenCV, the same grid | {ours:.2f} | {other:.2f} | {other / ours:.1f}× |")
-    (cached,) = milliseconds(lambda: [dinov2(path) for path in paths], photos=len(paths))
+    describer = Describer("dinov2")
+    (cached,) = milliseconds(lambda: [describer(path) for path in paths], photos=len(paths))
     print(f"| DINOv2, from the cache | {cached:.2f} | | |")
 
 

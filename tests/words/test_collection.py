@@ -75,6 +75,16 @@ def test_photos_next_door_to_the_metadata_file(tmp_path, written):
     assert words(tmp_path) == {"val/a.jpg": ["cat"]}
 
 
+def test_files_are_the_photos_and_their_sources(tmp_path):
+    album(tmp_path, "a.jpg", "b.jpg", metadata_csv="file,label\na.jpg,pets", b_txt="cat", readme_txt="Hello")
+    assert {path.name for path in read_collection(tmp_path).files()} == {
+        "a.jpg",
+        "b.jpg",
+        "metadata.csv",
+        "b.txt",
+    }
+
+
 def test_one_photo_is_a_collection(tmp_path):
     assert words(album(tmp_path, "a.jpg", "b.jpg", a_txt="cat") / "a.jpg") == {"a.jpg": ["cat"]}
 

@@ -1,7 +1,7 @@
 """A collection of photos with their words, from whichever source has them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -39,6 +39,14 @@ class Photo:
 class Collection:
     root: Path
     photos: tuple[Photo, ...]
+    metadata: frozenset[Path] = frozenset()
+
+    def files(self) -> Iterator[Path]:
+        """The photos and the files that gave their words: what no output may overwrite."""
+        yield from (photo.path for photo in self.photos)
+        yield from self.metadata
+        sources = {photo.source for photo in self.photos if photo.source} - {"embedded", "folder"}
+        yield from (self.root / source for source in sources)
 
     def require_words(self) -> None:
         if not any(photo.words for photo in self.photos):
@@ -54,7 +62,8 @@ def read_collection(path: str | os.PathLike[str], may_be_empty: bool = False) ->
     # Beside a metadata file, folders are often named for the `label`, which must not reach learning.
     if catalogue.entries is None and not any(photo.words for photo in photos):
         photos = [replace(photo, words=folder_tags(photo.name), source="folder") for photo in photos]
-    return Collection(catalogue.root, _spelled_alike(photos))
+    metadata = frozenset(entry.file for rows in (catalogue.entries or {}).values() for entry in rows)
+    return Collection(catalogue.root, _spelled_alike(photos), metadata)
 
 
 def _catalogue(path: Path) -> Catalogue:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from seewhy.words.descriptors.sift import FLAT, dense_sift
+from seewhy.words.descriptors.sift import FLAT, DenseSift, dense_sift
 
 
 def plain_sift(grey):
@@ -40,6 +40,13 @@ def test_brightness_and_contrast_change_nothing():
     grey = np.random.default_rng(0).integers(0, 255, (24, 24)).astype(np.float32)
     np.testing.assert_allclose(dense_sift(grey / 2 + 40), dense_sift(grey), atol=1e-4)
     np.testing.assert_allclose(np.linalg.norm(dense_sift(grey), axis=2), 1, atol=1e-5)
+
+
+def test_colour_is_read_as_luma():
+    pixels = data.chelsea()[100:132, 150:190]
+    np.testing.assert_allclose(
+        DenseSift()(pixels)[0] ** 2, plain_sift(pixels @ [0.299, 0.587, 0.114]) ** 2, atol=3e-4
+    )
 
 
 def test_a_blank_picture_gives_zeros():

@@ -14,7 +14,6 @@ STEP = 2 * CELL
 #: Gradient histograms weaker than this, in grey levels, are compression noise and fade to zero.
 FLAT = 8.0
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _OFFSETS = np.arange(4) - 1.5
 _WINDOW = np.exp(-(_OFFSETS[:, None] ** 2 + _OFFSETS**2) / 8).astype(np.float32)
 _TRIANGLE = (1 - np.abs(np.arange(2 * CELL) + 0.5 - CELL) / CELL).astype(np.float32)
@@ -27,7 +26,16 @@ class DenseSift:
     key = "sift 1"
 
     def __call__(self, pixels: np.ndarray) -> tuple[np.ndarray, None]:
-        return dense_sift(pixels @ _LUMA), None
+        return dense_sift(_grey(np.ascontiguousarray(pixels))), None
+
+
+@njit(cache=True, fastmath=True)
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    samples = pixels.reshape(-1)
+    grey = np.empty(len(samples) // 3, np.float32)
+    for i in range(len(grey)):
+        grey[i] = _f(0.299) * samples[3 * i] + _f(0.587) * samples[3 * i + 1] + _f(0.114) * samples[3 * i + 2]
+    return grey.reshape(pixels.shape[:2])
 
 
 @njit(cache=True, nogil=True)
@@ -92,7 +100,7 @@ def _vote(
         whole = np.uint32(angle[x])
         second = strength[x] * (angle[x] - _f(whole))
         first = strength[x] - second
-        before, after = whole & 7, (whole + 1) & 7
+        before, after = np.uint32(whole & 7), np.uint32((whole + 1) & 7)  # unsigned: no test for wrapping
         lower[x, before] += share * first
         lower[x, after] += share * second
         upper[x, before] += (_f(1) - share) * first
