@@ -28,3 +28,6 @@ seed = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+classes = click.option(
+    "--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people."
+)

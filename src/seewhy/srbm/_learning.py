@@ -28,9 +28,8 @@ def fit(rbm: "SwitchableRBM", x: Tensor, y: Tensor | None, epochs: int, rate: fl
     switch = one_hot(torch.as_tensor(groups).long(), len(rbm.W)).to(x)
     _start_at_means(rbm, x, switch)
     # A hidden unit sums N weights, so their step shrinks with N.
-    others = [rbm.b, rbm.c, rbm.U, rbm.d]
-    weights = {"params": [rbm.W], "lr": rate * min(1, 4 / math.sqrt(x.shape[1]))}
-    optimiser = torch.optim.Adam([weights, {"params": others}], lr=rate)
+    optimiser = torch.optim.Adam([rbm.W], lr=rate * min(1, 4 / math.sqrt(x.shape[1])))
+    optimiser.add_param_group({"params": [rbm.b, rbm.c, rbm.U, rbm.d], "lr": rate})
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
     for epoch in range(epochs):
         for batch in torch.randperm(len(x), generator=generator, device=x.device).split(_BATCH):
@@ -94,7 +93,7 @@ def _expectation(
     for k, weights in enumerate(switch.T + 1e-6):
         members = hidden[torch.multinomial(weights, 512, replacement=True, generator=generator), k]
         rbm.switch_bias[k] = weights.mean().log() - log_partition(rbm, k, members, generator)
-    rbm.switch_bias -= rbm.switch_bias.mean()
+    rbm.switch_bias.sub_(rbm.switch_bias.mean())
     return (bounds + rbm.switch_bias).softmax(1)
 
 

@@ -39,9 +39,9 @@ class MeanField(NamedTuple):
 class SwitchableRBM(nn.Module):
     """A mixture of K restricted Boltzmann machines, each of which masks the inputs that it looks at.
 
-    Visible units are in [0, 1]. The parameters are `W` (K, M, N), `b` (K, M), `c` (K, N), `U` (L, M), `d` (L,)
-    and `switch_bias` (K,). The last is a departure from the supplement, where it is zero: it lets `fit` set
-    the components' proportions.
+    Visible units are in [0, 1]. The parameters are `W` (K, M, N), `b` (K, M), `c` (K, N), `U` (L, M),
+    `d` (L,) and `switch_bias` (K,). The last is a departure from the supplement, where it is zero: it lets
+    `fit` set the components' proportions.
 
     `mask_steps` is the number of mean-field updates of the mask; with 0 the mask stays even. `temperature`
     divides the free energies before the switch's softmax: with many inputs they differ by so much that no

@@ -1,0 +1,71 @@
+"""Is the saliency faithful? Hide the most salient fifth of each box, and as much of it at random.
+
+Hidden pixels take the picture's mean colour, and both stages judge the same box again. There are two kinds of
+chance: the salient area's own shape at a random place in the box, and random cells of the saliency's grid.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from seewhy.media.images import open_image
+from seewhy.people.boxes import iou
+from seewhy.people.detector import Network
+from seewhy.people.explanation import Explanation, explain, spread
+from seewhy.people.formats import read_dataset
+from seewhy.people.model import SHIPPED, PeopleModel
+
+HIDDEN, FLOOR = 0.2, -6.0
+
+
+def logit(network: Network, picture: Image.Image, box: np.ndarray) -> float:
+    proposed, logits = network.propose(picture, floor=FLOOR)
+    best = logits[iou(box[None], proposed)[0] >= 0.5].max(initial=FLOOR)
+    return float(network.shares(picture, box[None], np.array([best])).sum())
+
+
+def top_area(grid: np.ndarray, why: Explanation) -> np.ndarray:
+    """Which of the box's pixels are the fifth with the highest values of a grid over its window."""
+    left, top, right, bottom = why.window.round().astype(int)
+    x1, y1, x2, y2 = why.xyxy.round().astype(int)
+    heat = Image.fromarray(spread(grid, (right - left, bottom - top)))
+    inside = np.asarray(heat.crop((x1 - left, y1 - top, x2 - left, y2 - top)))
+    return inside.argsort(axis=None).argsort().reshape(inside.shape) >= (1 - HIDDEN) * inside.size
+
+
+def drops(
+    network: Network, picture: Image.Image, why: Explanation, random: np.random.Generator
+) -> list[float]:
+    salient = top_area(why.saliency, why)
+    moved = np.roll(salient, random.integers(salient.shape), (0, 1))
+    scattered = top_area(random.random(why.saliency.shape, np.float32), why)
+    colour = tuple(np.asarray(picture).mean((0, 1)).astype(int))
+    whole, found = logit(network, picture, why.xyxy), []
+    for area in (salient, moved, scattered):
+        hidden = picture.copy()
+        hidden.paste(colour, tuple(why.xyxy[:2].round().astype(int)), Image.fromarray(area))
+        found.append(whole - logit(network, hidden, why.xyxy))
+    return found
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=SHIPPED)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    arguments = parser.parse_args()
+    print(
+        "| model | boxes | salient | the same shape elsewhere | random cells | ratios |\n" + "|---" * 6 + "|"
+    )
+    for model in arguments.models:
+        network, random, rows = Network(PeopleModel.load(model)), np.random.default_rng(0), []
+        for each in read_dataset(arguments.data / "people/inria-test/annotations.json")[::2]:
+            picture = open_image(each.path)
+            rows += [
+                drops(network, picture, why, random)
+                for why in explain(network, picture, network.model.threshold)
+            ]
+        salient, moved, scattered = np.mean(rows, 0)
+        print(f"| {model} | {len(rows)} | {salient:.2f} | {moved:.2f} | {scattered:.2f} |", end=" ")
+        print(f"{salient / moved:.1f}×, {salient / scattered:.1f}× |")

@@ -1,0 +1,143 @@
+"""The detector: propose boxes, cut a window round each, and let the switchable layers judge it."""
+
+import math
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from PIL import Image
+
+from seewhy.media.images import ImageSource, open_image
+from seewhy.people.boxes import Detections
+from seewhy.people.graphs import proposer_graph, window_graph
+from seewhy.people.model import PeopleModel
+from seewhy.people.proposer import FLOOR, propose
+from seewhy.people.scene import scene_shares
+from seewhy.people.windows import cut_windows
+from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.threads import thread_count
+
+MIN_HEIGHT = 50
+#: The picture is enlarged to make short people visible, and the time grows with the square of that.
+LEAST_MIN_HEIGHT = 10
+_WINDOWS_AT_ONCE = 64
+
+
+class PeopleDetector:
+    """Finds pedestrians in a picture. Make one with `PeopleDetector.load`."""
+
+    def __init__(self, model: PeopleModel) -> None:
+        self._network = Network(model)
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "fast") -> "PeopleDetector":
+        """Load "fast", "accurate", or a file written by `seewhy people train`."""
+        return cls(PeopleModel.load(model))
+
+    @property
+    def threshold(self) -> float:
+        """The default threshold: the one of the best F1 on the model's validation data."""
+        return self._network.model.threshold
+
+    def detect(
+        self, image: ImageSource, threshold: float | None = None, min_height: float = MIN_HEIGHT
+    ) -> Detections:
+        """The people in a file, PIL image or RGB array, best first, as `.xyxy` and `.confidence`.
+
+        People from `min_height` pixels up are looked for. Twice the height is up to four times as fast.
+        """
+        return self._network.judge(open_image(image), min_height).detections(
+            self.threshold if threshold is None else threshold
+        )
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Candidate boxes (n, 4), and what each of the network's `sources` adds to their logits (n, sources)."""
+
+    xyxy: np.ndarray
+    shares: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        return (1 / (1 + np.exp(-self.shares.sum(1, dtype=float)))).astype(np.float32)
+
+    def ranked(self, threshold: float) -> np.ndarray:
+        """The indices of the boxes that reach `threshold`, best first."""
+        if not 0 <= threshold <= 1:
+            raise SeewhyError(f"the threshold is {threshold}; it must be a probability, from 0 to 1")
+        scores = self.scores
+        order = np.argsort(-scores, kind="stable")
+        return order[scores[order] >= threshold]
+
+    def detections(self, threshold: float) -> Detections:
+        return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
+
+
+class Network:
+    """A model running on ONNX Runtime. It pickles as the model alone."""
+
+    def __init__(self, model: PeopleModel) -> None:
+        self.model = model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.model,)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        scene = ("empty scene",) if "scene" in self.model.arrays else ()
+        return ("proposer", *self.model.architecture.parts, *scene)
+
+    def judge(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> Judged:
+        """The whole pipeline."""
+        xyxy, logits = self.propose(picture, min_height)
+        return Judged(xyxy, self.shares(picture, xyxy, logits))
+
+    def propose(
+        self, picture: Image.Image, min_height: float = MIN_HEIGHT, floor: float = FLOOR
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if not LEAST_MIN_HEIGHT <= min_height < math.inf:
+            raise SeewhyError(f"min_height is {min_height}; it must be {LEAST_MIN_HEIGHT} pixels or more")
+        scale = self.model.architecture.shortest / min_height
+        return propose(self._proposer, picture, min_height, scale, floor)
+
+    def shares(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> np.ndarray:
+        arrays, parts = self.model.arrays, self.model.architecture.parts
+        raw = np.empty((len(xyxy), 1 + len(parts)), np.float32)
+        raw[:, 0] = proposer_logits
+        for start in range(0, len(xyxy) if parts else 0, _WINDOWS_AT_ONCE):
+            batch = slice(start, start + _WINDOWS_AT_ONCE)
+            raw[batch, 1:] = self._switchable.run(None, {"pixels": cut_windows(picture, xyxy[batch])})[0]
+        slopes, offsets = arrays["calibration"].T
+        shares = raw * slopes + offsets
+        if "scene" in arrays:
+            return np.column_stack([shares, scene_shares(arrays["scene"], picture, xyxy)])
+        return shares
+
+    def look_inside(self, windows: np.ndarray) -> dict[str, np.ndarray]:
+        """`<part>.switch` and `<part>.saliency` for uint8 windows, as `window_graph` defines them."""
+        names = [output.name for output in self._explaining.get_outputs()]
+        return dict(zip(names, self._explaining.run(None, {"pixels": windows}), strict=True))
+
+    @cached_property
+    def _proposer(self) -> onnxruntime.InferenceSession:
+        return _session(proposer_graph(self.model.architecture, self.model.arrays))
+
+    @cached_property
+    def _switchable(self) -> onnxruntime.InferenceSession:
+        return _session(window_graph(self.model.architecture, self.model.arrays, explain=False))
+
+    @cached_property
+    def _explaining(self) -> onnxruntime.InferenceSession:
+        return _session(window_graph(self.model.architecture, self.model.arrays, explain=True))
+
+
+def _session(graph: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = thread_count()
+    # Or the idle stage's threads would spin on the cores that the other stage needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

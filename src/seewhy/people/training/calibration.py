@@ -1,0 +1,84 @@
+"""Finishing a model on held-out pictures: scores that are probabilities, a threshold, average pictures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from seewhy.people.detector import Judged, Network
+from seewhy.people.model import PeopleModel
+from seewhy.people.scoring import DROPPED, HIT, Evaluation, evaluate, match
+from seewhy.people.training.examples import Example
+from seewhy.people.windows import cut_windows
+from seewhy.runtime.progress import progress
+
+#: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
+_PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
+_THRESHOLDS = np.linspace(0.1, 0.9, 17)
+_AVERAGED_PEOPLE = 600
+
+
+def calibrate(
+    model: PeopleModel, held_out: Sequence[Example], min_height: float
+) -> tuple[PeopleModel, Evaluation]:
+    """Weigh the two stages of a freshly exported model, and choose the threshold of the best F1."""
+    network = Network(model)
+    judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
+    outcomes = np.concatenate([_outcomes(*pair) for pair in zip(held_out, judged, strict=True)])
+    raw = np.concatenate([each.shares for each in judged])
+    calibration = _calibration(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
+    slopes, offsets = calibration.T
+    found = [Judged(each.xyxy, each.shares * slopes + offsets).detections(0) for each in judged]
+    evaluation = evaluate([each.truth for each in held_out], found)
+    threshold = max(_THRESHOLDS, key=lambda each: (evaluation.at(each).f1, -abs(each - 0.5)))
+    arrays = {**model.arrays, "calibration": calibration}
+    return replace(model, arrays=arrays, threshold=round(float(threshold), 2)), evaluation
+
+
+def with_averages(model: PeopleModel, examples: Sequence[Example]) -> PeopleModel:
+    """Add each component's average picture: the mean window of the people for whom the switch chose it."""
+    if not model.architecture.parts:
+        return model
+    windows = []
+    for example in examples[:: max(1, len(examples) // _AVERAGED_PEOPLE)]:
+        if len(people := example.truth.xyxy[example.truth.upright][:3]):
+            windows.append(cut_windows(example.picture, people))
+    stacked = np.concatenate(windows)[: 3 * _AVERAGED_PEOPLE]
+    network = Network(model)
+    insides = [network.look_inside(each) for each in np.array_split(stacked, 1 + len(stacked) // 64)]
+    averages = {}
+    for part in model.architecture.parts:
+        weights = np.concatenate([each[f"{part}.switch"] for each in insides]).T ** 2 + 1e-9
+        means = np.tensordot(weights / weights.sum(1, keepdims=True), stacked, 1)
+        averages[f"{part}.averages"] = means.round().astype(np.uint8)
+    return replace(model, arrays={**model.arrays, **averages})
+
+
+def _outcomes(example: Example, judged: Judged) -> np.ndarray:
+    """Hit, false alarm or dropped, for each candidate in its own order."""
+    outcomes = np.empty(len(judged.xyxy), np.int8)
+    outcomes[judged.ranked(0)] = match(example.truth, judged.detections(0)).outcome
+    return outcomes
+
+
+def _calibration(raw: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
+    """A slope and an offset for each column of `raw` shares, by logistic regression with a prior.
+
+    The parts share one slope. Each is centred halfway between hits and false alarms, so that its sign says
+    which way it votes; the proposer's share takes the remaining offset.
+    """
+    inputs = np.column_stack([raw[:, 0], raw[:, 1:].sum(1), np.ones(len(raw))])
+
+    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, pull = inputs @ weights, _PRIOR_STRENGTH * (weights - _PRIOR)
+        value = (np.logaddexp(0, logits) - is_hit * logits).sum() + pull @ (weights - _PRIOR) / 2
+        return value, inputs.T @ (expit(logits) - is_hit) + pull
+
+    first, second, offset = minimize(cost, _PRIOR, jac=True, bounds=[(0.05, None)] * 2 + [(None, None)]).x
+    middles = np.zeros(raw.shape[1] - 1)
+    if 0 < is_hit.sum() < len(is_hit):
+        middles = (raw[is_hit, 1:].mean(0) + raw[~is_hit, 1:].mean(0)) / 2
+    rows = [(first, offset + second * middles.sum()), *((second, -second * each) for each in middles)]
+    return np.array(rows, np.float32)

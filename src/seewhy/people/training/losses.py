@@ -1,0 +1,96 @@
+"""What each stage is asked to learn."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from seewhy.people.training.crops import IGNORED, PERSON, UNSURE, Batch
+from seewhy.people.training.network import Proposals
+
+#: The heights, in strides, of the people that a head may take. The finest and coarsest have no outer limit.
+_HEAD_HEIGHTS = (3.5, 11)
+_CELLS_PER_PERSON = 9
+
+
+def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU, and the share of `a` that lies in `b`, for boxes (..., 4) that broadcast."""
+    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0)
+    area = shared[..., 0] * shared[..., 1]
+    return area / (_area(a) + _area(b) - area + 1e-6), area / (_area(a) + 1e-6)
+
+
+def excused(boxes: Tensor, batch: Batch) -> Tensor:
+    """Which boxes (n, p, 4) are no false alarm: they lie in an ignore region, or on an unsure person."""
+    iou, inside = overlaps(boxes[:, :, None], batch.boxes[:, None])
+    kinds = batch.kinds[:, None]
+    return (((kinds == IGNORED) & (inside > 0.5)) | ((kinds == UNSURE) & (iou > 0.3))).any(2)
+
+
+def proposer_loss(proposals: Proposals, batch: Batch) -> Tensor:
+    """A quality focal loss on the logits, and a GIoU loss on the boxes of the cells that found a person."""
+    quality, boxes = _assign(proposals, batch)
+    counts = (quality > 0) | ~excused(proposals.boxes.detach(), batch)
+    return imitation_loss(proposals, quality, boxes, counts)
+
+
+def imitation_loss(
+    proposals: Proposals, quality: Tensor, boxes: Tensor, counts: Tensor | float = 1
+) -> Tensor:
+    """How far each cell is from a wanted score (n, p) and box (n, p, 4)."""
+    focus = (proposals.logits.sigmoid() - quality).square()
+    scores = (cross_entropy(proposals.logits, quality, reduction="none") * focus * counts).sum()
+    places = ((1 - _generalised_iou(proposals.boxes, boxes)) * quality).sum()
+    return (scores + 2 * places) / quality.sum().clamp(min=4)
+
+
+def window_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    return (cross_entropy(logits, targets, reduction="none") * weights).sum() / weights.sum().clamp(min=1)
+
+
+def switch_loss(switches: Tensor, people: Tensor) -> Tensor:
+    """Minus the information that the switch (n, parts, components) carries about the windows of `people`.
+
+    It is least when each window has one component and all components are used.
+    """
+    weights = (people / people.sum().clamp(min=1))[:, None, None]
+    usage = (switches * weights).sum(0)
+    return (
+        (-(weights * switches * (switches + 1e-6).log()).sum(0) + 2 * usage * (usage + 1e-6).log())
+        .sum(1)
+        .mean()
+    )
+
+
+@torch.no_grad()
+def _assign(proposals: Proposals, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Give each person the cells that already see them best. Returns each cell's wanted score and box."""
+    people, strides = batch.boxes[:, :, None], proposals.strides
+    size = people[..., 2:] - people[..., :2]
+    reach = torch.maximum(size / 2, strides[:, None] * 0.6)
+    inside = ((proposals.centres - (people[..., :2] + size / 2)).abs() < reach).all(3)
+    tall = size[..., 1] / strides
+    suits = ((tall >= _HEAD_HEIGHTS[0]) | (strides == strides[0])) & (
+        (tall <= _HEAD_HEIGHTS[1]) | (strides == strides[-1])
+    )
+    iou = overlaps(people, proposals.boxes[:, None])[0] * (
+        inside & suits & (batch.kinds == PERSON)[..., None]
+    )
+    merit = proposals.logits.sigmoid().sqrt()[:, None] * iou**4  # (n, people, cells)
+    iou = iou * (merit >= merit.topk(_CELLS_PER_PERSON, 2).values[..., -1:])
+    best, owner = iou.max(1, keepdim=True)
+    merit = merit * ((iou == best) & (best > 0))
+    quality = merit / merit.amax(2, keepdim=True).clamp(min=1e-12) * iou.amax(2, keepdim=True)
+    return quality.amax(1), batch.boxes.gather(1, owner[:, 0, :, None].expand(-1, -1, 4))
+
+
+def _generalised_iou(a: Tensor, b: Tensor) -> Tensor:
+    iou, _ = overlaps(a, b)
+    hull = _area(
+        torch.cat([torch.minimum(a[..., :2], b[..., :2]), torch.maximum(a[..., 2:], b[..., 2:])], -1)
+    )
+    union = (_area(a) + _area(b)) / (1 + iou)
+    return iou - 1 + union / (hull + 1e-6)
+
+
+def _area(boxes: Tensor) -> Tensor:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])

@@ -1,0 +1,235 @@
+"""Training from start to finish: read, hold out, learn, quantise, calibrate, compare."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+
+import torch
+
+from seewhy.people.architecture import ACCURATE, FAST, Architecture
+from seewhy.people.detector import MIN_HEIGHT, Network
+from seewhy.people.formats import read_dataset
+from seewhy.people.model import PeopleModel
+from seewhy.people.scoring import Evaluation, evaluate
+from seewhy.people.training.background import remember_scene
+from seewhy.people.training.calibration import calibrate, with_averages
+from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.examples import Example, Loader, empty_footage, split
+from seewhy.people.training.learner import Learner, Lesson
+from seewhy.people.training.loop import Budget, Checkpoint, fit
+from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.people.training.weights import export, load_imagenet, restore
+from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.progress import progress
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`start` adapts a model, `teacher` distils one into a thin one, and neither starts from ImageNet."""
+
+    minutes: float
+    start: PeopleModel | None = None
+    teacher: PeopleModel | None = None
+    weights: Path | None = None
+    min_height: float = MIN_HEIGHT
+    device: str = "cpu"
+    seed: int = 0
+    steps: int | None = None  # in place of the minutes
+
+
+@dataclass(frozen=True)
+class Data:
+    """Each data set's training examples, the footage with nobody in it, and what is held out of both."""
+
+    datasets: list[list[Example]]
+    background: list[Example]
+    held_out: list[Example]
+
+    @property
+    def files(self) -> set[Path]:
+        return {
+            each.truth.path
+            for each in chain(*self.datasets, self.background, self.held_out)
+            if each.truth.path
+        }
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a model did on the held-out pictures, at its own threshold."""
+
+    pictures: int
+    people: int
+    threshold: float
+    misses: int
+    false_alarms: int
+    miss_rate: float | None  # the log-average; there is none without people
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, threshold: float) -> "Result":
+        point, people = evaluation.at(threshold), evaluation.people
+        miss_rate = evaluation.miss_rate if people else None
+        return cls(point.images, people, threshold, point.misses, point.false_alarms, miss_rate)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A new model, and the results of it and of the model that it started from."""
+
+    model: PeopleModel
+    after: Result
+    before: Result | None
+
+    @property
+    def is_better(self) -> bool | None:
+        """Whether it makes fewer mistakes, misses and false alarms together."""
+        if self.before is None:
+            return None
+        return self.after.misses + self.after.false_alarms < self.before.misses + self.before.false_alarms
+
+
+def read_data(
+    paths: Sequence[Path], background: Path | None = None, classes: Sequence[str] | None = None
+) -> Data:
+    loader = Loader()
+    annotated = [read_dataset(path, classes) for path in paths]
+    footage = empty_footage(background) if background else []
+    splits = [split(loader.load(each, path.name)) for each, path in zip(annotated, paths, strict=True)]
+    empty, empty_held_out = split(loader.load(footage, "the background"))
+    if background and not empty:
+        raise SeewhyError(f"{background}: holds no picture or video that can be read")
+    if paths and not any(len(each.truth.xyxy) for kept, _ in splits for each in kept):
+        raise SeewhyError(
+            f"{', '.join(map(str, paths))}: no person is labelled in a picture that can be learned from; "
+            "name their class with --class, or give footage with nobody in it as --background"
+        )
+    held_out = [*chain.from_iterable(held for _, held in splits), *empty_held_out]
+    return Data([kept for kept, _ in splits if kept], empty, held_out)
+
+
+def train(
+    data: Data,
+    settings: Settings,
+    checkpoint: Path | None = None,
+    started: float | None = None,
+    learner: Learner | None = None,
+) -> Trained:
+    """Train within `settings.minutes` of `started`, a reading of `time.monotonic`.
+
+    `learner` takes the place of the one that the settings describe.
+    """
+    deadline = (started or time.monotonic()) + 60 * settings.minutes
+    if not data.held_out:
+        log.warning("too few pictures to hold any out: the figures are of the pictures that were learned")
+    held_out = data.held_out or [*chain(*data.datasets), *data.background]
+    model, before, after = settings.start, None, None
+    if model:
+        before = _score(model, held_out, settings.min_height)
+    if data.datasets:
+        model = _learn(learner or learner_for(settings), data, settings, checkpoint, deadline)
+        model = with_averages(model, [*chain(*data.datasets)])
+        model, evaluation = calibrate(model, held_out, settings.min_height)
+        after = Result.of(evaluation, model.threshold)
+    assert model is not None, "background footage alone needs a model to start from"
+    if data.background:
+        model = remember_scene(model, data.background, settings.min_height)
+    if after is None or "scene" in model.arrays:
+        after = _score(model, held_out, settings.min_height)
+    return Trained(replace(model, training={**model.training, "held_out": asdict(after)}), after, before)
+
+
+def check_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SeewhyError(f"--device {name}: this PyTorch has no such device; use --device cpu") from error
+
+
+def _crops_for(data: Data, settings: Settings) -> Crops:
+    on_cpu = settings.device == "cpu"
+    cropping = Cropping(side=352, batch=8 if on_cpu else 160 if settings.teacher else 64)
+    if settings.start:
+        scale = settings.start.architecture.shortest / settings.min_height
+        cropping = Cropping(side=256, batch=8 if on_cpu else 32, camera_scale=scale)
+    # The empty footage joins the first data set's draw at no more than a quarter of its size.
+    first, *others = data.datasets
+    empty = data.background[:: 1 + 4 * len(data.background) // len(first)]
+    return Crops([first + empty, *others], cropping, settings.seed)
+
+
+def _export(learner: Learner, crops: Crops, samples: int = 4) -> PeopleModel:
+    """The learner's network as a model that still needs calibrating."""
+    learner.eval()
+    small = Crops(crops.datasets, replace(crops.cropping, batch=8), crops.seed)
+    return export(
+        learner.network, [learner.sample(each.to(learner.device)) for each in islice(small, samples)]
+    )
+
+
+def _learn(
+    learner: Learner, data: Data, settings: Settings, checkpoint: Path | None, deadline: float
+) -> PeopleModel:
+    learner.to(settings.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    crops = _crops_for(data, settings)
+    budget = Budget(
+        deadline - _seconds_to_finish(learner, crops, data, settings) - time.monotonic(), settings.steps
+    )
+    if budget.seconds < 1 and not settings.steps:
+        log.warning("--minutes %g leaves no time to learn once the data is read and scored", settings.minutes)
+    pictures = [len(each) for each in data.datasets]
+    log.info("learning from %d pictures, with %d held out", sum(pictures), len(data.held_out))
+    steps = fit(
+        learner, crops, budget, Checkpoint(checkpoint, _fingerprint(data, settings)) if checkpoint else None
+    )
+    model = _export(learner, crops)
+    summary = {name: getattr(settings, name) for name in ("minutes", "min_height", "device", "seed")}
+    summary |= asdict(learner.lesson) | asdict(crops.cropping) | {"steps": steps, "pictures": pictures}
+    if settings.start:
+        summary["start"] = settings.start.training
+        if "scene" in settings.start.arrays:
+            model = replace(model, arrays={**model.arrays, "scene": settings.start.arrays["scene"]})
+    return replace(model, training=summary)
+
+
+def learner_for(settings: Settings, shape: Architecture = ACCURATE) -> Learner:
+    torch.manual_seed(settings.seed)
+    if settings.start:
+        rate = 5e-5 if settings.start.architecture.proposer.imagenet else 2e-4
+        return Learner(restore(settings.start), Lesson(rate, rate, weight_decay=0, colours=0.5, probe=False))
+    if settings.teacher:
+        return Learner(SwitchableDeepNetwork(FAST), Lesson(3e-3, 3e-3), restore(settings.teacher))
+    network = SwitchableDeepNetwork(shape)
+    load_imagenet(network, settings.weights)
+    return Learner(network, Lesson(1e-3, 3e-4) if settings.device == "cpu" else Lesson(2e-3, 6e-4))
+
+
+def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, settings: Settings) -> float:
+    """How long the work after the last step will take, from a small rehearsal of it."""
+    started = time.monotonic()
+    network = Network(_export(learner, crops, samples=1))
+    sample = data.held_out[:: 1 + len(data.held_out) // 3]
+    exported = time.monotonic()
+    for example in sample:
+        network.judge(example.picture, settings.min_height)
+    each = (time.monotonic() - exported) / max(1, len(sample))
+    pictures = len(data.held_out) * (2 if data.background else 1) + len(data.background)
+    return 3 + min(4 * (exported - started), 10) + 2 * each * pictures
+
+
+def _score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> Result:
+    network = Network(model)
+    found = [network.judge(each.picture, min_height).detections(0) for each in progress(examples, "scoring")]
+    return Result.of(evaluate([each.truth for each in examples], found), model.threshold)
+
+
+def _fingerprint(data: Data, settings: Settings) -> str:
+    """What a checkpoint must have in common with a run to be continued by it. The minutes may differ."""
+    digest = hashlib.sha256(repr((settings.seed, settings.min_height)).encode())
+    for model in (settings.start, settings.teacher):
+        digest.update(model.arrays["calibration"].tobytes() if model else b"none")
+    for example in chain(*data.datasets, data.background):
+        digest.update(example.truth.title.encode(errors="replace") + example.truth.xyxy.tobytes())
+    return digest.hexdigest()
