@@ -14,12 +14,13 @@ def pretrained_weights(repository: str, folder: Path | None, ways_out: str) -> P
             raise SeewhyError(f"{folder}: holds no {WEIGHTS}; put that file of {repository} there")
         return folder / WEIGHTS
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, WEIGHTS), str):
         return Path(cached)
-    log.info("downloading %s, once", repository)
     try:
+        get_hf_file_metadata(hf_hub_url(repository, WEIGHTS), timeout=10)  # fails at once; the download retries
+        log.info("downloading %s, once", repository)
         return Path(hf_hub_download(repository, WEIGHTS))
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
         raise SeewhyError(f"{repository} is not cached and could not be downloaded; {ways_out}") from error

@@ -96,7 +96,7 @@ class Crops(IterableDataset[Batch]):
 
     def _example(self, random: np.random.Generator) -> Example:
         dataset = self.datasets[bisect(self.cumulative, random.uniform(0, self.cumulative[-1]))]
-        return dataset[random.integers(len(dataset))]
+        return dataset[int(random.integers(len(dataset)))]
 
     def _tile(
         self, random: np.random.Generator, width: int, height: int
