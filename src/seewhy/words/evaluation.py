@@ -1,4 +1,4 @@
-"""How good codes are: the accuracy of a classifier on them, and search by example."""
+"""How good a model is: a classifier and search by example on its codes, and its tags and searches."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,21 +8,48 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.modelfile import ModelFile
 from seewhy.words.codebook import Codebook
 from seewhy.words.collection import Collection, read_collection
 from seewhy.words.encoding import Encoded, encode
+from seewhy.words.model import WordsModel
+from seewhy.words.tagging.scoring import score_tags
 
 _CELLS_AT_ONCE = 1 << 22
 
 
 def evaluate(model: Path, train: Path, test: Path) -> dict[str, float]:
     """The figures of `words evaluate`, as fractions."""
-    codebook = Codebook.load(model)
+    file = ModelFile.load(model, "words")
+    codebook = Codebook.from_file(file, model)
+    whole = WordsModel.from_file(file, model) if WordsModel.is_in(file) else None
     known, asked = read_collection(train), read_collection(test)
-    if not _has_labels(known, asked):
+    truth = codebook.vocabulary.matrix(photo.words for photo in asked.photos).toarray() > 0
+    has_labels, has_tags = _has_labels(known, asked), whole is not None and truth.any()
+    if not has_labels and not has_tags:
         raise SeewhyError(f"{train} needs two labels or more, and {test} one; add a `label` column")
-    known_rows, asked_rows = (encode(codebook, [p.path for p in c.photos]) for c in (known, asked))
-    return score_codes(*labelled_codes(known, known_rows), *labelled_codes(asked, asked_rows))
+
+    figures: dict[str, float] = {}
+    asked_rows = encode(codebook, [photo.path for photo in asked.photos])
+    if has_labels:
+        known_rows = encode(codebook, [photo.path for photo in known.photos])
+        figures |= score_codes(*labelled_codes(known, known_rows), *labelled_codes(asked, asked_rows))
+    if whole and has_tags:
+        tagged = np.array([bool(asked.photos[index].words) for index in asked_rows.kept])
+        probabilities = whole.read_encoded(asked_rows).probabilities
+        figures |= score_tags(probabilities[tagged], truth[asked_rows.kept][tagged])
+    if whole and has_labels:
+        sides = _labelled_vectors(whole, known, known_rows) + _labelled_vectors(whole, asked, asked_rows)
+        figures["search_by_example_map"] = search_by_example(*sides)
+    return figures
+
+
+def _labelled_vectors(
+    model: WordsModel, collection: Collection, encoded: Encoded
+) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors that a library would hold, and the labels, of those photos that have a label."""
+    labels = np.array([collection.photos[index].label or "" for index in encoded.kept])
+    return model.read_encoded(encoded).vector[labels != ""], labels[labels != ""]
 
 
 def labelled_codes(collection: Collection, encoded: Encoded) -> tuple[np.ndarray, list[str]]:

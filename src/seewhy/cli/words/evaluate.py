@@ -12,6 +12,9 @@ from seewhy.cli.words.options import weights
 _TITLES = {
     "accuracy": "accuracy of the codes",
     "map": "search by example with the codes, mAP",
+    "tag_f1": "tag F1, five tags a photo",
+    "search_by_word_map": "search by word, mAP",
+    "search_by_example_map": "search by example in a library, mAP",
 }
 
 
@@ -25,7 +28,8 @@ _TITLES = {
 def command(model: Path, train: Path, test: Path, as_json: bool) -> None:
     """Measure MODEL on the photos of TEST, with those of TRAIN to learn labels from and to search in.
 
-    Accuracy and search by example need a `label` for the photos. With --json, figures are fractions.
+    Accuracy and search by example need a `label` for the photos, the rest their words.
+    With --json, figures are fractions.
     """
     from seewhy.words.evaluation import evaluate
 

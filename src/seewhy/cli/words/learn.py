@@ -6,6 +6,7 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.words.options import weights
+from seewhy.cli.words.reliability import print_reliability
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import log
 from seewhy.words.collection import read_collection
@@ -32,6 +33,13 @@ _COUNT = click.IntRange(min=1)
 @click.option(
     "--report", type=options.PATH, metavar="FILE.html", help="Write a page that shows the dictionary."
 )
+@click.option(
+    "--library",
+    type=options.PATH,
+    metavar="LIBRARY",
+    help="Also learn from the corrections made in this library.",
+)
+@options.as_json
 @weights
 @options.scheduler
 @options.seed
@@ -45,23 +53,30 @@ def command(
     gaussians: int | None,
     topics: int | None,
     report: Path | None,
+    library: Path | None,
+    as_json: bool,
     scheduler: str | None,
     seed: int,
 ) -> None:
     """Learn a visual dictionary from PHOTOS, a folder or a metadata file, and their tags or captions.
 
+    Prints how reliable each word is: the average precision of its search, on photos left out in turn.
     Descriptors are cached, so a run that was stopped goes on from where it was when you start it again.
     """
     from seewhy.words.learning import Settings, learn
+    from seewhy.words.library.corrections import apply_corrections
+    from seewhy.words.model import WordsModel
 
     if method == "kmeans" and (gaussians or topics):
         raise click.UsageError("--gaussians and --topics do not apply to --method kmeans.")
     if report and report.resolve() == output.resolve():
         raise click.UsageError("--report and --output name the same file.")
-    collection = read_collection(photos)
+    collection, rejected = read_collection(photos), None
+    if library:
+        collection, rejected = apply_corrections(library, collection)
     paths = [photo.path for photo in collection.photos]
     for written in filter(None, (output, report)):
-        check_writable(written, [photos, *paths])
+        check_writable(written, [photos, library or photos, *paths])
     if method != "kmeans":
         collection.require_words()
 
@@ -69,7 +84,9 @@ def command(
         size, descriptor, method, seed=seed, sampler={"n_gaussians": gaussians, "n_topics": topics}
     )
     learned = learn(paths, [photo.words for photo in collection.photos], settings, scheduler)
-    learned.codebook.to_file().save(output)
+    model = WordsModel.fit(learned, seed, rejected)
+    model.to_file().save(output)
+    print_reliability(model.reliability, as_json)
     log.info("wrote %s", output)
     if report:
         from seewhy.web.dictionary_report import write_dictionary_report

@@ -1,0 +1,57 @@
+"""`seewhy words search`"""
+
+import json
+from pathlib import Path
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.words.options import weights
+from seewhy.runtime.errors import log
+
+
+def _box(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        x1, y1, x2, y2 = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter("give four numbers, as in 10,20,200,150.") from None
+    return x1, y1, x2, y2
+
+
+@click.command()
+@click.argument("library", type=options.PATH)
+@click.argument("query", nargs=-1)
+@click.option("--like", type=options.PATH, metavar="IMAGE", help="Find photos like this one.")
+@click.option(
+    "--crop", metavar="X1,Y1,X2,Y2", callback=_box, help="Use only this box of the example, in pixels."
+)
+@click.option(
+    "--top", type=click.IntRange(min=1), metavar="N", help="The N best photos, whether they match or not."
+)
+@options.as_json
+@weights
+@options.threads
+def command(
+    library: Path,
+    query: tuple[str, ...],
+    like: Path | None,
+    crop: tuple[float, ...] | None,
+    top: int | None,
+    as_json: bool,
+) -> None:
+    """Search LIBRARY by words, by example, or both, and print scores and files, best first.
+
+    QUERY holds words, "phrases", AND, OR, NOT and brackets, as in: tiger AND (water OR grass) NOT zoo
+    """
+    from seewhy.words.library import PhotoLibrary
+
+    with PhotoLibrary(library) as opened:
+        matches = opened.search(" ".join(query), like=like, crop=crop, top=top)
+    if as_json:
+        click.echo(json.dumps([{"file": file, "score": float(f"{score:.5g}")} for file, score in matches]))
+    elif matches:
+        click.echo("\n".join(f"{score:.3f}  {click.format_filename(file)}" for file, score in matches))
+    else:
+        log.info("no photo matches; --top N shows the nearest")

@@ -1,0 +1,48 @@
+"""`seewhy words tag`"""
+
+from pathlib import Path
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.words.options import weights
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("photos", type=options.PATH)
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The N likeliest words, however unlikely, withheld ones too.",
+)
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="The least probability of a tag.  [default: the model's own]",
+)
+@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here, not to standard output.")
+@click.option("--write-xmp", is_flag=True, help="Also put the tags in XMP sidecars, marked as machine-made.")
+@click.option("--resume", is_flag=True, help="Go on with the output of a run that was stopped.")
+@weights
+@options.threads
+def command(
+    model: Path,
+    photos: Path,
+    top: int | None,
+    threshold: float | None,
+    output: Path | None,
+    write_xmp: bool,
+    resume: bool,
+) -> None:
+    """Tag PHOTOS, a folder, a metadata file or one photo, with the words that MODEL has learned.
+
+    Writes a JSON line for each photo, with each tag's probability. The photos' own tags play no part.
+    """
+    from seewhy.words.suggestions import Settings, tag_photos
+
+    if resume and output is None:
+        raise click.UsageError("--resume needs --output.")
+    tag_photos(model, photos, output, Settings(top, threshold, write_xmp), resume)

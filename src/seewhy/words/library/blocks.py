@@ -1,0 +1,122 @@
+"""The packed tables of a library, `vectors` and `probabilities`, as arrays indexed by photo id."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from seewhy.words.library.database import scalar
+
+BLOCK = 1024
+_PROBABILITY = np.dtype("<f2")
+
+
+def write(
+    sql: sqlite3.Connection,
+    model: int,
+    photos: np.ndarray,
+    vectors: np.ndarray,
+    words: Sequence[str],
+    probabilities: np.ndarray,
+) -> None:
+    """Store the `vectors` (n, D) of `photos` (n,), and their `probabilities` (n, W) of `words`."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-12)
+    small = np.rint(127 * vectors / largest).astype(np.int8)
+    for block, rows, places in _by_block(photos):
+        sql.execute(
+            "INSERT OR IGNORE INTO vectors VALUES (?, ?, 0, zeroblob(?), zeroblob(?))",
+            (model, block, BLOCK, BLOCK * small.shape[1]),
+        )
+        row = scalar(sql, "SELECT rowid FROM vectors WHERE model = ? AND block = ?", model, block)
+        _put(sql, "vectors", "data", row, places, small[rows])
+        _mark(sql, row, places, present=True)
+        for word, column in zip(words, probabilities[rows].T.astype(_PROBABILITY), strict=True):
+            key = (model, word, block)
+            sql.execute(
+                "INSERT OR IGNORE INTO probabilities VALUES (?, ?, ?, zeroblob(?))", (*key, 2 * BLOCK)
+            )
+            row = scalar(sql, "SELECT rowid FROM probabilities WHERE (model, word, block) = (?, ?, ?)", *key)
+            _put(sql, "probabilities", "data", row, places, column)
+
+
+def erase(sql: sqlite3.Connection, photos: Iterable[int]) -> None:
+    """Mark photos as not encoded, by any model."""
+    for block, _, places in _by_block(np.fromiter(photos, np.int64)):
+        for (row,) in sql.execute("SELECT rowid FROM vectors WHERE block = ?", (block,)).fetchall():
+            _mark(sql, row, places, present=False)
+
+
+def read_present(sql: sqlite3.Connection, model: int) -> np.ndarray:
+    """For every id that has been given out, and some more, whether the model has encoded that photo."""
+    blocks = scalar(sql, "SELECT seq FROM sqlite_sequence WHERE name = 'photos'") // BLOCK + 1
+    rows = sql.execute("SELECT block, present FROM vectors WHERE model = ?", (model,))
+    return _join(rows, blocks, np.dtype(bool))
+
+
+def read_word(sql: sqlite3.Connection, model: int, word: str, length: int) -> np.ndarray:
+    """The probability of a word, (length,) float32; zeros if the model has not learned it."""
+    rows = sql.execute("SELECT block, data FROM probabilities WHERE model = ? AND word = ?", (model, word))
+    return _join(rows, length // BLOCK, _PROBABILITY).astype(np.float32)
+
+
+def read_photo(sql: sqlite3.Connection, model: int, photo: int) -> dict[str, float]:
+    """The probability of every learned word in one photo."""
+    block, place = divmod(photo, BLOCK)
+    rows = sql.execute(
+        "SELECT word, substr(data, ?, 2) FROM words CROSS JOIN probabilities USING (model, word)"
+        " WHERE model = ? AND block = ?",
+        (2 * place + 1, model, block),
+    )
+    return {word: float(np.frombuffer(data, _PROBABILITY)[0]) for word, data in rows}
+
+
+class VectorCache:
+    """One model's vectors in memory, at unit length. Only blocks that have changed are read again."""
+
+    def __init__(self, model: int, dimensions: int) -> None:
+        self.model = model
+        self._matrix = np.zeros((0, dimensions), np.float32)
+        self._revisions: dict[int, int] = {}
+
+    def read(self, sql: sqlite3.Connection, length: int) -> np.ndarray:
+        """(length, D) float32, by photo id."""
+        if length > len(self._matrix):  # room to grow is free: zeros take no memory until they are written
+            self._matrix = np.zeros((length + length // 4, self._matrix.shape[1]), np.float32)
+            self._revisions.clear()
+        listed = sql.execute("SELECT rowid, block, revision FROM vectors WHERE model = ?", (self.model,))
+        for row, block, revision in listed.fetchall():
+            if self._revisions.get(block) != revision:
+                (data,) = sql.execute("SELECT data FROM vectors WHERE rowid = ?", (row,)).fetchone()
+                vectors = self._matrix[block * BLOCK : (block + 1) * BLOCK]
+                vectors[:] = np.frombuffer(data, np.int8).reshape(BLOCK, -1)
+                vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1)[:, None]
+                self._revisions[block] = revision
+        return self._matrix[:length]
+
+
+def _by_block(photos: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each block that `photos` touch, their positions in `photos`, and their places in the block."""
+    blocks, places = np.divmod(photos, BLOCK)
+    for block in np.unique(blocks):
+        rows = np.flatnonzero(blocks == block)
+        yield int(block), rows, places[rows]
+
+
+def _put(
+    sql: sqlite3.Connection, table: str, column: str, row: int, places: np.ndarray, values: np.ndarray
+) -> None:
+    with sql.blobopen(table, column, row) as blob:
+        packed = np.frombuffer(blob.read(), values.dtype).reshape(BLOCK, *values.shape[1:]).copy()
+        packed[places] = values
+        blob.seek(0)
+        blob.write(packed.tobytes())
+
+
+def _mark(sql: sqlite3.Connection, row: int, places: np.ndarray, present: bool) -> None:
+    _put(sql, "vectors", "present", row, places, np.full(len(places), present))
+    sql.execute("UPDATE vectors SET revision = revision + 1 WHERE rowid = ?", (row,))
+
+
+def _join(rows: Iterable[tuple[int, bytes]], blocks: int, dtype: np.dtype) -> np.ndarray:
+    found, blank = dict(rows), bytes(BLOCK * dtype.itemsize)
+    return np.frombuffer(b"".join(found.get(block, blank) for block in range(blocks)), dtype)

@@ -1,0 +1,196 @@
+"""Bringing a library up to date with its photo folder. Every step is one transaction."""
+
+import hashlib
+import io
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from seewhy.runtime.atomic import check_writable
+from seewhy.runtime.cache import content_hash
+from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.mapping import map_files
+from seewhy.runtime.progress import progress
+from seewhy.words.collection import Collection, read_collection
+from seewhy.words.lexicon import Lexicon
+from seewhy.words.library import blocks
+from seewhy.words.library.changes import Changes, Found, Record, compare
+from seewhy.words.library.database import Database, decode_path, encode_path, scalar, store_folder
+from seewhy.words.model import Reading, WordsModel
+from seewhy.words.tagging.embedding import MIN_SIMILARITY
+
+_BATCH_PHOTOS = 256
+_BATCH_SECONDS = 2.0
+_FEW_PHOTOS = 100  # losing more than this, and more than half, looks like a drive that is not mounted
+
+_Encoded = tuple[Found, tuple[str, Reading]]
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    """The work on one file, which may travel to a Dask worker."""
+
+    model: WordsModel
+
+    def __call__(self, found: Found) -> tuple[str, Reading]:
+        return content_hash(found.photo.path), self.model.read_photo(found.photo.path)
+
+
+def update_library(model_file: Path, photos: Path, path: Path, scheduler: str | None, prune: bool) -> None:
+    """Make or update the library at `path`. A new one that ends up without any photo is not left behind."""
+    model = WordsModel.load(model_file)
+    check_writable(path, [model_file, photos])
+    is_new = not path.exists() or not path.stat().st_size
+    if not is_new and not photos.exists():
+        raise SeewhyError(f"{photos}: not found; is its drive mounted? {path} is left as it was")
+    collection = read_collection(photos, may_be_empty=True)
+    with closing(Database.create(path) if is_new else Database(path)) as database:
+        try:
+            _update(database, model, collection, scheduler, prune)
+        finally:
+            with database.transaction() as sql:
+                is_empty = not scalar(sql, "SELECT count(*) FROM photos")
+            if is_new and is_empty:
+                database.close()
+                path.unlink()
+
+
+def _update(
+    database: Database, model: WordsModel, collection: Collection, scheduler: str | None, prune: bool
+) -> None:
+    with database.transaction() as sql:
+        rows = sql.execute("SELECT id, path, size, modified, content FROM photos")
+        records = [Record(id_, decode_path(path), *rest) for id_, path, *rest in rows]
+    changes = compare(records, collection.photos)
+    if not prune:
+        _refuse_to_empty(changes, len(records), collection.root, database.path)
+
+    lexicon = Lexicon(model.codebook.words)
+    spell = cache(lambda word: lexicon.find(word) or word)
+    staying = changes.unchanged + changes.moved
+    with database.transaction(write=True) as sql:
+        store_folder(sql, collection.root, database.path)
+        model_id = store_model(sql, model)
+        _drop_and_move(sql, changes)
+        present = blocks.read_present(sql, model_id)
+
+    unseen = [found for found in staying if found.record and not present[found.record.id]]
+    work, encoded = changes.new + changes.edited + unseen, 0
+    for batch in _batches(map_files(_Encoder(model), progress(work, "encoding"), scheduler)):
+        with database.transaction(write=True) as sql:
+            ids = _store_batch(sql, model_id, model.codebook.words, batch)
+            _store_tags(
+                sql, {id_: {*map(spell, f.photo.words)} for id_, (f, _) in zip(ids, batch, strict=True)}
+            )
+        encoded += len(batch)
+
+    with database.transaction(write=True) as sql:
+        total = int(blocks.read_present(sql, model_id).sum())
+        if not total and not prune:
+            raise SeewhyError(f"{collection.root}: no photo there could be read; name a folder of photos")
+        _store_tags(sql, {f.record.id: {*map(spell, f.photo.words)} for f in staying if f.record})
+        for (word,) in sql.execute("SELECT DISTINCT word FROM corrections").fetchall():
+            sql.execute(
+                "UPDATE OR REPLACE corrections SET word = ? WHERE word = ?",
+                (lexicon.spelled(word) or word, word),
+            )
+        sql.execute("DELETE FROM models WHERE id != ?", (model_id,))
+    renamed = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
+    counts = total, encoded, renamed, len(changes.missing)
+    log.info("%s: %d photos; %d encoded, %d moved, %d dropped", database.path, *counts)
+
+
+def _refuse_to_empty(changes: Changes, known: int, folder: Path, library: Path) -> None:
+    lost = len(changes.missing)
+    if lost and (lost == known or lost > max(_FEW_PHOTOS, known // 2)):
+        raise SeewhyError(
+            f"{folder}: {lost} of the {known} photos of {library} are not there; is a drive not mounted?"
+            " Nothing was changed; add --prune to drop them"
+        )
+
+
+def store_model(sql: sqlite3.Connection, model: WordsModel) -> int:
+    """The id of a model in the library, which gets a copy of it unless it has one."""
+    stream = io.BytesIO()
+    model.to_file().write(stream)
+    digest = hashlib.sha256(stream.getbuffer()).hexdigest()
+    if known := scalar(sql, "SELECT id FROM models WHERE digest = ?", digest):
+        return known
+    model_id = scalar(
+        sql,
+        "INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+        digest,
+        model.embedding.dimensions,
+        model.tagger.threshold if model.tagger else 1,
+        MIN_SIMILARITY,
+        stream.getvalue(),
+    )
+    sql.executemany(
+        "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
+        [
+            (model_id, entry.word, int(topic), entry.photos, entry.withheld)
+            for entry, topic in zip(model.reliability, model.codebook.topics, strict=True)
+        ],
+    )
+    return model_id
+
+
+def _drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
+    blocks.erase(sql, (record.id for record in changes.missing))
+    sql.executemany("DELETE FROM photos WHERE id = ?", [(record.id,) for record in changes.missing])
+    moves = [(encode_path(f.photo.name), f.modified, f.record.id) for f in changes.moved if f.record]
+    # Photos may have swapped names, so all give theirs up first.
+    sql.executemany("UPDATE photos SET path = id WHERE id = ?", [move[2:] for move in moves])
+    sql.executemany("UPDATE photos SET path = ?, modified = ? WHERE id = ?", moves)
+
+
+def _batches(results: Iterable[_Encoded]) -> Iterator[list[_Encoded]]:
+    batch, started = [], time.monotonic()
+    for result in results:
+        batch.append(result)
+        if len(batch) >= _BATCH_PHOTOS or time.monotonic() - started > _BATCH_SECONDS:
+            yield batch
+            batch, started = [], time.monotonic()
+    if batch:
+        yield batch
+
+
+def _store_batch(
+    sql: sqlite3.Connection, model_id: int, words: Sequence[str], batch: Sequence[_Encoded]
+) -> list[int]:
+    ids = []
+    for found, (content, _) in batch:
+        if found.record and found.record.content != content:  # an edited photo keeps its corrections
+            blocks.erase(sql, [found.record.id])
+            sql.execute(
+                "INSERT OR IGNORE INTO corrections"
+                " SELECT word, ?, fits, made FROM corrections WHERE content = ?",
+                (content, found.record.content),
+            )
+        row = (encode_path(found.photo.name), found.size, found.modified, content)
+        statement = "UPDATE photos SET size = ?2, modified = ?3, content = ?4 WHERE path = ?1 RETURNING id"
+        ids.append(
+            scalar(sql, statement, *row)
+            or scalar(sql, "INSERT INTO photos VALUES (NULL, ?, ?, ?, ?) RETURNING id", *row)
+        )
+    vectors = np.stack([reading.vector for _, (_, reading) in batch])
+    probabilities = np.stack([reading.probabilities for _, (_, reading) in batch])
+    blocks.write(sql, model_id, np.array(ids), vectors, words, probabilities)
+    return ids
+
+
+def _store_tags(sql: sqlite3.Connection, wanted: dict[int, set[str]]) -> None:
+    """Make these the own words of these photos, writing only what differs."""
+    for photo, words in wanted.items():
+        stored = {word for (word,) in sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,))}
+        if stored != words:
+            sql.executemany(
+                "DELETE FROM tags WHERE word = ? AND photo = ?", [(w, photo) for w in stored - words]
+            )
+            sql.executemany("INSERT INTO tags VALUES (?, ?)", [(w, photo) for w in words - stored])

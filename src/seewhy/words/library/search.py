@@ -1,0 +1,240 @@
+"""Ranking a library's photos by words and by example. A search by word loads no model."""
+
+import io
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.words.lexicon import Lexicon
+from seewhy.words.library import blocks
+from seewhy.words.library.database import Database, decode_path, scalar
+from seewhy.words.library.query import Query, evaluate, parse, words_of
+
+if TYPE_CHECKING:
+    from seewhy.media.images import ImageSource
+    from seewhy.words.model import WordsModel
+
+Source = Literal["predicted", "own", "confirmed", "rejected"]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One page of results, best first."""
+
+    photos: list[int]
+    files: list[str]
+    scores: list[float]
+    total: int  # of all pages
+    words: list[str]  # that the query asks for, in the library's spelling
+    withheld: list[str]  # of the query's words, those whose predictions were left out
+
+
+@dataclass(frozen=True)
+class LearnedWord:
+    topic: int
+    photos: int
+    withheld: bool
+
+
+class Snapshot:
+    """What searches need of one state of a library, each part read when it is first asked for."""
+
+    def __init__(self, sql: sqlite3.Connection, path: Path) -> None:
+        self.sql = sql
+        row = sql.execute(
+            "SELECT id, dimensions, min_probability, min_similarity FROM models ORDER BY id LIMIT 1"
+        ).fetchone()
+        if row is None:
+            raise BadFile(path, "holds no photos yet; run `words index`")
+        self.model, self.dimensions, self.min_probability, self.min_similarity = row
+        self.present = blocks.read_present(sql, self.model)
+        self.vectors: np.ndarray | None = None
+        self._lexicon: tuple[list[str], Lexicon] | None = None
+
+    @cached_property
+    def learned(self) -> dict[str, LearnedWord]:
+        rows = self.sql.execute(
+            "SELECT word, topic, photos, withheld FROM words WHERE model = ?", (self.model,)
+        )
+        return {word: LearnedWord(topic, photos, bool(withheld)) for word, topic, photos, withheld in rows}
+
+    @cached_property
+    def _own_words(self) -> list[str]:
+        return [word for (word,) in self.sql.execute("SELECT DISTINCT word FROM tags")]
+
+    def lexicon(self) -> Lexicon:
+        added = [word for (word,) in self.sql.execute("SELECT DISTINCT word FROM corrections WHERE fits")]
+        if self._lexicon is None or self._lexicon[0] != added:
+            self._lexicon = added, Lexicon([*self.learned, *self._own_words, *added])
+        return self._lexicon[1]
+
+    def withholds(self, word: str) -> bool:
+        return word in self.learned and self.learned[word].withheld
+
+    def of_word(self, word: str, trust_all: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each photo's probability of a word and whether it matches. The user's word beats the model's."""
+        if trust_all or not self.withholds(word):
+            probability = blocks.read_word(self.sql, self.model, word, len(self.present))
+        else:
+            probability = np.zeros(len(self.present), np.float32)
+        (tagged,) = self.sql.execute(
+            "SELECT group_concat(photo) FROM tags WHERE word = ?", (word,)
+        ).fetchone()
+        probability[np.fromstring(tagged or "", np.int64, sep=",")] = 1
+        verdicts = "SELECT id, fits FROM corrections CROSS JOIN photos USING (content) WHERE word = ?"
+        for photo, fits in self.sql.execute(verdicts, (word,)):
+            probability[photo] = fits
+        return probability, probability >= self.min_probability
+
+    def file(self, photo: int) -> str:
+        return decode_path(self._row(photo)[0])
+
+    def content(self, photo: int) -> str:
+        return self._row(photo)[1]
+
+    def sources(self, photo: int) -> dict[str, Source]:
+        """The words that the user has spoken on for a photo, and how."""
+        own = self.sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,))
+        sources: dict[str, Source] = {word: "own" for (word,) in own}
+        verdicts = self.sql.execute(
+            "SELECT word, fits FROM corrections WHERE content = ?", (self.content(photo),)
+        )
+        return sources | {word: "confirmed" if fits else "rejected" for word, fits in verdicts}
+
+    def _row(self, photo: int) -> tuple[bytes, str]:
+        if not (0 <= photo < len(self.present) and self.present[photo]):
+            raise NoSuchPhoto(f"the library has no photo {photo}")
+        return self.sql.execute("SELECT path, content FROM photos WHERE id = ?", (photo,)).fetchone()
+
+
+class NoSuchPhoto(SeewhyError):
+    """An id that the library does not know, or no longer."""
+
+
+class Searcher:
+    """Answers searches on an open library, and keeps up with whatever other processes write to it."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._snapshot: tuple[int, Snapshot] | None = None
+        self._cache: blocks.VectorCache | None = None
+        self._model: tuple[int, WordsModel] | None = None
+
+    @contextmanager
+    def snapshot(self, write: bool = False) -> Iterator[Snapshot]:
+        """A transaction, with what is known of the library's state in it."""
+        with self.database.transaction(write) as sql:
+            scalar(sql, "SELECT count(*) FROM settings")  # the first read is what fixes the state
+            version = scalar(sql, "PRAGMA data_version")
+            if self._snapshot is None or self._snapshot[0] != version:
+                self._snapshot = version, Snapshot(sql, self.database.path)
+            yield self._snapshot[1]
+
+    def search(
+        self,
+        text: str = "",
+        like: "int | np.ndarray | None" = None,
+        start: int = 0,
+        count: int | None = None,
+        trust_all: bool = False,
+    ) -> Ranking:
+        """Results `start` to `start + count` for a query, an example (an id or a vector), or both.
+
+        With neither, every photo, newest in the library first. With `trust_all`, the list goes on past the
+        last match, and withheld words answer too.
+        """
+        with self.snapshot() as state:
+            query = parse(text, state.lexicon()) if text.strip() else None
+            scores, matches = self._score(state, query, like, trust_all)
+            candidates = np.flatnonzero(state.present if trust_all else matches & state.present)
+            stop = len(candidates) if count is None else start + count
+            if query is None and like is None:
+                photos = candidates[::-1][start:stop].tolist()
+            else:
+                photos = _best(candidates, scores[candidates], stop)[start:].tolist()
+            words = dict(words_of(query)) if query else {}
+            return Ranking(
+                photos,
+                [state.file(photo) for photo in photos],
+                scores[photos].tolist(),
+                len(candidates),
+                [word for word, negated in words.items() if not negated],
+                [word for word in words if state.withholds(word) and not trust_all],
+            )
+
+    def load_vectors(self) -> None:
+        """Do now what the first search by example would wait for."""
+        with self.snapshot() as state:
+            self._current_vectors(state)
+
+    def model(self) -> "WordsModel":
+        """The library's own copy of its model."""
+        from seewhy.runtime.modelfile import ModelFile
+        from seewhy.words.model import WordsModel
+
+        path = self.database.path
+        with self.snapshot() as state:
+            if self._model is None or self._model[0] != state.model:
+                (file,) = state.sql.execute("SELECT file FROM models WHERE id = ?", (state.model,)).fetchone()
+                self._model = (
+                    state.model,
+                    WordsModel.from_file(ModelFile.read(io.BytesIO(file), "words", path), path),
+                )
+            return self._model[1]
+
+    def example(self, picture: "ImageSource", crop: Sequence[float] | None = None) -> np.ndarray:
+        """The vector of a picture, or of the box `crop` in it."""
+        return self.model().read_photo(picture if crop is None else _cropped(picture, crop)).vector
+
+    def _score(
+        self, state: Snapshot, query: Query | None, like: "int | np.ndarray | None", trust_all: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if query is None:
+            if like is None:
+                return np.ones(len(state.present), np.float32), state.present
+            similarity = self._similarity(state, like)
+            return similarity, similarity >= state.min_similarity
+        probability, matches = evaluate(query, lambda word: state.of_word(word, trust_all))
+        if like is not None:  # the words choose the photos, and the example orders them
+            probability *= (1 + self._similarity(state, like)) / 2
+        return probability, matches
+
+    def _similarity(self, state: Snapshot, like: "int | np.ndarray") -> np.ndarray:
+        vectors = self._current_vectors(state)
+        if isinstance(like, int):
+            state.file(like)
+            like = vectors[like]
+        return vectors @ like
+
+    def _current_vectors(self, state: Snapshot) -> np.ndarray:
+        if self._cache is None or self._cache.model != state.model:
+            self._cache = blocks.VectorCache(state.model, state.dimensions)
+        if state.vectors is None:
+            state.vectors = self._cache.read(state.sql, len(state.present))
+        return state.vectors
+
+
+def _best(photos: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The `count` best photos. Ties go by id, so that pages neither overlap nor leave gaps."""
+    if 0 < count < len(photos):
+        good = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+        photos, scores = photos[good], scores[good]
+    return photos[np.argsort(-scores, kind="stable")[:count]]
+
+
+def _cropped(picture: "ImageSource", box: Sequence[float]) -> np.ndarray:
+    from seewhy.media.images import load_image
+
+    pixels = load_image(picture)
+    height, width = pixels.shape[:2]
+    x1, y1, x2, y2 = np.rint(np.clip(np.nan_to_num(box), 0, (width, height, width, height))).astype(int)
+    if x1 >= x2 or y1 >= y2:
+        raise SeewhyError(f"the crop holds nothing of the {width}×{height} picture; give its x1, y1, x2, y2")
+    return pixels[y1:y2, x1:x2]

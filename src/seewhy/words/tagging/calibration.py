@@ -1,0 +1,95 @@
+"""From evidence to probabilities: one small network for all words, fitted on leave-one-out evidence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+MAX_PROBABILITY = 0.999  # only the user is certain
+_HIDDEN = 16
+_DECAY = 1.0
+_STEPS = 200
+_UNLIKELY_SCORE = 0.03
+_UNLIKELY_KEPT = 15  # for each photo
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A fixed curve of the regression's score, plus a network that weight decay pulls to nothing.
+
+    A large collection thus gets its own calibration, and a dozen photos get a sensible one.
+    """
+
+    mean: np.ndarray  # (E,)
+    scale: np.ndarray  # (E,)
+    inner: np.ndarray  # (E + 1, H), with the bias last
+    outer: np.ndarray  # (H + 1,)
+
+    @classmethod
+    def fit(
+        cls, examples: Iterable[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator
+    ) -> "Calibration":
+        """`examples` are chunks of evidence (n, W, E), each with the true tags (n, W)."""
+        from scipy.optimize import minimize
+
+        thinned = zip(*(_thinned(*chunk, rng) for chunk in examples), strict=True)
+        evidence, truth, weights = map(np.concatenate, thinned)
+        mean = evidence.sum(axis=0) / max(len(evidence), 1)  # there may be none
+        scale = np.sqrt(np.square(evidence - mean).sum(axis=0) / max(len(evidence), 1) + 0.0025)
+        inputs, prior = _with_bias((evidence - mean) / scale), _prior(evidence)
+
+        def split(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            inner, outer = np.split(parameters.astype(np.float32), [-_HIDDEN - 1])
+            return inner.reshape(-1, _HIDDEN), outer
+
+        def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = cross_entropy(*split(parameters), inputs, prior, truth, weights)
+            return value + _DECAY * parameters @ parameters, gradient + 2 * _DECAY * parameters
+
+        start = rng.normal(0, 0.2, (inputs.shape[1] + 1) * _HIDDEN + 1)
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
+        return cls(mean, scale, *split(found.x))
+
+    def __call__(self, evidence: np.ndarray) -> np.ndarray:
+        """Probabilities (n, W) from evidence (n, W, E)."""
+        hidden = np.tanh((evidence - self.mean) / self.scale @ self.inner[:-1] + self.inner[-1])
+        return _sigmoid(_prior(evidence) + hidden @ self.outer[:-1] + self.outer[-1]).clip(
+            max=MAX_PROBABILITY
+        )
+
+
+def cross_entropy(
+    inner: np.ndarray,
+    outer: np.ndarray,
+    inputs: np.ndarray,
+    prior: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """The weighted loss of the network, and its gradient for `inner` and `outer` in one vector."""
+    hidden = np.tanh(inputs @ inner)
+    logits = prior + hidden @ outer[:-1] + outer[-1]
+    errors = weights * (_sigmoid(logits) - truth)
+    of_inner = (inputs.T * errors) @ (1 - hidden**2) * outer[:-1]
+    value = (weights * (np.logaddexp(0, logits) - truth * logits)).sum(dtype=np.float64)
+    return float(value), np.concatenate([of_inner.ravel(), errors @ hidden, [errors.sum()]])
+
+
+def _thinned(evidence: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Most pairs of a photo and a word are plainly wrong: a few of those stand for the rest."""
+    is_telling = (truth > 0) | (evidence[..., 0] > _UNLIKELY_SCORE)
+    chance = np.where(is_telling, 1, min(1, _UNLIKELY_KEPT / max(truth.shape[1], 1))).astype(np.float32)
+    kept = rng.random(truth.shape) < chance
+    return evidence[kept], truth[kept], 1 / chance[kept]
+
+
+def _prior(evidence: np.ndarray) -> np.ndarray:
+    return 8 * evidence[..., 0] - 4
+
+
+def _with_bias(rows: np.ndarray) -> np.ndarray:
+    return np.hstack([rows, np.ones_like(rows[:, :1])])
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))

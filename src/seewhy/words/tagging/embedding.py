@@ -1,0 +1,63 @@
+"""The compact vector by which photos are compared: what a photo looks like, and which words fit it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seewhy.words.tagging.features import chunks, principal_axes, unit
+from seewhy.words.tagging.stored import rounded
+
+MIN_SIMILARITY = 0.5
+LOOK_DIMENSIONS = 176
+WORD_DIMENSIONS = 80
+_WORD_WEIGHT = 1.0
+_RARITY = 0.25
+_POWER = 1.0
+_PULL = 1.5
+_NEIGHBOURS = 40
+_PHOTOS_PER_NEIGHBOUR = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """Joins features and word probabilities, then pulls the result towards its nearest known photos."""
+
+    word_axes: np.ndarray  # (W, at most WORD_DIMENSIONS)
+    word_mean: np.ndarray  # (W,)
+    references: np.ndarray  # (R, dimensions) of photos that were learned from
+
+    @classmethod
+    def fit(cls, features: np.ndarray, probabilities: np.ndarray) -> "Embedding":
+        """From a sample of photos: `features` (R, D) and word `probabilities` (R, W); W may be 0."""
+        probabilities = probabilities**_POWER
+        mean = probabilities.mean(axis=0)
+        weights = (mean + 5 / len(features)) ** -_RARITY
+        weighted = (probabilities - mean) * weights
+        axes = np.zeros((0, 0), np.float32)
+        if len(mean):
+            length = np.sqrt(np.square(probabilities * weights).sum(axis=1).mean())
+            axes = rounded(
+                principal_axes(weighted, WORD_DIMENSIONS) * weights[:, None] * _WORD_WEIGHT / length
+            )
+        bare = cls(axes, mean, features[:0])
+        return replace(bare, references=rounded(bare._joined(features, probabilities ** (1 / _POWER))))
+
+    @property
+    def dimensions(self) -> int:
+        return self.references.shape[1]
+
+    def __call__(self, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """(n, dimensions) of unit length. A photo unlike all the references is hardly moved."""
+        vectors = self._joined(features, probabilities)
+        if count := min(_NEIGHBOURS, len(self.references) // _PHOTOS_PER_NEIGHBOUR):
+            for rows in chunks(len(vectors)):
+                similarities = vectors[rows] @ self.references.T
+                floor = np.partition(similarities, -count - 1)[:, [-count - 1]]
+                weights = (similarities - floor).clip(min=0)
+                weights *= similarities.clip(min=0) / weights.sum(axis=1, keepdims=True).clip(min=1e-9)
+                vectors[rows] += _PULL * weights @ self.references
+        return unit(vectors)
+
+    def _joined(self, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        words = (probabilities**_POWER - self.word_mean) @ self.word_axes
+        return unit(np.hstack([features[:, :LOOK_DIMENSIONS], words]))

@@ -1,0 +1,120 @@
+"""The numbers that speak for or against each word in each photo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seewhy.words.tagging.rates import WordRates
+from seewhy.words.tagging.reliability import MIN_PHOTOS
+from seewhy.words.tagging.ridge import fit_ridge, kernel
+from seewhy.words.tagging.stored import rounded
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_LANDMARKS = 5000
+_MAX_REJECTIONS = 1000  # of each word, and as landmarks
+_VOTE_SHARPNESS = (10, 25)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For photos that were learned from: what is needed to judge each of them without its own words."""
+
+    scores: np.ndarray  # (n, W) of the regression
+    tags: "csr_array"  # (n, W)
+    places: np.ndarray  # (n,) among the landmarks, or -1
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "HeldOut":
+        return HeldOut(self.scores[rows], self.tags[rows], self.places[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Three witnesses: a kernel regression, the most similar tagged photos, and the dictionary."""
+
+    landmarks: np.ndarray  # (M, D) features of photos: first the voters, then photos with rejections
+    coefficients: np.ndarray  # (M, W)
+    voters: int
+    holders: np.ndarray  # the voters that have each word, word after word
+    starts: np.ndarray  # (W + 1,) of each word in `holders`
+    photos: np.ndarray  # (W,) how many photos had each word
+    dictionary: WordRates
+
+    @classmethod
+    def fit(
+        cls,
+        features: np.ndarray,
+        counts: "csr_array",
+        tags: "csr_array",
+        rejected: dict[int, np.ndarray],
+        rng: np.random.Generator,
+    ) -> tuple["Evidence", HeldOut]:
+        """Learn from photos that all have words. `rejected` holds, by word, features that do not fit it."""
+        voters = _choose_landmarks(tags, rng)
+        rejected = {word: rng.permutation(rows)[:_MAX_REJECTIONS] for word, rows in rejected.items()}
+        extra = np.unique(np.concatenate([features[:0], *rejected.values()]), axis=0)
+        landmarks = rounded(np.concatenate([features[voters], rng.permutation(extra)[:_MAX_REJECTIONS]]))
+        coefficients, scores = fit_ridge(features, tags, landmarks, rejected)
+        by_word = tags[voters].tocsc()
+        places = np.full(len(features), -1)
+        places[voters] = np.arange(len(voters))
+        photos = tags.sum(axis=0).astype(np.int32)
+        evidence = cls(
+            landmarks,
+            coefficients,
+            len(voters),
+            by_word.indices,
+            by_word.indptr,
+            photos,
+            WordRates.fit(counts, tags),
+        )
+        return evidence, HeldOut(scores, tags, places)
+
+    def __call__(
+        self, features: np.ndarray, counts: np.ndarray, held_out: HeldOut | None = None
+    ) -> np.ndarray:
+        """(n, W, E). The first number is the regression's score."""
+        similarities = features @ self.landmarks.T
+        if held_out is None:
+            scores = kernel(similarities) @ self.coefficients
+        else:
+            scores = held_out.scores.astype(np.float32)
+            rows = np.flatnonzero(held_out.places >= 0)
+            similarities[rows, held_out.places[rows]] = -1
+        columns = [
+            scores,
+            scores.max(axis=1, keepdims=True),
+            np.log(self.photos.clip(min=MIN_PHOTOS), dtype=np.float32),
+            *self._neighbours(similarities[:, : self.voters]),
+            *self.dictionary.evidence(counts, held_out.tags if held_out else None),
+        ]
+        return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+    def _neighbours(self, similarities: np.ndarray) -> list[np.ndarray]:
+        """The best similarity of all and of each word's photos; each word's share of the near ones' votes."""
+        best = similarities.max(axis=1, keepdims=True)
+        of_holders = similarities[:, self.holders]
+        columns = [best, self._by_word(np.maximum, of_holders).clip(min=0)]
+        for sharpness in _VOTE_SHARPNESS:
+            votes = self._by_word(np.add, np.exp(sharpness * (of_holders - best)))
+            total = np.exp(sharpness * (similarities - best)).sum(axis=1, keepdims=True)
+            columns.append(np.log(votes / total + 1e-4))
+        return columns
+
+    def _by_word(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        result = np.zeros((len(values), len(self.photos)), np.float32)
+        result[:, self._held] = reduction.reduceat(values, self.starts[self._held], axis=1)
+        return result
+
+    @cached_property
+    def _held(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.starts))
+
+
+def _choose_landmarks(tags: "csr_array", rng: np.random.Generator) -> np.ndarray:
+    """A sample in which a photo's chance grows with the rarity of its words, so that each word keeps some."""
+    rarity = tags @ (1 / tags.sum(axis=0).clip(min=1))
+    return np.sort(np.argsort(rng.exponential(size=len(rarity)) / rarity)[:MAX_LANDMARKS])

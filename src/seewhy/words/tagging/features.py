@@ -1,0 +1,68 @@
+"""One feature vector for a photo: its DINOv2 vector and its histogram of the dictionary's Gaussians."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seewhy.words.tagging.stored import rounded
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DIMENSIONS = 512
+HISTOGRAM_WEIGHT = 0.6  # beside 1 each for the class token and the mean patch
+_SAMPLE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Centres each part, scales it to its weight, and projects the whole on its principal axes."""
+
+    mean: np.ndarray  # (P,) of the parts side by side
+    weights: np.ndarray  # of the parts; their squares sum to 1
+    axes: np.ndarray  # (P, D), by falling variance
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray | None, counts: "csr_array", rng: np.random.Generator) -> "Features":
+        """`vectors` is (n, 768), or None for SIFT; `counts` is (n, V), each photo's patches per Gaussian."""
+        sample = np.sort(rng.permutation(counts.shape[0])[:_SAMPLE])
+        parts = _parts(None if vectors is None else vectors[sample], counts[sample].toarray())
+        # The mean of a few photos is partly their own content, so it is trusted a little less.
+        mean = np.concatenate([part.sum(axis=0) for part in parts]) / (len(sample) + 1)
+        weights = unit(np.array([1.0] if vectors is None else [1, 1, HISTOGRAM_WEIGHT], np.float32))
+        return cls(mean, weights, principal_axes(_joined(parts, mean, weights), DIMENSIONS))
+
+    def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
+        """(n, D). A row's length is at most 1: what the axes miss is like nothing that was learned from."""
+        return _joined(_parts(vectors, counts), self.mean, self.weights) @ self.axes
+
+
+def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
+    """(P, at most `count`). Where there are too few rows to fix them, the most variable columns fill in."""
+    from scipy.linalg import eigh
+
+    scatter = rows.T @ rows
+    scatter[np.diag_indices_from(scatter)] *= 1.01
+    size = len(scatter)
+    return rounded(eigh(scatter, subset_by_index=(max(0, size - count), size - 1))[1][:, ::-1])
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(min=1e-9)
+
+
+def chunks(length: int, size: int = 256) -> Iterator[slice]:
+    """Slices that keep a chunk's arrays small, however many photos there are."""
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def _parts(vectors: np.ndarray | None, counts: np.ndarray) -> list[np.ndarray]:
+    histogram = unit(np.sqrt(counts, dtype=np.float32))
+    return [histogram] if vectors is None else [*np.split(vectors.astype(np.float32), 2, axis=1), histogram]
+
+
+def _joined(parts: list[np.ndarray], mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    means = np.split(mean, np.cumsum([part.shape[1] for part in parts])[:-1])
+    return np.hstack([w * unit(part - m) for part, m, w in zip(parts, means, weights, strict=True)])
