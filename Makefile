@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test docs
+
+# Both jobs on sample photos, or on your own with PHOTOS=folder.
+demo: .venv/demo-installed
+	$(BIN)/python examples/demo.py $(if $(PHOTOS),"$(PHOTOS)")
+
+test: .venv/test-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# Rewrites docs/commands.md from the commands' help.
+docs: .venv/demo-installed
+	$(BIN)/python docs/make_commands.py > docs/commands.md
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable . scikit-image
+	touch $@
+
+# trackers asks for opencv-python, which would overwrite the cv2 of the bench extra.
+.venv/test-installed: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable ".[train,cluster,bench]"
+	$(BIN)/python -m pip install --quiet --no-deps trackers supervision
+	touch $@
