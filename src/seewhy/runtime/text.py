@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, islice
 from pathlib import Path
@@ -32,7 +33,8 @@ _MARKS = {
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16, UTF-32, Windows-1252 or Latin-1, with "\\n" for line ends."""
-    text = _decode(read_bytes(path))
+    with _in_memory(path):
+        text = _decode(read_bytes(path))
     if "\0" in text:
         raise BadFile(path, "is not a text file")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
@@ -60,9 +62,17 @@ def read_bytes(path: Path, count: int = -1) -> bytes:
         if count < 0 and path.stat().st_size > MAX_TEXT_BYTES:
             raise BadFile(path, f"is over the limit of {MAX_TEXT_BYTES >> 30} GB for a text file; split it")
         with path.open("rb") as stream:
-            return stream.read(count)
+            return stream.read(_HEAD_BYTES if path.is_char_device() else count)  # a device may never end
     except OSError as error:
         raise BadFile(path, f"cannot be read ({error.strerror})") from error
+
+
+@contextmanager
+def _in_memory(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise BadFile(path, "does not fit in memory; split it") from None
 
 
 def _decode(data: bytes) -> str:
@@ -85,7 +95,10 @@ def _decode(data: bytes) -> str:
 
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     """A JSON document. `object_hook` may slim each object as it is parsed, to save memory."""
-    return _parse_json(read_text(path), path, 1, object_hook)
+    if _too_deep(read_head(path)):  # before a huge file is read
+        raise BadFile(path, _TOO_DEEP)
+    with _in_memory(path):
+        return _parse_json(read_text(path), path, 1, object_hook)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
@@ -119,7 +132,8 @@ def _too_deep(text: str) -> bool:
 
 def read_xml(path: Path) -> Element:
     """The root of an XML file. One that declares entities is refused."""
-    return parse_xml(read_text(path), path)
+    with _in_memory(path):
+        return parse_xml(read_text(path), path)
 
 
 def parse_xml(text: str, path: Path) -> Element:

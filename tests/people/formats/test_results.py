@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -83,6 +84,15 @@ def test_the_suffix_chooses_the_format():
         format_for(Path("a.xlsx"))
 
 
+def test_a_pipe_is_read_whole():
+    text = "".join(format_results([result(f"{index}.jpg", PERSON) for index in range(150)], "jsonl"))
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "w") as stream:
+        stream.write(text)
+    with os.fdopen(reader):
+        assert len(read_detections(Path(f"/dev/fd/{reader}"))) == 150
+
+
 def test_a_table_from_a_spreadsheet(tmp_path):
     text = "Run 7\r\n\r\nScore;File Name;XMin;YMin;XMax;YMax\r\n0,5;sub\\é.jpg;10,5;20;50;120\r\n;;;;;\r\n"
     (one,) = read_detections(write(tmp_path / "found.csv", text, "cp1252"))
@@ -114,6 +124,8 @@ def test_of_several_categories_only_person_is_read(tmp_path, caplog):
         ("file,x1,y1,x2,y2\na,1,2,3,4", "no column score"),
         ("file,x1,y1,x2,y2,score\na,1,5,2,3,4,1", "line 2: has 7 cells"),
         ("1,-1,1,2,3,4,0.5\n2,-1,1,2", "line 2: has 4 numbers"),
+        ("1,-1,1,n/a,3,4,0.5", "line 1: has 'n/a' where a number belongs"),
+        ("1,-1,1,2,3,4,nan", "line 1: has 'nan'"),
         ("Dear Sir", "no detections in a known format"),
     ],
 )

@@ -13,7 +13,7 @@ from seewhy.people.conversion import convert
 @click.option(
     "-o", "--output", type=options.PATH, required=True, metavar="FILE.json", help="The file to write."
 )
-@click.option("--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people.")
+@options.classes
 @click.option(
     "--images",
     type=options.PATH,

@@ -39,7 +39,7 @@ from seewhy.runtime.atomic import check_writable
     metavar="FILE.html",
     help="Write a page with the curves and the worst mistakes.",
 )
-@click.option("--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people.")
+@options.classes
 @click.option(
     "--every",
     type=click.IntRange(min=1),

@@ -55,7 +55,7 @@ def mismatch(truth: Sequence[Annotated], strays: Collection[FrameResult], source
 
 
 def _title(picture: FrameResult | Annotated) -> str:
-    name = picture.name if isinstance(picture, Annotated) else picture.file
+    name = (picture.name if isinstance(picture, Annotated) else picture.file)[-200:]
     if picture.frame is not None:
         return f"{name!r} frame {picture.frame}" if name else f"frame number {picture.frame + 1}"
     if picture.image_id in (None, name):

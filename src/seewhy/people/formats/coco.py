@@ -47,8 +47,9 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
     with fields.reading(path):
         info = document.get("info")
         folder = info.get("image_folder") if isinstance(info, dict) else None
-        labels = {_key(each["id"]): str(each["name"]).strip() for each in document.get("categories") or ()}
         images, annotations = list(document["images"]), list(document.get("annotations") or ())
+    with fields.reading(path, part="a category"):
+        labels = {_key(each["id"]): str(each["name"]).strip() for each in document.get("categories") or ()}
     sheets: dict[str, Sheet] = {}
     by_name: dict[tuple[str, int | None], Sheet] = {}
     for index, image in enumerate(images):

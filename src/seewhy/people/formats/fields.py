@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from math import isnan, nan
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from seewhy.runtime.text import read_lines
 MAX_NUMBER = 1e9
 MAX_FRAMES = 1_000_000
 
+_TITLE_ROWS = 30
 _CELL_OF_DIGITS = re.compile(r'(?<![^\s,;|"])[-+]?\.?\d[\d.]*(?![^\s,;|"])')
 _SPACE_SEPARATED = re.compile(r"[^,\s]\s+[^,\s]")
 
@@ -42,8 +45,8 @@ def number(value: Any) -> float:
         result = float(value)
     except (TypeError, ValueError, OverflowError):
         try:
-            result = float(value.replace(",", ".").replace("−", "-"))
-        except (AttributeError, ValueError):
+            result = float(normalize("NFKC", value).replace(",", ".").replace("−", "-"))
+        except (TypeError, ValueError):
             raise ValueError(f"has {brief(value)} where a number belongs") from None
     if not -MAX_NUMBER <= result <= MAX_NUMBER:
         raise ValueError(f"has {brief(value)}, which is not a number within ±{MAX_NUMBER:,.0f}")
@@ -113,12 +116,24 @@ def _is_title(line: str) -> bool:
 
 
 def first_numbers(head: str) -> list[float]:
-    """The first row of numbers in a file's head, after at most a few title rows; else nothing."""
-    rows = (line for line in map(str.strip, head.split("\n", 12)[:12]) if not _is_title(line))
-    try:
-        return [number(cell) for cell in split_numbers(next(rows, ""))]
-    except ValueError:
-        return []
+    """The first row in a file's head after its titles, if it is mostly numbers. Other cells are NaN."""
+    rows = (
+        line for line in map(str.strip, head.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]) if not _is_title(line)
+    )
+    cells = split_numbers(next(rows, ""))
+    values = [nan] * len(cells)
+    for index, cell in enumerate(cells):
+        with suppress(ValueError):
+            values[index] = number(cell)
+    return values if 3 * sum(map(isnan, values)) <= len(values) else []
+
+
+def _numbers(text: str) -> list[float]:
+    with suppress(ValueError):  # the usual row, quickly; a NaN makes the sum fail the comparison
+        values = list(map(float, text.split(",")))
+        if sum(map(abs, values)) <= MAX_NUMBER:
+            return values
+    return [number(cell) for cell in split_numbers(text)]
 
 
 def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
@@ -129,7 +144,7 @@ def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
             words_at = words_at or (None if text.startswith("#") else line)
             continue
         try:
-            values = [number(cell) for cell in split_numbers(text)]
+            values = _numbers(text)
         except ValueError as error:
             raise BadFile(path, str(error), line) from error
         if len(values) >= least:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 
 from seewhy.media.finding import find_files
 from seewhy.people.boxes import FrameResult
 from seewhy.people.formats import caltech, coco, fields, jsonl, mot, spreadsheet
 from seewhy.runtime.errors import BadFile, SeewhyError
-from seewhy.runtime.text import find_header, read_head, read_lines
+from seewhy.runtime.text import find_header, read_bytes, read_head, read_lines
 
 _MODULES = {"jsonl": jsonl, "csv": spreadsheet, "coco": coco, "mot": mot, "caltech": caltech}
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco", ".txt": "mot"}
@@ -35,6 +36,8 @@ def read_detections(path: Path) -> list[FrameResult]:
 
     `file` is "" where the format holds no names, but for a folder, where it is each file's own path.
     """
+    if path.is_fifo():
+        return _read_pipe(path)
     if not path.is_dir():
         if module := _module_for(path):
             return module.read_results(path)
@@ -49,6 +52,16 @@ def read_detections(path: Path) -> list[FrameResult]:
         for file in files
         for result in read_detections(file)
     ]
+
+
+def _read_pipe(path: Path) -> list[FrameResult]:
+    """A pipe can be read only once, and telling its format is a reading."""
+    with TemporaryDirectory() as folder:
+        (copy := Path(folder, "detections")).write_bytes(read_bytes(path))
+        try:
+            return read_detections(copy)
+        except BadFile as error:
+            raise BadFile(path, error.cause, error.line) from error
 
 
 def holds_detections(path: Path) -> bool:

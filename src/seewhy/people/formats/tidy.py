@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from reprlib import repr as brief
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def tidy(sheets: Sequence[Sheet], classes: Collection[str] | None, root: Path) -
 
 
 def _people_labels(labels: set[str], classes: Collection[str] | None, root: Path) -> set[str]:
-    known = ", ".join(sorted(labels)[:30]) + ", …" * (len(labels) > 30)
+    known = ", ".join(map(_shown, sorted(labels)[:30])) + ", …" * (len(labels) > 30)
     if classes:
         wanted = {name.casefold() for name in classes}
         people = {label for label in labels if label.casefold() in wanted}
@@ -58,6 +59,10 @@ def _people_labels(labels: set[str], classes: Collection[str] | None, root: Path
     if not people and not {label.casefold() for label in labels} <= _IGNORE:
         raise BadFile(root, f"has no class person or pedestrian; give --class one of: {known}")
     return people
+
+
+def _shown(label: str) -> str:
+    return label if label.isprintable() and 0 < len(label) < 40 else brief(label)
 
 
 def _annotated(

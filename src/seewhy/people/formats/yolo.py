@@ -38,7 +38,7 @@ def folder_of(settings: Path) -> Path:
     if settings.suffix.lower() not in _YAML:
         return settings.parent
     document = _read_yaml(settings)
-    root = settings.parent / str(document.get("path") or "")
+    root = settings.parent / (path if isinstance(path := document.get("path"), str) else "")
     splits = [document.get(split) for split in ("train", "val")]
     places = [os.path.normpath(root / split) for split in splits if isinstance(split, str)]
     places = [place for place in places if os.path.exists(place)]  # noqa: PTH110 (Path's own may raise)
@@ -133,7 +133,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         raise BadFile(path, "is over the limit of 1 MB for YOLO settings")
     try:
         # This loader leaves every value a string, so a class called "no" or "1" keeps its name.
-        document = yaml.load(text.replace("\t", "  "), yaml.BaseLoader)
+        document = yaml.load(text.replace("\t", "  ").replace("\xa0", " "), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise BadFile(path, f"is not valid YAML ({error.problem})", line) from error
