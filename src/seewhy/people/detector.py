@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import onnxruntime
+from onnxruntime import InferenceSession
 from PIL import Image
 
 from seewhy.media.images import ImageSource, open_image
@@ -18,7 +18,7 @@ from seewhy.people.proposer import FLOOR, propose
 from seewhy.people.scene import scene_shares
 from seewhy.people.windows import cut_windows
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.threads import thread_count
+from seewhy.runtime.inference import open_session
 
 MIN_HEIGHT = 50
 #: The picture is enlarged to make short people visible, and the time grows with the square of that.
@@ -123,21 +123,13 @@ class Network:
         return dict(zip(names, self._explaining.run(None, {"pixels": windows}), strict=True))
 
     @cached_property
-    def _proposer(self) -> onnxruntime.InferenceSession:
-        return _session(proposer_graph(self.model.architecture, self.model.arrays))
+    def _proposer(self) -> InferenceSession:
+        return open_session(proposer_graph(self.model.architecture, self.model.arrays))
 
     @cached_property
-    def _switchable(self) -> onnxruntime.InferenceSession:
-        return _session(window_graph(self.model.architecture, self.model.arrays, explain=False))
+    def _switchable(self) -> InferenceSession:
+        return open_session(window_graph(self.model.architecture, self.model.arrays, explain=False))
 
     @cached_property
-    def _explaining(self) -> onnxruntime.InferenceSession:
-        return _session(window_graph(self.model.architecture, self.model.arrays, explain=True))
-
-
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = thread_count()
-    # Or the idle stage's threads would spin on the cores that the other stage needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    def _explaining(self) -> InferenceSession:
+        return open_session(window_graph(self.model.architecture, self.model.arrays, explain=True))

@@ -19,7 +19,7 @@ _HEIGHT_SLACK = 0.8
 #: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
 _PASS_RATIO = 3
 #: A larger pass is cut into tiles, which bounds the memory. They overlap by more than a person.
-_TILE, _TILE_MARGIN = 1600, 192
+_TILE, _TILE_MARGIN = 1120, 176
 _SAME_PERSON, _VOTERS = 0.5, 0.65  # IoU
 _MOST_PROPOSALS = 1000
 

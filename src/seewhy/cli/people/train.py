@@ -1,6 +1,7 @@
 """`seewhy people train`."""
 
 import json
+import os
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,7 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as detector_options
 from seewhy.cli.tables import print_table
+from seewhy.people.formats import is_annotation_file
 from seewhy.people.model import PeopleModel, model_path
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import SeewhyError, log
@@ -66,8 +68,13 @@ def command(
         raise SeewhyError('training needs PyTorch; in the seewhy checkout, run: pip install ".[train]"')
     start = start or (None if datasets else "fast")
     models = [model_path(each) for each in (start, teacher) if each]
-    check_writable(output, [*datasets, *models, *([background] if background else [])])
+    inputs = [*datasets, *models, *([background] if background else [])]
+    if is_annotation_file(output) and any(output.resolve().is_relative_to(each.resolve()) for each in datasets):
+        inputs.append(output)
+    check_writable(output, inputs)
 
+    # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     from seewhy.people.training import pipeline
 
     settings = pipeline.Settings(
