@@ -1,13 +1,16 @@
 """`map_files`, and the commands that use it, on a real Dask cluster."""
 
+import json
 import socket
 from contextlib import closing
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 import spotter
 from dask_cluster import Cluster, Square
+from PIL import Image
 from spotter import start, wait_until, write_photos, write_walk
 
 from seewhy.runtime.errors import SeewhyError
@@ -96,7 +99,7 @@ def test_detect_gives_the_local_output(cluster, cli, inputs, monkeypatch):
 
 def test_detect_resumes_after_its_client_is_killed(cluster, cli, inputs, monkeypatch):
     arguments = ["people", "detect", inputs, "-o", "found.jsonl", "--scheduler", cluster.address]
-    with start(*arguments, environment={"SPOTTER_DELAY": "0.01"}) as client:
+    with start(*arguments, environment={"SPOTTER_DELAY": "0.003"}) as client:
         try:
             wait_until(lambda: sum(each.read_text().count("\n") for each in Path().glob(".*.resume")) > 50)
         finally:
@@ -108,13 +111,43 @@ def test_detect_resumes_after_its_client_is_killed(cluster, cli, inputs, monkeyp
     assert installed_tasks(cluster) == []
 
 
-def test_a_worker_that_is_killed_half_way_costs_nothing(cluster):
-    results = []
-    for number, square in map_files(Square(Path("arrivals"), pause=0.004), range(800), cluster.address):
-        results.append(square)
-        if number == 200:
-            cluster.workers[0].kill()
-    assert results == [number**2 for number in range(800)]
+def test_words_learn_encode_and_index_give_the_local_output(cluster, cli):
+    Path("photos").mkdir()
+    rows = ["file,tags", "broken.png,bars"]
+    for n in range(12):
+        bars = np.sin(np.arange(64) / (1 + n / 9)) * 100 + np.random.default_rng(n).uniform(
+            100, 150, (64, 64)
+        )
+        Image.fromarray((bars.T if n % 2 else bars).astype(np.uint8)).save(f"photos/{n}.png")
+        rows.append(f"{n}.png,{'rungs' if n % 2 else 'bars'}")
+    Path("photos/broken.png").touch()
+    Path("photos/metadata.csv").write_text("\n".join(rows))
+
+    def outputs(name, *where):
+        commands = {
+            "seewhy": ["learn", "photos", "--descriptor", "sift", "--method", "kmeans", "--size", 4],
+            "npz": ["encode", f"{name}.seewhy", "photos"],
+            "library": ["index", f"{name}.seewhy", "photos"],
+        }
+        for suffix, command in commands.items():
+            outcome = cli("words", *command, "-o", f"{name}.{suffix}", *where)
+            assert (outcome.code, outcome.err.count("broken.png: is empty")) == (1, 1), outcome.err
+        found = cli("words", "search", f"{name}.library", "--like", "photos/0.png", "--top", 12, "--json")
+        return {key: array.tolist() for key, array in np.load(f"{name}.npz").items()}, json.loads(found.out)
+
+    codes, found = outputs("there", "--scheduler", cluster.address)
+    assert len(codes["files"]) == len(found) == 12
+    assert (codes, found) == outputs("here")
+
+
+def test_a_worker_that_is_killed_half_way_costs_nothing(cluster, cli, inputs, monkeypatch):
+    arguments = ["people", "detect", inputs]
+    with start(*arguments, "--scheduler", cluster.address, environment={"SPOTTER_DELAY": "0.005"}) as client:
+        lines = [client.stdout.readline() for _ in range(60)]
+        cluster.workers[0].kill()
+        lines += client.stdout.readlines()
+    spotter.install(monkeypatch.setattr)
+    assert b"".join(lines).decode() == cli(*arguments).out
 
 
 def test_a_scheduler_that_dies_is_an_error(running, tmp_path):

@@ -204,6 +204,3 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if not is_picture or not array.size or array.dtype.kind not in "biuf":
         raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
     return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
-
-
-_opened = opened  # until words/formats/embedded.py takes the public name

@@ -14,7 +14,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from seewhy.media.video import Frame
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from seewhy.media.ffmpeg import Decoder
 
 _URL = re.compile(r"(rtsps?|rtmps?|https?|tcp|udp|rtp|srt)://", re.IGNORECASE)
+_SECRETS = re.compile(r"(?<=://)[^?]*@|\?.*")
 _CAMERA = re.compile(r"camera:(.+)|(\d{1,2})|(/dev/(?:video\d+|v4l/.+))")
 
 _LATE_SECONDS = 0.3
@@ -49,8 +49,7 @@ def live_source(text: str) -> LiveSource | None:
     if text == "-":
         return LiveSource("stdin", "fd:", is_pipe=True)
     if _URL.match(text):
-        url = urlsplit(text)
-        return LiveSource(f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}", text)
+        return LiveSource(_SECRETS.sub("", text), text)
     if Path(text).is_fifo():
         return LiveSource(Path(text).name, f"file:{text}", is_pipe=True)
     if (camera := _CAMERA.fullmatch(text)) and not (Path(text).is_file() or Path(text).is_dir()):

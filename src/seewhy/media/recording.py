@@ -32,7 +32,7 @@ def recording(path: Path, rate: float) -> Iterator[Callable[[np.ndarray, float],
                 pixels = np.pad(pixels, [(0, side % 2) for side in pixels.shape[:2]] + [(0, 0)], "edge")
             if last < 0:
                 stream.height, stream.width = pixels.shape[:2]
-            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            frame = av.VideoFrame.from_numpy_buffer(pixels, format="rgb24")
             frame.pts = last = max(last + 1, round(time / _TICK))
             frame.time_base = _TICK
             try:

@@ -75,14 +75,12 @@ def detect_live(finder: Finder, video: LiveVideo, model: Path, outputs: Outputs)
 def _write(
     sightings: Iterator[Sighting], finder: Finder, painter: Painter | None, outputs: Outputs, in_place: bool
 ) -> None:
-    first = next(sightings, None)
-    if first is None:
-        raise SeewhyError("no photo or frame could be read, so nothing was written")
+    sightings = _begun(sightings)
     pictures = people = 0
 
     def results(counts: Counts | None) -> Iterator[FrameResult]:
         nonlocal pictures, people
-        for sighting in chain([first], sightings):
+        for sighting in sightings:
             pictures, people = pictures + 1, people + len(sighting.found)
             yield sighting.result
             if painter is not None:
@@ -108,6 +106,13 @@ def _write(
         counts.plot(outputs.plot)
     if outputs.results is not None:
         log.info("%s: %d detections in %d pictures", outputs.results, people, pictures)
+
+
+def _begun(sightings: Iterator[Sighting]) -> Iterator[Sighting]:
+    """Wait for the first sighting, so that no output is touched by a run that reads nothing."""
+    for first in sightings:
+        return chain(iter([first]), sightings)
+    raise SeewhyError("no photo or frame could be read, so nothing was written")
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         return
     if not path.parent.is_dir():
         raise SeewhyError(f"{path}: there is no folder {path.parent}; create it or choose another output")
-    probe = _temporary_beside(path)
+    probe = _temporary_beside(path.resolve())
     try:
         probe.touch()
         probe.unlink()

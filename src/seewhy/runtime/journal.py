@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -62,8 +63,8 @@ def journal_for(output: Path, settings: str, inputs: Iterable[Path], resume: boo
 
     With `resume` it holds the earlier run's records, provided that `settings` and `inputs` have not changed.
     """
-    name = hashlib.sha256(output.name.encode(errors="surrogateescape")).hexdigest()[:8]
-    path = output.with_name(f".{name}.resume")
+    target = output.resolve()
+    path = target.with_name(f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.resume")
     header = _header(settings, inputs)
     try:
         journal = Journal(path, header, _whole_length(path, header, output) if resume else 0)

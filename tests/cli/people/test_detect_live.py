@@ -146,6 +146,11 @@ def test_cameras_go_to_the_platforms_driver(monkeypatch, platform, text, address
     assert live_source(text) == LiveSource(f"camera:{text.removeprefix('camera:')}", address, driver)
 
 
+@pytest.mark.parametrize("url", ["rtsp://me:p[a/s@s@cam/1", "rtsp://cam/1?user=a@b&password=c"])
+def test_a_name_holds_no_secret(url):
+    assert live_source(url).name == "rtsp://cam/1"
+
+
 def test_a_folder_named_by_a_number_is_no_camera(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "0").mkdir()

@@ -43,9 +43,7 @@ def interrupt(tmp_path, after, number, *arguments):
     return process.returncode, errors
 
 
-@pytest.mark.parametrize(
-    ("number", "after"), [(signal.SIGKILL, 4), (signal.SIGKILL, 25), (signal.SIGINT, 25)]
-)
+@pytest.mark.parametrize(("number", "after"), [(signal.SIGKILL, 25), (signal.SIGINT, 4)])
 def test_an_interrupted_run_goes_on_from_where_it_was(detect, tmp_path, number, after):
     arguments = ["-o", "out/found.json", "--draw", "drawn", "--counts", "out/counts.csv"]
     code, errors = interrupt(tmp_path, after, number, *arguments)

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
+from seewhy.cli.people.options import min_height, model, threshold
 from seewhy.media.live import LiveVideo, live_source
 from seewhy.people.detection_run import Outputs, detect_in_files, detect_live
-from seewhy.people.detector import LEAST_MIN_HEIGHT, MIN_HEIGHT, PeopleDetector
+from seewhy.people.detector import PeopleDetector
 from seewhy.people.finder import Finder, Search
 from seewhy.people.formats import OUTPUT_FORMATS, format_for
 from seewhy.people.model import model_path
@@ -18,7 +19,7 @@ from seewhy.runtime.errors import SeewhyError
 
 @click.command("detect")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-m", "--model", metavar="fast|accurate|FILE", default="fast", help="The detector.")
+@model
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here, not to standard output.")
 @click.option(
     "--format",
@@ -27,19 +28,8 @@ from seewhy.runtime.errors import SeewhyError
     help="The output's format.  [default: by the suffix of -o, or jsonl]",
 )
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Save copies with the boxes drawn in.")
-@click.option(
-    "--threshold",
-    type=click.FloatRange(0, 1),
-    metavar="T",
-    help="The least score to report.  [default: the model's own]",
-)
-@click.option(
-    "--min-height",
-    type=click.FloatRange(min=LEAST_MIN_HEIGHT),
-    metavar="PX",
-    default=MIN_HEIGHT,
-    help="The shortest people to look for. Taller is faster.",
-)
+@threshold
+@min_height
 @click.option("--every", type=click.IntRange(min=1), metavar="N", default=1, help="Look at every Nth frame.")
 @click.option(
     "--zone",

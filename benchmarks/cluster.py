@@ -1,0 +1,90 @@
+"""Two one-thread Dask workers on loopback against the local run on two threads. Whole commands are timed.
+
+The cluster is up, and has run a small job, before the clock starts. No run finds descriptors in a cache.
+"""
+
+import argparse
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+from distributed import Client
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@contextmanager
+def cluster(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
+    """The scheduler's address and process."""
+    file = folder / "scheduler.json"
+    with ExitStack() as stack:
+        processes = []
+        for role in (["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2):
+            command = [sys.executable, "-m", "dask", *role, *LOOPBACK, "--scheduler-file", str(file)]
+            processes.append(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)))
+            stack.callback(processes[-1].kill)
+        with Client(scheduler_file=str(file)) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield json.loads(file.read_text())["address"], psutil.Process(processes[0].pid)
+
+
+def seewhy(*arguments: object) -> tuple[float, float]:
+    """A command's seconds on the clock, and those of its own processor time."""
+    shutil.rmtree(Path(os.environ["SEEWHY_CACHE"]) / "entries", ignore_errors=True)
+    started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    subprocess.run([sys.executable, "-m", "seewhy", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+
+
+def content(path: Path) -> object:
+    return np.load(path)["codes"].tolist() if path.suffix == ".npz" else path.read_text()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--model", default="fast", help="the people model")
+    options = parser.parse_args()
+    people, words = options.data / "people", options.data / "words"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ["SEEWHY_CACHE"] = str(folder / "cache")
+        dictionary, small = folder / "words.seewhy", words / "flickr/test"
+        seewhy("words", "learn", small, "-o", dictionary, "--size", 32, "--method", "kmeans")
+        detect, encode = ["people", "detect", "-m", options.model], ["words", "encode", dictionary]
+        video = people / "pets-test/video.mp4"
+        jobs = {
+            "`people detect`, coco-train": ([*detect, people / "coco-train"], "a.jsonl"),
+            "`people detect`, two PETS videos": ([*detect, people / "pets-train", video], "a.jsonl"),
+            "`words encode`, corel5k test": ([*encode, words / "corel5k/test"], "a.npz"),
+        }
+        print("| job | pictures | local, s | Dask, s | ratio | same output | client, s | scheduler, s |")
+        print("|---|---:|---:|---:|---:|---|---:|---:|")
+        with cluster(folder) as (address, scheduler):
+            seewhy(*detect, video, "--every", 2, "--scheduler", address)
+            seewhy(*encode, small, "-o", folder / "a.npz", "--scheduler", address)
+            for title, (command, output) in jobs.items():
+                here, _ = seewhy(*command, "-o", folder / output, "--threads", 2)
+                wanted, before = content(folder / output), sum(scheduler.cpu_times()[:2])
+                there, client = seewhy(*command, "-o", folder / output, "--scheduler", address)
+                pictures = wanted.count("\n") if isinstance(wanted, str) else len(wanted)
+                print(
+                    f"| {title} | {pictures} | {here:.1f} | {there:.1f} | {there / here:.2f} "
+                    f"| {'yes' if content(folder / output) == wanted else 'no'} "
+                    f"| {client:.1f} | {sum(scheduler.cpu_times()[:2]) - before:.1f} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
