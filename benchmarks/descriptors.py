@@ -1,7 +1,7 @@
 """The descriptors' speed beside their peers, and what DINOv2's int8 products cost in search by example."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -10,18 +10,20 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors.torch import load_file
+from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import average_precision_score
-from transformers import Dinov2Config, Dinov2Model
+from transformers import Dinov2Config, Dinov2Model, logging
 
 from seewhy.media.images import open_image
 from seewhy.runtime.pretrained import pretrained_weights
 from seewhy.runtime.threads import limit_threads
-from seewhy.words.collection import read_collection
+from seewhy.words.collection import Photo, read_collection
 from seewhy.words.descriptors import Describer
 from seewhy.words.descriptors.describer import LONG_SIDE, grid_size
 from seewhy.words.descriptors.dinov2 import PATCH, REPOSITORY, load_dinov2
 from seewhy.words.descriptors.sift import CELL, STEP, DenseSift
 
+Peer = Callable[[list[np.ndarray]], np.ndarray]
 MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
 
@@ -30,18 +32,18 @@ def sized(path: Path, step: int) -> np.ndarray:
     return np.asarray(image.resize(grid_size(image.size, LONG_SIDE, step), Image.Resampling.BICUBIC))
 
 
-def transformers_model() -> Callable[[list[np.ndarray]], np.ndarray]:
+def transformers_model() -> Peer:
+    logging.disable_progress_bar()
     config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
     weights = load_file(pretrained_weights(REPOSITORY, None, "connect to the network"))
     model = Dinov2Model.from_pretrained(None, config=config, state_dict=weights).eval()
 
     @torch.inference_mode()
-    def photo_vectors(batch: list[np.ndarray]) -> np.ndarray:
+    def tokens(batch: list[np.ndarray]) -> np.ndarray:
         pixels = ((torch.from_numpy(np.stack(batch)) - MEAN) / SPREAD).permute(0, 3, 1, 2)
-        tokens = model(pixels).last_hidden_state
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).numpy()
+        return model(pixels).last_hidden_state.numpy()
 
-    return photo_vectors
+    return tokens
 
 
 def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
@@ -54,7 +56,7 @@ def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
     return list(times.min(axis=0) * 1000 / photos)
 
 
-def speed(paths: list[Path], peer: Callable[[list[np.ndarray]], np.ndarray]) -> None:
+def speed(paths: list[Path], peer: Peer) -> None:
     print("| ms a photo | seewhy | peer | faster |\n|---|---|---|---|")
     pictures = [pixels for path in paths if (pixels := sized(path, PATCH)).shape[1] == LONG_SIDE][:32]
     dinov2 = load_dinov2(None)
@@ -90,25 +92,35 @@ def mean_average_precision(vectors: np.ndarray, labels: np.ndarray, train: int) 
     return 100 * np.mean([average_precision_score(labels[:train] == label, row) for label, row in rankings])
 
 
+def quality(train: Sequence[Photo], test: Sequence[Photo], peer: Peer) -> None:
+    """The k-means centres come from the float32 patches, and serve both."""
+    photos, describer = [*train, *test], Describer("dinov2")
+    ours = [(found.vector, found.patches.reshape(-1, 384)) for found in (describer(p.path) for p in photos)]
+    tokens = (peer([sized(photo.path, PATCH)])[0] for photo in photos)
+    theirs = [(np.concatenate([found[0], found[1:].mean(axis=0)]), found[1:]) for found in tokens]
+    sample = np.vstack([patches[::7] for _, patches in theirs[: len(train)]])
+    centres = MiniBatchKMeans(256, random_state=0).fit(sample)
+    labels = np.array([photo.label for photo in photos])
+    print("\n| search by example, mAP | photo vector | 256 k-means words |\n|---|---|---|")
+    for name, described in (("seewhy, int8", ours), ("transformers, float32", theirs)):
+        vectors = np.array([vector for vector, _ in described])
+        counts = np.array([np.bincount(centres.predict(patches), minlength=256) for _, patches in described])
+        codes = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
+        scores = (mean_average_precision(rows, labels, len(train)) for rows in (vectors, codes))
+        print(f"| {name} | {' | '.join(f'{score:.2f}' for score in scores)} |")
+
+
 @click.command(help=__doc__)
 @click.option("--data", type=Path, default="../shared/data")
-@click.option("--quality", is_flag=True, help="Also measure mAP on all of corel5k, which takes minutes.")
-def main(data: Path, quality: bool) -> None:
+@click.option("--quality", "with_quality", is_flag=True, help="Also measure mAP, which takes two minutes.")
+def main(data: Path, with_quality: bool) -> None:
     for limit in (limit_threads, torch.set_num_threads, cv2.setNumThreads):
         limit(2)
     train, test = (read_collection(data / "words/corel5k" / half).photos for half in ("train", "test"))
     peer = transformers_model()
     speed([photo.path for photo in train[::20]], peer)
-    if quality:
-        photos = train + test
-        labels, describer = np.array([photo.label for photo in photos]), Describer("dinov2")
-        print("\n| photo vector | search by example, mAP |\n|---|---|")
-        for name, vector in (
-            ("seewhy, int8", lambda path: describer(path).vector),
-            ("transformers, float32", lambda path: peer([sized(path, PATCH)])[0]),
-        ):
-            vectors = np.array([vector(photo.path) for photo in photos])
-            print(f"| {name} | {mean_average_precision(vectors, labels, len(train)):.2f} |")
+    if with_quality:
+        quality(train[::4], test, peer)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ def test_inflections_meet_in_their_most_common_spelling():
         ("<p>Sun&nbsp;and <em>rain</em> https://example.org/x</p>", ["sun", "rain"]),
         pytest.param("cat&#" + "9" * 5000 + ";", ["cat"], id="a huge character reference"),
         pytest.param("cat \ud83d", ["cat"], id="half an emoji"),
+        ("playing, plays; sitting, sits, sat; a ring, rings", ["plays", "sat", "ring"]),
+        ("new news, grass, riding, rides, swinging, swing", ["new", "news", "grass", "rides", "swing"]),
+        ("buildings, a building", ["building"]),
         ("0 0.5 0.5 0.2 0.1", []),
     ],
 )

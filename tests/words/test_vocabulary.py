@@ -50,6 +50,6 @@ def test_looking_up_a_word_imports_no_library():
     script = """
 import sys
 from seewhy.words.vocabulary import Vocabulary, nearest
-print(Vocabulary(["cat"]).find("Cat"), nearest("cta", ["cat"]), {"numpy", "simplemma"} & set(sys.modules))
+print(Vocabulary(["cat"]).find("Cats"), nearest("cta", ["cat"]), {"numpy", "simplemma"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "0 ['cat'] set()"

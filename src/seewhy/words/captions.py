@@ -20,7 +20,7 @@ _PICTORIAL = """
     bill bottom cry empty fire mill mine thick thin top
     gente persone personne personnes pièce caminho cara povo люди человек 人
 """
-_LIGHT_VERBS = "does did doing having gets getting got goes going just"
+_NOT_IN_THE_ENGLISH_LIST = "does did doing having gets getting got goes going just near atop"
 _APOSTROPHE = re.compile(
     r"^(?:[cdjlmnst]|qu|un|(?:d|n|qu)ell|[ad]a?ll|sull)'|'(?:s|re|ve|ll|d|m)$|.*n't$", re.I
 )
@@ -80,7 +80,7 @@ def _stop_words(language: str) -> frozenset[str]:
     if language == "en":  # the other package's English list has 1,300 words, "man" and "young" among them
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        words = [*ENGLISH_STOP_WORDS, *_LIGHT_VERBS.split()]
+        words = [*ENGLISH_STOP_WORDS, *_NOT_IN_THE_ENGLISH_LIST.split()]
     else:
         words = get_stop_words(language)
     return frozenset(words) - set(_PICTORIAL.split())

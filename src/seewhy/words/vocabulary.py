@@ -19,10 +19,30 @@ def fold(word: str) -> str:
 
 
 def lemma(word: str, language: str = "en") -> str:
-    """A word's dictionary form, in lower case."""
+    """The key under which a word's inflections meet: its dictionary form, in lower case."""
     from simplemma import lemmatize
 
-    return lemmatize(word, lang=language).lower() if word else word
+    form = lemmatize(word, lang=language, low_memory=True).lower()
+    if language != "en":
+        return form
+    if word.endswith("ing"):
+        form = _without_ending(word) or form
+    while base := _without_ending(form):
+        form = base
+    return form
+
+
+def _without_ending(word: str) -> str | None:
+    """The dictionary leaves "plays" and "sitting" alone. The stemmer tells them from "news" and "ring"."""
+    if not word.endswith(("s", "ing")):
+        return None
+    from simplemma import is_known
+    from snowballstemmer import stemmer
+
+    stem = stemmer("english").stemWord
+    bases = [word[:-1]] if word.endswith("s") else [word[:-3], f"{word[:-3]}e", word[:-4]]
+    alike = (base for base in bases if base and stem(base) == stem(word))
+    return next((base for base in alike if is_known(base, "en", low_memory=True)), None)
 
 
 def common_spellings(counts: Mapping[tuple[str, str], int]) -> dict[str, str]:
@@ -75,8 +95,13 @@ class Vocabulary:
     def find(self, typed: str) -> int | None:
         """The position of a word, typed in any case or, failing that, in another English inflection."""
         key = fold(typed)
-        if key in self._by_key:
-            return self._by_key[key]
+        for form in (
+            key,
+            key.removesuffix("s"),
+            f"{key}s",
+        ):  # a plain plural is not worth loading a dictionary
+            if form in self._by_key:
+                return self._by_key[form]
         return self._by_lemma.get(_phrase_lemma(key))
 
     def nearest(self, typed: str, count: int = 3) -> list[str]:

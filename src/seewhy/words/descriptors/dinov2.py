@@ -59,6 +59,8 @@ class Dinov2:
                 options.intra_op_num_threads = threads
                 # Idle threads would otherwise spin between photos, on the cores that the caller needs.
                 options.add_session_config_entry("session.force_spinning_stop", "1")
+                # On an emulated Arm processor with SME, KleidiAI's kernels gave noise for this graph.
+                options.add_session_config_entry("mlas.disable_kleidiai", "1")
                 graph = cached_graph(self.key, self._build)
                 self._loaded = threads, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
             return self._loaded[1]

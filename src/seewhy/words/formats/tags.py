@@ -9,7 +9,7 @@ from contextlib import suppress
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]")
 _QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*(?:,|$)""")
 # A slash separates levels, but not in markup or an address, after a lone letter (b/w), or in a number (24/7).
-_NO_SLASH_LEVELS = re.compile(r"[|<>]|://")
+_NO_SLASH_LEVELS = re.compile(r"[|<>]|[:\[]/")
 _LEVEL_SLASH = re.compile(r"(?<![^\w'][A-Za-z])(?<!^[A-Za-z])/(?!(?<=\d/)\d)")
 
 
