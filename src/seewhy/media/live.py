@@ -4,15 +4,19 @@ A thread reads packets as they come, so the source never waits for the detector.
 later frames need them, but a frame is passed on only while it is fresh.
 """
 
+import io
 import queue
 import re
+import shutil
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from seewhy.media.video import Frame
@@ -47,11 +51,11 @@ class LiveSource:
 def live_source(text: str) -> LiveSource | None:
     """The live source that a command-line argument names, if it names one."""
     if text == "-":
-        return LiveSource("stdin", "fd:", is_pipe=True)
+        return LiveSource("stdin", "-", is_pipe=True)
     if _URL.match(text):
         return LiveSource(_SECRETS.sub("", text), text)
     if Path(text).is_fifo():
-        return LiveSource(Path(text).name, f"file:{text}", is_pipe=True)
+        return LiveSource(Path(text).name, text, is_pipe=True)
     if (camera := _CAMERA.fullmatch(text)) and not (Path(text).is_file() or Path(text).is_dir()):
         device = camera[1] or camera[2] or camera[3]
         driver, address = {"darwin": ("avfoundation", device), "win32": ("dshow", f"video={device}")}.get(
@@ -84,8 +88,9 @@ class LiveVideo:
                 yield from self._fresh_frames(connection, every)
             fault = connection.fault
             if not self._received:
-                hint = "pipe in MPEG-TS or Matroska" if self.source.is_pipe else "check that it plays"
-                raise SeewhyError(f"{name}: no video could be read ({fault or 'no frames'}); {hint}")
+                raise SeewhyError(
+                    f"{name}: no video could be read ({fault or 'no frames'}); check the source"
+                )
             if self._stopped.is_set():
                 break
             if self._received > before:
@@ -163,16 +168,13 @@ class _Connection:
         return False
 
     def _read(self) -> None:
-        container = None
-        try:
-            container = _open(self._source)
-            self._forward(container)
-        except Exception as error:  # whatever it is, the main thread must hear of it
-            self.fault = _cause(error)
-        self._put(None)
-        self._closed.wait()  # the decoder uses the container until then
-        if container is not None:
-            container.close()
+        with ExitStack() as files:
+            try:
+                self._forward(_open(self._source, files))
+            except Exception as error:  # whatever it is, the main thread must hear of it
+                self.fault = _cause(error)
+            self._put(None)
+            self._closed.wait()  # the decoder uses the container until then
 
     def _forward(self, container: "av.container.InputContainer") -> None:
         from seewhy.media.ffmpeg import Decoder
@@ -194,14 +196,34 @@ class _Connection:
             asked = time.monotonic()
 
 
-def _open(source: LiveSource) -> "av.container.InputContainer":
+def _open(source: LiveSource, files: ExitStack) -> "av.container.InputContainer":
     import av
 
     from seewhy.media.ffmpeg import DECODER_LIMITS
 
     options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000", **DECODER_LIMITS}
+    target: Any = files.enter_context(_piped(source.address)) if source.is_pipe else source.address
     timeout = None if source.is_pipe else _SILENCE_SECONDS
-    return av.open(source.address, "r", source.driver, options, metadata_errors="replace", timeout=timeout)
+    container = av.open(target, "r", source.driver, options, metadata_errors="replace", timeout=timeout)
+    return files.enter_context(container)
+
+
+@contextmanager
+def _piped(address: str) -> Iterator[object]:
+    """A pipe to read from. An MP4 whose index comes after its frames is first saved to a temporary file."""
+    with io.FileIO(0, closefd=False) if address == "-" else io.FileIO(address) as pipe:
+        if pipe.seekable():
+            yield pipe
+            return
+        head = io.BytesIO(pipe.read(4096))
+        if not re.match(rb"....ftyp((?!moov).)*mdat", head.getvalue(), re.DOTALL):
+            yield SimpleNamespace(read=lambda size: head.read(size) or pipe.read(size))
+            return
+        with tempfile.TemporaryFile() as saved:
+            saved.write(head.getvalue())
+            shutil.copyfileobj(pipe, saved)
+            saved.seek(0)
+            yield saved
 
 
 def _cause(error: Exception) -> str:

@@ -4,11 +4,14 @@ import io
 import json
 import signal
 import socket
+import struct
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
+from itertools import count
 
+import av
 import pytest
 import spotter
 from PIL import Image
@@ -39,6 +42,24 @@ def camera(frames, pause):
         yield camera_part(step)
 
 
+def rtsp_camera(request, connection):
+    """Answer the requests, then send 20 frames of H.264 at 10 a second, as RTP inside the connection."""
+    description = "v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
+    for number in count(1):
+        body = description if request.startswith(b"DESCRIBE") else ""
+        head = f"CSeq: {number}\r\nSession: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1"
+        yield f"RTSP/1.0 200 OK\r\n{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        if request.startswith(b"PLAY"):
+            break
+        request = connection.recv(4096)
+    numbers = count()
+    with av.open(io.BytesIO(transport_stream(20))) as video:
+        for packet in video.demux():
+            for unit in bytes(packet).split(b"\0\0\1")[1:]:
+                header = struct.pack(">BBHII", 0x80, 96, next(numbers), packet.pts, 1)
+                yield b"$\0" + struct.pack(">H", len(header + unit)) + header + unit
+
+
 @contextmanager
 def serving(*responses):
     """A server that sends the chunks of each response to one connection, and then goes away."""
@@ -47,8 +68,8 @@ def serving(*responses):
         with listener, suppress(OSError):
             for chunks in responses:
                 with listener.accept()[0] as connection:
-                    connection.recv(4096)
-                    for chunk in chunks:
+                    request = connection.recv(4096)
+                    for chunk in chunks(request, connection) if callable(chunks) else chunks:
                         connection.sendall(chunk)
 
     listener = socket.create_server(("127.0.0.1", 0))
@@ -74,6 +95,14 @@ def test_a_stream_is_picked_up_again_after_a_break(cli, monkeypatch):
     assert lines[0]["file"] == f"http://{address}/cam"
     assert "reconnecting" in outcome.err
     assert "secret" not in outcome.out + outcome.err
+
+
+def test_an_rtsp_camera(cli, monkeypatch):
+    spotter.install(monkeypatch.setattr)
+    with serving(rtsp_camera) as address:
+        lines = parse(cli("people", "detect", f"rtsp://{address}/main", "--reconnect", 0).out)
+    assert steps(lines) == list(range(20))
+    assert [line["time"] for line in lines] == [step / 10 for step in range(20)]
 
 
 def test_late_frames_are_dropped_and_still_counted(cli, monkeypatch):
@@ -106,9 +135,11 @@ def test_a_stream_that_does_not_answer_is_an_error(cli, monkeypatch, tmp_path):
     assert (tmp_path / "out.jsonl").read_text() == "old"
 
 
-def test_a_recording_that_is_piped_in_loses_no_frame():
+@pytest.mark.parametrize("container", ["mpegts", "mp4"])
+def test_a_recording_that_is_piped_in_loses_no_frame(container):
+    film = write_walk(io.BytesIO(), 60, format=container).getvalue()
     with start("people", "detect", "-", stdin=subprocess.PIPE) as process:
-        lines = parse(process.communicate(transport_stream(60))[0].decode())
+        lines = parse(process.communicate(film)[0].decode())
     assert (process.returncode, lines[0]["file"], steps(lines)) == (0, "stdin", list(range(60)))
 
 

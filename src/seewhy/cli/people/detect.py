@@ -42,7 +42,7 @@ from seewhy.runtime.errors import SeewhyError
 @click.option("--plot", type=options.PATH, metavar="FILE.png", help="Plot the count of people over time.")
 @click.option(
     "--interval",
-    type=click.FloatRange(0.001, 1e9),
+    type=click.FloatRange(min=0.001),
     metavar="SECONDS",
     default=1,
     help="The step of --counts and --plot.",
@@ -84,7 +84,7 @@ def command(
         raise SeewhyError(f"{live.name}: is live; give it alone, and without --scheduler or --resume")
     if resume and output is None:
         raise SeewhyError("--resume: needs the -o FILE of the interrupted run")
-    if math.isnan(interval + reconnect):
+    if not math.isfinite(interval) or math.isnan(reconnect):
         raise SeewhyError("--interval and --reconnect: take a number of seconds")
     outputs = Outputs(format_name or format_for(output), output, draw, counts, plot, interval)
     finder = Finder(PeopleDetector.load(model), Search(threshold, min_height, every, parse_zones(zones)))
