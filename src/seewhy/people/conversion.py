@@ -1,11 +1,11 @@
 """`people convert`: labels in any format, or detections, as a COCO data set that labelling tools import."""
 
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from PIL import Image
@@ -14,7 +14,7 @@ from seewhy.media.video import read_frames, video_header
 from seewhy.people.dataset import Annotated
 from seewhy.people.formats import coco, read_dataset, read_detections
 from seewhy.people.formats.datasets import holds_labels
-from seewhy.people.formats.pictures import Pictures, rooted_names
+from seewhy.people.formats.pictures import Pictures, absolute, existing_file, rooted_names
 from seewhy.people.formats.results import holds_detections
 from seewhy.people.formats.sheets import Box, Sheet
 from seewhy.people.formats.tidy import tidy
@@ -62,20 +62,21 @@ def _refuse_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> N
 def _as_labels(source: Path, images: Path | None) -> list[Annotated]:
     if images and not images.exists():
         raise BadFile(images, "no such file or folder; give --images what `detect` was given")
-    root = Path(os.path.abspath(images or source))  # noqa: PTH100 (as in `read_dataset`)
-    pictures, paths, sheets = Pictures(root, root), {}, []
+    root = absolute(images or source)
+    pictures, sheets = Pictures(root, root), []
+    find = cache(
+        lambda name: (
+            (not images and existing_file(Path(name))) or pictures.find(pictures.folder / source.name, name)
+        )
+    )
+    header_of = cache(video_header)
     for result in read_detections(source):
         if not result.file:
             raise BadFile(source, "does not name its pictures; let `detect` write JSON Lines")
-        if result.file not in paths:
-            here = Path(os.path.abspath(result.file))  # noqa: PTH100
-            is_here = not images and os.path.isfile(here)  # noqa: PTH113 (Path's own raises on too long a name)
-            path = here if is_here else pictures.find(pictures.folder / source.name, result.file)
-            header = video_header(path) if path and result.frame is not None else None
-            paths[result.file] = path, (header.width, header.height) if header else None
-        path, size = paths[result.file]
         boxes = [Box("person", corners) for corners in map(tuple, result.detections.xyxy.tolist())]
-        sheets.append(Sheet(result.file, path, boxes, size, result.frame))
+        sheets.append(sheet := Sheet(result.file, find(result.file), boxes, frame=result.frame))
+        if sheet.path and sheet.frame is not None:
+            sheet.size = header_of(sheet.path).width, header_of(sheet.path).height
     if not any(sheet.path for sheet in sheets):
         cause = (
             f"names pictures that were not found, such as {sheets[0].name}" if sheets else "lists no pictures"

@@ -99,6 +99,15 @@ def test_of_two_files_about_the_same_photos_the_first_is_read(tmp_path, caplog):
     assert "old.json: passed over" in caplog.text
 
 
+def test_a_failed_export_is_named(tmp_path, caplog):
+    write(tmp_path / "val.json", "")
+    with pytest.raises(BadFile, match=r"such as val\.json"):
+        read_dataset(tmp_path)
+    write(tmp_path / "train.json", coco({"a.jpg": [PERSON]}))
+    assert boxes_of(read_dataset(tmp_path)) == {"a.jpg": [PERSON]}
+    assert "val.json, line 1: is not valid JSON" in caplog.text
+
+
 def test_a_missing_photo_does_not_take_its_namesake(tmp_path):
     path = photo(tmp_path / "images/a/1.jpg")
     write(tmp_path / "labels.json", coco({"a/1.jpg": [], "b/1.jpg": [PERSON]}))

@@ -105,6 +105,12 @@ def test_the_same_name_in_two_splits(tmp_path, layout):
     }
 
 
+def test_labels_whose_photo_is_lost_do_not_take_that_of_another_split(folder, caplog):
+    write(folder / "labels/test/a.txt", "1 0.5 0.5 0.9 0.9")
+    assert boxes_of(read_dataset(folder, ["1"])) == {"a.jpg": [PERSON]}
+    assert "test/a.txt: has no photo of its name" in caplog.text
+
+
 def test_the_export_of_label_studio(tmp_path):
     photo(tmp_path / "images/a.jpg"), write(tmp_path / "labels/0a1b2c3d-a.txt", f"0 {ROW}")
     write(tmp_path / "classes.txt", "person\n")

@@ -113,6 +113,10 @@ def _aligned(
         log.info("%s: pictures that the truth lacks, left out: %d", file, len(strays))
     if not any(map(len, found)):
         log.warning("%s: holds no detections", file)
+    elif 2 * len(results) < sum(bool(len(each.xyxy)) and each.frame is None for each in truth):
+        log.warning(
+            "%s: mentions only %d of %d pictures; the rest count as missed", file, len(results), len(truth)
+        )
     return found
 
 

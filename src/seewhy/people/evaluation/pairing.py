@@ -146,6 +146,7 @@ def _pair_frames(
     if names == {""} and by_name:
         by_name[""] = by_name.popitem()[1]
     elif names == {""} and all(each.frame is None for each in truth):
+        log.info("%s: holds no names, so its numbers count the truth's photos in order of name", source)
         return [result.frame if (result.frame or 0) < len(truth) else None for result in results]
     elif len(names) == len(sequences) == 1 and not by_name:
         ((sequence, first),) = sequences.items()

@@ -27,7 +27,7 @@ def recognises(path: Path, head: str) -> bool:
     """By its lists. Label Studio's `notes.json` has categories alone, and COCO's captions have no boxes."""
     lists = set(_LIST.findall(head)) if head.lstrip().startswith("{") else set()
     is_whole = head.rstrip().endswith("}") and len(head) < 4000
-    has_boxes = not path.name.startswith(("captions", "panoptic", "image_info"))
+    has_boxes = not path.name.startswith(("captions", "panoptic", "image_info", "notes.json"))
     return has_boxes and ("images" in lists if is_whole else bool(lists))
 
 

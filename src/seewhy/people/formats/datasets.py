@@ -10,11 +10,13 @@ from seewhy.media.finding import find_files
 from seewhy.people.dataset import Annotated
 from seewhy.people.formats import bbgt, coco, idl, mot, odgt, pascal_text, vbb, voc, yolo
 from seewhy.people.formats.merging import file_by_file
-from seewhy.people.formats.pictures import Pictures
+from seewhy.people.formats.pictures import Pictures, absolute
 from seewhy.people.formats.sheets import Sheet, Skip
 from seewhy.people.formats.tidy import tidy
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.text import read_head
+
+_BLANK_BYTES = 5  # a byte-order mark and a line end
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ _FORMATS = (
     _Format("idl", ".idl", idl.recognises, file_by_file(idl.read)),
     _Format("MOT", ".txt .csv", mot.is_named_truth, file_by_file(mot.read)),
     _Format("YOLO", ".txt", yolo.recognises, yolo.read_all, per_photo=True),
-    _Format("MOT", ".txt .csv", mot.recognises, file_by_file(mot.read)),
-    _Format("COCO", ".json", coco.recognises, file_by_file(coco.read)),
+    _Format("MOT (not named gt)", ".txt .csv", mot.recognises, file_by_file(mot.read)),
+    _Format("COCO (from convert)", ".json", coco.recognises, file_by_file(coco.read)),
 )
 
 
@@ -83,7 +85,7 @@ def _read_sheets(path: Path, skip: Skip) -> list[Sheet]:
     if damaged and not any(sheet.boxes for sheet in sheets):
         raise damaged[0]
     if not sheets:
-        raise BadFile(path, f"is {kind.name}, but lists no pictures")
+        raise BadFile(path, "lists no pictures")
     for error in damaged:
         skip(error)
     return sheets
@@ -92,7 +94,7 @@ def _read_sheets(path: Path, skip: Skip) -> list[Sheet]:
 def _locate(path: Path) -> Pictures:
     if not path.exists():
         raise BadFile(path, "no such file or folder; name a data set's folder or its annotation file")
-    entry = Path(os.path.abspath(path))  # noqa: PTH100 (resolve would follow a link away from the photos)
+    entry = absolute(path)
     return Pictures(entry, yolo.folder_of(entry) if entry.is_file() and yolo.is_settings(entry) else entry)
 
 
@@ -121,20 +123,34 @@ def _annotation_files(path: Path, pictures: Pictures) -> tuple[_Format, list[Pat
         by_format[_format_of(file) if os.access(file, os.R_OK) else None].append(file)
     kinds = [kind for kind in _FORMATS if kind in by_format]
     if not kinds:
-        raise _unrecognised(path)
-    if len(names := list(dict.fromkeys(kind.name for kind in kinds))) > 1:
+        raise _unrecognised(
+            path, [file for file in by_format[None] if file.suffix.lower() in (".json", ".xml")]
+        )
+    if len(names := [kind.name for kind in kinds]) > 1:
         log.info(
             "%s: holds %s; reading %s. Name a file or folder for another", path, ", ".join(names), names[0]
         )
     files = by_format[kinds[0]]
-    if kinds[0].per_photo:  # a file named after a photo is meant as its labels, even if empty or damaged
-        rest = [file for file in by_format[None] if file.suffix.lower() == files[0].suffix.lower()]
-        folders = {file.parent for file in files}
-        rest = [file for file in rest if file.parent in folders or not read_head(file).strip()]
-        files = sorted(files + [file for file in rest if pictures.described_by(file)[1]])
-    return kinds[0], files
+    return kinds[0], sorted(files + _unlike_their_fellows(kinds[0], files, by_format[None], pictures))
 
 
-def _unrecognised(path: Path) -> BadFile:
-    names = ", ".join(sorted({kind.name for kind in _FORMATS}, key=str.lower))
-    return BadFile(path, f"holds no labelled boxes in a known format ({names})")
+def _unlike_their_fellows(
+    kind: _Format, files: list[Path], others: list[Path], pictures: Pictures
+) -> list[Path]:
+    """Unrecognised files that are meant as labels, though empty or damaged: their reader must see them."""
+    suffix, folders = files[0].suffix.lower(), {file.parent for file in files}
+    others = [file for file in others if file.suffix.lower() == suffix]
+    empty = {file for file in others if file.exists() and file.stat().st_size <= _BLANK_BYTES}
+    if not kind.per_photo:
+        return [file for file in empty if file.parent in folders and suffix != ".txt"]
+    return [
+        file
+        for file in others
+        if (file.parent in folders or file in empty) and pictures.described_by(file)[1]
+    ]
+
+
+def _unrecognised(path: Path, tried: Sequence[Path] = ()) -> BadFile:
+    names = ", ".join(sorted({kind.name.partition(" (")[0] for kind in _FORMATS}, key=str.lower))
+    hint = f"; name a file such as {tried[0].name} to see what is wrong with it" if tried else ""
+    return BadFile(path, f"holds no labelled boxes in a known format ({names}){hint}")

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from seewhy.media.finding import find_files, is_image, is_video
 
 _PICTURE_FOLDER = re.compile(r"image|img|photo|picture|frame|video|jpe?g|png|^pos$", re.IGNORECASE)
-_SPLIT_FOLDER = re.compile(r"(train|val|test|set\d|obj_)", re.IGNORECASE)
+_SPLIT = re.compile(r"train|val|test|set\d\d|obj_", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"annot|label|^(anns?|gt|det|coco|voc|yolo|xmls?|txts?|posgt)$", re.IGNORECASE)
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # what Label Studio puts before a photo's name
 _MASK_FOLDER = re.compile(r"mask|segment|panoptic|depth|thumb", re.IGNORECASE)
@@ -30,7 +30,7 @@ def is_picture(path: PurePath) -> bool:
 
 @lru_cache(256)
 def _is_picture_suffix(suffix: str) -> bool:
-    return is_image(Path("a" + suffix)) or is_video(Path("a" + suffix))
+    return is_image(path := Path("a" + suffix)) or is_video(path)
 
 
 def shared_tail(a: Sequence[str], b: Sequence[str]) -> int:
@@ -52,10 +52,22 @@ def rooted_names(pictures: Sequence[tuple[str, Path | None]]) -> list[str]:
     return [path.relative_to(common).as_posix() if path else name for name, path in pictures]
 
 
+def absolute(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not follow a linked file away from the pictures beside the link."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def existing_file(path: Path) -> Path | None:
+    try:
+        return absolute(path) if path.is_file() else None
+    except OSError:  # a name from a file may be too long for the system
+        return None
+
+
 def children(folder: Path) -> list[Path]:
     """What a folder holds, hidden files aside; nothing if it cannot be read."""
     try:
-        return [folder / name for name in sorted(os.listdir(folder)) if not name.startswith(".")]  # noqa: PTH208
+        return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=str)
     except OSError:
         return []
 
@@ -72,8 +84,8 @@ class Pictures:
         wanted = PurePosixPath(name)
         if is_picture(wanted):
             for folder in (source.parent / "images", source.parent):
-                if os.path.isfile(folder / name):  # noqa: PTH113 (Path's own raises on too long a name)
-                    return Path(os.path.normpath(folder / name))
+                if path := existing_file(folder / name):
+                    return path
         key = stem(wanted), is_video(Path(wanted))
         if key not in self._by_stem:
             key = _UPLOAD_PREFIX.sub("", unquote(key[0])), key[1]
@@ -81,6 +93,7 @@ class Pictures:
         # Frames share their names across hundreds of folders: those of the right name settle it quickly.
         telling = wanted.parent.name or (source.parent.name if len(by_folder) > 4 else "")
         candidates = by_folder.get(telling) or [path for each in by_folder.values() for path in each]
+        candidates = [path for path in candidates if not _in_other_split(path.parent, source.parent)]
         if len(candidates) < 2:
             return candidates[0] if candidates else None
         *_, (second, _), (first, best) = sorted((_fit(path, source, wanted), path) for path in candidates)
@@ -98,33 +111,49 @@ class Pictures:
     @cached_property
     def _by_stem(self) -> dict[tuple[str, bool], dict[str, list[Path]]]:
         """Every picture that may belong to the data set, by stem and kind, and then by its folder's name."""
-        found = dict.fromkeys(path for path in self._nearby() if is_picture(path))
         index: dict[tuple[str, bool], dict[str, list[Path]]] = {}
-        for path in [path for path in found if not _MASK_FOLDER.search(path.parent.name)] or found:
+        for path in self._nearby():
             index.setdefault((stem(path), is_video(path)), {}).setdefault(path.parent.name, []).append(path)
         return index
 
-    def _nearby(self) -> Iterator[Path]:
-        """Only folders with telling names are entered unasked: a file may lie in a home folder."""
-        if self.root == self.folder:
-            yield from find_files(self.folder)
-        else:
-            yield from _pictures_at(self.folder, (_PICTURE_FOLDER, _SPLIT_FOLDER))
-        chain = [self.folder, *self.folder.parents][:4]
-        for depth, folder in enumerate(chain[:-1]):
-            if _LABEL_FOLDER.search(folder.name):
-                yield from _pictures_at(chain[depth + 1], (_PICTURE_FOLDER, _SPLIT_FOLDER))
-                return
-        if len(chain) > 1 and not any(map(is_picture, children(self.folder))):
-            yield from _pictures_at(chain[1], (_PICTURE_FOLDER,), loose=False)
+    def _nearby(self) -> list[Path]:
+        """Beyond the named folder, only folders with telling names are entered: it may be a home folder."""
+        folder, telling = self.folder, (_PICTURE_FOLDER, _SPLIT)
+        found = self._photos(find_files(folder) if self.root == folder else _files_at(folder, telling))
+        if any(path.parent != folder for path in found):
+            return found
+        if labels := [each for each in (folder, *folder.parents[:2]) if _LABEL_FOLDER.search(each.name)]:
+            return list(dict.fromkeys(found + self._photos(_files_at(labels[0].parent, telling))))
+        return found or self._photos(_files_at(folder.parent, (_PICTURE_FOLDER,), loose=False))
+
+    def _photos(self, files: Iterable[Path]) -> list[Path]:
+        """The pictures among `files`, without the masks."""
+        pictures = [path for path in files if is_picture(path)]
+        return [
+            path
+            for path in pictures
+            if path.parent == self.folder or not _MASK_FOLDER.search(path.parent.name)
+        ]
 
 
-def _pictures_at(folder: Path, patterns: Iterable[re.Pattern[str]], loose: bool = True) -> Iterator[Path]:
+def _files_at(folder: Path, patterns: Iterable[re.Pattern[str]], loose: bool = True) -> Iterator[Path]:
+    """The files under the sub-folders that match a pattern and, if `loose`, those of the folder itself."""
     for child in children(folder):
         if any(pattern.search(child.name) for pattern in patterns) and child.is_dir():
             yield from find_files(child) if os.access(child, os.R_OK | os.X_OK) else ()
         elif loose:
             yield child
+
+
+@lru_cache(4096)
+def _in_other_split(pictures: Path, labels: Path) -> bool:
+    """Whether the folders are like `val/images` and `train/labels`, where namesakes are different photos."""
+    fork = shared_tail(pictures.parts[::-1], labels.parts[::-1])
+    first, second = (
+        {found[0].lower() for part in each.parts[fork:] if (found := _SPLIT.match(part))}
+        for each in (pictures, labels)
+    )
+    return bool(first and second) and not first & second
 
 
 def _fit(path: Path, source: Path, wanted: PurePosixPath) -> tuple[int, ...]:

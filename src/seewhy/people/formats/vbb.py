@@ -25,8 +25,6 @@ def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
     in_set = re.fullmatch(r"set\d\d", path.parent.name)
     name = f"{path.parent.name}/{path.stem}.seq" if in_set else f"{path.stem}.seq"
     video = pictures.find(path, name)
-    if video and re.fullmatch(r"set\d\d", video.parent.name) and in_set and video.parent.name != in_set[0]:
-        video = None  # every set has a V000
     for frame in range(count):
         yield Sheet(name, video, boxes.get(frame, []), frame=frame, caltech=True)
 
