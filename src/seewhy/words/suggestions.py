@@ -41,9 +41,8 @@ def tag_photos(model_file: Path, photos: Path, output: Path | None, settings: Se
         _require_some(done, photos)
         return
 
+    check_writable(output, [model_file, *collection.files()])
     inputs = [model_file, *(photo.path for photo in collection.photos)]
-    sources = {photo.source for photo in collection.photos if photo.source}
-    check_writable(output, [photos, *inputs, *(collection.root / source for source in sources)])
     with journal_for(output, repr(settings), inputs, resume) as journal:
         lines = dict(journal.replay())
         for index, line in _lines(model, collection.photos, max(lines, default=-1) + 1, settings):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seewhy.words.tagging.evidence import CONTEXT
+
 MAX_PROBABILITY = 0.999  # only the user is certain
 _HIDDEN = 16
 _DECAY = 1.0
@@ -30,7 +32,7 @@ class Calibration:
         cls, examples: Iterable[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator
     ) -> "Calibration":
         """`examples` are chunks of evidence (n, W, E), each with the true tags (n, W)."""
-        from scipy.optimize import minimize
+        from scipy.optimize import Bounds, minimize
 
         thinned = zip(*(_thinned(*chunk, rng) for chunk in examples), strict=True)
         evidence, truth, weights = map(np.concatenate, thinned)
@@ -46,8 +48,14 @@ class Calibration:
             value, gradient = cross_entropy(*split(parameters), inputs, prior, truth, weights)
             return value + _DECAY * parameters @ parameters, gradient + 2 * _DECAY * parameters
 
-        start = rng.normal(0, 0.2, (inputs.shape[1] + 1) * _HIDDEN + 1)
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
+        floor = np.zeros((inputs.shape[1] + 1, _HIDDEN))  # of `inner`, then of `outer` but for its bias
+        floor[-CONTEXT - 2 : -1] = -np.inf
+        floor = np.append(floor, -np.inf)
+        start = rng.normal(0, 0.2, len(floor))
+        start = np.where(floor < 0, start, np.abs(start))
+        found = minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(floor), options={"maxiter": _STEPS}
+        )
         return cls(mean, scale, *split(found.x))
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:

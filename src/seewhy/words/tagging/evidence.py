@@ -14,6 +14,7 @@ from seewhy.words.tagging.stored import rounded
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+CONTEXT = 3
 MAX_LANDMARKS = 5000
 _MAX_REJECTIONS = 1000  # of each word, and as landmarks
 _VOTE_SHARPNESS = (10, 25)
@@ -84,20 +85,22 @@ class Evidence:
             scores = held_out.scores.astype(np.float32)
             rows = np.flatnonzero(held_out.places >= 0)
             similarities[rows, held_out.places[rows]] = -1
+        similarities = similarities[:, : self.voters]
+        best = similarities.max(axis=1, keepdims=True)
         columns = [
             scores,
-            scores.max(axis=1, keepdims=True),
-            np.log(self.photos.clip(min=MIN_PHOTOS), dtype=np.float32),
-            *self._neighbours(similarities[:, : self.voters]),
+            *self._neighbours(similarities, best),
             *self.dictionary.evidence(counts, held_out.tags if held_out else None),
+            scores.max(axis=1, keepdims=True),
+            best,
+            np.log(self.photos.clip(min=MIN_PHOTOS), dtype=np.float32),
         ]
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
-    def _neighbours(self, similarities: np.ndarray) -> list[np.ndarray]:
+    def _neighbours(self, similarities: np.ndarray, best: np.ndarray) -> list[np.ndarray]:
         """The best similarity of all and of each word's photos; each word's share of the near ones' votes."""
-        best = similarities.max(axis=1, keepdims=True)
         of_holders = similarities[:, self.holders]
-        columns = [best, self._by_word(np.maximum, of_holders).clip(min=0)]
+        columns = [self._by_word(np.maximum, of_holders).clip(min=0)]
         for sharpness in _VOTE_SHARPNESS:
             votes = self._by_word(np.add, np.exp(sharpness * (of_holders - best)))
             total = np.exp(sharpness * (similarities - best)).sum(axis=1, keepdims=True)
