@@ -57,6 +57,8 @@ def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
 
 
 def speed(paths: list[Path], peer: Peer) -> None:
+    for limit in (limit_threads, torch.set_num_threads, cv2.setNumThreads):
+        limit(2)
     print("| ms a photo | seewhy | peer | faster |\n|---|---|---|---|")
     pictures = [pixels for path in paths if (pixels := sized(path, PATCH)).shape[1] == LONG_SIDE][:32]
     dinov2 = load_dinov2(None)
@@ -101,7 +103,7 @@ def quality(train: Sequence[Photo], test: Sequence[Photo], peer: Peer) -> None:
     sample = np.vstack([patches[::7] for _, patches in theirs[: len(train)]])
     centres = MiniBatchKMeans(256, random_state=0).fit(sample)
     labels = np.array([photo.label for photo in photos])
-    print("\n| search by example, mAP | photo vector | 256 k-means words |\n|---|---|---|")
+    print("| search by example, mAP | photo vector | 256 k-means words |\n|---|---|---|")
     for name, described in (("seewhy, int8", ours), ("transformers, float32", theirs)):
         vectors = np.array([vector for vector, _ in described])
         counts = np.array([np.bincount(centres.predict(patches), minlength=256) for _, patches in described])
@@ -112,15 +114,14 @@ def quality(train: Sequence[Photo], test: Sequence[Photo], peer: Peer) -> None:
 
 @click.command(help=__doc__)
 @click.option("--data", type=Path, default="../shared/data")
-@click.option("--quality", "with_quality", is_flag=True, help="Also measure mAP, which takes two minutes.")
+@click.option("--quality", "with_quality", is_flag=True, help="Measure mAP, not speed; takes two minutes.")
 def main(data: Path, with_quality: bool) -> None:
-    for limit in (limit_threads, torch.set_num_threads, cv2.setNumThreads):
-        limit(2)
     train, test = (read_collection(data / "words/corel5k" / half).photos for half in ("train", "test"))
     peer = transformers_model()
-    speed([photo.path for photo in train[::20]], peer)
     if with_quality:
         quality(train[::4], test, peer)
+    else:
+        speed([photo.path for photo in train[::20]], peer)
 
 
 if __name__ == "__main__":

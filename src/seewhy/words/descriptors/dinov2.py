@@ -50,19 +50,12 @@ class Dinov2:
         return tokens[1:].reshape(rows, columns, -1), np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
 
     def _session(self) -> "InferenceSession":
-        import onnxruntime
+        from seewhy.runtime.inference import open_session
 
         threads = thread_count()
         with _loading:
             if self._loaded is None or self._loaded[0] != threads:
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = threads
-                # Idle threads would otherwise spin between photos, on the cores that the caller needs.
-                options.add_session_config_entry("session.force_spinning_stop", "1")
-                # On an emulated Arm processor with SME, KleidiAI's kernels gave noise for this graph.
-                options.add_session_config_entry("mlas.disable_kleidiai", "1")
-                graph = cached_graph(self.key, self._build)
-                self._loaded = threads, onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+                self._loaded = threads, open_session(cached_graph(self.key, self._build))
             return self._loaded[1]
 
     def _build(self) -> bytes:
