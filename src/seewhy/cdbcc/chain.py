@@ -7,7 +7,7 @@ import numpy as np
 
 from seewhy.cdbcc import hyper
 from seewhy.cdbcc.cluster_sampler import row_side, sample_topics, sample_visual_words, word_side
-from seewhy.cdbcc.gaussian_sampler import near_gaussians, sample_gaussians
+from seewhy.cdbcc.gaussian_sampler import sample_gaussians
 from seewhy.cdbcc.joint import log_joint, posterior_means
 from seewhy.cdbcc.merging import merge_gaussians
 from seewhy.cdbcc.neighbours import nearest
@@ -34,6 +34,7 @@ class Plan:
     topics_last: bool
     noise: float | None
     evidence: float | None
+    topic_evidence: float | None
     max_sweeps: int
     tol: float
 
@@ -67,8 +68,9 @@ class Chain:
         self._count_extra()
         counts = self._expose()
         self.state.visual_words = group_by_profile(row_side(counts, self.state), plan.n_clusters, rng)
-        worth = plan.evidence or (hyper.evidence(counts, self.state.visual_words) if plan.corrected else 1.0)
-        self.priors = self.priors._replace(rates=Rates(1.0, 1.0, worth))
+        estimate = hyper.evidence(counts, self.state.visual_words) if plan.corrected else 1.0
+        self.evidence = plan.evidence or estimate
+        self._weigh(self.evidence)
         if not plan.topics_last:
             self._start_topics(counts)
         self._estimate(counts)
@@ -92,9 +94,13 @@ class Chain:
     def _sweep(self) -> None:
         data, state = self.data, self.state
         if self.plan.sample_gaussians:
-            sample_gaussians(data, state, self.priors, near_gaussians(data, state, self.priors), self.rng)
+            sample_gaussians(data, state, self.priors, self.rng)
             if self.plan.n_gaussians == INFINITE:
                 merge_gaussians(data, state, self.priors)
+            if self.plan.noise is None:
+                self.priors = self.priors._replace(
+                    noise=hyper.noise_variance(data.descriptors, state.gaussians)
+                )
         counts = self._expose()
         sample_visual_words(counts, state, self.priors, self.rng)
         if not self.plan.topics_last:
@@ -111,28 +117,30 @@ class Chain:
         sample_visual_words(counts, self.state, self.priors, self.rng)
         if self.plan.topics_last:
             self._start_topics(counts)
+            self._weigh(self.plan.topic_evidence or self.evidence)
         for _ in range(_CLOSING_SWEEPS):
             self._estimate(counts)
             sample_topics(counts, self.state, self.priors, self.rng)
 
     def _first_gaussians(self) -> tuple[np.ndarray, float]:
-        """ω by k-means, and Σx from the residuals of a k-means that has clusters to spare."""
+        """ω by k-means, and Σx from its residuals; where V is inferred, from one with clusters to spare."""
         x, plan = self.data.descriptors, self.plan
         plenty = max(min(len(x) // _DESCRIPTORS_PER_GAUSSIAN, START_GAUSSIANS), 2 * plan.n_clusters)
         plenty = min(plenty, max(len(x) // 2, 1))
         size = plan.n_gaussians or plan.start_gaussians or plenty
-        labels = fine = group_descriptors(x, size, self.rng)
-        if size < plenty and plan.n_gaussians == INFINITE:
-            fine = group_descriptors(x, plenty, self.rng)
-        if plan.n_gaussians == INFINITE:
-            labels = np.unique(labels, return_inverse=True)[1]
-        return labels, plan.noise or hyper.noise_variance(x, fine)
+        labels, fine = group_descriptors(x, size, plenty, self.rng)
+        if plan.n_gaussians != INFINITE:
+            return labels, plan.noise or hyper.noise_variance(x, labels)
+        return np.unique(labels, return_inverse=True)[1], plan.noise or hyper.noise_variance(x, fine)
 
     def _start_topics(self, counts: np.ndarray) -> None:
         size = self.plan.n_topics or self.plan.start_topics or _START_TOPICS
         labels = group_by_profile(word_side(counts, self.state), size, self.rng)
         self.state.topics = np.unique(labels, return_inverse=True)[1]
         self.priors = self.priors._replace(topics=Partition(self.plan.n_topics, 1.0))
+
+    def _weigh(self, evidence: float) -> None:
+        self.priors = self.priors._replace(rates=self.priors.rates._replace(evidence=float(evidence)))
 
     def _count_extra(self) -> None:
         if self.extra is not None:
@@ -156,8 +164,6 @@ class Chain:
 
     def _estimate(self, counts: np.ndarray) -> None:
         state, priors = self.state, self.priors
-        if self.trace and self.plan.noise is None:
-            priors = priors._replace(noise=hyper.noise_variance(self.data.descriptors, state.gaussians))
         gamma = hyper.concentration(state.n_gaussians, len(state.gaussians))
         eta = hyper.concentration(len(np.unique(state.topics)), len(state.topics))
         self.priors = priors._replace(

@@ -16,6 +16,7 @@ from seewhy.cdbcc.neighbours import nearest
 from seewhy.cdbcc.state import INFINITE, Data
 
 _COUNTS = ("n_gaussians", "n_topics", "start_gaussians", "start_topics")
+_TRACE = np.dtype([("log_joint", float), ("n_gaussians", int), ("n_topics", int)])
 
 
 class CDBCC(BaseEstimator):
@@ -33,6 +34,7 @@ class CDBCC(BaseEstimator):
     noise_covariance, prior_covariance : Σx and Σ₀, each a number, a diagonal or a matrix. By default Σx is
         the residual variance times the identity, and Σ₀ the covariance of the descriptors.
     evidence : the power of R's likelihood. By default 1 for "paper", and else 1 / the dispersion of R.
+    topic_evidence : that power for topics that are learned last. By default the same.
     max_sweeps, tol : sampling stops once the log joint gains less than `tol` nats a descriptor and sweep.
     random_state : the same seed gives the same result on any number of threads.
 
@@ -63,6 +65,7 @@ class CDBCC(BaseEstimator):
         noise_covariance: ArrayLike | None = None,
         prior_covariance: ArrayLike | None = None,
         evidence: float | None = None,
+        topic_evidence: float | None = None,
         max_sweeps: int = 50,
         tol: float = 0.1,
         random_state: int | np.random.RandomState | None = None,
@@ -78,6 +81,7 @@ class CDBCC(BaseEstimator):
         self.noise_covariance = noise_covariance
         self.prior_covariance = prior_covariance
         self.evidence = evidence
+        self.topic_evidence = topic_evidence
         self.max_sweeps = max_sweeps
         self.tol = tol
         self.random_state = random_state
@@ -128,8 +132,9 @@ class CDBCC(BaseEstimator):
             raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
         for name in ("n_clusters", "max_sweeps", *(n for n in _COUNTS if getattr(self, n) is not None)):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
-        if self.evidence is not None and not self.evidence > 0:
-            raise ValueError(f"evidence is {self.evidence}; it must be positive")
+        for name in ("evidence", "topic_evidence"):
+            if (power := getattr(self, name)) is not None and not power > 0:
+                raise ValueError(f"{name} is {power}; it must be positive")
         corrected = self.method == "corrected"
         return Plan(
             n_clusters=int(self.n_clusters),
@@ -141,7 +146,8 @@ class CDBCC(BaseEstimator):
             sample_gaussians=self.sample_gaussians,
             topics_last=corrected if self.topics_last is None else self.topics_last,
             noise=None if self.noise_covariance is None else 1.0,
-            evidence=self.evidence and float(self.evidence),
+            evidence=self.evidence,
+            topic_evidence=self.topic_evidence,
             max_sweeps=self.max_sweeps,
             tol=self.tol,
         )
@@ -187,9 +193,9 @@ class CDBCC(BaseEstimator):
         self.counts_ = state.counts(chain.data)
         self.n_gaussians_ = state.n_gaussians
         self.n_topics_ = self.n_topics or len(np.unique(state.topics))
-        self.evidence_ = chain.priors.rates.evidence
+        self.evidence_ = chain.evidence
         self.converged_ = chain.settled()
-        self.trace_ = np.rec.fromrecords(chain.trace, names="log_joint,n_gaussians,n_topics")
+        self.trace_ = np.array(chain.trace, _TRACE).view(np.recarray)
         self.trace_.log_joint += len(state.gaussians) * np.linalg.slogdet(self._axes)[1]  # the map's Jacobian
 
 

@@ -12,7 +12,7 @@ from seewhy.cdbcc.neighbours import Shortlist, shortlists
 from seewhy.cdbcc.state import INFINITE, Data, Priors, Rates, State, group_sums
 
 SHORTLIST = Shortlist(length=8, margin=12.0)
-_MAX_BIRTHS = 256  # in one sweep
+_MAX_BIRTHS = 64  # in one sweep
 
 
 class _Mixture(NamedTuple):
@@ -59,9 +59,10 @@ def near_gaussians(data: Data, state: State, priors: Priors, rule: Shortlist = S
 
 
 def sample_gaussians(
-    data: Data, state: State, priors: Priors, shortlist: np.ndarray, rng: np.random.Generator
+    data: Data, state: State, priors: Priors, rng: np.random.Generator, rule: Shortlist = SHORTLIST
 ) -> None:
     """One sweep over ω. In the infinite model it appends Gaussians, and leaves those that it empties."""
+    shortlist = near_gaussians(data, state, priors, rule)
     known, size = state.n_gaussians, priors.visual_words.size
     births = min(len(state.gaussians), _MAX_BIRTHS) if priors.gaussians.size == INFINITE else 0
     live = state.sizes() > 0 if births else np.ones(known, bool)
@@ -81,9 +82,12 @@ def sample_gaussians(
         *(state.topics, state.word_exposures, state.new_exposure),
     )
     unknown = np.full(len(state.gaussians) + 1, np.nan)
-    mixture = _Mixture(state.sizes(), sums, *np.empty((2, *sums.shape), np.float32), unknown)
+    means, precisions = np.empty((2, *sums.shape), np.float32)
+    mixture = _Mixture(state.sizes(), sums, means, precisions, unknown)
     words = (data.words.indptr.astype(np.int64), data.words.indices.astype(np.int64), data.words.data)
-    _sweep(data.descriptors, *words, state.gaussians, shortlist, known, mixture, table, priors, rng)
+    _sweep(
+        data.descriptors, *words, state.gaussians, shortlist, rule.margin, known, mixture, table, priors, rng
+    )
 
 
 @kernel
@@ -94,6 +98,7 @@ def _sweep(
     all_repeats: np.ndarray,
     gaussians: np.ndarray,
     shortlist: np.ndarray,
+    margin: float,
     known: int,
     mixture: _Mixture,
     table: _Table,
@@ -116,6 +121,7 @@ def _sweep(
         n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
         for place in range(n):
             weights[place] = _log_predictive(mixture, candidates[place], x)
+        n = _prune(candidates[:n], weights[:n], margin)
         _add_words(table, candidates[:n], weights[:n], words, repeats, by_topic, priors.rates)
 
         new = -1 if finite else vacancy(own, sizes, known)
@@ -186,6 +192,17 @@ def _log_predictive(mixture: _Mixture, gaussian: int, x: np.ndarray) -> float:
         offset = x[d] - mixture.means[gaussian, d]
         distance += mixture.precisions[gaussian, d] * offset * offset
     return mixture.log_heights[mixture.sizes[gaussian]] - distance / 2
+
+
+@kernel
+def _prune(candidates: np.ndarray, weights: np.ndarray, margin: float) -> int:
+    """Move the candidates within `margin` of the best to the front, and return how many they are."""
+    floor, kept = weights.max() - margin if len(weights) else 0.0, 0
+    for place in range(len(weights)):
+        if weights[place] >= floor:
+            candidates[kept], weights[kept] = candidates[place], weights[place]
+            kept += 1
+    return kept
 
 
 @kernel

@@ -2,18 +2,29 @@
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
-from scipy.special import digamma
+from scipy.special import chdtri, digamma
 
-from seewhy.cdbcc.joint import log_blocks, squared_norm
+from seewhy.cdbcc.joint import log_blocks
 from seewhy.cdbcc.state import Rates, group_sums
+
+_COVERED = 0.9
+_PROBES = 20_000
 
 
 def noise_variance(descriptors: np.ndarray, labels: np.ndarray) -> float:
-    """The variance about the cluster means, per dimension; never quite 0, so that duplicates do no harm."""
-    sizes, total = np.bincount(labels), squared_norm(descriptors)
-    explained = (group_sums(descriptors, labels).astype(np.float64) ** 2).sum(axis=1) @ (1 / sizes.clip(1))
-    freedom = max(len(labels) - np.count_nonzero(sizes), 1) * descriptors.shape[1]
-    return max((total - explained) / freedom, 1e-5 * total / descriptors.size) or 1.0
+    """The variance at which round Gaussians about the cluster means cover as many descriptors as they should.
+
+    For Gaussian clusters that is their variance. Real descriptors have heavier tails, and at the mean squared
+    residual the tails would found new Gaussians without end. It is never 0, so duplicates do no harm.
+    """
+    sizes = np.bincount(labels)
+    means = (group_sums(descriptors, labels) / sizes.clip(1)[:, None]).astype(np.float32)
+    probes = slice(None, None, len(labels) // _PROBES + 1)
+    residuals, others = descriptors[probes] - means[labels[probes]], sizes[labels[probes]] - 1
+    squares = (np.einsum("nd,nd->n", residuals, residuals) * (1 + 1 / others.clip(1)))[others > 0]
+    radius = np.quantile(squares, _COVERED) if len(squares) else 0.0
+    floor = 1e-5 * np.square(descriptors[probes]).mean()
+    return float(max(radius / chdtri(descriptors.shape[1], 1 - _COVERED), floor)) or 1.0
 
 
 def concentration(clusters: int, items: int) -> float:

@@ -59,6 +59,8 @@ def lloyd(
 
 
 def _by_chunks(work: Callable[[slice], np.ndarray], total: int) -> np.ndarray:
+    if total <= _CHUNK:
+        return work(slice(total))
     with ThreadPoolExecutor(thread_count()) as pool:
         return np.concatenate(list(pool.map(work, (slice(i, i + _CHUNK) for i in range(0, total, _CHUNK)))))
 

@@ -79,7 +79,9 @@ class Codebook:
     @classmethod
     def from_stored(cls, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         return cls(
-            *(manifest["descriptor"], manifest["size"], tuple(manifest["words"])),
+            descriptor=manifest["descriptor"],
+            size=manifest["size"],
+            words=tuple(manifest["words"]),
             **{name: arrays[name] for name in _ARRAYS},
             soft=manifest["soft"],
             summary=manifest["summary"],

@@ -66,13 +66,18 @@ def score_codes(
     train: np.ndarray, train_labels: Sequence[str], test: np.ndarray, test_labels: Sequence[str]
 ) -> dict[str, float]:
     """`accuracy` and `map`, as fractions, of the codes `train` (n, K) and `test` (m, K)."""
-    train, test = (np.sqrt(normalize(codes, "l1")) for codes in (train, test))
-    train, test = (normalize(roots - train.mean(axis=0)) for roots in (train, test))
+    train, test = code_vectors(train, test)
     known, asked = np.split(np.unique([*train_labels, *test_labels], return_inverse=True)[1], [len(train)])
     return {
         "accuracy": float(LogisticRegression(C=10, max_iter=1000).fit(train, known).score(test, asked)),
         "map": search_by_example(train, known, test, asked),
     }
+
+
+def code_vectors(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The square roots of the normalised histograms, centred on the training mean, at unit length."""
+    train, test = (np.sqrt(normalize(codes, "l1")) for codes in (train, test))
+    return normalize(train - train.mean(axis=0)), normalize(test - train.mean(axis=0))
 
 
 def search_by_example(
@@ -89,5 +94,5 @@ def search_by_example(
         for distances, label in zip(-queries[batch] @ photos.T, query_labels[batch], strict=True):
             hits = np.sort(distances[labels == label])
             found, seen = (np.searchsorted(among, hits, "right") for among in (hits, np.sort(distances)))
-            precisions.append(np.mean(found / seen) if len(hits) else 0.0)
+            precisions.append(float(np.mean(found / seen)) if len(hits) else 0.0)
     return float(np.mean(precisions))

@@ -89,6 +89,8 @@ def learn_codebook(
 
     Only k-means looks at photos without words, so those are never evidence against a word.
     """
+    if not photos:
+        raise SeewhyError("there are no photos to learn from")
     chosen = np.array([i for i in range(len(photos)) if words[i] or settings.method == "kmeans"])
     if not len(chosen):
         raise SeewhyError('no photo has any words; give some, or choose the method "kmeans"')

@@ -34,6 +34,6 @@ def command(
 ) -> None:
     """Write the counts of MODEL's visual words in PHOTOS, as the arrays `files` and `codes`."""
     collection = read_collection(photos)
-    check_writable(output, [model, photos, *(photo.path for photo in collection.photos)])
+    check_writable(output, [model, photos, *collection.files()])
     count = write_codes(model, collection, output, pyramid, scheduler, resume)
     log.info("wrote the codes of %d photos to %s", count, output)

@@ -8,8 +8,8 @@ from seewhy.cli import options
 from seewhy.cli.words.options import weights
 from seewhy.cli.words.reliability import print_reliability
 from seewhy.runtime.atomic import check_writable
-from seewhy.runtime.errors import log
-from seewhy.words.collection import read_collection
+from seewhy.runtime.errors import SeewhyError, log
+from seewhy.words.collection import LOOKED_FOR, read_collection
 from seewhy.words.descriptors import DESCRIPTORS
 
 _COUNT = click.IntRange(min=1)
@@ -76,9 +76,11 @@ def command(
         collection, rejected = apply_corrections(library, collection)
     paths = [photo.path for photo in collection.photos]
     for written in filter(None, (output, report)):
-        check_writable(written, [photos, library or photos, *paths])
-    if method != "kmeans":
-        collection.require_words()
+        check_writable(written, [photos, library or photos, *collection.files()])
+    if method != "kmeans" and not any(photo.words for photo in collection.photos):
+        raise SeewhyError(
+            f"{photos}: no photo has any words; looked for {LOOKED_FOR}. Add some, or use --method kmeans"
+        )
 
     settings = Settings(
         size, descriptor, method, seed=seed, sampler={"n_gaussians": gaussians, "n_topics": topics}
@@ -91,5 +93,5 @@ def command(
     if report:
         from seewhy.web.dictionary_report import write_dictionary_report
 
-        write_dictionary_report(report, learned, paths)
+        write_dictionary_report(report, learned, paths, scheduler)
         log.info("wrote %s", report)

@@ -1,0 +1,171 @@
+"""The visual dictionary beside k-means: its codes on corel5k and flickr, its speed, and how it scales."""
+
+import csv
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice, product
+from pathlib import Path
+
+import click
+import faiss
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import SpectralCoclustering
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import average_precision_score
+
+from seewhy.cdbcc import CDBCC
+from seewhy.runtime.threads import limit_threads
+from seewhy.words.collection import Photo, read_collection
+from seewhy.words.encoding import encode
+from seewhy.words.evaluation import code_vectors, score_codes
+from seewhy.words.learning import Settings, learn_codebook
+from seewhy.words.pool import gather
+from seewhy.words.vocabulary import Vocabulary
+
+COLUMNS = list(product(("dinov2", "sift"), (32, 256)))
+FITS = {
+    "k-means": {"method": "kmeans"},
+    "default": {},
+    "paper": {"method": "paper"},
+    "fixed ω": {"sampler": {"sample_gaussians": False}},
+    "L inferred throughout": {"sampler": {"topics_last": False}},
+}
+
+
+def codes(fit: str, train: Sequence[Photo], test: Sequence[Photo], settings: Settings) -> Iterator[tuple]:
+    """Named codes of all the photos: by one of `FITS`, and by the variants that share its Gaussians."""
+    words, paths = [photo.words for photo in train], [photo.path for photo in (*train, *test)]
+    codebook, _ = learn_codebook(paths[: len(train)], words, replace(settings, **FITS[fit]))
+    encoded = encode(codebook, paths)
+    yield fit, encoded.codes
+    if fit == "k-means":
+        yield "k-means, patches shared out", encode(replace(codebook, soft=True), paths).codes
+    if fit == "default":
+        yield (
+            "default, patches not shared",
+            encoded.gaussian_counts @ np.eye(codebook.size)[codebook.visual_words],
+        )
+        counts = (encoded.gaussian_counts[: len(train)].T @ codebook.vocabulary.matrix(words)).toarray()
+        spectral = SpectralCoclustering(codebook.size, random_state=settings.seed).fit(counts + 1e-6)
+        yield (
+            "spectral co-clustering",
+            encode(replace(codebook, visual_words=spectral.row_labels_), paths).codes,
+        )
+
+
+def by_label(
+    train: Sequence[Photo], test: Sequence[Photo], known: np.ndarray, asked: np.ndarray
+) -> list[float]:
+    return list(score_codes(known, [p.label for p in train], asked, [p.label for p in test]).values())
+
+
+def by_caption(
+    train: Sequence[Photo], test: Sequence[Photo], known: np.ndarray, asked: np.ndarray
+) -> list[float]:
+    """Search by a word's mean code, mAP; and the tf-idf cosine of captions with those of the ten nearest."""
+    known, asked = code_vectors(known, asked)
+    vocabulary = Vocabulary.fit((photo.words for photo in train), min_count=10)
+    told, hidden = (vocabulary.matrix(photo.words for photo in half).toarray() for half in (train, test))
+    seen = hidden.any(axis=0)
+    weigh = TfidfTransformer().fit(told).transform
+    nearest = np.argsort(-asked @ known.T, axis=1)[:, :10]
+    likeness = np.take_along_axis((weigh(hidden) @ weigh(told).T).toarray(), nearest, axis=1)
+    return [average_precision_score(hidden[:, seen], asked @ known.T @ told[:, seen]), likeness.mean()]
+
+
+def quality(folder: Path, score, title: str, fits: Sequence[str], seeds: int) -> None:
+    train, test = (read_collection(folder / half).photos for half in ("train", "test"))
+    print(
+        f"\n| {title} | {' | '.join(f'{name}, K={size}' for name, size in COLUMNS)} |\n|---|---|---|---|---|"
+    )
+    for fit in fits:
+        rows: dict[str, list[list[float]]] = {}
+        for (descriptor, size), seed in product(COLUMNS, range(seeds)):
+            for name, found in codes(fit, train, test, Settings(size, descriptor, seed=seed)):
+                rows.setdefault(name, []).append(score(train, test, *np.split(found, [len(train)])))
+                print(name, descriptor, size, seed, np.round(rows[name][-1], 4), file=sys.stderr)
+        for name, figures in rows.items():
+            means = 100 * np.reshape(figures, (len(COLUMNS), seeds, 2)).mean(axis=1)
+            print(
+                f"| {name} | {' | '.join(f'{one:.1f} / {other:.1f}' for one, other in means)} |", flush=True
+            )
+
+
+def sift_sample(photos: Sequence[Photo], count: int) -> tuple[np.ndarray, sparse.csr_array]:
+    pool = gather("sift", [photo.path for photo in photos], count + len(photos), 0, None)
+    words = [photo.words for photo in photos]
+    return pool.descriptors[:count].astype(np.float32), Vocabulary.fit(words).matrix(words)[
+        pool.owners[:count]
+    ]
+
+
+def seconds(work, *arguments) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def speed(photos: Sequence[Photo]) -> None:
+    x, words = sift_sample(photos, 100_000)
+    CDBCC().fit(x[:2000], words[:2000])  # compiles
+    rivals = {"faiss k-means, 20 iterations": lambda: faiss.Kmeans(128, 2048, niter=20).train(x)}
+    for size, gaussians in ((32, None), (256, None), (256, 2048)):
+        model = CDBCC(size, n_gaussians=gaussians, random_state=0)
+        rivals[f"K={size}, V {'fixed at' if gaussians else 'inferred from'} 2048"] = lambda m=model: m.fit(
+            x, words
+        )
+    times = np.min([[seconds(work) for work in rivals.values()] for _ in range(2)], axis=0)
+    print("\n| fit of 100,000 × 128 | seconds | ÷ faiss |\n|---|---|---|")
+    for name, taken in zip(rivals, times, strict=True):
+        print(f"| {name} | {taken:.1f} | {taken / times[0]:.2f} |", flush=True)
+
+
+def scale(photos: Sequence[Photo]) -> None:
+    """The 50,000 photos are links to the 4,500, so that their descriptors come from the cache."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Path(folder, "metadata.csv").open("w", buffering=1) as table,
+    ):
+        csv.writer(table).writerow(["file_name", "tags"])
+        for number, photo in enumerate(islice(cycle(photos), 50_000)):
+            Path(folder, f"{number}.jpg").symlink_to(photo.path.resolve())
+            csv.writer(table).writerow([f"{number}.jpg", ";".join(photo.words)])
+        learn = [sys.executable, "-m", "seewhy", "words", "learn", folder, "-o", f"{folder}/model"]
+        subprocess.run(learn, check=True, stdout=subprocess.DEVNULL)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+    print(
+        f"\n| scale | |\n|---|---|\n| peak memory of `learn` on 50,000 photos | {peak:.2f} GB |", flush=True
+    )
+    small, large = (seconds(CDBCC(256, random_state=0).fit, *sift_sample(photos, n)) for n in (10**5, 10**6))
+    print(
+        f"| fit of 1,000,000 descriptors ÷ that of 100,000 | {large:.0f} s ÷ {small:.1f} s = {large / small:.1f}× |"
+    )
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(["speed", "scale", "captions", "quality"]))
+@click.option("--data", type=Path, default="../shared/data")
+@click.option("--fit", "fits", type=click.Choice(list(FITS)), multiple=True, default=list(FITS))
+@click.option("--seeds", default=3)
+@click.option("--threads", default=2)
+def main(parts: tuple[str, ...], data: Path, fits: tuple[str, ...], seeds: int, threads: int) -> None:
+    limit_threads(threads)
+    corel, flickr = data / "words/corel5k", data / "words/flickr"
+    runs = {
+        "speed": lambda: speed(read_collection(corel / "train").photos),
+        "scale": lambda: scale(read_collection(corel / "train").photos),
+        "captions": lambda: quality(flickr, by_caption, "by word / by example, %", fits[:2], seeds),
+        "quality": lambda: quality(corel, by_label, "accuracy / mAP, %", fits, seeds),
+    }
+    for part in parts or runs:
+        runs[part]()
+
+
+if __name__ == "__main__":
+    main()
