@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seewhy import PeopleDetector
-from seewhy.people.architecture import ACCURATE
+from seewhy.people.architecture import Architecture
 from seewhy.people.formats import read_dataset
 from seewhy.people.model import PeopleModel
 from seewhy.people.scoring import evaluate
@@ -30,7 +30,7 @@ VARIANTS = {
 
 
 def train(variant: str, data: pipeline.Data, settings: pipeline.Settings, started: float) -> PeopleModel:
-    learner = pipeline.learner_for(settings, replace(ACCURATE, **VARIANTS[variant]))
+    learner = pipeline.learner_for(data, settings, Architecture(**VARIANTS[variant]))
     learner.lesson = replace(learner.lesson, pretrain=variant != "no-pretraining")
     if variant == "alone":
         return pipeline.train(data, replace(settings, steps=None), started=started, learner=learner).model

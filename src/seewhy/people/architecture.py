@@ -21,7 +21,7 @@ STRIDES = (8, 16, 32)
 PRIOR = (2.5, 6.0)
 
 #: The tallest person, in the proposer's pixels, that one pass is trained on and trusted with.
-TALLEST = 320
+TALLEST = 240
 
 #: A window's (width, height) in pixels, the height of the person in it, and its grid's (columns, rows).
 WINDOW = (48, 96)
@@ -32,48 +32,25 @@ GRID = (6, 12)
 PARTS = {"body": (0, 12), "head and shoulders": (0, 4), "upper body": (2, 7), "lower body": (6, 12)}
 
 
-@dataclass(frozen=True)
-class Backbone:
-    """A residual network of basic blocks, with stages at strides 4, 8, 16, ...
-
-    `imagenet` is ResNet-18's stem, whose pretrained weights fit; the other is one convolution at stride 4.
-    """
-
-    widths: tuple[int, ...]
-    blocks: tuple[int, ...]
-    imagenet: bool
+#: The widths of ResNet-18's stages, at strides 4, 8, 16 and 32.
+_WIDTHS = (64, 128, 256, 512)
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """Everything that decides a model's layers and how a picture reaches them."""
+    """What decides a model's layers and how a picture reaches them. The defaults are `accurate`."""
 
-    proposer: Backbone
-    pyramid_width: int
-    head_depth: int
-    shortest: int  # a picture is scaled so that a person of `min_height` is this many pixels tall
-    window: Backbone
+    shortest: int = 40  # a picture is scaled so that a person of `min_height` is this many pixels tall
+    proposer_blocks: tuple[int, ...] = (2, 2, 2, 1)  # residual blocks in each stage
+    window_blocks: tuple[int, ...] = (2, 2, 2)
+    inner: float = 1.0  # the width inside a block, as a share of its stage's
+    pyramid_width: int = 64
+    head_depth: int = 2
     channels: int = 16  # features in each cell of the grid
     parts: tuple[str, ...] = tuple(PARTS)  # none: the proposer alone
     components: int = 4
     hidden: int = 24
     mask_steps: int = 1  # mean-field updates of the mask; 0 is no mask
-
-
-ACCURATE = Architecture(
-    proposer=Backbone((64, 128, 256, 512), (2, 2, 2, 2), imagenet=True),
-    pyramid_width=64,
-    head_depth=2,
-    shortest=40,
-    window=Backbone((64, 128, 256), (2, 2, 2), imagenet=True),
-)
-FAST = Architecture(
-    proposer=Backbone((32, 64, 128, 192), (0, 2, 2, 2), imagenet=False),
-    pyramid_width=64,
-    head_depth=1,
-    shortest=32,
-    window=Backbone((32, 64, 128), (0, 2, 2), imagenet=False),
-)
 
 
 class Layers(Protocol[T]):
@@ -97,7 +74,7 @@ class Layers(Protocol[T]):
 
 def proposer(layers: Layers[T], pixels: T, shape: Architecture) -> tuple[list[T], list[T]]:
     """A map of (logit, dx, dy, log width, log height) for each of STRIDES, and the stages behind them."""
-    stages = _backbone(layers, "proposer", pixels, shape.proposer)
+    stages = _backbone(layers, "proposer", pixels, shape.proposer_blocks, shape.inner)
     maps = []
     for stride, x in zip(STRIDES, _pyramid(layers, "proposer", stages, shape.pyramid_width), strict=True):
         for depth in range(shape.head_depth):
@@ -108,23 +85,20 @@ def proposer(layers: Layers[T], pixels: T, shape: Architecture) -> tuple[list[T]
 
 def window_features(layers: Layers[T], windows: T, shape: Architecture) -> tuple[T, list[T]]:
     """The logits of the grid's features, (n, channels, rows, columns), and the stages behind them."""
-    stages = _backbone(layers, "window", windows, shape.window)
+    stages = _backbone(layers, "window", windows, shape.window_blocks, shape.inner)
     finest = _pyramid(layers, "window", stages, shape.pyramid_width)[0]
     return layers.output("window.output", finest, shape.channels), stages
 
 
-def _backbone(layers: Layers[T], network: str, x: T, shape: Backbone) -> list[T]:
-    """The stages from stride 8 on."""
-    if shape.imagenet:
-        x = layers.pool(layers.conv(f"{network}.conv1", x, shape.widths[0], kernel=7, stride=2))
-    else:
-        x = layers.conv(f"{network}.conv1", x, shape.widths[0], kernel=7, stride=4)
+def _backbone(layers: Layers[T], network: str, x: T, depths: tuple[int, ...], inner: float) -> list[T]:
+    """ResNet-18 or a part of it. Returns the stages from stride 8 on."""
+    x = layers.pool(layers.conv(f"{network}.conv1", x, _WIDTHS[0], kernel=7, stride=2))
     stages = []
-    for stage, (width, blocks) in enumerate(zip(shape.widths, shape.blocks, strict=True), start=1):
+    for stage, (width, blocks) in enumerate(zip(_WIDTHS, depths, strict=False), start=1):
         for block in range(blocks):
             name = f"{network}.layer{stage}.{block}"
             stride = 2 if stage > 1 and block == 0 else 1
-            branch = layers.conv(f"{name}.conv1", x, width, stride=stride)
+            branch = layers.conv(f"{name}.conv1", x, round(width * inner), stride=stride)
             branch = layers.conv(f"{name}.conv2", branch, width, relu=False)
             if stride > 1:
                 x = layers.conv(f"{name}.downsample", x, width, kernel=1, stride=stride, relu=False)

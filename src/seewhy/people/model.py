@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from seewhy.people.architecture import Architecture, Backbone
+from seewhy.people.architecture import Architecture
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.modelfile import ModelFile
 
@@ -51,13 +51,9 @@ class PeopleModel:
             raise BadFile(path, f"no such model; name a model file, or one of {', '.join(SHIPPED)}")
         stored = ModelFile.load(path, "people")
         try:
-            shape = _with_tuples(stored.manifest["architecture"])
-            shape |= {name: Backbone(**_with_tuples(shape[name])) for name in ("proposer", "window")}
+            fields = stored.manifest["architecture"].items()
+            shape = {name: tuple(value) if isinstance(value, list) else value for name, value in fields}
             threshold, training = stored.manifest["threshold"], stored.manifest["training"]
             return cls(Architecture(**shape), stored.arrays, threshold, training)
-        except (KeyError, TypeError) as error:
+        except (AttributeError, KeyError, TypeError) as error:
             raise BadFile(path, "is a damaged model; copy or train it again") from error
-
-
-def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}

@@ -19,7 +19,7 @@ _HEIGHT_SLACK = 0.8
 #: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
 _PASS_RATIO = 3
 #: A larger pass is cut into tiles, which bounds the memory. They overlap by more than a person.
-_TILE, _TILE_MARGIN = 1120, 176
+_TILE, _TILE_MARGIN = 1088, 144
 _SAME_PERSON, _VOTERS = 0.5, 0.65  # IoU
 _MOST_PROPOSALS = 1000
 
@@ -40,7 +40,7 @@ def propose(
 
 def passes(height: int, scale: float, shortest: float) -> Iterator[tuple[float, float, float]]:
     """Each pass's scale, and the heights in the picture's own pixels that it answers for. They overlap."""
-    while height * scale > TALLEST:
+    while height * scale > 1.1 * TALLEST:
         yield scale, shortest, 1.1 * TALLEST / scale
         scale, shortest = scale / _PASS_RATIO, 0.8 * TALLEST / scale
     yield scale, shortest, math.inf

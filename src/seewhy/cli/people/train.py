@@ -69,7 +69,9 @@ def command(
     start = start or (None if datasets else "fast")
     models = [model_path(each) for each in (start, teacher) if each]
     inputs = [*datasets, *models, *([background] if background else [])]
-    if is_annotation_file(output) and any(output.resolve().is_relative_to(each.resolve()) for each in datasets):
+    if is_annotation_file(output) and any(
+        output.resolve().is_relative_to(each.resolve()) for each in datasets
+    ):
         inputs.append(output)
     check_writable(output, inputs)
 

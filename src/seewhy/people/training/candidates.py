@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, grid_sample
+from torch.nn.functional import grid_sample
 
 from seewhy.people.architecture import WINDOW, WINDOW_PERSON
 from seewhy.people.training.crops import PERSON, Batch
 from seewhy.people.training.losses import excused, overlaps
 from seewhy.people.training.network import Proposals
 
-_PROPOSED, _JITTERED = 8, 3  # windows from each crop
-_SHORTEST = 26
+_PROPOSED, _JITTERED = 5, 2  # windows from each crop
+_SHORTEST = 22
 #: A window's target rises from 0 to 1 between these overlaps with a person, about the protocol's 0.5.
 _RAMP = (0.35, 0.65)
 
@@ -44,7 +44,8 @@ def cut_windows(pixels: Tensor, boxes: Tensor) -> Tensor:
     offsets = torch.stack(torch.meshgrid(across, down, indexing="xy"), 2) / WINDOW_PERSON
     boxes = boxes[:, :, None, None] * (2 / pixels.shape[2])
     grid = (boxes[..., :2] + boxes[..., 2:]) / 2 - 1 + offsets * (boxes[..., 3:] - boxes[..., 1:2])
-    stacked = avg_pool2d(grid_sample(pixels, grid.flatten(1, 2), align_corners=False), 2)
+    fine = grid_sample(pixels, grid.flatten(1, 2), align_corners=False)
+    stacked = sum(fine[..., row::2, column::2] for row in (0, 1) for column in (0, 1)) / torch.tensor(4)
     return stacked.unflatten(2, (-1, height)).transpose(1, 2).reshape(-1, 3, height, width)
 
 

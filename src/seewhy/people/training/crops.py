@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
@@ -20,9 +20,9 @@ from seewhy.people.training.examples import Example
 #: What a box is to the losses. A detection may match an UNSURE person or lie in an IGNORED region unpunished.
 NOTHING, PERSON, UNSURE, IGNORED = range(4)
 
-_SHORTEST = 26
+_SHORTEST = 22
 _MOST_BOXES = 96
-_SMALLEST_TILE = 64
+_SMALLEST_TILE = 48
 _MOST_ENLARGEMENT = 2.0
 _LEAST_VISIBLE = 0.65
 #: Where a data set marks whole standing bodies, the others count only if they are this slim.
@@ -107,7 +107,7 @@ class Crops(IterableDataset[Batch]):
         slim = heights(truth.xyxy) >= _PEDESTRIAN_ASPECT * (truth.xyxy[:, 2] - truth.xyxy[:, 0])
         counts = (truth.upright | slim) & (truth.visibility >= 0.3)
         people = truth.xyxy[counts & (heights(truth.xyxy) * _MOST_ENLARGEMENT >= _SHORTEST)]
-        person = people[random.integers(len(people))] if len(people) and random.random() < 0.8 else None
+        person = people[random.integers(len(people))] if len(people) and random.random() < 0.85 else None
 
         scale = self._scale(random, person, height) * np.exp(random.normal(0, (0.07, 0)))
         size = np.clip(np.multiply(picture.size, scale).astype(int), 1, (width, height))
@@ -127,6 +127,8 @@ class Crops(IterableDataset[Batch]):
         if random.random() < 0.5:
             tile = ImageOps.mirror(tile)
             boxes[:, [0, 2]] = tile.width - boxes[:, [2, 0]]
+        if random.random() < 0.12:
+            tile = tile.filter(ImageFilter.BoxBlur(random.uniform(0.2, 0.9)))
         seen = areas(boxes) > 4
         return tile, boxes[seen], kinds[seen]
 

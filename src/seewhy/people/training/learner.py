@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from seewhy.people.architecture import GRID
+from seewhy.people.training import distillation
 from seewhy.people.training.candidates import Candidates, candidates
 from seewhy.people.training.colours import vary_colours
 from seewhy.people.training.crops import Batch
-from seewhy.people.training.distillation import Distillation
 from seewhy.people.training.losses import proposer_loss, switch_loss, window_loss
 from seewhy.people.training.network import SwitchableDeepNetwork, part_inputs
 from seewhy.people.training.weights import backbone_layer
@@ -51,7 +51,7 @@ class Learner(nn.Module):
     ) -> None:
         super().__init__()
         self.network, self.lesson = network, lesson
-        self.distillation = None if teacher is None else Distillation(teacher, network.shape)
+        self.teacher = None if teacher is None else teacher.requires_grad_(False)
         self.probe = nn.Linear(GRID[0] * GRID[1] * network.shape.channels, 1)
         self.probing = lesson.probe and bool(network.parts)
         self.recent: deque[tuple[Tensor, Candidates]] = deque()
@@ -65,7 +65,7 @@ class Learner(nn.Module):
         rates = dict.fromkeys(self.parameters(), self.lesson.rate)
         rates |= dict.fromkeys(self.network.parts.parameters(), min(self.lesson.rate, _SWITCHABLE_RATE))
         for name, unit in self.network.layers.named_units().items():
-            if self._is_frozen(name):
+            if _is_frozen(name):
                 unit.requires_grad_(False)
             if backbone_layer(name):
                 rates |= dict.fromkeys(unit.parameters(), self.lesson.backbone_rate)
@@ -84,7 +84,7 @@ class Learner(nn.Module):
         self.probing &= done < _PROBE_UNTIL
         self.train()
         for name, unit in self.network.layers.named_units().items():
-            unit.train(not self._is_frozen(name))
+            unit.train(not _is_frozen(name))
 
     def step(self, batch: Batch, optimiser: torch.optim.Optimizer, done: float) -> Tensor:
         """Learn from a batch, and return its loss."""
@@ -125,8 +125,8 @@ class Learner(nn.Module):
         with _mixed_precision(pixels.device):
             proposals = self.network.propose(pixels)
             loss = proposer_loss(proposals, batch)
-            if self.distillation:
-                loss = loss + self.distillation.proposer_loss(pixels, proposals)
+            if self.teacher:
+                loss = loss + distillation.proposer_loss(self.teacher, pixels, proposals)
         if not self.network.parts:
             return loss
         found = candidates(pixels, proposals, batch)
@@ -142,8 +142,8 @@ class Learner(nn.Module):
                 logits = verdicts.shares.sum(1)
                 loss = loss + _SWITCH_WEIGHT * switch_loss(verdicts.switches, found.targets)
                 self._even_out(verdicts.switches, found.targets)
-            if self.distillation:
-                loss = loss + self.distillation.window_loss(found.windows, logits, stages)
+            if self.teacher:
+                loss = loss + distillation.window_loss(self.teacher, found.windows, logits, stages)
         return loss + window_loss(logits, found.targets, found.weights)
 
     @torch.no_grad()
@@ -153,10 +153,9 @@ class Learner(nn.Module):
         for layer, each in zip(self.network.switchable_layers().values(), usage, strict=True):
             layer.switch_bias.sub_(_EVENING_RATE * layer.temperature * (each - each.mean()))
 
-    def _is_frozen(self, name: str) -> bool:
-        return self.network.shape.proposer.imagenet and (backbone_layer(name) or "").startswith(
-            _GENERIC_LAYERS
-        )
+
+def _is_frozen(unit: str) -> bool:
+    return (backbone_layer(unit) or "").startswith(_GENERIC_LAYERS)
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:

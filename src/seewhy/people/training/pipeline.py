@@ -8,8 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
-from seewhy.people.architecture import ACCURATE, FAST, Architecture
+from seewhy.people.architecture import Architecture
 from seewhy.people.detector import MIN_HEIGHT, Network
 from seewhy.people.formats import read_dataset
 from seewhy.people.model import PeopleModel
@@ -21,9 +22,14 @@ from seewhy.people.training.examples import Example, Loader, empty_footage, spli
 from seewhy.people.training.learner import Learner, Lesson
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.people.training.thinning import thinned
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.progress import progress
+
+_FROM_IMAGENET = Lesson(rate=1.5e-3, backbone_rate=3e-4, colours=0.7)
+_DISTILLING = Lesson(rate=3e-4, backbone_rate=3e-4, weight_decay=0, colours=0.7, probe=False)
+_ADAPTING = Lesson(rate=1e-4, backbone_rate=1e-4, weight_decay=0, colours=0.5, probe=False)
 
 
 @dataclass(frozen=True)
@@ -129,7 +135,7 @@ def train(
     if model:
         before = _score(model, held_out, settings.min_height)
     if data.datasets:
-        model = _learn(learner or learner_for(settings), data, settings, checkpoint, deadline)
+        model = _learn(learner or learner_for(data, settings), data, settings, checkpoint, deadline)
         model = with_averages(model, [*chain(*data.datasets)])
         model, evaluation = calibrate(model, held_out, settings.min_height)
         after = Result.of(evaluation, model.threshold)
@@ -150,7 +156,7 @@ def check_device(name: str) -> torch.device:
 
 def _crops_for(data: Data, settings: Settings) -> Crops:
     on_cpu = settings.device == "cpu"
-    cropping = Cropping(side=352, batch=8 if on_cpu else 160 if settings.teacher else 64)
+    cropping = Cropping(side=256, batch=8 if on_cpu else 256 if settings.teacher else 96)
     if settings.start:
         scale = settings.start.architecture.shortest / settings.min_height
         cropping = Cropping(side=256, batch=8 if on_cpu else 32, camera_scale=scale)
@@ -160,13 +166,10 @@ def _crops_for(data: Data, settings: Settings) -> Crops:
     return Crops([first + empty, *others], cropping, settings.seed)
 
 
-def _export(learner: Learner, crops: Crops, samples: int = 4) -> PeopleModel:
-    """The learner's network as a model that still needs calibrating."""
+def _samples(learner: Learner, crops: Crops, batches: int) -> list[tuple[Tensor, Tensor]]:
     learner.eval()
     small = Crops(crops.datasets, replace(crops.cropping, batch=8), crops.seed)
-    return export(
-        learner.network, [learner.sample(each.to(learner.device)) for each in islice(small, samples)]
-    )
+    return [learner.sample(each.to(learner.device)) for each in islice(small, batches)]
 
 
 def _learn(
@@ -184,7 +187,7 @@ def _learn(
     steps = fit(
         learner, crops, budget, Checkpoint(checkpoint, _fingerprint(data, settings)) if checkpoint else None
     )
-    model = _export(learner, crops)
+    model = export(learner.network, _samples(learner, crops, 4))
     summary = {name: getattr(settings, name) for name in ("minutes", "min_height", "device", "seed")}
     summary |= asdict(learner.lesson) | asdict(crops.cropping) | {"steps": steps, "pictures": pictures}
     if settings.start:
@@ -194,22 +197,24 @@ def _learn(
     return replace(model, training=summary)
 
 
-def learner_for(settings: Settings, shape: Architecture = ACCURATE) -> Learner:
+def learner_for(data: Data, settings: Settings, shape: Architecture | None = None) -> Learner:
+    """The network to start from, and how to teach it. `shape` is that of a new one."""
     torch.manual_seed(settings.seed)
     if settings.start:
-        rate = 5e-5 if settings.start.architecture.proposer.imagenet else 2e-4
-        return Learner(restore(settings.start), Lesson(rate, rate, weight_decay=0, colours=0.5, probe=False))
+        return Learner(restore(settings.start), _ADAPTING)
     if settings.teacher:
-        return Learner(SwitchableDeepNetwork(FAST), Lesson(3e-3, 3e-3), restore(settings.teacher))
-    network = SwitchableDeepNetwork(shape)
+        teacher = Learner(restore(settings.teacher), _DISTILLING)
+        student = thinned(teacher.network, _samples(teacher, _crops_for(data, settings), 12))
+        return Learner(student, _DISTILLING, teacher.network)
+    network = SwitchableDeepNetwork(shape or Architecture())
     load_imagenet(network, settings.weights)
-    return Learner(network, Lesson(1e-3, 3e-4) if settings.device == "cpu" else Lesson(2e-3, 6e-4))
+    return Learner(network, _FROM_IMAGENET)
 
 
 def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, settings: Settings) -> float:
     """How long the work after the last step will take, from a small rehearsal of it."""
     started = time.monotonic()
-    network = Network(_export(learner, crops, samples=1))
+    network = Network(export(learner.network, _samples(learner, crops, 1)))
     sample = data.held_out[:: 1 + len(data.held_out) // 3]
     exported = time.monotonic()
     for example in sample:
