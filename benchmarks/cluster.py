@@ -63,10 +63,14 @@ def main() -> None:
         seewhy("words", "learn", small, "-o", dictionary, "--size", 32, "--method", "kmeans")
         detect, encode = ["people", "detect", "-m", options.model], ["words", "encode", dictionary]
         video = people / "pets-test/video.mp4"
+        (folder / "dots").mkdir()
+        for number in range(10_000):  # these cost the workers nothing, and show the cost of handing work out
+            (folder / f"dots/{number}.pgm").write_bytes(b"P5 1 1 255 x")
         jobs = {
             "`people detect`, coco-train": ([*detect, people / "coco-train"], "a.jsonl"),
             "`people detect`, two PETS videos": ([*detect, people / "pets-train", video], "a.jsonl"),
             "`words encode`, corel5k test": ([*encode, words / "corel5k/test"], "a.npz"),
+            "`people detect`, one-pixel photos": ([*detect, folder / "dots"], "a.jsonl"),
         }
         print("| job | pictures | local, s | Dask, s | ratio | same output | client, s | scheduler, s |")
         print("|---|---:|---:|---:|---:|---|---:|---:|")

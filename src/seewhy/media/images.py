@@ -61,7 +61,7 @@ def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"an image is a path, a PIL image or an RGB array, not {type(source).__name__}")
     with opened(Path(source)) as (image, orientation):
-        return _prepare(image, orientation, max_side, may_draft=True)
+        return _prepare(image, orientation, max_side, is_ours=True)
 
 
 def load_image(source: ImageSource, max_side: int | None = None) -> np.ndarray:
@@ -158,14 +158,15 @@ def _turns_itself(image: Image.Image) -> bool:
 
 
 def _prepare(
-    image: Image.Image, orientation: int, max_side: int | None, may_draft: bool = False
+    image: Image.Image, orientation: int, max_side: int | None, is_ours: bool = False
 ) -> Image.Image:
+    """Decode, convert, shrink and turn. `image` is left as it is unless it `is_ours`."""
     turn = None if _turns_itself(image) else _TURNS.get(orientation)
     size, box = image.size, None
     if max_side is not None and max(size) > max_side:
         scale = max_side / max(size)
         size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-        if may_draft and (draft := image.draft(None, size)):  # JPEG decodes at 1/2, 1/4 or 1/8 for less
+        if is_ours and (draft := image.draft(None, size)):  # JPEG decodes at 1/2, 1/4 or 1/8 for less
             box = draft[1]
     image.load()
     image = _to_rgb(image)
@@ -173,6 +174,7 @@ def _prepare(
         image = image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
     if turn is not None:
         image = image.transpose(turn)
+    if turn is not None or is_ours:
         image.info = {}  # or its metadata would have it turned again
     return image
 

@@ -94,7 +94,6 @@ class Painter:
         if source.is_video:
             self._add_frame(np.asarray(picture), sighting.time or 0)
         else:
-            picture.info = {}  # the original's colour profile and transparency no longer apply
             with atomic_write(target) as temporary:
                 picture.save(temporary, quality=90, compress_level=3)
 

@@ -71,6 +71,14 @@ def test_a_name_that_is_not_utf8(detect, tmp_path, output):
     assert files_in(tmp_path / "drawn") == [name]
 
 
+def test_the_shipped_detector_takes_pictures_of_any_shape(cli, tmp_path):
+    sizes = {"a.png": (1, 1), "b.png": (640, 480), "c.jpg": (12000, 800), "d.jpg": (8660, 5774)}
+    for name, size in sizes.items():
+        Image.new("L", size, 128).save(tmp_path / name)
+    outcome = cli("people", "detect", tmp_path, "--min-height", 400)
+    assert (outcome.code, [line["boxes"] for line in parse(outcome.out)]) == (0, [[]] * 4)
+
+
 @pytest.mark.parametrize("option", [("--threshold", 0.9), ("--min-height", 61)])
 def test_the_detector_gets_its_options(detect, photos, option):
     assert parse(detect(photos / "a.png", *option).out)[0]["boxes"] == []

@@ -125,6 +125,20 @@ def test_a_file_on_a_web_server_is_read_whole_and_once(cli, monkeypatch):
     assert (outcome.code, outcome.err, steps(parse(outcome.out))) == (0, "", list(range(0, 30, 3)))
 
 
+def test_a_stream_that_falls_silent_keeps_its_frames_and_is_named(cli, monkeypatch):
+    spotter.install(monkeypatch.setattr)
+    monkeypatch.setattr("seewhy.media.live._SILENCE_SECONDS", 1)
+
+    def stalling(_request, connection):
+        yield from camera(30, pause=0)
+        connection.recv(1)  # until the client gives up
+
+    with serving(stalling) as address:
+        outcome = cli("people", "detect", f"http://{address}/", "--reconnect", 0)
+    assert (outcome.code, steps(parse(outcome.out))[-1]) == (1, 29)
+    assert "broke off after 30 frames (silent for 1 s)" in outcome.err
+
+
 def test_a_stream_that_does_not_answer_is_an_error(cli, monkeypatch, tmp_path):
     spotter.install(monkeypatch.setattr)
     (tmp_path / "out.jsonl").write_text("old")
