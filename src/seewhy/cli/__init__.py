@@ -1,5 +1,6 @@
 """The `seewhy` command: its tree of sub-commands, its log and its exit codes. Internal."""
 
+import io
 import logging
 import os
 import sys
@@ -115,4 +116,6 @@ def _describe(error: Exception) -> str:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot spell is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
