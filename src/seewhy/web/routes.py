@@ -166,8 +166,8 @@ def _topics(state: Snapshot) -> list[list[str]]:
     trusted = {word: entry for word, entry in state.learned.items() if not entry.withheld}
     has_topics = len({entry.topic for entry in trusted.values()}) > 1
     topics = defaultdict(list)
-    for word in sorted(trusted, key=lambda word: -trusted[word].photos):
-        topics[trusted[word].topic if has_topics else word].append(word)
+    for word, entry in trusted.items():
+        topics[entry.topic if has_topics else word].append(word)
     return list(topics.values())
 
 

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from seewhy.words.where import Place
 
 # Red, green, blue and opacity, from cold to hot.
-_COLOURS = {0.0: (10, 10, 45, 190), 0.3: (70, 15, 100, 160), 0.55: (240, 80, 30, 95), 1.0: (255, 225, 60, 55)}
+_COLOURS = {0.0: (10, 10, 45, 190), 0.3: (70, 15, 100, 160), 0.55: (240, 80, 30, 85), 1.0: (255, 225, 60, 30)}
 
 
 def heat_layer(place: Place, size: tuple[int, int]) -> Image.Image:

@@ -63,22 +63,24 @@ class WordsModel:
                 rejected[i] if rejected else () for i in learned.kept
             )
             tagger = Tagger.fit(points, counts, tags, against, rng)
-            probabilities = np.maximum(probabilities, _probabilities(tagger, points[sample], counts[sample]))
+            probabilities = np.maximum(probabilities, tagger(points[sample]))
         return cls(learned.codebook, features, tagger, Embedding.fit(points[sample], probabilities))
 
     def read_photo(self, photo: ImageSource) -> Reading:
         described = self.codebook.describer(photo)
-        gaussians = self.codebook.count(described.patches)[1]
+        gaussians = self.codebook.gaussians(described.patches).ravel()
         counts = np.bincount(gaussians, minlength=len(self.codebook.means))[None]
-        point = self.features(None if described.vector is None else described.vector[None], counts)
-        probabilities = self.tagger(point, counts) if self.tagger else point[:, :0]
-        return Reading(probabilities[0], self.embedding(point, probabilities)[0])
+        probabilities, vectors = self._read(
+            self.features(None if described.vector is None else described.vector[None], counts)
+        )
+        return Reading(probabilities[0], vectors[0])
 
     def read_encoded(self, encoded: "Encoded") -> Reading:
         """`read_photo` for many photos that have been encoded."""
-        counts = encoded.gaussian_counts
-        points = _points(self.features, encoded.vectors, counts)
-        probabilities = _probabilities(self.tagger, points, counts) if self.tagger else points[:, :0]
+        return self._read(_points(self.features, encoded.vectors, encoded.gaussian_counts))
+
+    def _read(self, points: np.ndarray) -> Reading:
+        probabilities = self.tagger(points) if self.tagger else points[:, :0]
         return Reading(probabilities, self.embedding(points, probabilities))
 
     @property
@@ -130,7 +132,3 @@ def _points(features: Features, vectors: np.ndarray | None, counts: "csr_array")
             for rows in chunks(counts.shape[0])
         ]
     )
-
-
-def _probabilities(tagger: Tagger, points: np.ndarray, counts: "csr_array") -> np.ndarray:
-    return np.concatenate([tagger(points[rows], counts[rows].toarray()) for rows in chunks(len(points))])

@@ -11,8 +11,9 @@ from seewhy.words.lexicon import Lexicon
 from seewhy.words.model import WordsModel
 
 LONG_SIDE = 448
-_BLUR_PIXELS = 20
+_BLUR_PIXELS = 17
 _FINER = 4  # steps of the heat map to a patch
+_COLD_SHARE = 0.4
 _EDGE = 0.5  # the box holds the area round the peak that is at least this hot
 
 
@@ -33,7 +34,7 @@ def locate(model: WordsModel, photo: ImageSource, typed: str) -> Place:
     if column is None or model.tagger is None:
         raise Lexicon(model.codebook.words).unknown(typed)
     patches = model.codebook.describer(photo, LONG_SIDE).patches
-    rates = model.tagger.evidence.dictionary.rates[:, column]
+    rates = model.tagger.rates.of_word(column)
     rough = np.stack([model.codebook.posterior(row) @ rates for row in patches])
     blurred = ndimage.gaussian_filter(rough, _BLUR_PIXELS * max(rough.shape) / LONG_SIDE, mode="nearest")
     return place_of(model.codebook.words[column], blurred)
@@ -42,10 +43,12 @@ def locate(model: WordsModel, photo: ImageSource, typed: str) -> Place:
 def place_of(word: str, rates: np.ndarray) -> Place:
     """The peak and the box of a grid of the word's `rates`."""
     rows, columns = _FINER * np.array(rates.shape)
+    odds = rates / (1.05 - rates)  # which tell a thing from its usual background better than rates do
     fine = np.asarray(
-        Image.fromarray(rates.astype(np.float32)).resize((columns, rows), Image.Resampling.BICUBIC)
+        Image.fromarray(odds.astype(np.float32)).resize((columns, rows), Image.Resampling.BICUBIC)
     )
-    heat = (fine - fine.min()) / max(np.ptp(fine), 1e-6)
+    cold = np.quantile(fine, _COLD_SHARE)
+    heat = (fine - cold).clip(min=0) / max(fine.max() - cold, 1e-6)
     y, x = np.unravel_index(heat.argmax(), heat.shape)
     regions, _ = ndimage.label(heat >= _EDGE * heat.max())
     ys, xs = ndimage.find_objects(regions)[regions[y, x] - 1]

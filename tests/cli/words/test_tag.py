@@ -36,7 +36,7 @@ def test_tags_stop_where_the_evidence_stops(cli, model, photos):
 def test_top_answers_for_withheld_words_too(cli, model, photos):
     for tags in read(cli("words", "tag", model, photos, "--top", 99).out).values():
         assert (len(tags), "luck" in tags) == (5, True)
-        assert 1 > list(tags.values())[0] >= list(tags.values())[1] >= list(tags.values())[-1] > 0
+        assert [1, *tags.values(), 0] == sorted({1, *tags.values(), 0}, reverse=True)
 
 
 def test_learn_says_how_reliable_each_word_is(cli, lessons, model, tmp_path):

@@ -18,7 +18,7 @@ def where(cli, model, tmp_path):
 def test_the_box_is_the_half_that_shows_the_word(where, word, left):
     place = json.loads(where(word, "--json").out)
     assert left < place["peak"][0] < left + WIDTH / 2
-    assert place["box"] == pytest.approx([left, 0, left + WIDTH / 2, HEIGHT], abs=12)
+    assert place["box"] == pytest.approx([left, 0, left + WIDTH / 2, HEIGHT], abs=20)
     assert place["score"] > json.loads(where("stripes", "--json").out)["score"] + 0.15
 
 

@@ -22,6 +22,7 @@ def shape(query):
         ("cats", "cat"),
         ("cat dog", ("AND", "cat", "dog")),
         ("cat, dog", ("AND", "cat", "dog")),
+        ("a cat in the sky", ("AND", "cat", "sky")),
         ("cat and dog", ("AND", "cat", "dog")),
         ("cat OR dog sky", ("OR", "cat", ("AND", "dog", "sky"))),
         ("(cat or dog) AND sky", ("AND", ("OR", "cat", "dog"), "sky")),

@@ -29,7 +29,8 @@ export const quoted = (word) =>
   /^-|[\s(),"]|^(AND|OR|NOT)$/.test(word) ? `"${word.replaceAll('"', '""')}"` : word;
 
 export const describe = (source, probability) =>
-  ({ own: "tagged", confirmed: "right", rejected: "wrong" })[source] ?? `${Math.min(99, Math.round(100 * probability))}%`;
+  ({ own: "tagged", confirmed: "right", rejected: "wrong" })[source] ??
+  `${Math.min(99, Math.round(100 * probability))}%`;
 
 // Store a verdict (true, false, or null for none), and tell every part of the page that shows the photo.
 export async function judge(id, word, fits) {
@@ -44,13 +45,20 @@ export async function judge(id, word, fits) {
 // The right and wrong buttons of a word. One that is pressed takes its verdict back.
 export function verdictButtons(id, word, source) {
   const button = (name, sign, fits, pressed) =>
-    element("button", {
-      type: "button",
-      class: name,
-      "aria-label": `${word} is ${name}`,
-      "aria-pressed": pressed,
-      title: `${word} is ${name}`,
-      onclick: () => judge(id, word, pressed ? null : fits),
-    }, sign);
-  return [button("right", "✓", true, source === "confirmed"), button("wrong", "✗", false, source === "rejected")];
+    element(
+      "button",
+      {
+        type: "button",
+        class: name,
+        "aria-label": `${word} is ${name}`,
+        "aria-pressed": pressed,
+        title: `${word} is ${name}`,
+        onclick: () => judge(id, word, pressed ? null : fits),
+      },
+      sign,
+    );
+  return [
+    button("right", "✓", true, source === "confirmed"),
+    button("wrong", "✗", false, source === "rejected"),
+  ];
 }

@@ -32,12 +32,24 @@ function complete(text) {
 
 function show(found, chosen = -1) {
   [offers, active] = [found, chosen];
-  list.replaceChildren(...offers.map(({ word }, place) => element("li", {
-    id: `offer-${place}`,
-    role: "option",
-    "aria-selected": place === active,
-    onmousedown: (event) => { event.preventDefault(); accept(place); box.form.requestSubmit(); },
-  }, word)));
+  list.replaceChildren(
+    ...offers.map(({ word }, place) =>
+      element(
+        "li",
+        {
+          id: `offer-${place}`,
+          role: "option",
+          "aria-selected": place === active,
+          onmousedown: (event) => {
+            event.preventDefault();
+            accept(place);
+            box.form.requestSubmit();
+          },
+        },
+        word,
+      ),
+    ),
+  );
   list.hidden = !offers.length;
   box.setAttribute("aria-expanded", offers.length > 0);
   box.setAttribute("aria-activedescendant", active < 0 ? "" : `offer-${active}`);

@@ -8,7 +8,16 @@ let current = null;
 
 // Show a search. `fetchPage(start, count)` asks for results, and `open(photo)` shows one of them large.
 export async function showResults(fetchPage, { scored, open }) {
-  const search = { fetchPage, scored, open, photos: new Map(), words: [], start: 0, done: false, loading: null };
+  const search = {
+    fetchPage,
+    scored,
+    open,
+    photos: new Map(),
+    words: [],
+    start: 0,
+    done: false,
+    loading: null,
+  };
   current = search;
   list.replaceChildren();
   const first = await loadMore();
@@ -23,10 +32,15 @@ export function clearResults() {
 function loadMore() {
   const search = current;
   if (!search || search.done) return null;
-  search.loading ??= search.fetchPage(search.start, PAGE).then((page) => {
-    if (search === current) append(search, page);
-    return page;
-  }).finally(() => { search.loading = null; });
+  search.loading ??= search
+    .fetchPage(search.start, PAGE)
+    .then((page) => {
+      if (search === current) append(search, page);
+      return page;
+    })
+    .finally(() => {
+      search.loading = null;
+    });
   return search.loading;
 }
 
@@ -42,13 +56,22 @@ function append(search, page) {
   nearEnd.observe($("#end"));
 }
 
-const nearEnd = new IntersectionObserver(([end]) => end.isIntersecting && loadMore(), { rootMargin: "900px" });
+const nearEnd = new IntersectionObserver(([end]) => end.isIntersecting && loadMore(), {
+  rootMargin: "900px",
+});
 
 function card(photo) {
   const picture = element("img", { src: `/photos/${photo.id}/small`, alt: photo.file, loading: "lazy" });
-  const made = element("li", { "data-id": photo.id },
-    element("button", { type: "button", class: "photo", title: photo.file, onclick: () => current.open(photo) }, picture),
-    element("div", { class: "under" }));
+  const made = element(
+    "li",
+    { "data-id": photo.id },
+    element(
+      "button",
+      { type: "button", class: "photo", title: photo.file, onclick: () => current.open(photo) },
+      picture,
+    ),
+    element("div", { class: "under" }),
+  );
   drawVerdict(made, photo);
   return made;
 }
@@ -56,9 +79,12 @@ function card(photo) {
 function drawVerdict(made, { id, source, score }) {
   const pressed = made.querySelector(".under :focus")?.className;
   made.className = source;
-  made.querySelector(".under").replaceChildren(
-    ...(current.scored ? [element("span", {}, describe(source, score))] : []),
-    ...(current.words.length === 1 ? verdictButtons(id, current.words[0], source) : []));
+  made
+    .querySelector(".under")
+    .replaceChildren(
+      ...(current.scored ? [element("span", {}, describe(source, score))] : []),
+      ...(current.words.length === 1 ? verdictButtons(id, current.words[0], source) : []),
+    );
   if (pressed) made.querySelector(`.${pressed}`).focus();
 }
 

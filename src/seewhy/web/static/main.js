@@ -48,14 +48,27 @@ async function render() {
   }
   say("Searching…");
   let words = [];
-  const fetchPage = (start, count) =>
-    ask(`/api/search?${new URLSearchParams({ ...state, start, count })}`, sent ? { method: "POST", body: sent } : {});
+  const fetchPage = (start, size) =>
+    ask(
+      `/api/search?${new URLSearchParams({ ...state, start, count: size })}`,
+      sent ? { method: "POST", body: sent } : {},
+    );
   const page = await showResults(fetchPage, { scored: isSearch, open: (photo) => openViewer(photo, words) });
   if (!page) return;
   words = page.words;
-  const withheld = page.withheld.map((word) => ` “${word}” is too weak to predict, so only tagged photos count.`);
-  say("all" in state ? "Every photo, best first." : isSearch ? `${count(page.total, "photo")} found.` : count(page.total, "photo"), ...withheld);
-  if (isSearch && !("all" in state)) $("#end").append(element("a", { href: link({ ...state, all: "" }) }, "Show unlikely photos too"));
+  const withheld = page.withheld.map(
+    (word) => ` “${word}” is too weak to predict, so only tagged photos count.`,
+  );
+  say(
+    "all" in state
+      ? "Every photo, best first."
+      : isSearch
+        ? `${count(page.total, "photo")} found.`
+        : count(page.total, "photo"),
+    ...withheld,
+  );
+  if (isSearch && !("all" in state))
+    $("#end").append(element("a", { href: link({ ...state, all: "" }) }, "Show unlikely photos too"));
   if (isSearch && document.activeElement !== $("#query")) focusPhoto();
 }
 
@@ -73,35 +86,57 @@ function showExample({ like, crop, q }, sent) {
 }
 
 function showTopics(topics) {
-  $("#topics").replaceChildren(...topics.map((all) => {
-    const words = all.slice(0, WORDS_A_TOPIC);
-    const q = words.map(quoted).join(" OR ");
-    const cover = element("a", { class: "cover", href: link({ q }), "data-query": q, "aria-label": `Topic: ${words.join(", ")}` });
-    inSight.observe(cover);
-    return element("article", {}, cover,
-      element("p", {}, ...words.map((word) => element("a", { href: link({ q: quoted(word) }) }, word))));
-  }));
+  $("#topics").replaceChildren(
+    ...topics.map((all) => {
+      const words = all.slice(0, WORDS_A_TOPIC);
+      const q = words.map(quoted).join(" OR ");
+      const cover = element("a", {
+        class: "cover",
+        href: link({ q }),
+        "data-query": q,
+        "aria-label": `Topic: ${words.join(", ")}`,
+      });
+      inSight.observe(cover);
+      return element(
+        "article",
+        {},
+        cover,
+        element("p", {}, ...words.map((word) => element("a", { href: link({ q: quoted(word) }) }, word))),
+      );
+    }),
+  );
 }
 
-const inSight = new IntersectionObserver((entries) => entries.filter((entry) => entry.isIntersecting).forEach(async ({ target }) => {
-  inSight.unobserve(target);
-  const { photos } = await ask(`/api/search?${new URLSearchParams({ q: target.dataset.query, count: 3 })}`);
-  target.append(...photos.map(({ id }) => element("img", { src: `/photos/${id}/small`, alt: "" })));
-}));
+const inSight = new IntersectionObserver((entries) =>
+  entries
+    .filter((entry) => entry.isIntersecting)
+    .forEach(async ({ target }) => {
+      inSight.unobserve(target);
+      const { photos } = await ask(
+        `/api/search?${new URLSearchParams({ q: target.dataset.query, count: 3 })}`,
+      );
+      target.append(...photos.map(({ id }) => element("img", { src: `/photos/${id}/small`, alt: "" })));
+    }),
+);
 
 function showError(error) {
   if ($("#viewer").open) return $("#hint").replaceChildren(error.message);
   if (!error.nearest?.length) return say(error.message);
   const { q = "", ...rest } = address();
-  const withWord = (word) => q.replace(q.includes(`"${error.unknown}"`) ? `"${error.unknown}"` : error.unknown, () => quoted(word));
-  say(`“${error.unknown}” is not a known word. Nearest:`,
-    ...error.nearest.map((word) => element("a", { href: link({ ...rest, q: withWord(word) }) }, word)));
+  const withWord = (word) =>
+    q.replace(q.includes(`"${error.unknown}"`) ? `"${error.unknown}"` : error.unknown, () => quoted(word));
+  say(
+    `“${error.unknown}” is not a known word. Nearest:`,
+    ...error.nearest.map((word) => element("a", { href: link({ ...rest, q: withWord(word) }) }, word)),
+  );
 }
 
 // The browser turns the picture upright and shrinks it, so that little travels.
 async function searchByPicture(file) {
   if (!file) return;
-  const picture = await createImageBitmap(file).catch(() => { throw new Error(`${file.name} is not a picture that this browser can read.`); });
+  const picture = await createImageBitmap(file).catch(() => {
+    throw new Error(`${file.name} is not a picture that this browser can read.`);
+  });
   const scale = Math.min(1, UPLOAD_SIDE / Math.max(picture.width, picture.height));
   const canvas = new OffscreenCanvas(Math.ceil(picture.width * scale), Math.ceil(picture.height * scale));
   canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
@@ -111,7 +146,7 @@ async function searchByPicture(file) {
 
 async function move(step) {
   const made = focusedCard();
-  const photo = made && await neighbour(photoOf(made).id, step);
+  const photo = made && (await neighbour(photoOf(made).id, step));
   if (photo || !made) focusPhoto(photo?.id);
 }
 
@@ -131,15 +166,26 @@ const gridKeys = {
   y: () => judgeAndMove(".right"),
   n: () => judgeAndMove(".wrong"),
   m: () => focusedCard() && searchLike(photoOf(focusedCard()).id),
-  t: () => { if (focusedCard()) { focusedCard().querySelector(".photo").click(); viewerKeys.t(); } },
+  t: () => {
+    if (focusedCard()) {
+      focusedCard().querySelector(".photo").click();
+      viewerKeys.t();
+    }
+  },
 };
 
 document.addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input") && !(event.target === $("#query") && event.key === "ArrowDown");
+  const isTyping =
+    event.target.matches("input") && !(event.target === $("#query") && event.key === "ArrowDown");
   if (event.ctrlKey || event.metaKey || event.altKey || isTyping || $("#keys").open) return;
   if (event.key.startsWith("Arrow") && !$("#grid").children.length) return;
-  const action = ($("#viewer").open ? viewerKeys : gridKeys)[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  if (action) { event.preventDefault(); action(); }
+  const action = ($("#viewer").open ? viewerKeys : gridKeys)[
+    event.key.length === 1 ? event.key.toLowerCase() : event.key
+  ];
+  if (action) {
+    event.preventDefault();
+    action();
+  }
 });
 document.addEventListener("click", (event) => {
   const anchor = event.target.closest("a[href]");
@@ -155,12 +201,24 @@ $("#search").onsubmit = (event) => {
 };
 $("#show-keys").onclick = gridKeys["?"];
 $("#by-picture").onclick = () => $("#upload").click();
-$("#upload").onchange = ({ target }) => searchByPicture(target.files[0]).finally(() => { target.value = ""; });
+$("#upload").onchange = ({ target }) =>
+  searchByPicture(target.files[0]).finally(() => {
+    target.value = "";
+  });
 document.addEventListener("paste", (event) => searchByPicture(event.clipboardData.files[0]));
 document.addEventListener("dragover", (event) => event.preventDefault());
-document.addEventListener("drop", (event) => { event.preventDefault(); searchByPicture(event.dataTransfer.files[0]); });
-document.addEventListener("judged", ({ detail }) => detail.tags.every(({ word }) => library.words.includes(word)) || loadLibrary());
-addEventListener("unhandledrejection", (event) => { event.preventDefault(); showError(event.reason); });
+document.addEventListener("drop", (event) => {
+  event.preventDefault();
+  searchByPicture(event.dataTransfer.files[0]);
+});
+document.addEventListener(
+  "judged",
+  ({ detail }) => detail.tags.every(({ word }) => library.words.includes(word)) || loadLibrary(),
+);
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  showError(event.reason);
+});
 addEventListener("popstate", render);
 
 loadLibrary().then(render);

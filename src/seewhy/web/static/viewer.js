@@ -15,7 +15,7 @@ export function setUpViewer(learnedWords, onSearchLike) {
 }
 
 export async function openViewer({ id, file }, asked) {
-  const photo = shown = { id, asked, tags: [], word: asked[0] };
+  const photo = (shown = { id, asked, tags: [], word: asked[0] });
   $("#file").textContent = $("#large").alt = file;
   $("#large").src = `/photos/${id}/large`;
   choosePart(false);
@@ -31,19 +31,38 @@ export async function openViewer({ id, file }, asked) {
 
 function drawTags() {
   const focused = $("#tags :focus")?.getAttribute("aria-label");
-  const unlisted = shown.asked.filter((word) => word === shown.word && !shown.tags.some((tag) => tag.word === word));
+  const unlisted = shown.asked.filter(
+    (word) => word === shown.word && !shown.tags.some((tag) => tag.word === word),
+  );
   const tags = [...shown.tags, ...unlisted.map((word) => ({ word, source: "unlikely" }))];
-  $("#tags").replaceChildren(...tags.map(({ word, source, probability }) =>
-    element("li", { class: word === shown.word ? `${source} chosen` : source },
-      element("button", {
-        type: "button",
-        class: "word",
-        "aria-label": `Show where ${word} is`,
-        onclick: () => { heatIsOn = word !== shown.word || !heatIsOn; shown.word = word; drawTags(); drawHeat(); },
-      }, word),
-      element("span", {}, source === "unlikely" ? source : describe(source, probability)),
-      ...verdictButtons(shown.id, word, source))));
-  [...$("#tags").querySelectorAll("button")].find((button) => button.getAttribute("aria-label") === focused)?.focus();
+  $("#tags").replaceChildren(
+    ...tags.map(({ word, source, probability }) =>
+      element(
+        "li",
+        { class: word === shown.word ? `${source} chosen` : source },
+        element(
+          "button",
+          {
+            type: "button",
+            class: "word",
+            "aria-label": `Show where ${word} is`,
+            onclick: () => {
+              heatIsOn = word !== shown.word || !heatIsOn;
+              shown.word = word;
+              drawTags();
+              drawHeat();
+            },
+          },
+          word,
+        ),
+        element("span", {}, source === "unlikely" ? source : describe(source, probability)),
+        ...verdictButtons(shown.id, word, source),
+      ),
+    ),
+  );
+  [...$("#tags").querySelectorAll("button")]
+    .find((button) => button.getAttribute("aria-label") === focused)
+    ?.focus();
 }
 
 function drawHeat() {
@@ -55,9 +74,11 @@ function drawHeat() {
     if (source) heat.src = source;
     else heat.removeAttribute("src");
   }
-  $("#hint").textContent = source ? `Bright: where the model sees “${word}”.`
-    : word && heatIsOn ? `“${word}” has not been learned yet, so it has no heat map.`
-    : "Choose a tag to see where it is.";
+  $("#hint").textContent = source
+    ? `Bright: where the model sees “${word}”.`
+    : word && heatIsOn
+      ? `“${word}” has not been learned yet, so it has no heat map.`
+      : "Choose a tag to see where it is.";
 }
 
 async function step(by) {
@@ -103,18 +124,29 @@ export const viewerKeys = {
   n: () => $("#tags .chosen .wrong")?.click(),
   m: () => searchLike(shown.id),
   t: () => $("#new-tag").focus(),
-  h: () => { heatIsOn = !heatIsOn; drawHeat(); },
+  h: () => {
+    heatIsOn = !heatIsOn;
+    drawHeat();
+  },
 };
 
 $("#previous").onclick = viewerKeys.ArrowLeft;
 $("#next").onclick = viewerKeys.ArrowRight;
 $("#more").onclick = viewerKeys.m;
-$("#part").onclick = () => { drawHeat(); choosePart(!frame.classList.contains("choosing")); };
+$("#part").onclick = () => {
+  drawHeat();
+  choosePart(!frame.classList.contains("choosing"));
+};
 $("#close").onclick = () => dialog.close();
 $("#stage").onclick = ({ target }) => target.id === "stage" && dialog.close();
-$("#heat").onload = ({ target }) => { target.hidden = false; };
-$("#large").onload = ({ target }) => frame.style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
-$("#large").onerror = () => { $("#hint").textContent = "This photo cannot be read. Is its drive mounted?"; };
+$("#heat").onload = ({ target }) => {
+  target.hidden = false;
+};
+$("#large").onload = ({ target }) =>
+  frame.style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
+$("#large").onerror = () => {
+  $("#hint").textContent = "This photo cannot be read. Is its drive mounted?";
+};
 $("#add").onsubmit = async (event) => {
   event.preventDefault();
   const word = $("#new-tag").value;

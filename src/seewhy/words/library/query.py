@@ -18,6 +18,7 @@ from seewhy.words.lexicon import Lexicon
 MAX_TOKENS = 100
 _LONGEST_PHRASE = 6
 _OPERATORS = ("AND", "OR", "NOT")
+_FILLERS = frozenset(("a", "an", "the", "at", "by", "in", "of", "on", "to", "with", "is", "are"))
 _TOKEN = re.compile(r'"(?:[^"]|"")*"|[()"]|-(?=[^\s-])|[^\s(),"]+')
 _CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
 
@@ -112,7 +113,7 @@ class _Parser:
             case other:
                 raise SeewhyError(f"the query has {other} where a word should stand")
 
-    def words(self) -> str:
+    def words(self) -> Query:
         """The longest run of tokens that is one known word, such as `new york` or `black and white`."""
         for find in (self.lexicon.spelled, self.lexicon.find):
             for length in range(min(len(self.tokens), _LONGEST_PHRASE), 0, -1):
@@ -120,16 +121,19 @@ class _Parser:
                 if not any(token in _OPERATORS for token in run) and (word := find(" ".join(run))):
                     del self.tokens[:length]
                     return word
-        raise self.lexicon.unknown(self.tokens[0])
+        unknown = self.tokens.pop(0)
+        if unknown.lower() in _FILLERS and self.next_kind() in ("word", "phrase", "("):
+            return self.term()
+        raise self.lexicon.unknown(unknown)
 
     def phrase(self, text: str) -> Query:
         """A tag of several words or, as with words learned from captions, all of its words."""
         if word := self.lexicon.find(text):
             return word
-        parts = [word for part in text.split() if (word := self.lexicon.find(part))]
-        if not parts or len(parts) < len(text.split()):
+        parts = [self.lexicon.find(part) for part in text.split() if part.lower() not in _FILLERS]
+        if not parts or not all(parts):
             raise self.lexicon.unknown(text)
-        return _join("AND", list(parts))
+        return _join("AND", [part for part in parts if part])
 
     def next_kind(self) -> str:
         if not self.tokens:

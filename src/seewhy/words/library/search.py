@@ -39,7 +39,6 @@ class Ranking:
 @dataclass(frozen=True)
 class LearnedWord:
     topic: int
-    photos: int
     withheld: bool
 
 
@@ -60,10 +59,12 @@ class Snapshot:
 
     @cached_property
     def learned(self) -> dict[str, LearnedWord]:
+        """The model's words, the most used first."""
         rows = self.sql.execute(
-            "SELECT word, topic, photos, withheld FROM words WHERE model = ?", (self.model,)
+            "SELECT word, topic, withheld FROM words WHERE model = ? ORDER BY photos DESC, word",
+            (self.model,),
         )
-        return {word: LearnedWord(topic, photos, bool(withheld)) for word, topic, photos, withheld in rows}
+        return {word: LearnedWord(topic, bool(withheld)) for word, topic, withheld in rows}
 
     @cached_property
     def _own_words(self) -> list[str]:

@@ -9,23 +9,25 @@ from seewhy.words.tagging.evidence import CONTEXT
 
 MAX_PROBABILITY = 0.999  # only the user is certain
 _HIDDEN = 16
-_DECAY = 1.0
+_DECAY = 4.0
 _STEPS = 200
+_SLOPE = 8.0  # with all weights 0, the logit is _SLOPE × (the regression's score − ½)
 _UNLIKELY_SCORE = 0.03
 _UNLIKELY_KEPT = 15  # for each photo
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A fixed curve of the regression's score, plus a network that weight decay pulls to nothing.
+    """A fixed curve of the regression's score, bent by a network that weight decay pulls to nothing.
 
-    A large collection thus gets its own calibration, and a dozen photos get a sensible one.
+    A large collection thus gets its own calibration, and a dozen photos get a sensible one. More evidence
+    never lowers a probability: a free network would learn that a left-out photo weakens its own words.
     """
 
     mean: np.ndarray  # (E,)
     scale: np.ndarray  # (E,)
     inner: np.ndarray  # (E + 1, H), with the bias last
-    outer: np.ndarray  # (H + 1,)
+    outer: np.ndarray  # (H + 2,), with the change of the fixed curve's slope and the bias last
 
     @classmethod
     def fit(
@@ -38,49 +40,58 @@ class Calibration:
         evidence, truth, weights = map(np.concatenate, thinned)
         mean = evidence.sum(axis=0) / max(len(evidence), 1)  # there may be none
         scale = np.sqrt(np.square(evidence - mean).sum(axis=0) / max(len(evidence), 1) + 0.0025)
-        inputs, prior = _with_bias((evidence - mean) / scale), _prior(evidence)
+        inputs = _inputs(evidence, mean, scale)
 
         def split(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            inner, outer = np.split(parameters.astype(np.float32), [-_HIDDEN - 1])
+            inner, outer = np.split(parameters.astype(np.float32), [-_HIDDEN - 2])
             return inner.reshape(-1, _HIDDEN), outer
 
         def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = cross_entropy(*split(parameters), inputs, prior, truth, weights)
+            value, gradient = cross_entropy(*split(parameters), inputs, evidence[:, 0], truth, weights)
             return value + _DECAY * parameters @ parameters, gradient + 2 * _DECAY * parameters
 
-        floor = np.zeros((inputs.shape[1] + 1, _HIDDEN))  # of `inner`, then of `outer` but for its bias
-        floor[-CONTEXT - 2 : -1] = -np.inf
-        floor = np.append(floor, -np.inf)
+        inner_floor = np.zeros((inputs.shape[1], _HIDDEN))
+        inner_floor[-CONTEXT - 1 :] = -np.inf
+        floor = np.concatenate([inner_floor.ravel(), np.zeros(_HIDDEN), [-0.9, -np.inf]])
         start = rng.normal(0, 0.2, len(floor))
         start = np.where(floor < 0, start, np.abs(start))
-        found = minimize(
-            loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(floor), options={"maxiter": _STEPS}
-        )
+        found = minimize(loss, start, jac=True, bounds=Bounds(floor), options={"maxiter": _STEPS})
         return cls(mean, scale, *split(found.x))
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
         """Probabilities (n, W) from evidence (n, W, E)."""
-        hidden = np.tanh((evidence - self.mean) / self.scale @ self.inner[:-1] + self.inner[-1])
-        return _sigmoid(_prior(evidence) + hidden @ self.outer[:-1] + self.outer[-1]).clip(
-            max=MAX_PROBABILITY
-        )
+        hidden = np.tanh(_inputs(evidence, self.mean, self.scale) @ self.inner)
+        return _sigmoid(_logits(hidden, evidence[..., 0], self.outer)).clip(max=MAX_PROBABILITY)
 
 
 def cross_entropy(
     inner: np.ndarray,
     outer: np.ndarray,
     inputs: np.ndarray,
-    prior: np.ndarray,
+    scores: np.ndarray,
     truth: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The weighted loss of the network, and its gradient for `inner` and `outer` in one vector."""
     hidden = np.tanh(inputs @ inner)
-    logits = prior + hidden @ outer[:-1] + outer[-1]
+    logits = _logits(hidden, scores, outer)
     errors = weights * (_sigmoid(logits) - truth)
-    of_inner = (inputs.T * errors) @ (1 - hidden**2) * outer[:-1]
+    of_inner = (inputs.T * errors) @ (1 - hidden**2) * outer[:-2]
+    of_outer = [*errors @ hidden, _SLOPE * errors @ scores, errors.sum()]
     value = (weights * (np.logaddexp(0, logits) - truth * logits)).sum(dtype=np.float64)
-    return float(value), np.concatenate([of_inner.ravel(), errors @ hidden, [errors.sum()]])
+    return float(value), np.append(of_inner, of_outer)
+
+
+def _inputs(evidence: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return np.concatenate([(evidence - mean) / scale, np.ones_like(evidence[..., :1])], axis=-1)
+
+
+def _logits(hidden: np.ndarray, scores: np.ndarray, outer: np.ndarray) -> np.ndarray:
+    return _SLOPE * ((1 + outer[-2]) * scores - 0.5) + hidden @ outer[:-2] + outer[-1]
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
 
 
 def _thinned(evidence: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -89,15 +100,3 @@ def _thinned(evidence: np.ndarray, truth: np.ndarray, rng: np.random.Generator) 
     chance = np.where(is_telling, 1, min(1, _UNLIKELY_KEPT / max(truth.shape[1], 1))).astype(np.float32)
     kept = rng.random(truth.shape) < chance
     return evidence[kept], truth[kept], 1 / chance[kept]
-
-
-def _prior(evidence: np.ndarray) -> np.ndarray:
-    return 8 * evidence[..., 0] - 4
-
-
-def _with_bias(rows: np.ndarray) -> np.ndarray:
-    return np.hstack([rows, np.ones_like(rows[:, :1])])
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))

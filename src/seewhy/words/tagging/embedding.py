@@ -7,13 +7,12 @@ import numpy as np
 from seewhy.words.tagging.features import chunks, principal_axes, unit
 from seewhy.words.tagging.stored import rounded
 
-MIN_SIMILARITY = 0.5
+MIN_SIMILARITY = 0.5  # from here on, four pairs of photos in five share a word
 LOOK_DIMENSIONS = 176
 WORD_DIMENSIONS = 80
-_WORD_WEIGHT = 1.0
-_RARITY = 0.25
-_POWER = 1.0
-_PULL = 1.5
+_WORD_WEIGHT = 1.25
+_RARITY = 0.25  # a word counts by this power of one over its frequency
+_PULL = 0.8  # more finds more photos of the same kind, and less often the very photo that a crop is from
 _NEIGHBOURS = 40
 _PHOTOS_PER_NEIGHBOUR = 50
 
@@ -29,7 +28,6 @@ class Embedding:
     @classmethod
     def fit(cls, features: np.ndarray, probabilities: np.ndarray) -> "Embedding":
         """From a sample of photos: `features` (R, D) and word `probabilities` (R, W); W may be 0."""
-        probabilities = probabilities**_POWER
         mean = probabilities.mean(axis=0)
         weights = (mean + 5 / len(features)) ** -_RARITY
         weighted = (probabilities - mean) * weights
@@ -40,7 +38,7 @@ class Embedding:
                 principal_axes(weighted, WORD_DIMENSIONS) * weights[:, None] * _WORD_WEIGHT / length
             )
         bare = cls(axes, mean, features[:0])
-        return replace(bare, references=rounded(bare._joined(features, probabilities ** (1 / _POWER))))
+        return replace(bare, references=rounded(bare._joined(features, probabilities)))
 
     @property
     def dimensions(self) -> int:
@@ -59,5 +57,5 @@ class Embedding:
         return unit(vectors)
 
     def _joined(self, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        words = (probabilities**_POWER - self.word_mean) @ self.word_axes
+        words = (probabilities - self.word_mean) @ self.word_axes
         return unit(np.hstack([features[:, :LOOK_DIMENSIONS], words]))

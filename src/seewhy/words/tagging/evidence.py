@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seewhy.words.tagging.rates import WordRates
 from seewhy.words.tagging.reliability import MIN_PHOTOS
 from seewhy.words.tagging.ridge import fit_ridge, kernel
 from seewhy.words.tagging.stored import rounded
@@ -14,7 +13,7 @@ from seewhy.words.tagging.stored import rounded
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-CONTEXT = 3
+CONTEXT = 3  # the last numbers speak neither for nor against: they say how to weigh the others
 MAX_LANDMARKS = 5000
 _MAX_REJECTIONS = 1000  # of each word, and as landmarks
 _VOTE_SHARPNESS = (10, 25)
@@ -25,16 +24,15 @@ class HeldOut:
     """For photos that were learned from: what is needed to judge each of them without its own words."""
 
     scores: np.ndarray  # (n, W) of the regression
-    tags: "csr_array"  # (n, W)
     places: np.ndarray  # (n,) among the landmarks, or -1
 
     def __getitem__(self, rows: slice | np.ndarray) -> "HeldOut":
-        return HeldOut(self.scores[rows], self.tags[rows], self.places[rows])
+        return HeldOut(self.scores[rows], self.places[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Three witnesses: a kernel regression, the most similar tagged photos, and the dictionary."""
+    """Two witnesses: a kernel regression, and the most similar tagged photos, which see rare words better."""
 
     landmarks: np.ndarray  # (M, D) features of photos: first the voters, then photos with rejections
     coefficients: np.ndarray  # (M, W)
@@ -42,13 +40,11 @@ class Evidence:
     holders: np.ndarray  # the voters that have each word, word after word
     starts: np.ndarray  # (W + 1,) of each word in `holders`
     photos: np.ndarray  # (W,) how many photos had each word
-    dictionary: WordRates
 
     @classmethod
     def fit(
         cls,
         features: np.ndarray,
-        counts: "csr_array",
         tags: "csr_array",
         rejected: dict[int, np.ndarray],
         rng: np.random.Generator,
@@ -63,20 +59,10 @@ class Evidence:
         places = np.full(len(features), -1)
         places[voters] = np.arange(len(voters))
         photos = tags.sum(axis=0).astype(np.int32)
-        evidence = cls(
-            landmarks,
-            coefficients,
-            len(voters),
-            by_word.indices,
-            by_word.indptr,
-            photos,
-            WordRates.fit(counts, tags),
-        )
-        return evidence, HeldOut(scores, tags, places)
+        evidence = cls(landmarks, coefficients, len(voters), by_word.indices, by_word.indptr, photos)
+        return evidence, HeldOut(scores, places)
 
-    def __call__(
-        self, features: np.ndarray, counts: np.ndarray, held_out: HeldOut | None = None
-    ) -> np.ndarray:
+    def __call__(self, features: np.ndarray, held_out: HeldOut | None = None) -> np.ndarray:
         """(n, W, E). The first number is the regression's score."""
         similarities = features @ self.landmarks.T
         if held_out is None:
@@ -90,7 +76,6 @@ class Evidence:
         columns = [
             scores,
             *self._neighbours(similarities, best),
-            *self.dictionary.evidence(counts, held_out.tags if held_out else None),
             scores.max(axis=1, keepdims=True),
             best,
             np.log(self.photos.clip(min=MIN_PHOTOS), dtype=np.float32),
@@ -98,7 +83,7 @@ class Evidence:
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
     def _neighbours(self, similarities: np.ndarray, best: np.ndarray) -> list[np.ndarray]:
-        """The best similarity of all and of each word's photos; each word's share of the near ones' votes."""
+        """The best similarity among each word's photos, and the word's share of the near photos' votes."""
         of_holders = similarities[:, self.holders]
         columns = [self._by_word(np.maximum, of_holders).clip(min=0)]
         for sharpness in _VOTE_SHARPNESS:

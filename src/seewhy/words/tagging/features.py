@@ -41,12 +41,11 @@ class Features:
 
 def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     """(P, at most `count`). Where there are too few rows to fix them, the most variable columns fill in."""
-    from scipy.linalg import eigh
+    from sklearn.utils.extmath import randomized_svd
 
     scatter = rows.T @ rows
     scatter[np.diag_indices_from(scatter)] *= 1.01
-    size = len(scatter)
-    return rounded(eigh(scatter, subset_by_index=(max(0, size - count), size - 1))[1][:, ::-1])
+    return rounded(randomized_svd(scatter, min(count, len(scatter)), n_iter=2, random_state=0)[0])
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from seewhy.words.tagging.calibration import Calibration
 from seewhy.words.tagging.evidence import Evidence
 from seewhy.words.tagging.features import chunks
+from seewhy.words.tagging.rates import WordRates
 from seewhy.words.tagging.reliability import MIN_PHOTOS, best_threshold, judge_word
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _CALIBRATION_PHOTOS = 5000
 class Tagger:
     evidence: Evidence
     calibration: Calibration
+    rates: WordRates  # for `where`
     precision: np.ndarray  # (W,) each word's average precision, every photo left out in turn
     withheld: np.ndarray  # (W,) bool
     threshold: float  # from here on, a word is worth showing
@@ -40,11 +42,11 @@ class Tagger:
         photos, words = rejected.nonzero()
         against = {int(word): features[photos[words == word]] for word in np.unique(words)}
         tagged = np.flatnonzero(np.diff(tags.indptr))
-        features, counts, tags = features[tagged], counts[tagged], tags[tagged]
-        evidence, held_out = Evidence.fit(features, counts, tags, against, rng)
+        features, tags = features[tagged], tags[tagged]
+        evidence, held_out = Evidence.fit(features, tags, against, rng)
 
         def unseen(rows: slice | np.ndarray) -> np.ndarray:
-            return evidence(features[rows], counts[rows].toarray(), held_out[rows])
+            return evidence(features[rows], held_out[rows])
 
         # Left out, the only photo of a word would be known by the lack of any other.
         words = evidence.photos >= MIN_PHOTOS
@@ -64,8 +66,10 @@ class Tagger:
         ]
         precision, withheld = map(np.array, zip(*verdicts, strict=True))
         threshold = best_threshold(probabilities[probabilities > 0.1], probabilities[tags.nonzero()])
-        return cls(evidence, calibration, precision, withheld, threshold)
+        return cls(evidence, calibration, WordRates.fit(counts[tagged], tags), precision, withheld, threshold)
 
-    def __call__(self, features: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def __call__(self, features: np.ndarray) -> np.ndarray:
         """The probability of every word, (n, W), withheld ones too."""
-        return self.calibration(self.evidence(features, counts))
+        return np.concatenate(
+            [self.calibration(self.evidence(features[rows])) for rows in chunks(len(features))]
+        )

@@ -1,0 +1,43 @@
+"""Time and memory of fitting the tagger, on generated photo vectors, as the collection grows tenfold."""
+
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from seewhy.words.model import WordsModel
+from seewhy.words.vocabulary import Vocabulary
+
+KINDS, WORDS, GAUSSIANS = 500, 1000, 2048
+
+
+def drawn(choices, kinds, each, width, rng):
+    """For each photo, counts of `each` draws from the `choices` of its kind."""
+    columns = choices[kinds[:, None], rng.integers(choices.shape[1], size=(len(kinds), each))].ravel()
+    rows = np.arange(len(kinds)).repeat(each)
+    return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(kinds), width))
+
+
+def measure(count):
+    rng = np.random.default_rng(0)
+    kinds, words = rng.integers(KINDS, size=count), tuple(f"word{number}" for number in range(WORDS))
+    learned = SimpleNamespace(
+        kept=np.arange(count),
+        vectors=rng.standard_normal((KINDS, 768), "f")[kinds] + 2 * rng.standard_normal((count, 768), "f"),
+        gaussian_counts=drawn(rng.integers(GAUSSIANS, size=(KINDS, 200)), kinds, 176, GAUSSIANS, rng),
+        word_matrix=drawn(rng.integers(WORDS, size=(KINDS, 6)), kinds, 5, WORDS, rng).minimum(1),
+        codebook=SimpleNamespace(words=words, vocabulary=Vocabulary(words)),
+    )
+    started = time.perf_counter()
+    WordsModel.fit(learned)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    return f"| {count:,} | {time.perf_counter() - started:.0f} s | {peak:.1f} GB |"
+
+
+if __name__ == "__main__":
+    print(f"| tagged photos, {WORDS:,} words | time | peak memory |\n|---|---|---|")
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        print(*pool.map(measure, (5_000, 50_000)), sep="\n")

@@ -1,0 +1,93 @@
+"""Quality of tags, search and `where`: learned from a data set's train folder, scored on its test folder."""
+
+import argparse
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from PIL import Image
+from sklearn.kernel_ridge import KernelRidge
+
+from seewhy.media.images import image_header, open_image
+from seewhy.words.collection import read_collection
+from seewhy.words.encoding import encode
+from seewhy.words.evaluation import search_by_example
+from seewhy.words.learning import Settings, learn
+from seewhy.words.model import WordsModel
+from seewhy.words.tagging import features
+from seewhy.words.tagging.features import unit
+from seewhy.words.tagging.scoring import score_tags
+from seewhy.words.where import locate
+
+TILE = (224, 154)
+
+
+def plain(learned, asked):
+    """Kernel ridge regression on DINOv2's photo vector; by example, the vector and its predicted tags."""
+    known, new = (unit(rows.vectors - learned.vectors.mean(axis=0)) for rows in (learned, asked))
+    ridge = KernelRidge(0.3, kernel="rbf", gamma=1).fit(known, learned.word_matrix.toarray())
+    joined = [unit(np.hstack([rows, unit(ridge.predict(rows))])) for rows in (known, new)]
+    return ridge.predict(new), *joined
+
+
+def ours(model, learned, asked):
+    probabilities, vectors = model.read_encoded(asked)
+    return probabilities, model.read_encoded(learned).vector, vectors
+
+
+def mosaic_hits(model, photos, rng):
+    """For each word, four landscape photos in one picture, one of which has it. Is the peak in that one?"""
+    photos = [photo for photo in photos if (size := image_header(photo.path)).width > size.height]
+    tags = model.codebook.vocabulary.matrix(photo.words for photo in photos).toarray() > 0
+    for column, word in enumerate(model.codebook.words):
+        having, lacking = np.flatnonzero(tags[:, column]), np.flatnonzero(~tags[:, column])
+        if len(having) and len(lacking) >= 3:
+            place, mosaic = rng.integers(4), Image.new("RGB", (2 * TILE[0], 2 * TILE[1]))
+            for tile, index in enumerate(np.insert(rng.choice(lacking, 3, False), place, rng.choice(having))):
+                mosaic.paste(
+                    open_image(photos[index].path).resize(TILE), (tile % 2 * TILE[0], tile // 2 * TILE[1])
+                )
+            x, y = locate(model, mosaic, word).peak
+            yield (x > 0.5) + 2 * (y > 0.5) == place
+
+
+def main(root, descriptor, kept, mosaic_rounds):
+    rng = np.random.default_rng(0)
+    train, test = (read_collection(root / half).photos for half in ("train", "test"))
+    words = [[word for word in photo.words if rng.random() < kept] for photo in train]
+    learned = learn([photo.path for photo in train], words, Settings(descriptor=descriptor))
+    asked, model = encode(learned.codebook, [photo.path for photo in test]), WordsModel.fit(learned)
+    truth = learned.codebook.vocabulary.matrix(photo.words for photo in test).toarray() > 0
+
+    results = {"seewhy": ours(model, learned, asked)}
+    if descriptor == "dinov2":
+        with patch.object(features, "HISTOGRAM_WEIGHT", 0):
+            results["without the dictionary"] = ours(WordsModel.fit(learned), learned, asked)
+        results["plain DINOv2"] = plain(learned, asked)
+    print("| % | tag F1 | search by word, mAP | search by example, mAP |\n|---|---|---|---|")
+    labels = [np.array([photo.label or "" for photo in half]) for half in (train, test)]
+    for name, (scores, known, new) in results.items():
+        figures = [f"{100 * figure:.1f}" for figure in score_tags(scores, truth).values()]
+        example = f"{100 * search_by_example(known, labels[0], new, labels[1]):.1f}" if labels[1][0] else ""
+        print(f"| {name} |", " | ".join([*figures, example]), "|")
+
+    shown = results["seewhy"][0] * ~model.tagger.withheld
+    print("\n| probability | tags | right, % | of all true tags, % |\n|---|---|---|---|")
+    for low, high in [(0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (model.tagger.threshold, 1)]:
+        hits = truth[(shown >= low) & (shown < high)]
+        shares = 100 * hits.sum() / np.array([max(len(hits), 1), truth.sum()])
+        print(f"| {low} to {high} | {len(hits)} | {shares[0]:.1f} | {shares[1]:.1f} |")
+    print(f"\n{model.tagger.withheld.sum()} of {truth.shape[1]} withheld; {truth.any(axis=0).sum()} scored")
+    if hits := [hit for _ in range(mosaic_rounds) for hit in mosaic_hits(model, test, rng)]:
+        print(f"The mosaic game: {100 * np.mean(hits):.1f}% of {len(hits)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--set", default="corel5k", help="a folder of DATA/words")
+    parser.add_argument("--descriptor", default="dinov2", choices=["dinov2", "sift"])
+    parser.add_argument("--kept", type=float, default=1, help="the share of the training tags to learn from")
+    parser.add_argument("--mosaics", type=int, default=2, help="for each word")
+    options = parser.parse_args()
+    main(options.data / "words" / options.set, options.descriptor, options.kept, options.mosaics)

@@ -1,0 +1,123 @@
+"""The tagger on planted data, whose true probabilities are known."""
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.sparse import csr_array
+from sklearn.metrics import average_precision_score
+
+from seewhy.words.tagging import evidence
+from seewhy.words.tagging.calibration import cross_entropy
+from seewhy.words.tagging.features import unit
+from seewhy.words.tagging.reliability import average_precision
+from seewhy.words.tagging.scoring import score_tags
+from seewhy.words.tagging.tagger import Tagger
+
+KINDS = 10
+CENTRES = np.random.default_rng(0).normal(size=(KINDS, 64))
+
+
+def planted(count, seed):
+    """Photos of ten kinds, and a word for each kind."""
+    kinds = np.arange(count) % KINDS
+    points = unit(CENTRES[kinds] + 0.8 * np.random.default_rng(seed).normal(size=(count, 64)))
+    return points.astype(np.float32), np.eye(KINDS, dtype=np.float32)[kinds]
+
+
+def fit(points, tags, rejected=None):
+    counts, tags = csr_array(np.ones((len(points), 1))), csr_array(tags, dtype=np.float32)
+    return Tagger.fit(
+        points,
+        counts,
+        tags,
+        csr_array(tags.shape if rejected is None else rejected),
+        np.random.default_rng(0),
+    )
+
+
+NEW, TRUTH = planted(200, 1)
+
+
+@pytest.mark.parametrize("share", [0.9, 0.5])
+def test_probabilities_are_calibrated_to_the_share_of_tags_that_are_given(share):
+    points, tags = planted(600, 2)
+    given = tags * (np.random.default_rng(3).random(tags.shape) < share)
+    tagger = fit(points, np.column_stack([given, np.ones(600)]))
+    probabilities = tagger(NEW)[:, :KINDS]
+    assert probabilities[TRUTH > 0].mean() == pytest.approx(share, abs=0.05)
+    assert np.array_equal(probabilities.argmax(axis=1), TRUTH.argmax(axis=1))
+    assert (probabilities[TRUTH > 0] >= tagger.threshold).mean() > 0.95
+    assert probabilities[TRUTH == 0].max() < tagger.threshold
+
+
+def test_words_that_cannot_be_predicted_are_withheld():
+    points, tags = planted(300, 2)
+    chance = np.random.default_rng(3).random((300, 3)) < (0.03, 0.3, 0.7)
+    tagger = fit(points, np.column_stack([tags, chance, np.arange(300) == 0, np.ones(300)]))
+    assert tagger.withheld.tolist() == [False] * KINDS + [True] * 5
+
+
+def test_photos_without_words_are_no_evidence():
+    points, tags = planted(100, 2)
+    tags[50:] = 0
+    assert np.array_equal(fit(points, tags)(NEW), fit(points[:50], tags[:50])(NEW))
+
+
+def test_rejections_silence_a_look_alike_that_was_never_tagged():
+    points, tags = planted(200, 2)
+    twist = np.random.default_rng(4).normal(size=64).astype(np.float32) / 12
+    alike, new_alike = unit(planted(50, 5)[0][::KINDS] + twist), unit(NEW[::KINDS] + twist)
+    rejected = np.zeros((205, KINDS))
+    rejected[200:, 0] = 1
+    before, after = (
+        fit(points, tags),
+        fit(np.concatenate([points, alike]), np.pad(tags, ((0, 5), (0, 0))), rejected),
+    )
+    assert (before(new_alike)[:, 0] >= before.threshold).all()
+    assert (after(new_alike)[:, 0] >= after.threshold).mean() <= 0.1
+    assert np.array_equal(after(NEW) >= after.threshold, TRUTH > 0)
+
+
+def test_past_the_landmarks_a_rare_word_is_still_learned(monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_LANDMARKS", 60)
+    points, tags = planted(1000, 2)
+    keep = (tags[:, 0] == 0) | (np.arange(1000) < 60)
+    tagger = fit(points[keep], tags[keep])
+    assert len(tagger.evidence.landmarks) == 60
+    assert np.array_equal(tagger(NEW) >= tagger.threshold, TRUTH > 0)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_one_photo_a_word_gives_finite_withheld_answers(count):
+    points, tags = planted(count, 2)
+    tagger = fit(points, tags[:, :count])
+    assert tagger.withheld.all()
+    assert tagger(NEW)[:, 0].argmax() % KINDS == 0
+
+
+def test_the_calibration_gradient():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(40, 3)), rng.normal(size=40), rng.random(40) < 0.5, rng.random(40)
+
+    def loss(parameters):
+        return cross_entropy(parameters[:6].reshape(3, 2), parameters[6:], *data)
+
+    start = rng.normal(size=10)
+    assert loss(start)[1] == pytest.approx(approx_fprime(start, lambda x: loss(x)[0]), abs=1e-4)
+
+
+def test_average_precision_agrees_with_scikit_learn_on_ties():
+    rng = np.random.default_rng(0)
+    scores, truth = rng.integers(6, size=50), rng.random(50) < 0.3
+    assert average_precision(scores, truth) == pytest.approx(average_precision_score(truth, scores))
+
+
+def test_tag_f1_averages_over_the_words_of_the_test_photos():
+    scores = np.array([[7, 6, 5, 4, 3, 2, 1], [1, 7, 6, 5, 4, 3, 2]])
+    truth = np.array([[1, 1, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 0, 0]], bool)
+    precision, recall = (1 + 0.5 + 0) / 3, (1 + 1 + 0) / 3
+    expected = {
+        "tag_f1": 2 * precision * recall / (precision + recall),
+        "search_by_word_map": (1 + 0.5 + 0.5) / 3,
+    }
+    assert score_tags(scores, truth) == pytest.approx(expected)
