@@ -15,12 +15,13 @@ import click
 import faiss
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import SpectralCoclustering
+from sklearn.cluster import KMeans, SpectralCoclustering
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import average_precision_score
 
 from seewhy.cdbcc import CDBCC
 from seewhy.runtime.threads import limit_threads
+from seewhy.words.codebook import Space
 from seewhy.words.collection import Photo, read_collection
 from seewhy.words.encoding import encode
 from seewhy.words.evaluation import code_vectors, score_codes
@@ -39,23 +40,28 @@ FITS = {
 
 
 def codes(fit: str, train: Sequence[Photo], test: Sequence[Photo], settings: Settings) -> Iterator[tuple]:
-    """Named codes of all the photos: by one of `FITS`, and by the variants that share its Gaussians."""
+    """Named codes of all the photos: by one of `FITS` and, for the first seed, by its variants."""
     words, paths = [photo.words for photo in train], [photo.path for photo in (*train, *test)]
     codebook, _ = learn_codebook(paths[: len(train)], words, replace(settings, **FITS[fit]))
-    encoded = encode(codebook, paths)
+    encoded, size = encode(codebook, paths), codebook.size
     yield fit, encoded.codes
-    if fit == "k-means":
-        yield "k-means, patches shared out", encode(replace(codebook, soft=True), paths).codes
-    if fit == "default":
-        yield (
-            "default, patches not shared",
-            encoded.gaussian_counts @ np.eye(codebook.size)[codebook.visual_words],
-        )
+
+    def variant(**changes) -> np.ndarray:
+        return encode(replace(codebook, **changes), paths).codes
+
+    if fit == "k-means" and settings.seed == 0:
+        yield "k-means, soft codes", variant(soft=True)
+    if fit == "default" and settings.seed == 0:
+        yield "default, hard codes", encoded.gaussian_counts @ np.eye(size)[codebook.visual_words]
         counts = (encoded.gaussian_counts[: len(train)].T @ codebook.vocabulary.matrix(words)).toarray()
-        spectral = SpectralCoclustering(codebook.size, random_state=settings.seed).fit(counts + 1e-6)
+        spectral = SpectralCoclustering(size, n_init=3, random_state=0).fit(counts + 1e-6)
+        yield "spectral co-clustering of its R", variant(visual_words=spectral.row_labels_)
+        pool = gather(settings.descriptor, paths[: len(train)], 110_000, settings.sample_size, seed=0)
+        points = pool.project(Space(codebook.centre, codebook.projection, codebook.radius), pool.sample)
+        means = KMeans(size, max_iter=100, random_state=0).fit(points).cluster_centers_
         yield (
-            "spectral co-clustering",
-            encode(replace(codebook, visual_words=spectral.row_labels_), paths).codes,
+            "k-means in its space, coded alike",
+            variant(means=means, bonuses=0, visual_words=np.arange(size)),
         )
 
 
@@ -86,22 +92,24 @@ def quality(folder: Path, score, title: str, fits: Sequence[str], seeds: int) ->
     )
     for fit in fits:
         rows: dict[str, list[list[float]]] = {}
-        for (descriptor, size), seed in product(COLUMNS, range(seeds)):
+        for (descriptor, size), seed in product(
+            COLUMNS, range(seeds if fit in ("k-means", "default") else 1)
+        ):
             for name, found in codes(fit, train, test, Settings(size, descriptor, seed=seed)):
                 rows.setdefault(name, []).append(score(train, test, *np.split(found, [len(train)])))
                 print(name, descriptor, size, seed, np.round(rows[name][-1], 4), file=sys.stderr)
         for name, figures in rows.items():
-            means = 100 * np.reshape(figures, (len(COLUMNS), seeds, 2)).mean(axis=1)
+            means = 100 * np.reshape(figures, (len(COLUMNS), -1, 2)).mean(axis=1)
             print(
                 f"| {name} | {' | '.join(f'{one:.1f} / {other:.1f}' for one, other in means)} |", flush=True
             )
 
 
 def sift_sample(photos: Sequence[Photo], count: int) -> tuple[np.ndarray, sparse.csr_array]:
-    pool = gather("sift", [photo.path for photo in photos], count + len(photos), 0, None)
+    pool = gather("sift", [photo.path for photo in photos], 10**6 + len(photos), count, seed=0)
     words = [photo.words for photo in photos]
-    return pool.descriptors[:count].astype(np.float32), Vocabulary.fit(words).matrix(words)[
-        pool.owners[:count]
+    return pool.descriptors[pool.sample].astype(np.float32), Vocabulary.fit(words).matrix(words)[
+        pool.owners[pool.sample]
     ]
 
 
@@ -143,16 +151,14 @@ def scale(photos: Sequence[Photo]) -> None:
         f"\n| scale | |\n|---|---|\n| peak memory of `learn` on 50,000 photos | {peak:.2f} GB |", flush=True
     )
     small, large = (seconds(CDBCC(256, random_state=0).fit, *sift_sample(photos, n)) for n in (10**5, 10**6))
-    print(
-        f"| fit of 1,000,000 descriptors ÷ that of 100,000 | {large:.0f} s ÷ {small:.1f} s = {large / small:.1f}× |"
-    )
+    print(f"| fit of 1,000,000 descriptors; 100,000 | {large:.0f} s; {small:.1f} s: {large / small:.1f}× |")
 
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(["speed", "scale", "captions", "quality"]))
 @click.option("--data", type=Path, default="../shared/data")
 @click.option("--fit", "fits", type=click.Choice(list(FITS)), multiple=True, default=list(FITS))
-@click.option("--seeds", default=3)
+@click.option("--seeds", default=3, help="For k-means and the default. The other rows take one.")
 @click.option("--threads", default=2)
 def main(parts: tuple[str, ...], data: Path, fits: tuple[str, ...], seeds: int, threads: int) -> None:
     limit_threads(threads)

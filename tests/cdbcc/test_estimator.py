@@ -105,17 +105,18 @@ def test_any_covariances_are_one_linear_map_away():
     assert mixed.trace_.log_joint[-1] + jacobian == pytest.approx(plain.trace_.log_joint[-1], abs=15)
 
 
-def test_repeated_words_count_for_less():
+def test_less_evidence_gives_broader_topics():
     planted = plant()
-    assert CDBCC(3, random_state=0).fit(planted.x, planted.words).evidence_ > 0.7
-    assert 0.07 < CDBCC(3, random_state=0).fit(planted.x, 10 * planted.words).evidence_ < 0.15
+    repeated = 50 * planted.words
+    assert CDBCC(3, random_state=0).fit(planted.x, repeated).n_topics_ > 8
+    assert_recovers(CDBCC(3, topic_evidence=100, random_state=0).fit(planted.x, repeated), planted)
 
 
 def test_stops_when_the_log_joint_settles():
-    planted = plant()
-    model = CDBCC(3, start_gaussians=1, random_state=0).fit(planted.x, planted.words)
+    planted = plant(depth=2)
+    model = CDBCC(3, random_state=0).fit(planted.x, planted.words)
     assert model.converged_
-    assert 2 < len(model.trace_) < 20
+    assert 2 < len(model.trace_) < model.max_sweeps
     assert model.trace_.log_joint[-1] > model.trace_.log_joint[0]
     cut = clone(model).set_params(max_sweeps=1).fit(planted.x, planted.words)
     assert (cut.converged_, cut.trace_.tolist()) == (False, model.trace_[:1].tolist())
@@ -172,7 +173,7 @@ def test_degenerate_data_gives_a_finite_model(x, words, settings):
     [
         ({"method": "other"}, np.ones((4, 2)), "choose"),
         ({"n_gaussians": 0}, np.ones((4, 2)), "n_gaussians"),
-        ({"evidence": 0}, np.ones((4, 2)), "positive"),
+        ({"topic_evidence": 0}, np.ones((4, 2)), "positive"),
         ({"noise_covariance": [[1, 2], [2, 1]]}, np.ones((4, 2)), "positive definite"),
         ({}, np.ones((3, 2)), "inconsistent"),
         ({}, -np.ones((4, 2)), "Negative"),

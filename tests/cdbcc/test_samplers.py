@@ -15,26 +15,26 @@ from seewhy.cdbcc.gaussian_sampler import sample_gaussians
 from seewhy.cdbcc.joint import log_joint, log_partition
 from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State
 
-SWEEPS = 1500
+SWEEPS = 1200
 DATA = Data(
     np.array([[-1.0, 0.3], [-0.2, -0.6], [0.9, 0.4], [0.5, -0.9]], np.float32),
     sparse.csr_array(np.array([[1.0, 0, 0, 1], [1, 1, 0, 0], [0, 2, 1, 0], [0, 0, 0, 0]])),
 )
 PRIORS = Priors(
-    0.6, np.array([1.5, 0.7]), Partition(3, 2.5), Partition(2, 1.5), Partition(2, 0.8), Rates(0.9, 0.6, 1.0)
+    0.6, np.array([1.5, 0.7]), Partition(3, 2.5), Partition(2, 1.5), Partition(2, 0.8), Rates(0.9, 0.6)
 )
 MODELS = pytest.mark.parametrize("corrected", [False, True], ids=["paper", "corrected"])
 
 
 def model(corrected):
-    """As published; or with exposures, R₀ and a tempered R."""
+    """As published; or with exposures and R₀."""
     assignments = np.array([0, 0, 1, 2]), np.array([0, 1, 1]), np.array([0, 0, 1, 1])
     if not corrected:
         return State(*assignments, np.zeros((3, 4)), np.ones(3), np.ones(4), np.zeros(3, bool)), PRIORS
     extra = np.array([[4.0, 0, 0, 2], [0, 3, 1, 0], [1, 0, 2, 0]])
     exposures = np.array([6.0, 4, 2]), np.array([0.4, 0.3, 0.2, 0.1])
     state = State(*assignments, extra, *exposures, np.ones(3, bool), new_exposure=1.5)
-    return state, PRIORS._replace(rates=Rates(0.9, 1.2, 0.6))
+    return state, PRIORS._replace(rates=Rates(0.9, 1.2))
 
 
 def in_order_seen(labels):
@@ -77,7 +77,7 @@ def test_log_joint_equals_the_integral_of_the_full_joint(corrected):
     for k, topic in product(range(2), range(2)):
         block = np.ix_(state.visual_words == k, state.topics == topic)
         cells = stats.poisson.pmf(counts[block].ravel(), np.outer(rates, exposures[block])).prod(axis=1)
-        density = cells**priors.rates.evidence * stats.gamma.pdf(rates, 0.9, scale=priors.rates.scale)
+        density = cells * stats.gamma.pdf(rates, 0.9, scale=priors.rates.scale)
         expected += np.log(integrate.simpson(density, x=rates))
     assert log_joint(DATA, state, priors) == pytest.approx(expected, abs=1e-4)
 

@@ -14,6 +14,7 @@ from textures import PAIRS, picture, write_photos
 from threadpoolctl import threadpool_limits
 
 from seewhy import SeewhyError, VisualDictionary
+from seewhy.cdbcc import CDBCC
 from seewhy.words import learning
 from seewhy.words.codebook import Codebook
 from seewhy.words.evaluation import score_codes, search_by_example
@@ -60,7 +61,7 @@ def test_codes_are_whole_counts_of_all_the_patches(fitted):
 def test_a_patch_is_shared_by_its_posterior():
     one, means = np.ones(1, np.float32), np.array([[-1], [1], [90]], np.float32)
     codebook = Codebook(
-        "precomputed", 2, (), one, one[None], means, np.zeros(3), np.array([1, 0, 1]), one[:0], True
+        "precomputed", 2, (), one, one[None], 0, means, np.zeros(3), np.array([1, 0, 1]), one[:0], True
     )
     patches = np.full((10, 1), 1 + np.log(7 / 3) / 2)
     assert codebook.posterior(patches)[0] == pytest.approx([0.3, 0.7, 0], abs=1e-6)
@@ -134,9 +135,9 @@ def test_a_seed_gives_the_same_file_on_any_number_of_threads(method, tmp_path, m
 
 def test_many_photos_share_a_bounded_pool(monkeypatch):
     monkeypatch.setattr(learning, "_POOL_DESCRIPTORS", 900)
-    sizes, fit = [], learning.CDBCC.fit
+    sizes, fit = [], CDBCC.fit
     monkeypatch.setattr(
-        learning.CDBCC,
+        CDBCC,
         "fit",
         lambda self, x, y, extra: sizes.extend([len(x), len(extra[0])]) or fit(self, x, y, extra),
     )

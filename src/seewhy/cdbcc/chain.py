@@ -9,12 +9,12 @@ from seewhy.cdbcc import hyper
 from seewhy.cdbcc.cluster_sampler import row_side, sample_topics, sample_visual_words, word_side
 from seewhy.cdbcc.gaussian_sampler import sample_gaussians
 from seewhy.cdbcc.joint import log_joint, posterior_means
-from seewhy.cdbcc.merging import merge_gaussians
+from seewhy.cdbcc.merging import merge_gaussians, merge_topics
 from seewhy.cdbcc.neighbours import nearest
 from seewhy.cdbcc.start import group_by_profile, group_descriptors
 from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State, blocks, group_sums
 
-START_GAUSSIANS = 2048
+_START_GAUSSIANS = 128, 2048  # at least, and at most
 _DESCRIPTORS_PER_GAUSSIAN = 40
 _START_TOPICS = 32
 _CLOSING_SWEEPS = 5
@@ -33,8 +33,7 @@ class Plan:
     sample_gaussians: bool
     topics_last: bool
     noise: float | None
-    evidence: float | None
-    topic_evidence: float | None
+    topic_evidence: float
     max_sweeps: int
     tol: float
 
@@ -63,14 +62,11 @@ class Chain:
         )
         # ζ = V says that the visual words should be of a size; γ, η and the rates are estimated below.
         sides = Partition(plan.n_gaussians, 1.0), Partition(plan.n_clusters, float(rows))
-        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), Rates(1.0, 1.0, 1.0))
+        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), Rates(1.0, 1.0))
 
         self._count_extra()
         counts = self._expose()
         self.state.visual_words = group_by_profile(row_side(counts, self.state), plan.n_clusters, rng)
-        estimate = hyper.evidence(counts, self.state.visual_words) if plan.corrected else 1.0
-        self.evidence = plan.evidence or estimate
-        self._weigh(self.evidence)
         if not plan.topics_last:
             self._start_topics(counts)
         self._estimate(counts)
@@ -81,9 +77,9 @@ class Chain:
         self._close()
 
     def settled(self) -> bool:
-        """Whether the last two sweeps each gained less than `tol` nats a descriptor over the best before."""
+        """Whether the last two sweeps gained less than `tol` nats each for every number in the data."""
         joints = [step.log_joint for step in self.trace]
-        enough = 2 * self.plan.tol * len(self.state.gaussians)
+        enough = 2 * self.plan.tol * self.data.descriptors.size
         return len(joints) > 2 and max(joints[-2:]) - max(joints[:-2]) < enough
 
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +100,7 @@ class Chain:
         counts = self._expose()
         sample_visual_words(counts, state, self.priors, self.rng)
         if not self.plan.topics_last:
-            sample_topics(counts, state, self.priors, self.rng)
+            self._sweep_topics(counts)
         self._estimate(counts)
         joint = log_joint(data, state, self.priors)
         self.trace.append(Step(joint, state.n_gaussians, len(np.unique(state.topics))))
@@ -116,17 +112,24 @@ class Chain:
         counts = self._expose()
         sample_visual_words(counts, self.state, self.priors, self.rng)
         if self.plan.topics_last:
+            worth = hyper.count_worth(group_sums(counts, self.state.visual_words), self.plan.topic_evidence)
+            counts *= worth
+            self.state.row_exposures *= worth
             self._start_topics(counts)
-            self._weigh(self.plan.topic_evidence or self.evidence)
         for _ in range(_CLOSING_SWEEPS):
             self._estimate(counts)
-            sample_topics(counts, self.state, self.priors, self.rng)
+            self._sweep_topics(counts)
+
+    def _sweep_topics(self, counts: np.ndarray) -> None:
+        sample_topics(counts, self.state, self.priors, self.rng)
+        if self.plan.n_topics == INFINITE:
+            merge_topics(counts, self.state, self.priors)
 
     def _first_gaussians(self) -> tuple[np.ndarray, float]:
         """ω by k-means, and Σx from its residuals; where V is inferred, from one with clusters to spare."""
         x, plan = self.data.descriptors, self.plan
-        plenty = max(min(len(x) // _DESCRIPTORS_PER_GAUSSIAN, START_GAUSSIANS), 2 * plan.n_clusters)
-        plenty = min(plenty, max(len(x) // 2, 1))
+        plenty = int(np.clip(len(x) // _DESCRIPTORS_PER_GAUSSIAN, *_START_GAUSSIANS))
+        plenty = min(max(plenty, 2 * plan.n_clusters), len(x) // 6 + 1)
         size = plan.n_gaussians or plan.start_gaussians or plenty
         labels, fine = group_descriptors(x, size, plenty, self.rng)
         if plan.n_gaussians != INFINITE:
@@ -138,9 +141,6 @@ class Chain:
         labels = group_by_profile(word_side(counts, self.state), size, self.rng)
         self.state.topics = np.unique(labels, return_inverse=True)[1]
         self.priors = self.priors._replace(topics=Partition(self.plan.n_topics, 1.0))
-
-    def _weigh(self, evidence: float) -> None:
-        self.priors = self.priors._replace(rates=self.priors.rates._replace(evidence=float(evidence)))
 
     def _count_extra(self) -> None:
         if self.extra is not None:
@@ -169,5 +169,5 @@ class Chain:
         self.priors = priors._replace(
             gaussians=priors.gaussians._replace(concentration=gamma),
             topics=priors.topics._replace(concentration=eta),
-            rates=hyper.block_rates(*blocks(state, counts), priors.rates.evidence),
+            rates=hyper.block_rates(*blocks(state, counts)),
         )

@@ -50,18 +50,21 @@ def sample_side(
     known = prior.size or labels.max() + 1
     room = prior.size or known + len(labels)
     totals, exposures = group_sums(side.counts, labels, room), np.bincount(labels, side.exposures, room)
-    scores = plug_in_scores(side, totals[:known], exposures[:known], rates).astype(np.float32)
-    candidates = shortlists(scores.__getitem__, labels, rule)
+    candidates = near_clusters(side, labels, known, rates, rule)
     labels, sizes = labels.copy(), np.bincount(labels, minlength=room)
     _sweep(side, labels, candidates, known, sizes, totals, exposures, prior, rates, rng)
     return np.unique(labels, return_inverse=True)[1] if prior.size == INFINITE else labels
 
 
-def plug_in_scores(side: Side, totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> np.ndarray:
-    """Each item's log-likelihood in each cluster, at the blocks' posterior mean rates, up to a constant."""
-    shape = rates.shape + rates.evidence * totals
-    means = shape / (1 / rates.scale + rates.evidence * np.outer(exposures, side.across))
-    return rates.evidence * (side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across))
+def near_clusters(
+    side: Side, labels: np.ndarray, size: int, rates: Rates, rule: Shortlist = SHORTLIST
+) -> np.ndarray:
+    """Each item's shortlist, by its log-likelihood at the blocks' posterior mean rates."""
+    totals, exposures = group_sums(side.counts, labels, size), np.bincount(labels, side.exposures, size)
+    shape = rates.shape + totals
+    means = shape / (1 / rates.scale + np.outer(exposures, side.across))
+    scores = side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across)
+    return shortlists(scores.astype(np.float32).__getitem__, labels, rule)
 
 
 def _side(counts: np.ndarray, exposures: np.ndarray, labels: np.ndarray, across: np.ndarray) -> Side:

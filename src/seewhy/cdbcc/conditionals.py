@@ -25,13 +25,13 @@ def log_growth(total: float, exposure: float, count: float, more_exposure: float
 
     Eq. 9-11 as printed lack the denominator, and are not the conditionals of eq. 7.
     """
-    shape = rates.shape + rates.evidence * total
-    rate = 1 / rates.scale + rates.evidence * exposure
-    grown = rate + rates.evidence * more_exposure
+    shape, rate = rates.shape + total, 1 / rates.scale + exposure
+    grown = rate + more_exposure
     ratio = shape * math.log(rate / grown) if more_exposure else 0.0
+    if count == 1:
+        return ratio + math.log(shape / grown)
     if count:
-        added = rates.evidence * count
-        ratio += math.lgamma(shape + added) - math.lgamma(shape) - added * math.log(grown)
+        return ratio + math.lgamma(shape + count) - math.lgamma(shape) - count * math.log(grown)
     return ratio
 
 

@@ -33,9 +33,9 @@ class CDBCC(BaseEstimator):
         None means True for "corrected" and False for "paper".
     noise_covariance, prior_covariance : Σx and Σ₀, each a number, a diagonal or a matrix. By default Σx is
         the residual variance times the identity, and Σ₀ the covariance of the descriptors.
-    evidence : the power of R's likelihood. By default 1 for "paper", and else 1 / the dispersion of R.
-    topic_evidence : that power for topics that are learned last. By default the same.
-    max_sweeps, tol : sampling stops once the log joint gains less than `tol` nats a descriptor and sweep.
+    topic_evidence : for topics that are learned last, R is scaled down until the average word tells at most
+        this many nats about the visual words. Less gives broader topics. None takes R as it is.
+    max_sweeps, tol : the run stops once a sweep adds less than `tol` · N · D to the log joint.
     random_state : the same seed gives the same result on any number of threads.
 
     Attributes
@@ -46,7 +46,7 @@ class CDBCC(BaseEstimator):
     labels_ : (N,) each descriptor's visual word.
     means_, weights_, noise_covariance_ : the mixture, of shapes (V, D), (V,) and (D, D).
     counts_ : (V, W) R.
-    n_gaussians_, n_topics_, evidence_ : as given or as inferred.
+    n_gaussians_, n_topics_ : as given or as inferred.
     trace_ : a record array with the `log_joint`, `n_gaussians` and `n_topics` after each sweep.
     converged_ : whether the log joint settled within `max_sweeps`.
     """
@@ -64,10 +64,9 @@ class CDBCC(BaseEstimator):
         topics_last: bool | None = None,
         noise_covariance: ArrayLike | None = None,
         prior_covariance: ArrayLike | None = None,
-        evidence: float | None = None,
         topic_evidence: float | None = None,
         max_sweeps: int = 50,
-        tol: float = 0.1,
+        tol: float = 0.003,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -80,7 +79,6 @@ class CDBCC(BaseEstimator):
         self.topics_last = topics_last
         self.noise_covariance = noise_covariance
         self.prior_covariance = prior_covariance
-        self.evidence = evidence
         self.topic_evidence = topic_evidence
         self.max_sweeps = max_sweeps
         self.tol = tol
@@ -132,9 +130,8 @@ class CDBCC(BaseEstimator):
             raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
         for name in ("n_clusters", "max_sweeps", *(n for n in _COUNTS if getattr(self, n) is not None)):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
-        for name in ("evidence", "topic_evidence"):
-            if (power := getattr(self, name)) is not None and not power > 0:
-                raise ValueError(f"{name} is {power}; it must be positive")
+        if self.topic_evidence is not None and not self.topic_evidence > 0:
+            raise ValueError(f"topic_evidence is {self.topic_evidence}; it must be positive")
         corrected = self.method == "corrected"
         return Plan(
             n_clusters=int(self.n_clusters),
@@ -146,8 +143,7 @@ class CDBCC(BaseEstimator):
             sample_gaussians=self.sample_gaussians,
             topics_last=corrected if self.topics_last is None else self.topics_last,
             noise=None if self.noise_covariance is None else 1.0,
-            evidence=self.evidence,
-            topic_evidence=self.topic_evidence,
+            topic_evidence=self.topic_evidence or np.inf,
             max_sweeps=self.max_sweeps,
             tol=self.tol,
         )
@@ -193,7 +189,6 @@ class CDBCC(BaseEstimator):
         self.counts_ = state.counts(chain.data)
         self.n_gaussians_ = state.n_gaussians
         self.n_topics_ = self.n_topics or len(np.unique(state.topics))
-        self.evidence_ = chain.evidence
         self.converged_ = chain.settled()
         self.trace_ = np.array(chain.trace, _TRACE).view(np.recarray)
         self.trace_.log_joint += len(state.gaussians) * np.linalg.slogdet(self._axes)[1]  # the map's Jacobian

@@ -217,12 +217,11 @@ def _add_words(
 ) -> None:
     """Add the last factor of eq. 9 to each candidate's weight. `by_topic` is scratch space of zeros."""
     for place, gaussian in enumerate(candidates):
-        cluster, cells = table.visual_words[gaussian], 0.0
+        cluster = table.visual_words[gaussian]
         for index, word in enumerate(words):
             expected = table.row_exposures[gaussian] * table.word_exposures[word]
-            cells += _log_cell(table.counts[gaussian, word], repeats[index], expected)
+            weights[place] += _log_cell(table.counts[gaussian, word], repeats[index], expected)
             by_topic[table.topics[word]] += repeats[index]
-        weights[place] += rates.evidence * cells
         for word in words:
             topic = table.topics[word]
             exposure = table.cluster_exposures[cluster] * table.topic_exposures[topic]
@@ -253,4 +252,4 @@ def _log_new_row(table: _Table, cluster: int, words: np.ndarray, repeats: np.nda
         cells += _log_cell(0.0, repeats[index], table.new_exposure * table.word_exposures[word])
     totals, exposure = table.totals[cluster], table.cluster_exposures[cluster]
     joining = log_joining(totals, exposure, row, table.new_exposure, table.topic_exposures, rates)
-    return joining + rates.evidence * cells
+    return joining + cells

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
-from scipy.special import chdtri, digamma
+from scipy.special import chdtri, digamma, rel_entr
 
 from seewhy.cdbcc.joint import log_blocks
 from seewhy.cdbcc.state import Rates, group_sums
@@ -35,31 +35,23 @@ def concentration(clusters: int, items: int) -> float:
     return brentq(lambda alpha: alpha * (digamma(alpha + items) - digamma(alpha)) - tables, 1e-6, 1e2 * items)
 
 
-def block_rates(totals: np.ndarray, exposures: np.ndarray, evidence: float) -> Rates:
+def block_rates(totals: np.ndarray, exposures: np.ndarray) -> Rates:
     """The Gamma prior that has the blocks' mean rate, and the shape that maximises eq. 6."""
     mean = totals.sum() / exposures.sum()
 
     def rates(log_shape: float) -> Rates:
-        return Rates(float(np.exp(log_shape)), float(mean / np.exp(log_shape)), evidence)
+        return Rates(float(np.exp(log_shape)), float(mean / np.exp(log_shape)))
 
     best = minimize_scalar(
-        lambda log_shape: -log_blocks(totals, exposures, rates(log_shape)),
+        lambda log_shape: -log_blocks(totals, exposures, rates(log_shape)).sum(),
         bounds=(-5, 5),
         options={"xatol": 0.05},
     )
     return rates(best.x)
 
 
-def evidence(counts: np.ndarray, visual_words: np.ndarray) -> float:
-    """What one count of R is worth: 1 / Pearson's dispersion of the rows about their visual words' profiles.
-
-    The descriptors of a photo bring its words many times over, so counts vary far more than Poisson counts.
-    """
-    totals, rows = group_sums(counts, visual_words), counts.sum(axis=1)
-    profiles = totals / totals.sum(axis=1, keepdims=True).clip(1)
-    expected = rows[:, None] * profiles[visual_words]
-    seen = counts > 0
-    pearson = (counts[seen] ** 2 / expected[seen]).sum() - rows.sum()
-    members = np.bincount(visual_words, rows > 0)
-    freedom = (members - 1).clip(0) @ (np.count_nonzero(totals, axis=1) - 1).clip(0)
-    return float(freedom / pearson) if pearson > freedom > 0 else 1.0
+def count_worth(counts: np.ndarray, nats_per_word: float) -> float:
+    """The factor, at most 1, that brings the information in `counts` (K, W) down to `nats_per_word`."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+    information, allowed = rel_entr(counts, expected).sum(), nats_per_word * counts.shape[1]
+    return float(allowed / information) if information > allowed else 1.0

@@ -14,8 +14,8 @@ def log_joint(data: Data, state: State, priors: Priors) -> float:
         + log_partition(np.bincount(state.visual_words), priors.visual_words)
         + log_partition(np.bincount(state.topics), priors.topics)
         + log_descriptors(data, state, priors)
-        + log_blocks(*blocks(state, counts), priors.rates)
-        + priors.rates.evidence * _log_cells(counts, state)
+        + log_blocks(*blocks(state, counts), priors.rates).sum()
+        + _log_cells(counts, state)
     )
 
 
@@ -52,12 +52,12 @@ def posterior_means(data: Data, state: State, priors: Priors) -> np.ndarray:
     return mean_variances(state.sizes(), priors) * state.sums(data) / priors.noise
 
 
-def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> float:
-    """Eq. 6 without R^{k,l}: the blocks of R with their rates integrated out. An empty block gives 0."""
-    shape = rates.shape + rates.evidence * totals
-    rate = 1 / rates.scale + rates.evidence * exposures
+def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> np.ndarray:
+    """Eq. 6 without R^{k,l}, for each block of R: its rate is integrated out. An empty block gives 0."""
+    shape = rates.shape + totals
+    rate = 1 / rates.scale + exposures
     prior = gammaln(rates.shape) + rates.shape * np.log(rates.scale)
-    return float((gammaln(shape) - shape * np.log(rate) - prior).sum())
+    return gammaln(shape) - shape * np.log(rate) - prior
 
 
 def _log_cells(counts: np.ndarray, state: State) -> float:

@@ -1,43 +1,73 @@
-"""Merging Gaussians between sweeps, which single moves would take thousands of sweeps to do."""
+"""Merging clusters between sweeps, which single moves would take thousands of sweeps to do."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import gammaln
 
-from seewhy.cdbcc.joint import log_mean_gain, posterior_means
-from seewhy.cdbcc.state import Data, Priors, State
+from seewhy.cdbcc.cluster_sampler import word_side
+from seewhy.cdbcc.joint import log_blocks, log_mean_gain, posterior_means
+from seewhy.cdbcc.state import Data, Partition, Priors, State, group_sums
 
 
 def merge_gaussians(data: Data, state: State, priors: Priors) -> None:
     """Drop the empty Gaussians, and join near pairs for as long as that raises p(X, ω)."""
-    state.keep_gaussians(state.sizes() > 0)
-    while pairs := _pairs_worth_joining(data, state, priors):
-        sources, targets = np.transpose(pairs)
-        renamed = np.arange(state.n_gaussians)
-        renamed[sources] = targets
-        state.gaussians = renamed[state.gaussians]
-        state.extra_counts[targets] += state.extra_counts[sources]
+    while True:
         state.keep_gaussians(state.sizes() > 0)
+        renamed = _join_pairs(
+            posterior_means(data, state, priors),
+            (state.sizes(), state.sums(data)),
+            lambda sizes, sums: log_mean_gain(sizes, sums, priors),
+            priors.gaussians,
+        )
+        if renamed is None:
+            return
+        state.gaussians = renamed[state.gaussians]
+        state.extra_counts = group_sums(state.extra_counts, renamed, len(renamed))
 
 
-def _pairs_worth_joining(data: Data, state: State, priors: Priors) -> list[tuple[int, int]]:
-    """Disjoint pairs of a Gaussian and its nearest, the smaller first."""
-    if state.n_gaussians < 2:
-        return []
-    sizes, sums = state.sizes(), state.sums(data)
-    means = posterior_means(data, state, priors).astype(np.float32)
-    closeness = means @ means.T
+def merge_topics(counts: np.ndarray, state: State, priors: Priors) -> None:
+    """Join like pairs of topics for as long as that raises the joint, given R = `counts`."""
+    side = word_side(counts, state)
+    while True:
+        totals, exposures = group_sums(side.counts, state.topics), np.bincount(state.topics, side.exposures)
+        renamed = _join_pairs(
+            np.sqrt(totals / exposures.clip(1e-12)[:, None]),
+            (np.bincount(state.topics), totals, np.outer(exposures, side.across)),
+            lambda _, totals, exposures: log_blocks(totals, exposures, priors.rates).sum(axis=1),
+            priors.topics,
+        )
+        if renamed is None:
+            return
+        state.topics = np.unique(renamed[state.topics], return_inverse=True)[1]
+
+
+def _join_pairs(
+    places: np.ndarray,
+    statistics: tuple[np.ndarray, ...],
+    log_likelihood: Callable[..., np.ndarray],
+    prior: Partition,
+) -> np.ndarray | None:
+    """New names for the clusters, which join disjoint pairs of a cluster and its nearest; None if none gains.
+
+    Each of the `statistics` adds up when clusters join. The first is their sizes.
+    """
+    places = (places - places.mean(axis=0)).astype(np.float32)
+    closeness = places @ places.T
     closeness -= closeness.diagonal() / 2
     np.fill_diagonal(closeness, -np.inf)
-    partner = closeness.argmax(axis=1)
+    partners, sizes = closeness.argmax(axis=1), statistics[0]
 
-    def log_weight(sizes: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        return log_mean_gain(sizes, sums, priors) + gammaln(sizes) + np.log(priors.gaussians.concentration)
+    def log_weight(*parts: np.ndarray) -> np.ndarray:
+        return log_likelihood(*parts) + gammaln(parts[0]) + np.log(prior.concentration)
 
-    apart = log_weight(sizes, sums)
-    gains = log_weight(sizes + sizes[partner], sums + sums[partner]) - apart - apart[partner]
-    pairs, taken = [], set[int]()
+    apart = log_weight(*statistics)
+    gains = log_weight(*(part + part[partners] for part in statistics)) - apart - apart[partners]
+    if len(places) < 2 or gains.max() <= 0:
+        return None
+    renamed, taken = np.arange(len(places)), set[int]()
     for one in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
-        if taken.isdisjoint(pair := (one, partner[one])):
+        if taken.isdisjoint(pair := [one, partners[one]]):
             taken.update(pair)
-            pairs.append(pair if sizes[one] < sizes[partner[one]] else pair[::-1])
-    return pairs
+            renamed[pair] = pair[sizes[pair].argmax()]
+    return renamed

@@ -25,11 +25,10 @@ class Partition(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """The Gamma prior of a block's rate, and the power to which the likelihood of R is raised."""
+    """The Gamma prior of a block's rate."""
 
     shape: float  # β
     scale: float  # φ
-    evidence: float  # 1 as published
 
 
 class Priors(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,7 +17,24 @@ from seewhy.words.vocabulary import Vocabulary
 PRECOMPUTED = "precomputed"
 
 _ARRAYS = ("centre", "projection", "means", "bonuses", "visual_words", "topics")
+_FIELDS = ("descriptor", "size", "words", "radius", "soft", "summary")
 _PATCHES_AT_ONCE = 1024
+
+
+class Space(NamedTuple):
+    """A linear map of descriptors. With a `radius`, its results are then scaled to that length."""
+
+    centre: np.ndarray  # (D,) float32
+    axes: np.ndarray  # (D, d)
+    radius: float = 0.0
+
+    def __call__(self, descriptors: np.ndarray) -> np.ndarray:
+        points = (descriptors - self.centre).astype(np.float32, copy=False) @ np.asarray(
+            self.axes, np.float32
+        )
+        if self.radius:
+            points *= self.radius / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-12)
+        return points
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +46,7 @@ class Codebook:
     words: tuple[str, ...]
     centre: np.ndarray  # (D,)
     projection: np.ndarray  # (D, d), scaled so that the Gaussians' tempered covariance is the identity
+    radius: float  # as in `Space`
     means: np.ndarray  # (V, d)
     bonuses: np.ndarray  # (V,) tempered log weights
     visual_words: np.ndarray  # (V,) of each Gaussian
@@ -73,19 +91,13 @@ class Codebook:
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The manifest and the arrays of the dictionary's part of a model file."""
-        manifest = {name: getattr(self, name) for name in ("descriptor", "size", "words", "soft", "summary")}
+        manifest = {name: getattr(self, name) for name in _FIELDS}
         return manifest, {name: getattr(self, name) for name in _ARRAYS}
 
     @classmethod
     def from_stored(cls, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(
-            descriptor=manifest["descriptor"],
-            size=manifest["size"],
-            words=tuple(manifest["words"]),
-            **{name: arrays[name] for name in _ARRAYS},
-            soft=manifest["soft"],
-            summary=manifest["summary"],
-        )
+        fields = {name: manifest[name] for name in _FIELDS} | {name: arrays[name] for name in _ARRAYS}
+        return cls(**fields | {"words": tuple(manifest["words"])})
 
     def to_file(self) -> ModelFile:
         """A model file with a dictionary and no tagger."""
@@ -115,7 +127,7 @@ class Codebook:
             raise SeewhyError(
                 f"descriptors have {patches.shape[-1]} numbers; the model has {len(self.centre)}"
             )
-        points = (patches.reshape(-1, len(self.centre)) - self.centre).astype(np.float32) @ self.projection
+        points = Space(self.centre, self.projection, self.radius)(patches.reshape(-1, len(self.centre)))
         scores = points @ self.means.T
         scores += self._offsets
         return scores.reshape(*patches.shape[:-1], len(self.means))

@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
+from seewhy.words.clustering import METHODS, Settings
 from seewhy.words.codebook import PRECOMPUTED, Codebook
 from seewhy.words.descriptors import DESCRIPTORS
 from seewhy.words.encoding import MAX_PYRAMID_LEVELS, pyramid_code
-from seewhy.words.learning import METHODS, Settings, learn_codebook
+from seewhy.words.learning import learn_codebook
 
 
 class VisualDictionary(TransformerMixin, BaseEstimator):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
-from seewhy.words.codebook import PRECOMPUTED
+from seewhy.words.codebook import PRECOMPUTED, Space
 from seewhy.words.encoding import NOTHING_READ, describe
 
 _ROWS_AT_ONCE = 8192
@@ -22,21 +22,32 @@ class Pool:
 
     descriptors: np.ndarray  # (N, D)
     owners: np.ndarray  # (N,)
+    sample: np.ndarray  # the rows that are clustered
+    rest: np.ndarray  # the other rows
     photos: np.ndarray  # (n,) their positions among the photos given
     photo_means: np.ndarray  # (n, D) of all of each photo's descriptors
-    unreadable: frozenset[int]
+    unreadable: set[int]
 
-    def project(self, centre: np.ndarray, projection: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The descriptors `rows`, centred and projected, without a full-size copy on the way."""
-        points = np.empty((len(rows), projection.shape[1]), np.float32)
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            batch = slice(start, start + _ROWS_AT_ONCE)
-            points[batch] = (self.descriptors[rows[batch]] - centre) @ projection
-        return points
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.photo_means.mean(axis=0, dtype=np.float64).astype(np.float32)
+
+    def covariance(self) -> np.ndarray:
+        """Of the sample, about `centre`."""
+        batches = (self.descriptors[rows] - self.centre for rows in _batches(self.sample))
+        return np.sum([batch.T @ batch for batch in batches], axis=0, dtype=np.float64) / len(self.sample)
+
+    def project(self, space: Space, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([space(self.descriptors[batch]) for batch in _batches(rows)])
 
 
 def gather(
-    descriptor: str, photos: Sequence[ImageSource], limit: int, seed: int, scheduler: str | None
+    descriptor: str,
+    photos: Sequence[ImageSource],
+    limit: int,
+    sample_size: int,
+    seed: int,
+    scheduler: str | None = None,
 ) -> Pool:
     """Describe the photos, and keep about `limit` descriptors at most, chosen at random within each."""
     share = max(limit // len(photos), 1)
@@ -59,7 +70,13 @@ def gather(
     if store is None:
         raise SeewhyError(NOTHING_READ if unreadable else "there are no descriptors to learn from")
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    return Pool(store[:used], owners, np.array(positions), np.stack(means), frozenset(unreadable))
+    sample, rest = np.split(np.random.default_rng(seed).permutation(used), [sample_size])
+    return Pool(store[:used], owners, sample, np.sort(rest), np.array(positions), np.stack(means), unreadable)
+
+
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    """Small enough that no float32 copy of the pool is ever made."""
+    return np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
 
 
 def _share_of(

@@ -1,0 +1,59 @@
+"""What the samplers' shortlists leave out: how often a sweep without them draws a cluster outside them."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import click
+import numpy as np
+
+from seewhy.cdbcc import cluster_sampler, gaussian_sampler
+from seewhy.cdbcc.chain import Chain
+from seewhy.cdbcc.neighbours import Shortlist
+from seewhy.words.collection import read_collection
+from seewhy.words.learning import Settings, learn_codebook
+
+#: For ω, "without" is this: weighing all of 2,000 Gaussians for every descriptor would take far too long.
+WIDE = Shortlist(length=100, margin=80.0)
+
+
+def outside(before: np.ndarray, after: np.ndarray, shortlist: np.ndarray, known: int) -> str:
+    """The share of draws that are neither the item's own cluster, nor listed, nor newly founded."""
+    missed = (after != before) & (after < known) & ~(shortlist == after[:, None]).any(axis=1)
+    return f"{100 * missed.mean():.2f}% ({100 * np.mean(after != before):.0f}% move)"
+
+
+def omega(chain: Chain) -> str:
+    data, state, priors = chain.data, chain.state, chain.priors
+    before, known = state.gaussians.copy(), state.n_gaussians
+    shortlist = gaussian_sampler.near_gaussians(data, state, priors)
+    gaussian_sampler.sample_gaussians(data, state, priors, chain.rng, WIDE)
+    return outside(before, state.gaussians, shortlist, known)
+
+
+def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior) -> str:
+    """With the clusters' number held, so that their names stay."""
+    size, rates = prior.size or labels.max() + 1, chain.priors.rates
+    shortlist = cluster_sampler.near_clusters(side, labels, size, rates)
+    everything = Shortlist(size, np.inf)
+    after = cluster_sampler.sample_side(side, labels, prior._replace(size=size), rates, chain.rng, everything)
+    return outside(labels, after, shortlist, size)
+
+
+@click.command(help=__doc__)
+@click.option("--data", type=Path, default="../shared/data")
+def main(data: Path) -> None:
+    photos = read_collection(data / "words/corel5k/train").photos
+    print("| K=256 | ω | zˣ | zʷ |\n|---|---|---|---|")
+    for descriptor in ("dinov2", "sift"):
+        with patch.object(Chain, "run", autospec=True, side_effect=Chain.run) as run:
+            learn_codebook([p.path for p in photos], [p.words for p in photos], Settings(256, descriptor))
+        (chain,) = run.call_args.args
+        state, priors, counts = chain.state, chain.priors, chain.state.counts(chain.data)
+        rows, words = cluster_sampler.row_side(counts, state), cluster_sampler.word_side(counts, state)
+        zx = clusters(chain, rows, state.visual_words, priors.visual_words)
+        zw = clusters(chain, words, state.topics, priors.topics)
+        print(f"| {descriptor} | {omega(chain)} | {zx} | {zw} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
