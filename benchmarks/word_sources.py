@@ -1,4 +1,4 @@
-"""Time and peak memory of `seewhy words list` for each source of words, at a usual size and ten times that."""
+"""Time and peak memory of `seewhy words list` for each source of words, at a usual size and tenfold."""
 
 import json
 import os

@@ -4,7 +4,7 @@ import pytest
 from albums import album, words, write, xmp
 from PIL import Image
 
-from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.errors import BadFile
 from seewhy.words.collection import read_collection
 
 
@@ -38,10 +38,7 @@ def test_folder_names_are_the_last_resort(tmp_path):
 
 def test_a_label_never_becomes_a_word_even_through_its_folder(tmp_path):
     album(tmp_path, "cats/a.jpg", metadata_csv="file_name,label\ncats/a.jpg,cats\n")
-    collection = read_collection(tmp_path)
-    assert [(photo.words, photo.label) for photo in collection.photos] == [((), "cats")]
-    with pytest.raises(SeewhyError, match=r"looked for metadata\.csv.*embedded keywords"):
-        collection.require_words()
+    assert [(photo.words, photo.label) for photo in read_collection(tmp_path).photos] == [((), "cats")]
 
 
 def test_a_word_has_one_spelling_everywhere(tmp_path):

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from seewhy.media.finding import is_image, is_video
-from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.errors import BadFile
 from seewhy.runtime.progress import progress
 from seewhy.words.formats.catalogue import Catalogue, catalogue_file, catalogue_folder
 from seewhy.words.formats.folders import folder_tags
@@ -47,10 +47,6 @@ class Collection:
         yield from self.metadata
         sources = {photo.source for photo in self.photos if photo.source} - {"embedded", "folder"}
         yield from (self.root / source for source in sources)
-
-    def require_words(self) -> None:
-        if not any(photo.words for photo in self.photos):
-            raise SeewhyError(f"{self.root}: no photo has any words; looked for {LOOKED_FOR}")
 
 
 def read_collection(path: str | os.PathLike[str], may_be_empty: bool = False) -> Collection:
