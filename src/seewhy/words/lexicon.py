@@ -31,7 +31,7 @@ class Lexicon:
 
     def find(self, typed: str) -> str | None:
         """The word that was typed, in any case or inflection."""
-        place = self._vocabulary.find(typed)
+        place = self._vocabulary.find(typed.encode(errors="replace").decode())  # a shell passes any bytes
         return None if place is None else self.words[place]
 
     def unknown(self, typed: str) -> UnknownWord:

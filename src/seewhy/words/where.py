@@ -30,17 +30,18 @@ class Place:
 
 def locate(model: WordsModel, photo: ImageSource, typed: str) -> Place:
     """Raises `UnknownWord`. Withheld words answer too."""
-    column = model.codebook.vocabulary.find(typed)
-    if column is None or model.tagger is None:
-        raise Lexicon(model.codebook.words).unknown(typed)
+    lexicon = Lexicon(model.codebook.words)
+    word = lexicon.find(typed)
+    if word is None or model.tagger is None:
+        raise lexicon.unknown(typed)
     patches = model.codebook.describer(photo, LONG_SIDE).patches
-    rates = model.tagger.rates.of_word(column)
+    rates = model.tagger.rates.of_word(model.codebook.words.index(word))
     rough = np.stack([model.codebook.posterior(row) @ rates for row in patches])
     blurred = ndimage.gaussian_filter(rough, _BLUR_PIXELS * max(rough.shape) / LONG_SIDE, mode="nearest")
-    return place_of(model.codebook.words[column], blurred)
+    return _place_of(word, blurred)
 
 
-def place_of(word: str, rates: np.ndarray) -> Place:
+def _place_of(word: str, rates: np.ndarray) -> Place:
     """The peak and the box of a grid of the word's `rates`."""
     rows, columns = _FINER * np.array(rates.shape)
     odds = rates / (1.05 - rates)  # which tell a thing from its usual background better than rates do

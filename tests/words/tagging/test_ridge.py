@@ -26,13 +26,14 @@ def plain(points, targets, new, landmarks, weights=None):
 @pytest.mark.parametrize("count", [30, 8])
 def test_predictions_and_leaving_one_out_match_refitting(count):
     landmarks = POINTS[:count]
-    coefficients, held_out = ridge.fit_ridge(POINTS, csr_array(TAGS), landmarks, {})
+    coefficients, leverage = ridge.fit_ridge(POINTS, csr_array(TAGS), landmarks, {})
     assert ridge.kernel(NEW @ landmarks.T) @ coefficients == pytest.approx(
         plain(POINTS, TAGS, NEW, landmarks), abs=2e-3
     )
     refitted = [
         plain(np.delete(POINTS, i, 0), np.delete(TAGS, i, 0), POINTS[i], landmarks) for i in range(30)
     ]
+    held_out = ridge.left_out(ridge.kernel(POINTS @ landmarks.T) @ coefficients, leverage, TAGS)
     assert held_out == pytest.approx(np.array(refitted), abs=5e-3)
 
 

@@ -50,6 +50,18 @@ def test_probabilities_are_calibrated_to_the_share_of_tags_that_are_given(share)
     assert probabilities[TRUTH == 0].max() < tagger.threshold
 
 
+def test_a_photo_that_was_learned_from_gets_the_tag_that_it_lacks():
+    points, tags = planted(200, 2)
+    tags[0, :2] = 0, 1
+    tagger = fit(points, tags)
+    assert tagger(points[:1])[0, 0] > 0.8
+
+
+def test_thousands_of_duplicates_do_no_harm():
+    points, tags = (np.tile(rows, (150, 1)) for rows in planted(KINDS, 2))
+    assert np.array_equal(fit(points, tags)(NEW).argmax(axis=1), TRUTH.argmax(axis=1))
+
+
 def test_words_that_cannot_be_predicted_are_withheld():
     points, tags = planted(300, 2)
     chance = np.random.default_rng(3).random((300, 3)) < (0.03, 0.3, 0.7)

@@ -31,6 +31,11 @@ class Found:
     modified: int
     record: Record | None = None
 
+    @property
+    def id(self) -> int:
+        assert self.record is not None
+        return self.record.id
+
 
 @dataclass
 class Changes:

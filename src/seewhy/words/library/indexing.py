@@ -1,7 +1,6 @@
 """Bringing a library up to date with its photo folder. Every step is one transaction."""
 
 import hashlib
-import io
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -52,7 +51,7 @@ def update_library(model_file: Path, photos: Path, path: Path, scheduler: str | 
     collection = read_collection(photos, may_be_empty=True)
     with closing(Database.create(path) if is_new else Database(path)) as database:
         try:
-            _update(database, model, collection, scheduler, prune)
+            _update(database, model, model_file.read_bytes(), collection, scheduler, prune)
         finally:
             with database.transaction() as sql:
                 is_empty = not scalar(sql, "SELECT count(*) FROM photos")
@@ -62,7 +61,12 @@ def update_library(model_file: Path, photos: Path, path: Path, scheduler: str | 
 
 
 def _update(
-    database: Database, model: WordsModel, collection: Collection, scheduler: str | None, prune: bool
+    database: Database,
+    model: WordsModel,
+    file: bytes,
+    collection: Collection,
+    scheduler: str | None,
+    prune: bool,
 ) -> None:
     with database.transaction() as sql:
         rows = sql.execute("SELECT id, path, size, modified, content FROM photos")
@@ -76,30 +80,26 @@ def _update(
     staying = changes.unchanged + changes.moved
     with database.transaction(write=True) as sql:
         store_folder(sql, collection.root, database.path)
-        model_id = store_model(sql, model)
+        model_id = _store_model(sql, model, file)
         _drop_and_move(sql, changes)
         present = blocks.read_present(sql, model_id)
 
-    unseen = [found for found in staying if found.record and not present[found.record.id]]
+    unseen = [found for found in staying if not present[found.id]]
     work, encoded = changes.new + changes.edited + unseen, 0
     for batch in _batches(map_files(_Encoder(model), progress(work, "encoding"), scheduler)):
         with database.transaction(write=True) as sql:
             ids = _store_batch(sql, model_id, model.codebook.words, batch)
-            _store_tags(
-                sql, {id_: {*map(spell, f.photo.words)} for id_, (f, _) in zip(ids, batch, strict=True)}
-            )
+            for photo, (found, _) in zip(ids, batch, strict=True):
+                _store_tags(sql, photo, {*map(spell, found.photo.words)})
         encoded += len(batch)
 
     with database.transaction(write=True) as sql:
         total = int(blocks.read_present(sql, model_id).sum())
         if not total and not prune:
             raise SeewhyError(f"{collection.root}: no photo there could be read; name a folder of photos")
-        _store_tags(sql, {f.record.id: {*map(spell, f.photo.words)} for f in staying if f.record})
-        for (word,) in sql.execute("SELECT DISTINCT word FROM corrections").fetchall():
-            sql.execute(
-                "UPDATE OR REPLACE corrections SET word = ? WHERE word = ?",
-                (lexicon.spelled(word) or word, word),
-            )
+        for found in staying:
+            _store_tags(sql, found.id, {*map(spell, found.photo.words)})
+        _respell_corrections(sql, lexicon)
         sql.execute("DELETE FROM models WHERE id != ?", (model_id,))
     renamed = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     counts = total, encoded, renamed, len(changes.missing)
@@ -115,11 +115,9 @@ def _refuse_to_empty(changes: Changes, known: int, folder: Path, library: Path) 
         )
 
 
-def store_model(sql: sqlite3.Connection, model: WordsModel) -> int:
+def _store_model(sql: sqlite3.Connection, model: WordsModel, file: bytes) -> int:
     """The id of a model in the library, which gets a copy of it unless it has one."""
-    stream = io.BytesIO()
-    model.to_file().write(stream)
-    digest = hashlib.sha256(stream.getbuffer()).hexdigest()
+    digest = hashlib.sha256(file).hexdigest()
     if known := scalar(sql, "SELECT id FROM models WHERE digest = ?", digest):
         return known
     model_id = scalar(
@@ -129,7 +127,7 @@ def store_model(sql: sqlite3.Connection, model: WordsModel) -> int:
         model.embedding.dimensions,
         model.tagger.threshold if model.tagger else 1,
         MIN_SIMILARITY,
-        stream.getvalue(),
+        file,
     )
     sql.executemany(
         "INSERT INTO words VALUES (?, ?, ?, ?, ?)",
@@ -144,7 +142,7 @@ def store_model(sql: sqlite3.Connection, model: WordsModel) -> int:
 def _drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
     blocks.erase(sql, (record.id for record in changes.missing))
     sql.executemany("DELETE FROM photos WHERE id = ?", [(record.id,) for record in changes.missing])
-    moves = [(encode_path(f.photo.name), f.modified, f.record.id) for f in changes.moved if f.record]
+    moves = [(encode_path(f.photo.name), f.modified, f.id) for f in changes.moved]
     # Photos may have swapped names, so all give theirs up first.
     sql.executemany("UPDATE photos SET path = id WHERE id = ?", [move[2:] for move in moves])
     sql.executemany("UPDATE photos SET path = ?, modified = ? WHERE id = ?", moves)
@@ -167,7 +165,7 @@ def _store_batch(
     ids = []
     for found, (content, _) in batch:
         if found.record and found.record.content != content:  # an edited photo keeps its corrections
-            blocks.erase(sql, [found.record.id])
+            blocks.erase(sql, [found.id])
             sql.execute(
                 "INSERT OR IGNORE INTO corrections"
                 " SELECT word, ?, fits, made FROM corrections WHERE content = ?",
@@ -185,12 +183,15 @@ def _store_batch(
     return ids
 
 
-def _store_tags(sql: sqlite3.Connection, wanted: dict[int, set[str]]) -> None:
-    """Make these the own words of these photos, writing only what differs."""
-    for photo, words in wanted.items():
-        stored = {word for (word,) in sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,))}
-        if stored != words:
-            sql.executemany(
-                "DELETE FROM tags WHERE word = ? AND photo = ?", [(w, photo) for w in stored - words]
-            )
-            sql.executemany("INSERT INTO tags VALUES (?, ?)", [(w, photo) for w in words - stored])
+def _store_tags(sql: sqlite3.Connection, photo: int, words: set[str]) -> None:
+    """Make these the photo's own words, writing nothing if they are."""
+    if words != {word for (word,) in sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,))}:
+        sql.execute("DELETE FROM tags WHERE photo = ?", (photo,))
+        sql.executemany("INSERT INTO tags VALUES (?, ?)", [(word, photo) for word in words])
+
+
+def _respell_corrections(sql: sqlite3.Connection, lexicon: Lexicon) -> None:
+    """A new model may write a word in another letter case."""
+    for (word,) in sql.execute("SELECT DISTINCT word FROM corrections").fetchall():
+        if (spelling := lexicon.spelled(word) or word) != word:
+            sql.execute("UPDATE OR REPLACE corrections SET word = ? WHERE word = ?", (spelling, word))

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from seewhy.words.tagging.features import unit
 from seewhy.words.tagging.reliability import MIN_PHOTOS
-from seewhy.words.tagging.ridge import fit_ridge, kernel
+from seewhy.words.tagging.ridge import fit_ridge, kernel, left_out
 from seewhy.words.tagging.stored import rounded
 
 if TYPE_CHECKING:
@@ -17,17 +18,15 @@ CONTEXT = 3  # the last numbers speak neither for nor against: they say how to w
 MAX_LANDMARKS = 5000
 _MAX_REJECTIONS = 1000  # of each word, and as landmarks
 _VOTE_SHARPNESS = (10, 25)
+_SAME_PHOTO = 0.995  # a cosine
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """For photos that were learned from: what is needed to judge each of them without its own words."""
+class Known(NamedTuple):
+    """Of photos that were learned from: what it takes to judge each without its own words."""
 
-    scores: np.ndarray  # (n, W) of the regression
-    places: np.ndarray  # (n,) among the landmarks, or -1
-
-    def __getitem__(self, rows: slice | np.ndarray) -> "HeldOut":
-        return HeldOut(self.scores[rows], self.places[rows])
+    tags: np.ndarray  # (n, W)
+    leverage: np.ndarray  # (n,)
+    places: np.ndarray  # (n,) among the voters, or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class Evidence:
 
     landmarks: np.ndarray  # (M, D) features of photos: first the voters, then photos with rejections
     coefficients: np.ndarray  # (M, W)
-    voters: int
+    leverage: np.ndarray  # of each voter
     holders: np.ndarray  # the voters that have each word, word after word
     starts: np.ndarray  # (W + 1,) of each word in `holders`
     photos: np.ndarray  # (W,) how many photos had each word
@@ -48,30 +47,31 @@ class Evidence:
         tags: "csr_array",
         rejected: dict[int, np.ndarray],
         rng: np.random.Generator,
-    ) -> tuple["Evidence", HeldOut]:
-        """Learn from photos that all have words. `rejected` holds, by word, features that do not fit it."""
+    ) -> tuple["Evidence", np.ndarray, np.ndarray]:
+        """Learn from photos that all have words. `rejected` holds, by word, features that do not fit it.
+
+        Also returns every photo's leverage and place, as `Known` holds them.
+        """
         voters = _choose_landmarks(tags, rng)
         rejected = {word: rng.permutation(rows)[:_MAX_REJECTIONS] for word, rows in rejected.items()}
         extra = np.unique(np.concatenate([features[:0], *rejected.values()]), axis=0)
         landmarks = rounded(np.concatenate([features[voters], rng.permutation(extra)[:_MAX_REJECTIONS]]))
-        coefficients, scores = fit_ridge(features, tags, landmarks, rejected)
-        by_word = tags[voters].tocsc()
+        coefficients, leverage = fit_ridge(features, tags, landmarks, rejected)
+        by_word, photos = tags[voters].tocsc(), tags.sum(axis=0).astype(np.int32)
         places = np.full(len(features), -1)
         places[voters] = np.arange(len(voters))
-        photos = tags.sum(axis=0).astype(np.int32)
-        evidence = cls(landmarks, coefficients, len(voters), by_word.indices, by_word.indptr, photos)
-        return evidence, HeldOut(scores, places)
+        evidence = cls(landmarks, coefficients, leverage[voters], by_word.indices, by_word.indptr, photos)
+        return evidence, leverage, places
 
-    def __call__(self, features: np.ndarray, held_out: HeldOut | None = None) -> np.ndarray:
+    def __call__(self, features: np.ndarray, known: Known | None = None) -> np.ndarray:
         """(n, W, E). The first number is the regression's score."""
         similarities = features @ self.landmarks.T
-        if held_out is None:
-            scores = kernel(similarities) @ self.coefficients
-        else:
-            scores = held_out.scores.astype(np.float32)
-            rows = np.flatnonzero(held_out.places >= 0)
-            similarities[rows, held_out.places[rows]] = -1
-        similarities = similarities[:, : self.voters]
+        scores = kernel(similarities) @ self.coefficients
+        if known:
+            scores = left_out(scores, known.leverage, known.tags)
+            rows = np.flatnonzero(known.places >= 0)
+            similarities[rows, known.places[rows]] = -1
+        similarities = similarities[:, : len(self.leverage)]
         best = similarities.max(axis=1, keepdims=True)
         columns = [
             scores,
@@ -81,6 +81,15 @@ class Evidence:
             np.log(self.photos.clip(min=MIN_PHOTOS), dtype=np.float32),
         ]
         return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+    def recognise(self, features: np.ndarray) -> tuple[np.ndarray, Known]:
+        """The rows of `features` that are voters' own, and what is known of those."""
+        cosines = unit(features) @ self._directions.T
+        rows = np.flatnonzero(cosines.max(axis=1) > _SAME_PHOTO)
+        places = cosines[rows].argmax(axis=1)
+        return rows, Known(
+            self._by_word(np.maximum, self.holders == places[:, None]), self.leverage[places], places
+        )
 
     def _neighbours(self, similarities: np.ndarray, best: np.ndarray) -> list[np.ndarray]:
         """The best similarity among each word's photos, and the word's share of the near photos' votes."""
@@ -93,13 +102,14 @@ class Evidence:
         return columns
 
     def _by_word(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        held = np.flatnonzero(np.diff(self.starts))
         result = np.zeros((len(values), len(self.photos)), np.float32)
-        result[:, self._held] = reduction.reduceat(values, self.starts[self._held], axis=1)
+        result[:, held] = reduction.reduceat(values, self.starts[held], axis=1)
         return result
 
     @cached_property
-    def _held(self) -> np.ndarray:
-        return np.flatnonzero(np.diff(self.starts))
+    def _directions(self) -> np.ndarray:
+        return unit(self.landmarks[: len(self.leverage)])
 
 
 def _choose_landmarks(tags: "csr_array", rng: np.random.Generator) -> np.ndarray:

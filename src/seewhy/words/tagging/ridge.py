@@ -1,9 +1,10 @@
-"""Kernel ridge regression on landmarks (Nyström), with each photo's leave-one-out prediction.
+"""Kernel ridge regression on landmarks (Nyström), with what it takes to leave each photo out.
 
 With every photo as a landmark it is exact. Memory grows with the square of the landmarks, not of the photos.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,10 +21,17 @@ _JITTER = 2e-3
 _REJECTED_TARGET = -0.25  # an absent word counts as 0, once
 _REJECTED_WEIGHT = 10.0
 
+_Map = Callable[[np.ndarray], np.ndarray]
+
 
 def kernel(similarities: np.ndarray) -> np.ndarray:
     """The Gaussian kernel, for the dot products of vectors of about unit length."""
     return np.exp(SHARPNESS * (similarities - 1))
+
+
+def left_out(scores: np.ndarray, leverage: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The `scores` (n, W) that each training photo would get from a fit without it."""
+    return (scores - leverage[:, None] * targets) / (1 - leverage[:, None])
 
 
 def fit_ridge(
@@ -31,64 +39,49 @@ def fit_ridge(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Regress `tags` (n, W) on `features` (n, D). `rejected` holds, by word, features that do not fit it.
 
-    Returns coefficients (M, W) for `kernel(x @ landmarks.T)`, and leave-one-out predictions (n, W).
+    Returns the coefficients (M, W) of `kernel(x @ landmarks.T)`, and each photo's leverage (n,).
     """
-    from scipy.linalg import cho_solve, cholesky, solve_triangular
-
-    size = len(landmarks)
-    gram = kernel(landmarks @ landmarks.T)
-    gram[np.diag_indices(size)] += _JITTER
-    root = cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
+    unmix, unmix_transposed = _inverse_root(kernel(landmarks @ landmarks.T), _JITTER)
 
     def mapped(rows: np.ndarray) -> np.ndarray:
         """(M, rows): a map whose dot products are the kernel's."""
-        return solve_triangular(root, kernel(rows @ landmarks.T).T, lower=True, check_finite=False)
+        return unmix(kernel(rows @ landmarks.T).T)
 
-    scatter = np.zeros((size, size), np.float32)
-    moments = np.zeros((size, tags.shape[1]), np.float32)
+    scatter = np.zeros((len(landmarks), len(landmarks)), np.float32)
+    moments = np.zeros((len(landmarks), tags.shape[1]), np.float32)
     for rows in chunks(len(features), _ROWS):
         phi = mapped(features[rows])
         scatter += phi @ phi.T
         moments += phi @ tags[rows]
 
     sample = slice(None, None, len(features) // _ROWS + 1)
-    phi, targets = mapped(features[sample]), tags[sample].toarray()
-    solutions = (_Solution.of(scatter, moments, penalty) for penalty in PENALTIES)
-    best = min(solutions, key=lambda solution: np.square(solution.held_out(phi, targets) - targets).sum())
-    factor, weights = best
-    held_out = np.empty(tags.shape, np.float16)
-    for rows in chunks(len(features), _ROWS):
-        held_out[rows] = best.held_out(mapped(features[rows]), tags[rows].toarray())
+    some, targets = mapped(features[sample]), tags[sample].toarray()
 
-    # A rejection is one more observation of its own word alone: Woodbury's identity adds it exactly.
-    for word, examples in rejected.items():
-        phi = mapped(examples)
-        gain = cho_solve((factor, True), phi, check_finite=False)
-        surprise = _REJECTED_TARGET - phi.T @ weights[:, word]
-        weights[:, word] += gain @ np.linalg.solve(
-            phi.T @ gain + np.eye(len(examples)) / _REJECTED_WEIGHT, surprise
-        )
-    return rounded(solve_triangular(root, weights, lower=True, trans="T", check_finite=False)), held_out
+    def error(root: tuple[_Map, _Map]) -> float:
+        white = root[0](some)
+        scores = left_out(white.T @ root[0](moments), np.square(white).sum(axis=0), targets)
+        return np.square(scores - targets).sum()
+
+    whiten, whiten_transposed = min((_inverse_root(scatter, penalty) for penalty in PENALTIES), key=error)
+    leverage = [
+        np.square(whiten(mapped(features[rows]))).sum(axis=0) for rows in chunks(len(features), _ROWS)
+    ]
+    weights = whiten(moments)
+    for word, examples in rejected.items():  # more observations of this word alone, by Woodbury's identity
+        white = whiten(mapped(examples))
+        spread = white.T @ white + np.eye(len(examples)) / _REJECTED_WEIGHT
+        weights[:, word] += white @ np.linalg.solve(spread, _REJECTED_TARGET - white.T @ weights[:, word])
+    return rounded(unmix_transposed(whiten_transposed(weights))), np.concatenate(leverage)
 
 
-class _Solution(NamedTuple):
-    factor: np.ndarray  # (M, M) Cholesky's, of the normal equations
-    weights: np.ndarray  # (M, W)
+def _inverse_root(matrix: np.ndarray, ridge: float) -> tuple[_Map, _Map]:
+    """Products with L⁻¹ and with its transpose, where L Lᵀ = `matrix` + `ridge` · I."""
+    from scipy.linalg import cholesky, solve_triangular
 
-    @classmethod
-    def of(cls, scatter: np.ndarray, moments: np.ndarray, penalty: float) -> "_Solution":
-        from scipy.linalg import cho_solve, cholesky
-
-        factor = cholesky(
-            scatter + penalty * np.eye(len(scatter), dtype=np.float32), lower=True, check_finite=False
-        )
-        return cls(factor, cho_solve((factor, True), moments, check_finite=False))
-
-    def held_out(self, phi: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """What each of these training rows would get from a fit without it."""
-        from scipy.linalg import solve_triangular
-
-        leverage = np.square(solve_triangular(self.factor, phi, lower=True, check_finite=False)).sum(axis=0)[
-            :, None
-        ]
-        return (phi.T @ self.weights - leverage * targets) / (1 - leverage)
+    padded = matrix.astype(np.float64)  # thousands of near-duplicates would be singular in float32
+    padded[np.diag_indices_from(padded)] += ridge
+    root = cholesky(padded.T, lower=True, overwrite_a=True, check_finite=False).astype(np.float32)
+    return (
+        lambda columns: solve_triangular(root, columns, lower=True, check_finite=False),
+        lambda columns: solve_triangular(root, columns, lower=True, trans="T", check_finite=False),
+    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seewhy.words.tagging.calibration import Calibration
-from seewhy.words.tagging.evidence import Evidence
+from seewhy.words.tagging.evidence import Evidence, Known
 from seewhy.words.tagging.features import chunks
 from seewhy.words.tagging.rates import WordRates
 from seewhy.words.tagging.reliability import MIN_PHOTOS, best_threshold, judge_word
@@ -43,10 +43,10 @@ class Tagger:
         against = {int(word): features[photos[words == word]] for word in np.unique(words)}
         tagged = np.flatnonzero(np.diff(tags.indptr))
         features, tags = features[tagged], tags[tagged]
-        evidence, held_out = Evidence.fit(features, tags, against, rng)
+        evidence, leverage, places = Evidence.fit(features, tags, against, rng)
 
         def unseen(rows: slice | np.ndarray) -> np.ndarray:
-            return evidence(features[rows], held_out[rows])
+            return evidence(features[rows], Known(tags[rows].toarray(), leverage[rows], places[rows]))
 
         # Left out, the only photo of a word would be known by the lack of any other.
         words = evidence.photos >= MIN_PHOTOS
@@ -70,6 +70,13 @@ class Tagger:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """The probability of every word, (n, W), withheld ones too."""
-        return np.concatenate(
-            [self.calibration(self.evidence(features[rows])) for rows in chunks(len(features))]
-        )
+        return np.concatenate([self._probabilities(features[rows]) for rows in chunks(len(features))])
+
+    def _probabilities(self, features: np.ndarray) -> np.ndarray:
+        probabilities = self.calibration(self.evidence(features))
+        # Tags are incomplete, so a photo that was learned from must not testify against a word that it lacks.
+        rows, known = self.evidence.recognise(features)
+        if len(rows):
+            unprejudiced = self.calibration(self.evidence(features[rows], known))
+            probabilities[rows] = np.maximum(probabilities[rows], unprejudiced)
+        return probabilities
