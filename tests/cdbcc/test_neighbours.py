@@ -42,5 +42,5 @@ def test_hyper_parameters_come_back_from_data_that_they_generated():
     assert hyper.concentration(tables, 5000) == pytest.approx(20, rel=0.01)
 
     exposures = rng.uniform(1, 30, (60, 60))
-    rates = hyper.block_rates(rng.poisson(exposures * rng.gamma(0.5, 3, exposures.shape)), exposures, 1.0)
-    assert rates[:2] == pytest.approx((0.5, 3), rel=0.1)
+    rates = hyper.block_rates(rng.poisson(exposures * rng.gamma(0.5, 3, exposures.shape)), exposures)
+    assert rates == pytest.approx((0.5, 3), rel=0.1)

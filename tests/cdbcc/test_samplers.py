@@ -4,6 +4,7 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -47,14 +48,18 @@ def partitions(n):
 
 
 def assert_long_run_is_exact(sweep, states, priors):
-    """`sweep(rng)` returns a key of `states`. Every state's share must be right within its sampling error."""
-    exact = dict(zip(states, softmax([log_joint(DATA, s, priors) for s in states.values()]), strict=True))
+    """`sweep(rng)` returns a key of `states`. The shares of the keys and of their parts must fit."""
+    exact = softmax([log_joint(DATA, state, priors) for state in states.values()])
+    assert exact.max() < 0.7, "a case this lopsided would test little"
     rng = np.random.default_rng(0)
-    seen = Counter(sweep(rng) for _ in range(SWEEPS))
-    assert seen.keys() <= exact.keys()
-    assert max(exact.values()) < 0.7, "a case this lopsided would test little"
-    for key, share in exact.items():
-        assert seen[key] / SWEEPS == pytest.approx(share, abs=5 * np.sqrt((share + 1 / SWEEPS) / SWEEPS)), key
+    keys = [sweep(rng) for _ in range(SWEEPS)]
+    assert set(keys) <= states.keys()
+    for view in (tuple, *map(itemgetter, range(len(keys[0])))):
+        seen, expected = Counter(map(view, keys)), Counter()
+        for key, share in zip(states, exact, strict=True):
+            expected[view(key)] += share * SWEEPS
+        for value, count in expected.items():
+            assert seen[value] == pytest.approx(count, abs=5 * np.sqrt(count + 1)), value
 
 
 @MODELS

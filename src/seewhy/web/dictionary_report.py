@@ -47,7 +47,7 @@ def _blocks(learned: Learned) -> Figure:
     shown = np.log2(_enrichment(cells).clip(1))
     picture = axes.imshow(shown, cmap="Blues", aspect="auto", interpolation="nearest", extent=extent)
     for line, labels in ((axes.axhline, rows[row_order]), (axes.axvline, topics[word_order])):
-        edges = np.flatnonzero(np.diff(labels)) + 1
+        edges = (np.flatnonzero(np.diff(labels)) + 1).tolist()
         for edge in edges if len(edges) <= _MOST_LINES else ():
             line(edge, color="0.6", linewidth=0.3)
     axes.set(xlabel="text words, by topic", ylabel="Gaussians, by visual word")
@@ -70,6 +70,7 @@ def _trace(trace: Mapping[str, Sequence[float]]) -> Figure:
     for axes, (name, title) in zip(figure.subplots(1, len(titles)), titles.items(), strict=True):
         axes.plot(np.arange(len(trace[name])) + 1, trace[name], marker=".")
         axes.set(title=title, xlabel="sweep")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(5, integer=True))
         axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -89,27 +89,19 @@ class Codebook:
             shares += _softmax(scores).sum(axis=0) if self.soft else np.bincount(best, minlength=len(shares))
         return _whole_numbers(np.bincount(self.visual_words, shares, self.size), len(patches)), gaussians
 
-    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """The manifest and the arrays of the dictionary's part of a model file."""
-        manifest = {name: getattr(self, name) for name in _FIELDS}
-        return manifest, {name: getattr(self, name) for name in _ARRAYS}
-
-    @classmethod
-    def from_stored(cls, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        fields = {name: manifest[name] for name in _FIELDS} | {name: arrays[name] for name in _ARRAYS}
-        return cls(**fields | {"words": tuple(manifest["words"])})
-
     def to_file(self) -> ModelFile:
         """A model file with a dictionary and no tagger."""
-        manifest, arrays = self.stored()
-        return ModelFile("words", {"dictionary": manifest}, {f"dictionary/{k}": a for k, a in arrays.items()})
+        manifest = {"dictionary": {name: getattr(self, name) for name in _FIELDS}}
+        return ModelFile("words", manifest, {f"dictionary/{name}": getattr(self, name) for name in _ARRAYS})
 
     @classmethod
     def from_file(cls, file: ModelFile, path: Path) -> Self:
         """The dictionary of a model file; `path` names it in errors."""
-        arrays = {name.removeprefix("dictionary/"): array for name, array in file.arrays.items()}
         try:
-            return cls.from_stored(file.manifest["dictionary"], arrays)
+            fields = {name: file.manifest["dictionary"][name] for name in _FIELDS}
+            fields.update((name, file.arrays[f"dictionary/{name}"]) for name in _ARRAYS)
+            fields["words"] = tuple(fields["words"])
+            return cls(**fields)
         except (KeyError, TypeError) as error:
             raise BadFile(path, "holds no whole dictionary; copy or learn it again") from error
 

@@ -72,6 +72,8 @@ def learn_codebook(
     log.info("learning %d visual words from %d photos and %d words", size, len(pool.photos), len(vocabulary))
     with threadpool_limits(1):  # as in `CDBCC.fit`, so that no sum depends on the number of threads
         clusters = METHODS[settings.method](pool, vocabulary.matrix(pool_words), replace(settings, size=size))
+    if (used := len(np.unique(clusters.visual_words))) < size:
+        log.info("%d of the %d visual words are in use; the others always count 0", used, size)
     codebook = _codebook(clusters, size, vocabulary, settings, len(pool.photos))
     return codebook, {chosen[index] for index in pool.unreadable}
 

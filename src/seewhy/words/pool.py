@@ -35,7 +35,9 @@ class Pool:
     def covariance(self) -> np.ndarray:
         """Of the sample, about `centre`."""
         batches = (self.descriptors[rows] - self.centre for rows in _batches(self.sample))
-        return np.sum([batch.T @ batch for batch in batches], axis=0, dtype=np.float64) / len(self.sample)
+        return np.stack([batch.T @ batch for batch in batches], dtype=np.float64).sum(axis=0) / len(
+            self.sample
+        )
 
     def project(self, space: Space, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([space(self.descriptors[batch]) for batch in _batches(rows)])

@@ -12,7 +12,7 @@ from seewhy.runtime.errors import SeewhyError, log
 from seewhy.words.collection import LOOKED_FOR, read_collection
 from seewhy.words.descriptors import DESCRIPTORS
 
-_COUNT = click.IntRange(min=1)
+_COUNT = click.IntRange(1, 100_000)
 
 
 @click.command()
