@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from seewhy.people.boxes import Detections
-from seewhy.people.drawing import draw_people
+from seewhy.people.detecting.drawing import draw_people
 from seewhy.people.explanation import Explanation, part_rows, spread
 from seewhy.people.windows import cut_windows
 from seewhy.web.pages import picture_uri, write_page

@@ -11,9 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from seewhy.media.images import open_image
 from seewhy.media.video import Frame, read_frames, video_header
 from seewhy.people.boxes import Detections
-from seewhy.people.finder import Search, Sighting
-from seewhy.people.sources import Source
-from seewhy.people.zones import Zone
+from seewhy.people.detecting.finder import Search, Sighting
+from seewhy.people.detecting.sources import Source
+from seewhy.people.detecting.zones import Zone
 from seewhy.runtime.atomic import atomic_write, check_writable, unwritable
 from seewhy.runtime.errors import SeewhyError
 

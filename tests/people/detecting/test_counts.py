@@ -3,7 +3,7 @@ import pytest
 from matplotlib.axes import Axes
 
 from seewhy.people.boxes import Detections, FrameResult
-from seewhy.people.counts import Counts
+from seewhy.people.detecting.counts import Counts
 
 
 def result(time, people, file="a.mp4"):

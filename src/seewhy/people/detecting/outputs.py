@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from seewhy.people.boxes import FrameResult
-from seewhy.people.counts import PLOT_SUFFIXES, Counts
-from seewhy.people.drawing import Painter
-from seewhy.people.finder import Search, Sighting
+from seewhy.people.detecting.counts import PLOT_SUFFIXES, Counts
+from seewhy.people.detecting.drawing import Painter
+from seewhy.people.detecting.finder import Search, Sighting
+from seewhy.people.detecting.sources import Source
 from seewhy.people.formats import format_results
-from seewhy.people.sources import Source
 from seewhy.runtime.atomic import atomic_write, check_writable, is_stream, unwritable
 from seewhy.runtime.errors import SeewhyError, log
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from clips import write_video
 
-from seewhy.people.sources import Source, pieces
+from seewhy.people.detecting.sources import Source, pieces
 
 
 def spans(source, every=1):

@@ -10,10 +10,10 @@ from pathlib import Path
 from seewhy.media.images import open_image
 from seewhy.media.live import LiveVideo
 from seewhy.media.video import video_header
-from seewhy.people.drawing import holds_drawings
-from seewhy.people.finder import Finder
-from seewhy.people.outputs import Outputs, prepare_outputs, write_outputs
-from seewhy.people.sources import Source, find_sources
+from seewhy.people.detecting.drawing import holds_drawings
+from seewhy.people.detecting.finder import Finder
+from seewhy.people.detecting.outputs import Outputs, prepare_outputs, write_outputs
+from seewhy.people.detecting.sources import Source, find_sources
 from seewhy.runtime.atomic import is_stream
 from seewhy.runtime.journal import journal_for
 from seewhy.runtime.progress import progress

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.people.boxes import FrameResult
+from seewhy.people.detecting.zones import Zone
 from seewhy.people.formats.spreadsheet import file_cell
-from seewhy.people.zones import Zone
 from seewhy.runtime.atomic import atomic_write
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")

@@ -9,7 +9,7 @@ import pytest
 from seewhy.people.boxes import Detections, FrameResult
 from seewhy.people.formats import format_results
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "track.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "track.py"
 
 
 @pytest.mark.skipif(not find_spec("trackers"), reason="needs `pip install --no-deps trackers`")

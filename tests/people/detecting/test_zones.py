@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path as Outline
 
-from seewhy.people.zones import Zone, parse_zones
+from seewhy.people.detecting.zones import Zone, parse_zones
 from seewhy.runtime.errors import SeewhyError
 
 TRIANGLE = ((0, 0), (10, 0), (10, 5.5))

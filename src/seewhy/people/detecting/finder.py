@@ -9,8 +9,8 @@ import numpy as np
 from seewhy.media.images import ImageSource
 from seewhy.media.video import Frame, read_frames
 from seewhy.people.boxes import Detections, FrameResult
-from seewhy.people.sources import Source, pieces
-from seewhy.people.zones import Zone, in_any
+from seewhy.people.detecting.sources import Source, pieces
+from seewhy.people.detecting.zones import Zone, in_any
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import map_files
