@@ -42,7 +42,9 @@ def seewhy(*arguments: object) -> tuple[float, float]:
     """A command's seconds on the clock, and those of its own processor time."""
     shutil.rmtree(Path(os.environ["SEEWHY_CACHE"]) / "entries", ignore_errors=True)
     started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run([sys.executable, "-m", "seewhy", *map(str, arguments)], check=True, capture_output=True)
+    done = subprocess.run([sys.executable, "-m", "seewhy", *map(str, arguments)], capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
     return time.perf_counter() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
 
 
@@ -64,7 +66,7 @@ def main() -> None:
         detect, encode = ["people", "detect", "-m", options.model], ["words", "encode", dictionary]
         video = people / "pets-test/video.mp4"
         (folder / "dots").mkdir()
-        for number in range(10_000):  # these cost the workers nothing, and show the cost of handing work out
+        for number in range(10_000):  # these cost the workers little, and show the cost of handing work out
             (folder / f"dots/{number}.pgm").write_bytes(b"P5 1 1 255 x")
         jobs = {
             "`people detect`, coco-train": ([*detect, people / "coco-train"], "a.jsonl"),

@@ -62,10 +62,11 @@ def test_only_a_bounded_number_of_items_is_under_way(cluster):
     assert next(numbers) <= 3001 + 2 * 3 * 256
 
 
-def test_a_batch_that_turns_slow_is_shared_out_again(cluster):
-    items = [*range(100), 2.05, *range(100)]
+def test_a_batch_that_turns_slow_is_shared_out_again(cluster, monkeypatch):
+    monkeypatch.setattr("seewhy.runtime.cluster._BATCH_SECONDS", 0.1)
+    items = [*range(100), 0.6, *range(100)]
     results = list(map_files(Square(Path("arrivals")), items, cluster.address))
-    assert results == [(item, None if item == 2.05 else item**2) for item in items]
+    assert results == [(item, None if item == 0.6 else item**2) for item in items]
 
 
 def test_an_unreachable_scheduler_is_named(cli, tmp_path, monkeypatch):

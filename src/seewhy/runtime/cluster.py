@@ -31,6 +31,7 @@ R = TypeVar("R")
 _CONNECT_SECONDS = 5
 _PATIENCE_SECONDS = 300  # without any worker; a batch queue may take minutes to start one
 _BATCH_SECONDS = 0.4
+_BATCHES_A_SECOND = 20  # on a large cluster, batches grow longer to spare the scheduler
 _MAX_BATCH = 256
 _BATCHES_PER_THREAD = 3
 
@@ -60,21 +61,22 @@ def map_on_cluster(task: Callable[[T], R], items: Iterable[T], address: str) -> 
 
 def _outcomes(client: Client, address: str, name: str, items: Iterator[T]) -> Iterator[tuple[T, _Outcome]]:
     def submit(batch: list[T], priority: int = 0) -> tuple[list[T], Future]:
-        return batch, client.submit(_run_batch, name, _pack(batch), pure=False, priority=priority)
+        return batch, client.submit(_run_batch, name, _pack(batch), 5 * aim, pure=False, priority=priority)
 
     under_way: deque[tuple[list[T], Future]] = deque()
-    size = 1
+    size, aim = 1, _BATCH_SECONDS  # of a batch: its items, and the seconds that they should take
     while True:
         with _reporting_losses(address):
-            room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
-        while len(under_way) < room and (batch := list(islice(items, size))):
+            threads = max(1, sum(client.nthreads().values()))
+        aim = max(_BATCH_SECONDS, threads / _BATCHES_A_SECOND)
+        while len(under_way) < _BATCHES_PER_THREAD * threads and (batch := list(islice(items, size))):
             under_way.append(submit(batch))
         if not under_way:
             return
         batch, future = under_way.popleft()
         with _reporting_losses(address):
             outcomes, seconds = _wait(future, client, address)
-        size = max(1, min(_MAX_BATCH, 8 * size, int(_BATCH_SECONDS * len(outcomes) / max(seconds, 1e-6))))
+        size = max(1, min(_MAX_BATCH, 8 * size, int(aim * len(outcomes) / max(seconds, 1e-6))))
         rest = batch[len(outcomes) :]  # the items were slower than those before them
         under_way.extendleft([submit(rest[n : n + size], 1) for n in range(0, len(rest), size)][::-1])
         yield from zip(batch, outcomes, strict=False)
@@ -191,8 +193,8 @@ class _Recorder(logging.Handler):
             self._records.append(record)
 
 
-def _run_batch(name: str, packed: bytes) -> bytes:
-    """The outcomes of a batch's items, or of its first ones if they take long, and the seconds spent."""
+def _run_batch(name: str, packed: bytes, limit: float) -> bytes:
+    """The outcomes of a batch's items, as far as `limit` seconds allow, and the seconds spent."""
     plugin = get_worker().plugins[name]
     assert isinstance(plugin, _Task)
     task = plugin.unpacked()
@@ -208,6 +210,6 @@ def _run_batch(name: str, packed: bytes) -> bytes:
         finally:
             log.removeHandler(recorder)
         outcomes.append(outcome)
-        if time.monotonic() - started > 5 * _BATCH_SECONDS:
+        if time.monotonic() - started > limit:
             break
     return pickle.dumps((outcomes, time.monotonic() - started))
