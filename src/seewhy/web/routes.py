@@ -68,19 +68,11 @@ class _Routes:
         text, trust_all = request.args.get("q", ""), "all" in request.args
         ranking = self.searcher.search(text, self._example(), start, count, trust_all)
         with self.searcher.snapshot() as state:
-            sources = [_source(state, photo, ranking.words) for photo in ranking.photos]
-        photos = [
-            {"id": photo, "file": _text(file), "score": score, "source": source}
-            for photo, file, score, source in zip(
-                ranking.photos, ranking.files, ranking.scores, sources, strict=True
-            )
-        ]
-        return {
-            "photos": photos,
-            "total": ranking.total,
-            "words": ranking.words,
-            "withheld": ranking.withheld,
-        }
+            photos = [
+                {"id": id_, "file": _text(file), "score": score, "source": _source(state, id_, ranking.words)}
+                for id_, file, score in ranking.photos
+            ]
+        return {**vars(ranking), "photos": photos}
 
     def photo(self, photo: int) -> dict[str, Any]:
         """A photo's tags; with PATCH, after a verdict `{"word": ..., "fits": true, false or null}`."""

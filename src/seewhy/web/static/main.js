@@ -70,6 +70,12 @@ async function render() {
   if (isSearch && !("all" in state))
     $("#end").append(element("a", { href: link({ ...state, all: "" }) }, "Show unlikely photos too"));
   if (isSearch && document.activeElement !== $("#query")) focusPhoto();
+  if (state.like && !state.q) words = await wordsOf(state.like); // what a result shares with it is why it matched
+}
+
+async function wordsOf(id) {
+  const { tags } = await ask(`/api/photos/${Number(id)}`);
+  return tags.filter(({ source }) => source !== "rejected").map(({ word }) => word);
 }
 
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

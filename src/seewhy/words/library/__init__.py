@@ -77,7 +77,7 @@ class PhotoLibrary:
         ranking = self._searcher.search(query, example, count=top, trust_all=top is not None)
         for word in ranking.withheld:
             log.info("%r is too weak to predict, so only its tagged photos count; --top ranks the rest", word)
-        return list(map(Match, ranking.files, ranking.scores))
+        return [Match(file, score) for _, file, score in ranking.photos]
 
     def tags(self, file: str) -> dict[str, float]:
         """The words of a photo, surest first: 1 for its own and confirmed ones, less for predictions."""

@@ -28,9 +28,7 @@ Source = Literal["predicted", "own", "confirmed", "rejected"]
 class Ranking:
     """One page of results, best first."""
 
-    photos: list[int]
-    files: list[str]
-    scores: list[float]
+    photos: list[tuple[int, str, float]]  # id, file and score
     total: int  # of all pages
     words: list[str]  # that the query asks for, in the library's spelling
     withheld: list[str]  # of the query's words, those whose predictions were left out
@@ -85,9 +83,8 @@ class Snapshot:
             probability = blocks.read_word(self.sql, self.model, word, len(self.present))
         else:
             probability = np.zeros(len(self.present), np.float32)
-        (tagged,) = self.sql.execute(
-            "SELECT group_concat(photo) FROM tags WHERE word = ?", (word,)
-        ).fetchone()
+        in_one_row = "SELECT group_concat(photo) FROM tags WHERE word = ?"  # far faster than a row each
+        (tagged,) = self.sql.execute(in_one_row, (word,)).fetchone()
         probability[np.fromstring(tagged or "", np.int64, sep=",")] = 1
         verdicts = "SELECT id, fits FROM corrections CROSS JOIN photos USING (content) WHERE word = ?"
         for photo, fits in self.sql.execute(verdicts, (word,)):
@@ -162,9 +159,7 @@ class Searcher:
                 photos = _best(candidates, scores[candidates], stop)[start:].tolist()
             words = dict(words_of(query)) if query else {}
             return Ranking(
-                photos,
-                [state.file(photo) for photo in photos],
-                scores[photos].tolist(),
+                [(photo, state.file(photo), float(scores[photo])) for photo in photos],
                 len(candidates),
                 [word for word, negated in words.items() if not negated],
                 [word for word in words if state.withholds(word) and not trust_all],
@@ -184,10 +179,8 @@ class Searcher:
         with self.snapshot() as state:
             if self._model is None or self._model[0] != state.model:
                 (file,) = state.sql.execute("SELECT file FROM models WHERE id = ?", (state.model,)).fetchone()
-                self._model = (
-                    state.model,
-                    WordsModel.from_file(ModelFile.read(io.BytesIO(file), "words", path), path),
-                )
+                stored = ModelFile.read(io.BytesIO(file), "words", path)
+                self._model = state.model, WordsModel.from_file(stored, path)
             return self._model[1]
 
     def example(self, picture: "ImageSource", crop: Sequence[float] | None = None) -> np.ndarray:

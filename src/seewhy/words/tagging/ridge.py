@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SHARPNESS = 2.0
-PENALTIES = (0.15, 0.6, 2.4)  # the fewer of its true tags a photo has, the larger the best one
+PENALTIES = (0.15, 0.6)  # leaving out chooses; the larger wins where many tags are missing
 _ROWS = 1024
 _JITTER = 2e-3
 _REJECTED_TARGET = -0.25  # an absent word counts as 0, once
