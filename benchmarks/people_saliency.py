@@ -1,7 +1,8 @@
 """Is the saliency faithful? Hide the most salient fifth of each box, and as much of it at random.
 
-Hidden pixels take the picture's mean colour, and both stages judge the same box again. There are two kinds of
-chance: the salient area's own shape at a random place in the box, and random cells of the saliency's grid.
+Hidden pixels take the picture's mean colour, and both stages judge the same box again; if the proposer
+no longer suggests it, its logit counts as the model's floor.
+Chance is of two kinds: the salient area's own shape elsewhere in the box, and random cells of the grid.
 """
 
 import argparse
@@ -17,12 +18,12 @@ from seewhy.people.explanation import Explanation, explain, spread
 from seewhy.people.formats import read_dataset
 from seewhy.people.model import SHIPPED, PeopleModel
 
-HIDDEN, FLOOR = 0.2, -6.0
+HIDDEN = 0.2
 
 
 def logit(network: Network, picture: Image.Image, box: np.ndarray) -> float:
-    proposed, logits = network.propose(picture, floor=FLOOR)
-    best = logits[iou(box[None], proposed)[0] >= 0.5].max(initial=FLOOR)
+    proposed, logits = network.propose(picture)
+    best = logits[iou(box[None], proposed)[0] >= 0.5].max(initial=network.model.floor)
     return float(network.shares(picture, box[None], np.array([best])).sum())
 
 

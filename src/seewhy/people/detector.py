@@ -14,7 +14,7 @@ from seewhy.media.images import ImageSource, open_image
 from seewhy.people.boxes import Detections
 from seewhy.people.graphs import proposer_graph, window_graph
 from seewhy.people.model import PeopleModel
-from seewhy.people.proposer import FLOOR, propose
+from seewhy.people.proposer import propose
 from seewhy.people.scene import scene_shares
 from seewhy.people.windows import cut_windows
 from seewhy.runtime.errors import SeewhyError
@@ -96,13 +96,11 @@ class Network:
         xyxy, logits = self.propose(picture, min_height)
         return Judged(xyxy, self.shares(picture, xyxy, logits))
 
-    def propose(
-        self, picture: Image.Image, min_height: float = MIN_HEIGHT, floor: float = FLOOR
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
         if not LEAST_MIN_HEIGHT <= min_height < math.inf:
             raise SeewhyError(f"min_height is {min_height}; it must be {LEAST_MIN_HEIGHT} pixels or more")
         scale = self.model.architecture.shortest / min_height
-        return propose(self._proposer, picture, min_height, scale, floor)
+        return propose(self._proposer, picture, min_height, scale, self.model.floor)
 
     def shares(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> np.ndarray:
         arrays, parts = self.model.arrays, self.model.architecture.parts

@@ -34,12 +34,14 @@ class PeopleModel:
     architecture: Architecture
     arrays: Mapping[str, np.ndarray]
     threshold: float = 0.5
+    floor: float = -1.0  # a box with a lower logit from the proposer is not worth a window
     training: Mapping[str, Any] = field(default_factory=dict)  # settings, seed, data and held-out figures
 
     def save(self, path: Path) -> None:
         manifest = {
             "architecture": asdict(self.architecture),
             "threshold": self.threshold,
+            "floor": self.floor,
             "training": self.training,
         }
         ModelFile("people", manifest, self.arrays).save(path)
@@ -53,7 +55,7 @@ class PeopleModel:
         try:
             fields = stored.manifest["architecture"].items()
             shape = {name: tuple(value) if isinstance(value, list) else value for name, value in fields}
-            threshold, training = stored.manifest["threshold"], stored.manifest["training"]
-            return cls(Architecture(**shape), stored.arrays, threshold, training)
+            rest = (stored.manifest[name] for name in ("threshold", "floor", "training"))
+            return cls(Architecture(**shape), stored.arrays, *rest)
         except (AttributeError, KeyError, TypeError) as error:
             raise BadFile(path, "is a damaged model; copy or train it again") from error

@@ -11,9 +11,6 @@ from PIL import Image
 from seewhy.people.architecture import PRIOR, STRIDES, TALLEST
 from seewhy.people.boxes import heights, iou
 
-#: Boxes with a lower logit (a probability of 5%) are not worth a window.
-FLOOR = -3.0
-
 #: People this much shorter than `min_height` are still reported, as the Caltech protocol expects.
 _HEIGHT_SLACK = 0.8
 #: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
@@ -25,9 +22,9 @@ _MOST_PROPOSALS = 1000
 
 
 def propose(
-    network: InferenceSession, picture: Image.Image, min_height: float, scale: float, floor: float = FLOOR
+    network: InferenceSession, picture: Image.Image, min_height: float, scale: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes (n, 4) and their logits (n,), best first. The first pass sees the picture at `scale`."""
+    """Boxes (n, 4) and their logits (n,) above `floor`, best first. The first pass is at `scale`."""
     all_boxes, all_logits = [], []
     for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * _HEIGHT_SLACK):
         for boxes, logits in _scan(network, picture, pass_scale, floor):

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from seewhy.people.boxes import Detections
+from seewhy.people.dataset import Annotated
 from seewhy.people.detector import Judged, Network
 from seewhy.people.model import PeopleModel
 from seewhy.people.scoring import DROPPED, HIT, Evaluation, evaluate, match
@@ -17,18 +19,19 @@ from seewhy.runtime.progress import progress
 #: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
 _PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
 _THRESHOLDS = np.linspace(0.1, 0.9, 17)
+#: The false candidates that a picture may have on average, and the lowest and highest floor.
+_FALSE_CANDIDATES, _FLOORS = 4, (-2.2, -1.0)
 _AVERAGED_PEOPLE = 600
 
 
 def calibrate(
     model: PeopleModel, held_out: Sequence[Example], min_height: float
 ) -> tuple[PeopleModel, Evaluation]:
-    """Weigh the two stages of a freshly exported model, and choose the threshold of the best F1."""
+    """For a freshly exported model: set the floor, weigh the two stages, and find the best F1's threshold."""
+    model = replace(model, floor=_floor(model, held_out, min_height))
     network = Network(model)
     judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
-    outcomes = np.concatenate([_outcomes(*pair) for pair in zip(held_out, judged, strict=True)])
-    raw = np.concatenate([each.shares for each in judged])
-    calibration = _calibration(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
+    calibration = fit_calibration([each.truth for each in held_out], judged)
     slopes, offsets = calibration.T
     found = [Judged(each.xyxy, each.shares * slopes + offsets).detections(0) for each in judged]
     evaluation = evaluate([each.truth for each in held_out], found)
@@ -56,14 +59,24 @@ def with_averages(model: PeopleModel, examples: Sequence[Example]) -> PeopleMode
     return replace(model, arrays={**model.arrays, **averages})
 
 
-def _outcomes(example: Example, judged: Judged) -> np.ndarray:
-    """Hit, false alarm or dropped, for each candidate in its own order."""
-    outcomes = np.empty(len(judged.xyxy), np.int8)
-    outcomes[judged.ranked(0)] = match(example.truth, judged.detections(0)).outcome
-    return outcomes
+def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.ndarray:
+    """A slope and an offset for each source, from candidates whose shares are raw."""
+    raw = np.concatenate([each.shares[each.ranked(0)] for each in judged])
+    outcomes = np.concatenate([match(a, b.detections(0)).outcome for a, b in zip(truth, judged, strict=True)])
+    return _regression(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
 
 
-def _calibration(raw: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
+def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
+    """The logit at which the proposer makes as many false candidates as the second stage has time for."""
+    network = Network(replace(model, floor=_FLOORS[0]))
+    sample = held_out[:: 1 + len(held_out) // 100]
+    found = [Detections(*network.propose(each.picture, min_height)) for each in sample]
+    ranking = evaluate([each.truth for each in sample], found).ranking
+    beyond = ranking.scores[~ranking.is_hit][_FALSE_CANDIDATES * len(sample) :]
+    return round(float(np.clip(beyond.max(initial=-np.inf), *_FLOORS)), 2)
+
+
+def _regression(raw: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
     """A slope and an offset for each column of `raw` shares, by logistic regression with a prior.
 
     The parts share one slope. Each is centred halfway between hits and false alarms, so that its sign says

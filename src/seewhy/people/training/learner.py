@@ -13,20 +13,17 @@ import torch
 from torch import Tensor, nn
 
 from seewhy.people.architecture import GRID
-from seewhy.people.training import distillation
+from seewhy.people.training import distillation, switchable
 from seewhy.people.training.candidates import Candidates, candidates
 from seewhy.people.training.colours import vary_colours
 from seewhy.people.training.crops import Batch
-from seewhy.people.training.losses import proposer_loss, switch_loss, window_loss
-from seewhy.people.training.network import SwitchableDeepNetwork, part_inputs
+from seewhy.people.training.losses import proposer_loss, window_loss
+from seewhy.people.training.network import SwitchableDeepNetwork
 from seewhy.people.training.weights import backbone_layer
 from seewhy.runtime.errors import log
 
 _WARM_UP, _PROBE_UNTIL = 0.04, 0.2  # shares of the run
 _PRETRAINING_WINDOWS = 4000
-_SWITCH_WEIGHT, _EVENING_RATE = 0.03, 0.05
-#: A hidden unit sums a thousand positive inputs, and a larger step would saturate it.
-_SWITCHABLE_RATE = 7e-4
 #: ImageNet's first layers are kept: a small data set can only narrow them.
 _GENERIC_LAYERS = ("conv1", "layer1")
 
@@ -40,7 +37,6 @@ class Lesson:
     weight_decay: float = 0.05
     colours: float = 1.0
     probe: bool = True  # false if the switchable layers are already trained
-    pretrain: bool = True
 
 
 class Learner(nn.Module):
@@ -63,7 +59,7 @@ class Learner(nn.Module):
     def optimiser(self) -> torch.optim.Optimizer:
         """AdamW. Each group's `peak` is its rate at the top of the schedule."""
         rates = dict.fromkeys(self.parameters(), self.lesson.rate)
-        rates |= dict.fromkeys(self.network.parts.parameters(), min(self.lesson.rate, _SWITCHABLE_RATE))
+        rates |= dict.fromkeys(self.network.parts.parameters(), min(self.lesson.rate, switchable.MOST_RATE))
         for name, unit in self.network.layers.named_units().items():
             if _is_frozen(name):
                 unit.requires_grad_(False)
@@ -105,14 +101,9 @@ class Learner(nn.Module):
         labels = torch.cat([found.targets[found.weights > 0] for _, found in self.recent])
         self.recent.clear()
         self.probing = False
-        if not self.lesson.pretrain or len(features) < self.network.shape.components:
-            return
-        log.info("pre-training the switchable layers on %d windows", len(features))
-        for part, layer in self.network.switchable_layers().items():
-            layer.fit(part_inputs(features, part), labels, epochs=6, seed=int(torch.randint(2**31, ())))
-            with torch.no_grad():  # each layer has learned the whole logit, and is to give a share of it
-                layer.U.div_(len(self.network.parts))
-                layer.d.div_(len(self.network.parts))
+        if len(features) >= self.network.shape.components:
+            log.info("pre-training the switchable layers on %d windows", len(features))
+            switchable.pretrain(self.network, features, labels)
 
     @torch.no_grad()
     def sample(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -138,20 +129,11 @@ class Learner(nn.Module):
                 if len(self.recent) * len(features) > _PRETRAINING_WINDOWS + len(features):
                     self.recent.popleft()
             else:
-                verdicts = self.network.judge(features)
-                logits = verdicts.shares.sum(1)
-                loss = loss + _SWITCH_WEIGHT * switch_loss(verdicts.switches, found.targets)
-                self._even_out(verdicts.switches, found.targets)
+                logits, switch_loss = switchable.judge_in_training(self.network, features, found.targets)
+                loss = loss + switch_loss
             if self.teacher:
                 loss = loss + distillation.window_loss(self.teacher, found.windows, logits, stages)
         return loss + window_loss(logits, found.targets, found.weights)
-
-    @torch.no_grad()
-    def _even_out(self, switches: Tensor, people: Tensor) -> None:
-        """Nudge the switches' biases towards even use. A gradient cannot: an unused component has none."""
-        usage = (torch.einsum("n,npk->pk", people, switches.float()) + 1).log()
-        for layer, each in zip(self.network.switchable_layers().values(), usage, strict=True):
-            layer.switch_bias.sub_(_EVENING_RATE * layer.temperature * (each - each.mean()))
 
 
 def _is_frozen(unit: str) -> bool:

@@ -47,20 +47,6 @@ def window_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return (cross_entropy(logits, targets, reduction="none") * weights).sum() / weights.sum().clamp(min=1)
 
 
-def switch_loss(switches: Tensor, people: Tensor) -> Tensor:
-    """Minus the information that the switch (n, parts, components) carries about the windows of `people`.
-
-    It is least when each window has one component and all components are used.
-    """
-    weights = (people / people.sum().clamp(min=1))[:, None, None]
-    usage = (switches * weights).sum(0)
-    return (
-        (-(weights * switches * (switches + 1e-6).log()).sum(0) + 2 * usage * (usage + 1e-6).log())
-        .sum(1)
-        .mean()
-    )
-
-
 @torch.no_grad()
 def _assign(proposals: Proposals, batch: Batch) -> tuple[Tensor, Tensor]:
     """Give each person the cells that already see them best. Returns each cell's wanted score and box."""

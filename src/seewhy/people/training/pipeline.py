@@ -221,7 +221,7 @@ def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, settings: Set
         network.judge(example.picture, settings.min_height)
     each = (time.monotonic() - exported) / max(1, len(sample))
     pictures = len(data.held_out) * (2 if data.background else 1) + len(data.background)
-    return 3 + min(4 * (exported - started), 10) + 2 * each * pictures
+    return 3 + min(4 * (exported - started), 10) + 3 * each * pictures
 
 
 def _score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> Result:
