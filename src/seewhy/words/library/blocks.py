@@ -7,7 +7,7 @@ import numpy as np
 
 from seewhy.words.library.database import scalar
 
-BLOCK = 1024
+BLOCK = 4096
 _PROBABILITY = np.dtype("<f2")
 
 
@@ -105,10 +105,13 @@ def _by_block(photos: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]
 def _put(
     sql: sqlite3.Connection, table: str, column: str, row: int, places: np.ndarray, values: np.ndarray
 ) -> None:
+    """Rewrite only the stretch of a blob that holds `places`."""
+    first, size = int(places.min()), values[:1].nbytes
     with sql.blobopen(table, column, row) as blob:
-        packed = np.frombuffer(blob.read(), values.dtype).reshape(BLOCK, *values.shape[1:]).copy()
-        packed[places] = values
-        blob.seek(0)
+        stretch = blob[first * size : (int(places.max()) + 1) * size]
+        packed = np.frombuffer(stretch, values.dtype).reshape(-1, *values.shape[1:]).copy()
+        packed[places - first] = values
+        blob.seek(first * size)
         blob.write(packed.tobytes())
 
 

@@ -56,14 +56,14 @@ CREATE TABLE words (
     PRIMARY KEY (model, word)
 ) WITHOUT ROWID;
 
--- What a model made of the photos, packed so that a search reads a thousand at a time.
--- A photo is at place id % 1024 of block id / 1024.
+-- What a model made of the photos, packed so that a search reads thousands at a time.
+-- A photo is at place id % 4096 of block id / 4096.
 CREATE TABLE vectors (
     model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
     block INTEGER NOT NULL,
     revision INTEGER NOT NULL, -- rises with every change, so that a server reloads only this block
-    present BLOB NOT NULL,     -- 1024 bytes: 1 where the place holds an encoded photo
-    data BLOB NOT NULL,        -- 1024 × dimensions, int8; only a vector's direction counts
+    present BLOB NOT NULL,     -- 4096 bytes: 1 where the place holds an encoded photo
+    data BLOB NOT NULL,        -- 4096 × dimensions, int8; only a vector's direction counts
     UNIQUE (model, block)
 );
 
@@ -71,6 +71,6 @@ CREATE TABLE probabilities (
     model INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,
     word TEXT NOT NULL,
     block INTEGER NOT NULL,
-    data BLOB NOT NULL, -- 1024 float16, little-endian
+    data BLOB NOT NULL, -- 4096 float16, little-endian
     UNIQUE (model, word, block)
 );
