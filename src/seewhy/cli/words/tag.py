@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Tag PHOTOS, a folder, a metadata file or one photo, with the words that MODEL has learned.
 
-    Writes a JSON line for each photo, with each tag's probability. The photos' own tags play no part.
+    Writes a JSON line for each photo, with each tag's probability.
     """
     from seewhy.words.suggestions import Settings, tag_photos
 
