@@ -108,7 +108,8 @@ def _put(
     """Rewrite only the stretch of a blob that holds `places`."""
     first, size = int(places.min()), values[:1].nbytes
     with sql.blobopen(table, column, row) as blob:
-        stretch = blob[first * size : (int(places.max()) + 1) * size]
+        blob.seek(first * size)
+        stretch = blob.read((int(places.max()) + 1 - first) * size)
         packed = np.frombuffer(stretch, values.dtype).reshape(-1, *values.shape[1:]).copy()
         packed[places - first] = values
         blob.seek(first * size)
