@@ -116,7 +116,7 @@ class Network:
         return shares
 
     def look_inside(self, windows: np.ndarray) -> dict[str, np.ndarray]:
-        """`<part>.switch` and `<part>.saliency` for uint8 windows, as `window_graph` defines them."""
+        """The raw `shares`, `<part>.switch` and `<part>.mask` of uint8 windows: see `window_graph`."""
         names = [output.name for output in self._explaining.get_outputs()]
         return dict(zip(names, self._explaining.run(None, {"pixels": windows}), strict=True))
 

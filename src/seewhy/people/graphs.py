@@ -8,7 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from seewhy.people import architecture
-from seewhy.people.architecture import GRID, PARTS, PIXEL_SPREAD, PIXEL_ZERO, STRIDES, WINDOW, Architecture
+from seewhy.people.architecture import PARTS, PIXEL_SPREAD, PIXEL_ZERO, STRIDES, WINDOW, Architecture
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -24,7 +24,7 @@ def proposer_graph(shape: Architecture, arrays: Arrays) -> bytes:
 def window_graph(shape: Architecture, arrays: Arrays, explain: bool) -> bytes:
     """From `pixels`, uint8 windows (n, h, w, 3), to `shares` (n, parts), before calibration.
 
-    To `explain`, it also gives each `<part>.switch` (n, components) and `<part>.saliency` (n, rows, columns).
+    To `explain`, also to each `<part>.switch` (n, components) and `<part>.mask` (n, components, inputs).
     """
     graph = _Graph(arrays)
     logits, _ = architecture.window_features(graph, graph.pixels(), shape)
@@ -34,11 +34,11 @@ def window_graph(shape: Architecture, arrays: Arrays, explain: bool) -> bytes:
         top, bottom = PARTS[part]
         rows = graph.node("Slice", features, _ints(top), _ints(bottom), _ints(1))
         layer = _SwitchableLayer(graph, part, graph.node("Flatten", rows), shape.mask_steps)
-        shares.append(layer.share())
+        shares.append(layer.share)
         if explain:
-            cells = graph.node("Reshape", layer.saliency(), _ints(-1, bottom - top, GRID[0], shape.channels))
-            insides[f"{part}.saliency"] = graph.sum(cells, 3)
             insides[f"{part}.switch"] = graph.node("Transpose", graph.sum(layer.switch, 2))
+        if explain and shape.mask_steps:
+            insides[f"{part}.mask"] = graph.node("Transpose", layer.mask, perm=[1, 0, 2])
     outputs = {"shares": graph.node("Concat", *shares, axis=1)} | insides
     return graph.finish(["n", WINDOW[1], WINDOW[0], 3], outputs)
 
@@ -48,37 +48,27 @@ class _SwitchableLayer:
 
     def __init__(self, graph: "_Graph", part: str, x: str, mask_steps: int) -> None:
         self.graph, node = graph, graph.node
-        self.w, b, c, u, self.d, switch_bias, temperature = (
+        w, b, c, u, d, switch_bias, temperature = (
             graph.arrays[f"{part}.{name}"] for name in ("W", "b", "c", "U", "d", "switch_bias", "temperature")
         )
 
         def hidden_input() -> str:
-            return node("Add", node("MatMul", self.masked, self.w.transpose(0, 2, 1)), b[:, None])
+            return node("Add", node("MatMul", masked, w.transpose(0, 2, 1)), b[:, None])
 
-        self.masked = node("Mul", x, np.float32(0.5))
+        masked = node("Mul", x, np.float32(0.5))
         for _ in range(mask_steps):
-            visible_input = node("Add", node("MatMul", node("Sigmoid", hidden_input()), self.w), c[:, None])
+            visible_input = node("Add", node("MatMul", node("Sigmoid", hidden_input()), w), c[:, None])
             mask_input = node("Mul", x, visible_input)
-            mask = node("Sigmoid", mask_input)
-            self.masked = node("Mul", x, mask)
+            self.mask = node("Sigmoid", mask_input)
+            masked = node("Mul", x, self.mask)
         inputs = hidden_input()
         bound = node("Add", graph.sum(node("Softplus", inputs), 2, True), switch_bias[:, None, None])
-        bound = node("Add", bound, node("MatMul", self.masked, c[:, :, None]))
+        bound = node("Add", bound, node("MatMul", masked, c[:, :, None]))
         if mask_steps:
             bound = node("Add", bound, graph.sum(self._entropy(mask_input), 2, True))
         self.switch = node("Softmax", node("Div", bound, temperature), axis=0)
-        self.hidden = node("Sigmoid", inputs)
-        self.votes = node("Mul", node("Mul", self.hidden, u[0]), self.switch)
-
-    def share(self) -> str:
-        """U h + d (n, 1)."""
-        return self.graph.node("Add", self.graph.sum(self.graph.sum(self.votes, 2, True), 0), self.d)
-
-    def saliency(self) -> str:
-        """What each input adds to the share through the mask (n, inputs): x∘m times the share's slope."""
-        node = self.graph.node
-        slope = node("MatMul", node("Mul", self.votes, node("Sub", np.float32(1), self.hidden)), self.w)
-        return self.graph.sum(node("Mul", slope, self.masked), 0)
+        votes = node("Mul", node("MatMul", node("Sigmoid", inputs), u.T), self.switch)
+        self.share = node("Add", graph.sum(votes, 0), d)  # (n, 1)
 
     def _entropy(self, logits: str) -> str:
         """|z|(1 - p) - log p for p = σ(|z|), which avoids ONNX Runtime's slow Softplus."""

@@ -19,7 +19,7 @@ def pretrained_weights(repository: str, folder: Path | None, ways_out: str) -> P
     if isinstance(cached := try_to_load_from_cache(repository, WEIGHTS), str):
         return Path(cached)
     try:
-        get_hf_file_metadata(hf_hub_url(repository, WEIGHTS), timeout=10)  # fails at once; the download retries
+        get_hf_file_metadata(hf_hub_url(repository, WEIGHTS), timeout=10)  # this one does not retry
         log.info("downloading %s, once", repository)
         return Path(hf_hub_download(repository, WEIGHTS))
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses

@@ -36,12 +36,18 @@ def write_explanation(
     )
 
 
-def with_saliency(window: np.ndarray, saliency: np.ndarray, strongest: float) -> np.ndarray:
+def _with_saliency(window: np.ndarray, saliency: np.ndarray, strongest: float) -> np.ndarray:
     """A dimmed window, orange where it spoke for a person and blue where against."""
     heat = spread(saliency / max(strongest, 1e-6), window.shape[1::-1]).clip(-1, 1)[..., None]
     dimmed = 0.35 * window + 0.35 * window.mean(2, keepdims=True)
     cover = 0.75 * np.abs(heat)
     return (dimmed * (1 - cover) + np.where(heat > 0, _FOR, _AGAINST) * cover).astype(np.uint8)
+
+
+def _through_mask(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Brightest where the mask is most open."""
+    openness = spread((mask - mask.min()) / max(np.ptp(mask), 1e-6), pixels.shape[1::-1]).clip(0, 1)
+    return (pixels * (0.15 + 0.85 * openness[..., None])).astype(np.uint8)
 
 
 def _card(picture: Image.Image, box: Explanation) -> dict[str, Any]:
@@ -50,7 +56,8 @@ def _card(picture: Image.Image, box: Explanation) -> dict[str, Any]:
     parts = {
         part: {
             "view": view,
-            "saliency": picture_uri(with_saliency(window, view.saliency, strongest)[part_rows(part, _ZOOM)]),
+            "saliency": picture_uri(_with_saliency(window, view.saliency, strongest)),
+            "mask": picture_uri(_through_mask(window[part_rows(part, _ZOOM)], view.mask)),
             "average": picture_uri(ImageOps.autocontrast(Image.fromarray(view.average), preserve_tone=True)),
         }
         for part, view in box.parts.items()
@@ -60,6 +67,6 @@ def _card(picture: Image.Image, box: Explanation) -> dict[str, Any]:
         "why": box,
         "place": f"left:{x1:.2f}%;top:{y1:.2f}%;width:{x2 - x1:.2f}%;height:{y2 - y1:.2f}%",
         "window": picture_uri(window),
-        "saliency": picture_uri(with_saliency(window, box.saliency, np.abs(box.saliency).max())),
+        "saliency": picture_uri(_with_saliency(window, box.saliency, np.abs(box.saliency).max())),
         "parts": parts,
     }

@@ -139,6 +139,8 @@ def train(
         model = with_averages(model, [*chain(*data.datasets)])
         model, evaluation = calibrate(model, held_out, settings.min_height)
         after = Result.of(evaluation, model.threshold)
+        if settings.start and "scene" in settings.start.arrays:
+            model = replace(model, arrays={**model.arrays, "scene": settings.start.arrays["scene"]})
     assert model is not None, "background footage alone needs a model to start from"
     if data.background:
         model = remember_scene(model, data.background, settings.min_height)
@@ -192,8 +194,6 @@ def _learn(
     summary |= asdict(learner.lesson) | asdict(crops.cropping) | {"steps": steps, "pictures": pictures}
     if settings.start:
         summary["start"] = settings.start.training
-        if "scene" in settings.start.arrays:
-            model = replace(model, arrays={**model.arrays, "scene": settings.start.arrays["scene"]})
     return replace(model, training=summary)
 
 

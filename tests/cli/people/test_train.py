@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from clips import write_video
+from spotter import wait_until
+from street import street, write_streets
+
+from seewhy import PeopleDetector
+from seewhy.people.boxes import iou
+from seewhy.people.model import PeopleModel
+
+POSTER = (30, 40, 130)
+
+
+@pytest.fixture
+def streets(tmp_path):
+    return write_streets(tmp_path / "streets")
+
+
+def test_background_alone_silences_a_poster_and_keeps_people(cli, tmp_path):
+    empty = write_video(tmp_path / "empty.mp4", [np.asarray(street(POSTER, seed=i)[0]) for i in range(20)])
+    done = cli("people", "train", "--background", empty, "-o", tmp_path / "m", "--json")
+    report = json.loads(done.out)
+    assert (done.code, report["better"]) == (0, True)
+    assert (report["before"]["false_alarms"], report["after"]["false_alarms"]) == (3, 0)
+
+    later, (_, person) = street(POSTER, (190, 60, 130), seed=99)
+    before, after = (PeopleDetector.load(model).detect(later) for model in ("fast", tmp_path / "m"))
+    assert (len(before), len(after)) == (2, 1)
+    assert iou(after.xyxy, np.array([person])) > 0.5
+    assert after.confidence[0] in before.confidence
+
+
+def test_it_says_when_the_result_is_no_better(cli, tmp_path):
+    empty = write_video(tmp_path / "empty.mp4", [np.asarray(street()[0])] * 5)
+    done = cli("people", "train", "--from", "fast", "--background", empty, "-o", tmp_path / "m")
+    assert done.code == 0
+    assert "no better" in done.err
+    assert [line.split()[0] for line in done.out.splitlines()[2:]] == ["before", "after"]
+
+
+def test_a_killed_run_leaves_the_old_model_and_goes_on_from_its_checkpoint(cli, streets, tmp_path):
+    model, checkpoint = tmp_path / "m", tmp_path / "m.checkpoint"
+    model.write_text("the old model")
+    arguments = ["people", "train", str(streets), "--from", "fast", "-o", str(model), "--minutes"]
+    with subprocess.Popen([sys.executable, "-m", "seewhy", *arguments, "1"]) as process:
+        try:
+            wait_until(checkpoint.exists)
+        finally:
+            process.kill()
+    assert model.read_text() == "the old model"
+
+    done = cli(*arguments, 0.1)
+    assert (done.code, checkpoint.exists()) == (0, False)
+    assert "going on from" in done.err
+    assert PeopleModel.load(model).training["steps"] > 1
+
+
+def test_detect_correct_and_train_with_a_broken_photo_among_them(cli, streets, tmp_path):
+    (streets / "annotations.json").unlink()
+    found, labels = tmp_path / "found.jsonl", streets / "labels.json"
+    assert cli("people", "detect", streets, "-m", "accurate", "-o", found).code == 0
+    assert cli("people", "convert", found, "-o", labels).code == 0
+    corrected = json.loads(labels.read_text())
+    corrected["annotations"].pop()
+    labels.write_text(json.dumps(corrected))
+    (streets / "001.jpg").write_bytes(b"")
+
+    done = cli("people", "train", labels, "--from", "fast", "--minutes", 0.1, "-o", tmp_path / "m")
+    assert done.code == 1
+    assert "001.jpg: is empty" in done.err
+    assert len(PeopleDetector.load(tmp_path / "m").detect(streets / "004.jpg")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("-o m", "nothing to learn from"),
+        ("nowhere -o m", "nowhere"),
+        ("--background nowhere -o m", "nowhere: no such file"),
+        ("streets -o no/m", "there is no folder"),
+        ("streets -o streets/003.jpg", "is also an input"),
+        ("streets -o streets/annotations.json", "is also an input"),
+        ("streets -o m --device abacus", "--device abacus"),
+        ("streets -o m --from streets/003.jpg", "is not a seewhy model"),
+        ("streets -o m --from fast --teacher accurate", "excludes --from"),
+        ("streets -o m --weights streets", "holds no model.safetensors"),
+    ],
+)
+@pytest.mark.usefixtures("streets")
+def test_bad_input_is_refused_before_the_work(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    done = cli("people", "train", *arguments.split())
+    assert (done.code, len(done.err.splitlines())) == (2, 1)
+    assert cause in done.err
+    assert not (tmp_path / "m").exists()
