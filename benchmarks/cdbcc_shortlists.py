@@ -1,5 +1,6 @@
 """What the samplers' shortlists leave out: how often a sweep without them draws a cluster outside them."""
 
+from copy import copy, deepcopy
 from pathlib import Path
 from unittest.mock import patch
 
@@ -9,6 +10,7 @@ import numpy as np
 from seewhy.cdbcc import cluster_sampler, gaussian_sampler
 from seewhy.cdbcc.chain import Chain
 from seewhy.cdbcc.neighbours import Shortlist
+from seewhy.cdbcc.state import Partition
 from seewhy.words.collection import read_collection
 from seewhy.words.learning import Settings, learn_codebook
 
@@ -30,7 +32,7 @@ def omega(chain: Chain) -> str:
     return outside(before, state.gaussians, shortlist, known)
 
 
-def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior) -> str:
+def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior: Partition) -> str:
     """With the clusters' number held, so that their names stay."""
     size, rates = prior.size or labels.max() + 1, chain.priors.rates
     shortlist = cluster_sampler.near_clusters(side, labels, size, rates)
@@ -39,20 +41,28 @@ def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior
     return outside(labels, after, shortlist, size)
 
 
+def close_and_measure(chain: Chain, close=Chain._close) -> None:
+    """ω and zˣ as the last full sweep left them; zʷ after its own sweeps, for which R is scaled down."""
+    before = copy(chain)
+    before.state = deepcopy(chain.state)
+    close(chain)
+    rows = cluster_sampler.row_side(before.state.counts(chain.data), before.state)
+    zx = clusters(before, rows, before.state.visual_words, before.priors.visual_words)
+    counts = chain.state.counts(chain.data)
+    words = cluster_sampler.word_side(counts * chain.state.row_exposures.sum() / counts.sum(), chain.state)
+    zw = clusters(chain, words, chain.state.topics, chain.priors.topics)
+    print(f"{omega(before)} | {zx} | {zw} |", flush=True)
+
+
 @click.command(help=__doc__)
 @click.option("--data", type=Path, default="../shared/data")
 def main(data: Path) -> None:
-    photos = read_collection(data / "words/corel5k/train").photos
+    photos = read_collection(data / "words/corel5k/train").photos[::4]
     print("| K=256 | ω | zˣ | zʷ |\n|---|---|---|---|")
     for descriptor in ("dinov2", "sift"):
-        with patch.object(Chain, "run", autospec=True, side_effect=Chain.run) as run:
+        print(f"| {descriptor} | ", end="")
+        with patch.object(Chain, "_close", close_and_measure):
             learn_codebook([p.path for p in photos], [p.words for p in photos], Settings(256, descriptor))
-        (chain,) = run.call_args.args
-        state, priors, counts = chain.state, chain.priors, chain.state.counts(chain.data)
-        rows, words = cluster_sampler.row_side(counts, state), cluster_sampler.word_side(counts, state)
-        zx = clusters(chain, rows, state.visual_words, priors.visual_words)
-        zw = clusters(chain, words, state.topics, priors.topics)
-        print(f"| {descriptor} | {omega(chain)} | {zx} | {zw} |", flush=True)
 
 
 if __name__ == "__main__":
