@@ -7,9 +7,10 @@ import subprocess
 import sys
 from collections import Counter
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 OUTPUT = Path("demo-output")
 
@@ -32,17 +33,50 @@ SAMPLES = {
 }
 
 
-def write_samples(folder: Path) -> Path:
+#: The samples that show one thing throughout. Fourteen photos are too few to learn from, so these are cut up.
+SUBJECTS = {
+    "brick.png": "brick",
+    "grass.png": "grass",
+    "chelsea.png": "cat",
+    "hubble_deep_field.jpg": "stars",
+    "gravel.png": "gravel",
+    "coins.png": "coins",
+}
+
+
+def sample(name: str) -> Image.Image:
+    with Image.open(str(files("skimage") / "data" / name)) as photo:
+        return photo.convert("RGB")
+
+
+def write_tagged(folder: Path, photos: dict[str, tuple[Image.Image, str]]) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "metadata.csv").open("w", newline="") as table:
         rows = csv.writer(table)
         rows.writerow(["file_name", "tags"])
-        for name, tags in SAMPLES.items():
-            target = folder / Path(name).with_suffix(".jpg")
-            with Image.open(str(files("skimage") / "data" / name)) as photo:
-                photo.convert("RGB").save(target, quality=92)
-            rows.writerow([target.name, tags])
+        for stem, (photo, tags) in photos.items():
+            photo.save(folder / f"{stem}.jpg", quality=92)
+            rows.writerow([f"{stem}.jpg", tags])
     return folder
+
+
+def write_samples(folder: Path) -> Path:
+    return write_tagged(folder, {Path(name).stem: (sample(name), tags) for name, tags in SAMPLES.items()})
+
+
+def write_pieces(folder: Path, mosaic_file: Path) -> Path:
+    """Cut each subject in nine. Eight pieces are to learn from; the middle ones make a mosaic."""
+    pieces, mosaic = {}, Image.new("RGB", (448, 448))
+    for place, (name, word) in enumerate(SUBJECTS.items()):
+        photo = ImageOps.fit(sample(name), (672, 672))
+        for x, y in product(range(3), repeat=2):
+            piece = photo.crop((224 * x, 224 * y, 224 * x + 224, 224 * y + 224))
+            if (x, y) != (1, 1):
+                pieces[f"{word}-{x}{y}"] = piece, word
+            elif place < 4:
+                mosaic.paste(piece, (place % 2 * 224, place // 2 * 224))
+    mosaic.save(mosaic_file)
+    return write_tagged(folder, pieces)
 
 
 def seewhy(*arguments: object) -> str:
@@ -70,7 +104,7 @@ def people(photos: Path) -> dict[Path, str]:
     return results
 
 
-def words(photos: Path) -> dict[Path, str]:
+def words(photos: Path, asked: Path | None = None) -> dict[Path, str]:
     listed = lines(seewhy("words", "list", photos, "--json"))
     counts = Counter(word for each in listed for word in each["words"])
     model, report = OUTPUT / "words.seewhy", OUTPUT / "dictionary.html"
@@ -82,19 +116,22 @@ def words(photos: Path) -> dict[Path, str]:
         return results
     print(seewhy(*learn), end="")
     word = counts.most_common(1)[0][0]
-    photo = next(each["file"] for each in listed if word in each["words"])
-    print(seewhy("words", "where", model, photos / photo, word, "-o", OUTPUT / "where.png"), end="")
-    return results | {OUTPUT / "where.png": f"where '{word}' is in {photo}"}
+    asked = asked or photos / next(each["file"] for each in listed if word in each["words"])
+    print(seewhy("words", "where", model, asked, word, "-o", OUTPUT / "where.png"), end="")
+    return results | {OUTPUT / "where.png": f"where '{word}' is in {asked}"}
 
 
 if __name__ == "__main__":
     OUTPUT.mkdir(exist_ok=True)
     if len(sys.argv) > 1:
         photos = Path(sys.argv[1]).expanduser()
+        results = people(photos) | words(photos)
     else:
-        photos = write_samples(OUTPUT / "samples")
         print("Using scikit-image's sample photos, with model-labelled tags. PHOTOS=folder takes yours.")
-    results = people(photos) | words(photos)
+        unseen = OUTPUT / "unseen.jpg"
+        results = people(write_samples(OUTPUT / "samples")) | words(
+            write_pieces(OUTPUT / "pieces", unseen), unseen
+        )
     print("\nOpen these:")
     for path, what in results.items():
         print(f"  {path!s:30}{what}")
