@@ -63,7 +63,7 @@ def test_detect_correct_and_train_with_a_broken_photo_among_them(cli, streets, t
     (streets / "annotations.json").unlink()
     found, labels = tmp_path / "found.jsonl", streets / "labels.json"
     assert cli("people", "detect", streets, "-m", "accurate", "-o", found).code == 0
-    assert cli("people", "convert", found, "-o", labels).code == 0
+    assert cli("people", "convert", found, "--images", streets, "-o", labels).code == 0
     corrected = json.loads(labels.read_text())
     corrected["annotations"].pop()
     labels.write_text(json.dumps(corrected))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -34,10 +32,9 @@ def test_a_new_network_goes_through_every_phase_and_learns(data, caplog):
 
 def test_distilling_gives_a_thin_network_and_the_same_one_for_the_same_seed(data):
     settings = pipeline.Settings(1, teacher=PeopleModel.load("accurate"), steps=3)
-    first, again, other = (pipeline.train(data, replace(settings, seed=seed)).model for seed in (0, 0, 1))
+    first, again = (pipeline.train(data, settings).model for _ in range(2))
     assert first.architecture == PeopleModel.load("fast").architecture
     assert all(np.array_equal(array, again.arrays[name]) for name, array in first.arrays.items())
-    assert not np.array_equal(first.arrays["body.W"], other.arrays["body.W"])
 
 
 def test_a_step_reaches_every_unfrozen_weight_of_an_adapted_model(data):

@@ -42,12 +42,14 @@ def choose_channels(moments: Tensor, following: Tensor, count: int) -> tuple[lis
     moments = moments.double() + 1e-6 * moments.diag().mean() * torch.eye(len(moments))
     use = torch.einsum("ochw,odhw->cd", following, following).double()
     unexplained, kept = moments.clone(), list[int]()
+    used = use @ unexplained
     for _ in range(count):
-        gains = (use @ unexplained * unexplained).sum(0) / unexplained.diag().clamp(min=1e-12)
+        gains = (used * unexplained).sum(0) / unexplained.diag().clamp(min=1e-12)
         gains[kept] = -1
         kept.append(int(gains.argmax()))
         column = unexplained[kept[-1]]
-        unexplained = unexplained - column.outer(column) / column[kept[-1]]
+        used = used - (use @ column).outer(column / column[kept[-1]])
+        unexplained = unexplained - column.outer(column / column[kept[-1]])
     return kept, torch.linalg.solve(moments[kept][:, kept], moments[kept]).T.float()
 
 
