@@ -28,6 +28,7 @@ from seewhy.people.training.calibration import fit_calibration
 from seewhy.people.training.candidates import candidates
 from seewhy.people.training.colours import vary_colours
 from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.data import Data, read_data
 from seewhy.people.training.losses import window_loss
 from seewhy.people.training.network import SwitchableDeepNetwork
 from seewhy.people.training.weights import restore
@@ -45,7 +46,7 @@ Seen = list[tuple[np.ndarray, np.ndarray, torch.Tensor]]  # each picture's boxes
 
 
 @torch.no_grad()
-def training_windows(frozen: SwitchableDeepNetwork, data: pipeline.Data) -> tuple[torch.Tensor, torch.Tensor]:
+def training_windows(frozen: SwitchableDeepNetwork, data: Data) -> tuple[torch.Tensor, torch.Tensor]:
     features, targets = [], []
     for batch in islice(Crops(data.datasets, Cropping(256, 8), seed=1), BATCHES):
         pixels = vary_colours(batch.pixels, 0.7)
@@ -100,7 +101,7 @@ def miss_rates(
     ]
 
 
-def ablate(data: pipeline.Data, test: list[Annotated]) -> None:
+def ablate(data: Data, test: list[Annotated]) -> None:
     model = PeopleModel.load("accurate")
     network, frozen = Network(model), restore(model)
     windows = training_windows(frozen, data)
@@ -123,7 +124,7 @@ if __name__ == "__main__":
     arguments, started = parser.parse_args(), time.monotonic()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     people = arguments.data / "people"
-    data = pipeline.read_data([people / "inria-train", people / "coco-train"])
+    data = read_data([people / "inria-train", people / "coco-train"])
     if arguments.alone:
         settings = pipeline.Settings(arguments.minutes, weights=arguments.weights, device=arguments.device)
         learner = pipeline.learner_for(data, settings, Architecture(parts=()))

@@ -8,11 +8,12 @@ from seewhy.people.model import PeopleModel
 from seewhy.people.training import pipeline
 from seewhy.people.training.calibration import _regression
 from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.data import read_data
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return pipeline.read_data([write_streets(tmp_path_factory.mktemp("data") / "streets")])
+    return read_data([write_streets(tmp_path_factory.mktemp("data") / "streets")])
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import SeewhyError, log
 
 if TYPE_CHECKING:
-    from seewhy.people.training.pipeline import Trained
+    from seewhy.people.training.results import Trained
 
 
 @click.command("train")
@@ -78,6 +78,7 @@ def command(
     # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     from seewhy.people.training import pipeline
+    from seewhy.people.training.data import read_data
 
     settings = pipeline.Settings(
         minutes or (5 if start else 30),
@@ -88,7 +89,7 @@ def command(
         device=str(pipeline.check_device(device)),
         seed=seed,
     )
-    data = pipeline.read_data(datasets, background, classes or None)
+    data = read_data(datasets, background, classes or None)
     check_writable(output, data.files)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     trained = pipeline.train(data, settings, checkpoint, started)

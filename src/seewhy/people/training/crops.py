@@ -18,7 +18,7 @@ from seewhy.people.boxes import areas, heights
 from seewhy.people.training.examples import Example
 
 #: What a box is to the losses. A detection may match an UNSURE person or lie in an IGNORED region unpunished.
-NOTHING, PERSON, UNSURE, IGNORED = range(4)
+PERSON, UNSURE, IGNORED = 1, 2, 3  # 0 pads a batch
 
 _SHORTEST = 22
 _MOST_BOXES = 96

@@ -1,8 +1,7 @@
-"""Training from start to finish: read, hold out, learn, quantise, calibrate, compare."""
+"""Training from start to finish: learn, quantise, calibrate, compare."""
 
 import hashlib
 import time
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,24 +11,22 @@ from torch import Tensor
 
 from seewhy.people.architecture import Architecture
 from seewhy.people.detector import MIN_HEIGHT, Network
-from seewhy.people.formats import read_dataset
 from seewhy.people.model import PeopleModel
-from seewhy.people.scoring import Evaluation, evaluate
 from seewhy.people.training.background import remember_scene
 from seewhy.people.training.calibration import calibrate, with_averages
 from seewhy.people.training.crops import Cropping, Crops
-from seewhy.people.training.examples import Example, Loader, empty_footage, split
+from seewhy.people.training.data import Data
 from seewhy.people.training.learner import Learner, Lesson
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.people.training.results import Result, Trained, score
 from seewhy.people.training.thinning import thinned
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.progress import progress
 
 _FROM_IMAGENET = Lesson(rate=1.5e-3, backbone_rate=3e-4, colours=0.7)
 _DISTILLING = Lesson(rate=3e-4, backbone_rate=3e-4, weight_decay=0, colours=0.7, probe=False)
-_ADAPTING = Lesson(rate=1e-4, backbone_rate=1e-4, weight_decay=0, colours=0.5, probe=False)
+_ADAPTING = Lesson(rate=2e-4, backbone_rate=1.5e-4, weight_decay=0, colours=0.5, probe=False)
 
 
 @dataclass(frozen=True)
@@ -44,76 +41,6 @@ class Settings:
     device: str = "cpu"
     seed: int = 0
     steps: int | None = None  # in place of the minutes
-
-
-@dataclass(frozen=True)
-class Data:
-    """Each data set's training examples, the footage with nobody in it, and what is held out of both."""
-
-    datasets: list[list[Example]]
-    background: list[Example]
-    held_out: list[Example]
-
-    @property
-    def files(self) -> set[Path]:
-        return {
-            each.truth.path
-            for each in chain(*self.datasets, self.background, self.held_out)
-            if each.truth.path
-        }
-
-
-@dataclass(frozen=True)
-class Result:
-    """How a model did on the held-out pictures, at its own threshold."""
-
-    pictures: int
-    people: int
-    threshold: float
-    misses: int
-    false_alarms: int
-    miss_rate: float | None  # the log-average; there is none without people
-
-    @classmethod
-    def of(cls, evaluation: Evaluation, threshold: float) -> "Result":
-        point, people = evaluation.at(threshold), evaluation.people
-        miss_rate = evaluation.miss_rate if people else None
-        return cls(point.images, people, threshold, point.misses, point.false_alarms, miss_rate)
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A new model, and the results of it and of the model that it started from."""
-
-    model: PeopleModel
-    after: Result
-    before: Result | None
-
-    @property
-    def is_better(self) -> bool | None:
-        """Whether it makes fewer mistakes, misses and false alarms together."""
-        if self.before is None:
-            return None
-        return self.after.misses + self.after.false_alarms < self.before.misses + self.before.false_alarms
-
-
-def read_data(
-    paths: Sequence[Path], background: Path | None = None, classes: Sequence[str] | None = None
-) -> Data:
-    loader = Loader()
-    annotated = [read_dataset(path, classes) for path in paths]
-    footage = empty_footage(background) if background else []
-    splits = [split(loader.load(each, path.name)) for each, path in zip(annotated, paths, strict=True)]
-    empty, empty_held_out = split(loader.load(footage, "the background"))
-    if background and not empty:
-        raise SeewhyError(f"{background}: holds no picture or video that can be read")
-    if paths and not any(len(each.truth.xyxy) for kept, _ in splits for each in kept):
-        raise SeewhyError(
-            f"{', '.join(map(str, paths))}: no person is labelled in a picture that can be learned from; "
-            "name their class with --class, or give footage with nobody in it as --background"
-        )
-    held_out = [*chain.from_iterable(held for _, held in splits), *empty_held_out]
-    return Data([kept for kept, _ in splits if kept], empty, held_out)
 
 
 def train(
@@ -133,7 +60,7 @@ def train(
     held_out = data.held_out or [*chain(*data.datasets), *data.background]
     model, before, after = settings.start, None, None
     if model:
-        before = _score(model, held_out, settings.min_height)
+        before = score(model, held_out, settings.min_height)
     if data.datasets:
         model = _learn(learner or learner_for(data, settings), data, settings, checkpoint, deadline)
         model = with_averages(model, [*chain(*data.datasets)])
@@ -145,7 +72,7 @@ def train(
     if data.background:
         model = remember_scene(model, data.background, settings.min_height)
     if after is None or "scene" in model.arrays:
-        after = _score(model, held_out, settings.min_height)
+        after = score(model, held_out, settings.min_height)
     return Trained(replace(model, training={**model.training, "held_out": asdict(after)}), after, before)
 
 
@@ -222,12 +149,6 @@ def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, settings: Set
     each = (time.monotonic() - exported) / max(1, len(sample))
     pictures = len(data.held_out) * (2 if data.background else 1) + len(data.background)
     return 3 + min(4 * (exported - started), 10) + 3 * each * pictures
-
-
-def _score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> Result:
-    network = Network(model)
-    found = [network.judge(each.picture, min_height).detections(0) for each in progress(examples, "scoring")]
-    return Result.of(evaluate([each.truth for each in examples], found), model.threshold)
 
 
 def _fingerprint(data: Data, settings: Settings) -> str:
