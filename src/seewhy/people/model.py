@@ -54,7 +54,9 @@ class PeopleModel:
         stored = ModelFile.load(path, "people")
         try:
             fields = stored.manifest["architecture"].items()
-            shape = {name: tuple(value) if isinstance(value, list) else value for name, value in fields}
+            shape: dict[str, Any] = {
+                key: tuple(each) if isinstance(each, list) else each for key, each in fields
+            }
             rest = (stored.manifest[name] for name in ("threshold", "floor", "training"))
             return cls(Architecture(**shape), stored.arrays, *rest)
         except (AttributeError, KeyError, TypeError) as error:
