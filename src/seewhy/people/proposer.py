@@ -83,10 +83,11 @@ def _scan(
 
 def _spans(length: int) -> list[tuple[int, int, float, float]]:
     """Along one axis: where each tile starts and stops, and the stretch for which it alone answers."""
-    step = _TILE - 2 * _TILE_MARGIN
-    starts = range(0, max(1, length - 2 * _TILE_MARGIN), step)
+    inner = max(1, length - 2 * _TILE_MARGIN)
+    step = math.ceil(inner / math.ceil(inner / (_TILE - 2 * _TILE_MARGIN)))  # equal tiles need least memory
+    starts, size = range(0, inner, step), step + 2 * _TILE_MARGIN
     borders = [-math.inf, *(start + _TILE_MARGIN for start in starts[1:]), math.inf]
-    return [(start, min(start + _TILE, length), borders[i], borders[i + 1]) for i, start in enumerate(starts)]
+    return [(start, min(start + size, length), borders[i], borders[i + 1]) for i, start in enumerate(starts)]
 
 
 def _padded(side: int) -> int:
