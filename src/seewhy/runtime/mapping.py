@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 
 T = TypeVar("T")
@@ -27,8 +29,13 @@ def map_files(
 
 
 def _map_here(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+    blas = ThreadpoolController().select(user_api="blas")
     for item in items:
         try:
-            yield item, task(item)
+            # After a product BLAS's threads spin, on the cores that the next photo's network needs.
+            with blas.limit(limits=1):
+                result = task(item)
         except BadFile as error:
             report_skipped(error)
+        else:
+            yield item, result
