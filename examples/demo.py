@@ -93,13 +93,13 @@ def lines(text: str) -> list[dict]:
     return [json.loads(line) for line in text.splitlines()]
 
 
-def people(photos: Path) -> dict[Path, str]:
-    found = lines(seewhy("people", "detect", photos, "--draw", OUTPUT / "people", "--every", 10))
+def people(photos: Path, *options: object) -> dict[Path, str]:
+    found = lines(seewhy("people", "detect", photos, *options, "--draw", OUTPUT / "people", "--every", 10))
     print(f"people found: {sum(len(each['boxes']) for each in found)}, in {len(found)} pictures")
     results = {OUTPUT / "people": "the photos, with a box round each pedestrian"}
     if stills := [each for each in found if each["frame"] is None]:
         best = max(stills, key=lambda each: sum(each["scores"]))
-        seewhy("people", "explain", photos / best["file"], "-o", OUTPUT / "why.html")
+        seewhy("people", "explain", photos / best["file"], *options, "-o", OUTPUT / "why.html")
         results[OUTPUT / "why.html"] = f"why each box in {best['file']} scored as it did"
     return results
 
@@ -129,9 +129,8 @@ if __name__ == "__main__":
     else:
         print("Using scikit-image's sample photos, with model-labelled tags. PHOTOS=folder takes yours.")
         unseen = OUTPUT / "unseen.jpg"
-        results = people(write_samples(OUTPUT / "samples")) | words(
-            write_pieces(OUTPUT / "pieces", unseen), unseen
-        )
+        results = people(write_samples(OUTPUT / "samples"), "--min-height", 250)  # they are close-ups
+        results |= words(write_pieces(OUTPUT / "pieces", unseen), unseen)
     print("\nOpen these:")
     for path, what in results.items():
         print(f"  {path!s:30}{what}")
