@@ -105,7 +105,7 @@ def _connected(address: str) -> Iterator[Client]:
     try:
         yield client
     finally:
-        with suppress(OSError):
+        with suppress(OSError, RuntimeError):  # Dask can fail to close after losing its scheduler
             client.close(timeout=_CONNECT_SECONDS)
 
 
