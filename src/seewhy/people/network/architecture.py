@@ -109,7 +109,6 @@ class Conv:
     relu: bool = True
     origin: tuple[str, str] | None = None  # the convolution and normalisation of PRETRAINED that it starts as
     generic: bool = False  # it sees edges and textures, which a small data set can only narrow
-    follows: str | None = None  # a convolution that only this one reads, so that it can be thinned
 
 
 class Layers(Protocol[T]):
@@ -168,7 +167,7 @@ def _residual_block(layers: Layers[T], network: str, x: T, stage: int, block: in
     stride = 2 if stage > 0 and block == 0 else 1
     origins = [(f"{at}.conv{n}", f"{at}.bn{n}") for n in (1, 2)]
     first = Conv(f"{name}.conv1", shape.inner_widths[stage], 3, stride, True, origins[0], generic)
-    second = Conv(f"{name}.conv2", width, 3, 1, False, origins[1], generic, follows=first.name)
+    second = Conv(f"{name}.conv2", width, 3, 1, False, origins[1], generic)
     branch = layers.conv(second, layers.conv(first, x))
     if stride > 1:
         origin = f"{at}.downsample.0", f"{at}.downsample.1"
@@ -191,6 +190,27 @@ def _head(layers: Layers[T], name: str, x: T, widths: tuple[int, ...]) -> T:
     for depth, width in enumerate(widths):
         x = layers.conv(Conv(f"{name}.{depth}", width), x)
     return x
+
+
+class Bundle(NamedTuple):
+    """Channels that only some convolutions write and read, by those convolutions' names."""
+
+    writers: list[str]
+    readers: list[str]
+
+
+def thinnable(shape: Architecture) -> list[Bundle]:
+    """The channels inside each residual block, and those that run along each network's first stage."""
+    networks = {"proposer": shape.proposer_blocks} | ({"window": shape.window_blocks} if shape.parts else {})
+    bundles = []
+    for network, depths in networks.items():
+        stages = [[f"{network}.layer{at + 1}.{n}" for n in range(depth)] for at, depth in enumerate(depths)]
+        bundles += [Bundle([f"{block}.conv1"], [f"{block}.conv2"]) for stage in stages for block in stage]
+        first, after = stages[0], stages[1][0]
+        writers = [f"{network}.conv1", *(f"{block}.conv2" for block in first)]
+        readers = [*(f"{block}.conv1" for block in (*first, after)), f"{after}.downsample"]
+        bundles.append(Bundle(writers, readers))
+    return bundles
 
 
 class Survey:

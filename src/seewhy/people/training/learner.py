@@ -56,9 +56,7 @@ class Learner(nn.Module):
         self.probe = nn.Linear(network.shape.inputs(), 1)
         self.register_buffer("probing", torch.tensor(lesson.probe and bool(network.parts)))
         self.recent: deque[tuple[Tensor, Tensor]] = deque()
-        convs = network.layers.convs
-        thinned = {name for each in convs if teacher and each.follows for name in (each.name, each.follows)}
-        self.frozen = [unit for each, unit in convs.items() if each.generic and each.name not in thinned]
+        self.frozen = [unit for each, unit in network.layers.convs.items() if each.generic and not teacher]
         for unit in self.frozen:
             unit.requires_grad_(False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,7 +1,8 @@
 """Making a thin network from a wide one: choose the channels to keep, then learn from the wide one.
 
-Inside each residual block the copy keeps the channels from which the others are best predicted, and folds
-that prediction into the next convolution. A thin network from random weights would need far more time.
+Inside each residual block, and all along the first stage, the copy keeps the channels from which the others
+are best predicted, and folds that prediction into the convolutions that read them. A thin network from random
+weights would need far more time.
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import mse_loss
+from torch.nn.functional import mse_loss, pad
 
+from seewhy.people.network.architecture import Bundle, thinnable
 from seewhy.people.training.losses import imitation_loss
 from seewhy.people.training.network import Proposals, SwitchableDeepNetwork, Verdicts
 
-#: What makes `fast`: this share of the channels inside the blocks, and a smaller picture.
-_KEPT, _SHORTEST = 0.375, 26
+#: What makes `fast`: these shares of the first stage's channels and of those inside the later blocks, and a
+#: smaller picture. The int8 kernels work on 16 channels at a time, so 24 would cost as much as 32.
+_FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 26
 _FEATURE_WEIGHT = 4.0
 
 
@@ -25,31 +28,37 @@ def thinned(
     network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]
 ) -> SwitchableDeepNetwork:
     """`network` is a restored one, and `samples` are crops and windows like those that it is to see."""
-    widths = tuple(max(1, round(width * _KEPT)) for width in network.shape.inner_widths)
-    thin = SwitchableDeepNetwork(replace(network.shape, inner_widths=widths, shortest=_SHORTEST), False)
+    wide = network.shape
+    first = max(1, round(min(wide.widths[0], wide.inner_widths[0]) * _FIRST_KEPT))
+    later = (max(1, round(width * _LATER_KEPT)) for width in wide.inner_widths[1:])
+    shape = replace(wide, widths=(first, *wide.widths[1:]), inner_widths=(first, *later), shortest=_SHORTEST)
+    thin = SwitchableDeepNetwork(shape, False)
     weights, wanted = network.state_dict(), thin.state_dict()
     paths = {module: path for path, module in network.named_modules()}
     keys = {conv.name: paths[unit[0]] for conv, unit in network.layers.convs.items()}
-    moments = _inner_moments(network, samples)
-    for conv, unit in network.layers.convs.items():
-        if conv.follows:
-            first, second = keys[conv.follows], keys[conv.name]
-            following = weights[f"{second}.weight"]
-            kept, prediction = choose_channels(moments[unit], following, len(wanted[f"{first}.bias"]))
-            weights |= {key: weights[key][kept] for key in (f"{first}.weight", f"{first}.bias")}
-            weights[f"{second}.weight"] = torch.einsum("ochw,ck->okhw", following, prediction)
+    bundles = thinnable(wide)
+    moments = _input_moments(network, bundles, samples)
+    for writers, readers in bundles:
+        filters = {name: weights[f"{keys[name]}.weight"] for name in readers}
+        following = torch.cat([pad(each, [0, 3 - each.shape[3]] * 2) for each in filters.values()])
+        together = torch.stack([moments[name] for name in readers]).mean(0)
+        kept = choose_channels(together, following, len(wanted[f"{keys[writers[0]]}.bias"]))
+        for key in (f"{keys[name]}.{field}" for name in writers for field in ("weight", "bias")):
+            weights[key] = weights[key][kept]
+        for name, each in filters.items():
+            folded = torch.einsum("ochw,ck->okhw", each, prediction(moments[name], kept))
+            weights[f"{keys[name]}.weight"] = folded
     thin.load_state_dict(weights)
     return thin
 
 
-def choose_channels(moments: Tensor, following: Tensor, count: int) -> tuple[list[int], Tensor]:
-    """Greedily, the channels that explain most of what the convolution `following` reads.
+def choose_channels(moments: Tensor, following: Tensor, count: int) -> list[int]:
+    """Greedily, the channels that explain most of what the filters `following` read.
 
-    `moments` is E[x xᵀ] (c, c). Also returns the least-squares prediction (c, count) of all from the kept.
+    `moments` is E[x xᵀ] (c, c).
     """
-    moments = moments.double() + 1e-6 * moments.diag().mean() * torch.eye(len(moments))
     use = torch.einsum("ochw,odhw->cd", following, following).double()
-    unexplained, kept = moments.clone(), list[int]()
+    unexplained, kept = _invertible(moments), list[int]()
     used = use @ unexplained
     for _ in range(count):
         gains = (used * unexplained).sum(0) / unexplained.diag().clamp(min=1e-12)
@@ -58,22 +67,34 @@ def choose_channels(moments: Tensor, following: Tensor, count: int) -> tuple[lis
         column = unexplained[kept[-1]]
         used = used - (use @ column).outer(column / column[kept[-1]])
         unexplained = unexplained - column.outer(column / column[kept[-1]])
-    return kept, torch.linalg.solve(moments[kept][:, kept], moments[kept]).T.float()
+    return kept
 
 
-def _inner_moments(
-    network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]
-) -> dict[nn.Module, Tensor]:
-    """Σ x xᵀ over the inputs of each convolution that follows one to be thinned."""
-    moments: dict[nn.Module, Tensor] = {}
+def prediction(moments: Tensor, kept: list[int]) -> Tensor:
+    """The least-squares prediction (c, kept) of all channels from those kept."""
+    moments = _invertible(moments)
+    return torch.linalg.solve(moments[kept][:, kept], moments[kept]).T.float()
+
+
+def _invertible(moments: Tensor) -> Tensor:
+    return moments.double() + 1e-6 * moments.diag().mean() * torch.eye(len(moments))
+
+
+def _input_moments(
+    network: SwitchableDeepNetwork, bundles: Sequence[Bundle], samples: Sequence[tuple[Tensor, Tensor]]
+) -> dict[str, Tensor]:
+    """Σ x xᵀ over the inputs of each convolution that reads one of the `bundles`."""
+    readers = {name for each in bundles for name in each.readers}
+    names: dict[nn.Module, str] = {
+        unit: conv.name for conv, unit in network.layers.convs.items() if conv.name in readers
+    }
+    moments: dict[str, Tensor] = {}
 
     def record(unit: nn.Module, inputs: tuple[Tensor]) -> None:
         x = inputs[0].transpose(0, 1).flatten(1)
-        moments[unit] = x @ x.T + moments.get(unit, 0)
+        moments[names[unit]] = x @ x.T + moments.get(names[unit], 0)
 
-    hooks = [
-        unit.register_forward_pre_hook(record) for conv, unit in network.layers.convs.items() if conv.follows
-    ]
+    hooks = [unit.register_forward_pre_hook(record) for unit in names]
     for crops, windows in samples:
         network.propose(crops)
         network.features(windows)
