@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -137,28 +137,35 @@ class Network:
 
     @cached_property
     def _proposer(self) -> Session:
-        return _session(self.model, "proposer_graph")
+        return self._session("proposer")
 
     @cached_property
     def _switchable(self) -> Session:
-        return _session(self.model, "window_graph", explain=False)
+        return self._session("switchable")
 
     @cached_property
     def _explaining(self) -> Session:
-        return _session(self.model, "window_graph", explain=True)
+        return self._session("explaining")
 
+    @cached_property
+    def _digest(self) -> str:
+        """Of all that the graphs are made from."""
+        digest = hashlib.sha256(repr(self.model.architecture).encode())
+        for source in ("graphs.py", "architecture.py"):
+            digest.update(Path(__file__).with_name(source).read_bytes())
+        for name, array in self.model.arrays.items():
+            digest.update(name.encode() + array.tobytes())
+        return digest.hexdigest()
 
-def _session(model: PeopleModel, builder: str, **options: bool) -> Session:
-    """A graph of `graphs.py`. It is cached, since merely importing `onnx` to build it can take a second."""
+    def _session(self, graph: Literal["proposer", "switchable", "explaining"]) -> Session:
+        """The graph is cached, since merely importing `onnx` to build it can take a second."""
+        shape, arrays, key = self.model.architecture, self.model.arrays, f"{graph} {self._digest}"
 
-    def build() -> bytes:
-        from seewhy.people.network import graphs
+        def build() -> bytes:
+            from seewhy.people.network.graphs import proposer_graph, window_graph
 
-        return getattr(graphs, builder)(model.architecture, model.arrays, **options)
+            if graph == "proposer":
+                return proposer_graph(shape, arrays)
+            return window_graph(shape, arrays, explain=graph == "explaining")
 
-    digest = hashlib.sha256(repr((builder, options, model.architecture)).encode())
-    for source in ("graphs.py", "architecture.py"):
-        digest.update(Path(__file__).with_name(source).read_bytes())
-    for name, array in model.arrays.items():
-        digest.update(name.encode() + array.tobytes())
-    return open_session(lambda: cached_graph(digest.hexdigest(), build))
+        return open_session(lambda: cached_graph(key, build))

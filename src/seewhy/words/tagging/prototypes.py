@@ -95,10 +95,7 @@ class Prototypes:
                 guesses = (guesses + allowed * guessed) / 2
 
         examples = rounded(points[_examples(seeds)])
-        masses = _CONTRAST_TAG_WEIGHT * (np.diff(seeds.indptr) > 0).astype(np.float32)
-        masses[untagged] += guesses.sum(axis=1).clip(max=1)
-        inverse = np.linalg.inv((points.T * masses) @ points + _CONTRAST_RIDGE * np.eye(points.shape[1]))
-        contrasts = rounded((_CONTRAST_TAG_WEIGHT * (seeds.T @ points) + guesses.T @ others) @ inverse)
+        ridge = _Ridge.fit(points, seeds, untagged, guesses)
         left_out, near = np.empty(tags.shape, np.float32), tags.sum(axis=0) + rejected.sum(axis=0)
         for rows in chunks(len(points), 1024):
             given = seeds[rows].toarray()
@@ -106,9 +103,7 @@ class Prototypes:
             guessed[untagged[here] - rows.start] = guesses[here]
             weights = _TAG_WEIGHT * given + guessed
             cosines = _cosines_without(points[rows], weights, sums)
-            reach = (points[rows] @ inverse * points[rows]).sum(axis=1, keepdims=True)
-            regressed = points[rows] @ contrasts.T - reach * (_CONTRAST_TAG_WEIGHT * given + guessed)
-            regressed /= 1 - reach * masses[rows, None]
+            regressed = ridge.left_out(rows, given, guessed)
             claims = _claims(points[rows], cosines, regressed, examples, _SAME_PHOTO)
             left_out[rows] = rivalry(claims, cosines - bars, _SHARPNESS)[:, :words]
             near += ((cosines > bars) & (weights == 0))[is_tagged[rows], :words].sum(axis=0)
@@ -116,7 +111,7 @@ class Prototypes:
         near = np.minimum(near, 2 * lacking).clip(TRUSTED, _UNTRUSTED)
         trust = np.log(_UNTRUSTED / near, dtype=np.float32) / math.log(_UNTRUSTED / TRUSTED)
         means, refuted = rounded(unit(sums)), refuted.astype(np.int32)
-        return Fit(cls(centre, means, examples, contrasts, bars, companions, refuted, trust), left_out)
+        return Fit(cls(centre, means, examples, ridge.contrasts, bars, companions, refuted, trust), left_out)
 
     def __call__(self, looks: np.ndarray) -> np.ndarray:
         """Probabilities (n, W). Those of alternatives add up to less than 1."""
@@ -141,6 +136,33 @@ def guess_words(looks: np.ndarray, tags: "csr_array") -> "csr_array":
 
     left_out = Prototypes.fit(unit(looks), tags, 0 * tags, np.random.default_rng(0)).left_out
     return tags + csr_array((left_out >= 0.5) & (np.diff(tags.indptr) == 0)[:, None], dtype=np.float32)
+
+
+class _Ridge(NamedTuple):
+    """A ridge regression from the photos to their tags and guesses, which sets look-alikes apart."""
+
+    points: np.ndarray  # (n, L)
+    masses: np.ndarray  # (n,): each photo's weight
+    inverse: np.ndarray  # (L, L)
+    contrasts: np.ndarray  # (C, L)
+
+    @classmethod
+    def fit(
+        cls, points: np.ndarray, seeds: "csr_array", untagged: np.ndarray, guesses: np.ndarray
+    ) -> "_Ridge":
+        masses = _CONTRAST_TAG_WEIGHT * (np.diff(seeds.indptr) > 0).astype(np.float32)
+        masses[untagged] += guesses.sum(axis=1).clip(max=1)
+        inverse = np.linalg.inv((points.T * masses) @ points + _CONTRAST_RIDGE * np.eye(points.shape[1]))
+        sums = _CONTRAST_TAG_WEIGHT * (seeds.T @ points) + guesses.T @ points[untagged]
+        return cls(points, masses, inverse, rounded(sums @ inverse))
+
+    def left_out(self, rows: slice, given: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+        """Its answers (rows, C) for some of its photos, each as if it had not been learned from."""
+        points = self.points[rows]
+        reach = (points @ self.inverse * points).sum(axis=1, keepdims=True)
+        regressed = points @ self.contrasts.T - reach * (_CONTRAST_TAG_WEIGHT * given + guessed)
+        regressed /= 1 - reach * self.masses[rows, None]
+        return regressed
 
 
 class _Rivalry(NamedTuple):
