@@ -61,20 +61,18 @@ class _SwitchableLayer:
             graph.arrays[f"{part}.{name}"] for name in ("W", "b", "c", "U", "d", "switch_bias", "temperature")
         )
 
-        def hidden_input() -> str:
-            return node("Add", node("MatMul", masked, w.transpose(0, 2, 1)), b[:, None])
-
+        halved = node("Gemm", x, w.reshape(-1, w.shape[2]), b.ravel(), alpha=0.5, transB=1)
+        inputs = node("Transpose", node("Reshape", halved, _ints(-1, *b.shape)), perm=[1, 0, 2])
         masked = node("Mul", x, np.float32(0.5))
         for _ in range(mask_steps):
-            visible_input = node("Add", node("MatMul", node("Sigmoid", hidden_input()), w), c[:, None])
-            mask_input = node("Mul", x, visible_input)
+            mask_input = node("Mul", x, graph.each_affine(node("Sigmoid", inputs), w, c))
             self.mask = node("Sigmoid", mask_input)
             masked = node("Mul", x, self.mask)
-        inputs = hidden_input()
+            inputs = graph.each_affine(masked, w.transpose(0, 2, 1), b)
         bound = node("Add", graph.sum(node("Softplus", inputs), 2, True), switch_bias[:, None, None])
         bound = node("Add", bound, node("MatMul", masked, c[:, :, None]))
         if mask_steps:
-            bound = node("Add", bound, graph.sum(self._entropy(mask_input), 2, True))
+            bound = node("Add", bound, self._entropy(mask_input, w.shape[2]))
         self.switch = node("Softmax", node("Div", bound, temperature), axis=0)
         self.hidden = node("Sigmoid", inputs)
         votes = node("Mul", node("MatMul", self.hidden, u.T), self.switch)
@@ -88,12 +86,18 @@ class _SwitchableLayer:
         )
         return self.graph.sum(node("Mul", answers, self.switch), 0)
 
-    def _entropy(self, logits: str) -> str:
-        """|z|(1 - p) - log p for p = σ(|z|), which avoids ONNX Runtime's slow Softplus."""
-        node = self.graph.node
+    def _entropy(self, logits: str, units: int) -> str:
+        """Σ |z|(1 - p) - log p for p = σ(|z|), since ONNX Runtime's Softplus is slow.
+
+        So is its Log, which is therefore taken of products of four.
+        """
+        graph, node = self.graph, self.graph.node
         size = node("Abs", logits)
-        likelier = node("Sigmoid", size)
-        return node("Sub", node("Mul", size, node("Sub", np.float32(1), likelier)), node("Log", likelier))
+        products = likelier = node("Sigmoid", size)
+        for _ in range(0 if units % 4 else 2):
+            products = node("Mul", *graph.split(products, 2, axis=2))
+        doubt = graph.sum(node("Mul", size, node("Sub", np.float32(1), likelier)), 2, True)
+        return node("Sub", doubt, graph.sum(node("Log", products), 2, True))
 
 
 def _ints(*values: int) -> np.ndarray:
@@ -129,6 +133,17 @@ class _Graph:
 
     def sum(self, x: str, axis: int, keep: bool = False) -> str:
         return self.node("ReduceSum", x, _ints(axis), keepdims=int(keep))
+
+    def split(self, x: str, count: int, axis: int) -> list[str]:
+        outputs = [f"node{len(self.nodes)}.{index}" for index in range(count)]
+        self.nodes.append(helper.make_node("Split", [x], outputs, axis=axis))
+        return outputs
+
+    def each_affine(self, x: str, weights: np.ndarray, biases: np.ndarray) -> str:
+        """x[k] @ weights[k] + biases[k]. ONNX Runtime packs one matrix once, but a stack at every run."""
+        rows = self.split(x, len(weights), axis=0)
+        products = (self.node("MatMul", *pair) for pair in zip(rows, weights, strict=True))
+        return self.node("Add", self.node("Concat", *products, axis=0), biases[:, None])
 
     def pixels(self) -> _Tensor:
         return _Tensor(self.node("Transpose", "pixels", perm=[0, 3, 1, 2]), 1 / PIXEL_SPREAD, PIXEL_ZERO)

@@ -19,8 +19,9 @@ from seewhy.runtime.progress import progress
 #: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
 _PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
 _THRESHOLDS = np.linspace(0.1, 0.9, 17)
-#: The false candidates that a picture may have on average, and the lowest and highest floor.
-_FALSE_CANDIDATES, _FLOORS = 4, (-2.4, -1.0)
+#: The false candidates that a picture may have on average. Each costs a thin model a twentieth of its time.
+FALSE_CANDIDATES, THIN_FALSE_CANDIDATES = 4, 2
+_FLOORS = (-2.4, -1.0)  # the lowest and the highest
 #: The gallery averages the best few candidates of so many pictures.
 GALLERY_PICTURES, _GALLERY_WINDOWS = 600, 5
 
@@ -66,10 +67,10 @@ def score(model: PeopleModel, examples: Sequence[Example], min_height: float) ->
 
 
 def calibrate(
-    model: PeopleModel, held_out: Sequence[Example], min_height: float
+    model: PeopleModel, held_out: Sequence[Example], min_height: float, false: int = FALSE_CANDIDATES
 ) -> tuple[PeopleModel, Evaluation]:
     """For a freshly exported model: set the floor, weigh the two stages, and find the best F1's threshold."""
-    model = replace(model, floor=_floor(model, held_out, min_height))
+    model = replace(model, floor=_floor(model, held_out, min_height, false))
     network = Network(model)
     judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
     calibration = fit_calibration([each.truth for each in held_out], judged)
@@ -130,13 +131,13 @@ def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.
     return _regression(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
 
 
-def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
-    """The logit at which the proposer makes as many false candidates as the second stage has time for."""
+def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float, false: int) -> float:
+    """The logit at which the proposer makes so many `false` candidates in a picture."""
     network = Network(replace(model, floor=_FLOORS[0]))
     sample = held_out[:: 1 + len(held_out) // 100]
     found = [Detections(*network.propose(each.picture, min_height)) for each in sample]
     ranking = evaluate([each.truth for each in sample], found).ranking
-    beyond = ranking.scores[~ranking.is_hit][_FALSE_CANDIDATES * len(sample) :]
+    beyond = ranking.scores[~ranking.is_hit][false * len(sample) :]
     return round(float(np.clip(beyond.max(initial=-np.inf), *_FLOORS)), 2)
 
 

@@ -13,7 +13,9 @@ from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import MIN_HEIGHT, Network
 from seewhy.people.training.calibration import (
+    FALSE_CANDIDATES,
     GALLERY_PICTURES,
+    THIN_FALSE_CANDIDATES,
     Result,
     Trained,
     calibrate,
@@ -68,7 +70,8 @@ def train(
     model = _learn(learner or learner_for(data, plan), data, plan, checkpoint, deadline)
     examples = [*chain(*data.datasets), *data.negatives]
     model = with_gallery(model, examples, plan.min_height, _gallery_pictures(plan))
-    model, evaluation = calibrate(model, held_out, plan.min_height)
+    false = THIN_FALSE_CANDIDATES if plan.teacher else FALSE_CANDIDATES
+    model, evaluation = calibrate(model, held_out, plan.min_height, false)
     after = Result.of(evaluation, model.threshold)
     if plan.start and plan.start.camera:
         model = replace(model, arrays={**model.arrays, **plan.start.camera.arrays})
