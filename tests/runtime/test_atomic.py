@@ -44,7 +44,11 @@ def test_the_new_file_appears_only_when_it_is_complete(old):
 
 @pytest.mark.parametrize(
     ("failure", "reported"),
-    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "full"), SeewhyError)],
+    [
+        (KeyboardInterrupt(), KeyboardInterrupt),
+        (OSError(errno.ENOSPC, "full"), SeewhyError),
+        (BrokenPipeError(), BrokenPipeError),
+    ],
 )
 def test_a_failure_leaves_the_old_file_and_nothing_else(old, failure, reported):
     def write_half():

@@ -73,6 +73,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
             _check_kind(path, stored_kind(temporary))
             shutil.copymode(target, temporary)
         temporary.replace(target)
+    except BrokenPipeError:  # of standard output, as under `| head`
+        raise
     except OSError as error:
         raise unwritable(path, error) from error
     finally:
