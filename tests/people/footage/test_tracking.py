@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 from pathlib import Path
 
@@ -62,6 +63,16 @@ def test_someone_else_who_comes_to_the_same_place_is_counted(track, hindsight):
 def test_a_flicker_is_nobody(track, hindsight):
     frames = [[]] * 5 + [[(RED, box(100))]] * 2 + [[]] * 5
     assert everyone(track(frames, hindsight=hindsight)) == set()
+
+
+@both_ways
+@pytest.mark.parametrize(("first", "pace", "people"), [(20, 0, set()), (20, 2, {1}), (0, 0, {1})])
+def test_a_doubtful_box_that_turns_up_without_moving_is_furniture(tmp_path, hindsight, first, pace, people):
+    frames = [[(RED, box(100 + pace * n))] * (n >= first) for n in range(60)]
+    video, saved = write_walkers(tmp_path, frames)
+    lines = [json.loads(line) for line in saved.read_text().splitlines()]
+    saved.write_text("".join(json.dumps(x | {"scores": [0.7] * len(x["boxes"])}) + "\n" for x in lines))
+    assert everyone(PeopleDetector.load().track(video, detections=saved, hindsight=hindsight)) == people
 
 
 @both_ways

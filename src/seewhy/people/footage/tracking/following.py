@@ -25,12 +25,16 @@ _PATIENCE, _UNPROVEN_PATIENCE = 0.8, 0.15  # seconds without a box
 _LOOK_SECONDS = 1  # how long a track remembers colours
 _CUTTING_GAP = 0.3
 _CROWDED, _CLEAR = 0.25, 0.15  # IoU with another track
+#: People arrive by moving, and furniture does not. What turns up after the first second must move by so many
+#: heights, or else have that score, to count.
+_OPENING_SECONDS, _A_STEP, _SURE = 1, 0.15, 0.85
 
 
 @dataclass(eq=False)
 class Track:
     trail: Trail
     look: np.ndarray
+    turned_up_at: np.ndarray | None  # its first place, until it has moved
     boxes: int = 0
     is_crowded: bool = False
 
@@ -42,6 +46,13 @@ class Track:
     def score(self) -> float:
         return self.trail.rows[-1].score
 
+    def evidence(self, box: np.ndarray, belief: float) -> float:
+        """How much a second of such boxes says that this is a person."""
+        if self.turned_up_at is not None and np.linalg.norm(box[:2] - self.turned_up_at) < _A_STEP * box[2]:
+            return belief - _THRESHOLD if belief >= _SURE else 0
+        self.turned_up_at = None
+        return max(belief - _THRESHOLD, -0.1)
+
 
 class Follower:
     """With `cutting`, a track begins a new trail wherever it may have changed people, and all are kept."""
@@ -51,6 +62,7 @@ class Follower:
         self.trails: list[Trail] = []
         self._threshold, self._cutting = min(max(threshold, 1e-3), 1 - 1e-3), cutting
         self._numbers, self._time = count(), 0.0
+        self._opening_ends = np.inf
         # For each track and each of a box's four numbers: its value, its speed, and their three covariances.
         self._filters = np.zeros((0, 5, 4))
 
@@ -72,6 +84,7 @@ class Follower:
         """Take a frame's boxes, their scores and appearances, and whether they are at the picture's side."""
         earlier, self._time = self._time, time
         seconds = max(time - earlier, 1e-3)
+        self._opening_ends = min(self._opening_ends, time + _OPENING_SECONDS)
         self.forget(
             *(
                 t
@@ -102,7 +115,7 @@ class Follower:
         for track, n in pairs:
             lasting = min(seconds, 0.25)  # one box is never enough, however few the frames
             in_view = beliefs[n] * max(0.05, 1 - 2 * hidden[n]) * lasting
-            evidence = max(own[n] - _THRESHOLD, -0.1) * lasting
+            evidence = track.evidence(boxes[n], own[n]) * lasting
             trail, (x, y, height, width) = track.trail, boxes[n].tolist()
             trail.rows.append(Row(time, x, y, height, width, float(scores[n]), evidence, bool(is_at_side[n])))
             trail.look = trail.look + np.float32(in_view) * looks[n]
@@ -169,7 +182,8 @@ class Follower:
         return pairs
 
     def _begin(self, box: np.ndarray) -> Track:
-        track, zeros = Track(Trail(next(self._numbers)), np.zeros(1, np.float32)), np.zeros(4)
+        place = box[:2] if self._time > self._opening_ends else None
+        track, zeros = Track(Trail(next(self._numbers)), np.zeros(1, np.float32), place), np.zeros(4)
         start = box, zeros, _NOISE * box[2] ** 2, zeros, _FIRST_SPEED * box[2] ** 2
         self.tracks.append(track)
         self._filters = np.concatenate([self._filters, [start]])
