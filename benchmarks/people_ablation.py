@@ -19,7 +19,6 @@ from seewhy.people.datasets.labels import read_dataset
 from seewhy.people.evaluation.scoring import evaluate
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.proposer import merge
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows
 from seewhy.people.training import second_stage
@@ -124,8 +123,7 @@ def detections(
             shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
         if layers and not layers.shape.refines:
             return Judged(boxes, shares)
-        boxes, kept = merge(boxes, shares.sum(1), 0.5)
-        return Judged(boxes, shares[kept])
+        return Judged(boxes, shares).without_duplicates()
 
     raw = {name: [judged(each) for each in seen] for name, seen in sets.items()}
     slopes, offsets = fit_calibration([each.truth for each in sets["held out"]], raw["held out"]).T

@@ -39,7 +39,7 @@ class PeopleDetector:
 
     @property
     def threshold(self) -> float:
-        """The default threshold: the one of the best F1 on the model's validation data."""
+        """The default threshold: the quietest one that is within a point of the best held-out F1."""
         return self._network.model.threshold
 
     @overload

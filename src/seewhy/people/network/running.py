@@ -58,6 +58,13 @@ class Judged:
         order = np.argsort(-scores, kind="stable")
         return order[scores[order] >= threshold]
 
+    def without_duplicates(self) -> "Judged":
+        """Of boxes that have moved onto each other, the best. It fits better than their mean does."""
+        _, kept = merge(self.xyxy, self.shares.sum(1), _SAME_PERSON)
+        return Judged(
+            self.xyxy[kept], self.shares[kept], None if self.proposed is None else self.proposed[kept]
+        )
+
     def detections(self, threshold: float) -> Detections:
         return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
 
@@ -94,10 +101,7 @@ class Network:
         if within:
             xyxy += within[:2] * 2
         judged = self.review(picture, xyxy, logits)
-        if judged.proposed is None:
-            return judged
-        xyxy, kept = merge(judged.xyxy, judged.shares.sum(1), _SAME_PERSON)
-        return Judged(xyxy, judged.shares[kept], judged.proposed[kept])
+        return judged.without_duplicates() if self._refines else judged
 
     def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
         """The first stage: boxes (n, 4) and their raw logits (n,), best first."""

@@ -18,7 +18,7 @@ from seewhy.runtime.progress import progress
 
 #: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
 _PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
-_THRESHOLDS = np.linspace(0.1, 0.9, 17)
+_THRESHOLDS, _F1_SLACK = np.linspace(0.1, 0.9, 17), 0.01
 #: The false candidates that a picture may have on average. Each costs a thin model a twentieth of its time.
 FALSE_CANDIDATES, THIN_FALSE_CANDIDATES = 4, 2
 _FLOORS = (-2.4, -1.0)  # the lowest and the highest
@@ -69,7 +69,7 @@ def score(model: PeopleModel, examples: Sequence[Example], min_height: float) ->
 def calibrate(
     model: PeopleModel, held_out: Sequence[Example], min_height: float, false: int = FALSE_CANDIDATES
 ) -> tuple[PeopleModel, Evaluation]:
-    """For a freshly exported model: set the floor, weigh the two stages, and find the best F1's threshold."""
+    """For a freshly exported model: set the floor, weigh the two stages, and choose the threshold."""
     model = replace(model, floor=_floor(model, held_out, min_height, false))
     network = Network(model)
     judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
@@ -77,9 +77,16 @@ def calibrate(
     slopes, offsets = calibration.T
     found = [Judged(each.xyxy, each.shares * slopes + offsets).detections(0) for each in judged]
     evaluation = evaluate([each.truth for each in held_out], found)
-    threshold = max(_THRESHOLDS, key=lambda each: (evaluation.at(each).f1, -abs(each - 0.5)))
     arrays = {**model.arrays, "calibration": calibration}
-    return replace(model, arrays=arrays, threshold=round(float(threshold), 2)), evaluation
+    return replace(model, arrays=arrays, threshold=quiet_threshold(evaluation)), evaluation
+
+
+def quiet_threshold(evaluation: Evaluation) -> float:
+    """The one of fewest false alarms among those near the best F1, which is flat over a wide range."""
+    points = {round(float(each), 2): evaluation.at(each) for each in _THRESHOLDS}
+    best = max(point.f1 for point in points.values())
+    good = (each for each, point in points.items() if point.f1 >= best - _F1_SLACK)
+    return min(good, key=lambda each: (points[each].false_alarms, -points[each].f1, abs(each - 0.5)))
 
 
 def with_gallery(

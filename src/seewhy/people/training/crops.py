@@ -28,9 +28,17 @@ _MOST_BOXES = 96
 _SMALLEST_TILE, _SMALLEST_PICTURE = 32, 64
 #: Enlarged further, a picture would show people who were too small to be labelled.
 _MOST_ENLARGEMENT = 1.4
-#: The share of a person that must be in the tile, and the share that may be behind occluders.
-_LEAST_IN_VIEW, _MOST_COVERED = 0.35, 0.55
-_NEGATIVE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.16, 0.6
+#: The share of a person that must be in the picture and in the tile, and that may be behind occluders.
+_LEAST_VISIBLE, _LEAST_IN_VIEW, _MOST_COVERED = 0.3, 0.35, 0.55
+_NEGATIVE_TILES, _LURE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
+
+
+class Lure(NamedTuple):
+    """Something in a picture of nobody that a proposer takes for a person, with that much belief."""
+
+    example: Example
+    xyxy: np.ndarray
+    belief: float
 
 
 class Batch(NamedTuple):
@@ -58,7 +66,7 @@ class Crops(Dataset[Batch]):
     """Endless batches, each decided by the seed and its number.
 
     A data set is drawn by the root of the number of its people, so that a small one is heard, and a picture
-    likewise. `negatives` are pictures with nobody in them.
+    likewise. `negatives` are pictures with nobody in them, and `lures` in those are framed as people are.
     """
 
     def __init__(
@@ -67,6 +75,7 @@ class Crops(Dataset[Batch]):
         cropping: Cropping,
         seed: int,
         negatives: Sequence[Example] = (),
+        lures: Sequence[Lure] = (),
     ) -> None:
         self.datasets, self.cropping, self.seed, self.negatives = datasets, cropping, seed, negatives
         self.examples = [example for dataset in datasets for example in dataset]
@@ -74,6 +83,7 @@ class Crops(Dataset[Batch]):
         roots = [np.sqrt(1 + each) for each in people]
         weights = [root / root.sum() * math.sqrt(1 + n.sum()) for root, n in zip(roots, people, strict=True)]
         self.cumulative = np.concatenate(weights).cumsum()
+        self.lures, self.beliefs = lures, np.cumsum([each.belief for each in lures])
 
     def __getitem__(self, index: int) -> Batch:
         random = np.random.default_rng([self.seed, index])
@@ -117,16 +127,25 @@ class Crops(Dataset[Batch]):
             return self.negatives[int(random.integers(len(self.negatives)))]
         return self.examples[int(self.cumulative.searchsorted(random.random() * self.cumulative[-1]))]
 
+    def _subject(self, random: np.random.Generator) -> tuple[Example, np.ndarray | None]:
+        """An example, and usually a box in it that the tile is to show."""
+        if self.lures and random.random() < _LURE_TILES:
+            return self.lures[int(self.beliefs.searchsorted(random.random() * self.beliefs[-1]))][:2]
+        example = self._example(random, negative=random.random() < _NEGATIVE_TILES)
+        truth = example.truth
+        counts = truth.visibility >= _LEAST_VISIBLE
+        people = truth.xyxy[counts & (heights(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST)]
+        return example, people[random.integers(len(people))] if len(
+            people
+        ) and random.random() < 0.92 else None
+
     def _tile(
         self, random: np.random.Generator, width: int, height: int
     ) -> tuple[Image.Image, np.ndarray, np.ndarray]:
         """A part of some example, at most this large, usually with a person in it."""
-        example = self._example(random, negative=random.random() < _NEGATIVE_TILES)
+        example, person = self._subject(random)
         picture, truth = example.picture, example.truth
-        counts = truth.visibility >= 0.3
-        people = truth.xyxy[counts & (heights(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST)]
-        person = people[random.integers(len(people))] if len(people) and random.random() < 0.92 else None
-
+        counts = truth.visibility >= _LEAST_VISIBLE
         scale = self._scale(random, picture, person, (width, height)) * np.exp(random.normal(0, (0.08, 0)))
         size = np.clip(np.multiply(picture.size, scale).astype(int), 1, (width, height))
         extent = np.minimum(size / scale, picture.size)

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -22,12 +23,12 @@ from seewhy.people.training.calibration import (
     score,
     with_gallery,
 )
-from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.crops import Cropping, Crops, Lure
 from seewhy.people.training.examples import Data
 from seewhy.people.training.learner import Learner, Lesson
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import SwitchableDeepNetwork
-from seewhy.people.training.thinning import thinned
+from seewhy.people.training.thinning import lures, thinned
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 
@@ -91,7 +92,7 @@ def check_device(name: str) -> torch.device:
         raise SeewhyError(f"--device {name}: this PyTorch has no such device; use --device cpu") from error
 
 
-def _crops_for(data: Data, plan: Plan) -> Crops:
+def _crops_for(data: Data, plan: Plan, hard: Sequence[Lure] = ()) -> Crops:
     on_cpu = plan.device == "cpu"
     cropping = Cropping(side=320, batch=8 if on_cpu else 64)
     if plan.start:
@@ -100,7 +101,7 @@ def _crops_for(data: Data, plan: Plan) -> Crops:
     # The empty footage joins the first data set's draw at no more than a quarter of its size.
     first, *others = data.datasets
     empty = data.background[:: 1 + 4 * len(data.background) // len(first)]
-    return Crops([first + empty, *others], cropping, plan.seed, data.negatives)
+    return Crops([first + empty, *others], cropping, plan.seed, data.negatives, hard)
 
 
 def _samples(learner: Learner, crops: Crops, batches: int) -> list[tuple[Tensor, Tensor]]:
@@ -118,7 +119,7 @@ def _gallery_pictures(plan: Plan) -> int:
 
 def _learn(learner: Learner, data: Data, plan: Plan, checkpoint: Path | None, deadline: float) -> PeopleModel:
     learner.to(plan.device)
-    crops = _crops_for(data, plan)
+    crops = _crops_for(data, plan, lures(plan.teacher, data.negatives) if plan.teacher else ())
     reserve = 0 if plan.steps else _seconds_to_finish(learner, crops, data, plan)
     budget = Budget(max(deadline - reserve - time.monotonic(), 1e-3), plan.steps)
     pictures = [len(each) for each in data.datasets]

@@ -9,18 +9,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss, pad
 
 from seewhy.people.network.architecture import Bundle, thinnable
+from seewhy.people.network.model import PeopleModel
+from seewhy.people.network.running import Network
+from seewhy.people.training.crops import Lure
+from seewhy.people.training.examples import Example
 from seewhy.people.training.losses import imitation_loss
 from seewhy.people.training.network import Proposals, SwitchableDeepNetwork, Verdicts
+from seewhy.runtime.progress import progress
 
 #: What makes `fast`: these shares of the first stage's channels and of those inside the later blocks, and a
 #: smaller picture. The int8 kernels work on 16 channels at a time, so 24 would cost as much as 32.
 _FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 26
-_FEATURE_WEIGHT = 4.0
+_FEATURE_WEIGHT, _MOVE_WEIGHT = 4.0, 0.2
+#: Lures are looked for down to this logit, which is far below a model's floor, and this height.
+_LURE_FLOOR, _LURE_HEIGHT = -3.0, 80
 
 
 @torch.no_grad()
@@ -103,6 +111,15 @@ def _input_moments(
     return moments
 
 
+def lures(teacher: PeopleModel, negatives: Sequence[Example]) -> list[Lure]:
+    """The two likeliest boxes of each picture. What tempts the wide proposer fools a thin one."""
+    network, found = Network(replace(teacher, floor=_LURE_FLOOR)), []
+    for example in progress(negatives, "looking for hard negatives"):
+        boxes, logits = network.propose(example.picture, _LURE_HEIGHT)
+        found += [Lure(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]
+    return found
+
+
 def proposer_loss(teacher: SwitchableDeepNetwork, pixels: Tensor, proposals: Proposals) -> Tensor:
     """How far the thin proposer is from the wide one's scores, boxes and features."""
     taught = teacher.propose(pixels)
@@ -116,9 +133,11 @@ def window_loss(
 ) -> Tensor:
     """The same for the second stage."""
     features, taught_stages = teacher.features(windows)
-    taught = teacher.judge(features).shares.sum(1)
-    answers = 2 * cross_entropy(verdicts.shares.sum(1) / 2, (taught / 2).sigmoid())
-    return answers + _feature_loss(stages, taught_stages)
+    taught = teacher.judge(features)
+    logits = taught.shares.sum(1).float()
+    answers = 2 * cross_entropy(verdicts.shares.sum(1) / 2, (logits / 2).sigmoid())
+    misfit = (verdicts.moves - taught.moves).abs().sum(1) * logits.sigmoid()
+    return answers + _MOVE_WEIGHT * misfit.mean() + _feature_loss(stages, taught_stages)
 
 
 def _feature_loss(stages: list[Tensor], taught_stages: list[Tensor]) -> Tensor:

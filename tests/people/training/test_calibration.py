@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from seewhy.people.boxes import Detections
+from seewhy.people.datasets.dataset import Annotated
+from seewhy.people.evaluation.scoring import evaluate
+from seewhy.people.training.calibration import quiet_threshold
+
+BOX = np.array([[0, 0, 41, 100]], np.float32)
+
+
+def scored(hits, alarms):
+    """A picture for each score, with one box, on a person or on nobody."""
+    truth = [Annotated("hit", xyxy=BOX)] * len(hits) + [Annotated("alarm")] * len(alarms)
+    return evaluate(truth, [Detections(BOX, [score]) for score in (*hits, *alarms)])
+
+
+@pytest.mark.parametrize(
+    ("hits", "alarms", "threshold"),
+    [
+        ([0.99] * 100 + [0.62] * 3, [0.62] * 2, 0.65),  # quiet costs half a point of F1
+        ([0.99] * 100 + [0.62] * 10, [0.62] * 2, 0.5),  # and here four points
+        ([0.99] * 100, [], 0.5),
+    ],
+)
+def test_the_threshold_gives_up_a_little_f1_for_quiet_and_no_more(hits, alarms, threshold):
+    assert quiet_threshold(scored(hits, alarms)) == threshold
