@@ -11,6 +11,7 @@ from seewhy.people.training.crops import Cropping, Crops
 from seewhy.people.training.examples import read_data
 from seewhy.people.training.learner import Learner
 from seewhy.people.training.optimiser import orthogonalised
+from seewhy.people.training.thinning import lures
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def data(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
     monkeypatch.setattr(
-        pipeline, "_crops_for", lambda data, _: Crops(data.datasets, Cropping(160, 3, 0.64), 0)
+        pipeline, "_crops_for", lambda data, *_: Crops(data.datasets, Cropping(160, 3, 0.64), 0)
     )
 
 
@@ -65,7 +66,15 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values():
 
 def test_distilling_gives_a_thin_network(data):
     plan = pipeline.Plan(1, teacher=PeopleModel.load("accurate"), steps=3)
-    assert pipeline.train(data, plan).model.architecture == PeopleModel.load("fast").architecture
+    thin = Architecture(shortest=26, widths=(32, 128, 256, 512), inner_widths=(32, 48, 96, 192))
+    assert pipeline.train(data, plan).model.architecture == thin
+
+
+def test_a_lure_is_what_the_teacher_takes_for_a_person(data):
+    poster = data.datasets[0][0]
+    best = lures(PeopleModel.load("accurate"), [poster])[0]
+    assert best.xyxy == pytest.approx(poster.truth.xyxy[0], abs=8)
+    assert best.belief > 0.5
 
 
 def test_a_step_reaches_every_unfrozen_weight_of_an_adapted_model(data):

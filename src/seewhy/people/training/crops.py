@@ -135,9 +135,9 @@ class Crops(Dataset[Batch]):
         truth = example.truth
         counts = truth.visibility >= _LEAST_VISIBLE
         people = truth.xyxy[counts & (heights(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST)]
-        return example, people[random.integers(len(people))] if len(
-            people
-        ) and random.random() < 0.92 else None
+        if len(people) and random.random() < 0.92:
+            return example, people[random.integers(len(people))]
+        return example, None
 
     def _tile(
         self, random: np.random.Generator, width: int, height: int
