@@ -11,16 +11,13 @@ import click
 import numpy as np
 import pytest
 from clips import write_video
+from manual import blocks
 from street import street, write_streets
 
 from seewhy.cli import seewhy
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def blocks(page, language):
-    return re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def pages_with(language):

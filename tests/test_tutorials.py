@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from manual import blocks
 
 TUTORIALS = sorted(Path(__file__).parents[1].glob("docs/tutorial-*.md"))
 NUMBER = r"\d+(?:\.\d+)?"
@@ -15,7 +16,7 @@ NUMBER = r"\d+(?:\.\d+)?"
 
 def steps(page):
     """Each command, with the lines that are shown as its output."""
-    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+    for block in blocks(page, "console"):
         for step in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.MULTILINE)[1:]:
             command, *shown = step.splitlines()
             yield command, [line for line in shown if line != "..."]

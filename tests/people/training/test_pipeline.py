@@ -66,7 +66,7 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values():
 
 def test_distilling_gives_a_thin_network(data):
     plan = pipeline.Plan(1, teacher=PeopleModel.load("accurate"), steps=3)
-    thin = Architecture(shortest=26, widths=(32, 128, 256, 512), inner_widths=(32, 48, 96, 192))
+    thin = Architecture(shortest=25, widths=(32, 128, 256, 512), inner_widths=(32, 48, 96, 192))
     assert pipeline.train(data, plan).model.architecture == thin
 
 

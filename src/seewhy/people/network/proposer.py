@@ -45,26 +45,28 @@ def passes(height: int, scale: float, shortest: float) -> Iterator[tuple[float, 
     yield scale, shortest, math.inf
 
 
-def merge(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> tuple[np.ndarray, np.ndarray]:
-    """Non-maximum suppression at an IoU of `same_person`: the kept boxes, best first, and their indices.
+def suppress(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> list[np.ndarray]:
+    """Non-maximum suppression at an IoU of `same_person`.
 
-    Each kept box becomes the weighted mean of those much like it.
+    For each kept box, best first: its index, and then the indices of the boxes much like it.
     """
     order = np.argsort(-logits, kind="stable")
-    boxes, logits = boxes[order], logits[order].clip(min=-50)
-    merged: list[np.ndarray] = []
-    kept: list[int] = []
-    while len(boxes) and len(kept) < _MOST_BOXES:
-        overlap = iou(boxes[:1], boxes)[0]
+    groups: list[np.ndarray] = []
+    while len(order) and len(groups) < _MOST_BOXES:
+        overlap = iou(boxes[order[:1]], boxes[order])[0]
         overlap[0] = 1  # even if the box is too thin to have an area
-        weights = (overlap >= _VOTERS) / (1 + np.exp(-logits))
-        merged.append(weights @ boxes / weights.sum())
-        kept.append(order[0])
-        rest = overlap < same_person
-        boxes, logits, order = boxes[rest], logits[rest], order[rest]
-    if len(boxes):
+        groups.append(order[overlap >= _VOTERS])
+        order = order[overlap < same_person]
+    if len(order):
         log.warning("a picture has over %d candidates, and only the best are kept; cut it up", _MOST_BOXES)
-    return np.array(merged, np.float32).reshape(-1, 4), np.array(kept, int)
+    return groups
+
+
+def merge(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> tuple[np.ndarray, np.ndarray]:
+    """What `suppress` keeps, each box as the weighted mean of those much like it, and their indices."""
+    groups, weights = suppress(boxes, logits, same_person), 1 / (1 + np.exp(-logits.clip(min=-50)))
+    merged = [weights[group] @ boxes[group] / weights[group].sum() for group in groups]
+    return np.array(merged, np.float32).reshape(-1, 4), np.array([group[0] for group in groups], int)
 
 
 def _scan(

@@ -14,7 +14,7 @@ from seewhy.people.boxes import Detections
 from seewhy.people.camera.memory import SOURCE
 from seewhy.people.network.architecture import MOVE
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.proposer import merge, propose
+from seewhy.people.network.proposer import merge, propose, suppress
 from seewhy.people.network.windows import cut_windows
 from seewhy.runtime.cache import cached_graph
 from seewhy.runtime.errors import SeewhyError
@@ -60,7 +60,7 @@ class Judged:
 
     def without_duplicates(self) -> "Judged":
         """Of boxes that have moved onto each other, the best. It fits better than their mean does."""
-        _, kept = merge(self.xyxy, self.shares.sum(1), _SAME_PERSON)
+        kept = [group[0] for group in suppress(self.xyxy, self.shares.sum(1), _SAME_PERSON)]
         return Judged(
             self.xyxy[kept], self.shares[kept], None if self.proposed is None else self.proposed[kept]
         )

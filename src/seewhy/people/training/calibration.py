@@ -20,7 +20,7 @@ from seewhy.runtime.progress import progress
 _PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
 _THRESHOLDS, _F1_SLACK = np.linspace(0.1, 0.9, 17), 0.01
 #: The false candidates that a picture may have on average. Each costs a thin model a twentieth of its time.
-FALSE_CANDIDATES, THIN_FALSE_CANDIDATES = 4, 2
+_FALSE_CANDIDATES, _THIN_FALSE_CANDIDATES = 4, 2
 _FLOORS = (-2.4, -1.0)  # the lowest and the highest
 #: The gallery averages the best few candidates of so many pictures.
 GALLERY_PICTURES, _GALLERY_WINDOWS = 600, 5
@@ -67,10 +67,10 @@ def score(model: PeopleModel, examples: Sequence[Example], min_height: float) ->
 
 
 def calibrate(
-    model: PeopleModel, held_out: Sequence[Example], min_height: float, false: int = FALSE_CANDIDATES
+    model: PeopleModel, held_out: Sequence[Example], min_height: float
 ) -> tuple[PeopleModel, Evaluation]:
     """For a freshly exported model: set the floor, weigh the two stages, and choose the threshold."""
-    model = replace(model, floor=_floor(model, held_out, min_height, false))
+    model = replace(model, floor=_floor(model, held_out, min_height))
     network = Network(model)
     judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
     calibration = fit_calibration([each.truth for each in held_out], judged)
@@ -138,8 +138,10 @@ def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.
     return _regression(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
 
 
-def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float, false: int) -> float:
-    """The logit at which the proposer makes so many `false` candidates in a picture."""
+def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
+    """The logit at which the proposer makes as many false candidates as a picture may have."""
+    shape = model.architecture
+    false = _FALSE_CANDIDATES if shape.inner_widths == shape.widths else _THIN_FALSE_CANDIDATES
     network = Network(replace(model, floor=_FLOORS[0]))
     sample = held_out[:: 1 + len(held_out) // 100]
     found = [Detections(*network.propose(each.picture, min_height)) for each in sample]

@@ -132,9 +132,8 @@ class Crops(Dataset[Batch]):
         if self.lures and random.random() < _LURE_TILES:
             return self.lures[int(self.beliefs.searchsorted(random.random() * self.beliefs[-1]))][:2]
         example = self._example(random, negative=random.random() < _NEGATIVE_TILES)
-        truth = example.truth
-        counts = truth.visibility >= _LEAST_VISIBLE
-        people = truth.xyxy[counts & (heights(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST)]
+        boxes = example.truth.xyxy
+        people = boxes[_visible(example) & (heights(boxes) * _MOST_ENLARGEMENT >= SHORTEST)]
         if len(people) and random.random() < 0.92:
             return example, people[random.integers(len(people))]
         return example, None
@@ -144,8 +143,7 @@ class Crops(Dataset[Batch]):
     ) -> tuple[Image.Image, np.ndarray, np.ndarray]:
         """A part of some example, at most this large, usually with a person in it."""
         example, person = self._subject(random)
-        picture, truth = example.picture, example.truth
-        counts = truth.visibility >= _LEAST_VISIBLE
+        picture, truth, counts = example.picture, example.truth, _visible(example)
         scale = self._scale(random, picture, person, (width, height)) * np.exp(random.normal(0, (0.08, 0)))
         size = np.clip(np.multiply(picture.size, scale).astype(int), 1, (width, height))
         extent = np.minimum(size / scale, picture.size)
@@ -211,6 +209,10 @@ class Crops(Dataset[Batch]):
             ImageDraw.Draw(outline).rounded_rectangle((0, 0, *size), random.uniform(0, min(size) / 2), 255)
             canvas.paste(piece, (left, top), outline)
         return occluders
+
+
+def _visible(example: Example) -> np.ndarray:
+    return example.truth.visibility >= _LEAST_VISIBLE
 
 
 def _occluder_place(random: np.random.Generator, person: np.ndarray) -> np.ndarray:

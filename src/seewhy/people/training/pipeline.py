@@ -14,9 +14,7 @@ from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import MIN_HEIGHT, Network
 from seewhy.people.training.calibration import (
-    FALSE_CANDIDATES,
     GALLERY_PICTURES,
-    THIN_FALSE_CANDIDATES,
     Result,
     Trained,
     calibrate,
@@ -71,8 +69,7 @@ def train(
     model = _learn(learner or learner_for(data, plan), data, plan, checkpoint, deadline)
     examples = [*chain(*data.datasets), *data.negatives]
     model = with_gallery(model, examples, plan.min_height, _gallery_pictures(plan))
-    false = THIN_FALSE_CANDIDATES if plan.teacher else FALSE_CANDIDATES
-    model, evaluation = calibrate(model, held_out, plan.min_height, false)
+    model, evaluation = calibrate(model, held_out, plan.min_height)
     after = Result.of(evaluation, model.threshold)
     if plan.start and plan.start.camera:
         model = replace(model, arrays={**model.arrays, **plan.start.camera.arrays})
@@ -94,7 +91,8 @@ def check_device(name: str) -> torch.device:
 
 def _crops_for(data: Data, plan: Plan, hard: Sequence[Lure] = ()) -> Crops:
     on_cpu = plan.device == "cpu"
-    cropping = Cropping(side=320, batch=8 if on_cpu else 64)
+    # A step has as many windows at any side, and a thin network's second stage is what needs most teaching.
+    cropping = Cropping(side=256 if plan.teacher else 320, batch=8 if on_cpu else 64)
     if plan.start:
         scale = plan.start.architecture.shortest / plan.min_height
         cropping = Cropping(side=256, batch=8 if on_cpu else 32, camera_scale=scale)

@@ -25,7 +25,7 @@ from seewhy.runtime.progress import progress
 
 #: What makes `fast`: these shares of the first stage's channels and of those inside the later blocks, and a
 #: smaller picture. The int8 kernels work on 16 channels at a time, so 24 would cost as much as 32.
-_FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 26
+_FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 25
 _FEATURE_WEIGHT, _MOVE_WEIGHT = 4.0, 0.2
 #: Lures are looked for down to this logit, which is far below a model's floor, and this height.
 _LURE_FLOOR, _LURE_HEIGHT = -3.0, 80
