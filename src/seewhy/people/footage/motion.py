@@ -25,6 +25,8 @@ _REACH = np.array([0.35, 0.2])
 #: Round a known person, people down to this share of their height are looked for.
 _NEIGHBOUR = 0.4
 _FULL_LOOK_SECONDS = 5
+#: Whoever is there in the opening counts without having moved, so no one lucky score may stand for long then.
+OPENING_SECONDS, _OPENING_LOOK_SECONDS = 1, 0.2
 #: A full look is taken when the crops would cost more than this share of it.
 _WORTH_CROPPING = 0.6
 _MOST_CROPS = 24
@@ -38,6 +40,7 @@ def watching(
     """Find the boxes down to the `weakest` score. The last answer stands where the picture is as it was."""
     step = max(1, round(min_height / _SHORTEST))
     seen, found, due = np.empty((0, 0), np.uint8), Detections.empty(), -math.inf
+    opening_ends = math.inf
     for sighting in sightings:
         frame, time = sighting.picture, sighting.time or 0
         assert frame is not None
@@ -57,7 +60,8 @@ def watching(
                     seen[area] = grey[area]
         if crops is None:
             found = network.judge(Image.fromarray(frame.shown), min_height).detections(weakest)
-            seen, due = grey.copy(), time + _FULL_LOOK_SECONDS
+            seen, opening_ends = grey.copy(), min(opening_ends, time + OPENING_SECONDS)
+            due = time + (_OPENING_LOOK_SECONDS if time <= opening_ends else _FULL_LOOK_SECONDS)
         if crops != []:
             stored = replace(found, xyxy=frame.to_stored(found.xyxy))
         yield replace(sighting, detections=stored)

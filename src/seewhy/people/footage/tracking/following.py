@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from seewhy.people.boxes import covered, iou
+from seewhy.people.footage.motion import OPENING_SECONDS
 from seewhy.people.footage.tracking.trails import Row, Trail, as_centred, as_xyxy
 
 #: Boxes down to this share of the threshold continue a track, though they start none.
@@ -25,9 +26,9 @@ _PATIENCE, _UNPROVEN_PATIENCE = 0.8, 0.15  # seconds without a box
 _LOOK_SECONDS = 1  # how long a track remembers colours
 _CUTTING_GAP = 0.3
 _CROWDED, _CLEAR = 0.25, 0.15  # IoU with another track
-#: People arrive by moving, and furniture does not. What turns up after the first second must move by so many
+#: People arrive by moving, and furniture does not. What turns up after the opening must move by so many
 #: heights, or else have that score, to count.
-_OPENING_SECONDS, _A_STEP, _SURE = 1, 0.15, 0.85
+_A_STEP, _SURE = 0.15, 0.85
 
 
 @dataclass(eq=False)
@@ -84,7 +85,7 @@ class Follower:
         """Take a frame's boxes, their scores and appearances, and whether they are at the picture's side."""
         earlier, self._time = self._time, time
         seconds = max(time - earlier, 1e-3)
-        self._opening_ends = min(self._opening_ends, time + _OPENING_SECONDS)
+        self._opening_ends = min(self._opening_ends, time + OPENING_SECONDS)
         self.forget(
             *(
                 t
