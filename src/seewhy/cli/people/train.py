@@ -70,7 +70,11 @@ def _mistakes(
     metavar="N",
     help="Time for the whole command, or to watch a live stream.  [default: 5 with --from, or else 30]",
 )
-@click.option("--teacher", metavar="accurate|FILE", help="Distil this model into a new one as thin as fast.")
+@click.option(
+    "--teacher",
+    metavar="accurate|FILE",
+    help="Distil this model into a new one as thin as fast, or further into the --from model.",
+)
 @options.classes
 @detector_options.min_height
 @click.option("--weights", type=options.PATH, metavar="DIR", help="A folder with ResNet-18, for offline use.")

@@ -55,8 +55,8 @@ def train_model(
         raise SeewhyError("nothing to learn from; name a DATASET, or give --footage, --background or --wrong")
     if sheet and not has_camera:
         raise SeewhyError("--sheet shows what --footage, --background or --wrong silenced; give one of them")
-    if teacher and (start or not datasets):
-        raise SeewhyError("--teacher trains a new model: it needs a DATASET, and excludes --from")
+    if teacher and not datasets:
+        raise SeewhyError("--teacher needs pictures to teach on; name a DATASET")
     if (minutes is not None and not minutes > 0) or (steps is not None and steps < 1):
         raise SeewhyError("the minutes and the steps must be more than 0")
     if datasets and not find_spec("torch"):

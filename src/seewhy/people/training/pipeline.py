@@ -26,19 +26,23 @@ from seewhy.people.training.examples import Data
 from seewhy.people.training.learner import Learner, Lesson
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import SwitchableDeepNetwork
-from seewhy.people.training.thinning import lures, thinned
+from seewhy.people.training.thinning import lures, thin_shape, thinned
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 
 _FROM_IMAGENET = Lesson(new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7)
 _DISTILLING = Lesson(new_rate=2e-3, pretrained_rate=2e-3, rate=3e-4, steady=0.4, colours=0.7, probe=False)
+_DISTILLING_FURTHER = replace(_DISTILLING, new_rate=1e-3, pretrained_rate=1e-3, rate=1.5e-4, steady=0.2)
 _ADAPTING = Lesson(new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, probe=False)
 _FEWEST_STEPS, _AMPLE_STEPS = 40, 300
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`start` adapts a model, `teacher` distils one into a thin one, and neither starts from ImageNet."""
+    """`start` adapts a model, `teacher` distils one into a thin one, and neither starts from ImageNet.
+
+    With both, `start` is a thin copy of `teacher`, and is distilled further.
+    """
 
     minutes: float
     start: PeopleModel | None = None
@@ -48,6 +52,10 @@ class Plan:
     device: str = "cpu"
     seed: int = 0
     steps: int | None = None  # in place of the minutes
+
+    def __post_init__(self) -> None:
+        if self.start and self.teacher and self.start.architecture != thin_shape(self.teacher.architecture):
+            raise SeewhyError("with --teacher, --from must be a thin copy of it, as fast is of accurate")
 
 
 def train(
@@ -93,7 +101,7 @@ def _crops_for(data: Data, plan: Plan, hard: Sequence[Lure] = ()) -> Crops:
     on_cpu = plan.device == "cpu"
     # A step has as many windows at any side, and a thin network's second stage is what needs most teaching.
     cropping = Cropping(side=256 if plan.teacher else 320, batch=8 if on_cpu else 64)
-    if plan.start:
+    if plan.start and not plan.teacher:
         scale = plan.start.architecture.shortest / plan.min_height
         cropping = Cropping(side=256, batch=8 if on_cpu else 32, camera_scale=scale)
     # The empty footage joins the first data set's draw at no more than a quarter of its size.
@@ -117,7 +125,7 @@ def _gallery_pictures(plan: Plan) -> int:
 
 def _learn(learner: Learner, data: Data, plan: Plan, checkpoint: Path | None, deadline: float) -> PeopleModel:
     learner.to(plan.device)
-    crops = _crops_for(data, plan, lures(plan.teacher, data.negatives) if plan.teacher else ())
+    crops = _crops_for(data, plan, lures(plan.start or plan.teacher, data.negatives) if plan.teacher else ())
     reserve = 0 if plan.steps else _seconds_to_finish(learner, crops, data, plan)
     budget = Budget(max(deadline - reserve - time.monotonic(), 1e-3), plan.steps)
     pictures = [len(each) for each in data.datasets]
@@ -144,12 +152,14 @@ def _learn(learner: Learner, data: Data, plan: Plan, checkpoint: Path | None, de
 def learner_for(data: Data, plan: Plan, shape: Architecture | None = None) -> Learner:
     """The network to start from, and how to teach it. `shape` is that of a new one."""
     torch.manual_seed(plan.seed)
-    if plan.start:
-        return Learner(restore(plan.start), _ADAPTING)
     if plan.teacher:
         teacher = Learner(restore(plan.teacher), _DISTILLING)
+        if plan.start:
+            return Learner(restore(plan.start), _DISTILLING_FURTHER, teacher.average)
         student = thinned(teacher.average, _samples(teacher, _crops_for(data, plan), 12))
         return Learner(student, _DISTILLING, teacher.average)
+    if plan.start:
+        return Learner(restore(plan.start), _ADAPTING)
     network = SwitchableDeepNetwork(shape or Architecture())
     load_imagenet(network, plan.weights)
     return Learner(network, _FROM_IMAGENET)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss, pad
 
-from seewhy.people.network.architecture import Bundle, thinnable
+from seewhy.people.network.architecture import Architecture, Bundle, thinnable
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.crops import Lure
@@ -31,20 +31,22 @@ _FEATURE_WEIGHT, _MOVE_WEIGHT = 4.0, 0.2
 _LURE_FLOOR, _LURE_HEIGHT = -3.0, 80
 
 
+def thin_shape(wide: Architecture) -> Architecture:
+    first = max(1, round(min(wide.widths[0], wide.inner_widths[0]) * _FIRST_KEPT))
+    later = (max(1, round(width * _LATER_KEPT)) for width in wide.inner_widths[1:])
+    return replace(wide, widths=(first, *wide.widths[1:]), inner_widths=(first, *later), shortest=_SHORTEST)
+
+
 @torch.no_grad()
 def thinned(
     network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]
 ) -> SwitchableDeepNetwork:
     """`network` is a restored one, and `samples` are crops and windows like those that it is to see."""
-    wide = network.shape
-    first = max(1, round(min(wide.widths[0], wide.inner_widths[0]) * _FIRST_KEPT))
-    later = (max(1, round(width * _LATER_KEPT)) for width in wide.inner_widths[1:])
-    shape = replace(wide, widths=(first, *wide.widths[1:]), inner_widths=(first, *later), shortest=_SHORTEST)
-    thin = SwitchableDeepNetwork(shape, False)
+    thin = SwitchableDeepNetwork(thin_shape(network.shape), False)
     weights, wanted = network.state_dict(), thin.state_dict()
     paths = {module: path for path, module in network.named_modules()}
     keys = {conv.name: paths[unit[0]] for conv, unit in network.layers.convs.items()}
-    bundles = thinnable(wide)
+    bundles = thinnable(network.shape)
     moments = _input_moments(network, bundles, samples)
     for writers, readers in bundles:
         filters = {name: weights[f"{keys[name]}.weight"] for name in readers}
@@ -111,9 +113,9 @@ def _input_moments(
     return moments
 
 
-def lures(teacher: PeopleModel, negatives: Sequence[Example]) -> list[Lure]:
-    """The two likeliest boxes of each picture. What tempts the wide proposer fools a thin one."""
-    network, found = Network(replace(teacher, floor=_LURE_FLOOR)), []
+def lures(model: PeopleModel, negatives: Sequence[Example]) -> list[Lure]:
+    """The two likeliest boxes of each picture. What tempts a wide proposer fools its thin copy too."""
+    network, found = Network(replace(model, floor=_LURE_FLOOR)), []
     for example in progress(negatives, "looking for hard negatives"):
         boxes, logits = network.propose(example.picture, _LURE_HEIGHT)
         found += [Lure(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]
