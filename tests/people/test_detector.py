@@ -69,7 +69,7 @@ def test_the_shipped_models_fit_in_30_megabytes():
     assert sum(model_path(name).stat().st_size for name in SHIPPED) < 30e6
 
 
-@pytest.mark.parametrize(("model", "most"), [("fast", 0.10), ("accurate", 0.04)])
-def test_miss_rate_on_inria(shared, model, most):
+@pytest.mark.parametrize("model", SHIPPED)
+def test_miss_rate_on_inria(shared, model):
     truth, detector = read_dataset(shared / "people/inria-test/with-ignore.json"), PeopleDetector.load(model)
-    assert evaluate(truth, [detector.detect(each.path, 0.01) for each in truth]).miss_rate <= most
+    assert evaluate(truth, [detector.detect(each.path, 0.01) for each in truth]).miss_rate <= 0.04

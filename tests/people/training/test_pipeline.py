@@ -12,6 +12,7 @@ from seewhy.people.training.examples import read_data
 from seewhy.people.training.learner import Learner
 from seewhy.people.training.optimiser import orthogonalised
 from seewhy.people.training.thinning import lures
+from seewhy.people.training.weights import restore
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +65,16 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values():
     assert (evened - evened.diag().diag()).abs().max() < 0.05
 
 
-def test_distilling_gives_a_thin_network(data):
+def test_distilling_accurate_gives_the_shape_of_fast(data):
     plan = pipeline.Plan(1, teacher=PeopleModel.load("accurate"), steps=3)
-    thin = Architecture(shortest=25, widths=(32, 128, 256, 512), inner_widths=(32, 48, 96, 192))
-    assert pipeline.train(data, plan).model.architecture == thin
+    assert pipeline.train(data, plan).model.architecture == PeopleModel.load("fast").architecture
+
+
+def test_distilling_further_starts_from_the_thin_model_and_hears_the_teacher(data):
+    fast, accurate = map(PeopleModel.load, ("fast", "accurate"))
+    learner = pipeline.learner_for(data, pipeline.Plan(1, start=fast, teacher=accurate))
+    for network, model in ((learner.network, fast), (learner.teacher, accurate)):
+        torch.testing.assert_close(network.state_dict(), restore(model).state_dict())
 
 
 def test_a_lure_is_what_the_teacher_takes_for_a_person(data):
