@@ -13,7 +13,7 @@ from seewhy.runtime.errors import log
 from seewhy.runtime.inference import Session
 
 #: People this much shorter than `min_height` are still reported, as the Caltech protocol expects.
-_HEIGHT_SLACK = 0.8
+HEIGHT_SLACK = 0.8
 #: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
 _PASS_RATIO = 3
 #: A larger pass is cut into tiles, which bounds the memory. They overlap by more than a person.
@@ -28,7 +28,7 @@ def propose(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The box (n, 4) and logit (n,) of every cell above `floor`. The first pass is at `scale`."""
     all_boxes, all_logits = [], []
-    for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * _HEIGHT_SLACK):
+    for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * HEIGHT_SLACK):
         for boxes, logits in _scan(network, picture, pass_scale, floor):
             boxes = boxes.clip(0, picture.size * 2)
             keep = (heights(boxes) >= shortest) & (heights(boxes) <= tallest) & (boxes[:, 2] > boxes[:, 0])

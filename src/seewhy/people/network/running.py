@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import Detections
+from seewhy.people.boxes import Detections, heights
 from seewhy.people.camera.memory import SOURCE
 from seewhy.people.network.architecture import MOVE
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.proposer import merge, propose, suppress
+from seewhy.people.network.proposer import HEIGHT_SLACK, merge, propose, suppress
 from seewhy.people.network.windows import cut_windows
 from seewhy.runtime.cache import cached_graph
 from seewhy.runtime.errors import SeewhyError
@@ -58,9 +58,13 @@ class Judged:
         order = np.argsort(-scores, kind="stable")
         return order[scores[order] >= threshold]
 
-    def without_duplicates(self) -> "Judged":
-        """Of boxes that have moved onto each other, the best. It fits better than their mean does."""
-        kept = [group[0] for group in suppress(self.xyxy, self.shares.sum(1), _SAME_PERSON)]
+    def without_duplicates(self, shortest: float = 0) -> "Judged":
+        """Of boxes that have moved onto each other, the best, unless it has shrunk below `shortest`.
+
+        The best fits better than their mean does.
+        """
+        groups = suppress(self.xyxy, self.shares.sum(1), _SAME_PERSON)
+        kept = [best for best, *_ in groups if heights(self.xyxy[best]) >= shortest]
         return Judged(
             self.xyxy[kept], self.shares[kept], None if self.proposed is None else self.proposed[kept]
         )
@@ -101,7 +105,7 @@ class Network:
         if within:
             xyxy += within[:2] * 2
         judged = self.review(picture, xyxy, logits)
-        return judged.without_duplicates() if self._refines else judged
+        return judged.without_duplicates(min_height * HEIGHT_SLACK) if self._refines else judged
 
     def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
         """The first stage: boxes (n, 4) and their raw logits (n,), best first."""
