@@ -13,7 +13,7 @@ import pytest
 from certificates import self_signed
 from clips import number_of, write_video
 
-from seewhy.media import ffmpeg
+from seewhy.media import opening
 from seewhy.media.live import LiveVideo, live_source
 from seewhy.runtime.errors import SeewhyError
 
@@ -96,7 +96,7 @@ class Hesitant:
     def __exit__(self, *_):
         self._container.close()
 
-    def demux(self, _stream):
+    def demux(self):
         if (packet := next(self._packets, None)) is not None:
             yield packet
             raise av.error.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
@@ -107,24 +107,24 @@ def opened(monkeypatch):
     """What the camera's driver was asked for. Under AVFoundation, the camera runs at 15 frames a second."""
     calls = []
 
-    def camera(address, options, driver, _timeout):
+    def camera(address, options, driver, timeout):
         calls.append((address, driver, options.get("framerate")))
         if driver == "avfoundation" and options.get("framerate") != "15":
             raise av.error.OSError(errno.EIO, "Input/output error")
         return Hesitant()
 
-    monkeypatch.setattr(ffmpeg, "open_container", camera)
+    monkeypatch.setattr(opening, "open_container", camera)
     return calls
 
 
 def test_a_macs_camera_is_asked_for_a_rate_that_it_has_and_waited_for(opened, monkeypatch):
-    monkeypatch.setattr("seewhy.media.opening.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("seewhy.media.sources.sys", SimpleNamespace(platform="darwin"))
     assert numbers("0") == [0, 1, 2, 3, 4]
     assert (opened[0], opened[-1]) == (("0", "avfoundation", "30"), ("0", "avfoundation", "15"))
 
 
 def test_on_windows_a_number_stands_for_a_cameras_name(opened, monkeypatch):
-    monkeypatch.setattr("seewhy.media.opening.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("seewhy.media.sources.sys", SimpleNamespace(platform="win32"))
     devices = [
         av.DeviceInfo("@mic", "Mic", True, ["audio"]),
         av.DeviceInfo("@usb", "Webcam", False, ["video"]),

@@ -1,6 +1,5 @@
 import os
 import struct
-from contextlib import suppress
 
 import av
 import numpy as np
@@ -63,15 +62,6 @@ def test_a_variable_frame_rate_keeps_its_times(tmp_path, name):
     truth = [(index, index, time) for index, time in enumerate(times)]
     assert seen(read_frames(path)) == truth
     assert seen(read_frames(path, start=26)) == truth[26:]
-
-
-def test_time_goes_on_where_two_recordings_were_joined(tmp_path):
-    path = write_video(tmp_path / "a.ts", 20)
-    path.write_bytes(path.read_bytes() * 2)
-    frames = []
-    with suppress(BadFile):  # the joint may break the stream's continuity counter
-        frames.extend(read_frames(path))
-    assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / 10)
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])

@@ -9,12 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spotter
+from clips import write_video
 from dask_cluster import Cluster, Square
 from PIL import Image
 from spotter import start, wait_until, write_photos, write_walk
+from street import street
 
+from seewhy import Logbook
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_files
+
+pytestmark = pytest.mark.slow
 
 distributed = pytest.importorskip("distributed")
 
@@ -53,6 +58,20 @@ def test_skips_warnings_errors_and_relative_paths_work_as_they_do_here(cluster, 
         next(results)
     logged = [(each.message, hasattr(each, "skipped")) for each in caplog.records if each.name == "seewhy"]
     assert logged == [("skipped bad.jpg: is empty", True), ("odd.jpg is odd", False)]
+
+
+def test_a_logbook_is_the_same_as_one_made_here(cluster, tmp_path):
+    """Someone walks from one hour's recording into the next, which another worker reads."""
+    frames = [np.asarray(street((20 + 5 * step, 40, 150))[0]) for step in range(40)]
+    (tmp_path / "door").mkdir()
+    for name, part in {"085958": frames[:20], "090000": frames[20:]}.items():
+        write_video(tmp_path / f"door/20260302_{name}.mp4", part)
+    here, there = (
+        Logbook.index(tmp_path / "door", tmp_path / name, scheduler=scheduler).search()
+        for name, scheduler in {"here": None, "there": cluster.address}.items()
+    )
+    assert there == here
+    assert len(here) == 1
 
 
 def test_only_a_bounded_number_of_items_is_under_way(cluster):

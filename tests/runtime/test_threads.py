@@ -2,10 +2,8 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from seewhy.runtime import threads
-from seewhy.runtime.threads import cpu_quota, limit_threads, thread_count
+from seewhy.runtime.threads import limit_threads, thread_count
 
 LATE_LIBRARIES = """
 import os
@@ -19,8 +17,8 @@ print([pool["num_threads"] for pool in threadpoolctl.threadpool_info()])
 
 
 def test_the_option_wins_over_the_users_variable_and_that_over_the_quota(monkeypatch):
-    monkeypatch.setattr(threads, "_cores", lambda: 64)
-    monkeypatch.setattr(threads, "cpu_quota", lambda: 4)
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(threads, "_usable_cores", lambda: 4)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(threads, "threadpool_limits", (applied := []).append)
     limit_threads(None)
@@ -37,24 +35,3 @@ def test_a_limit_reaches_the_libraries_that_are_loaded_later():
     printed = subprocess.check_output([sys.executable, "-c", LATE_LIBRARIES], env=environment, text=True)
     assert "2" not in printed
     assert "1" in printed or sys.platform == "darwin"  # where BLAS is the system's
-
-
-@pytest.mark.parametrize(
-    ("own", "files", "quota"),
-    [
-        ("0::/", {"cpu.max": "150000 100000\n"}, 2),
-        ("0::/", {"cpu.max": "max 100000\n"}, None),
-        ("0::/a/b", {"a/cpu.max": "50000 100000\n", "a/b/cpu.max": "800000 100000\n"}, 1),
-        (
-            "4:cpu,cpuacct:/docker/1f",
-            {"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"},
-            3,
-        ),
-        ("1:cpu:/\n0::/", {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
-    ],
-)
-def test_a_containers_quota(tmp_path, own, files, quota):
-    for name, text in {**files, "own": own}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert cpu_quota(tmp_path, tmp_path / "own") == quota

@@ -53,3 +53,35 @@ def test_a_url_that_was_taken_for_a_file():
     arguments = ["--from=rtsp://me:hunter 2@cam/1?a=b", "me:hunter2@cam/2", "C:/a@b.jpg"]
     message = f"{Path(arguments[0][7:])}: no such file, nor {arguments[1]}, nor {arguments[2]}"
     assert hide_secrets(message, arguments) == "rtsp://cam: no such file, nor cam, nor C:/a@b.jpg"
+
+
+def test_a_url_can_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("CAMERA", "rtsp://me:hunter2@cam/1#trust=any\n")
+    assert Url.parse("env:CAMERA") == Url.parse("rtsp://me:hunter2@cam/1#trust=any")
+    monkeypatch.setenv("CAMERA", "hunter2")
+    with pytest.raises(SeewhyError, match=r"^env:CAMERA: the variable does not hold a URL") as caught:
+        Url.parse("env:CAMERA")
+    assert "hunter2" not in str(caught.value)
+    monkeypatch.delenv("CAMERA")
+    with pytest.raises(SeewhyError, match="is not set"):
+        Url.parse("env:CAMERA")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtsp://me:{password}@cam/live?channel={channel}",
+        "rtsp://cam/user=admin&password={password}&channel={channel}",
+        "rtsp://cam/user=admin_password={password}_channel={channel}_stream=0.sdp",
+        "rtsps://me:{password}@cam:7441/kTq7ZpLmXw3RbN9{channel}",
+    ],
+)
+def test_a_cameras_identity_follows_its_channel_and_not_its_password(text):
+    def identity(password, channel):
+        return Url.parse(text.format(password=password, channel=channel)).identity
+
+    assert identity("old", 1) == identity("new", 1) != identity("old", 2)
+
+
+def test_a_name_that_says_everything_is_the_identity():
+    assert Url.parse("rtsp://me:hunter2@cam/main?token=a").identity == "rtsp://cam/main"

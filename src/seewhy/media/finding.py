@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from seewhy.runtime.errors import BadFile, log, report_skipped
@@ -26,6 +27,7 @@ _UNREAD = re.compile(
 # What operating systems and network drives leave among photos. Hidden names are passed over as well.
 _JUNK = {"thumbs.db", "desktop.ini", "@eadir", "@recycle", "#recycle", "$recycle.bin", "__macosx"}
 _JUNK |= {"system volume information", "lost+found"}
+_LIVE_PHOTO_SECONDS = 6
 
 
 def is_image(path: Path) -> bool:
@@ -69,6 +71,19 @@ def find_files(folder: Path) -> Iterator[Path]:
 def find_photos(folder: Path) -> list[Path]:
     """The pictures under `folder`, one for each shot. Videos are passed over, with a count."""
     return photos_among(find_files(folder), folder)
+
+
+def videos_among(files: Sequence[Path]) -> list[Path]:
+    """The videos, but for the few seconds that belong to a Live Photo."""
+    from seewhy.media.scenes import duration  # saves 0.09 s of loading FFmpeg, for photos
+
+    def is_live_photo(video: Path) -> bool:
+        with suppress(BadFile):
+            return _shot(video) in shots and duration(video) <= _LIVE_PHOTO_SECONDS
+        return False
+
+    shots = {_shot(path) for path in files if is_image(path)}
+    return [path for path in files if is_video(path) and not is_live_photo(path)]
 
 
 def photos_among(files: Iterable[Path], folder: Path) -> list[Path]:

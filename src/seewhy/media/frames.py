@@ -1,6 +1,7 @@
 """A frame of video, whose pixels are made only when they are asked for."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -42,6 +43,11 @@ class Frame:
         """The RGB picture as a player shows it, with square pixels. A network should look at this one."""
         return self.pixels if self._shown_size == self.size else self.resized(*self._shown_size)
 
+    @cached_property
+    def image(self) -> Image.Image:
+        """`shown`, for Pillow."""
+        return Image.fromarray(self.shown)
+
     @property
     def stretch(self) -> tuple[float, float]:
         """The width and the height of `shown`, each over that of `pixels`."""
@@ -56,6 +62,21 @@ class Frame:
         """The squeezed side is drawn out, so that no detail is lost."""
         width, height = self.size
         return round(width * max(self.pixel_aspect, 1)), round(height / min(self.pixel_aspect, 1))
+
+
+class StillFrame(Frame):
+    """An upright RGB photo, where a frame is expected."""
+
+    def __init__(self, image: Image.Image) -> None:
+        super().__init__(0, 0, None)
+        self.image = image
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.size
+
+    def resized(self, width: int, height: int) -> np.ndarray:
+        return np.asarray(self.image.resize((width, height), Image.Resampling.BILINEAR))
 
 
 #: A frame's index, and a function that makes the frame: those that are passed over cost less.

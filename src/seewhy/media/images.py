@@ -1,6 +1,7 @@
 """The one image loader: any picture, as upright 8-bit RGB."""
 
 import io
+import math
 import os
 import threading
 import warnings
@@ -12,6 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from pillow_heif import HeifImageFile
 
 from seewhy.media.finding import is_raw
 from seewhy.media.raw import largest_preview, raw_orientation
@@ -24,6 +26,7 @@ MAX_PIXELS = 250_000_000
 _HUGE_PIXELS = 64_000_000
 _one_at_a_time = threading.Lock()  # decoding a huge picture in every thread would fill the memory
 _MAX_RAW_BYTES = 512 << 20
+_FLOAT_OVERSHOOT = 1.1  # floats that a filter pushed just past 1 are still on that scale
 _BACKGROUND = (255, 255, 255)
 
 # Pillow knows more, but some of its readers are little tested, and EPS would run Ghostscript.
@@ -68,6 +71,17 @@ def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
         is_huge = image.width * image.height > _HUGE_PIXELS
         with _one_at_a_time if is_huge else nullcontext():
             return _prepare(image, orientation, max_side, is_ours=True)
+
+
+def open_reduced(path: Path, long_side: int, short_side: int) -> Image.Image:
+    """The upright RGB picture, at the cheapest whole fraction of its size that still has such sides."""
+    with opened(path) as (image, orientation):
+        scale = max(long_side / max(image.size), short_side / min(image.size))
+        with _one_at_a_time if image.width * image.height > _HUGE_PIXELS else nullcontext():
+            longest = max(image.size)
+            image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+            picture = _prepare(image, orientation, None, is_ours=True)
+            return picture.reduce(max(1, int(max(picture.size) / (2 * longest * scale))))
 
 
 def load_image(source: ImageSource, max_side: int | None = None) -> np.ndarray:
@@ -146,8 +160,6 @@ def _identify(stream: BinaryIO) -> Image.Image:
     try:
         image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
-        from pillow_heif import HeifImageFile
-
         stream.seek(0)
         if stream.read(8)[4:] != b"ftyp":
             raise
@@ -209,7 +221,7 @@ def _to_bytes(values: np.ndarray) -> np.ndarray:
     samples = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     top = float(samples.max())
     whites = (255, 4095, 65535) if values.dtype.kind in "iu" else (1, 255, 4095, 65535)
-    white = next((white for white in whites if top <= white * (1.1 if white == 1 else 1)), top)
+    white = next((white for white in whites if top <= white * (_FLOAT_OVERSHOOT if white == 1 else 1)), top)
     samples *= 255 / white
     return samples.clip(0, 255, out=samples).round(out=samples).astype(np.uint8)
 
@@ -221,3 +233,9 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if not is_picture or not array.size or array.dtype.kind not in "biuf":
         raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
     return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
+
+
+def encode_image(image: Image.Image, kind: str, **settings: int) -> bytes:
+    """The bytes of a file of Pillow's format `kind`."""
+    image.save(buffer := io.BytesIO(), kind, **settings)
+    return buffer.getvalue()

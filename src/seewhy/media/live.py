@@ -1,185 +1,159 @@
-"""Live video: a stream URL, a camera, a pipe or standard input.
+"""Live video: a stream URL, a camera, a pipe or standard input, across stalls and lost connections.
 
-A thread reads packets as they come, so the source never waits for the detector. All packets are decoded, as
-later frames need them, but a frame is passed on only while it is fresh.
+All packets are decoded, as later frames need them, but a frame is passed on only while it is fresh.
 """
 
-import queue
 import threading
 import time
+import zlib
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from seewhy.media.clock import COMMON_RATE, LiveClock, Pace, check_rate
 from seewhy.media.frames import Frame
-from seewhy.media.opening import LiveSource, live_source, opened
+from seewhy.media.sources import LiveSource, live_source
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 
 if TYPE_CHECKING:
     import av
 
-    from seewhy.media.ffmpeg import Decoder
+    from seewhy.media.connection import Arrival, Connection
+    from seewhy.media.decoding import Decoder
 
-__all__ = ["LiveSource", "LiveVideo", "live_source"]
+__all__ = ["LiveSource", "LiveVideo", "Outage", "live_source"]
 
-_LATE_SECONDS = 0.3
-_FASTEST_LIVE = 4  # a source that delivers more than this many times its frame rate is a recording
-_SILENCE_SECONDS = 10
-_BACKLOG_BYTES, _BACKLOG_PACKETS = 48 << 20, 1000
-_POLL_SECONDS, _RETRY_SECONDS = 0.1, 0.005
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0  # between tries to connect, in seconds
+_OUTAGE_REPEAT = 1.0  # seconds
+_PLAYLIST_LEAD = 30  # the seconds by which HLS, which comes in segments, may run ahead of our clock
+_PLAYLIST_PACKETS = 3000  # are remembered, since a new connection begins three segments before the end
+
+
+@dataclass(frozen=True)
+class Outage:
+    """The source is stalled or lost, `seconds` after its frame at `time`. A frame means that it is back."""
+
+    time: float
+    seconds: float
+    cause: str
 
 
 class LiveVideo:
     """The frames of a live source, across breaks of up to `patience` seconds, until it ends or is stopped.
 
-    A frame's index counts the dropped frames too, and its time counts the breaks.
+    A frame's index counts the dropped frames too, and its time counts the breaks. `rate` replaces the stamps.
     """
 
-    def __init__(self, source: LiveSource, patience: float) -> None:
-        self.source, self._patience = source, patience
+    def __init__(self, source: LiveSource, patience: float, rate: float | None = None) -> None:
+        check_rate(rate)
+        self.source, self._patience, self._rate = source, patience, rate
         self._stopped = threading.Event()
+        self._clock = LiveClock(source.is_pipe)
         self._received = self._dropped = 0
-        self._time = self._seen_at = 0.0  # of the last frame: its time, and when it came
+        self._last: tuple[float, float] | None = None  # the time of the last frame passed on, and its arrival
+        self._cause: str | None = None  # of the outage that lasts
+        self._outage_due = 0.0
+        self._recent_packets = deque[int](maxlen=_PLAYLIST_PACKETS)  # their checksums
 
     def stop(self) -> None:
         self._stopped.set()
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
+        return (each for each in self.frames_and_outages(every) if isinstance(each, Frame))
+
+    def frames_and_outages(self, every: int = 1) -> Iterator[Frame | Outage]:
+        """An `Outage` comes as soon as one is noticed, and again about once a second while it lasts."""
+        from seewhy.media.connection import Connection  # saves 0.09 s of loading FFmpeg, for photos
+
         name = self.source.name
         while not self._stopped.is_set():
             before = self._received
-            with closing(_Connection(self.source, self._stopped)) as connection:
-                yield from self._fresh_frames(connection, every)
-            fault = connection.fault
+            with closing(Connection(self.source, self._stopped)) as connection:
+                while not (connection.wait() or self._stopped.is_set()):
+                    yield from self._outage()
+                decoder = connection.decoder
+                # A live playlist that has been closed would be played again from its start.
+                is_recording = connection.is_finished and not before
+                if decoder and is_recording:
+                    yield from self._recorded_frames(connection, decoder, every)
+                elif decoder and not connection.is_finished:
+                    yield from self._fresh_frames(connection, decoder, every)
             if not self._received:
-                cause, _, way_out = (fault or "no frames").partition("; ")
+                cause, _, way_out = (connection.fault or "no frames").partition("; ")
                 raise SeewhyError(
                     f"{name}: no video could be read ({cause}); {way_out or 'check the source'}"
                 )
             if self._stopped.is_set():
                 break
             if self._received > before:
-                lost_at, last_fault = time.monotonic(), fault
-            if self.source.is_pipe or connection.is_file or time.monotonic() - lost_at >= self._patience:
-                if last_fault:
-                    report_skipped(BadFile(name, f"broke off after {self._received} frames ({last_fault})"))
+                lost_at, fault = time.monotonic(), connection.fault
+            if self.source.is_pipe or is_recording or time.monotonic() - lost_at >= self._patience:
+                if fault:
+                    report_skipped(BadFile(name, f"broke off after {self._received} frames ({fault})"))
                 break
             if self._received > before:
                 log.warning("%s: %s; reconnecting", name, fault or "the stream ended")
-            self._stopped.wait(min(1.0, _POLL_SECONDS + time.monotonic() - lost_at))
+                self._cause = fault or "the stream ended"
+            yield from self._outage()
+            self._stopped.wait(min(_LONGEST_PAUSE, _SHORTEST_PAUSE + time.monotonic() - lost_at))
         if self._dropped:
             log.info("%s: dropped %d late frames of %d", name, self._dropped, self._received)
 
-    def _fresh_frames(self, connection: "_Connection", every: int) -> Iterator[Frame]:
-        decoder = connection.decoder()
-        if decoder is None:
-            return
-        offset = None
-        for stamp, frame in decoder.timed(decoder.decode(connection.packets())):
-            seconds = stamp if connection.has_stamps else connection.arrival
-            if offset is None:
-                offset = -seconds + (self._received and self._time + connection.arrival - self._seen_at)
-            index, self._received = self._received, self._received + 1
-            self._time, self._seen_at = seconds + offset, connection.arrival
-            if index % every == 0 and connection.is_late(decoder.rate):
+    def _recorded_frames(self, connection: "Connection", decoder: "Decoder", every: int) -> Iterator[Frame]:
+        packets = (arrival.packet for arrival in connection.arrivals() if arrival.packet is not None)
+        for index, (seconds, planes) in enumerate(decoder.timed(decoder.decode_all(packets), self._rate)):
+            self._received += 1
+            if index % every == 0:
+                yield decoder.frame(index, seconds, planes)
+
+    def _fresh_frames(
+        self, connection: "Connection", decoder: "Decoder", every: int
+    ) -> Iterator[Frame | Outage]:
+        clock, pace, is_pipe = self._clock, Pace(self.source.name), self.source.is_pipe
+        rate = self._rate or (decoder.filling_rate() if is_pipe else decoder.rate or COMMON_RATE)
+        counted_rate = self._rate or (None if decoder.has_stamps else decoder.rate)
+        clock.restart(rate, _PLAYLIST_LEAD if connection.is_playlist else 0)
+        heard = 0.0
+        for arrival, planes in self._decoded(connection, decoder):
+            if self._last and not self._cause and arrival.waited - heard > clock.allowed_silence:
+                self._cause = "stalled"
+            yield from self._outage()
+            if planes is None:
+                continue
+            index, self._received, heard = self._received, self._received + 1, arrival.waited
+            stamp = index / counted_rate if counted_rate else decoder.stamp(planes)
+            clock.advance(stamp, arrival.waited if is_pipe else arrival.at)
+            if is_pipe and not self._rate:
+                pace.add(clock.time)
+            if index % every:
+                continue
+            if (self._cause and clock.is_behind) or connection.is_late(arrival, rate):
                 self._dropped += 1
-            elif index % every == 0:
-                yield decoder.frame(index, self._time, frame)
+            else:
+                self._last, self._cause, self._outage_due = (clock.time, arrival.at), None, 0.0
+                yield decoder.frame(index, clock.time, planes)
+        pace.check()
 
+    def _decoded(
+        self, connection: "Connection", decoder: "Decoder"
+    ) -> "Iterator[tuple[Arrival, av.VideoFrame | None]]":
+        """Each frame with the arrival that completed it, and None for each arrival that completed none."""
+        last, is_repeating = None, connection.is_playlist
+        for arrival in connection.arrivals():
+            packet = arrival.packet
+            if packet is not None and connection.is_playlist:
+                checksum = hash((packet.pts, zlib.crc32(packet)))
+                if is_repeating := is_repeating and checksum in self._recent_packets:
+                    continue
+                self._recent_packets.append(checksum)
+            last, frames = (last, []) if packet is None else (arrival, decoder.decode(packet))
+            yield from ((arrival, planes) for planes in frames) if frames else [(arrival, None)]
+        if last is not None and not self._cause:
+            yield from ((last, planes) for planes in decoder.decode(None))
 
-class _Connection:
-    """One connection, read by its own thread. The main thread only polls, so that it hears signals."""
-
-    def __init__(self, source: LiveSource, stopped: threading.Event) -> None:
-        self.fault: str | None = None
-        self.is_file = False  # a finished recording on a web server, or a file on standard input
-        self.has_stamps = True
-        self.arrival = 0.0  # when the packet that is being decoded came
-        self._source, self._stopped, self._closed = source, stopped, threading.Event()
-        self._queue: queue.Queue[Any] = queue.Queue()
-        # Seconds spent waiting for the source: in all, and until the packet that is being decoded.
-        self._waited = self._waited_for_current = 0.0
-        self._thread = threading.Thread(target=self._read, daemon=True)
-        self._thread.start()
-
-    def decoder(self) -> "Decoder | None":
-        return self._take()
-
-    def packets(self) -> "Iterator[av.Packet]":
-        while entry := self._take():
-            packet, self.arrival, self._waited_for_current = entry
-            yield packet
-
-    def is_late(self, rate: float) -> bool:
-        """Whether the source has moved on. A file that is piped in fills the queue with no waiting."""
-        behind = self._waited - self._waited_for_current
-        return not self.is_file and behind > max(_LATE_SECONDS, self._queue.qsize() / rate / _FASTEST_LIVE)
-
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join(5 * _POLL_SECONDS)  # one that waits for a silent source is left to its time-out
-
-    def _take(self) -> Any:
-        while not self._stopped.is_set():
-            with suppress(queue.Empty):
-                return self._queue.get(timeout=_POLL_SECONDS)
-        return None
-
-    def _put(self, entry: Any) -> bool:
-        while not self._closed.is_set():
-            with suppress(queue.Full):
-                self._queue.put(entry, timeout=_POLL_SECONDS)
-                return True
-        return False
-
-    def _read(self) -> None:
-        with ExitStack() as files:
-            try:
-                self._forward(files.enter_context(opened(self._source, _SILENCE_SECONDS)))
-            except Exception as error:  # whatever it is, the main thread must hear of it
-                self.fault = _cause(error)
-            self._put(None)
-            self._closed.wait()  # the decoder uses the container until then
-
-    def _forward(self, container: "av.container.InputContainer") -> None:
-        from seewhy.media.ffmpeg import Decoder
-
-        source = self._source
-        decoder = Decoder(container, source.name)
-        self.is_file = source.driver is None and (bool(container.duration) or (container.size or 0) > 0)
-        # A series of JPEG pictures has no clock, and FFmpeg pretends that it runs at 25 frames a second.
-        self.has_stamps = self.is_file or source.is_pipe or "jpeg" not in container.format.name
-        self._put(decoder)
-        asked = time.monotonic()
-        for packet in _packets(container, decoder.stream):
-            now = time.monotonic()
-            self._waited += now - asked
-            if not self._queue.maxsize:
-                self._queue.maxsize = min(max(_BACKLOG_BYTES // (packet.size + 1), 4), _BACKLOG_PACKETS)
-            if not self._put((packet, now, self._waited)):
-                return
-            asked = time.monotonic()
-
-
-def _packets(container: "av.container.InputContainer", stream: "av.VideoStream") -> "Iterator[av.Packet]":
-    """Between two frames, AVFoundation answers "try again" rather than wait."""
-    heard = time.monotonic()
-    while True:
-        try:
-            for packet in container.demux(stream):
-                yield packet
-                heard = time.monotonic()
-            return
-        except BlockingIOError:
-            if time.monotonic() - heard > _SILENCE_SECONDS:
-                raise TimeoutError from None
-            time.sleep(_RETRY_SECONDS)
-
-
-def _cause(error: Exception) -> str:
-    """The cause alone: FFmpeg's message holds the URL with its password."""
-    if isinstance(error, BadFile):
-        return error.cause
-    if isinstance(error, TimeoutError) or type(error).__name__ == "ExitError":  # the latter before PyAV 19
-        return f"silent for {_SILENCE_SECONDS} s"
-    return getattr(error, "strerror", None) or type(error).__name__
+    def _outage(self) -> Iterator[Outage]:
+        if self._cause and self._last and (now := time.monotonic()) >= self._outage_due:
+            self._outage_due = now + _OUTAGE_REPEAT
+            yield Outage(round(self._last[0], 6), now - self._last[1], self._cause)

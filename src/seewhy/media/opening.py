@@ -1,111 +1,95 @@
-"""What names a live source, and opening each kind: a URL, a camera of each platform, or a pipe."""
+"""Opening each kind of live source: a URL, an HLS playlist, a camera of each platform, or a pipe."""
 
 import io
 import re
 import shutil
 import socket
-import ssl
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
 
-from seewhy.runtime.errors import BadFile, SeewhyError
-from seewhy.runtime.urls import Url, distrust
+import av
+from av.container import InputContainer
 
-if TYPE_CHECKING:
-    from av.container import InputContainer
+from seewhy.media.decoding import open_container
+from seewhy.media.hls import PIPE_IT_IN, Playlist
+from seewhy.media.sources import TLS_PORTS, LiveSource
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.urls import ANY, Url
 
-_TLS_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
-_SCHEMES = ("rtsp", "rtmp", "http", *_TLS_PORTS, "tcp", "udp", "rtp", "srt")
-_CAMERA = re.compile(r"camera:(.+)|(\d{1,2})|(/dev/(?:video\d+|v4l/.+))")
 _OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
 # AVFoundation takes only a rate that the camera offers, which FFmpeg's default of 29.97 seldom is.
 _MAC_RATES = ("30", "25", "29.97", "24", "20", "15", "60", "10", "5")
+_ALL_BUT_HLS = {"format_whitelist": ",".join(sorted(av.formats_available - {"hls"}))}
+_PLAYLIST_PATIENCE = 3  # times that for other streams, since a segment may last 10 s
+_HEAD_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class LiveSource:
-    """`name` is safe to print: it lacks whatever part of a URL may be a secret."""
-
-    name: str
-    address: str = field(repr=False)
-    driver: str | None = None
-    is_pipe: bool = False
-    url: Url | None = None
-
-
-def live_source(text: str) -> LiveSource | None:
-    """The live source that a command-line argument names, if it names one."""
-    if text == "-":
-        return LiveSource("stdin", "-", is_pipe=True)
-    if url := Url.parse(text):
-        if url.scheme not in _SCHEMES:
-            raise SeewhyError(f"{url.name}: is no kind of stream that is read; use {', '.join(_SCHEMES)}")
-        if url.scheme in _TLS_PORTS:
-            url.tls()  # a mistake in #trust= is named at once
-        return LiveSource(url.name, url.address(), url=url)
-    if Path(text).is_fifo():
-        return LiveSource(Path(text).name, text, is_pipe=True)
-    if (camera := _CAMERA.fullmatch(text)) and not (Path(text).is_file() or Path(text).is_dir()):
-        device = camera[1] or camera[2] or camera[3]
-        driver, address = {"darwin": ("avfoundation", device), "win32": ("dshow", f"video={device}")}.get(
-            sys.platform, ("v4l2", f"/dev/video{device}" if device.isdigit() else device)
-        )
-        return LiveSource(f"camera:{device}", address, driver)
-    return None
+class Opened:
+    container: InputContainer
+    timeout: float  #: the seconds of silence after which it is given up
+    is_finished: bool  #: a recording, which ends and need not be kept up with
+    playlist: Playlist | None = None
 
 
 @contextmanager
-def opened(source: LiveSource, timeout: float) -> "Iterator[InputContainer]":
-    from seewhy.media.ffmpeg import open_container
+def opened(source: LiveSource, timeout: float) -> Iterator[Opened]:
+    with ExitStack() as stack:
+        playlist = None
+        if source.is_pipe:
+            container = open_container(stack.enter_context(_piped(source.address)), _OPTIONS)
+        elif source.url is None:
+            container = _open_camera(source, timeout)
+        else:
+            try:
+                container = _open_url(source.url, timeout)
+            except av.error.ArgumentError:  # as FFmpeg says of a format that is not on its list
+                if source.url.scheme not in ("http", "https"):
+                    raise
+                playlist, timeout = Playlist(source.url, timeout), _PLAYLIST_PATIENCE * timeout
+                container = _open_playlist(playlist, timeout)
+        stack.enter_context(container)
+        has_an_end = source.driver is None and (bool(container.duration) or (container.size or 0) > 0)
+        yield Opened(container, timeout, playlist.is_finished if playlist else has_an_end, playlist)
 
-    if source.is_pipe:
-        with _piped(source.address) as pipe, open_container(pipe, _OPTIONS) as container:
-            yield container
-    else:
-        with _open_url(source.url, timeout) if source.url else _open_camera(source, timeout) as container:
-            yield container
 
-
-def _open_url(url: Url, timeout: float) -> "InputContainer":
-    import av
-
-    from seewhy.media.ffmpeg import open_container
-
+def _open_url(url: Url, timeout: float) -> InputContainer:
     # Left alone, PyAV 18 trusts anyone, and 19 a file that only some systems have.
     certificates = url.certificates()
     trust = {"tls_verify": "1", "ca_file": certificates} if certificates else {"tls_verify": "0"}
+    if sys.platform == "win32" and url.scheme in TLS_PORTS and url.trust not in (None, ANY):
+        cause = "on Windows, FFmpeg cannot be given a file of certificates"
+        raise BadFile(url.name, f"{cause}; add them to Windows' trusted authorities, and omit #trust=")
     try:
-        return open_container(url.address(), _OPTIONS | trust, timeout=timeout)
+        return open_container(url.address(), _OPTIONS | _ALL_BUT_HLS | trust, timeout=timeout)
     except av.error.ProtocolNotFoundError:
-        relay = "ffmpeg -i URL -c copy -f mpegts - | seewhy ... -"
-        raise BadFile(url.name, f"this build of PyAV has no {url.scheme}; pipe it in: {relay}") from None
+        raise BadFile(url.name, f"this build of PyAV has no {url.scheme}; {PIPE_IT_IN}") from None
     except OSError as error:
-        if url.scheme in _TLS_PORTS and type(error) is av.error.OSError:
-            _explain_certificate(url, timeout)
+        if url.scheme in TLS_PORTS and type(error) is av.error.OSError:
+            _check_certificate(url, timeout)
         raise
 
 
-def _explain_certificate(url: Url, timeout: float) -> None:
+def _check_certificate(url: Url, timeout: float) -> None:
     """Of a certificate that it refuses, FFmpeg says only "Input/output error". So shake hands once more."""
-    host, port = url.host.strip("[]"), url.port or _TLS_PORTS[url.scheme]
-    with suppress(OSError), socket.create_connection((host, port), timeout) as connection:
-        try:
-            url.tls().wrap_socket(connection, server_hostname=host).close()
-        except ssl.SSLCertVerificationError as error:
-            raise BadFile(url.name, distrust(error)) from None
+    host, port = url.host.strip("[]"), url.port or TLS_PORTS[url.scheme]
+    with socket.create_connection((host, port), timeout) as connection:
+        url.tls().wrap_socket(connection, server_hostname=host).close()
 
 
-def _open_camera(source: LiveSource, timeout: float) -> "InputContainer":
-    import av
+def _open_playlist(playlist: Playlist, timeout: float) -> InputContainer:
+    options = _OPTIONS | {"http_persistent": "0", "http_multiple": "0"}
+    try:
+        return open_container(playlist.first(), options, "hls", timeout=timeout, io_open=playlist.fetch)
+    except av.FFmpegError as error:
+        raise playlist.fault or error from None
 
-    from seewhy.media.ffmpeg import open_container
 
+def _open_camera(source: LiveSource, timeout: float) -> InputContainer:
     address = source.address
     if source.driver == "dshow" and (number := address.removeprefix("video=")).isdecimal():
         cameras = [each for each in av.enumerate_input_devices("dshow") if "video" in each.media_types]
@@ -116,8 +100,8 @@ def _open_camera(source: LiveSource, timeout: float) -> "InputContainer":
     *first, last = [{"framerate": rate} for rate in _MAC_RATES] if source.driver == "avfoundation" else [{}]
     for rate in first:
         with suppress(OSError):
-            return open_container(address, _OPTIONS | rate, source.driver, timeout)
-    return open_container(address, _OPTIONS | last, source.driver, timeout)
+            return open_container(address, _OPTIONS | rate, source.driver, timeout=timeout)
+    return open_container(address, _OPTIONS | last, source.driver, timeout=timeout)
 
 
 @contextmanager
@@ -127,7 +111,7 @@ def _piped(address: str) -> Iterator[object]:
         if pipe.seekable():
             yield pipe
             return
-        head = io.BytesIO(pipe.read(4096))
+        head = io.BytesIO(pipe.read(_HEAD_BYTES))
         if not re.match(rb"....ftyp((?!moov).)*mdat", head.getvalue(), re.DOTALL):
             yield SimpleNamespace(read=lambda size: head.read(size) or pipe.read(size))
             return

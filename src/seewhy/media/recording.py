@@ -10,6 +10,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
+from seewhy.media.decoding import MOST_THREADS
 from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log
 from seewhy.runtime.threads import thread_count
@@ -46,7 +47,7 @@ def recording(
         )
         assert isinstance(stream, av.VideoStream)
         encoder, converter = stream.codec_context, VideoReformatter()
-        encoder.time_base, encoder.thread_count = _TICK, min(thread_count(), 4)
+        encoder.time_base, encoder.thread_count = _TICK, min(thread_count(), MOST_THREADS)
         encoder.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
         # Without these tags, players guess the colours from the size of the picture.
         encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG

@@ -8,11 +8,13 @@ import os
 import struct
 from collections.abc import Generator, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
+from seewhy.media.clock import HIGHEST_RATE, no_rate, recorded_times
 from seewhy.media.frames import Frame, PendingFrame
 from seewhy.media.images import MAX_PIXELS, decode_image
 from seewhy.runtime.errors import BadFile
@@ -23,18 +25,19 @@ _STAMP = struct.Struct("<IH")
 _RAW_BITS = {100: 8, 200: 24}  # grey and BGR
 _COMPRESSED = (1, 2, 102, 201)  # PNG and JPEG, each grey and colour
 _MAX_RECORD_BYTES = 256 << 20
+_LOWEST_RATE = 1e-6
 
 
 class SeqVideo:
     SIGNATURE = b"\xed\xfe\0\0"
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, rate: float | None = None) -> None:
+        self._path, self._given_rate = path, rate
         with path.open("rb") as stream:
             header = stream.read(_HEADER.size)
         if len(header) < _HEADER.size:
             raise BadFile(path, "is cut off in its header")
-        version, width, height, bits, size, kind, count, self._stride, rate = _HEADER.unpack(header)
+        version, width, height, bits, size, kind, count, self._stride, stated = _HEADER.unpack(header)
         self._is_raw = kind not in _COMPRESSED
         if self._is_raw and _RAW_BITS.get(kind) != bits:
             raise BadFile(path, f"holds Norpix format {kind} at {bits} bits; export it as JPEG or 8-bit raw")
@@ -44,10 +47,10 @@ class SeqVideo:
             raise BadFile(path, "has a damaged header: the size of a frame does not fit its shape")
         self._shape, self._size = (height, width, bits // 8), size
         self._first_record = 8192 if version >= 5 else 1024
-        self.rate: float = rate if 1e-6 < rate < 1e7 else 30.0
         self.declared_frames: int | None = count or None
         self._stream = path.open("rb")
         self._end = os.fstat(self._stream.fileno()).st_size
+        self.rate: float = rate or (stated if _LOWEST_RATE < stated <= HIGHEST_RATE else self._stamped_rate())
 
     def close(self) -> None:
         self._stream.close()
@@ -57,16 +60,36 @@ class SeqVideo:
 
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
         """Frames are decoded only on demand, so there is no need to seek to `start`."""
-        index, origin, time = -1, 0.0, -1 / self.rate
-        for index, (offset, size) in enumerate(islice(self._records(), stop)):
-            seconds, milliseconds = _STAMP.unpack(self._read(offset + size, _STAMP.size))
-            stamp = seconds + milliseconds / 1000
-            if index == 0 or stamp - origin <= time:  # many writers leave the stamps at zero
-                origin = stamp - (time + 1 / self.rate)
-            time = stamp - origin if index else 0.0
-            yield index, partial(self._frame, index, time, offset, size)
+        index, records = -1, self._stamped(stop)
+        timed = (
+            ((number / self.rate, record) for number, (_, record) in enumerate(records))
+            if self._given_rate
+            else recorded_times(records, self.rate, self._path)
+        )
+        for index, (time, record) in enumerate(timed):
+            yield index, partial(self._frame, index, time, *record)
         if index + 1 != stop and index + 1 < (self.declared_frames or 0):
             raise BadFile(self._path, f"is cut off after {index + 1} of {self.declared_frames} frames")
+
+    def _stamped(self, stop: int | None) -> Iterator[tuple[float | None, tuple[int, int]]]:
+        """Each record with its stamp, unless that stands still: many writers leave them all at zero."""
+        previous = None
+        for offset, size in islice(self._records(), stop):
+            seconds, milliseconds = _STAMP.unpack(self._read(offset + size, _STAMP.size))
+            stamp = seconds + milliseconds / 1000
+            yield None if stamp == previous else stamp, (offset, size)
+            previous = stamp
+
+    def _stamped_rate(self) -> float:
+        steps = [
+            later - earlier
+            for (earlier, _), (later, _) in pairwise(self._stamped(HIGHEST_RATE))
+            if earlier and later
+        ]
+        if not steps or median(steps) * HIGHEST_RATE < 1:
+            self.close()
+            raise no_rate(self._path)
+        return 1 / median(steps)
 
     def _records(self) -> Iterator[tuple[int, int]]:
         """The offset and size of each whole picture."""

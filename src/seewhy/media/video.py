@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from seewhy.media.clock import ANY_RATE, check_rate
 from seewhy.media.frames import Frame, PendingFrame
 from seewhy.media.seq import SeqVideo
 from seewhy.runtime.errors import BadFile
@@ -14,7 +15,7 @@ from seewhy.runtime.errors import BadFile
 
 @dataclass(frozen=True)
 class VideoHeader:
-    """The upright size, the mean frames a second, and the number of frames as far as the file tells it."""
+    """The upright size, the usual frames a second, and the number of frames as far as the file tells it."""
 
     width: int
     height: int
@@ -40,14 +41,16 @@ def read_frames(
     start: int = 0,
     stop: int | None = None,
     only: Container[int] | None = None,
+    rate: float | None = None,
 ) -> Iterator[Frame]:
     """The frames in `[start, stop)` whose index is a multiple of `every` and, if it is given, in `only`.
 
     A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.
+    `rate` replaces its clock. Without it, one whose clock cannot be believed is refused.
     """
     if stop is not None and stop <= start:
         return
-    with _opened(Path(path)) as video, closing(video.frames(start, stop)) as frames:
+    with _opened(Path(path), rate) as video, closing(video.frames(start, stop)) as frames:
         index = None
         for index, make in frames:
             if index >= start and index % every == 0 and (only is None or index in only):
@@ -56,22 +59,22 @@ def read_frames(
             raise _no_frames(path)
 
 
-def video_header(path: str | os.PathLike[str]) -> VideoHeader:
-    with _opened(Path(path)) as video, closing(video.frames(0, 1)) as frames:
+def video_header(path: str | os.PathLike[str], rate: float | None = None) -> VideoHeader:
+    with _opened(Path(path), rate) as video, closing(video.frames(0, 1)) as frames:
         for _, make in frames:
-            height, width = make().pixels.shape[:2]
-            return VideoHeader(width, height, video.rate, video.declared_frames)
+            return VideoHeader(*make().size, video.rate, video.declared_frames)
     raise _no_frames(path)
 
 
 def seekable_frames(path: Path) -> int | None:
     """The number of frames, or None if `read_frames` must decode all that lie before its `start`."""
-    with _opened(path) as video:
+    with _opened(path, ANY_RATE) as video:
         return video.seekable_frames()
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Video]:
+def _opened(path: Path, rate: float | None) -> Iterator[_Video]:
+    check_rate(rate)
     try:
         with path.open("rb") as stream:
             signature = stream.read(4)
@@ -79,11 +82,11 @@ def _opened(path: Path) -> Iterator[_Video]:
             raise BadFile(path, "is empty")
         video: _Video
         if signature == SeqVideo.SIGNATURE:
-            video = SeqVideo(path)
+            video = SeqVideo(path, rate)
         else:
-            from seewhy.media.ffmpeg import FfmpegVideo  # 25 MB of libraries that photos do not need
+            from seewhy.media.ffmpeg import FfmpegVideo  # saves 0.09 s of loading FFmpeg, for photos
 
-            video = FfmpegVideo(path)
+            video = FfmpegVideo(path, rate)
         with closing(video):
             yield video
     except OSError as error:

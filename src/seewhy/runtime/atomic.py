@@ -1,6 +1,6 @@
 """Writing files so that nothing is lost.
 
-The old file stays whole until the new one is complete, a model or a library gives way only to its own kind,
+The old file stays whole until the new one is complete, a model or a database gives way only to its own kind,
 and an output has one writer at a time.
 """
 
@@ -11,8 +11,6 @@ import platform
 import re
 import secrets
 import shutil
-import sys
-import threading
 import time
 import zipfile
 import zlib
@@ -26,17 +24,16 @@ from seewhy.runtime.errors import SeewhyError
 
 _PARTIAL = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}\.partial")
 _ABANDONED_SECONDS = 7 * 24 * 3600
-_LIBRARY_MARK = b"SYHL"  # SQLite's application id, at byte 68 of the file
+_DATABASES = {b"SYHL": "library", b"SYHB": "logbook"}  # by SQLite's application id, which ends the head
+_HEAD_BYTES, _MAX_MANIFEST_BYTES = 72, 1 << 28
 
-Kind = Literal["people model", "words model", "library"]
-
-_claimed: set[tuple[int, Path]] = set()  # each claim that is held here: its thread and its lock file
+Kind = Literal["people model", "words model", "library", "logbook"]
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = (), kind: Kind | None = None) -> None:
     """Refuse, before any long work, an output that cannot be written or whose file must not be replaced.
 
-    `kind` is what will be written, if that is a model or a library.
+    `kind` is what will be written, if that is a model, a library or a logbook.
     """
     if path.is_dir():
         raise SeewhyError(f"{path}: is a folder; name a file to write")
@@ -85,26 +82,27 @@ def atomic_write(path: Path) -> Iterator[Path]:
 @contextmanager
 def claim(path: Path) -> Iterator[None]:
     """Be the only run that writes `path`, or be refused. The system gives up the claim of a killed run."""
-    lock = hidden_beside(path, "lock")
-    holder = threading.get_ident(), lock
-    if holder in _claimed or is_stream(path):
-        yield
-        return
+    from filelock import FileLock, Timeout  # saves 0.04 s in commands that write no file
+
+    lock = FileLock(
+        hidden_beside(path, "lock"), blocking=False, is_singleton=True
+    )  # a thread may claim again
     try:
-        descriptor = _lock(lock)
-    except BlockingIOError as error:
+        if not is_stream(path) and Path(lock.lock_file).parent.is_dir():  # or the library would make it
+            lock.acquire()
+    except Timeout as error:
         raise SeewhyError(
             f"{path}: another run is writing it; wait for that run, or choose another output"
         ) from error
-    except OSError:  # a file system without locks, or a folder that cannot be written, as the writer will say
-        descriptor = None
-    _claimed.add(holder)
+    except OSError:  # a folder that cannot be written, as the writer will say
+        pass
     try:
         yield
     finally:
-        _claimed.discard(holder)
-        if descriptor is not None:
-            _unlock(lock, descriptor)
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def stored_kind(path: Path) -> str | None:
@@ -113,12 +111,12 @@ def stored_kind(path: Path) -> str | None:
         OSError, zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError
     ):
         with path.open("rb") as stream:
-            head = stream.read(72)
-        if head.startswith(b"SQLite format 3") and head.endswith(_LIBRARY_MARK):
-            return "library"
+            head = stream.read(_HEAD_BYTES)
+        if head.startswith(b"SQLite format 3"):
+            return _DATABASES.get(head[-4:])
         if head.startswith(b"PK"):
             with zipfile.ZipFile(path) as archive, archive.open("manifest.json") as manifest:
-                header = json.loads(manifest.read(1 << 28))
+                header = json.loads(manifest.read(_MAX_MANIFEST_BYTES))
             return f"{header['job']} model" if header["format"] == "seewhy" else None
     return None
 
@@ -137,42 +135,6 @@ def is_stream(path: Path) -> bool:
 def _check_kind(path: Path, kind: str | None) -> None:
     if (present := stored_kind(path)) not in (None, kind):
         raise SeewhyError(f"{path}: is a {present}, which this would destroy; choose another output")
-
-
-if sys.platform == "win32":  # where a file that is open cannot be removed
-
-    def _lock(lock: Path) -> int:
-        try:
-            lock.unlink(missing_ok=True)
-            return os.open(lock, os.O_RDWR | os.O_CREAT | os.O_EXCL)
-        except (FileExistsError, PermissionError) as error:
-            raise (BlockingIOError() if lock.exists() else error) from None
-
-    def _unlock(lock: Path, descriptor: int) -> None:
-        os.close(descriptor)
-        with suppress(OSError):
-            lock.unlink()
-
-else:
-    import fcntl
-
-    def _lock(lock: Path) -> int:
-        while True:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                with suppress(FileNotFoundError):  # its holder may have removed it since we opened it
-                    if os.path.samestat(os.fstat(descriptor), lock.stat()):
-                        return descriptor
-            except OSError:
-                os.close(descriptor)
-                raise
-            os.close(descriptor)
-
-    def _unlock(lock: Path, descriptor: int) -> None:
-        with suppress(OSError):
-            lock.unlink()
-        os.close(descriptor)
 
 
 def _temporary_beside(path: Path) -> Path:

@@ -34,6 +34,9 @@ _BATCH_SECONDS = 0.4
 _BATCHES_A_SECOND = 20  # on a large cluster, batches grow longer to spare the scheduler
 _MAX_BATCH = 256
 _BATCHES_PER_THREAD = 3
+_MOST_GROWTH = 8  # from one batch to the next
+_MOST_OVERRUN = 5  # a batch that takes this many times its aim hands the rest of its items back
+_QUIET_SECONDS = 3  # without any worker, before a note says so
 
 
 def map_on_cluster(task: Callable[[T], R], items: Iterable[T], address: str) -> Iterator[tuple[T, R]]:
@@ -43,7 +46,9 @@ def map_on_cluster(task: Callable[[T], R], items: Iterable[T], address: str) -> 
 
 def _outcomes(client: Client, address: str, name: str, items: Iterator[T]) -> Iterator[tuple[T, Outcome]]:
     def submit(batch: list[T], priority: int = 0) -> tuple[list[T], Future]:
-        return batch, client.submit(_run_batch, name, _pack(batch), 5 * aim, pure=False, priority=priority)
+        return batch, client.submit(
+            _run_batch, name, _pack(batch), _MOST_OVERRUN * aim, pure=False, priority=priority
+        )
 
     under_way: deque[tuple[list[T], Future]] = deque()
     size, aim = 1, _BATCH_SECONDS  # of a batch: its items, and the seconds that they should take
@@ -58,7 +63,7 @@ def _outcomes(client: Client, address: str, name: str, items: Iterator[T]) -> It
         batch, future = under_way.popleft()
         with _reporting_losses(address):
             outcomes, seconds = _wait(future, client, address)
-        size = max(1, min(_MAX_BATCH, 8 * size, int(aim * len(outcomes) / max(seconds, 1e-6))))
+        size = max(1, min(_MAX_BATCH, _MOST_GROWTH * size, int(aim * len(outcomes) / max(seconds, 1e-6))))
         rest = batch[len(outcomes) :]  # the items were slower than those before them
         under_way.extendleft([submit(rest[n : n + size], 1) for n in range(0, len(rest), size)][::-1])
         yield from zip(batch, outcomes, strict=False)
@@ -70,7 +75,7 @@ def _wait(future: Future, client: Client, address: str) -> tuple[list[Outcome], 
         with suppress(TimeoutError):
             return pickle.loads(future.result(timeout=1))
         idle = 0 if client.nthreads() else idle + 1
-        if idle == 3:
+        if idle == _QUIET_SECONDS:
             log.info("%s has no workers; waiting for `dask worker %s`", address, address)
         if idle > _PATIENCE_SECONDS:
             raise SeewhyError(f"{address}: no worker came; start one with `dask worker {address}`")

@@ -1,4 +1,4 @@
-"""Running an ONNX graph on the CPU."""
+"""Running an ONNX graph on the CPU. No other module imports ONNX Runtime."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -10,16 +10,19 @@ import onnxruntime
 
 from seewhy.runtime.threads import thread_count
 
-Graph = bytes | Path
+# The package's __init__ has switched telemetry off before the import. This does so on Windows too, and for
+# a program that imported ONNX Runtime before us.
+onnxruntime.disable_telemetry_events()
 
 
 class Session:
     """A graph that any thread may run, on as many threads as that caller's `thread_count` allows.
 
     ONNX Runtime fixes the count when it loads a graph, so the graph is loaded once for each count in use.
+    `graph` is called each time, which spares keeping its bytes.
     """
 
-    def __init__(self, graph: Graph | Callable[[], Graph]) -> None:
+    def __init__(self, graph: Callable[[], bytes | Path]) -> None:
         self._graph = graph
         self._loaded: dict[int, onnxruntime.InferenceSession] = {}
         self._loading = threading.Lock()
@@ -33,24 +36,21 @@ class Session:
     def get_outputs(self) -> Sequence[Any]:
         return self._session().get_outputs()
 
+    def metadata(self) -> dict[str, str]:
+        return self._session().get_modelmeta().custom_metadata_map
+
     def _session(self) -> onnxruntime.InferenceSession:
         threads = thread_count()
         with self._loading:
             if threads not in self._loaded:
-                self._loaded[threads] = _load(
-                    self._graph() if callable(self._graph) else self._graph, threads
-                )
+                self._loaded[threads] = _load(self._graph(), threads)
             return self._loaded[threads]
 
 
-def open_session(graph: Graph | Callable[[], Graph]) -> Session:
-    """A function that gives the graph is called when that is first needed, and spares keeping its bytes."""
-    return Session(graph)
-
-
-def _load(graph: Graph, threads: int) -> onnxruntime.InferenceSession:
+def _load(graph: bytes | Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # its errors are raised, and its warnings are for a graph's maker
     # Idle threads would otherwise spin between calls, on the cores that the next step needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # On an emulated Arm processor with SME, KleidiAI's int8 kernels gave noise.

@@ -35,7 +35,7 @@ def map_files(
     """
     if scheduler is not None:
         try:
-            from seewhy.runtime.cluster import map_on_cluster
+            from seewhy.runtime.cluster import map_on_cluster  # Dask is optional
         except ImportError as error:
             raise SeewhyError("--scheduler needs Dask; install seewhy with its [cluster] extra") from error
         return map_on_cluster(task, items, scheduler)

@@ -1,10 +1,14 @@
 """Finding pretrained weights: in a folder that the user names, in the hub's cache, or on the hub."""
 
+import logging
+import re
 from pathlib import Path
 
-from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.progress import announce
 
 WEIGHTS = "model.safetensors"
+_ANSWER_SECONDS = 10
 
 
 def pretrained_weights(
@@ -19,15 +23,25 @@ def pretrained_weights(
             raise SeewhyError(f"{folder}: holds no {file}; put that file of {repository} there")
         return folder / file
 
+    # Saves 0.2 s in commands that need no weights.
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, file, revision=revision), str):
         return Path(cached)
     try:
         address = hf_hub_url(repository, file, revision=revision)
-        size = get_hf_file_metadata(address, timeout=10).size or 0  # this call does not retry
+        size = get_hf_file_metadata(address, timeout=_ANSWER_SECONDS).size or 0  # this call does not retry
         amount = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
-        log.warning("downloading %s of %s, %s, once", file, repository, amount)
+        announce(f"downloading {file} of {repository}, {amount}, once", logging.WARNING)
         return Path(hf_hub_download(repository, file, revision=revision))
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
-        raise SeewhyError(f"{repository} is not cached and could not be downloaded; {ways_out}") from error
+        failure = f"{repository} is not cached and could not be downloaded ({_root_cause(error)})"
+        raise SeewhyError(f"{failure}; {ways_out}") from error
+
+
+def _root_cause(error: BaseException) -> str:
+    """The first line of the error that began it, without a URL's query, which may hold a token."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    first_line = str(error).strip().partition("\n")[0]
+    return re.sub(r"\?[^\s']+", "", first_line).rstrip(".") or type(error).__name__

@@ -17,9 +17,10 @@ T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 30
 
-#: Takes what a loop does, how many items it has done, and how many there are if that is known.
+#: Takes what a step does, how many items it has done, and how many there are if that is known.
 Watcher = Callable[[str, int, int | None], None]
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_is_within_bar: ContextVar[bool] = ContextVar("is_within_bar", default=False)
 
 
 def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
@@ -28,14 +29,47 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
         total = len(items)
     if watcher := _watcher.get():
         items = _watched(items, what, total, watcher)
-    if not log.isEnabledFor(logging.INFO):
+    if not log.isEnabledFor(logging.INFO) or _is_within_bar.get():
         return iter(items)
     return (_with_bar if sys.stderr.isatty() else _with_lines)(items, what, total)
 
 
+def heeding(items: Iterable[T]) -> Iterator[T]:
+    """Yield `items` with no bar of their own, but let a watcher end the work at each."""
+    watcher = _watcher.get()
+    return _watched(items, "", None, watcher) if watcher else iter(items)
+
+
+def announce(what: str, level: int = logging.INFO) -> None:
+    """Tell of a long step that has no items to count, such as learning or a download."""
+    log.log(level, "%s", what)
+    if watcher := _watcher.get():
+        watcher(what, 0, None)
+
+
+@contextmanager
+def one_bar(what: str, total: int) -> Iterator[Callable[[], None]]:
+    """One bar for work of several steps, which show none of their own. Yields what counts an item as done."""
+    outer, done = _watcher.get(), 0
+    bar = progress(range(total), what)
+
+    def advance() -> None:
+        nonlocal done
+        done = next(bar, total)
+
+    next(bar, None)
+    token = _is_within_bar.set(True)
+    try:
+        with watching(lambda *_: outer(what, done, total) if outer else None):
+            yield advance
+    finally:
+        _is_within_bar.reset(token)
+        getattr(bar, "close", lambda: None)()
+
+
 @contextmanager
 def watching(watcher: Watcher) -> Iterator[None]:
-    """Tell `watcher` of this thread's loops before each item. What it raises ends the loop."""
+    """Tell `watcher` of this thread's steps, and of each item of a loop. What it raises ends the work."""
     token = _watcher.set(watcher)
     try:
         yield
@@ -50,7 +84,7 @@ def _watched(items: Iterable[T], what: str, total: int | None, watcher: Watcher)
 
 
 def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
-    from rich.console import Console
+    from rich.console import Console  # only a terminal pays for loading rich
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -60,9 +94,10 @@ def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
 
 
 def _with_lines(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
-    last = time.monotonic()
+    started = last = time.monotonic()
     for done, item in enumerate(items):
         if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
-            log.info("%s: %s", what, f"{done} of {total}" if total else done)
             last = time.monotonic()
+            left = total and done and f", {(last - started) * (total - done) / done / 60:.0f} min left"
+            log.info("%s: %s%s", what, f"{done} of {total}" if total else done, left or "")
         yield item

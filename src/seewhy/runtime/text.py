@@ -25,6 +25,7 @@ _PAST_THE_LIMIT = etree.XPath("/*" * (MAX_NESTING + 1))
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 _HEAD_BYTES = 8192
 _TITLE_ROWS = 30
+_LONGEST_CAUSE = 200  # characters of the XML parser's message
 _NO_TEXT = (b"", codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 _FORMULA = re.compile(r"[=+\-@\s]")
 _NEEDS_QUOTES = re.compile(r'[",\0-\x1f]')
@@ -36,14 +37,14 @@ def decode(data: bytes) -> str:
 
     The first that fits is taken. Detectors that go by statistics misread a file of one word, such as "café".
     """
-    from bs4 import UnicodeDammit
+    from bs4 import UnicodeDammit  # saves 0.08 s in commands that read no text
 
     if data in _NO_TEXT:  # which the library would warn of
         return ""
-    text = UnicodeDammit(
-        data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]
-    ).unicode_markup
-    if text is None:  # Latin-1 fits any bytes
+    encodings = [json.detect_encoding(data), "cp1252", "latin-1"]
+    if (
+        text := UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    ) is None:  # Latin-1 fits any bytes
         raise MemoryError
     return text
 
@@ -195,7 +196,7 @@ def parse_xml(text: str, path: Path) -> etree._Element:
     try:
         root = etree.fromstring(text.lstrip().encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
-        cause = clean(error.msg.partition(", line")[0])[:200]
+        cause = clean(error.msg.partition(", line")[0])[:_LONGEST_CAUSE]
         cause = _TOO_DEEP if "depth" in cause else f"is not valid XML ({cause})"
         raise BadFile(path, cause, error.lineno or None) from error
     if too_deep := _PAST_THE_LIMIT(root):
@@ -274,12 +275,8 @@ def _same_column(cell: str, column: str) -> bool:
 def csv_line(cells: Iterable[object]) -> str:
     """A row of CSV. The `csv` module would leave an escape or a carriage return without quotes."""
     texts = ("" if cell is None else str(cell) for cell in cells)
-    return (
-        ",".join(
-            '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts
-        )
-        + "\n"
-    )
+    quoted = ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text for text in texts)
+    return ",".join(quoted) + "\n"
 
 
 def file_cell(name: str) -> str:
@@ -287,10 +284,6 @@ def file_cell(name: str) -> str:
     return "./" + name if _FORMULA.match(name) else name
 
 
-def text_cell(text: str) -> str:
-    """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
 def from_text_cell(cell: str) -> str:
+    """Without the apostrophe by which a spreadsheet keeps a formula as text."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) and cell.count("'") % 2 else cell

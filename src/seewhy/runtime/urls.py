@@ -1,5 +1,7 @@
 """URLs of cameras and receivers: a name that is safe to show, and whom to trust over TLS."""
 
+import hashlib
+import os
 import re
 import ssl
 from collections.abc import Iterable
@@ -7,11 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+import certifi
+
 from seewhy.runtime.errors import SeewhyError
 
 ANY = "any"
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+_VARIABLE = re.compile(r"env:(\w+)", re.ASCII)
 _HOST = re.compile(
     r"(?P<host>\[[0-9a-f:.]+(%[\w%]+)?\]|[\w.-]*)(:(?P<port>\d{1,5}))?(?=[/?#;]|\Z)", re.IGNORECASE
 )
@@ -24,6 +29,10 @@ _BEFORE_SECRET = re.compile(
     r"(?<![a-z])(admin|root|user(name)?|login|pass(word|wd)?|pwd?|(api|stream)?key|token|auth|secret)(?![a-z])",
     re.IGNORECASE,
 )
+_SECRET_PARAMETER = re.compile(
+    r"(pass(word|wd|phrase)?|pwd?|token|auth|secret)=[^&;/?]*?(?=[&;/?]|_\w+=|\Z)", re.I
+)
+_DIGEST_ROUNDS = 100_000  # so that a secret is slow to guess from its digest
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,14 @@ class Url:
 
     @classmethod
     def parse(cls, text: str) -> "Url | None":
-        """None if `text` does not begin as a URL does."""
+        """None if `text` does not begin as a URL does. `env:NAME` stands for the URL in that variable."""
+        if variable := _VARIABLE.fullmatch(text):
+            text = os.environ.get(variable[1], "").strip()
+            if not _SCHEME.match(text):
+                cause = "does not hold a URL" if text else "is not set"
+                raise SeewhyError(
+                    f"{variable[0]}: the variable {cause}; set it to scheme://user:password@host/path"
+                )
         if not (begun := _SCHEME.match(text)):
             return None
         scheme, body = begun[1].lower(), text[begun.end() :]
@@ -66,6 +82,15 @@ class Url:
         return "/".join(self.name.split("/")[:3])
 
     @property
+    def identity(self) -> str:
+        """`name`, with a digest of what it leaves out, such as a recorder's channel, but no password."""
+        address = _SECRET_PARAMETER.sub("", self.address(with_login=False).partition("://")[2])
+        if address.rstrip("/?&;") == self.name.partition("://")[2].rstrip("/"):
+            return self.name
+        digest = hashlib.pbkdf2_hmac("sha256", ascii(address).encode(), b"seewhy", _DIGEST_ROUNDS, 4)
+        return f"{self.name} {digest.hex()}"
+
+    @property
     def credentials(self) -> tuple[str, str]:
         user, _, password = self.login.partition(":")
         return unquote(user), unquote(password)
@@ -78,8 +103,6 @@ class Url:
     def certificates(self) -> str | None:
         """The file of the certificates to trust, or None if any will do."""
         if self.trust is None:
-            import certifi
-
             return ssl.get_default_verify_paths().cafile or certifi.where()
         if self.trust != ANY and not Path(self.trust).expanduser().is_file():
             raise SeewhyError(

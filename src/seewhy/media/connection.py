@@ -1,0 +1,141 @@
+"""One connection to a live source. A thread reads its packets, so the source never waits for the detector."""
+
+import queue
+import ssl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+import av
+
+from seewhy.media.decoding import Decoder
+from seewhy.media.opening import Opened, opened
+from seewhy.media.sources import LiveSource
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.urls import distrust
+
+_POLL_SECONDS = 0.1
+_SILENCE_SECONDS = 10  # before the connection is given up
+_LATE_SECONDS = 0.3
+_FASTEST_LIVE = 4  # a source that delivers more than this many times its frame rate is a recording
+_BACKLOG_BYTES, _BACKLOG_PACKETS = 48 << 20, (4, 1000)
+_RETRY_SECONDS = 0.005
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A packet, or None to say that none has come. `waited` adds up all waiting for the source."""
+
+    packet: av.Packet | None
+    at: float  #: by time.monotonic()
+    waited: float
+
+
+class Connection:
+    """The caller's thread only polls, so that it hears signals."""
+
+    def __init__(self, source: LiveSource, stopped: threading.Event) -> None:
+        self.fault: str | None = None
+        self.is_finished = False  #: a recording on a web server, or a file on standard input
+        self.is_playlist = False
+        self._source, self._stopped = source, stopped
+        self.decoder: Decoder | None = None
+        self._ready, self._closed = threading.Event(), threading.Event()
+        self._queue = queue.Queue[Arrival | None]()
+        self._waited, self._asked_at = 0.0, time.monotonic()
+        self._thread = threading.Thread(target=self._read, daemon=True)
+        self._thread.start()
+
+    def wait(self) -> bool:
+        """Wait a moment, and say whether connecting is over. If it has failed, there is no `decoder`."""
+        return self._ready.wait(_POLL_SECONDS)
+
+    def arrivals(self) -> Iterator[Arrival]:
+        while not self._stopped.is_set():
+            try:
+                arrival = self._queue.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                now = time.monotonic()
+                arrival = Arrival(None, now, self._waited + now - self._asked_at)
+            if arrival is None:
+                return
+            yield arrival
+
+    def is_late(self, arrival: Arrival, rate: float) -> bool:
+        """Whether the source has moved on. A file that is piped in fills the queue with no waiting."""
+        return self._waited - arrival.waited > max(_LATE_SECONDS, self._queue.qsize() / rate / _FASTEST_LIVE)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join(5 * _POLL_SECONDS)  # one that waits for a silent source is left to its time-out
+
+    # What follows runs in the thread.
+
+    def _read(self) -> None:
+        with ExitStack() as files:
+            try:
+                self._forward(files.enter_context(opened(self._source, _SILENCE_SECONDS)))
+            except Exception as error:  # whatever it is, the caller must hear of it
+                self.fault = _cause(error)
+            self._ready.set()
+            self._put(None)
+            self._closed.wait()  # the decoder uses the container until then
+
+    def _forward(self, source: Opened) -> None:
+        self.is_finished, self.is_playlist = source.is_finished, source.playlist is not None
+        self.decoder = Decoder(source.container, self._source.name)
+        self._asked_at = time.monotonic()
+        self._ready.set()
+        for packet in self._packets(source, self.decoder.stream.index):
+            now = time.monotonic()
+            self._waited, self._asked_at = self._waited + now - self._asked_at, now
+            if not self._queue.maxsize:
+                fewest, most = _BACKLOG_PACKETS
+                self._queue.maxsize = min(max(_BACKLOG_BYTES // packet.size, fewest), most)
+            if not self._put(Arrival(packet, now, self._waited)):
+                return
+            self._asked_at = time.monotonic()
+
+    def _packets(self, source: Opened, stream: int) -> Iterator[av.Packet]:
+        """The video's packets. Sound that goes on without them does not keep the connection."""
+        while not self._closed.is_set():
+            try:
+                for packet in source.container.demux():
+                    if packet.stream_index == stream and packet.size:
+                        yield packet
+                    else:
+                        self._check_silence(source)
+                break
+            except BlockingIOError:  # between two frames, AVFoundation answers "try again"
+                self._check_silence(source)
+                time.sleep(_RETRY_SECONDS)
+            except av.FFmpegError:
+                if not (source.playlist and source.playlist.fault):
+                    raise
+                break
+        if source.playlist and source.playlist.fault:
+            raise source.playlist.fault
+
+    def _check_silence(self, source: Opened) -> None:
+        if not self._source.is_pipe and time.monotonic() - self._asked_at > source.timeout:
+            raise TimeoutError
+
+    def _put(self, arrival: Arrival | None) -> bool:
+        while not self._closed.is_set():
+            with suppress(queue.Full):
+                self._queue.put(arrival, timeout=_POLL_SECONDS)
+                return True
+        return False
+
+
+def _cause(error: Exception) -> str:
+    """The cause alone: FFmpeg's message holds the URL with its password."""
+    if isinstance(error, BadFile):
+        return error.cause
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return distrust(error)
+    if isinstance(error, TimeoutError | av.error.ExitError):  # the latter before PyAV 19
+        return f"silent for {_SILENCE_SECONDS} s"
+    return getattr(error, "strerror", None) or type(error).__name__

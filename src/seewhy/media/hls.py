@@ -1,0 +1,65 @@
+"""Fetching the parts of an HLS stream for FFmpeg, which would not check the certificates of its segments."""
+
+import http.client
+import io
+import urllib.request
+from collections.abc import Mapping
+from urllib.error import HTTPError, URLError
+
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.urls import Url
+
+PIPE_IT_IN = "pipe it in: ffmpeg -i URL -c copy -f mpegts - | seewhy ... -"
+_MAX_PART_BYTES = 256 << 20
+
+
+class Playlist:
+    """`fetch` is for FFmpeg, and cannot raise through it. So it keeps the first failure as `fault`."""
+
+    def __init__(self, url: Url, timeout: float) -> None:
+        self.fault: Exception | None = None
+        self.is_finished = False  #: whether it is a recording, to which nothing will be added
+        self._url, self._timeout = url, timeout
+        passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
+        if url.login:
+            passwords.add_password(
+                None, url.address(with_login=False).removesuffix(url.rest), *url.credentials
+            )
+        self._opener = urllib.request.build_opener(
+            urllib.request.HTTPSHandler(context=url.tls()),
+            urllib.request.HTTPCookieProcessor(),
+            urllib.request.HTTPBasicAuthHandler(passwords),
+            urllib.request.HTTPDigestAuthHandler(passwords),
+        )
+
+    def first(self) -> io.BytesIO:
+        """The playlist that the URL names."""
+        return self._get(self._url.address(with_login=False), {})
+
+    def fetch(self, address: str, _flags: int, options: Mapping[str, str]) -> io.BytesIO:
+        try:
+            return io.BytesIO() if self.fault else self._get(address, options)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            self.fault = error
+            return io.BytesIO()
+
+    def _get(self, address: str, options: Mapping[str, str]) -> io.BytesIO:
+        if not address.lower().startswith(("http://", "https://")):
+            raise BadFile(self._url.name, f"its segments are encrypted or not on the web; {PIPE_IT_IN}")
+        request = urllib.request.Request(address, headers={"User-Agent": "seewhy"})
+        if "end_offset" in options:
+            request.add_header("Range", f"bytes={options['offset']}-{int(options['end_offset']) - 1}")
+        try:
+            with self._opener.open(request, timeout=self._timeout) as answer:
+                data, place = answer.read(_MAX_PART_BYTES), answer.url
+        except HTTPError as error:
+            error.close()
+            raise BadFile(self._url.name, f"Server returned {error.code}") from None
+        except URLError as error:
+            raise error.reason if isinstance(error.reason, OSError) else error from None
+        if len(data) == _MAX_PART_BYTES:
+            raise BadFile(self._url.name, f"has a segment of over {_MAX_PART_BYTES >> 20} MB")
+        self.is_finished |= data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data
+        part = io.BytesIO(data)
+        part.name = place  # the addresses in a playlist are relative to where a redirection led
+        return part

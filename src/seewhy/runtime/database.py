@@ -1,0 +1,157 @@
+"""An SQLite file of ours: making it, opening it, migrating it, and working in transactions.
+
+The file uses a rollback journal rather than a write-ahead log, so that it stays one file that can be
+copied, read from a read-only disk or kept on a network share.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from seewhy.runtime.errors import BadFile
+
+_PATIENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A kind of file. `versions` holds, for each, the scripts that make it from the one before."""
+
+    kind: str
+    made_by: str
+    application_id: int
+    versions: Sequence[Sequence[Path]]
+    is_private: bool = False  # only its owner may read it
+
+    def migrated(self, sql: sqlite3.Connection) -> sqlite3.Connection:
+        """A file, or an empty database, at the newest version.
+
+        One that cannot be written gives way to a copy.
+        """
+        if scalar(sql, "PRAGMA user_version") == len(self.versions):
+            return sql
+        try:
+            self._migrate(sql)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)  # a temporary file
+            sql.backup(copy)
+            sql.close()
+            self._migrate(copy)
+            copy.execute("PRAGMA query_only = ON")
+            return copy
+        return sql
+
+    def _migrate(self, sql: sqlite3.Connection) -> None:
+        """Whole or not at all, and so one statement at a time: `executescript` would end the transaction."""
+        with sql:
+            sql.execute("BEGIN IMMEDIATE")
+            later, statement = self.versions[scalar(sql, "PRAGMA user_version") :], ""
+            for script in (script for scripts in later for script in scripts):
+                for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+                    statement += line
+                    if sqlite3.complete_statement(statement):
+                        sql.execute(statement)
+                        statement = ""
+
+
+class SqliteFile:
+    """An open file. Threads may share it: they take turns, a transaction at a time."""
+
+    schema: ClassVar[Schema]
+
+    def __init__(self, path: Path) -> None:
+        schema, self.path, self._turn = self.schema, path, threading.Lock()
+        if not path.is_file():
+            cause = "is a folder" if path.is_dir() else f"no such {schema.kind}"
+            raise BadFile(path, f"{cause}; name a file made by `{schema.made_by}`")
+        with self._plain_errors(path):
+            self._sql = sqlite3.connect(
+                path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._sql.execute("PRAGMA foreign_keys = ON")
+            self._sql.execute(f"PRAGMA secure_delete = {schema.is_private}")
+            if scalar(self._sql, "PRAGMA application_id") != schema.application_id:
+                raise BadFile(path, self._not_ours())
+            if (version := scalar(self._sql, "PRAGMA user_version")) > len(schema.versions):
+                raise BadFile(path, f"comes from a newer seewhy (schema {version}); upgrade seewhy")
+            self._sql = schema.migrated(self._sql)
+
+    @classmethod
+    def create(cls, path: Path) -> Self:
+        from seewhy.runtime.atomic import atomic_write
+
+        with atomic_write(path) as temporary, cls._plain_errors(path):
+            if cls.schema.is_private:
+                temporary.touch()
+                temporary.chmod(0o600)
+            with closing(sqlite3.connect(temporary, isolation_level=None)) as empty:
+                empty.execute("PRAGMA journal_mode = MEMORY")
+                cls.schema.migrated(empty)
+        return cls(path)
+
+    def close(self) -> None:
+        with self._turn:
+            self._sql.close()
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """Reads see one state of the file; writes are stored whole or not at all."""
+        with self._turn, self._plain_errors(self.path), self._sql:
+            self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield self._sql
+
+    @classmethod
+    @contextmanager
+    def _plain_errors(cls, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise BadFile(path, cls._cause(error)) from error
+
+    @classmethod
+    def _not_ours(cls) -> str:
+        return f"is not a seewhy {cls.schema.kind}; name a file made by `{cls.schema.made_by}`"
+
+    @classmethod
+    def _cause(cls, error: sqlite3.Error) -> str:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_NOTADB:
+                return cls._not_ours()
+            case sqlite3.SQLITE_CORRUPT:
+                return f"is a truncated or damaged {cls.schema.kind}; restore a copy, or index again"
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                return f"cannot be written ({error}); free some space and run again: what was stored is kept"
+            case sqlite3.SQLITE_BUSY:
+                return "is locked by another program; close that one and try again"
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+                return f"{error}; check the permissions of the file and its folder"
+            case _:
+                return str(error)
+
+
+def scalar(sql: sqlite3.Connection, statement: str, *values: object) -> int:
+    """The one number that a statement gives, or 0 if it gives none."""
+    row = sql.execute(statement, values).fetchone()
+    return int(row[0] or 0) if row else 0
+
+
+def id_list(sql: sqlite3.Connection, statement: str, *values: object) -> np.ndarray:
+    """The numbers in a statement's column `id`. Fetching them as one text is far faster than a row each."""
+    (text,) = sql.execute(f"SELECT group_concat(id) FROM ({statement})", values).fetchone()
+    return np.fromstring(text or "", np.int64, sep=",")
+
+
+def encode_path(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def decode_path(stored: bytes) -> str:
+    return stored.decode("utf-8", "surrogateescape")
