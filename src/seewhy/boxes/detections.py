@@ -1,0 +1,118 @@
+"""What a detector returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seewhy.boxes.geometry import as_boxes, suppress
+from seewhy.runtime.errors import SeewhyError
+
+if TYPE_CHECKING:
+    import supervision
+
+PERSON = "person"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Detections:
+    """What was found in one picture: `xyxy` is (n, 4) and `confidence` is (n,), both float32.
+
+    Tracked boxes have a `tracker_id` (n,), which means nothing outside its run. `class_name` (n,) says what
+    each box holds; without it, all hold people.
+    """
+
+    xyxy: np.ndarray
+    confidence: np.ndarray
+    tracker_id: np.ndarray | None = None
+    class_name: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if np.size(self.xyxy) and np.shape(self.xyxy)[-1:] != (4,):
+            raise SeewhyError(f"xyxy has the shape {np.shape(self.xyxy)}; give x1, y1, x2, y2 for each box")
+        object.__setattr__(self, "xyxy", as_boxes(self.xyxy))
+        for name, kind in (("confidence", np.float32), ("tracker_id", np.int64), ("class_name", str)):
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, values := np.asarray(values, kind).reshape(-1))
+                if len(values) != len(self.xyxy):
+                    raise SeewhyError(f"{name} has {len(values)} values for {len(self.xyxy)} boxes")
+
+    @classmethod
+    def empty(cls) -> "Detections":
+        return cls(np.zeros((0, 4)), np.zeros(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        """The boxes of all parts in their order, without ids."""
+        has_classes = any(part.class_name is not None for part in parts)
+        return cls(
+            np.concatenate([part.xyxy for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+            class_name=np.concatenate([part.classes for part in parts]) if has_classes else None,
+        )
+
+    @classmethod
+    def from_supervision(cls, found: "supervision.Detections") -> "Detections":
+        """Boxes with no confidence are sure, and a class with no name goes by its number."""
+        confidence = np.ones(len(found)) if found.confidence is None else found.confidence
+        names: Any = found.data.get("class_name", found.class_id)
+        return cls(found.xyxy, confidence, found.tracker_id, names)
+
+    def __len__(self) -> int:
+        return len(self.confidence)
+
+    def __getitem__(self, index: Any) -> "Detections":
+        """Select by a mask, a slice or indices: `found[found.confidence > 0.9]`."""
+        ids, names = (None if each is None else each[index] for each in (self.tracker_id, self.class_name))
+        return Detections(self.xyxy[index], self.confidence[index], ids, names)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """Each box's class, whether or not `class_name` is given."""
+        return np.full(len(self), PERSON) if self.class_name is None else self.class_name
+
+    def without_duplicates(self, same: float) -> "Detections":
+        """Best first, without the boxes whose IoU with a better one of their class is `same` or more."""
+        classes, is_kept = self.classes, np.zeros(len(self), bool)
+        for name in set(classes):
+            rows = np.flatnonzero(classes == name)
+            is_kept[rows[suppress(self.xyxy[rows], self.confidence[rows], same)]] = True
+        order = np.argsort(-self.confidence, kind="stable")
+        return self[order[is_kept[order]]]
+
+    def to_supervision(self, classes: Sequence[str] = (PERSON,)) -> "supervision.Detections":
+        """The same boxes, ready for supervision's annotators and zones.
+
+        A `class_id` is a place in `classes`. Other names follow those, in alphabetical order.
+        """
+        try:
+            import supervision  # optional
+        except ImportError as error:
+            raise SeewhyError("to_supervision needs supervision; run `pip install supervision`") from error
+        names = [*classes, *sorted(set(self.classes) - set(classes))]
+        return supervision.Detections(
+            xyxy=self.xyxy.copy(),
+            confidence=self.confidence.copy(),
+            class_id=np.array([names.index(name) for name in self.classes], int),
+            tracker_id=None if self.tracker_id is None else self.tracker_id.copy(),
+            data={"class_name": self.classes.copy()},
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class FrameResult:
+    """The detections in one photo, or in frame `frame` (from 0) of a video, `time` seconds in.
+
+    `image_id` is the photo's id in an annotation file. `position` is its place, from 1, among all the
+    photos in order of name, skipped ones too: formats that hold no names number photos by it. `clock` is
+    when a live frame was taken, in ISO 8601.
+    """
+
+    file: str
+    frame: int | None
+    time: float | None
+    detections: Detections
+    image_id: int | str | None = None
+    position: int | None = None
+    clock: str | None = None
