@@ -6,9 +6,9 @@ from PIL import Image
 from street import street
 
 from seewhy import PeopleDetector, SeewhyError
-from seewhy.people.boxes import iou
-from seewhy.people.datasets.labels import read_dataset
-from seewhy.people.evaluation.scoring import evaluate
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.evaluation.scoring import evaluate
+from seewhy.boxes.geometry import iou
 from seewhy.people.network.model import SHIPPED, model_path
 
 

@@ -9,6 +9,8 @@ from street import street, write_streets
 
 from seewhy import PeopleDetector, SeewhyError
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_explanation_has_the_boxes_of_detect_and_draws_itself():
     detector, (picture, _) = PeopleDetector.load(), street((20, 40, 150), (200, 90, 100))

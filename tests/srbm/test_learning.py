@@ -10,6 +10,8 @@ from seewhy import SeewhyError
 from seewhy.srbm import SwitchableRBM
 from seewhy.srbm._model import log_partition
 
+pytestmark = pytest.mark.slow
+
 
 def planted(visible, hidden, sizes, spread):
     torch.manual_seed(1)

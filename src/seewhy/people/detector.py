@@ -2,19 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import overload
 
+from seewhy.boxes.detections import Detections
+from seewhy.media.frames import StillFrame
 from seewhy.media.images import ImageSource, open_image
-from seewhy.people.boxes import Detections
 from seewhy.people.explanation import Explanation, explain
-from seewhy.people.footage.detecting import Search, detected, with_pictures, without_pictures
-from seewhy.people.footage.run import Tracking, tracked
-from seewhy.people.footage.sighting import Sightings, chained
-from seewhy.people.footage.sources import find_video
-from seewhy.people.footage.zones import Marks, parse_lines, parse_zones
-from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import MIN_HEIGHT, Network
+from seewhy.people.finders.finder import MIN_HEIGHT, Finder
+from seewhy.people.finders.loading import load_finder, own_network
+from seewhy.people.finders.saved import SavedBoxes
+from seewhy.people.footage.pipeline import Search, sightings_in, with_pictures
+from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
+from seewhy.people.marks import GivenMarks
+from seewhy.people.network.running import Network
+from seewhy.people.sighting import Sightings
 from seewhy.runtime.mapping import map_all
 
 #: A video file, a stream's URL, or a camera's number or name.
@@ -26,21 +30,38 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 class PeopleDetector:
     """Finds, follows and explains people. Make one with `PeopleDetector.load`."""
 
-    def __init__(self, model: PeopleModel) -> None:
-        self._network = Network(model)
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str] = "fast") -> "PeopleDetector":
-        """Load "fast", "accurate", or a file written by `save` or by `seewhy people train`."""
-        return cls(PeopleModel.load(model))
+    def load(
+        cls, model: str | os.PathLike[str] = "fast", classes: str | Sequence[str] = ()
+    ) -> "PeopleDetector":
+        """Load "fast", "accurate", "detr", an ONNX file, or a file from `save` or `seewhy people train`.
+
+        `classes` are what DETR or an ONNX file is to look for, in place of people.
+        """
+        return cls(load_finder(model, [classes] if isinstance(classes, str) else classes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._network.model.save(Path(path))
 
+    def export(
+        self, path: str | os.PathLike[str], size: tuple[int, int] = (640, 640), min_height: float = MIN_HEIGHT
+    ) -> None:
+        """Write one ONNX file that other programs can run, for pictures of `size`, a width and a height."""
+        from seewhy.people.network.export import export_onnx  # `onnx` takes up to a second to import
+
+        export_onnx(self._network.model, Path(path), size, min_height)
+
     @property
     def threshold(self) -> float:
         """The default threshold: the quietest one that is within a point of the best held-out F1."""
-        return self._network.model.threshold
+        return self._finder.threshold
+
+    @property
+    def _network(self) -> Network:
+        return own_network(self._finder)
 
     @overload
     def detect(
@@ -64,8 +85,8 @@ class PeopleDetector:
         height is up to four times as fast.
         """
         if not isinstance(image, list | tuple):
-            judged = self._network.judge(open_image(image), min_height)
-            return judged.detections(self.threshold if threshold is None else threshold)
+            search = Search(self._finder, threshold, min_height)
+            return self._finder.find(StillFrame(open_image(image)), search.least_score, min_height)
         return map_all(lambda picture: self.detect(picture, threshold, min_height), image)
 
     def detect_video(
@@ -76,37 +97,48 @@ class PeopleDetector:
         threshold: float | None = None,
         min_height: float = MIN_HEIGHT,
         pixels: bool = False,
-        reconnect: float = 30,
+        reconnect: float = RECONNECT_SECONDS,
+        rate: float | None = None,
     ) -> Sightings:
         """For each `every`th frame: its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
-        sightings = detected(self, Search(threshold, min_height, every), [find_video(source, reconnect)])
-        return chained(sightings, [] if pixels else [without_pictures])
+        video, search = (
+            find_video(source, reconnect, rate),
+            Search(self._finder, threshold, min_height, every),
+        )
+        return _results(sightings_in([video], search), video, pixels)
 
     def track(
         self,
         source: VideoSource,
         every: int = 1,
         *,
-        zones: Marks = (),
-        lines: Marks = (),
+        zones: GivenMarks = (),
+        lines: GivenMarks = (),
         dwell: float = 0,
         detections: str | os.PathLike[str] | None = None,
         hindsight: bool = True,
         threshold: float | None = None,
         min_height: float = MIN_HEIGHT,
         pixels: bool = False,
-        reconnect: float = 30,
+        reconnect: float = RECONNECT_SECONDS,
+        rate: float | None = None,
     ) -> Sightings:
         """As `detect_video`, with `.detections.tracker_id`, and the `.events` and `.occupancy` of the marks.
 
         `zones` and `lines` give points by name, in pixels or in shares of the picture. A stay of under
         `dwell` seconds does not count. `detections` is a file of saved boxes, to track in place of ours.
         """
-        saved = None if detections is None else Path(detections)
-        tracking = Tracking(parse_zones(zones), parse_lines(lines), dwell, hindsight, saved)
-        search = Search(threshold, min_height, every)
-        sightings = tracked(self._network, find_video(source, reconnect), search, tracking)
-        return chained(sightings, [with_pictures if pixels else without_pictures])
+        from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
+
+        video, finder = find_video(source, reconnect, rate), self._finder
+        if detections is not None:
+            finder = SavedBoxes(Path(detections), video)
+            video = finder.video
+        search = Search(finder, threshold, min_height, every)
+        tracker = Tracker(
+            zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
+        )
+        return _results(sightings_in([video], search, tracker, hindsight=hindsight), video, pixels)
 
     @overload
     def explain(
@@ -133,10 +165,11 @@ class PeopleDetector:
         self,
         dataset: Paths = (),
         *,
-        minutes: float = 5,
+        minutes: float | None = None,
         steps: int | None = None,
         background: VideoSource | None = None,
         footage: VideoSource | None = None,
+        teacher: str | os.PathLike[str] | None = None,
         wrong: Sequence[tuple[ImageSource, Sequence[float]]] = (),
         sheet: str | os.PathLike[str] | None = None,
         negatives: Paths = (),
@@ -147,14 +180,16 @@ class PeopleDetector:
         """A new detector: this one, taught labelled pictures or the false alarms of a fixed camera.
 
         A camera needs no labels: give its ordinary `footage`, its empty `background`, or pictures with a box
-        that is `wrong`. `sheet` is a picture file to draw what was silenced on.
+        that is `wrong`. With a `teacher`, such as "detr", it also learns the people in the footage whom it
+        misses. `sheet` is a picture file to draw the result on. A result that is worse is not taken.
         `negatives` are folders of photos without people. `steps` takes the place of `minutes`, and makes a
         run repeatable.
         """
-        from seewhy.people.training.job import train_model  # SciPy, which detecting does without
+        from seewhy.people.training.job import Request, train_model  # SciPy, which detecting does without
 
-        trained = train_model(
+        request = Request(
             _paths(dataset),
+            teacher=None if teacher is None else os.fspath(teacher),
             start=self._network.model,
             background=str(background) if isinstance(background, int) else background,
             footage=str(footage) if isinstance(footage, int) else footage,
@@ -167,7 +202,27 @@ class PeopleDetector:
             min_height=min_height,
             seed=seed,
         )
-        return PeopleDetector(trained.model)
+        return PeopleDetector(Network(train_model(request).model))
+
+
+def _results(sightings: Sightings, video: Source, pixels: bool) -> Sightings:
+    """One for each frame. Without their pictures, a whole video's can be kept in a list.
+
+    The events at the end of a file come with its last frame. A live frame cannot wait to learn that it was
+    the last, so they then come as one more result.
+    """
+    with closing(sightings):
+        held = None
+        for each in with_pictures(sightings, [video]) if pixels else sightings:
+            each = each if pixels else replace(each, picture=None)
+            if video.live:
+                yield from [each] if each.events or not each.is_gap else []
+            elif each.is_gap and held is not None:
+                held = replace(held, events=held.events + each.events, occupancy=each.occupancy)
+            else:
+                yield from filter(None, [held])
+                held = each
+        yield from filter(None, [held])
 
 
 def _paths(paths: Paths) -> list[Path]:

@@ -1,6 +1,5 @@
 """Why each box scored as it did: each source's share of the logit, and where each part looked."""
 
-import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +9,19 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from seewhy.media.finding import is_video
-from seewhy.media.images import open_image
+from seewhy.media.images import encode_image, open_image
 from seewhy.media.video import read_frames
+from seewhy.people.camera.memory import SOURCE
+from seewhy.people.finders.finder import MIN_HEIGHT
 from seewhy.people.network.architecture import CELL, Part, Window
-from seewhy.people.network.running import MIN_HEIGHT, Judged, Network
+from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows, window_boxes
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import SeewhyError
 
 #: What `Explanation.save` can write, by suffix.
 _PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
-#: A part is taken for hidden if its layer thinks that this share of it is covered.
-_HIDDEN_FROM = 0.2
+_TELLING = 0.15  # the least share of the logit that is given as a reason
 _FOR, _AGAINST = (255, 170, 0), (40, 110, 255)
 _SHEET_WIDTH, _SHEET_COLUMNS, _SHEET_BOXES, _SHEET_ZOOM = 1080, 2, 24, 2
 
@@ -44,7 +44,6 @@ class PartView:
     weight: float
     mask: np.ndarray  # that component's mask over the part's cells, averaged over their features
     saliency: np.ndarray  # over the whole grid: what the part's share loses when a cell is hidden
-    covered: float | None  # the share of the part that it thinks is behind something, if it has learned to
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +62,24 @@ class BoxExplanation:
     def logit(self) -> float:
         return sum(self.shares.values())
 
-    @property
-    def hidden(self) -> list[str] | None:
-        """The parts that are taken for hidden, or None if the model has not learned to tell."""
-        if any(view.covered is None for view in self.parts.values()):
-            return None
-        return [part for part, view in self.parts.items() if (view.covered or 0) >= _HIDDEN_FROM]
+    def in_words(self, threshold: float) -> str:
+        """Why this is or is not taken for a person."""
+        order = sorted(self.shares, key=lambda source: -abs(self.shares[source]))
+        names = {
+            "proposer": "its outline as a whole",
+            SOURCE: "its likeness to a thing that the camera remembers",
+        }
+        sides = (
+            [names.get(each, f"the {each}") for each in order if sign * self.shares[each] >= _TELLING][:3]
+            for sign in (1, -1)
+        )
+        reasons = (
+            f" {title} {', '.join(side)}."
+            for title, side in zip(("For it:", "Against it:"), sides, strict=True)
+            if side
+        )
+        verdict = "is taken for a person" if self.score >= threshold else "is not taken for a person"
+        return f"This {verdict}, with a score of {self.score:.0%}.{''.join(reasons)}"
 
     def to_dict(self) -> dict[str, Any]:
         """Its numbers, ready for JSON. Components count from 1, as on the page."""
@@ -81,7 +92,6 @@ class BoxExplanation:
             "window": self.window.tolist(),
             "saliency": self.saliency.astype(float).round(4).tolist(),
             "proposed": self.proposed.tolist(),
-            "hidden": self.hidden,
         }
 
 
@@ -93,6 +103,7 @@ class Explanation:
     threshold: float
     boxes: list[BoxExplanation]
     gallery: dict[str, list[Component]]
+    person_from: float  # the model's own threshold
     _window: Window
 
     def __repr__(self) -> str:
@@ -131,9 +142,7 @@ class Explanation:
             self.to_image().save(temporary, kind)
 
     def _repr_png_(self) -> bytes:
-        buffer = io.BytesIO()
-        self.to_image().save(buffer, "PNG")
-        return buffer.getvalue()
+        return encode_image(self.to_image(), "PNG")
 
     def _card(self, number: int, box: BoxExplanation) -> Image.Image:
         window = self.cut(box, _SHEET_ZOOM)
@@ -149,8 +158,6 @@ class Explanation:
             pen.text((left + 165, y), f"{share:+.2f}", "black", font, anchor="ra")
             ends = sorted([axis, axis + 45 * share / widest])
             pen.rectangle((ends[0], y + 2, ends[1], y + 14), _FOR if share > 0 else _AGAINST)
-        if box.hidden:
-            pen.text((left, 32 + 21 * len(box.shares)), f"hidden: {', '.join(box.hidden)}", "black", font)
         return card
 
 
@@ -174,7 +181,9 @@ def explain(
     threshold = network.model.threshold if threshold is None else threshold
     judged = network.judge(picture, min_height)
     boxes = [_explain_box(network, picture, judged, index) for index in judged.ranked(threshold)]
-    return Explanation(picture, threshold, boxes, _gallery(network), network.model.architecture.window)
+    return Explanation(
+        picture, threshold, boxes, _gallery(network), network.threshold, network.model.architecture.window
+    )
 
 
 def spread(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -200,7 +209,7 @@ def _explain_box(network: Network, picture: Image.Image, judged: Judged, index: 
         saliencies = _saliency(network, window[0]) * arrays["calibration"][1:, 0, None, None]
         saliency = saliencies.sum(0)
         for part, own in zip(shape.parts, saliencies, strict=True):
-            switch, covered = inside[f"{part.name}.switch"][0], inside.get(f"{part.name}.covered")
+            switch = inside[f"{part.name}.switch"][0]
             chosen = int(switch.argmax())
             views[part.name] = PartView(
                 slice(part.top, part.bottom),
@@ -208,7 +217,6 @@ def _explain_box(network: Network, picture: Image.Image, judged: Judged, index: 
                 float(switch[chosen]),
                 _masks(network, inside, part)[0, chosen],
                 own,
-                None if covered is None else float(1 / (1 + np.exp(-covered[0, 0]))),
             )
     shares = dict(zip(network.sources, judged.shares[index].tolist(), strict=True))
     place = window_boxes(proposed, shape.window)[0]

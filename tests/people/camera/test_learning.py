@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageEnhance
 from street import street
 
-from seewhy.people.boxes import as_boxes
+from seewhy.boxes.geometry import as_boxes
 from seewhy.people.camera.learning import Lesson
 from seewhy.people.camera.samples import Sample
 from seewhy.runtime.errors import SeewhyError

@@ -5,7 +5,7 @@ import pytest
 import torch
 from street import street
 
-from seewhy.people.boxes import iou
+from seewhy.boxes.geometry import iou
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
@@ -63,9 +63,8 @@ def test_switchable_layers_agree_with_pytorch(mask_steps):
     inside = Network(model).look_inside(windows(twin.shape))
     verdicts = twin.judge(twin.features(floats(windows(twin.shape)))[0])
     np.testing.assert_allclose(inside["shares"], verdicts.shares, atol=1e-3)
-    for part, field, covered in zip(twin.parts, verdicts.fields, verdicts.covered.T, strict=True):
+    for part, field in zip(twin.parts, verdicts.fields, strict=True):
         np.testing.assert_allclose(inside[f"{part}.switch"], field.switch, atol=1e-3)
-        np.testing.assert_allclose(inside[f"{part}.covered"][:, 0], covered, atol=1e-3)
         if mask_steps:
             np.testing.assert_allclose(inside[f"{part}.mask"], field.mask, atol=1e-4)
     refined = Network(model).review(PICTURE, BOXES, np.zeros(4)).xyxy

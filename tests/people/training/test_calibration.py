@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from seewhy.people.boxes import Detections
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.evaluation.scoring import evaluate
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.people.training.calibration import quiet_threshold
 
 BOX = np.array([[0, 0, 41, 100]], np.float32)

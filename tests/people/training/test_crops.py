@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from seewhy.people.datasets.dataset import Annotated
+from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.people.network.architecture import Window
 from seewhy.people.training import crops
 from seewhy.people.training.candidates import candidates

@@ -3,7 +3,7 @@ import pytest
 from clips import number_of, write_video
 from PIL import Image
 
-from seewhy.people.datasets.dataset import Annotated
+from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.people.training.examples import Loader, empty_footage, split
 
 

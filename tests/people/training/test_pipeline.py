@@ -14,6 +14,8 @@ from seewhy.people.training.optimiser import orthogonalised
 from seewhy.people.training.thinning import lures
 from seewhy.people.training.weights import restore
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):

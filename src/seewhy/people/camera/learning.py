@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from seewhy.people.boxes import as_boxes, covered, heights, iou
+from seewhy.boxes.geometry import as_boxes, covered, heights, iou
 from seewhy.people.camera.likeness import View
 from seewhy.people.camera.memory import CameraMemory, Thing
 from seewhy.people.camera.samples import Sample

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import as_boxes, covered
+from seewhy.boxes.geometry import as_boxes, covered
 from seewhy.people.camera.likeness import VIEW, View, surroundings
 
 #: What `explain` calls the memory's share of a logit.

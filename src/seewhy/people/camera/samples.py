@@ -3,10 +3,12 @@
 import io
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +17,7 @@ from PIL import Image
 
 from seewhy.media.finding import find_media, is_image, is_video
 from seewhy.media.frames import Frame
-from seewhy.media.images import ImageSource, open_image
+from seewhy.media.images import ImageSource, encode_image, open_image
 from seewhy.media.live import LiveVideo, live_source
 from seewhy.media.video import read_frames, video_header
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
@@ -27,11 +29,14 @@ T = TypeVar("T")
 #: The network without its memory of the camera: every candidate box (n, 4) in a picture, and their logits.
 Look = Callable[[Image.Image], tuple[np.ndarray, np.ndarray]]
 Footage = str | os.PathLike[str]
+_Picture = tuple[Path | Frame, str, float, Sequence[Frame]]
 
 MOST_SAMPLES = 160
 _KEPT_SIDE = 1280
 _PHOTO_SECONDS = 60.0  # photos, and the files of a folder, count as this far apart
 _RECONNECT_SECONDS = 30
+_LIVE_PAUSE = 0.25  # seconds between a live source's first samples
+_FARTHEST = 3  # moments between a frame and one that is still its neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +51,31 @@ class Sample:
     jpeg: bytes
     xyxy: np.ndarray
     logits: np.ndarray
+    around: tuple[bytes, ...] = ()  #: the frames a moment before and after it, if they were asked for
 
     @classmethod
-    def of(cls, look: Look, source: ImageSource | Frame, name: str, time: float = 0.0) -> "Sample":
+    def of(
+        cls,
+        look: Look,
+        source: ImageSource | Frame,
+        name: str,
+        time: float = 0.0,
+        around: Sequence[Frame] = (),
+    ) -> "Sample":
         picture = open_image(source.shown if isinstance(source, Frame) else source)
         xyxy, logits = look(picture)
         has_area = (xyxy[:, 2:] - xyxy[:, :2] >= 1).all(1)
-        small, jpeg = open_image(np.asarray(picture), _KEPT_SIDE), io.BytesIO()
-        small.save(jpeg, "JPEG")
+        small = open_image(np.asarray(picture), _KEPT_SIDE)
+        jpeg, *others = map(_jpeg, [small, *(open_image(each.shown, _KEPT_SIDE) for each in around)])
         size = source.size if isinstance(source, Frame) else picture.size
         boxes = xyxy[has_area] / np.array(picture.size * 2, np.float32)
         shape = picture.width / picture.height
-        return cls(name, time, size, shape, small.convert("L"), jpeg.getvalue(), boxes, logits[has_area])
+        return cls(name, time, size, shape, small.convert("L"), jpeg, boxes, logits[has_area], tuple(others))
+
+    def seen_by(self, look: Look) -> "Sample":
+        """The same picture with another network's candidates."""
+        again = Sample.of(look, self.picture, self.name)
+        return replace(self, xyxy=again.xyxy, logits=again.logits)
 
     @property
     def picture(self) -> Image.Image:
@@ -73,16 +91,23 @@ class Sample:
         return np.asarray(self.grey.resize((24, 16), Image.Resampling.BOX), np.int16).ravel()
 
 
-def sample_footage(look: Look, footage: Footage, seconds: float) -> list[Sample]:
-    """Samples in order of time from a video, a photo, a folder of them, or `seconds` of a live source."""
+def _jpeg(picture: Image.Image) -> bytes:
+    return encode_image(picture, "JPEG", quality=92)
+
+
+def sample_footage(look: Look, footage: Footage, seconds: float, moment: float = 0) -> list[Sample]:
+    """Samples in order of time from a video, a photo, a folder of them, or `seconds` of a live source.
+
+    With a `moment`, a frame comes with those that are so many seconds before and after it.
+    """
     if source := live_source(os.fspath(footage)):
         name, video = source.name, LiveVideo(source, _RECONNECT_SECONDS)
         log.info("%s: watching for %g minutes, or until Ctrl-C", name, seconds / 60)
-        samples = _spread(_watch(look, video, seconds))
+        samples = _spread(_watch(look, video, seconds, moment))
     else:
         path = Path(footage)
         name, files = str(path), _thinned(find_media(path) if path.is_dir() else [path])
-        pictures = progress(_pictures(files), "looking at the footage")
+        pictures = progress(_pictures(files, moment), "looking at the footage")
         samples = _spread(sample for _, sample in map_files(partial(_sample, look), pictures))
     if not samples:
         raise SeewhyError(f"{name}: holds no picture or video that can be read")
@@ -104,46 +129,60 @@ def sample_picture(look: Look, picture: ImageSource) -> Sample:
     return Sample.of(look, picture, name)
 
 
-def _sample(look: Look, picture: tuple[Path | Frame, str, float]) -> Sample:
+def _sample(look: Look, picture: _Picture) -> Sample:
     return Sample.of(look, *picture)
 
 
-def _pictures(files: list[Path]) -> Iterator[tuple[Path | Frame, str, float]]:
+def _pictures(files: list[Path], moment: float) -> Iterator[_Picture]:
     """Each with its name and its time. Every file gets the same share of the samples."""
     time = -_PHOTO_SECONDS
     for file in files:
         time = start = time + _PHOTO_SECONDS
         if is_image(file):
-            yield file, file.name, time
+            yield file, file.name, time, ()
             continue
         try:
-            for frame in _frames(file, MOST_SAMPLES // len(files)):
+            for frame, around in _frames(file, MOST_SAMPLES // len(files), moment):
                 time = start + frame.time
-                yield frame, f"{file.name} at {frame.time:.1f} s", time
+                yield frame, f"{file.name} at {frame.time:.1f} s", time, around
         except BadFile as error:
             report_skipped(error)
 
 
-def _frames(video: Path, most: int) -> Iterator[Frame]:
+def _frames(video: Path, most: int, moment: float) -> Iterator[tuple[Frame, Sequence[Frame]]]:
     """Even in time, since many cameras record fewer frames while nothing happens."""
-    header, due = video_header(video), 0.0
+    header = video_header(video)
     pause = (header.frames or sum(1 for _ in read_frames(video))) / header.rate / most
-    for frame in read_frames(video):
-        if frame.time >= due:
-            yield frame
-            due = (frame.time // pause + 1) * pause
+    return _paced(read_frames(video), lambda time: (time // pause + 1) * pause, moment)
 
 
-def _watch(look: Look, video: LiveVideo, seconds: float) -> Iterator[Sample]:
+def _watch(look: Look, video: LiveVideo, seconds: float, moment: float) -> Iterator[Sample]:
     """Samples come fast at first, so that a source that ends early has given enough of them."""
-    due = 0.0
+    frames = takewhile(lambda frame: frame.time < seconds, video.frames())
     with suppress(KeyboardInterrupt):
-        for frame in video.frames():
-            if frame.time >= seconds:
-                break
-            if frame.time >= due:
-                yield Sample.of(look, frame, f"{video.source.name} at {frame.time:.1f} s", frame.time)
-                due = frame.time + max(0.25, frame.time / MOST_SAMPLES)
+        for frame, around in _paced(
+            frames, lambda time: time + max(_LIVE_PAUSE, time / MOST_SAMPLES), moment
+        ):
+            yield Sample.of(look, frame, f"{video.source.name} at {frame.time:.1f} s", frame.time, around)
+
+
+def _paced(
+    frames: Iterable[Frame], next_due: Callable[[float], float], moment: float
+) -> Iterator[tuple[Frame, Sequence[Frame]]]:
+    """The frames that are due, each with its two neighbours if it has both."""
+    due, recent, waiting = 0.0, deque[Frame](), deque[tuple[Frame, Frame]]()
+    for frame in frames:
+        recent.append(frame)
+        while len(recent) > 1 and recent[1].time <= frame.time - moment:
+            recent.popleft()
+        if frame.time >= due:
+            due = next_due(frame.time)
+            waiting.append((recent[0], frame))
+        while waiting and frame.time >= waiting[0][1].time + moment:
+            before, middle = waiting.popleft()
+            are_near = before is not middle and frame.time - before.time <= 2 * _FARTHEST * moment
+            yield middle, (before, frame) if are_near else ()
+    yield from ((middle, ()) for _, middle in waiting)
 
 
 def _spread(samples: Iterable[Sample]) -> list[Sample]:

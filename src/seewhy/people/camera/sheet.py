@@ -1,18 +1,20 @@
-"""One picture of all that was silenced, so that the user can see at a glance that no person is among it."""
+"""Pictures of what a model has learned of a camera: what was silenced, and its boxes before and after."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from seewhy.people.boxes import iou
+from seewhy.boxes.geometry import iou
+from seewhy.media.frames import StillFrame
 from seewhy.people.camera.learning import Alarm
 from seewhy.people.camera.likeness import surroundings
 from seewhy.people.camera.samples import Sample
+from seewhy.people.finders.finder import Finder
 
 _WIDTH, _GAP, _LINE = 960, 12, 20
 _TILE = (146, 200)
-_MARK = (255, 70, 40)
+_MARK, _FOUND = (255, 70, 40), (60, 230, 90)
 
 
 def by_place(silenced: Sequence[Alarm]) -> list[list[Alarm]]:
@@ -54,6 +56,26 @@ def draw_sheet(silenced: Sequence[Alarm], scene: Sample) -> Image.Image:
         sheet.paste(_tile(alarm), (x, y + _LINE))
         pen.text((x, y), f"{number}: scored {alarm.score:.2f}", "black", font)
     return sheet
+
+
+def draw_comparison(samples: Sequence[Sample], finders: Sequence[Finder], min_height: float) -> Image.Image:
+    """A row for each sample, with the boxes of the old model on the left and of the new one on the right."""
+    font, rows, width = ImageFont.load_default(15), [], (_WIDTH - 3 * _GAP) // 2
+    for sample in samples:
+        small = ImageOps.contain(sample.picture, (width, width))
+        row = Image.new("RGB", (_WIDTH, small.height + _LINE + _GAP), "white")
+        for column, (title, finder) in enumerate(zip(("before", "after"), finders, strict=True)):
+            found, cell = finder.find(StillFrame(sample.picture), finder.threshold, min_height), small.copy()
+            for box in (found.xyxy * (small.width / sample.grey.width)).tolist():
+                ImageDraw.Draw(cell).rectangle(box, outline=_FOUND, width=2)
+            row.paste(cell, (left := _GAP + column * (width + _GAP), _LINE + _GAP))
+            ImageDraw.Draw(row).text((left, _GAP), f"{title}: {len(found)} found", "black", font)
+        rows.append(row)
+    return stacked(*rows)
+
+
+def stacked(*pictures: Image.Image) -> Image.Image:
+    return Image.fromarray(np.vstack([np.asarray(each) for each in pictures]))
 
 
 def _tile(alarm: Alarm) -> Image.Image:

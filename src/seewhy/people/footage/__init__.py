@@ -1,1 +1,1 @@
-"""Photos and video as a chain of stages over one record, the `Sighting`. `run` holds the chains."""
+"""From photos, videos and live sources to sightings. `pipeline.py` is the way of a frame."""

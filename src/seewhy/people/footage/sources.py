@@ -2,21 +2,27 @@
 
 import os
 import sys
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count, groupby
 from pathlib import Path
 
+from seewhy.boxes.datasets.labels import is_annotation_file, list_pictures
+from seewhy.boxes.detections import Detections
 from seewhy.media.finding import find_media, is_image, is_video
+from seewhy.media.frames import Frame
 from seewhy.media.images import image_header
-from seewhy.media.live import LiveVideo, live_source
-from seewhy.media.video import Frame, read_frames, seekable_frames
-from seewhy.people.datasets.labels import is_annotation_file, list_pictures
+from seewhy.media.live import LiveVideo, Outage, live_source
+from seewhy.media.video import read_frames, seekable_frames
+from seewhy.people.sighting import Sighting
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.paths import common_folder
 
 ImageId = int | str | None
+
+#: For how long a lost live source is tried again, unless the user says otherwise.
+RECONNECT_SECONDS = 30
 
 # A video is cut into this many pieces, as far as the frames to look at in each stay within the bounds.
 _PIECES, _PIECE_FRAMES = 16, (64, 1000)
@@ -36,18 +42,49 @@ class Source:
     labelled: Mapping[int, ImageId] | None = None  #: the frames that an annotation file lists, with their ids
     start: int = 0
     stop: int | None = None
+    only: range = range(sys.maxsize)  #: the frames that may be looked at
+    pause: float = 0  #: one frame is looked at in each stretch of so many seconds
+    rate: float | None = None  #: frames a second, in place of the video's own clock
 
-    def frames(self, every: int = 1, first: int = 0) -> Iterator[Frame]:
+    def frames(self, every: int = 1, first: int = 0) -> Iterator[Frame | Outage]:
         """Of the frames `first`, `first + every` and so on, those that belong to this source."""
         if self.live is not None:
-            return self.live.frames(every)
-        only: Container[int] = range(first, sys.maxsize, every)
-        if self.labelled is not None:
-            only = {index for index in self.labelled if index in only}
-        return read_frames(self.path, 1, self.start, self.stop, only)
+            frames: Iterator[Frame | Outage] = self.live.frames_and_outages(every)
+        else:
+            wanted = _InAll(
+                range(first, sys.maxsize, every),
+                self.only,
+                self.only if self.labelled is None else self.labelled,
+            )
+            frames = read_frames(self.path, 1, self.start, self.stop, wanted, self.rate)
+        return _paced(frames, self.pause) if self.pause else frames
+
+    def sighting(
+        self, frame: int | None, time: float | None, size: tuple[int, int], found: Detections
+    ) -> Sighting:
+        image_id = self.labelled[frame or 0] if self.labelled else self.image_id
+        return Sighting(self.name, frame, time, found, image_id, self.position, size=size, source=self.number)
 
 
-def find_live(inputs: Sequence[str], reconnect: float) -> Source | None:
+class _InAll:
+    def __init__(self, *containers: Container[int]) -> None:
+        self._containers = containers
+
+    def __contains__(self, index: object) -> bool:
+        return all(index in each for each in self._containers)
+
+
+def _paced(frames: Iterable[Frame | Outage], pause: float) -> Iterator[Frame]:
+    due = 0.0
+    for frame in frames:
+        if isinstance(frame, Frame) and frame.time >= due:
+            yield frame
+            due = (frame.time // pause + 1) * pause
+
+
+def find_live(
+    inputs: Sequence[str], reconnect: float = RECONNECT_SECONDS, rate: float | None = None
+) -> Source | None:
     """The live source that the inputs name, if they name one. It is tried again for `reconnect` seconds."""
     live = next(filter(None, map(live_source, inputs)), None)
     if live is None:
@@ -56,13 +93,13 @@ def find_live(inputs: Sequence[str], reconnect: float) -> Source | None:
         raise SeewhyError(f"{live.name}: is live; give it alone")
     if not reconnect >= 0:
         raise SeewhyError(f"reconnect is {reconnect}; it must be a number of seconds, or inf")
-    return Source(live.name, Path(), is_video=True, live=LiveVideo(live, reconnect))
+    return Source(live.name, Path(), is_video=True, live=LiveVideo(live, reconnect, rate))
 
 
-def find_video(source: str | int | os.PathLike[str], reconnect: float) -> Source:
+def find_video(source: str | int | os.PathLike[str], reconnect: float, rate: float | None = None) -> Source:
     """One video file or live source. A number is a camera."""
     text = str(source) if isinstance(source, int) else os.fspath(source)
-    if live := find_live([text], reconnect):
+    if live := find_live([text], reconnect, rate):
         return live
     if (path := Path(text)).is_dir():
         raise SeewhyError(f"{path}: is a folder; name one video, a stream or a camera")
@@ -70,10 +107,12 @@ def find_video(source: str | int | os.PathLike[str], reconnect: float) -> Source
         raise SeewhyError(f"{path}: no such file; name a video, a stream or a camera")
     if _is_picture(path) and not is_video(path):
         raise SeewhyError(f"{path}: is a photo; name a video, a stream or a camera")
-    return Source(path.name, path, is_video=True)
+    return Source(path.name, path, is_video=True, rate=rate)
 
 
-def find_sources(inputs: Sequence[Path], leave_out: Path | None = None) -> list[Source]:
+def find_sources(
+    inputs: Sequence[Path], leave_out: Path | None = None, rate: float | None = None
+) -> list[Source]:
     """The sources in order, named from the deepest folder that holds all inputs.
 
     Pictures under the folder `leave_out` are not looked for.
@@ -93,7 +132,9 @@ def find_sources(inputs: Sequence[Path], leave_out: Path | None = None) -> list[
         raise SeewhyError(f"{inputs[0]}: holds no photos or videos; name a folder that does")
     positions = count(1)
     return [
-        replace(source, name=name, number=number, position=None if source.is_video else next(positions))
+        replace(
+            source, name=name, number=number, rate=rate, position=None if source.is_video else next(positions)
+        )
         for number, (name, source) in enumerate(named.items())
     ]
 

@@ -67,6 +67,12 @@ class PeopleModel:
     def camera(self) -> CameraMemory | None:
         return CameraMemory.of(self.arrays)
 
+    def without_memory(self) -> "PeopleModel":
+        remembered = self.camera.arrays if self.camera else {}
+        return replace(
+            self, arrays={name: each for name, each in self.arrays.items() if name not in remembered}
+        )
+
     def save(self, path: Path) -> None:
         manifest = _described(self.architecture) | {
             "conventions": _CONVENTIONS,

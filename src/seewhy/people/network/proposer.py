@@ -2,24 +2,25 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import heights, iou
+from seewhy.boxes.geometry import duplicates, heights
+from seewhy.people.finders.finder import HEIGHT_SLACK
 from seewhy.people.network.architecture import PRIOR, STRIDES, TALLEST
 from seewhy.runtime.errors import log
 from seewhy.runtime.inference import Session
 
-#: People this much shorter than `min_height` are still reported, as the Caltech protocol expects.
-HEIGHT_SLACK = 0.8
 #: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
 _PASS_RATIO = 3
+#: A pass answers for people up to the second share of `TALLEST`, and the next takes over at the first.
+_TAKE_OVER, _REACH = 0.8, 1.1
 #: A larger pass is cut into tiles, which bounds the memory. They overlap by more than a person.
 _TILE, _TILE_MARGIN = 1088, 144
 #: Boxes that overlap a kept one by this IoU have a say in where it lies.
-_VOTERS = 0.65
+VOTERS = 0.65
 _MOST_BOXES = 10_000
 
 
@@ -39,32 +40,22 @@ def propose(
 
 def passes(height: int, scale: float, shortest: float) -> Iterator[tuple[float, float, float]]:
     """Each pass's scale, and the heights in the picture's own pixels that it answers for. They overlap."""
-    while height * scale > 1.1 * TALLEST:
-        yield scale, shortest, 1.1 * TALLEST / scale
-        scale, shortest = scale / _PASS_RATIO, 0.8 * TALLEST / scale
+    while height * scale > _REACH * TALLEST:
+        yield scale, shortest, _REACH * TALLEST / scale
+        scale, shortest = scale / _PASS_RATIO, _TAKE_OVER * TALLEST / scale
     yield scale, shortest, math.inf
 
 
-def suppress(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> list[np.ndarray]:
-    """Non-maximum suppression at an IoU of `same_person`.
-
-    For each kept box, best first: its index, and then the indices of the boxes much like it.
-    """
-    order = np.argsort(-logits, kind="stable")
-    groups: list[np.ndarray] = []
-    while len(order) and len(groups) < _MOST_BOXES:
-        overlap = iou(boxes[order[:1]], boxes[order])[0]
-        overlap[0] = 1  # even if the box is too thin to have an area
-        groups.append(order[overlap >= _VOTERS])
-        order = order[overlap < same_person]
-    if len(order):
-        log.warning("a picture has over %d candidates, and only the best are kept; cut it up", _MOST_BOXES)
-    return groups
-
-
 def merge(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> tuple[np.ndarray, np.ndarray]:
-    """What `suppress` keeps, each box as the weighted mean of those much like it, and their indices."""
-    groups, weights = suppress(boxes, logits, same_person), 1 / (1 + np.exp(-logits.clip(min=-50)))
+    """One box for each person, as the weighted mean of those much like the best, and the best's index."""
+    groups = [
+        group[overlap >= VOTERS]
+        for group, overlap in islice(duplicates(boxes, logits, same_person), _MOST_BOXES + 1)
+    ]
+    if len(groups) > _MOST_BOXES:
+        log.warning("a picture has over %d candidates, and only the best are kept; cut it up", _MOST_BOXES)
+        groups.pop()
+    weights = 1 / (1 + np.exp(-logits.clip(min=-50)))
     merged = [weights[group] @ boxes[group] / weights[group].sum() for group in groups]
     return np.array(merged, np.float32).reshape(-1, 4), np.array([group[0] for group in groups], int)
 

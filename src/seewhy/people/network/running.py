@@ -1,7 +1,7 @@
 """A model at work: propose boxes, cut a window round each, and let the switchable layers judge it."""
 
 import hashlib
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,29 +10,30 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import Detections, heights
-from seewhy.people.camera.memory import SOURCE
+from seewhy.boxes.detections import PERSON, Detections
+from seewhy.boxes.geometry import heights, suppress
+from seewhy.media.frames import Frame
+from seewhy.people.camera.memory import SOURCE, CameraMemory
+from seewhy.people.finders.finder import (
+    HEIGHT_SLACK,
+    MIN_HEIGHT,
+    Cost,
+    Finder,
+    Region,
+    check_min_height,
+    check_threshold,
+)
 from seewhy.people.network.architecture import MOVE
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.proposer import HEIGHT_SLACK, merge, propose, suppress
+from seewhy.people.network.proposer import merge, propose
 from seewhy.people.network.windows import cut_windows
 from seewhy.runtime.cache import cached_graph
-from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.inference import Session, open_session
+from seewhy.runtime.inference import Session
 
-MIN_HEIGHT = 50
-#: The picture is enlarged to make short people visible, and the time grows with the square of that.
-LEAST_MIN_HEIGHT = 10
 _WINDOWS_AT_ONCE = 64
 #: The IoU from which two boxes are one person. Before boxes are refined, close neighbours get more doubt.
-_SAME_PERSON, _SAME_BEFORE_REFINING = 0.5, 0.6
-
-Region = tuple[int, int, int, int]  # left, top, right, bottom
-
-
-def check_min_height(min_height: float) -> None:
-    if not LEAST_MIN_HEIGHT <= min_height < math.inf:
-        raise SeewhyError(f"min_height is {min_height}; it must be {LEAST_MIN_HEIGHT} pixels or more")
+SAME_PERSON, SAME_BEFORE_REFINING = 0.5, 0.6
+MOST_MOVE = 0.45  # of a box's side, by which the second stage may move each edge
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,18 @@ class Judged:
 
     def ranked(self, threshold: float) -> np.ndarray:
         """The indices of the boxes that reach `threshold`, best first."""
-        if not 0 <= threshold <= 1:
-            raise SeewhyError(f"the threshold is {threshold}; it must be a probability, from 0 to 1")
+        check_threshold(threshold)
         scores = self.scores
         order = np.argsort(-scores, kind="stable")
         return order[scores[order] >= threshold]
 
-    def without_duplicates(self, shortest: float = 0) -> "Judged":
-        """Of boxes that have moved onto each other, the best, unless it has shrunk below `shortest`.
+    def without_duplicates(self, min_height: float) -> "Judged":
+        """Of boxes that have moved onto each other, the best, unless it has shrunk well below `min_height`.
 
         The best fits better than their mean does.
         """
-        groups = suppress(self.xyxy, self.shares.sum(1), _SAME_PERSON)
-        kept = [best for best, *_ in groups if heights(self.xyxy[best]) >= shortest]
+        kept = suppress(self.xyxy, self.shares.sum(1), SAME_PERSON)
+        kept = kept[heights(self.xyxy[kept]) >= min_height * HEIGHT_SLACK]
         return Judged(
             self.xyxy[kept], self.shares[kept], None if self.proposed is None else self.proposed[kept]
         )
@@ -73,39 +73,58 @@ class Judged:
         return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
 
 
-class Network:
+class Network(Finder):
     """A model running on ONNX Runtime. It pickles as the model alone."""
 
-    def __init__(self, model: PeopleModel) -> None:
-        self.model = model
+    cost = Cost.AREA
+
+    def __init__(self, model: PeopleModel, named: bool = False) -> None:
+        """`named` boxes have a `class_name`."""
+        self.model, self.threshold, self.classes = model, model.threshold, (PERSON,) * named
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.model,)
+        return Network, (self.model, bool(self.classes))
+
+    def remembering(self, memory: CameraMemory) -> "Network":
+        """The same network, on the same sessions, with another memory of a camera."""
+        other = Network(
+            replace(self.model, arrays={**self.model.arrays, **memory.arrays}), bool(self.classes)
+        )
+        other._proposer, other._switchable = self._proposer, self._switchable
+        return other
 
     @property
     def sources(self) -> tuple[str, ...]:
         camera = (SOURCE,) if self.model.camera else ()
         return ("proposer", *(part.name for part in self.model.architecture.parts), *camera)
 
-    def judge(
-        self, picture: Image.Image, min_height: float = MIN_HEIGHT, within: Region | None = None
-    ) -> Judged:
-        """The whole pipeline. People are proposed only `within` a region, if one is given."""
-        judged = self.look(picture, min_height, within)
-        if self.model.camera is None:
-            return judged
-        remembered = self.model.camera.shares(picture, judged.xyxy)
-        return replace(judged, shares=np.column_stack([judged.shares, remembered]))
+    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
+        return self._named(self.judge(frame.image, min_height).detections(threshold))
 
-    def look(
-        self, picture: Image.Image, min_height: float = MIN_HEIGHT, within: Region | None = None
+    def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
+        judged = (self.judge(frame.image, each.min_height, each.box) for each in regions)
+        return [self._named(each.detections(threshold)) for each in judged]
+
+    def _named(self, found: Detections) -> Detections:
+        return replace(found, class_name=found.classes) if self.classes else found
+
+    def judge(
+        self,
+        picture: Image.Image,
+        min_height: float = MIN_HEIGHT,
+        within: tuple[int, int, int, int] | None = None,
     ) -> Judged:
-        """Both stages, without what the model remembers of a camera."""
+        """Both stages, and then the camera's memory. People are proposed only `within` a box, if given."""
         xyxy, logits = self.propose(picture.crop(within) if within else picture, min_height)
         if within:
             xyxy += within[:2] * 2
         judged = self.review(picture, xyxy, logits)
-        return judged.without_duplicates(min_height * HEIGHT_SLACK) if self._refines else judged
+        if self._refines:
+            judged = judged.without_duplicates(min_height)
+        if self.model.camera is None:
+            return judged
+        remembered = self.model.camera.shares(picture, judged.xyxy)
+        return replace(judged, shares=np.column_stack([judged.shares, remembered]))
 
     def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
         """The first stage: boxes (n, 4) and their raw logits (n,), best first."""
@@ -114,7 +133,7 @@ class Network:
         cells, logits = propose(
             self._proposer, picture, min_height, shape.shortest / min_height, self.model.floor
         )
-        xyxy, kept = merge(cells, logits, _SAME_BEFORE_REFINING if self._refines else _SAME_PERSON)
+        xyxy, kept = merge(cells, logits, SAME_BEFORE_REFINING if self._refines else SAME_PERSON)
         return xyxy, logits[kept]
 
     def review(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> Judged:
@@ -131,7 +150,7 @@ class Network:
         slopes, offsets = self.model.arrays["calibration"].T
         if not self._refines:
             return Judged(xyxy, raw * slopes + offsets)
-        refined = xyxy + (moves * MOVE).clip(-0.45, 0.45) * np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
+        refined = xyxy + (moves * MOVE).clip(-MOST_MOVE, MOST_MOVE) * np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
         return Judged(refined.clip(0, picture.size * 2).astype(np.float32), raw * slopes + offsets, xyxy)
 
     def look_inside(self, windows: np.ndarray) -> dict[str, np.ndarray]:
@@ -159,8 +178,8 @@ class Network:
     def _digest(self) -> str:
         """Of all that the graphs are made from."""
         digest = hashlib.sha256(repr(self.model.architecture).encode())
-        for source in ("graphs.py", "architecture.py"):
-            digest.update(Path(__file__).with_name(source).read_bytes())
+        for source in ("graphs.py", "architecture.py", "../../runtime/graph.py"):
+            digest.update((Path(__file__).parent / source).read_bytes())
         for name, array in self.model.arrays.items():
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()
@@ -176,4 +195,4 @@ class Network:
                 return proposer_graph(shape, arrays)
             return window_graph(shape, arrays, explain=graph == "explaining")
 
-        return open_session(lambda: cached_graph(key, build))
+        return Session(lambda: cached_graph(key, build))

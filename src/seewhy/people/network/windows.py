@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import heights
+from seewhy.boxes.geometry import heights
 from seewhy.people.network.architecture import Window
 
 

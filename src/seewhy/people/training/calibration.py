@@ -7,11 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from seewhy.people.boxes import Detections, iou
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
+from seewhy.boxes.geometry import iou
+from seewhy.people.finders.finder import MIN_HEIGHT
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import MIN_HEIGHT, Judged, Network
+from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows
 from seewhy.people.training.examples import Example
 from seewhy.runtime.progress import progress
@@ -37,6 +39,10 @@ class Result:
     false_alarms: int
     miss_rate: float | None  # the log-average; there is none without people
 
+    @property
+    def mistakes(self) -> int:
+        return self.misses + self.false_alarms
+
     @classmethod
     def of(cls, evaluation: Evaluation, threshold: float) -> "Result":
         point, people = evaluation.at(threshold), evaluation.people
@@ -57,7 +63,11 @@ class Trained:
         """Whether it makes fewer mistakes, misses and false alarms together."""
         if self.before is None or self.after is None:
             return None
-        return self.after.misses + self.after.false_alarms < self.before.misses + self.before.false_alarms
+        return self.after.mistakes < self.before.mistakes
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.before and self.after and self.after.mistakes > self.before.mistakes)
 
 
 def score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> Result:

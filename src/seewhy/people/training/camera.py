@@ -8,7 +8,7 @@ from PIL import Image
 
 from seewhy.media.images import ImageSource
 from seewhy.people.camera.learning import SMALLEST_PART, Lesson, comparable
-from seewhy.people.camera.samples import Footage, Sample, sample_footage, sample_picture
+from seewhy.people.camera.samples import Footage, Look, Sample, sample_footage, sample_picture
 from seewhy.people.camera.sheet import by_place, draw_sheet
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
@@ -19,7 +19,7 @@ from seewhy.runtime.errors import SeewhyError, log
 #: A picture, and a box (x1, y1, x2, y2) in it or a point (x, y) of that box, which is no person.
 Mistake = tuple[ImageSource, Sequence[float]]
 
-_SHORT_SECONDS = 60
+_SHORTEST_SECONDS, _FEWEST_SAMPLES = 60, 3
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,7 @@ def teach_camera(
     seconds: float,
 ) -> Taught:
     """Add to what `model` remembers. A live source is watched for `seconds`."""
-    network = Network(model)
-
-    def look(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        judged = network.look(picture, min_height)
-        return judged.xyxy, judged.shares.sum(1)
-
+    look = looking(model, min_height)
     lesson = Lesson(model.camera, model.threshold)
     samples: list[Sample] = []
     before = after = heights = None
@@ -70,12 +65,32 @@ def teach_camera(
         _check_footage(samples)
         lesson.from_footage(samples)
         heights = lesson.heights(samples)
-    silenced = [
+    taught = replace(model, arrays={**model.arrays, **lesson.memory.arrays})
+    return Taught(
+        taught, after, before, silenced_by(lesson), draw_sheet(lesson.silenced, samples[0]), heights
+    )
+
+
+def looking(model: PeopleModel, min_height: float) -> Look:
+    network = Network(model.without_memory())
+
+    def look(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+        judged = network.judge(picture, min_height)
+        return judged.xyxy, judged.shares.sum(1)
+
+    return look
+
+
+def silenced_by(lesson: Lesson) -> list[Silenced]:
+    return [
         Silenced(best.xyxy.round(1).tolist(), round(best.score, 3), best.sample.name, 1 + len(others))
         for best, *others in by_place(lesson.silenced)
     ]
-    taught = replace(model, arrays={**model.arrays, **lesson.memory.arrays})
-    return Taught(taught, after, before, silenced, draw_sheet(lesson.silenced, samples[0]), heights)
+
+
+def is_long_enough(samples: Sequence[Sample]) -> bool:
+    """Whether footage can tell scenery from someone who stands still."""
+    return len(samples) >= _FEWEST_SAMPLES and samples[-1].time - samples[0].time >= _SHORTEST_SECONDS
 
 
 def _learn_empty(lesson: Lesson, samples: list[Sample], model: PeopleModel) -> tuple[Result, Result]:
@@ -102,14 +117,10 @@ def _learn_empty(lesson: Lesson, samples: list[Sample], model: PeopleModel) -> t
 
 
 def _check_footage(samples: list[Sample]) -> None:
-    if len(samples) < 3:
+    if not is_long_enough(samples):
         raise SeewhyError(
-            f"{samples[0].name}: is too little to tell what moves; give more, or name a box as --wrong"
-        )
-    if (seconds := samples[-1].time - samples[0].time) < _SHORT_SECONDS:
-        log.warning(
-            "the footage lasts only %.0f s, so someone who stands through it may be taken for scenery",
-            seconds,
+            f"{samples[0].name}: is too little to tell what moves from someone who stands still; give"
+            f" {_SHORTEST_SECONDS} seconds or {_FEWEST_SAMPLES} photos at least, or name a box as --wrong"
         )
     if np.median([len(comparable(each, samples)) for each in samples]) < SMALLEST_PART * len(samples):
         log.warning("the pictures do not show one scene; only a fixed camera can be learned")

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from seewhy.people.boxes import areas, as_boxes, covered, heights
+from seewhy.boxes.geometry import areas, as_boxes, covered, heights
 from seewhy.people.training.examples import Example
 
 #: What a box is to the losses. A detection may match an UNSURE person or lie in an IGNORED region unpunished.

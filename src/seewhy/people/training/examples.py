@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from PIL import Image
 
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.media.finding import find_media, is_video
-from seewhy.media.images import open_image
+from seewhy.media.images import encode_image, open_image
 from seewhy.media.video import read_frames, video_header
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.datasets.labels import read_dataset
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.progress import progress
 
@@ -118,9 +118,7 @@ class Loader:
             return Example(truth, picture)
         if path is not None:
             return Example(truth, path)
-        buffer = io.BytesIO()
-        picture.save(buffer, "JPEG", quality=92)
-        return Example(truth, buffer.getvalue())
+        return Example(truth, encode_image(picture, "JPEG", quality=92))
 
 
 def empty_footage(path: Path) -> list[Annotated]:

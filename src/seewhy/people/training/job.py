@@ -1,140 +1,167 @@
-"""What `people train` and `PeopleDetector.train` do. PyTorch is loaded only to learn from labels."""
+"""What `people train` and `PeopleDetector.train` do: train a network, teach it a camera's memory, or both."""
 
 import os
-import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from seewhy.boxes.datasets.labels import is_annotation_file
 from seewhy.media.finding import is_image, is_video
-from seewhy.media.opening import live_source
+from seewhy.media.live import live_source
 from seewhy.people.camera.samples import Footage
-from seewhy.people.datasets.labels import is_annotation_file
-from seewhy.people.network.model import PeopleModel, model_path
-from seewhy.people.network.running import MIN_HEIGHT, check_min_height
-from seewhy.people.training.calibration import Trained, score
+from seewhy.people.finders.finder import MIN_HEIGHT, check_min_height
+from seewhy.people.finders.loading import load_finder, model_files, own_network
+from seewhy.people.network.model import PeopleModel
+from seewhy.people.training.calibration import Trained
 from seewhy.people.training.camera import Mistake, Taught, teach_camera
 from seewhy.people.training.examples import read_data
 from seewhy.runtime.atomic import atomic_write, check_writable, is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError, log
 
 _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".pdf")
+_MINUTES, _MINUTES_FROM_SCRATCH = 5, 30
 
 
-def train_model(
-    datasets: Sequence[Path],
-    output: Path | None = None,
-    *,
-    start: PeopleModel | str | None = None,
-    teacher: str | None = None,
-    background: Footage | None = None,
-    footage: Footage | None = None,
-    wrong: Sequence[Mistake] = (),
-    sheet: Path | None = None,
-    negatives: Sequence[Path] = (),
-    classes: Sequence[str] | None = None,
-    minutes: float | None = None,
-    steps: int | None = None,
-    min_height: float = MIN_HEIGHT,
-    weights: Path | None = None,
-    device: str = "cpu",
-    seed: int = 0,
-) -> Trained:
-    """Adapt the model `start`, distil `teacher` into a thin one, or else train one from ImageNet's weights.
+@dataclass(frozen=True)
+class Request:
+    """The options of `people train`. Without `start`, labelled pictures train a new network."""
 
-    `background`, `footage` and `wrong` then teach it a camera, and make the result a `Taught`.
-    With an `output`, the model is written there, and a killed run goes on from the checkpoint beside it.
-    """
-    started = time.monotonic()
-    check_min_height(min_height)
-    if negatives and not datasets:
+    datasets: Sequence[Path] = ()
+    output: Path | None = None
+    start: PeopleModel | str | None = None
+    teacher: str | None = None
+    background: Footage | None = None
+    footage: Footage | None = None
+    wrong: Sequence[Mistake] = ()
+    sheet: Path | None = None
+    negatives: Sequence[Path] = ()
+    classes: Sequence[str] | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    min_height: float = MIN_HEIGHT
+    weights: Path | None = None
+    device: str = "cpu"
+    seed: int = 0
+
+    @property
+    def has_camera(self) -> bool:
+        return bool(self.background or self.footage or self.wrong)
+
+    @property
+    def checkpoint(self) -> Path | None:
+        return self.output and self.output.with_name(f"{self.output.name}.checkpoint")
+
+
+def train_model(request: Request) -> Trained:
+    """The result goes to the request's `output`, if it has one. A killed run goes on from its checkpoint."""
+    _check(request)
+    start = request.start or (None if request.datasets else "fast")
+    model = own_network(load_finder(start)).model if isinstance(start, str) else start
+    trained, footage, seconds = None, request.footage, 60 * (request.minutes or _MINUTES)
+    if request.datasets or request.teacher:
+        trained = _unless_worse(train_network(request, model), model, request)
+        model, footage = trained.model, footage if request.datasets else None  # a teacher has seen to it
+    if request.background or footage or request.wrong:
+        assert model is not None
+        taught = teach_camera(model, request.background, footage, request.wrong, request.min_height, seconds)
+        trained = replace(taught, before=trained.before, after=trained.after) if trained else taught
+        if request.output and not trained.is_worse:
+            trained.model.save(request.output)
+    assert trained is not None
+    if isinstance(trained, Taught) and (sheet := _sheet(request)):
+        with atomic_write(sheet) as temporary:
+            trained.sheet.save(temporary)
+        log.info("%s shows what the model has learned", sheet)
+    return trained
+
+
+def train_network(request: Request, start: PeopleModel | None) -> Trained:
+    """From labelled pictures, or from footage that a teacher labels. Only this needs PyTorch."""
+    # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    from seewhy.people.training import pipeline, pupil
+
+    plan = pipeline.Plan(
+        request.minutes or (_MINUTES if start else _MINUTES_FROM_SCRATCH),
+        start=start,
+        weights=request.weights,
+        min_height=request.min_height,
+        device=str(pipeline.check_device(request.device)),
+        seed=request.seed,
+        steps=request.steps,
+    )
+    if request.teacher and request.footage and not request.datasets:
+        return pupil.learn_from(load_finder(request.teacher), request.footage, plan, request.checkpoint)
+    if request.teacher:
+        plan = replace(plan, teacher=own_network(load_finder(request.teacher)).model)
+    empty = _files([request.background])
+    data = read_data(request.datasets, empty[0] if empty else None, request.classes, request.negatives)
+    if request.output:
+        check_writable(request.output, data.files, kind="people model")
+    return pipeline.train(data, plan, request.checkpoint)
+
+
+def _unless_worse(trained: Trained, start: PeopleModel | None, request: Request) -> Trained:
+    """Write the new model at once. One that is worse gives way to the old, and is kept beside the output."""
+    output = request.output
+    if trained.is_worse and start:
+        log.warning("the new model is worse on the held-out pictures, so the old one stays")
+        if output and not is_stream(output):
+            trained.model.save(beside := output.with_name(f"{output.name}.worse"))
+            log.info("%s holds the new one", beside)
+        trained = replace(trained, model=start)
+    if output and not (trained.is_worse and output.is_file()):
+        trained.model.save(output)
+    if request.checkpoint:
+        request.checkpoint.unlink(missing_ok=True)
+    return trained
+
+
+def _check(request: Request) -> None:
+    """Refuse before the work what would fail after it."""
+    check_min_height(request.min_height)
+    datasets, output = request.datasets, request.output
+    if request.negatives and not datasets:
         raise SeewhyError("photos without people alone would unlearn people; name a DATASET too")
-    has_camera = bool(background or footage or wrong)
-    if not datasets and not has_camera:
+    if not datasets and not request.has_camera:
         raise SeewhyError("nothing to learn from; name a DATASET, or give --footage, --background or --wrong")
-    if sheet and not has_camera:
-        raise SeewhyError("--sheet shows what --footage, --background or --wrong silenced; give one of them")
-    if teacher and not datasets:
-        raise SeewhyError("--teacher needs pictures to teach on; name a DATASET")
-    if (minutes is not None and not minutes > 0) or (steps is not None and steps < 1):
+    if request.sheet and not request.has_camera:
+        raise SeewhyError("--sheet shows what --footage, --background or --wrong taught; give one of them")
+    if request.teacher and not (datasets or request.footage):
+        raise SeewhyError("--teacher needs pictures to teach on; name a DATASET, or give --footage")
+    if not all(each is None or each > 0 for each in (request.minutes, request.steps)):
         raise SeewhyError("the minutes and the steps must be more than 0")
-    if datasets and not find_spec("torch"):
+    if (datasets or request.teacher) and not find_spec("torch"):
         raise SeewhyError('training needs PyTorch; in the seewhy checkout, run: pip install ".[train]"')
-    start = start or (None if datasets else "fast")
-    files = [Path(each) for each in (background, footage) if each and not live_source(os.fspath(each))]
+    files = _files([request.background, request.footage])
     for path in files:
         if not path.exists():
             raise BadFile(path, "no such file or folder; name a video or photos from the camera")
-    files += [Path(picture) for picture, _ in wrong if isinstance(picture, str | os.PathLike)]
+    files += [Path(picture) for picture, _ in request.wrong if isinstance(picture, str | os.PathLike)]
     if output:
-        models = [model_path(each) for each in (start, teacher) if isinstance(each, str)]
-        _check_output(output, datasets, [*models, *_inputs_among(files, output)])
-    if sheet:
-        _check_sheet(sheet, output, files)
-    elif output and has_camera and not is_stream(output):
-        sheet = output.with_name(f"{output.name}.silenced.png")
-    model = PeopleModel.load(start) if isinstance(start, str) else start
-
-    def taught(model: PeopleModel) -> Taught:
-        result = teach_camera(model, background, footage, wrong, min_height, 60 * (minutes or 5))
-        if output:
-            result.model.save(output)
-        if sheet:
-            with atomic_write(sheet) as temporary:
-                result.sheet.save(temporary)
-            log.info("%s shows what was silenced; check that no person is among it", sheet)
-        return result
-
-    if not datasets:
-        assert model is not None
-        result = taught(model)
-        if result.is_better is False and not (footage or wrong):
-            log.warning("the new model is no better on the held-out pictures, and may not be needed")
-        return result
-
-    # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    from seewhy.people.training import pipeline
-
-    plan = pipeline.Plan(
-        minutes or (5 if start else 30),
-        start=model,
-        teacher=PeopleModel.load(teacher) if teacher else None,
-        weights=weights,
-        min_height=min_height,
-        device=str(pipeline.check_device(device)),
-        seed=seed,
-        steps=steps,
-    )
-    empty = Path(background) if background and Path(background) in files else None
-    data = read_data(datasets, empty, classes, negatives)
-    checkpoint = output and output.with_name(f"{output.name}.checkpoint")
-    if output:
-        check_writable(output, data.files, kind="people model")
-    trained = pipeline.train(data, plan, checkpoint, started)
-    if output and checkpoint:  # at once, so that no fault in the camera's footage costs the training
-        trained.model.save(output)
-        checkpoint.unlink(missing_ok=True)
-    if not has_camera:
-        return trained
-    result = taught(trained.model)
-    after = score(result.model, data.held_out, min_height) if data.held_out else trained.after
-    return replace(result, before=trained.before, after=after)
+        named = (each for each in (request.start, request.teacher) if isinstance(each, str))
+        inputs = [*datasets, *(file for each in named for file in model_files(each))]
+        is_inside = any(output.resolve().is_relative_to(each.resolve()) for each in datasets)
+        inputs += [output] if is_inside and is_annotation_file(output) else _inputs_among(files, output)
+        check_writable(output, inputs, kind="people model")
+    if sheet := request.sheet:
+        if sheet.suffix.lower() not in _SHEET_SUFFIXES:
+            raise SeewhyError(f"{sheet}: a sheet is one of {', '.join(_SHEET_SUFFIXES)}; change the suffix")
+        if output and sheet.resolve() == output.resolve():
+            raise SeewhyError(f"{sheet}: is named for two outputs; give each its own file")
+        check_writable(sheet, _inputs_among(files, sheet))
 
 
-def _check_output(output: Path, datasets: Sequence[Path], others: Sequence[Path]) -> None:
-    inside = any(output.resolve().is_relative_to(each.resolve()) for each in datasets)
-    labels = [output] if inside and is_annotation_file(output) else []
-    check_writable(output, [*datasets, *others, *labels], kind="people model")
+def _sheet(request: Request) -> Path | None:
+    if request.sheet or not request.output or is_stream(request.output):
+        return request.sheet
+    kind = "taught" if request.teacher and not request.datasets else "silenced"
+    return request.output.with_name(f"{request.output.name}.{kind}.png")
 
 
-def _check_sheet(sheet: Path, output: Path | None, files: Sequence[Path]) -> None:
-    if sheet.suffix.lower() not in _SHEET_SUFFIXES:
-        raise SeewhyError(f"{sheet}: a sheet is one of {', '.join(_SHEET_SUFFIXES)}; change the suffix")
-    if output and sheet.resolve() == output.resolve():
-        raise SeewhyError(f"{sheet}: is named for two outputs; give each its own file")
-    check_writable(sheet, _inputs_among(files, sheet))
+def _files(footage: Sequence[Footage | None]) -> list[Path]:
+    return [Path(each) for each in footage if each and not live_source(os.fspath(each))]
 
 
 def _inputs_among(files: Sequence[Path], output: Path) -> list[Path]:

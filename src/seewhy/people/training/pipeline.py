@@ -3,16 +3,17 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from seewhy.people.finders.finder import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import MIN_HEIGHT, Network
+from seewhy.people.network.running import Network
 from seewhy.people.training.calibration import (
     GALLERY_PICTURES,
     Result,
@@ -52,6 +53,7 @@ class Plan:
     device: str = "cpu"
     seed: int = 0
     steps: int | None = None  # in place of the minutes
+    started: float = field(default_factory=time.monotonic)  # from when the minutes count
 
     def __post_init__(self) -> None:
         if self.start and self.teacher and self.start.architecture != thin_shape(self.teacher.architecture):
@@ -62,14 +64,10 @@ def train(
     data: Data,
     plan: Plan,
     checkpoint: Path | None = None,
-    started: float | None = None,
     learner: Learner | None = None,
 ) -> Trained:
-    """Train within `plan.minutes` of `started`, a reading of `time.monotonic`.
-
-    `learner` takes the place of the one that the plan describes.
-    """
-    deadline = (started or time.monotonic()) + 60 * plan.minutes
+    """`learner` takes the place of the one that the plan describes."""
+    deadline = plan.started + 60 * plan.minutes
     if not data.held_out:
         log.warning("too few pictures to hold any out: the figures are of the pictures that were learned")
     held_out = data.held_out or [*chain(*data.datasets), *data.background]
@@ -82,12 +80,7 @@ def train(
     if plan.start and plan.start.camera:
         model = replace(model, arrays={**model.arrays, **plan.start.camera.arrays})
         after = score(model, held_out, plan.min_height)
-    trained = Trained(replace(model, training={**model.training, "held_out": asdict(after)}), after, before)
-    if trained.is_better is False:
-        log.warning(
-            "the new model is no better on the held-out pictures; keep the old one, or give it more to learn"
-        )
-    return trained
+    return Trained(replace(model, training={**model.training, "held_out": asdict(after)}), after, before)
 
 
 def check_device(name: str) -> torch.device:

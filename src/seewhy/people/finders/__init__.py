@@ -1,0 +1,1 @@
+"""Whatever turns pictures into `Detections`: our network, saved boxes, and other makers' detectors."""

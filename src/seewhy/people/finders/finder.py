@@ -1,0 +1,65 @@
+"""What the rest of the people job asks of a detector."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from seewhy.boxes.detections import Detections
+from seewhy.media.frames import Frame
+from seewhy.runtime.errors import SeewhyError
+
+#: The shortest people that are looked for, in pixels: by default, and at the least. The picture is enlarged
+#: to make short people visible, and the time grows with the square of that.
+MIN_HEIGHT, LEAST_MIN_HEIGHT = 50, 10
+#: People down to this share of `min_height` are still reported, as the Caltech protocol expects.
+HEIGHT_SLACK = 0.8
+#: The threshold for a detector that we know nothing of.
+FOREIGN_THRESHOLD = 0.35
+
+
+def check_min_height(min_height: float) -> None:
+    if not LEAST_MIN_HEIGHT <= min_height < math.inf:
+        raise SeewhyError(f"min_height is {min_height}; it must be {LEAST_MIN_HEIGHT} pixels or more")
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise SeewhyError(f"the threshold is {threshold}; it must be a probability, from 0 to 1")
+
+
+class Cost(Enum):
+    """What a finder's time grows with. That decides how much of a video it is shown."""
+
+    NOTHING = auto()  #: it gets every frame
+    FRAMES = auto()  #: it gets the frames in which something has changed
+    AREA = auto()  #: it gets the parts of a frame that have changed
+
+
+class Region(NamedTuple):
+    """A part of a frame, in whole pixels, and the shortest people to look for in it."""
+
+    box: tuple[int, int, int, int]
+    min_height: float
+
+
+class Finder(ABC):
+    """Turns a picture into `Detections`, best first, in the pixels of `frame.image`.
+
+    Threads share a finder, and a cluster's workers get it pickled.
+    """
+
+    #: The least score that is reported unless the user chooses another.
+    threshold: float
+    cost = Cost.FRAMES
+    #: The classes that were asked for. With none, it finds people, and its boxes have no `class_name`.
+    classes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
+        """All that scores `threshold` or more in a photo or a frame of video."""
+
+    def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
+        """The same for each region, in the whole frame's pixels. Only asked if the cost is `AREA`."""
+        raise NotImplementedError

@@ -1,0 +1,37 @@
+"""The finder that `-m` names."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from seewhy.boxes.classes import people_among
+from seewhy.people.finders.detr import Detr
+from seewhy.people.finders.finder import Finder
+from seewhy.people.finders.onnx_file import OnnxFile
+from seewhy.people.network.model import PeopleModel, model_path
+from seewhy.people.network.running import Network
+from seewhy.runtime.errors import SeewhyError
+
+DETR = "detr"
+
+
+def load_finder(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> Finder:
+    """A model by its name, a file of ours, or an ONNX file."""
+    if model == DETR:
+        return Detr(classes)
+    if Path(model).suffix.lower() == ".onnx":
+        return OnnxFile(Path(model), classes)
+    if set(classes) - people_among(classes):
+        raise SeewhyError(f"{model}: finds only people; for other classes, use -m detr or an ONNX file")
+    return Network(PeopleModel.load(model), named=bool(classes))
+
+
+def own_network(finder: Finder) -> Network:
+    if not isinstance(finder, Network):
+        raise SeewhyError("only seewhy's own models can do this; use fast, accurate or one that you trained")
+    return finder
+
+
+def model_files(model: str | os.PathLike[str]) -> list[Path]:
+    """What a run must not overwrite, and what must not change before it is resumed."""
+    return [] if model == DETR else [model_path(model)]

@@ -1,0 +1,166 @@
+"""The way of a frame: read it, find the people in it, and follow them.
+
+`detect`, `track` and learning from footage all call `sightings_in`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seewhy.boxes.detections import Detections
+from seewhy.media.frames import Frame, StillFrame
+from seewhy.media.images import open_image
+from seewhy.media.live import Outage
+from seewhy.people.finders.finder import MIN_HEIGHT, Cost, Finder, check_min_height, check_threshold
+from seewhy.people.footage import resuming
+from seewhy.people.footage.sources import Source, pieces
+from seewhy.people.sighting import Sighting, Sightings
+from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
+from seewhy.runtime.journal import Journal
+from seewhy.runtime.mapping import map_files
+
+if TYPE_CHECKING:
+    from seewhy.people.tracking.tracker import Tracker
+
+#: A frame of a video, None for a photo, or the fault at which a video ended.
+_Item = tuple[Source, Frame | BadFile | None]
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to look for, and in which frames: `start`, `start + every` and so on."""
+
+    finder: Finder = field(repr=False)
+    threshold: float | None = None  #: the finder's own, if None
+    min_height: float = MIN_HEIGHT
+    every: int = 1
+    start: int = 0
+
+    def __post_init__(self) -> None:
+        check_threshold(self.least_score)
+        check_min_height(self.min_height)
+        if not (self.every >= 1 and self.every % 1 == 0):
+            raise SeewhyError(f"every is {self.every}; it must be a whole number of frames, 1 or more")
+
+    @property
+    def least_score(self) -> float:
+        return self.finder.threshold if self.threshold is None else self.threshold
+
+
+def sightings_in(
+    sources: Sequence[Source],
+    search: Search,
+    tracker: "Tracker | None" = None,
+    *,
+    hindsight: bool = False,
+    scheduler: str | None = None,
+    journal: Journal | None = None,
+    watch: Callable[[Iterator[Sighting]], Iterator[Sighting]] | None = None,
+) -> Sightings:
+    """A sighting for each photo and frame, in order. A `tracker` follows one video.
+
+    What a `journal` holds of an interrupted run is not looked for again. `watch` can show the progress.
+    """
+    if tracker is not None:  # it wants weak boxes too, and only where something has changed
+        search = replace(search, threshold=tracker.weakest)
+        if search.finder.cost is not Cost.NOTHING:
+            from seewhy.people.finders.changes import (
+                ChangesOnly,  # SciPy takes 0.2 s, and `detect` needs none
+            )
+
+            search = replace(search, finder=ChangesOnly(search.finder, tracker.threshold, tracker.is_opening))
+
+    def found(sources: Sequence[Source]) -> Sightings:
+        if scheduler is not None:
+            return _on_cluster(sources, search, scheduler)
+        if tracker is not None or sources[0].live:  # each answer depends on the last, or must not wait
+            return _one_by_one(sources[0], search)
+        return _on_all_cores(sources, search)
+
+    with closing(found(sources) if journal is None else resuming.journalled(sources, found, journal)) as seen:
+        sightings = seen if watch is None else watch(seen)
+        if tracker is not None:
+            sightings = tracker.follow(with_pictures(sightings, sources), hindsight and not sources[0].live)
+        yield from sightings
+
+
+def with_pictures(sightings: Iterable[Sighting], sources: Sequence[Source]) -> Sightings:
+    """Read again the pictures that were not decoded just now."""
+    number, frames = None, iter(tuple[Frame | Outage, ...]())
+    for sighting in sightings:
+        source = sources[sighting.source]
+        if sighting.picture is None and sighting.frame is None:
+            sighting = replace(sighting, picture=StillFrame(open_image(source.path)))
+        elif sighting.picture is None and not sighting.is_gap:
+            if source.number != number:
+                number, frames = source.number, replace(source, start=sighting.frame or 0, pause=0).frames()
+            picture = next(
+                (each for each in frames if isinstance(each, Frame) and each.index == sighting.frame), None
+            )
+            if picture is None:
+                raise SeewhyError(f"{source.path}: changed while it was being read; run again")
+            sighting = replace(sighting, picture=picture)
+        yield sighting
+
+
+def _look(source: Source, frame: Frame, search: Search) -> Sighting:
+    clock = datetime.now().astimezone().isoformat(timespec="milliseconds") if source.live else None
+    found = search.finder.find(frame, search.least_score, search.min_height)
+    found = found if frame.pixel_aspect == 1 else _unstretched(found, frame.stretch)
+    index, time = (frame.index, frame.time) if source.is_video else (None, None)
+    return replace(source.sighting(index, time, frame.size, found), picture=frame, clock=clock)
+
+
+@lru_cache(maxsize=1)  # the very same boxes stay the very same, which the tracker goes by
+def _unstretched(found: Detections, stretch: tuple[float, float]) -> Detections:
+    return replace(found, xyxy=found.xyxy / np.array(stretch * 2, np.float32))
+
+
+def _one_by_one(source: Source, search: Search) -> Sightings:
+    last = None
+    try:
+        for frame in source.frames(search.every, search.start) if source.is_video else [_photo(source)]:
+            if isinstance(frame, Frame):
+                yield (last := _look(source, frame, search))
+            elif last is not None:
+                yield last.gap_after(frame.seconds)
+    except BadFile as error:
+        report_skipped(error)
+
+
+def _on_all_cores(sources: Sequence[Source], search: Search) -> Sightings:
+    def items() -> Iterator[_Item]:
+        for source in sources:
+            try:
+                frames = source.frames(search.every, search.start) if source.is_video else [None]
+                yield from ((source, frame) for frame in frames if not isinstance(frame, Outage))
+            except BadFile as error:  # passed on, so that it is named after the frames before it
+                yield source, error
+
+    def look(item: _Item) -> Sighting:
+        source, frame = item
+        if isinstance(frame, BadFile):
+            raise frame
+        sighting = _look(source, frame or _photo(source), search)
+        return sighting if frame else replace(sighting, picture=None)  # a photo may be huge
+
+    yield from (sighting for _, sighting in map_files(look, items()))
+
+
+def _on_cluster(sources: Sequence[Source], search: Search, scheduler: str) -> Sightings:
+    stretches = (piece for source in sources for piece in pieces(source, search.every))
+    for _, sightings in map_files(partial(_without_pictures, search=search), stretches, scheduler):
+        yield from sightings
+
+
+def _without_pictures(source: Source, search: Search) -> list[Sighting]:
+    return [replace(each, picture=None) for each in _one_by_one(source, search)]
+
+
+def _photo(source: Source) -> Frame:
+    return StillFrame(open_image(source.path))

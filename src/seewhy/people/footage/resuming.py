@@ -1,0 +1,33 @@
+"""Keeping what was found in a journal, from which an interrupted run goes on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from seewhy.boxes.detections import Detections
+from seewhy.people.footage.sources import Source
+from seewhy.people.sighting import Sightings
+from seewhy.runtime.journal import Journal
+
+
+def journalled(
+    sources: Sequence[Source], look: Callable[[Sequence[Source]], Sightings], journal: Journal
+) -> Sightings:
+    """The sightings that the journal holds, and then those of a `look` at the rest, which are added to it.
+
+    A record has no boxes where they are the very same as the last, as in a still scene.
+    """
+    last, found = None, Detections.empty()
+    for number, frame, time, size, boxes in journal.replay():
+        found = found if boxes is None else Detections(**boxes)
+        yield (last := sources[number].sighting(frame, time, tuple(size), found))
+    if last is not None:
+        rest = [] if last.frame is None else [replace(sources[last.source], start=last.frame + 1)]
+        sources = [*rest, *sources[last.source + 1 :]]
+    for each in look(sources) if sources else ():
+        boxes = None
+        if each.detections is not found:
+            found = each.detections
+            arrays = {"xyxy": found.xyxy, "confidence": found.confidence, "class_name": found.class_name}
+            boxes = {name: array.tolist() for name, array in arrays.items() if array is not None}
+        journal.append([each.source, each.frame, each.time, each.size, boxes])
+        yield each

@@ -1,0 +1,108 @@
+"""Drawing people, zones and lines on a picture."""
+
+import colorsys
+from collections import Counter, defaultdict, deque
+from functools import lru_cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.geometry import feet
+from seewhy.people.sighting import Sighting
+
+Colour = tuple[int, int, int]
+
+_BOX, _MARK = (60, 230, 90), (255, 200, 0)
+_TRAIL_SECONDS = 3
+
+
+def colour_of(person: int) -> Colour:
+    """Neighbouring ids get far-apart hues."""
+    red, green, blue = colorsys.hsv_to_rgb(person * 0.618 % 1, 0.7, 1)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+class Artist:
+    """Draws on a video's frames in turn: boxes, scores or ids, trails, and the marks with their counts."""
+
+    def __init__(self) -> None:
+        self._trails: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
+        self._crossings: Counter[tuple[str, str]] = Counter()
+
+    def draw(self, sighting: Sighting) -> Image.Image | None:
+        """None for a gap, which has no picture of its own."""
+        self._crossings.update(
+            (each["name"], each["direction"]) for each in sighting.events if "direction" in each
+        )
+        picture = None if sighting.is_gap else Image.fromarray(sighting.pixels)
+        if picture is not None:
+            pen = _Pen(picture)
+            pen.marks(sighting, self._crossings)
+            for person, (x, y) in zip(sighting.ids, feet(sighting.detections.xyxy).tolist(), strict=False):
+                (trail := self._trails[person]).append((sighting.seconds, x, y))
+                while trail[0][0] < sighting.seconds - _TRAIL_SECONDS:
+                    trail.popleft()
+                pen.path([point[1:] for point in trail], colour_of(person))
+            pen.people(sighting.detections)
+        for person in sighting.gone:
+            self._trails.pop(person, None)
+        return picture
+
+
+def draw_people(picture: Image.Image, found: Detections) -> None:
+    _Pen(picture).people(found)
+
+
+def draw_person(sighting: Sighting, person: int) -> Image.Image:
+    """The picture with its zones and lines, and one person's box."""
+    pen = _Pen(Image.fromarray(sighting.pixels))
+    pen.marks(sighting, None)
+    pen.people(sighting.detections[sighting.detections.tracker_id == person])
+    return pen.picture
+
+
+class _Pen:
+    """Draws on a picture, in strokes that suit its size."""
+
+    def __init__(self, picture: Image.Image) -> None:
+        self.picture = picture
+        self._draw = ImageDraw.Draw(self.picture)
+        self._stroke = max(2, round((self.picture.width * self.picture.height) ** 0.5 / 350))
+        self._font = _font(7 + 3 * self._stroke)
+
+    def people(self, found: Detections) -> None:
+        for index, box in reversed(list(enumerate(found.xyxy.tolist()))):  # the best on top
+            person = None if found.tracker_id is None else int(found.tracker_id[index])
+            colour = _BOX if person is None else colour_of(person)
+            self._draw.rectangle(box, outline=colour, width=self._stroke)
+            text = f"{found.confidence[index]:.2f}" if person is None else f"#{person}"
+            name = "" if found.class_name is None else f"{found.class_name[index]} "
+            self._label(name + text, box[0], box[1], colour)
+
+    def marks(self, sighting: Sighting, crossings: Counter[tuple[str, str]] | None) -> None:
+        for zone in sighting.marks.zones:
+            self.path([*zone.corners, zone.corners[0]], _MARK)
+            people = sighting.occupancy.get(zone.name, zone.holds(sighting.detections.xyxy).sum())
+            self._label(f"{zone.name}: {people}", *zone.corners[0], _MARK)
+        for line in sighting.marks.lines:
+            self.path(list(line.corners), _MARK)
+            self._draw.polygon(line.arrow(6 * self._stroke), _MARK)
+            text = line.name
+            if crossings is not None:
+                text += f": {crossings[line.name, 'in']} in, {crossings[line.name, 'out']} out"
+            self._label(text, *min(line.corners, key=lambda corner: corner[1]), _MARK)
+
+    def path(self, points: list[tuple[float, float]], colour: Colour) -> None:
+        self._draw.line(points, colour, self._stroke)
+
+    def _label(self, text: str, x: float, y: float, colour: Colour) -> None:
+        text, stroke = text.encode(errors="replace").decode(), self._stroke
+        width, height = (side + stroke for side in self._draw.textbbox((stroke, 0), text, self._font)[2:])
+        x, y = max(0, min(x, self.picture.width - width)), max(0, y - height)
+        self._draw.rectangle((x, y, x + width, y + height), colour)
+        self._draw.text((x + stroke, y), text, "black", self._font)
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)

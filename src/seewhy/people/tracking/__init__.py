@@ -1,0 +1,1 @@
+"""Giving people ids and counting them. `tracker.py` is the way in."""

@@ -1,0 +1,174 @@
+"""Deciding who is who: `LiveIds` as the frames come, and `HindsightIds` once the next minutes are known.
+
+Both follow boxes from frame to frame (`following`), which goes wrong where people meet or are hidden, and
+then decide which trail continues which by motion and by the colours of clothes (`linking`).
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.geometry import heights
+from seewhy.people.motion import camera_shift
+from seewhy.people.sighting import Sighting, Step
+from seewhy.people.tracking.following import Follower, Observed, Track
+from seewhy.people.tracking.linking import LONGEST_GAP, link, link_odds
+from seewhy.people.tracking.trails import PERSON_EVIDENCE, Trail, as_xyxy, colours_in, joined
+
+#: Hindsight reaches over this many seconds of footage at a time, which bounds the memory.
+_BATCH_SECONDS = 300
+#: A live track that the detector misses keeps its box for this many seconds.
+_COASTING_SECONDS = 0.3
+#: The camera's own motion is measured on a picture about this many pixels wide.
+_SHIFT_WIDTH = 192
+_AT_SIDE = 0.15  # heights between a box and the picture's side
+
+#: An id, a box in the tracker's pixels, a score and a class.
+_Person = tuple[int, np.ndarray, float, str]
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """From a frame's pixels to the tracker's: those of the first frame, had the camera kept still."""
+
+    scale: np.ndarray  # (4,), as is the offset
+    offset: np.ndarray
+
+    def in_frame(self, xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return ((xyxy - self.offset) / self.scale).clip(0, size * 2)
+
+    def showing(self, sighting: Sighting, people: Sequence[_Person]) -> Sighting:
+        ids, boxes, scores, classes = (np.array([each[n] for each in people]) for n in range(4))
+        xyxy = self.in_frame(boxes.reshape(-1, 4), sighting.size)
+        found = Detections(xyxy, scores, ids, None if sighting.detections.class_name is None else classes)
+        is_in_view = (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
+        return replace(sighting, detections=found[is_in_view], untracked=sighting.detections)
+
+
+class _Ids:
+    """One unbroken stretch of footage, from its `first` sighting. New ids are taken from `numbers`."""
+
+    _cutting: bool
+
+    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+        self._follower, self._numbers = Follower(threshold, self._cutting, first.seconds), numbers
+        self._first_size, self._view = first.size, _View(np.ones(4), np.zeros(4))
+        self._grey = np.empty((0, 0), np.uint8)
+        self._observed: tuple[Detections, Observed] | None = None
+
+    def _follow(self, sighting: Sighting, is_opening: bool) -> None:
+        # The very same boxes come again while nothing moves.
+        if self._observed is None or self._observed[0] is not sighting.detections:
+            self._observed = sighting.detections, self._observe(sighting)
+        self._follower.update(sighting.frame or 0, sighting.seconds, self._observed[1], is_opening)
+
+    def _observe(self, sighting: Sighting) -> Observed:
+        found, picture, width = sighting.detections, sighting.picture, sighting.size[0]
+        scale, offset = np.tile(np.divide(self._first_size, sighting.size), 2), self._view.offset
+        if picture is not None:
+            step = max(1, width // _SHIFT_WIDTH)
+            earlier, self._grey = self._grey, picture.grey(step)
+            offset = offset - np.tile(camera_shift(earlier, self._grey), 2) * step * scale
+        self._view, margin = _View(scale, offset), _AT_SIDE * heights(found.xyxy)
+        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > width - margin)
+        colours = colours_in(picture, found.xyxy)
+        return Observed(found.xyxy * scale + offset, found.confidence, found.classes, colours, is_at_side)
+
+
+class LiveIds(_Ids):
+    """A track gets an id once it has proved to be a person: that of someone lost nearby, or a new one."""
+
+    _cutting = False
+
+    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+        super().__init__(first, threshold, numbers)
+        self._people: dict[int, Track] = {}
+
+    def add(self, sighting: Sighting, is_opening: bool) -> list[Sighting]:
+        self._follow(sighting, is_opening)
+        follower, people, time, lead_in = self._follower, self._people, sighting.seconds, {}
+        for track in follower.tracks[:]:
+            if track.trail.evidence >= PERSON_EVIDENCE and track not in people.values():
+                number = self._lost_as(track) or next(self._numbers)
+                if number in people:
+                    follower.forget(people[number])
+                people[number], lead_in[number] = track, self._steps(track.trail, sighting.size)[:-1]
+            track.trail.trim(time - LONGEST_GAP)
+        gone = tuple(number for number, track in people.items() if time - track.seen > LONGEST_GAP)
+        for number in gone:
+            del people[number]
+        shown = [
+            (number, follower.box_of(track), track.trail.rows[-1].score, track.trail.class_name)
+            for number, track in people.items()
+            if time - track.seen <= _COASTING_SECONDS and track in follower.tracks
+        ]
+        return [replace(self._view.showing(sighting, shown), lead_in=lead_in, gone=gone)]
+
+    def finish(self) -> list[Sighting]:
+        return []
+
+    def _lost_as(self, track: Track) -> int | None:
+        """The id of the lost person whom a new track most likely continues, if any."""
+        if not self._people:
+            return None
+        odds = link_odds([each.trail.end() for each in self._people.values()], [track.trail.start()])[:, 0]
+        return list(self._people)[odds.argmax()] if odds.max() > 0 else None
+
+    def _steps(self, trail: Trail, size: tuple[int, int]) -> list[Step]:
+        boxes = self._view.in_frame(as_xyxy(trail.path(np.array([row.time for row in trail.rows]))[0]), size)
+        return [Step(row.frame, row.time, box) for row, box in zip(trail.rows, boxes.tolist(), strict=True)]
+
+
+class HindsightIds(_Ids):
+    """Link trails by what came before and after, fill in where people were hidden, and smooth their paths."""
+
+    _cutting = True
+
+    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+        super().__init__(first, threshold, numbers)
+        self._waiting: list[tuple[Sighting, _View]] = []
+
+    def add(self, sighting: Sighting, is_opening: bool) -> list[Sighting]:
+        """The sightings that are settled by now, without their pictures."""
+        self._follow(sighting, is_opening)
+        self._waiting.append((replace(sighting, picture=None), self._view))
+        if sighting.seconds - self._waiting[0][0].seconds <= _BATCH_SECONDS:
+            return []
+        horizon = sighting.seconds - 2 * LONGEST_GAP  # what comes later can change nothing before this
+        settled = self._settle(sum(each.seconds <= horizon for each, _ in self._waiting))
+        self._follower.forget_before(horizon - 2 * LONGEST_GAP)
+        return settled
+
+    def finish(self) -> list[Sighting]:
+        return self._settle(len(self._waiting))
+
+    def _settle(self, done: int) -> list[Sighting]:
+        """The first `done` frames, with their people. Trails remember their id, for the next batch."""
+        trails, times = self._follower.trails, np.array([each.seconds for each, _ in self._waiting])
+        people: dict[int, list[_Person]] = defaultdict(list)
+        gone, taken = defaultdict(list), set()
+        earlier = {trail.person for trail in trails if trail.person and trail.last >= times[0]}
+        for chain in link(trails):
+            whole = joined(chain)
+            known = [trail.person for trail in chain if trail.person and trail.person not in taken]
+            first, stop = bisect_left(times, whole.first), bisect_right(times, whole.last)
+            if first >= min(stop, done) or not (known or whole.evidence >= PERSON_EVIDENCE):
+                continue
+            taken.add(number := known[0] if known else next(self._numbers))
+            for trail in chain:
+                trail.person = number
+            boxes, scores = whole.path(times[first:stop])
+            for index, box, score in zip(range(first, done), as_xyxy(boxes), scores, strict=False):
+                people[index].append((number, box, score, whole.class_name))
+            if times[-1] - whole.last > _COASTING_SECONDS:  # or else the end cuts them short
+                gone[stop - 1].append(number)
+        gone[0] += earlier - taken
+        settled, self._waiting = self._waiting[:done], self._waiting[done:]
+        return [
+            replace(view.showing(sighting, people[index]), gone=tuple(gone[index]))
+            for index, (sighting, view) in enumerate(settled)
+        ]

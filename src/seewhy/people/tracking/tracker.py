@@ -1,0 +1,146 @@
+"""The tracker: from any detector's boxes to ids, and to events at zones and lines."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+from seewhy.boxes.detections import Detections
+from seewhy.media.frames import Frame
+from seewhy.media.images import ImageSource, load_image
+from seewhy.people.finders.finder import FOREIGN_THRESHOLD, LEAST_MIN_HEIGHT, check_threshold
+from seewhy.people.marks import GivenMarks, Marks
+from seewhy.people.sighting import Event, Sighting, Sightings
+from seewhy.people.tracking.counting import EventCounter
+from seewhy.people.tracking.following import WEAKEST
+from seewhy.people.tracking.identities import HindsightIds, LiveIds
+from seewhy.people.tracking.linking import LONGEST_GAP
+from seewhy.runtime.errors import SeewhyError
+
+if TYPE_CHECKING:
+    import supervision
+
+#: Whoever is there in these first seconds counts without having moved.
+_OPENING_SECONDS = 1
+#: Footage breaks off where no frame comes for `LONGEST_GAP` seconds, and for so many times the last pause.
+_BREAK_PAUSES = 3
+_UNKNOWN_SIZE = (10**6, 10**6)  # so that no box is near the right or the bottom edge
+
+
+class Tracker:
+    """Gives ids to the boxes of one video, and tells who entered, left and crossed.
+
+    `zones` and `lines` give points by name, in pixels or in shares of the picture. Shares need the pictures,
+    or their `size` as (width, height). A stay of under `dwell` seconds does not count. A box starts a track
+    from a score of `threshold`, and weaker ones down to `weakest` continue one. `rate` is in frames a second.
+    `min_height` is the detector's: a mark that nobody so tall can stand on is refused.
+    """
+
+    def __init__(
+        self,
+        rate: float = 25,
+        *,
+        zones: GivenMarks = (),
+        lines: GivenMarks = (),
+        dwell: float = 0,
+        threshold: float = FOREIGN_THRESHOLD,
+        size: tuple[int, int] | None = None,
+        min_height: float = LEAST_MIN_HEIGHT,
+    ) -> None:
+        check_threshold(threshold)
+        if not 0 < rate < math.inf:
+            raise SeewhyError(f"rate is {rate}; it must be a number of frames a second")
+        if not 0 <= dwell < math.inf:
+            raise SeewhyError(f"dwell is {dwell}; it must be a number of seconds")
+        self.rate, self.threshold, self.weakest = rate, threshold, WEAKEST * threshold
+        self.marks = Marks.parse(zones, lines)
+        #: What became certain in the latest `update` or `finish`.
+        self.events: list[Event] = []
+        #: How many are in each zone.
+        self.occupancy = {zone.name: 0 for zone in self.marks.zones}
+        #: How many so far, by a line's name and "in" or "out", or by a zone's name and "enter" or "leave".
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self._size, self._min_height = None if size is None else (int(size[0]), int(size[1])), min_height
+        self._first_size: tuple[int, int] | None = None
+        self._numbers, self._counter = count(1), EventCounter(dwell)
+        self._ids: LiveIds | HindsightIds | None = None  # of the unbroken stretch that began at `_start`
+        self._start = self._pause = 0.0
+        self._last: Sighting | None = None
+
+    def update(
+        self,
+        detections: "Detections | supervision.Detections",
+        picture: ImageSource | None = None,
+        time: float | None = None,
+    ) -> Detections:
+        """Take the next frame's boxes, and return the tracked ones, with their `tracker_id`.
+
+        With the RGB `picture`, people are also told apart by their colours. `time` is in seconds, for frames
+        that do not come at an even `rate`.
+        """
+        frame = 0 if self._last is None else (self._last.frame or 0) + 1
+        earlier = -math.inf if self._last is None else self._last.seconds
+        time = round(frame / self.rate if time is None else time, 6)
+        if not earlier < time < math.inf:
+            raise SeewhyError(f"time is {time}, after {earlier}; it must rise from frame to frame")
+        shown = None if picture is None else Frame(frame, time, load_image(picture))
+        self._size = shown.size if shown else self._size
+        if self._size is None and any(mark.is_in_shares for mark in self.marks):
+            raise SeewhyError(
+                "marks in shares need the picture's size; pass the picture, or size=(width, height)"
+            )
+        found = (
+            detections[:] if isinstance(detections, Detections) else Detections.from_supervision(detections)
+        )
+        sighting = Sighting("", frame, time, found, size=self._size or _UNKNOWN_SIZE, picture=shown)
+        return self._told(self._add(sighting, LiveIds))[-1].detections
+
+    def finish(self) -> list[Event]:
+        """End the video: everyone who is in a zone leaves it. Returns the last `events`."""
+        self._told(self._break_off())
+        return self.events
+
+    def follow(self, sightings: Iterable[Sighting], hindsight: bool) -> Sightings:
+        """`update` and `finish` for the pipeline. With `hindsight`, the answers come minutes later."""
+        for sighting in sightings:
+            yield from self._told(self._add(sighting, HindsightIds if hindsight else LiveIds))
+        yield from self._told(self._break_off())
+
+    def is_opening(self, time: float) -> bool:
+        """Whether a frame at this time would be among the first of an unbroken stretch."""
+        return self._ids is None or self._is_break(time) or time <= self._start + _OPENING_SECONDS
+
+    def _add(self, sighting: Sighting, kind: type[LiveIds | HindsightIds]) -> list[Sighting]:
+        time = sighting.seconds
+        ended = self._break_off() if self._is_break(time) else []
+        if sighting.is_gap:
+            return ended or [replace(sighting, occupancy=self.occupancy)]
+        if self._first_size is None:
+            self._first_size = sighting.size
+            if sighting.size != _UNKNOWN_SIZE:
+                self.marks.check(sighting.size, self._min_height)
+        sighting = replace(sighting, marks=self.marks.placed(sighting.size, self._first_size))
+        if self._ids is None:
+            self._ids, self._start = kind(sighting, self.threshold, self._numbers), time
+        self._pause, self._last = time - (self._last or sighting).seconds, sighting
+        return ended + [self._counter.add(each) for each in self._ids.add(sighting, self.is_opening(time))]
+
+    def _is_break(self, time: float) -> bool:
+        return self._last is not None and time - self._last.seconds > max(
+            LONGEST_GAP, _BREAK_PAUSES * self._pause
+        )
+
+    def _break_off(self) -> list[Sighting]:
+        if self._ids is None or self._last is None:
+            return []
+        rest, self._ids = [self._counter.add(each) for each in self._ids.finish()], None
+        return [*rest, self._counter.add(self._last.gap_after())]
+
+    def _told(self, sightings: list[Sighting]) -> list[Sighting]:
+        self.events = [event for each in sightings for event in each.events]
+        self.counts.update((each["name"], each.get("direction") or each["event"]) for each in self.events)
+        if sightings:
+            self.occupancy = dict(sightings[-1].occupancy)
+        return sightings

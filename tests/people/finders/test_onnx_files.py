@@ -1,0 +1,129 @@
+"""Graphs that answer in each maker's layout with one car and one person, and our own export."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from clips import write_video
+from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
+from street import street
+
+from seewhy import PeopleDetector, SeewhyError
+from seewhy.boxes.geometry import iou
+
+SIDE, CELLS = 128, 16 * 16 + 8 * 8 + 4 * 4
+PHOTO = Image.new("RGB", (256, 128))
+BOXES = np.array([[40, 20, 80, 110], [120, 50, 220, 110]])  # in the photo
+NAMES = {"names": "{0: 'person', 1: 'car'}"}
+
+
+def corners(fit):
+    scale, top = {"centred": (0.5, 32), "top left": (0.5, 0), "stretched": ([0.5, 1] * 2, 0)}[fit]
+    return BOXES * scale + [0, top] * 2
+
+
+def middles(fit):
+    boxes = corners(fit)
+    return np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])
+
+
+def scores(count, classes):
+    return 0.9 * np.eye(count)[list(classes)]
+
+
+def table(rows, *columns):
+    found = np.column_stack(columns)
+    return np.pad(found, [(0, rows - 2), (0, 0)])
+
+
+def yolox_offsets():
+    """As seen from the first two cells, whose stride is 8."""
+    boxes = middles("top left") / 8
+    return np.hstack([boxes[:, :2] - [(0, 0), (1, 0)], np.log(boxes[:, 2:])])
+
+
+LAYOUTS = {
+    "Ultralytics": ({"output0": table(CELLS, middles("centred"), scores(2, (0, 1))).T}, NAMES),
+    "Ultralytics with NMS": ({"output0": table(300, corners("centred"), [0.9] * 2, [0, 1])}, NAMES),
+    "YOLOv5": ({"output0": table(3 * CELLS, middles("centred"), [1, 1], scores(2, (0, 1)))}, NAMES),
+    "YOLOX": ({"output": table(CELLS, middles("top left"), [1, 1], scores(80, (0, 2)))}, {}),
+    "YOLOX undecoded": ({"output": table(CELLS, yolox_offsets(), [1, 1], scores(80, (0, 2)))}, {}),
+    "RT-DETR": ({"labels": np.array([0, 2]), "boxes": corners("stretched"), "scores": np.full(2, 0.9)}, {}),
+    "RF-DETR": ({"dets": middles("stretched") / SIDE, "labels": 14 * scores(91, (1, 3)) - 10}, {}),
+}
+
+
+def write_model(path, outputs, metadata):
+    tensors = {name: numpy_helper.from_array(np.float32(value)[None]) for name, value in outputs.items()}
+    graph = helper.make_graph(
+        [helper.make_node("Constant", [], [name], value=value) for name, value in tensors.items()],
+        "detector",
+        [helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, SIDE, SIDE])],
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, each.dims) for name, each in tensors.items()],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    helper.set_model_props(model, metadata)
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_gives_its_boxes_in_the_photos_pixels(tmp_path, layout):
+    path = write_model(tmp_path / "m.onnx", *LAYOUTS[layout])
+    assert PeopleDetector.load(path).detect(PHOTO).xyxy == pytest.approx(BOXES[:1], abs=0.1)
+    cars = PeopleDetector.load(path, classes=["Car"]).detect(PHOTO)
+    assert (cars.xyxy, list(cars.class_name)) == (pytest.approx(BOXES[1:], abs=0.1), ["car"])
+
+
+def test_what_cannot_be_run_is_named(tmp_path):
+    with pytest.raises(SeewhyError, match="gives output 1×7×3, which is no known layout"):
+        PeopleDetector.load(write_model(tmp_path / "odd.onnx", {"output": np.zeros((7, 3))}, {}))
+    with pytest.raises(SeewhyError, match="car, person"):
+        PeopleDetector.load(write_model(tmp_path / "m.onnx", *LAYOUTS["Ultralytics"]), classes=["dog"])
+    (tmp_path / "text.onnx").write_text("<html>")
+    with pytest.raises(SeewhyError, match="cannot be run as an ONNX model"):
+        PeopleDetector.load(tmp_path / "text.onnx")
+
+
+def test_tracks_events_and_labels_keep_their_classes(tmp_path, cli):
+    model = (
+        "-m",
+        write_model(tmp_path / "m.onnx", *LAYOUTS["Ultralytics"]),
+        "--class",
+        "car",
+        "--class",
+        "person",
+    )
+    video, events = write_video(tmp_path / "a.mp4", [np.asarray(PHOTO)] * 12), tmp_path / "events"
+    done = cli("people", "track", video, *model, "--zone", "0,.5 1,.5 1,1 0,1", "--events", events)
+    assert sorted(json.loads(done.out.splitlines()[-1])["classes"]) == ["car", "person"]
+    assert {json.loads(line)["class"] for line in events.read_text().splitlines()} == {"car", "person"}
+
+    PHOTO.save(tmp_path / "a.png")
+    assert (
+        cli("people", "detect", tmp_path / "a.png", *model, "--format", "yolo", "-o", tmp_path / "out").code
+        == 0
+    )
+    rows = np.loadtxt(next((tmp_path / "out").rglob("a.txt")))
+    assert sorted(rows[:, 1]) == pytest.approx([60 / 256, 170 / 256], abs=1e-3)
+    assert set(rows[:, 0]) == {0, 1}
+
+
+def test_an_export_finds_what_the_model_finds(tmp_path, cli):
+    picture, _ = street((20, 40, 150), (200, 90, 110), size=(320, 256))
+    assert cli("people", "export", "-o", tmp_path / "fast.onnx", "--size", "320x256").code == 0
+    ours, exported = (PeopleDetector.load(each).detect(picture) for each in ("fast", tmp_path / "fast.onnx"))
+    assert len(ours) == len(exported) == 2
+    assert iou(ours.xyxy, exported.xyxy).max(axis=1).min() > 0.85
+
+
+@pytest.mark.slow
+def test_detr_finds_people_and_other_things():
+    from skimage import data
+
+    assert len(PeopleDetector.load("detr").detect(data.astronaut())) == 1
+    assert list(PeopleDetector.load("detr", classes=["cat", "person"]).detect(data.chelsea()).class_name) == [
+        "cat"
+    ]
