@@ -17,6 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from seewhy.cdbcc import CDBCC
 
+pytestmark = pytest.mark.slow
+
 
 class Planted(NamedTuple):
     x: np.ndarray

@@ -95,10 +95,10 @@ def test_the_dictionary_shows_its_topics_and_typical_patches(tagger):
             "dictionary/means holds something other than finite",
         ),
         ("dictionary/visual_words", lambda array: array + 16, "dictionary/visual_words is out of range"),
-        ("tagger/evidence/coefficients", lambda array: array[:, 1:], "coefficients has the shape"),
-        ("tagger/threshold", lambda array: array - 1, "its threshold is"),
+        ("learner/coefficients", lambda array: array[1:], "coefficients has the shape"),
+        ("learner/curves", lambda array: array[1:], "curves has the shape"),
         ("features/mean", lambda array: array[1:], "features/axes has the shape"),
-        ("tagger/calibration/scale", lambda array: array * 0, "answers are not numbers"),
+        ("learner/rows", lambda array: array + 1000, "learner/rows is out of range"),
         ("places/rates", None, "it lacks places/rates"),
     ],
 )

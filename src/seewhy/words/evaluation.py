@@ -1,6 +1,7 @@
 """How good a model is: a classifier and search by example on its codes, and its tags and searches."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from seewhy.words.collection.reading import Collection, read_collection
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import Encoded, encode
 from seewhy.words.model import WordsModel
+from seewhy.words.model_file import holds_model, model_from_file
 from seewhy.words.stored import FORMAT
 from seewhy.words.tagging.reliability import average_precision
 from seewhy.words.text.vocabulary import Vocabulary
@@ -24,7 +26,7 @@ def evaluate(model: Path, train: Path, test: Path, weights: Path | None = None) 
     """The figures of `words evaluate`, as fractions."""
     file = FORMAT.load(model)
     dictionary = Dictionary.from_file(file, model, weights)
-    whole = WordsModel.from_file(file, model, weights) if WordsModel.is_in(file) else None
+    whole = model_from_file(file, model, weights) if holds_model(file) else None
     known, asked = read_collection(train), read_collection(test)
     scored = Vocabulary(dictionary.words or (whole.stock_words if whole else ()))  # the owner's, if any
     truth = scored.matrix(photo.words for photo in asked.photos).toarray() > 0
@@ -33,9 +35,10 @@ def evaluate(model: Path, train: Path, test: Path, weights: Path | None = None) 
         raise SeewhyError(f"{train} needs two labels or more, and {test} one; add a `label` column")
 
     figures: dict[str, float] = {}
-    asked_rows = encode(dictionary, [photo.path for photo in asked.photos])
+    encoded = whole.encode if whole else partial(encode, dictionary)
+    asked_rows = encoded([photo.path for photo in asked.photos])
     if has_labels:
-        known_rows = encode(dictionary, [photo.path for photo in known.photos])
+        known_rows = encoded([photo.path for photo in known.photos])
         figures |= score_codes(*labelled_codes(known, known_rows), *labelled_codes(asked, asked_rows))
     if whole and has_tags:
         tagged = np.array([bool(asked.photos[index].words) for index in asked_rows.kept])

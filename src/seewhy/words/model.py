@@ -1,44 +1,36 @@
 """What `words learn` makes: a dictionary and, on top of it, all that tags, locates and compares photos."""
 
-import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.special import logit
 
 from seewhy.media.images import ImageSource
-from seewhy.runtime.errors import BadFile, SeewhyError
-from seewhy.runtime.modelfile import ModelFile
+from seewhy.runtime.errors import SeewhyError
 from seewhy.words.dictionary.dictionary import Dictionary
+from seewhy.words.dictionary.encoding import Encoded, Learned, encode
 from seewhy.words.encoders import Described
-from seewhy.words.open.vocabulary import OpenVocabulary
-from seewhy.words.stored import FORMAT, from_arrays, refusing_nonsense, to_arrays
+from seewhy.words.encoders.encoder import PhotoFile
+from seewhy.words.learner import MAX_PROBABILITY, THRESHOLD, Learner, fit_learner, said_of
+from seewhy.words.open.vocabulary import Keys, OpenVocabulary, probability
 from seewhy.words.tagging.embedding import Embedding
-from seewhy.words.tagging.features import Features, chunks
-from seewhy.words.tagging.tagger import Tagger
-from seewhy.words.tagging.where import GaussianRates, Place, Places
+from seewhy.words.tagging.features import Features, learner_vectors
+from seewhy.words.tagging.reliability import Grades, best_threshold
+from seewhy.words.tagging.where import Heat, Place, Places, heat_of_margins, locate
 from seewhy.words.text.lexicon import Lexicon
+from seewhy.words.text.vocabulary import has_english
+from seewhy.words.vectors import chunks
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from seewhy.words.dictionary.encoding import Encoded
-    from seewhy.words.dictionary.learning import Learned
-
-_REFERENCES = 5000
-_WITHOUT_WORDS = "was learned from photos without words; tag some, and learn again"
-#: By its name in a model file, each part's field and class.
-_PARTS: dict[str, tuple[str, type[Any]]] = {
-    "features": ("features", Features),
-    "embedding": ("embedding", Embedding),
-    "tagger": ("tagger", Tagger),
-    "places": ("places", Places),
-    "gaussian_rates": ("places", GaussianRates),
-}
+WITHOUT_WORDS = "was learned from photos without words; tag some, and learn again"
+_REFERENCES = 5000  # photos that the search vector is fitted on
+LEARNER_PHOTOS = 20_000  # at most, so that a model stays small and quick
+_UNTAGGED_CHANCE = 1e-3  # of a photo to be among those, beside 1 for a word's only photo
+_ABSENT = 0.06  # a probability below which `where` says that a word is absent
 
 
 class Reading(NamedTuple):
@@ -46,8 +38,15 @@ class Reading(NamedTuple):
 
     probabilities: np.ndarray  # (W,)
     vector: np.ndarray  # (dimensions,) of unit length, for search by example
-    look: np.ndarray  # (L,) of unit length: what best tells one subject from a similar one
+    look: np.ndarray  # (L,) of unit length: what the learner sees of it, beside its `meaning`
     meaning: np.ndarray | None = None  # with an open vocabulary, its key to any phrase
+    parts: np.ndarray | None = None  # and its most telling patches
+
+    @property
+    def keys(self) -> Keys:
+        """Of one photo, as those of several are."""
+        assert self.meaning is not None
+        return Keys(self.meaning[None], None if self.parts is None else self.parts[None])
 
 
 class Reliability(NamedTuple):
@@ -57,9 +56,17 @@ class Reliability(NamedTuple):
     withheld: bool
 
 
+class Lesson(NamedTuple):
+    """One word, as a library was taught it."""
+
+    learner: Learner
+    builds_on_model: bool  # its prior is the model's answer for the word, and not the stock answer
+    has_looks: bool  # or the library had only the search vectors to teach with
+
+
 @dataclass(frozen=True, eq=False)
 class WordsModel:
-    """`tagger` is None if no photo had words; such a model still searches by example.
+    """Without a `learner`, no photo had words; such a model still searches by example.
 
     `open` is there if it was learned with an open vocabulary, and then answers for any word.
     """
@@ -67,37 +74,54 @@ class WordsModel:
     dictionary: Dictionary
     features: Features
     embedding: Embedding
-    tagger: Tagger | None = None
-    places: Places | GaussianRates | None = None
+    learner: Learner | None = None
+    grades: Grades | None = None
+    places: Places | None = None
     open: OpenVocabulary | None = None
+    threshold: float = THRESHOLD  # from this probability on, a word is worth showing
+    lessons: Mapping[str, Lesson] = field(default_factory=dict)  # a library's, which `tags` applies
 
     @classmethod
     def fit(
-        cls, learned: "Learned", seed: int = 0, rejected: Sequence[Sequence[str]] | None = None
-    ) -> "WordsModel":
+        cls,
+        learned: Learned,
+        seed: int = 0,
+        rejected: Sequence[Sequence[str]] | None = None,
+        vocabulary: OpenVocabulary | None = None,
+    ) -> Self:
         """`rejected` holds, for each photo that was given to the dictionary, words known not to fit it."""
-        from scipy import sparse
-
         dictionary, counts, tags = learned.dictionary, learned.gaussian_counts, learned.word_matrix
-        rng = np.random.default_rng(seed)
-        features = Features.fit(learned.vectors, dictionary.encoder.vector_parts, counts, rng)
-        points = _points(features, learned.vectors, counts)
+        rng, vectors = np.random.default_rng(seed), learned.vectors
+        features = Features.fit(vectors, dictionary.encoder.vector_parts, counts, rng)
+        points = _points(features, learned)
         sample = rng.permutation(len(points))[:_REFERENCES]
         if not dictionary.words:
-            return cls(dictionary, features, Embedding.fit(points[sample], tags[sample].toarray()))
-        against = dictionary.vocabulary.matrix(rejected[i] if rejected else () for i in learned.kept)
-        looks = features.looks(learned.vectors, points)
-        tagger = Tagger.fit(points, looks, tags, against, rng)
-        probabilities = tagger(points[sample], looks[sample])
-        embedding = Embedding.fit(points[sample], np.maximum(tags[sample].toarray(), probabilities))
+            return cls(
+                dictionary, features, Embedding.fit(points[sample], points[sample, :0]), open=vocabulary
+            )
 
-        # Untagged photos help to find a word with those that the tagger gives them.
-        is_tagged = np.diff(tags.indptr) > 0
-        guessed = (probabilities >= tagger.threshold)[~is_tagged[sample]]
-        rows = np.concatenate([np.flatnonzero(is_tagged), sample[~is_tagged[sample]]])
-        told = sparse.vstack([tags[is_tagged], sparse.csr_array(guessed)], format="csr", dtype=np.float32)
-        places = Places.fit(dictionary, counts[rows], learned.figure_counts[rows], told)
-        return cls(dictionary, features, embedding, tagger, places)
+        def inputs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+            own = None if vectors is None else vectors[rows]
+            looks = features.looks(own, points[rows])
+            if vocabulary is None:
+                return looks, None
+            keys = vocabulary.keys(own, None if learned.parts is None else learned.parts[rows])
+            return learner_vectors(looks, keys.whole), vocabulary.read(keys)[0]
+
+        against = dictionary.vocabulary.matrix(rejected[i] if rejected else () for i in learned.kept)
+        rows = _learner_rows(tags + against, rng)
+        (seen, prior), said = inputs(rows), said_of(tags[rows], against[rows])
+        learner, _, strict = fit_learner(
+            seen, said, prior, list(map(has_english, dictionary.words)) if vocabulary else 0
+        )
+        held_out = strict(seen, prior)
+        grades = Grades.of(tags.sum(axis=0), held_out, said)
+        threshold = THRESHOLD if vocabulary else best_threshold(held_out, said)
+
+        probabilities = learner(*inputs(sample))
+        embedding = Embedding.fit(points[sample], np.maximum(tags[sample].toarray(), probabilities))
+        places = _places(learned, sample, probabilities >= THRESHOLD)
+        return cls(dictionary, features, embedding, learner, grades, places, vocabulary, threshold)
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -113,32 +137,30 @@ class WordsModel:
     def topics(self) -> np.ndarray:
         return (self.open or self.dictionary).topics
 
-    @property
-    def threshold(self) -> float:
-        """From this probability on, a word is worth showing."""
-        part = self.open or self.tagger
-        return part.threshold if part else 1.0
-
     @cached_property
     def withheld(self) -> np.ndarray:
         """For each word, whether it is too weak to show."""
-        weak = self.tagger.withheld if self.tagger else np.zeros(0, bool)
-        return self.open.withheld(weak) if self.open else weak
+        return np.array(
+            [entry.withheld for entry in self.reliability] + [False] * len(self.stock_words), bool
+        )
 
     @property
     def reliability(self) -> list[Reliability]:
         """Of the owner's words."""
-        if self.tagger is None:
+        if self.grades is None:
             return []
-        columns = self.tagger.evidence.photos, self.tagger.precision, self.withheld
+        columns = self.grades.photos, self.grades.precision, self.grades.withheld
         return list(map(Reliability, self.dictionary.words, *(column.tolist() for column in columns)))
 
     def read_photo(self, photo: ImageSource) -> Reading:
-        return self._read_described(self.dictionary.encoder(photo))
+        return self.read_described(self.dictionary.encoder(photo))
 
-    def read_encoded(self, encoded: "Encoded") -> Reading:
-        """`read_photo` for many photos that have been encoded."""
-        return self._read(encoded.vectors, _points(self.features, encoded.vectors, encoded.gaussian_counts))
+    def encode(self, photos: Sequence[ImageSource]) -> Encoded:
+        return encode(self.dictionary, photos, parts_of=self.open.pack if self.open else None)
+
+    def read_encoded(self, encoded: Encoded) -> Reading:
+        """`read_photo` for many photos, from `encode`."""
+        return self._read(encoded.vectors, _points(self.features, encoded), encoded.parts)
 
     def tags(
         self,
@@ -152,22 +174,23 @@ class WordsModel:
         `top` asks for that many, withheld words among them, and `threshold` replaces the model's own.
         With `words` only those are considered, and with an open vocabulary they may be any phrases.
         """
-        if not self.words:
-            raise SeewhyError(f"the model {_WITHOUT_WORDS}")
+        self.require_words()
         reading = self.read_photo(photo)
         found = dict(zip(self.words, reading.probabilities.tolist(), strict=True))
+        found |= {word: self._probability(reading, word) for word in self.lessons}
         if words:
-            found = {
-                word: found[word] if word in found else self._stock_probability(reading, word)
-                for word in map(self.meant, words)
-            }
+            found = {word: self._probability(reading, word) for word in map(self.meant, words)}
         if top is None:
-            weak = set(compress(self.words, self.withheld))
-            found = {word: probability for word, probability in found.items() if word not in weak}
+            weak = set(compress(self.words, self.withheld)) - self.lessons.keys()
+            found = {word: chance for word, chance in found.items() if word not in weak}
         least = (0 if top else self.threshold) if threshold is None else threshold
         return {
             word: found[word] for word in sorted(found, key=lambda w: -found[w])[:top] if found[word] >= least
         }
+
+    def require_words(self) -> None:
+        if not self._lexicon.words:
+            raise SeewhyError(f"the model {WITHOUT_WORDS}")
 
     def meant(self, typed: str) -> str:
         """The known word that was typed or, with an open vocabulary, the phrase. Raises `UnknownWord`."""
@@ -175,109 +198,82 @@ class WordsModel:
             return word
         raise self._lexicon.unknown(typed)
 
-    def where(self, photo: ImageSource, typed: str) -> Place:
-        """Raises `UnknownWord`. Withheld words answer too."""
-        if self.open and (phrase := self.meant(typed)) not in self.dictionary.words:
-            return self.open.locate(self.dictionary, photo, phrase)
-        word = self._lexicon.find(typed)
-        if word is None or self.places is None:
-            raise self._lexicon.unknown(typed)
-        return self.places.locate(self.dictionary, photo, self.words.index(word), word)
+    def where(self, photo: ImageSource, typed: str, places: Places | None = None) -> Place:
+        """Raises `UnknownWord`. Withheld words answer too. `places` are those of a taught word."""
+        self.require_words()
+        word, photo, column = self.meant(typed), PhotoFile.of(photo), 0
+        if word in self.dictionary.words:
+            places, column = self.places, self.words.index(word)
+        if not places and not self.open:
+            raise SeewhyError(f"{word!r} has no photo to be located by; confirm it on some")
+
+        def heat_of(described: Described) -> Heat:
+            by_tags = places.heat(self.dictionary, described, column) if places else None
+            if by_tags and not self.open:
+                return by_tags
+            assert self.open
+            return heat_of_margins(self.open.patch_margins(self.dictionary, described, word), by_tags)
+
+        is_likely = self._probability(self.read_photo(photo), word) >= _ABSENT
+        return locate(self.dictionary, photo, word, heat_of, is_likely)
+
+    def read_described(self, described: Described) -> Reading:
+        gaussians = self.dictionary.gaussians(described.patches).ravel()
+        counts = np.bincount(gaussians, minlength=len(self.dictionary.means))[None]
+        vectors, parts = (
+            None if row is None else row[None]
+            for row in (described.vector, self.open.pack(described) if self.open else None)
+        )
+        reading = self._read(vectors, self.features(vectors, counts), parts)
+        return Reading._make(None if rows is None else rows[0] for rows in reading)
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(self.words)
+        return Lexicon(self.words, self.lessons, self.stock_words if self.open else None)
 
-    def _stock_probability(self, reading: Reading, phrase: str) -> float:
-        assert self.open
-        return float(self.open.probabilities(self.open.queries([phrase])[0] @ reading.meaning))
+    def _probability(self, reading: Reading, word: str) -> float:
+        """Of a taught word, a learned one, or any phrase."""
+        lesson = self.lessons.get(word)
+        if word in self.words and (lesson is None or lesson.builds_on_model):
+            prior = logit(reading.probabilities[None, [self.words.index(word)]] / MAX_PROBABILITY)
+        else:
+            prior = self.open.prior(reading.keys, [word]) if self.open else None
+        if lesson is None:
+            assert prior is not None
+            return probability(prior).item()
+        vector = learner_vectors(reading.look, reading.meaning) if lesson.has_looks else reading.vector
+        return lesson.learner(vector[None], prior).item()
 
-    def _read_described(self, described: Described) -> Reading:
-        gaussians = self.dictionary.gaussians(described.patches).ravel()
-        counts = np.bincount(gaussians, minlength=len(self.dictionary.means))[None]
-        vectors = None if described.vector is None else described.vector[None]
-        return Reading._make(
-            None if rows is None else rows[0] for rows in self._read(vectors, self.features(vectors, counts))
-        )
-
-    def _read(self, vectors: np.ndarray | None, points: np.ndarray) -> Reading:
-        looks = self.features.looks(vectors, points)
-        probabilities = self.tagger(points, looks) if self.tagger else points[:, :0]
-        reading = Reading(probabilities, self.embedding(points, probabilities), looks)
-        if self.open and vectors is not None:
-            probabilities, meaning = self.open.read(probabilities, vectors)
-            return reading._replace(probabilities=probabilities, meaning=meaning)
-        return reading
-
-    # The model file
-
-    def to_file(self) -> ModelFile:
-        dictionary = self.dictionary.to_file()
-        parts = {
-            name: part
-            for name, (field, kind) in _PARTS.items()
-            if isinstance(part := getattr(self, field), kind)
-        }
-        arrays = {key: array for name, part in parts.items() for key, array in to_arrays(part, name).items()}
-        manifest = {**dictionary.manifest, "parts": list(parts)}
+    def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
+        looks, meanings, prior, named = self.features.looks(vectors, points), None, None, points[:, :0]
         if self.open:
-            manifest["stock_words"] = self.open.names
-            arrays |= to_arrays(self.open, "open")
-        return FORMAT.file(manifest, {**dictionary.arrays, **arrays})
-
-    @staticmethod
-    def is_in(file: ModelFile) -> bool:
-        """False for the dictionary alone, as `VisualDictionary.save` writes it."""
-        return "parts" in file.manifest
-
-    @classmethod
-    def from_file(cls, file: ModelFile, path: Path, weights: Path | None = None) -> "WordsModel":
-        """`path` names the file in errors, and `weights` is the folder of the encoders' weights."""
-        dictionary = Dictionary.from_file(file, path, weights)
-        if not cls.is_in(file):
-            raise BadFile(path, "holds a dictionary alone; make a model with `seewhy words learn`")
-        words = len(dictionary.words)
-        sizes = {"K": dictionary.size, "V": len(dictionary.means), "W": words, "W+1": words + 1}
-        with refusing_nonsense(path):
-            parts = {
-                _PARTS[name][0]: from_arrays(_PARTS[name][1], file.arrays, name, sizes)
-                for name in file.manifest["parts"]
-            }
-            if "stock_words" in file.manifest:
-                parts["open"] = OpenVocabulary.from_file(file, dictionary)
-            model = cls(dictionary, **parts)
-            model._try_out()
-        return model
-
-    @classmethod
-    def from_bytes(cls, data: bytes, path: Path, weights: Path | None = None) -> "WordsModel":
-        """The model that the library at `path` holds a copy of."""
-        return cls.from_file(FORMAT.read(io.BytesIO(data), path), path, weights)
-
-    @classmethod
-    def load(cls, path: Path, weights: Path | None = None, needs_words: bool = False) -> "WordsModel":
-        model = cls.from_file(FORMAT.load(path), path, weights)
-        if needs_words and not model.words:
-            raise BadFile(path, _WITHOUT_WORDS)
-        return model
-
-    def _try_out(self) -> None:
-        """Read a made-up photo, which finds what the arrays' shapes do not tell."""
-        patch, parts = self.dictionary.centre + 1, self.dictionary.encoder.vector_parts
-        with np.errstate(all="ignore"):
-            reading = self._read_described(
-                Described(patch[None, None], np.tile(patch, parts) if parts else None)
-            )
-        if not np.isfinite([*reading.probabilities, *reading.vector]).all():
-            raise ValueError("its answers are not numbers")
-        if not 0 < self.threshold <= 1:
-            raise ValueError(f"its threshold is {self.threshold}")
+            keys = self.open.keys(vectors, parts)
+            meanings, (prior, named) = keys.whole, self.open.read(keys)
+        own = self.learner(learner_vectors(looks, meanings), prior) if self.learner else points[:, :0]
+        return Reading(np.hstack([own, named]), self.embedding(points, own), looks, meanings, parts)
 
 
-def _points(features: Features, vectors: np.ndarray | None, counts: "csr_array") -> np.ndarray:
+def _points(features: Features, encoded: Encoded) -> np.ndarray:
+    vectors, counts = encoded.vectors, encoded.gaussian_counts
     return np.concatenate(
         [
             features(None if vectors is None else vectors[rows], counts[rows].toarray())
             for rows in chunks(counts.shape[0])
         ]
     )
+
+
+def _learner_rows(spoken: sparse.csr_array, rng: np.random.Generator) -> np.ndarray:
+    """A sample in which a photo's chance grows with the rarity of its words, so that each word keeps some."""
+    rarity = spoken @ (1 / spoken.sum(axis=0).clip(min=1)) + _UNTAGGED_CHANCE
+    return np.sort(np.argsort(rng.exponential(size=len(rarity)) / rarity)[:LEARNER_PHOTOS])
+
+
+def _places(learned: Learned, sample: np.ndarray, guesses: np.ndarray) -> Places:
+    """The untagged photos of `sample` help to locate a word, with the `guesses` of the learner."""
+    tags = learned.word_matrix
+    is_tagged = np.diff(tags.indptr) > 0
+    rows = np.concatenate([np.flatnonzero(is_tagged), sample[~is_tagged[sample]]])
+    guessed = sparse.csr_array(guesses[~is_tagged[sample]])
+    told = sparse.vstack([tags[is_tagged], guessed], format="csr", dtype=np.float32)
+    return Places.fit(learned.dictionary, learned.gaussian_counts[rows], learned.figure_counts[rows], told)

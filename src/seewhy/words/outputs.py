@@ -16,10 +16,11 @@ from seewhy.runtime.journal import journal_for
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 from seewhy.words.collection.formats.sidecar import write_sidecar
-from seewhy.words.collection.reading import Photo, read_collection
+from seewhy.words.collection.reading import Photo, read_collection, read_several
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import NOTHING_READ, pyramid_code
 from seewhy.words.model import WordsModel
+from seewhy.words.opening import open_model
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class TagOptions:
 
 def write_tags(
     model_file: Path,
-    photos: Path,
+    photos: Sequence[Path],
     output: Path | None,
     options: TagOptions,
     *,
@@ -44,10 +45,10 @@ def write_tags(
     resume: bool = False,
 ) -> None:
     """Write a JSON line for each photo, to `output` or else to standard output."""
-    model, collection = WordsModel.load(model_file, weights, needs_words=True), read_collection(photos)
+    model, collection = open_model(model_file, weights), read_several(photos)
     if output is None:
         _require_some(
-            sum(sys.stdout.write(line) for _, line in _lines(model, collection.photos, 0, options)), photos
+            sum(sys.stdout.write(line) for _, line in _lines(model, collection.photos, 0, options)), photos[0]
         )
         return
 
@@ -58,7 +59,7 @@ def write_tags(
         for index, line in _lines(model, collection.photos, max(lines, default=-1) + 1, options):
             journal.append([index, line])
             lines[index] = line
-        _require_some(len(lines), photos)
+        _require_some(len(lines), photos[0])
         with atomic_write(output) as temporary, temporary.open("w", encoding="utf-8") as stream:
             stream.writelines(lines.values())
     log.info("wrote %s", output)
@@ -96,6 +97,7 @@ def _lines(
     model: WordsModel, photos: Sequence[Photo], first: int, options: TagOptions
 ) -> Iterator[tuple[int, str]]:
     tag = partial(model.tags, top=options.top, threshold=options.threshold, words=options.words)
+    own = {*model.dictionary.words, *model.lessons}
     for index, exact in _from(first, photos, tag, "tagging"):
         tags = {word: float(f"{probability:.4g}") for word, probability in exact.items()}
         if options.write_xmp:
@@ -103,7 +105,7 @@ def _lines(
                 write_sidecar(photos[index].path, tags)
             except BadFile as error:
                 report_skipped(error)
-        stock = {"stock": [word for word in tags if word not in model.dictionary.words]} if model.open else {}
+        stock = {"stock": [word for word in tags if word not in own]} if model.open else {}
         yield index, json.dumps({"file": photos[index].name, "tags": tags, **stock}) + "\n"
 
 

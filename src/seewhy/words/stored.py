@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import is_dataclass, replace
 from pathlib import Path
-from types import NoneType
 from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -31,7 +30,24 @@ def _to_version_2(file: ModelFile) -> ModelFile:
     return replace(file, manifest=manifest, arrays=arrays)
 
 
-FORMAT = ModelFormat("words", migrations=(_to_version_2,))
+def _to_version_3(file: ModelFile) -> ModelFile:
+    """A tagger of version 2 becomes the parts of `older.py`, less what it shares with the learner."""
+    if "parts" not in file.manifest:
+        return file
+    parts, arrays = list(file.manifest["parts"]), dict(file.arrays)
+    arrays["features/look_weights"] = np.ones(1, np.float32)
+    if "tagger" in parts:
+        within = [part for part in ("tagger/prototypes", "open/blend") if any(part in key for key in arrays)]
+        parts += ["grades", *within]
+        is_known = arrays.get("open/blend/shares", 0) >= 0.25  # to SigLIP 2
+        arrays["grades/withheld"] = arrays["tagger/withheld"] > is_known
+        arrays["grades/photos"] = arrays["tagger/evidence/photos"]
+        arrays["grades/precision"] = arrays["tagger/precision"]
+    threshold = float(arrays.get("open/threshold", arrays.get("tagger/threshold", 0.35)))
+    return replace(file, manifest={**file.manifest, "parts": parts, "threshold": threshold}, arrays=arrays)
+
+
+FORMAT = ModelFormat("words", migrations=(_to_version_2, _to_version_3))
 
 
 class Stored(NamedTuple):
@@ -52,7 +68,7 @@ def to_arrays(part: Any, prefix: str) -> dict[str, np.ndarray]:
         value, name = getattr(part, field), f"{prefix}/{stored.name}"
         if is_dataclass(value):
             arrays |= to_arrays(value, name)
-        elif value is not None:
+        else:
             array = np.asarray(value)
             is_half = array.dtype == np.float32 and np.array_equal(array, rounded(array))
             arrays[name] = np.asarray(array, np.float16 if is_half else array.dtype, order="C")
@@ -65,10 +81,6 @@ def from_arrays(
     """A part, checked. `sizes` holds the symbols met so far, and `others` the fields that are no arrays."""
     for field, hint, stored in _stored_fields(kind):
         name = f"{prefix}/{stored.name}"
-        if NoneType in get_args(hint):  # a part that older models lack
-            if not any(key.startswith(name) for key in arrays):
-                continue
-            hint = get_args(hint)[0]
         if isinstance(hint, type) and is_dataclass(hint):
             others[field] = from_arrays(hint, arrays, name, sizes)
         else:

@@ -19,8 +19,8 @@ from seewhy.words.collection.reading import LOOKED_FOR, Collection, read_collect
 from seewhy.words.dictionary.estimator import AnyPath, VisualDictionary, as_folder, as_list, word_lists
 from seewhy.words.dictionary.learning import learn
 from seewhy.words.model import WordsModel
+from seewhy.words.model_file import load_model, model_to_file
 from seewhy.words.open.learning import learn_open
-from seewhy.words.tagging.prototypes import guess_words
 from seewhy.words.tagging.where import Place
 from seewhy.words.text.vocabulary import Vocabulary
 
@@ -89,7 +89,7 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         if self.open_vocabulary:
             model, self.learned_ = learn_open(photos, lists, against, recipe, weights, self.scheduler)
         else:
-            self.learned_ = learn(photos, lists, recipe, weights, self.scheduler, guess_words)
+            self.learned_ = learn(photos, lists, recipe, weights, self.scheduler, guesses=True)
             model = WordsModel.fit(self.learned_, recipe.seed, against)
         return self._adopt(model, words)
 
@@ -138,12 +138,12 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
     def save(self, path: AnyPath) -> None:
         """Write the model file of `seewhy words learn`."""
         check_is_fitted(self)
-        self.model_.to_file().save(Path(path))
+        model_to_file(self.model_).save(Path(path))
 
     @classmethod
     def load(cls, path: AnyPath, *, weights: AnyPath | None = None) -> Self:
         """Open a file that `save` or `seewhy words learn` wrote."""
-        model = WordsModel.load(Path(path), as_folder(weights))
+        model = load_model(Path(path), as_folder(weights))
         settings = _common(VisualDictionary.of(model.dictionary), cls())
         return cls(**settings, open_vocabulary=bool(model.open))._adopt(model)
 

@@ -8,7 +8,7 @@ from albums import album, exiftool, words, write, xmp
 from PIL import Image
 
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.text import csv_line, file_cell, text_cell
+from seewhy.runtime.text import csv_line, file_cell
 from seewhy.words.collection.formats.sidecar import write_sidecar
 from seewhy.words.collection.reading import read_collection
 
@@ -130,7 +130,7 @@ def test_one_odd_record_does_not_stop_its_file(tmp_path, caplog):
 
 def test_cells_that_are_safe_in_a_spreadsheet_are_read_back(tmp_path):
     name = "=a\r\x1b.jpg"
-    album(tmp_path, name, metadata_csv="file,tags\n" + csv_line([file_cell(name), text_cell('=1+1; "x", y')]))
+    album(tmp_path, name, metadata_csv="file,tags\n" + csv_line([file_cell(name), '\'=1+1; "x", y']))
     assert words(tmp_path) == {name: ["=1+1", '"x", y']}
 
 

@@ -10,14 +10,18 @@ from albums import album, exif_fields, exiftool, words, write, xmp
 from PIL import Image
 
 from seewhy.runtime.errors import BadFile
-from seewhy.words.collection.formats.sidecar import write_sidecar, write_verdicts
-from seewhy.words.collection.formats.xmp import parse_keywords
+from seewhy.words.collection.formats.sidecar import KeywordEdit, edit_sidecars, write_sidecar
+from seewhy.words.collection.formats.xmp import parse_xmp
 
 LISTS = ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList")
 
 
 def machine_made(path):
-    return parse_keywords(path.read_text(), path).machine_made()
+    return parse_xmp(path.read_text(), path).keywords.machine_made()
+
+
+def write_verdicts(photo, confirmed, rejected, **more):
+    return edit_sidecars(photo, KeywordEdit(confirmed, rejected, **more))
 
 
 def test_exiftool_finds_the_tags_where_photo_managers_look(tmp_path):
@@ -77,14 +81,14 @@ def test_our_tags_are_not_learned_after_a_manager_copies_them_into_the_photo(tmp
     assert words(tmp_path) == {"a.jpg": []}
 
 
-def test_a_new_sidecar_hides_nothing_that_is_embedded(tmp_path):
+def test_a_new_sidecar_holds_the_embedded_keywords_and_nothing_else(tmp_path):
     exif = Image.Exif()
     exif[40094] = "dog".encode("utf-16-le")
-    packet = xmp('xmp:Rating="4"', dc_subject=["cat"]).encode()
+    packet = xmp('xmp:Rating="4" xmp:CreateDate="2001-01-01"', dc_subject=["cat"]).encode()
     Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", xmp=packet, exif=exif)
     (sidecar,) = write_sidecar(tmp_path / "a.jpg", ["cat", "sky"])
-    fields = exif_fields(sidecar)
-    assert (fields["Subject"], fields["Rating"]) == (["cat", "dog", "sky"], 4)
+    fields = exif_fields(sidecar, "-G1", "-XMP:all")
+    assert (fields[LISTS[0]], fields.keys()) == (["cat", "dog", "sky"], {"SourceFile", *LISTS})
     assert words(tmp_path) == {"a.jpg": ["cat", "dog"]}
 
 
@@ -183,12 +187,12 @@ def test_a_full_disk_leaves_the_sidecar_whole(tmp_path):
 
 def test_a_jpeg_with_a_raw_twin_gets_lightrooms_sidecar_too(tmp_path):
     Image.new("RGB", (8, 8)).save(
-        tmp_path / "IMG_1.CR2", "TIFF", tiffinfo={700: xmp('xmp:Rating="4"').encode()}
+        tmp_path / "IMG_1.CR2", "TIFF", tiffinfo={700: xmp(dc_subject=["owl"]).encode()}
     )
     written = write_sidecar(album(tmp_path, "IMG_1.JPG") / "IMG_1.JPG", ["sky"])
     assert [path.name for path in written] == ["IMG_1.JPG.xmp", "IMG_1.xmp"]
     assert [machine_made(path) for path in written] == [{"sky"}, {"sky"}]
-    assert ['Rating="4"' in path.read_text() for path in written] == [False, True]
+    assert exif_fields(written[1])["Subject"] == ["owl", "sky"]
 
 
 def test_verdicts_become_the_owners_keywords(tmp_path):
@@ -197,7 +201,7 @@ def test_verdicts_become_the_owners_keywords(tmp_path):
     write_sidecar(photo, ["tiger", "sky", "dog"])
     assert write_verdicts(photo, ["Tiger", "b/w"], ["rome", "dog"]) == [tmp_path / "a.xmp"]
     assert write_verdicts(photo, ["Tiger", "b/w"], ["rome", "dog"]) == []
-    assert words(tmp_path) == {"a.jpg": ["cat", "Places", "Tiger", "b/w"]}
+    assert words(tmp_path) == {"a.jpg": ["Places", "cat", "Tiger", "b/w"]}
     fields = exif_fields(tmp_path / "a.xmp", "-G1")
     assert sorted(fields[LISTS[0]]) == ["Places", "b/w", "cat", "sky", "tiger"]
     write_sidecar(photo, ["dog", "sea"])
@@ -219,3 +223,62 @@ def test_verdicts_do_not_cost_a_collection_its_folder_names(tmp_path):
     write_verdicts(tmp_path / "owls/a.jpg", ["night"], [])
     write_verdicts(tmp_path / "owls/b.jpg", ["hawks"], ["owls"])
     assert list(words(tmp_path).values()) == [["owls", "night"], ["hawks"], ["owls"]]
+
+
+EVERY_LIST = (
+    *("Subject", "HierarchicalSubject", "TagsList", "LastKeywordXMP", "LastKeywordIPTC"),
+    *("XMP-mediapro:CatalogSets", "XMP-expressionmedia:CatalogSets", "XMP-acdsee:Keywords"),
+)
+
+
+@pytest.mark.parametrize("as_attributes", [[], ["-api", "Compact=Shorthand"]])
+def test_a_rejected_word_leaves_every_list_and_its_children_stay(tmp_path, as_attributes):
+    photo, sidecar = album(tmp_path, "a.jpg") / "a.jpg", tmp_path / "a.jpg.xmp"
+    node = '<Category Assigned="1">{}</Category>'.format
+    exiftool(
+        *as_attributes,
+        *(f"-{name}={word}" for name in EVERY_LIST for word in ("Heron", "lake")),
+        *("-HierarchicalSubject=heron|chick", "-XMP-mediapro:CatalogSets=birds|heron|chick"),
+        "-XMP-pdf:Keywords=heron, lake",
+        f"-XMP-acdsee:Categories=<Categories>{node('heron' + node('chick'))}{node('lake')}</Categories>",
+        sidecar,
+    )
+    assert write_verdicts(photo, [], ["heron"]) == [sidecar]
+    assert write_verdicts(photo, [], ["heron"]) == []
+    fields = exif_fields(sidecar, "-G1", "-a", "-XMP:all")
+    assert [name for name, value in fields.items() if "heron" in str(value).lower()] == [
+        "XMP-seewhy:Rejected"
+    ]
+    assert sum("lake" in str(value) for value in fields.values()) == len(EVERY_LIST) + 2
+    assert fields["XMP-mediapro:CatalogSets"] == ["lake", "birds|chick"]
+    assert fields["XMP-acdsee:Categories"] == f"<Categories>{node('chick')}{node('lake')}</Categories>"
+
+
+@pytest.mark.parametrize("word", ["b|w", "AC/DC", "a|b/cd", "auto|x", "Washington, D.C.", "5 Star", "a; b"])
+def test_a_word_reads_back_as_typed_until_it_is_taken_back(tmp_path, word):
+    photo = album(tmp_path, "owls/a.jpg", "owls/b.jpg") / "owls/a.jpg"
+    (sidecar,) = write_verdicts(photo, [word], [])
+    write_verdicts(photo, [word], ["b", "AC"])
+    assert words(tmp_path) == {"owls/a.jpg": ["owls", word], "owls/b.jpg": ["owls"]}
+    assert exif_fields(sidecar)["Subject"] == word
+    write_verdicts(photo, [], [], withdrawn=[word, "b", "AC"])
+    assert "<rdf:li" not in sidecar.read_text()
+
+
+def test_taking_a_verdict_back_leaves_what_the_owner_had(tmp_path):
+    photo = album(tmp_path, "a.jpg", a_xmp=xmp(dc_subject=["cat", "dog"])) / "a.jpg"
+    write_verdicts(photo, ["cat", "sky"], ["dog"])
+    write_verdicts(photo, [], [], withdrawn=["cat", "sky", "dog"], own=["dog"])
+    assert words(tmp_path) == {"a.jpg": ["cat", "dog"]}
+
+
+@pytest.mark.parametrize("source", [{"metadata_csv": "file,tags\na.jpg,cat;dog"}, {"a_txt": "cat, dog"}])
+def test_exported_verdicts_count_beside_any_source(tmp_path, source):
+    write_verdicts(album(tmp_path, "a.jpg", **source) / "a.jpg", ["sky"], ["dog"])
+    assert words(tmp_path) == {"a.jpg": ["cat", "sky"]}
+
+
+def test_a_name_that_leaves_no_room_for_a_suffix_is_a_bad_file(tmp_path):
+    name = "n" * 249 + ".jpg"
+    with pytest.raises(BadFile, match="too long"):
+        write_sidecar(album(tmp_path, name) / name, ["sky"])

@@ -57,7 +57,7 @@ def test_tags_and_a_caption_add_up(tmp_path):
     [
         ("file,tags,label\na.jpg,cat,dog,pets", "line 2: has more cells than the header"),
         ('file,tags\na.jpg,"cat\nb.jpg,dog', "line 2: opens a quote"),
-        ("file,colour\na.jpg,red", "no tags, keywords, caption, text or label column"),
+        ("file,colour\na.jpg,red", "no tags, keywords, caption, text, date or label column"),
         ("a.jpg,cat", "no header row"),
     ],
 )

@@ -11,9 +11,11 @@ from safetensors.torch import load_file, save_file
 from skimage import data
 
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.graph import quantize
 from seewhy.runtime.pretrained import pretrained_weights
 from seewhy.words.encoders.dinov2 import REPOSITORY, REVISION, Dinov2
-from seewhy.words.encoders.graph import quantize
+
+pytestmark = pytest.mark.slow
 
 transformers = pytest.importorskip("transformers")
 MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
@@ -56,7 +58,7 @@ def tiny(tmp_path_factory):
 def test_the_float_graph_equals_transformers_on_any_grid(tiny, width, height):
     model, folder = tiny
     expected = reference_tokens(model, picture(width, height))
-    patches, vector, attention = Dinov2(folder, int8=False).run(picture(width, height))
+    patches, vector, attention, _ = Dinov2(folder, int8=False).run(picture(width, height))
     np.testing.assert_allclose(patches, expected[1:].reshape(height // 14, width // 14, -1), atol=1e-3)
     np.testing.assert_allclose(vector, [*expected[0], *expected[1:].mean(axis=0)], atol=1e-3)
     last = reference(model, picture(width, height), output_attentions=True).attentions[-1]

@@ -2,7 +2,7 @@ import logging
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageDraw, ImageEnhance, ImageOps
+from PIL import ExifTags, Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from skimage import data
 
 from seewhy.runtime.cache import content_hash
@@ -43,7 +43,7 @@ def groups(folder, lose=None):
     entries = [Entry(path.name, content_hash(path), path.stat().st_size) for path in paths]
     if lose:
         (folder / lose).unlink()
-    return [tuple(group) for group in find_duplicates(folder, entries, np.ones((len(paths), 1), np.float32))]
+    return [group[:2] for group in find_duplicates(folder, entries, np.ones((len(paths), 1), np.float32))]
 
 
 @pytest.mark.parametrize("edit", EDITS)
@@ -77,10 +77,52 @@ def test_a_copy_without_a_time_does_not_join_two_shots(tmp_path):
     assert groups(tmp_path) == [(["a.jpg", "0.jpg"], "copies"), (["a.jpg", "b.jpg"], "burst")]
 
 
-def test_blank_pictures_are_copies_only_if_their_files_are_equal(tmp_path):
+def test_blank_pictures_of_other_colours_are_no_copies(tmp_path):
     for name, colour in {"a": "red", "a (1)": "red", "b": "blue"}.items():
         Image.new("RGB", (1, 1), colour).save(tmp_path / f"{name}.png")
     assert groups(tmp_path) == [(["a.png", "a (1).png"], "copies")]
+
+
+def test_black_frames_are_copies_whatever_their_clocks_say(tmp_path):
+    save(Image.new("RGB", (300, 200)), tmp_path / "a.jpg", "12:00:00")
+    save(Image.new("RGB", (300, 200)), tmp_path / "b.jpg", "15:00:00")
+    assert groups(tmp_path) == [(["a.jpg", "b.jpg"], "copies")]
+
+
+def test_documents_that_differ_in_a_figure_are_no_copies(tmp_path):
+    for name, total in {"a": "120.00", "b": "720.00"}.items():
+        page = Image.new("RGB", (800, 1100), "white")
+        lines = ["INVOICE", *(f"Item {n}      {n}.00" for n in range(20)), f"Total {total}"]
+        ImageDraw.Draw(page).multiline_text((80, 80), "\n".join(lines), "black", font_size=22, spacing=18)
+        page.save(tmp_path / f"{name}.png")
+    page.save(tmp_path / "b for mail.jpg", quality=80)
+    ((files, kind),) = groups(tmp_path)
+    assert (sorted(files), kind) == (["b for mail.jpg", "b.png"], "copies")
+
+
+def test_frames_in_which_someone_small_moved_are_no_copies(tmp_path):
+    for name, x in {"a": 30, "b": 42}.items():
+        save(drawn(COFFEE, (x, 40, x + 6, 58)), tmp_path / f"{name}.jpg")
+    assert groups(tmp_path) == [(["a.jpg", "b.jpg"], "burst")]
+
+
+@pytest.mark.parametrize(("blur", "reason"), [(0, "enlarged"), (3, "blurred")])
+def test_an_enlargement_ranks_below_its_original(tmp_path, blur, reason):
+    save(CAT, tmp_path / "own.jpg")
+    save(
+        CAT.resize((902, 600), Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(blur)),
+        tmp_path / "big.jpg",
+    )
+    entries = [Entry(path.name, content_hash(path), path.stat().st_size) for path in tmp_path.iterdir()]
+    (group,) = find_duplicates(tmp_path, entries, np.ones((2, 1), np.float32))
+    assert (group.files, reason in group.reasons[1]) == (["own.jpg", "big.jpg"], True)
+
+
+def test_a_link_is_no_copy(tmp_path):
+    save(CAT, tmp_path / "cat.jpg")
+    (tmp_path / "a.jpg").symlink_to("cat.jpg")
+    (tmp_path / "b.jpg").hardlink_to(tmp_path / "cat.jpg")
+    assert groups(tmp_path) == []
 
 
 def test_a_missing_photo_is_named_and_left_out(tmp_path, caplog):

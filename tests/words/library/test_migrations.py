@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from seewhy import PhotoLibrary, SeewhyError
-from seewhy.words.library import migrations
 from seewhy.words.library.database import Database
 
 OLD_TABLES = ["settings", "photos", "tags", "corrections", "models", "words", "vectors", "probabilities"]
@@ -22,30 +21,34 @@ def rows(path, statement):
         return sql.execute(statement).fetchall()
 
 
-def test_reading_version_1_leaves_its_file_as_it_is(old):
+def test_a_library_that_cannot_be_written_is_read_through_a_copy(old):
     before = old.read_bytes()
-    with PhotoLibrary(old) as library:
-        assert library.search("favourite") == [("1.png", 1)]
-        assert library.tags("0.png")["holiday"] == 1
+    read_only = sqlite3.connect(f"{old.as_uri()}?mode=ro", isolation_level=None, uri=True)
+    with closing(Database.schema.migrated(read_only)) as sql:
+        assert sql.execute("PRAGMA user_version").fetchone() == (3,)
+        assert sql.execute("SELECT count(*) FROM photos").fetchone() == (4,)
+        with pytest.raises(sqlite3.OperationalError, match="readonly"):
+            sql.execute("DELETE FROM corrections")
     assert old.read_bytes() == before
 
 
-def test_the_first_write_migrates_it_whole(old, tmp_path):
+def test_opening_migrates_it_whole(old, tmp_path):
     before = {table: rows(old, f"SELECT * FROM {table}") for table in OLD_TABLES}
-    with closing(Database(old)) as database, database.transaction(write=True):
-        pass
-    assert {table: rows(old, f"SELECT * FROM {table}") for table in OLD_TABLES} == before
+    Database(old).close()
+    for table, kept in before.items():
+        now = [row[: len(kept[0])] for row in rows(old, f"SELECT * FROM {table}")]
+        assert now == kept + [("without_looks", 1)] * (table == "settings")
     Database.create(tmp_path / "new").close()
     for statement in ("PRAGMA user_version", "SELECT name, sql FROM sqlite_master ORDER BY name"):
         assert rows(old, statement) == rows(tmp_path / "new", statement)
-    assert rows(old, "PRAGMA user_version") == [(migrations.VERSION,)]
+    assert rows(old, "PRAGMA user_version") == [(3,)]
 
 
 def test_a_migration_that_fails_changes_nothing(old):
     rows(old, "CREATE TABLE lessons (in_the_way)")
     before = old.read_bytes()
-    with PhotoLibrary(old) as library, pytest.raises(SeewhyError, match="already exists"):
-        library.correct("0.png", "keeper", True)
+    with pytest.raises(SeewhyError, match="already exists"):
+        PhotoLibrary(old)
     assert old.read_bytes() == before
 
 

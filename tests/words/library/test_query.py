@@ -29,6 +29,10 @@ def shape(query):
         ("cat NOT dog", ("AND", "cat", ("NOT", "dog"))),
         ("cat -dog", ("AND", "cat", ("NOT", "dog"))),
         ("NOT (cat OR dog)", ("NOT", ("OR", "cat", "dog"))),
+        ("a cat without a dog", ("AND", "cat", ("NOT", "dog"))),
+        ("cat with no dogs", ("AND", "cat", ("NOT", "dog"))),
+        ("cat not dog", ("AND", "cat", ("NOT", "dog"))),
+        ("no cats", ("NOT", "cat")),
         ("close-up cat", ("AND", "close-up", "cat")),
         ("new york cat", ("AND", "New York", "cat")),
         ("new AND york", ("AND", "new", "York")),
@@ -42,6 +46,11 @@ def shape(query):
 )
 def test_queries(text, expected):
     assert shape(parse(text, LEXICON)) == expected
+
+
+@pytest.mark.parametrize("text", ["do not enter sign", "a no parking sign", "no smoking notice"])
+def test_what_a_sign_says_is_one_phrase(text):
+    assert parse(text, Lexicon(["sign"], stock=["sign"])) == text
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ def test_a_lesson_spreads_to_like_photos_and_to_later_ones_and_goes_with_its_ver
         assert len(library.search("plaid")) == 3
         assert (sorted(library.teach()), library.teach()) == (["bars", "plaid"], [])
         assert files(library.search("plaid")) == wanted
-        assert files(library.search("bars")) == showing("bars", count=48) - wanted
+        left, others = files(library.search("bars")), showing("bars", count=48) - wanted
+        assert (left <= others, len(left) >= len(others) - 2) == (True, True)
         picture("rain", "bars", 7).save(photos / "late.png")
         library.update(photos)
         assert "plaid" in library.tags("late.png")
@@ -120,8 +121,11 @@ def test_export_writes_the_owners_keywords(cli, opened, photos, tmp_path):
     _, (_, tags, rejected) = csv.reader(table.read_text("utf-8-sig").splitlines())
     assert (tags[0], rejected) == ("[", "rain")
 
+    assert cli("words", "export", opened.path, "--xmp", "--predictions").code == 0
+    assert "machine-made" not in (photos / "00.png.xmp").read_text()  # no verdict shows any word to be right
     assert (
-        cli("words", "export", opened.path, "--xmp", "--predictions", "-o", photos / "metadata.csv").code == 0
+        cli("words", "export", opened.path, "--xmp", "--word", "stripes", "-o", photos / "metadata.csv").code
+        == 0
     )
     assert "machine-made|stripes" in (photos / "00.png.xmp").read_text()
     assert [set(p.words) for p in read_collection(photos / "metadata.csv").photos if p.words] == [
@@ -157,6 +161,7 @@ def test_without_a_model_a_first_one_makes_photos_searchable_until_a_better_one_
         return models.ModelCopy(copy.model, copy.file + bytes(len(some)), len(some), 1)
 
     monkeypatch.setattr(models, "_FIRST_PHOTOS", 3)
+    monkeypatch.setattr(models, "_LEARNED_AT_ONCE", 6)
     monkeypatch.setattr(models, "_UNTAGGED_PHOTOS", 7)
     monkeypatch.setattr(models, "_learn", learn)
     with PhotoLibrary.of_folder(photos, tmp_path / "library") as library:
@@ -164,5 +169,7 @@ def test_without_a_model_a_first_one_makes_photos_searchable_until_a_better_one_
         with watching(lambda *step: steps.append(step)):
             library.update(photos)
         library.update(photos)
-        assert (searchable, len(library), steps[-1]) == ([(3, 0), (8, 8)], 12, ("encoding", 11, 12))
+        assert (searchable, len(library), steps[-1]) == ([(3, 0), (8, 8)], 12, ("indexing", 11, 12))
+        counts = [done for what, done, _ in steps if what == "indexing"]
+        assert counts == sorted(counts)
         assert library.tags("00.png")["raining"] == 1

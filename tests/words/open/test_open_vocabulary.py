@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
-from scipy.sparse import csr_array
 from textures import PAIRS, picture, write_photos, write_tags
 
 from seewhy import PhotoLibrary, PhotoTagger, SeewhyError
 from seewhy.words.open import learning
-from seewhy.words.open.stock import listed_words
-from seewhy.words.open.vocabulary import Blend
+from seewhy.words.open.parts import Parts
+from seewhy.words.open.stock import READ_LIST, Stock, listed_words
 from seewhy.words.text.vocabulary import fold
+from seewhy.words.vectors import unit
 
 pytest_plugins = ["tiny_encoders"]
 NAMES = ["bar", "cat", "dog", "fence", "sea", "sky"]
@@ -83,12 +83,37 @@ def test_sift_has_no_open_vocabulary():
         PhotoTagger(descriptor="sift", open_vocabulary=True).fit([picture("rain", "bars")])
 
 
-def test_the_stock_answer_counts_as_far_as_the_tags_bear_it_out():
-    """SigLIP 2 knows the first word, not the second, and takes other photos for the third."""
-    margins = np.tile(np.linspace(3, -8, 50, dtype=np.float32)[:, None], 3)
-    tags, rejected = np.zeros((2, 50, 3))
-    tags[0, 0] = tags[[25, 35, 45], 1] = tags[1, 2] = rejected[2:8, 2] = 1
-    blend = Blend.fit(margins, csr_array(tags), csr_array(rejected))
-    doubted, taught = blend(np.float32([[0.01] * 3, [0.9] * 3]), np.float32([[3] * 3, [-6] * 3]))
-    assert doubted[0] > 0.7 > 0.35 > doubted[2]
-    assert taught[1] == pytest.approx(0.9, abs=0.01)
+def test_packed_parts_answer_as_their_patches_do():
+    rng = np.random.default_rng(0)
+    listed, patches = (unit(rng.normal(size=(count, 128)).astype(np.float32)) for count in (200, 40))
+    stock = Stock.of([""] * 200, listed)
+    patches[7] = unit(patches[7] + listed[3])
+    parts, whole = Parts.of(stock, stock.keys(patches)), np.full((1, 200), -30, np.float32)
+    margins = parts.margins(parts.pack(stock, patches)[None], whole, stock.listed_queries)[0]
+    assert margins.argmax() == 3
+    assert np.corrcoef(margins, (stock.keys(patches) @ stock.listed_queries.T).max(axis=0))[0, 1] > 0.5
+
+
+def test_the_package_has_read_every_word_of_the_list():
+    with np.load(READ_LIST) as read:
+        assert read["words"].tolist() == listed_words()
+
+
+def test_a_folders_name_finds_its_photos_and_nothing_is_learned_from_it(tiny_encoders, tmp_path):
+    for folder, seed in {"2023": 0, "Phone backup": 50}.items():
+        write_photos(tmp_path / "p" / folder, 4, seed)
+    with PhotoLibrary.index(None, tmp_path / "p", tmp_path / "l", weights=tiny_encoders[0]) as library:
+        assert library.search("2023") == [(f"2023/0{n}.png", 1) for n in range(4)]
+        assert len(library.search("phone backup")) == 4
+        assert library.model().dictionary.words == ()
+        assert {word for _, word in library.questions(count=50)} <= set(NAMES)
+        assert b"Phone backup/00.png,,,Phone backup" in library.export_csv()
+
+
+def test_an_owners_tag_stays_as_typed_beside_a_name_of_the_list(tiny_encoders, tmp_path):
+    with PhotoLibrary.index(
+        None, write_photos(tmp_path / "p", 4, 0), tmp_path / "l", weights=tiny_encoders[0]
+    ) as library:
+        library.correct("00.png", "Cats, Sky", True)
+        assert {verdict.word for verdict in library.corrections()} == {"Cats", "Sky"}
+        assert library.search("sky")[0] == ("00.png", 1)

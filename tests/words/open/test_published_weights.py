@@ -12,9 +12,9 @@ from skimage import data
 from spotter import ENVIRONMENT
 
 from seewhy import PhotoLibrary
+from seewhy.words.encoders import encoder_named
 from seewhy.words.encoders.siglip import REPOSITORY, REVISION
-from seewhy.words.open import learning
-from seewhy.words.open.stock import listed_words
+from seewhy.words.open.stock import listed_meanings, listed_words, read_phrases
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("CI")
@@ -36,10 +36,8 @@ def library(tmp_path_factory, private_cache):
     (home / "photos").mkdir()
     for name in ("astronaut", "brick", "chelsea", "coffee", "rocket"):
         Image.fromarray(getattr(data, name)()).save(home / "photos" / f"{name}.jpg")
-    with pytest.MonkeyPatch.context() as patch:  # an eighth of the list, to be quick
-        patch.setattr(learning, "listed_words", lambda: sorted({*listed_words()[::8], "cat", "coffee"}))
-        with PhotoLibrary.index(None, home / "photos", home / "library") as opened:
-            yield opened
+    with PhotoLibrary.index(None, home / "photos", home / "library") as opened:
+        yield opened
 
 
 @pytest.mark.parametrize(
@@ -49,6 +47,10 @@ def library(tmp_path_factory, private_cache):
         ("Katze", ["chelsea.jpg"]),
         ("a woman in an orange space suit", ["astronaut.jpg"]),
         ("a herd of zebras", []),
+        ("qwertyuiop", []),
+        ("???", []),
+        ("no coffee, no cat, no rocket, no woman", ["brick.jpg"]),
+        ("a woman without a cat", ["astronaut.jpg"]),
     ],
 )
 def test_a_phrase_finds_its_photos_and_no_others(library, query, files):
@@ -62,6 +64,12 @@ def test_photos_are_named_and_a_phrase_is_located(library):
     for left, picture in [(0, data.coffee()), (300, data.chelsea())]:
         pair.paste(Image.fromarray(picture).resize((300, 200)), (left, 0))
     assert model.where(pair, "a cup of coffee").peak[0] < 300 < model.where(pair, "a tabby kitten").peak[0]
+    assert not model.where(pair, "a herd of zebras").found
+
+
+def test_the_package_has_read_the_list_as_the_published_weights_do():
+    siglip, words = encoder_named("dinov2+siglip2").siglip, listed_words()[::200]
+    assert (listed_meanings(siglip, words) * read_phrases(siglip, words)).sum(axis=1).min() > 0.995
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import product
 from pathlib import Path
 
-from seewhy.media.finding import find_files, find_photos, is_image, is_video, photos_among
+from seewhy.media.finding import find_files, find_photos, is_image, is_video, photos_among, videos_among
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.paths import common_folder, relative_name
 from seewhy.words.collection.metadata import find_metadata, is_standard, read_metadata
@@ -32,10 +32,14 @@ class Catalogue:
     entries: Mapping[str, Sequence[Entry]] | None = None
 
 
-def catalogue_folder(root: Path) -> Catalogue:
+def catalogue_folder(root: Path, with_videos: bool = False) -> Catalogue:
     """Every photo under a folder, with what any metadata file there says."""
     files = list(find_files(root))
-    paths = _by_name(photos_among(files, root), root)
+    if with_videos and any(map(is_video, files)):
+        photos = photos_among((path for path in files if not is_video(path)), root)
+        paths = _by_name(sorted([*photos, *videos_among(files)]), root)
+    else:
+        paths = _by_name(photos_among(files, root), root)
     owners = {*paths, *(name.rpartition(".")[0] for name in paths)}
     others = _by_name((path for path in files if not is_image(path)), root)
     candidates = (

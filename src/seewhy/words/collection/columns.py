@@ -1,4 +1,4 @@
-"""The names under which tables and JSON records keep a photo's file, tags, captions and label."""
+"""The names under which tables and JSON records keep a photo's file, tags, captions, date and label."""
 
 import math
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from seewhy.runtime.text import clean, column_name, from_text_cell
-from seewhy.words.collection.tags import Entry, Keywords, nested_path, split_tags, with_parents
+from seewhy.words.collection.dates import first_date
+from seewhy.words.collection.tags import Entry, Keywords, levels, nested_path, split_tags, with_parents
 
 #: In order of preference, as `column_name` spells them.
 FILE = (
@@ -17,8 +18,12 @@ FILE = (
     *("image_file", "sourcefile", "source_file", "image", "img", "photo", "picture", "image_id", "name"),
 )
 LABEL = "label"
+#: Beside `tags`, in the table of `words export`.
+REJECTED, FOLDERS = "rejected", "folder_words"
+#: In order of preference, without their underscores and any group such as ExifTool's "EXIF:".
+_DATES = ("datetimeoriginal", "datetaken", "taken", "capturedate", "datecreated", "date", "createdate")
 
-MISSING = "has no tags, keywords, caption, text or label"
+MISSING = "has no tags, keywords, caption, text, date or label"
 
 _USUAL = re.compile(r"(?:(?P<tags>tags?|keywords?)|(?P<captions>captions?|text))_?\d*")
 # Beside a usual column, these more often hold remarks than say what is in the picture.
@@ -48,10 +53,21 @@ def word_columns(names: tuple[str, ...]) -> dict[str, str]:
 
     if "sourcefile" not in names and "source_file" not in names:
         return matching(_USUAL) or matching(_UNUSUAL)
-    kinds = {
-        name: kind for name in names if (kind := _EXIFTOOL.get(name.rpartition(":")[2].replace("_", "")))
-    }
+    kinds = {name: kind for name in names if (kind := _EXIFTOOL.get(_bare(name)))}
     return matching(_USUAL) | kinds or matching(_UNUSUAL)
+
+
+@lru_cache(maxsize=64)
+def date_columns(names: tuple[str, ...]) -> list[str]:
+    return [name for wanted in _DATES for name in names if _bare(name) == wanted]
+
+
+def says_anything(names: tuple[str, ...]) -> bool:
+    return bool(word_columns(names) or date_columns(names) or LABEL in names)
+
+
+def _bare(name: str) -> str:
+    return name.rpartition(":")[2].replace("_", "")
 
 
 def named_fields(record: Any) -> dict[str, Any]:
@@ -60,8 +76,9 @@ def named_fields(record: Any) -> dict[str, Any]:
 
 
 def entry_of(file: Path, photo: str, fields: Sequence[tuple[str, Any]], line: int | None = None) -> Entry:
-    """The words and the label in a row or a record. A description counts only where there is nothing else."""
-    kinds = word_columns(tuple(name for name, _ in fields))
+    """What a row or a record says. A description counts only where there are no other words."""
+    values = dict(fields)
+    kinds = word_columns(tuple(values))
     found: dict[str, list[str]] = defaultdict(list)
     for name, value in fields:
         kind = kinds.get(name)
@@ -76,7 +93,21 @@ def entry_of(file: Path, photo: str, fields: Sequence[tuple[str, Any]], line: in
     descriptions = (text for text in found["description"] if not _STOCK_DESCRIPTION.fullmatch(text.strip()))
     captions = found["captions"] or ([] if tags else list(dict.fromkeys(descriptions)))
     label = next((clean(_text(value)) for name, value in fields if name == LABEL), "")
-    return Entry(file, photo, tags, tuple(captions), label or None, line)
+    taken = first_date(_text(values[name]) for name in date_columns(tuple(values)))
+    entry = Entry(file, photo, tags, tuple(captions), label or None, line, taken)
+    if not _is_export(tuple(values)):
+        return entry
+    tags, rejected, folders = (_as_typed(values.get(name, "")) for name in ("tags", REJECTED, FOLDERS))
+    return entry._replace(tags=tags, rejected=rejected, folders=folders)
+
+
+def _is_export(names: tuple[str, ...]) -> bool:
+    return names[1:3] == ("tags", REJECTED)
+
+
+def _as_typed(cell: Any) -> tuple[str, ...]:
+    """An exported tag is one word, whatever separators it holds."""
+    return levels(split_tags(cell) if isinstance(cell, str) else _texts("tags", cell))
 
 
 def _texts(key: str, value: Any) -> list[str]:

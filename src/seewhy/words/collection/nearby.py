@@ -1,4 +1,4 @@
-"""The words that a photo carries with it: in a text file beside it, in a sidecar, or inside."""
+"""The words and the date that a photo carries with it: in a text file beside it, in a sidecar, or inside."""
 
 import os
 from collections import defaultdict
@@ -7,22 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from seewhy.media.finding import is_raw
+from seewhy.media.finding import is_raw, is_video
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.text import read_text
 from seewhy.words.collection.formats import json_sidecar, text
 from seewhy.words.collection.formats.embedded import read_embedded
-from seewhy.words.collection.formats.xmp import parse_keywords
+from seewhy.words.collection.formats.xmp import parse_xmp
 from seewhy.words.collection.tags import Entry, Keywords
 from seewhy.words.text.vocabulary import fold
 
 
 class Carried(NamedTuple):
-    """`kind` is "text", "sidecar" or "embedded"; for the last, the entry's file is the photo."""
+    """`kind` is that of the source that gave the entry's words. For "embedded", its file is the photo."""
 
     kind: str
     entry: Entry
-    verdicts: Keywords = Keywords()  #: whose `confirmed` and `rejected` came from a library
+    verdicts: Keywords  # whose `confirmed` and `rejected` came from a library
+    taken: str | None
 
 
 class NearbyWords:
@@ -32,35 +33,49 @@ class NearbyWords:
         self._kinds = kinds
         self._folders: dict[Path, dict[tuple[str, str], list[str]]] = {}
 
-    def read(self, photo: Path) -> Carried:
-        """The first kind of source with any words wins."""
-        for path in self._companions(photo, ".txt") if "text" in self._kinds else ():
+    def read(self, photo: Path, *, needs_words: bool = True) -> Carried:
+        """The first kind of source with any words wins. A sidecar's verdicts and date count in any case."""
+        written = self._text(photo) if needs_words and "text" in self._kinds else None
+        needs_words &= written is None
+        entry, keywords = self._sidecars(photo, is_needed=needs_words and "sidecar" in self._kinds)
+        verdicts = keywords if "sidecar" in self._kinds else Keywords()
+        if written:
+            return Carried("text", written, verdicts, entry.taken)
+        if "sidecar" in self._kinds and (entry.tags or entry.captions):
+            return Carried("sidecar", entry, verdicts, entry.taken)
+        is_read = needs_words and "embedded" in self._kinds and not is_video(photo)
+        tags = read_embedded(photo).keywords.tags() if is_read else ()
+        return Carried("embedded", Entry(photo, tags=tags), verdicts, entry.taken)
+
+    def _text(self, photo: Path) -> Entry | None:
+        for path in self._companions(photo, ".txt"):
             try:
                 if (entry := text.read(path)).tags or entry.captions:
-                    return Carried("text", entry)
+                    return entry
             except BadFile as error:
                 report_skipped(error)
-        entry, keywords = self._sidecars(photo) if "sidecar" in self._kinds else (Entry(photo), Keywords())
-        if entry.tags or entry.captions:
-            return Carried("sidecar", entry, keywords)
-        tags = read_embedded(photo).keywords.tags() if "embedded" in self._kinds else ()
-        return Carried("embedded", Entry(photo, tags=tags), keywords)
+        return None
 
-    def _sidecars(self, photo: Path) -> tuple[Entry, Keywords]:
-        """Their words add up, under the name of the first that has any."""
+    def _sidecars(self, photo: Path, is_needed: bool) -> tuple[Entry, Keywords]:
+        """Their words add up, under the name of the first that has any. The first date counts."""
         keywords, entries = Keywords(), []
         for path in [*self._companions(photo, ".xmp"), *self._companions(photo, ".json")[:1]]:
             try:
                 if path.suffix.lower() == ".xmp":
-                    keywords += parse_keywords(read_text(path), path)
-                    entries.append(Entry(path, tags=keywords.tags()))
+                    found = parse_xmp(read_text(path), path)
+                    keywords += found.keywords
+                    entries.append(Entry(path, tags=keywords.tags(), taken=found.taken))
                 else:
                     entries.append(json_sidecar.read(path))
             except BadFile as error:
-                report_skipped(error)
+                if is_needed:
+                    report_skipped(error)
+        if not entries:
+            return Entry(photo), keywords
         first = next((entry.file for entry in entries if entry.tags or entry.captions), photo)
-        last = entries[-1] if entries else Entry(photo)
-        return Entry(first, "", tuple(dict.fromkeys((*keywords.tags(), *last.tags))), last.captions), keywords
+        tags = tuple(dict.fromkeys((*keywords.tags(), *entries[-1].tags)))
+        taken = next((entry.taken for entry in entries if entry.taken), None)
+        return Entry(first, tags=tags, captions=entries[-1].captions, taken=taken), keywords
 
     def _companions(self, photo: Path, suffix: str) -> list[Path]:
         if photo.parent not in self._folders:

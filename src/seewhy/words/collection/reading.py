@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seewhy.media.finding import is_image, is_video
 from seewhy.runtime.errors import BadFile, SeewhyError, log
-from seewhy.runtime.paths import relative_name
+from seewhy.runtime.paths import common_folder, relative_name
 from seewhy.runtime.progress import progress
 from seewhy.runtime.text import clean
 from seewhy.words.collection import SOURCES
@@ -39,7 +39,8 @@ class Photo:
     """`name` is relative to the root, with slashes. `label` is for evaluation only.
 
     `source` is the file that gave the words, or "embedded", or "folder"; `kind` is its kind, one of
-    `SOURCES`. Both are None if there are no words.
+    `SOURCES`. Both are None if there are no words. `folders` are those of `words` that only name a folder.
+    `taken` is the date that a metadata file or a sidecar gives, which overrules the photo's own.
     """
 
     name: str
@@ -48,6 +49,13 @@ class Photo:
     label: str | None = None
     source: str | None = None
     kind: str | None = None
+    folders: tuple[str, ...] = ()
+    taken: str | None = None
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """Its words, less those that only name a folder."""
+        return tuple(word for word in self.words if word not in self.folders)
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,7 @@ def read_collection(
     may_be_empty: bool = False,
     sources: Iterable[str] = (),
     leave_out: Iterable[str] = (),
+    with_videos: bool = False,
 ) -> Collection:
     """The photos in a folder, or those that a metadata file names, or one photo; sorted by name.
 
@@ -103,23 +112,35 @@ def read_collection(
     sources, leave_out = ([each] if isinstance(each, str) else list(each) for each in (sources, leave_out))
     if unknown := [kind for kind in sources if kind not in SOURCES]:
         raise SeewhyError(f"{unknown[0]!r} is no source of words; choose from {', '.join(SOURCES)}")
-    catalogue = _catalogue(Path(path))
+    catalogue = _catalogue(Path(path), with_videos)
     if not catalogue.paths and not may_be_empty:
         raise BadFile(path, f"holds no photos; {_WAY_OUT}")
     photos, verdicts = _with_words(catalogue, sources or SOURCES)
     pairs = list(zip(photos, verdicts, strict=True))
     # Beside a metadata file, folders are often named for the `label`, which must not reach learning.
-    if "folder" in sources or (
-        not sources and catalogue.entries is None and all(_has_only_verdicts(*each) for each in pairs)
-    ):
+    is_untagged = catalogue.entries is None and all(_has_only_verdicts(*each) for each in pairs)
+    if "folder" in sources or (is_untagged and not sources):
         photos = [_with_folders(each[0]) if _has_only_verdicts(*each) else each[0] for each in pairs]
     metadata = frozenset(entry.file for rows in (catalogue.entries or {}).values() for entry in rows)
     return Collection(catalogue.root, _spelled_alike(_without(photos, verdicts, leave_out)), metadata)
 
 
-def _catalogue(path: Path) -> Catalogue:
+def read_several(paths: Sequence[Path]) -> Collection:
+    """The photos of several folders, files or photos, named from the deepest folder that holds them all."""
+    first, *others = collections = list(map(read_collection, paths))
+    if not others:
+        return first
+    root = common_folder(each.root.absolute() for each in collections) or Path()
+    named = {
+        relative_name(photo.path.absolute(), root): photo for each in collections for photo in each.photos
+    }
+    photos = tuple(replace(photo, name=name, source=None) for name, photo in named.items())
+    return Collection(root, photos, frozenset(file for each in collections for file in each.files()))
+
+
+def _catalogue(path: Path, with_videos: bool) -> Catalogue:
     if path.is_dir():
-        return catalogue_folder(path)
+        return catalogue_folder(path, with_videos)
     if not path.exists():
         raise BadFile(path, f"does not exist; {_WAY_OUT}")
     if is_video(path):
@@ -134,21 +155,23 @@ def _with_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo]
     photos, captions, verdicts = [], [], []
     for name, path in progress(catalogue.paths.items(), "reading words"):
         rows = listed.get(name, [])
-        kind, judged = "metadata", _NO_VERDICTS
-        if not (entries := [row for row in rows if (row.tags or row.captions) and kind in kinds]):
-            kind, entry, judged = nearby.read(path)
-            entries = [entry]
-        tags = tuple(tag for entry in entries for tag in entry.tags)
+        entries = [row for row in rows if "metadata" in kinds and (row.tags or row.captions or row.folders)]
+        carried = nearby.read(path, needs_words=not entries)
+        kind, entries = ("metadata", entries) if entries else (carried.kind, [carried.entry])
+        judged = carried.verdicts + Keywords(rejected=tuple(word for row in rows for word in row.rejected))
+        confirmed = [word for word in judged.confirmed if word in judged.tags()]
+        tags = [*(tag for entry in entries for tag in entry.tags), *confirmed]
+        folders = tuple(word for entry in entries for word in entry.folders)
         label = next((row.label for row in rows if row.label is not None), None)
-        photos.append(
-            Photo(name, path, tags, label, kind if kind == "embedded" else relative(entries[0].file), kind)
-        )
+        taken = next((row.taken for row in rows if row.taken), carried.taken)
+        source = kind if kind == "embedded" else relative(entries[0].file)
+        photos.append(Photo(name, path, (*folders, *tags), label, source, kind, folders, taken))
         captions.append([caption for entry in entries for caption in entry.captions])
         verdicts.append(judged if judged.confirmed or judged.rejected else _NO_VERDICTS)
     if not any(captions):
         return photos, verdicts
 
-    from seewhy.words.text.captions import caption_words
+    from seewhy.words.text.captions import caption_words  # its language tools take a second to load
 
     found = zip(photos, caption_words(captions), strict=True)
     return [replace(photo, words=(*photo.words, *words)) for photo, words in found], verdicts
@@ -164,7 +187,9 @@ def _with_folders(photo: Photo) -> Photo:
         name for name in map(clean, photo.name.split("/")[:-1]) if name and not _EMPTY_FOLDER.fullmatch(name)
     ]
     photo = photo if photo.words else replace(photo, source="folder", kind="folder")
-    return replace(photo, words=(*folders, *photo.words))
+    own = set(map(fold, photo.words))
+    only_folders = tuple(name for name in folders if fold(name) not in own)
+    return replace(photo, words=(*folders, *photo.words), folders=only_folders)
 
 
 def _without(photos: Sequence[Photo], verdicts: Sequence[Keywords], leave_out: Iterable[str]) -> list[Photo]:
@@ -180,10 +205,8 @@ def _without(photos: Sequence[Photo], verdicts: Sequence[Keywords], leave_out: I
     for photo, judged in zip(photos, verdicts, strict=True):
         if unwanted or judged.rejected:
             refused = judged.refused()
-            photo = replace(
-                photo,
-                words=tuple(w for w in photo.words if fold(w) not in unwanted and fold(w) not in refused),
-            )
+            words = tuple(w for w in photo.words if fold(w) not in unwanted and fold(w) not in refused)
+            photo = replace(photo, words=words, folders=tuple(w for w in photo.folders if w in words))
         kept.append(photo)
     return kept
 
@@ -202,7 +225,10 @@ def _spelled_alike(photos: Sequence[Photo]) -> tuple[Photo, ...]:
             p.path,
             tuple(dict.fromkeys(map(word, p.words))),
             p.label and label(p.label),
-            *((p.source, p.kind) if p.words else ()),
+            p.source if p.words else None,
+            p.kind if p.words else None,
+            tuple(dict.fromkeys(map(word, p.folders))),
+            p.taken,
         )
         for p in photos
     )

@@ -44,6 +44,9 @@ class Entry(NamedTuple):
     captions: tuple[str, ...] = ()
     label: str | None = None
     line: int | None = None
+    taken: str | None = None
+    rejected: tuple[str, ...] = ()  # this and `folders` come from the table of `words export`
+    folders: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ class Keywords:
         return [
             path
             for path in paths
-            if path and not is_machine_made(path) and not _BOOKKEEPING.fullmatch("|".join(path))
+            if path
+            and not is_machine_made(path)
+            and ((text := "|".join(path)) in self.confirmed or not _BOOKKEEPING.fullmatch(text))
         ]
 
     def machine_made(self) -> set[str]:

@@ -21,6 +21,7 @@ _ROUGH_ITERATIONS, _FINE_ITERATIONS = 30, 12
 #: R repeats a photo's words for each of its patches. Taken at face value, it makes every word a topic.
 _TOPIC_NATS = 20.0
 _FEW_WORDS = 200
+_AXES_PATCHES = 20_000
 _PHOTOS_PER_SCENE = 5
 _MAX_SCENES = 256
 _WORDS_OVER_LOOKS = 1.25
@@ -59,16 +60,25 @@ def corrected(pool: Pool, words: sparse.csr_array, recipe: Recipe) -> Clusters:
     """
     layers = [pool.photo_means] if pool.figure.all() else [pool.figure_means, pool.ground_means]
     columns = sparse.block_diag([words] * len(layers), "csr")
-    axes = word_axes(pool.covariance(), np.vstack(layers), columns)
+    owners = pool.owners + len(pool.photos) * ~pool.figure
+    if pool.patch_words is None:
+        axes = word_axes(pool.covariance(), np.vstack(layers), columns)
+    else:
+        columns = columns[:, : words.shape[1] + np.flatnonzero(words.sum(axis=0)).max(initial=-1) + 1]
+        some = pool.sample[:_AXES_PATCHES]
+        told = _words_of(pool, some, columns, owners)
+        axes = word_axes(pool.covariance(), pool.descriptors[some].astype(np.float32), told)
     space = Space(pool.centre, axes, radius=float(pool.encoder.semantic))
-    if words.shape[1] < _FEW_WORDS:
+    if words.shape[1] < _FEW_WORDS and pool.patch_words is None:
         scenes = [
             _scenes(space(means), told, recipe)
             for means, told in zip(layers, (words, 0 * words), strict=False)
         ]
         columns = sparse.hstack([columns, sparse.block_diag(scenes)], format="csr")
-    owners = pool.owners + len(pool.photos) * ~pool.figure
-    sample, rest = ((pool.project(space, rows), columns[owners[rows]]) for rows in (pool.sample, pool.rest))
+    sample, rest = (
+        (pool.project(space, rows), _words_of(pool, rows, columns, owners))
+        for rows in (pool.sample, pool.rest)
+    )
     model = _model(recipe, topic_evidence=_TOPIC_NATS).fit(*sample, extra=rest if len(pool.rest) else None)
     return _clusters(model, space, words.shape[1])
 
@@ -76,8 +86,20 @@ def corrected(pool: Pool, words: sparse.csr_array, recipe: Recipe) -> Clusters:
 def paper(pool: Pool, words: sparse.csr_array, recipe: Recipe) -> Clusters:
     """The model as published, on the sample's principal components."""
     space = Space(pool.centre, principal_axes(pool.covariance()))
-    model = _model(recipe).fit(pool.project(space, pool.sample), words[pool.owners[pool.sample]])
-    return _clusters(model, space, words.shape[1])
+    told = _words_of(pool, pool.sample, words, pool.owners)
+    return _clusters(_model(recipe).fit(pool.project(space, pool.sample), told), space, words.shape[1])
+
+
+def _words_of(
+    pool: Pool, rows: np.ndarray, columns: sparse.csr_array, owners: np.ndarray
+) -> sparse.csr_array:
+    """What some descriptors bring to R: their photos' `columns` and, if patches have words, each its own."""
+    told = columns[owners[rows]]
+    if pool.patch_words is None:
+        return told
+    return told.maximum(
+        sparse.eye_array(told.shape[1], dtype=np.float32, format="csr")[pool.patch_words[rows]]
+    )
 
 
 def kmeans(pool: Pool, words: sparse.csr_array, recipe: Recipe) -> Clusters:

@@ -1,20 +1,19 @@
 """Passing photos through a dictionary, here or on a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Dictionary
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from seewhy.words.encoders import Described
 
 MAX_PYRAMID_LEVELS = 4
 NOTHING_READ = "none of the photos could be read; see the warnings above"
@@ -27,8 +26,23 @@ class Encoded:
     kept: np.ndarray  # (n,)
     codes: np.ndarray  # (n, K) int32
     vectors: np.ndarray | None  # (n, Dv) float32, where the descriptor has a photo vector
-    gaussian_counts: "csr_array"  # (n, V) patches by their most probable Gaussian
-    figure_counts: "csr_array"  # (n, V) those of them that show the photo's subject
+    gaussian_counts: csr_array  # (n, V) patches by their most probable Gaussian
+    figure_counts: csr_array  # (n, V) those of them that show the photo's subject
+    parts: np.ndarray | None  # (n, bytes): with an open vocabulary, its most telling patches
+
+
+@dataclass(frozen=True, eq=False)
+class Learned(Encoded):
+    """A dictionary with the photos that it was given, encoded. A photo without words has an empty row."""
+
+    dictionary: Dictionary
+    word_matrix: csr_array  # (n, W)
+
+    @classmethod
+    def of(cls, dictionary: Dictionary, encoded: Encoded, words: Sequence[Sequence[str]]) -> Self:
+        """`words` are those of all the photos given, unreadable ones too."""
+        matrix = dictionary.vocabulary.matrix(words[index] for index in encoded.kept)
+        return cls(**vars(encoded), dictionary=dictionary, word_matrix=matrix)
 
 
 class _Row(NamedTuple):
@@ -37,6 +51,7 @@ class _Row(NamedTuple):
     gaussians: np.ndarray
     counts: np.ndarray
     figure_counts: np.ndarray
+    parts: np.ndarray | None
 
 
 def pyramid_code(dictionary: Dictionary, levels: int, photo: ImageSource) -> np.ndarray:
@@ -54,15 +69,20 @@ def pyramid_code(dictionary: Dictionary, levels: int, photo: ImageSource) -> np.
     return np.concatenate(codes)
 
 
-def encode(dictionary: Dictionary, photos: Sequence[ImageSource], scheduler: str | None = None) -> Encoded:
-    """All that the tagger and the evaluation need of each photo. Unreadable ones are named and left out."""
-    from scipy.sparse import csr_array
-
-    results = map_files(partial(_encode_one, dictionary), enumerate(photos), scheduler)
+def encode(
+    dictionary: Dictionary,
+    photos: Sequence[ImageSource],
+    scheduler: str | None = None,
+    unreadable: Container[int] = (),
+    parts_of: Callable[[Described], np.ndarray | None] | None = None,
+) -> Encoded:
+    """All that the learner and the evaluation need of each photo. Unreadable ones are named and left out."""
+    items = (item for item in enumerate(photos) if item[0] not in unreadable)
+    results = map_files(partial(_encode_one, dictionary, parts_of), items, scheduler)
     rows = {index: row for (index, _), row in progress(results, "encoding photos", len(photos))}
     if not rows:
         raise SeewhyError(NOTHING_READ)
-    codes, vectors, gaussians, counts, figure_counts = zip(*rows.values(), strict=True)
+    codes, vectors, gaussians, counts, figure_counts, parts = zip(*rows.values(), strict=True)
     places, shape = (
         (np.concatenate(gaussians), np.cumsum([0, *map(len, counts)])),
         (len(rows), len(dictionary.means)),
@@ -73,12 +93,18 @@ def encode(dictionary: Dictionary, photos: Sequence[ImageSource], scheduler: str
         None if vectors[0] is None else np.stack(vectors),
         csr_array((np.concatenate(counts), *places), shape, copy=True),
         csr_array((np.concatenate(figure_counts), *places), shape),
+        None if parts[0] is None else np.stack(parts),
     )
 
 
-def _encode_one(dictionary: Dictionary, item: tuple[int, ImageSource]) -> _Row:
+def _encode_one(
+    dictionary: Dictionary,
+    parts_of: Callable[[Described], np.ndarray | None] | None,
+    item: tuple[int, ImageSource],
+) -> _Row:
     described = dictionary.encoder(item[1])
     code, gaussians = dictionary.count(described.patches)
     found, places, counts = np.unique(gaussians, return_inverse=True, return_counts=True)
     figure_counts = np.bincount(places, described.figure, len(found))
-    return _Row(code, described.vector, *(row.astype(np.int32) for row in (found, counts, figure_counts)))
+    used, counted, figures = (row.astype(np.int32) for row in (found, counts, figure_counts))
+    return _Row(code, described.vector, used, counted, figures, parts_of(described) if parts_of else None)

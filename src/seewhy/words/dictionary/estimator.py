@@ -18,8 +18,8 @@ from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_all
 from seewhy.words.dictionary.clustering import METHODS, Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
-from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS, encode, pyramid_code
-from seewhy.words.dictionary.learning import Learned, learn_dictionary
+from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS, Learned, encode, pyramid_code
+from seewhy.words.dictionary.learning import learn_dictionary
 from seewhy.words.dictionary.portraits import Portrait, portraits
 
 AnyPath = str | os.PathLike[str]

@@ -1,9 +1,9 @@
 """Learning a dictionary: describe the photos, choose the space, cluster, and encode."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +13,12 @@ from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.words.dictionary.clustering import METHODS, Clusters, Recipe
 from seewhy.words.dictionary.dictionary import MAX_SIZE, Dictionary
-from seewhy.words.dictionary.encoding import Encoded, encode
+from seewhy.words.dictionary.encoding import Learned, encode
 from seewhy.words.dictionary.pool import Pool, gather
-from seewhy.words.encoders import Encoder, encoder_named
+from seewhy.words.encoders import Described, Encoder, encoder_named
+from seewhy.words.learner import fit_learner, said_of
 from seewhy.words.text.vocabulary import Vocabulary
+from seewhy.words.vectors import unit
 
 MAX_WORDS = 5000
 _UNTAGGED_PHOTOS = 2000
@@ -25,23 +27,14 @@ _POOL_DESCRIPTORS = 1_000_000
 _POOL_WORDS = 20_000_000  # entries of the pool's descriptor-by-word matrix
 _DESCRIPTORS_PER_VISUAL_WORD = 16
 _VISUAL_WORDS_PER_PHOTO = 8
-
-#: From photos' looks (n, D) and words (n, W), the words with those of the untagged photos filled in.
-Guess = Callable[[np.ndarray, sparse.csr_array], sparse.csr_array]
+_SURE_GUESS = 0.5  # a probability
 
 
-@dataclass(frozen=True, eq=False)
-class Learned(Encoded):
-    """A dictionary with the photos that it was given, encoded. A photo without words has an empty row."""
+class Naming(NamedTuple):
+    """`of_patches` gives each of a photo's patches, flattened, the number of one of the `words`."""
 
-    dictionary: Dictionary
-    word_matrix: sparse.csr_array  # (n, W)
-
-    @classmethod
-    def of(cls, dictionary: Dictionary, encoded: Encoded, words: Sequence[Sequence[str]]) -> Self:
-        """`words` are those of all the photos given, unreadable ones too."""
-        matrix = dictionary.vocabulary.matrix(words[index] for index in encoded.kept)
-        return cls(**vars(encoded), dictionary=dictionary, word_matrix=matrix)
+    words: Sequence[str]
+    of_patches: Callable[[Described], np.ndarray]
 
 
 def learn(
@@ -50,13 +43,11 @@ def learn(
     recipe: Recipe,
     weights: Path | None = None,
     scheduler: str | None = None,
-    guess: Guess | None = None,
+    guesses: bool = False,
 ) -> Learned:
     """Learn a dictionary, and encode every photo with it."""
-    dictionary, unreadable = learn_dictionary(photos, words, recipe, weights, scheduler, guess)
-    readable = np.array([index for index in range(len(photos)) if index not in unreadable])
-    encoded = encode(dictionary, [photos[index] for index in readable], scheduler)
-    return Learned.of(dictionary, replace(encoded, kept=readable[encoded.kept]), words)
+    dictionary, unreadable = learn_dictionary(photos, words, recipe, weights, scheduler, guesses)
+    return Learned.of(dictionary, encode(dictionary, photos, scheduler, unreadable), words)
 
 
 def learn_dictionary(
@@ -65,41 +56,69 @@ def learn_dictionary(
     recipe: Recipe,
     weights: Path | None = None,
     scheduler: str | None = None,
-    guess: Guess | None = None,
+    guesses: bool = False,
+    naming: Naming | None = None,
 ) -> tuple[Dictionary, set[int]]:
     """The dictionary, and the positions of the photos that turned out to be unreadable.
 
-    Photos without words shape the Gaussians, and add nothing to R but what `guess` makes of them.
+    Photos without words shape the Gaussians, and add nothing to R but, with `guesses`, their likely words.
+    With a `naming`, each patch also brings a word of its own. Those follow the photos' in the vocabulary.
     """
     if not photos:
         raise SeewhyError("there are no photos to learn from")
-    if not any(words) and recipe.method != "kmeans":
+    needs_words = recipe.method != "kmeans" and not naming
+    if not any(words) and needs_words:
         raise SeewhyError('no photo has any words; give some, or choose the method "kmeans"')
     tagged = np.array([bool(own) for own in words])
-    most = {"kmeans": len(photos), "paper": 0}.get(recipe.method, _UNTAGGED_PHOTOS)
+    most = {"kmeans": len(photos), "paper": _UNTAGGED_PHOTOS if naming else 0}.get(
+        recipe.method, _UNTAGGED_PHOTOS
+    )
     untagged = np.random.default_rng(recipe.seed).permutation(np.flatnonzero(~tagged))[:most]
     chosen = np.union1d(np.flatnonzero(tagged), untagged)
     words_per_photo = max(sum(map(len, words)) / len(chosen), 1)
     limit = max(min(_POOL_DESCRIPTORS, int(_POOL_WORDS / words_per_photo)), recipe.sample_size)
     sources = [photos[index] for index in chosen]
     encoder = encoder_named(recipe.descriptor, weights).pinned()
-    pool = gather(encoder, sources, limit, recipe.sample_size, recipe.seed, scheduler)
+    pool = gather(
+        encoder, sources, limit, recipe.sample_size, recipe.seed, scheduler, naming and naming.of_patches
+    )
 
     pool_words = [words[index] for index in chosen[pool.photos]]
     vocabulary = _vocabulary(pool_words)
-    if not len(vocabulary) and recipe.method != "kmeans":
+    if not len(vocabulary) and needs_words:
         raise SeewhyError("none of the photos that have words could be read; see the warnings above")
     size = _feasible_size(recipe.size, len(pool.photos), len(pool.sample))
     log.info("learning %d visual words from %d photos and %d words", size, len(pool.photos), len(vocabulary))
     with threadpool_limits(1):  # as in `CDBCC.fit`, so that no sum depends on the number of threads
         matrix = vocabulary.matrix(pool_words)
-        if guess and pool.looks is not None and len(vocabulary) and not all(pool_words):
-            matrix = guess(pool.looks, matrix)
+        if guesses and pool.looks is not None and len(vocabulary) and not all(pool_words):
+            matrix = _with_guesses(pool.looks, matrix)
+        if naming:
+            pool, vocabulary = _with_patch_words(pool, vocabulary, naming.words)
+            matrix.resize((len(pool_words), len(vocabulary)))
         clusters = METHODS[recipe.method](pool, matrix, replace(recipe, size=size))
     if (used := len(np.unique(clusters.visual_words))) < size:
         log.info("%d of the %d visual words are in use; the others always count 0", used, size)
     dictionary = _dictionary(clusters, size, vocabulary, recipe, pool)
     return dictionary, {chosen[index] for index in pool.unreadable}
+
+
+def _with_patch_words(pool: Pool, own: Vocabulary, names: Sequence[str]) -> tuple[Pool, Vocabulary]:
+    """The vocabulary with the `names` that any patch has, and the pool's patches numbered by it."""
+    assert pool.patch_words is not None
+    used, places = np.unique(pool.patch_words, return_inverse=True)
+    spelled = [names[n] if (place := own.find(names[n])) is None else own.words[place] for n in used]
+    numbers = {word: number for number, word in enumerate(dict.fromkeys([*own.words, *spelled]))}
+    return replace(pool, patch_words=np.array([numbers[word] for word in spelled])[places]), Vocabulary(
+        numbers
+    )
+
+
+def _with_guesses(looks: np.ndarray, tags: sparse.csr_array) -> sparse.csr_array:
+    """`tags` (n, W), with the likely words of the photos that have none."""
+    looks, is_untagged = unit(looks), np.diff(tags.indptr) == 0
+    probabilities = fit_learner(looks, said_of(tags, 0 * tags)).learner(looks)
+    return tags + sparse.csr_array((probabilities >= _SURE_GUESS) & is_untagged[:, None], dtype=np.float32)
 
 
 def _dictionary(

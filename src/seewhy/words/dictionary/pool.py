@@ -1,6 +1,6 @@
 """The descriptors that a dictionary learns from: an even share of each photo's, in bounded memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +13,7 @@ from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Space
 from seewhy.words.dictionary.encoding import NOTHING_READ
-from seewhy.words.encoders import Encoder
+from seewhy.words.encoders import Described, Encoder
 
 _ROWS_AT_ONCE = 8192
 
@@ -34,6 +34,7 @@ class Pool:
     ground_means: np.ndarray  # (n, D) of the others
     looks: np.ndarray | None  # (n, D): the first part of the encoder's vectors
     unreadable: set[int]
+    patch_words: np.ndarray | None = None  # (N,): each descriptor's own word, by its number
 
     @cached_property
     def centre(self) -> np.ndarray:
@@ -57,10 +58,11 @@ def gather(
     sample_size: int,
     seed: int,
     scheduler: str | None = None,
+    name_patches: Callable[[Described], np.ndarray] | None = None,
 ) -> Pool:
     """Describe the photos, and keep about `limit` descriptors at most, chosen at random within each."""
     share = max(limit // len(photos), 1)
-    results = map_files(partial(_share_of, encoder, share, seed), enumerate(photos), scheduler)
+    results = map_files(partial(_share_of, encoder, name_patches, share, seed), enumerate(photos), scheduler)
     store, used, unreadable = None, 0, set(range(len(photos)))
     positions, summaries = [], []
     for (index, _), (patches, summary) in progress(results, "describing photos", len(photos)):
@@ -77,7 +79,7 @@ def gather(
         summaries.append(summary)
     if store is None:
         raise SeewhyError(NOTHING_READ if unreadable else "there are no descriptors to learn from")
-    figures, means, figure_means, ground_means, looks = zip(*summaries, strict=True)
+    figures, means, figure_means, ground_means, looks, named = zip(*summaries, strict=True)
     sample, rest = np.split(np.random.default_rng(seed).permutation(used), [sample_size])
     return Pool(
         encoder=encoder,
@@ -92,6 +94,7 @@ def gather(
         ground_means=np.stack(ground_means),
         looks=np.stack(looks) if encoder.vector_parts else None,
         unreadable=unreadable,
+        patch_words=np.concatenate(named) if name_patches else None,
     )
 
 
@@ -101,7 +104,11 @@ def _batches(rows: np.ndarray) -> list[np.ndarray]:
 
 
 def _share_of(
-    encoder: Encoder, share: int, seed: int, item: tuple[int, ImageSource]
+    encoder: Encoder,
+    name_patches: Callable[[Described], np.ndarray] | None,
+    share: int,
+    seed: int,
+    item: tuple[int, ImageSource],
 ) -> tuple[np.ndarray, tuple[Any, ...]]:
     """At most `share` of a photo's descriptors, then the photo's part of `Pool`'s other arrays."""
     described = encoder(item[1])
@@ -111,4 +118,5 @@ def _share_of(
     kept = np.arange(len(patches))
     if len(patches) > share:
         kept = np.random.default_rng([seed, item[0]]).choice(len(patches), share, replace=False)
-    return patches[kept].astype(encoder.precision), (figure[kept], *means, look)
+    named = name_patches(described)[kept] if name_patches else None
+    return patches[kept].astype(encoder.precision), (figure[kept], *means, look, named)

@@ -12,7 +12,7 @@ from seewhy.media.images import ImageSource, open_image
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Dictionary
-from seewhy.words.dictionary.learning import Learned
+from seewhy.words.dictionary.encoding import Learned
 from seewhy.words.dictionary.rates import Rates
 
 PATCH_PIXELS = 64

@@ -3,14 +3,12 @@
 A thing is counted among the patches that were its photos' subjects, and sky or grass among the others.
 """
 
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array, eye_array
 
 from seewhy.words.dictionary.dictionary import Dictionary
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _PRIOR = 3.0  # the weight of a word's overall rate in each visual word's
 _VISUAL_WORD_WEIGHT = 100.0  # the weight of a visual word's rate in that of each of its Gaussians
@@ -28,19 +26,17 @@ class Rates(NamedTuple):
 
     @classmethod
     def fit(
-        cls, dictionary: Dictionary, counts: "csr_array", figure_counts: "csr_array", tags: "csr_array"
+        cls, dictionary: Dictionary, counts: csr_array, figure_counts: csr_array, tags: csr_array
     ) -> Self:
         """From photos' patches per Gaussian (n, V), all and those of the subject, and their `tags` (n, W).
 
         Tags may be shares, as a phrase's are. A photo without any is evidence against every word.
         """
-        from scipy.sparse import eye_array
-
         members = eye_array(dictionary.size, dtype=np.float32, format="csr")[dictionary.visual_words]
         coarse, fine = _roles(counts @ members, figure_counts @ members), _roles(counts, figure_counts)
         ground = _groundedness(*coarse, tags)
 
-        def sums(figures: "csr_array", grounds: "csr_array") -> tuple[np.ndarray, np.ndarray]:
+        def sums(figures: csr_array, grounds: csr_array) -> tuple[np.ndarray, np.ndarray]:
             together = (1 - ground / 2) * (figures.T @ tags).toarray() + ground * (grounds.T @ tags).toarray()
             return together, (figures + grounds).sum(axis=0)[:, None]
 
@@ -54,21 +50,21 @@ class Rates(NamedTuple):
         return cls(rates, adjusted)
 
 
-def _roles(counts: "csr_array", figure_counts: "csr_array") -> tuple["csr_array", "csr_array"]:
+def _roles(counts: csr_array, figure_counts: csr_array) -> tuple[csr_array, csr_array]:
     """The patches of subjects, and of grounds. Those of one photo are alike, so c of them count as √c."""
     weights = counts.astype(np.float32).sqrt()
     weights.data = 1 / weights.data
     return weights * figure_counts.astype(np.float32), weights * (counts - figure_counts).astype(np.float32)
 
 
-def _groundedness(figures: "csr_array", grounds: "csr_array", tags: "csr_array") -> np.ndarray:
+def _groundedness(figures: csr_array, grounds: csr_array, tags: csr_array) -> np.ndarray:
     """(W,) from 0 for a thing to 1 for a ground, by which of its photos' patches tell more of a word."""
     of_figures, of_grounds = (_information(patches, tags) for patches in (figures, grounds))
     alone = tags.T @ (tags.sum(axis=1) == 1) / tags.sum(axis=0).clip(min=1e-9)
     return ((of_grounds / of_figures.clip(min=0.1) - _GROUND_FROM - _ALONE * alone) / _GROUND_SPAN).clip(0, 1)
 
 
-def _information(patches: "csr_array", tags: "csr_array") -> np.ndarray:
+def _information(patches: csr_array, tags: csr_array) -> np.ndarray:
     """(W,): the log of how much likelier a photo's patches make its word, by the other photos' rates."""
     pairs, base = tags.tocoo(), tags.mean(axis=0).clip(min=1e-9)
     together, sizes, foretold = (tags.T @ patches).toarray(), patches.sum(axis=0), np.zeros(len(base))

@@ -90,14 +90,14 @@ def _find(folder: Path | None) -> tuple[Path, str]:
 
 @lru_cache(maxsize=2)
 def _session(file: Path, int8: bool, key: str) -> "Session":
-    from seewhy.runtime.inference import open_session
+    from seewhy.runtime.inference import Session
 
     def build() -> bytes:
         from seewhy.words.encoders.dinov2_graph import build_graph
 
         return build_graph(file, int8)
 
-    return open_session(lambda: cached_graph(key, build))
+    return Session(lambda: cached_graph(key, build))
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from PIL import Image
 
-from seewhy.media.images import ImageSource, open_image
+from seewhy.media.images import ImageSource, open_image, open_reduced
 from seewhy.runtime.cache import cached, content_hash
 from seewhy.runtime.errors import SeewhyError
 
@@ -27,6 +27,7 @@ class Described(NamedTuple):
     patches: np.ndarray  # (rows, columns, D)
     vector: np.ndarray | None = None  # (vector_parts × D,) of the whole photo
     attention: np.ndarray | None = None  # (rows, columns): how much each patch went into that vector
+    meanings: np.ndarray | None = None  # (side, side, M): SigLIP 2's vector of each of its own patches
 
     @property
     def figure(self) -> np.ndarray:
@@ -34,6 +35,34 @@ class Described(NamedTuple):
         if self.attention is None:
             return np.ones(math.prod(self.patches.shape[:-1]), bool)
         return self.attention.ravel() > _FIGURE * np.quantile(self.attention, 0.97)
+
+
+class PhotoFile(os.PathLike[str]):
+    """A photo that is hashed and decoded once, however many networks look at it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        # Not `cached_property`, which before Python 3.12 makes all threads wait for each other.
+        self._path = Path(path)
+        self._content: str | None = None
+        self._small: Image.Image | None = None
+
+    @classmethod
+    def of(cls, image: ImageSource) -> ImageSource:
+        return cls(image) if isinstance(image, str | os.PathLike) and not isinstance(image, cls) else image
+
+    def __fspath__(self) -> str:
+        return str(self._path)
+
+    @property
+    def content(self) -> str:
+        self._content = self._content or content_hash(self._path)
+        return self._content
+
+    @property
+    def small(self) -> Image.Image:
+        """Large enough to be described at `LONG_SIDE`."""
+        self._small = self._small or open_reduced(self._path, 2 * LONG_SIDE, LONG_SIDE)
+        return self._small
 
 
 @dataclass(frozen=True)
@@ -72,14 +101,16 @@ class Encoder:
 
     def __call__(self, image: ImageSource, long_side: int = LONG_SIDE) -> Described:
         """Describe a photo, scaled to about `long_side` pixels. A file is looked up in the cache first."""
+        photo = PhotoFile.of(image)
 
         def compute() -> bytes:
-            picture = open_image(image, max_side=2 * long_side)
+            source = photo.small if isinstance(photo, PhotoFile) and long_side <= LONG_SIDE else photo
+            picture = open_image(source, max_side=2 * long_side)
             size = grid_size(picture.size, long_side, self.step)
             return _pack(self.run(np.asarray(picture.resize(size, Image.Resampling.BICUBIC))))
 
-        if isinstance(image, str | os.PathLike):
-            return _unpack(cached(f"{_VERSION} {self.key} {long_side} {content_hash(image)}", compute))
+        if isinstance(photo, PhotoFile):
+            return _unpack(cached(f"{_VERSION} {self.key} {long_side} {photo.content}", compute))
         return _unpack(compute())
 
 
@@ -113,7 +144,7 @@ def grid_size(size: tuple[int, int], long_side: int, step: int) -> tuple[int, in
 def _pack(described: Described) -> bytes:
     """Each patch as int8 times a scale of its own. Fresh results pass here too, to equal cached ones."""
     patches = described.patches
-    vector, attention = (np.empty(0) if part is None else part.ravel() for part in described[1:])
+    vector, attention = (np.empty(0) if part is None else part.ravel() for part in described[1:3])
     scales = np.abs(patches).max(axis=2, keepdims=True) / 127
     levels = np.rint(patches / np.maximum(scales, 1e-30)).astype(np.int8)
     floats = np.concatenate([scales.ravel(), attention, vector]).astype("<f4")

@@ -15,7 +15,7 @@ from seewhy.runtime.cache import cached, cached_graph, content_hash
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.pretrained import pretrained_weights
 from seewhy.words.encoders.dinov2 import Dinov2
-from seewhy.words.encoders.encoder import LONG_SIDE, Described, Encoder
+from seewhy.words.encoders.encoder import LONG_SIDE, Described, Encoder, PhotoFile
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -26,7 +26,7 @@ REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 SIDE, PATCH, TOKENS = 224, 16, 64
 
-_VERSION = 1  # raise it with any change to the graphs or their inputs, so that old cache entries are missed
+_VERSION = 3  # raise it with any change to the graphs or their inputs, so that old cache entries are missed
 _WAYS_OUT = (
     "it takes 1.5 GB. To work offline, put its model.safetensors and tokenizer.json in DIR/siglip2"
     " and give --weights DIR, or name their folder in SEEWHY_SIGLIP2"
@@ -50,13 +50,12 @@ class Dinov2WithSiglip(Encoder):
         return replace(self, sha256=f"{self._dinov2.pinned().sha256}+{self.siglip.sha256}")
 
     def __call__(self, image: ImageSource, long_side: int = LONG_SIDE) -> Described:
-        described = self._dinov2(image, long_side)
-        if long_side != LONG_SIDE or described.vector is None:  # a closer look is for the patches alone
-            return described._replace(vector=None)
-        meaning = self.siglip.photo(image)
-        if len(meaning) != len(described.vector):
+        photo = PhotoFile.of(image)
+        described, meanings = self._dinov2(photo, long_side), self.siglip.photo(photo)
+        if described.vector is None or meanings.shape[1] != len(described.vector):
             raise SeewhyError(f"an open vocabulary needs DINOv2 in its small size, and {REPOSITORY}")
-        return described._replace(vector=np.concatenate([described.vector, meaning]))
+        patches = meanings[1:].reshape(SIDE // PATCH, SIDE // PATCH, -1)
+        return described._replace(vector=np.concatenate([described.vector, meanings[0]]), meanings=patches)
 
     @staticmethod
     def meanings(vectors: np.ndarray) -> np.ndarray:
@@ -95,16 +94,21 @@ class Siglip:
         self._key = f"siglip2 {_VERSION} {int8=} {self.sha256}"
 
     def photo(self, image: ImageSource) -> np.ndarray:
-        """(M,) of unit length. A file is looked up in the cache first."""
+        """The photo's meaning and then each patch's, (1 + patches, M). A file is looked up in the cache."""
+        photo, count = PhotoFile.of(image), 1 + (SIDE // PATCH) ** 2
 
         def compute() -> bytes:
-            picture = open_image(image, max_side=2 * SIDE).resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-            tiles = np.asarray(picture).reshape(SIDE // PATCH, PATCH, SIDE // PATCH, PATCH * 3).swapaxes(1, 2)
+            picture = photo.small if isinstance(photo, PhotoFile) else open_image(photo)
+            pixels = np.asarray(picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR))  # as its processor
+            tiles = pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, PATCH * 3).swapaxes(1, 2)
             return self._run("vision", tiles.reshape(-1, PATCH * PATCH * 3))
 
-        if isinstance(image, str | os.PathLike):
-            return _unpack(cached(f"{self._key} photo {content_hash(image)}", compute))
-        return _unpack(compute())
+        data = (
+            cached(f"{self._key} photo {photo.content}", compute)
+            if isinstance(photo, PhotoFile)
+            else compute()
+        )
+        return _unpack(data).reshape(count, -1)
 
     def text(self, text: str) -> np.ndarray:
         """(M,) of unit length. The model reads lower case, and the first 63 tokens."""
@@ -135,20 +139,18 @@ class Siglip:
         return tokenizer
 
     def _run(self, tower: str, rows: np.ndarray) -> bytes:
-        vector = self._session(tower).run(None, {"rows": rows[None].astype(np.float32)})[0].ravel()
-        return (vector / np.linalg.norm(vector)).astype("<f2").tobytes()
+        vectors = self._session(tower).run(None, {"rows": rows[None].astype(np.float32)})[0][0]
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype("<f2").tobytes()
 
     def _session(self, tower: str) -> "Session":
-        from seewhy.runtime.inference import open_session
+        from seewhy.runtime.inference import Session
 
         def build() -> bytes:
             from seewhy.words.encoders.siglip_graph import build_graph
 
             return build_graph(self.weights, tower, self._int8)
 
-        return self._sessions.setdefault(
-            tower, open_session(partial(cached_graph, f"{self._key} {tower}", build))
-        )
+        return self._sessions.setdefault(tower, Session(partial(cached_graph, f"{self._key} {tower}", build)))
 
 
 _load = lru_cache(maxsize=2)(Siglip)

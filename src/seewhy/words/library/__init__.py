@@ -10,19 +10,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from seewhy.runtime.database import encode_path, scalar
 from seewhy.runtime.errors import BadFile, SeewhyError, log
-from seewhy.words.library import browsing, corrections, teaching
+from seewhy.words.library import browsing, corrections
 from seewhy.words.library.browsing import Entry, Overview, Results, Scope, Shelf
 from seewhy.words.library.corrections import Tag, Verdict
-from seewhy.words.library.database import Database, encode_path, library_of, scalar
+from seewhy.words.library.database import Database, library_of
 from seewhy.words.library.search import NoPhotosYet, NoSuchPhoto, Searcher, Snapshot
-from seewhy.words.library.teaching import Question, Unnamed
 from seewhy.words.text.lexicon import UnknownWord
 
 if TYPE_CHECKING:
     from seewhy.media.images import ImageSource
+    from seewhy.words.library.asking import Question, Unnamed
     from seewhy.words.library.duplicates import Group
-    from seewhy.words.library.exporting import Exported
+    from seewhy.words.library.exporting import Exported, Prediction
+    from seewhy.words.library.indexing import Changed
+    from seewhy.words.model import WordsModel
+    from seewhy.words.tagging.where import Place
 
 __all__ = ["Entry", "NoPhotosYet", "NoSuchPhoto", "PhotoLibrary", "Scope", "UnknownWord", "Verdict"]
 
@@ -31,11 +35,15 @@ _Path = str | os.PathLike[str]
 _Photo = str | int
 
 
-class Match(NamedTuple):
-    """`file` is relative to the library's `folder`, with slashes."""
-
+class _Pair(NamedTuple):
     file: str
     score: float
+
+
+class Match(_Pair):
+    """A pair of a `file`, relative to the library's `folder`, and a `score`. A video's also has a `time`."""
+
+    time: float | None = None
 
 
 class PhotoLibrary:
@@ -92,12 +100,13 @@ class PhotoLibrary:
         *,
         sources: Sequence[str] = (),
         leave_out: Sequence[str] = (),
-    ) -> None:
+        prune: bool = False,
+    ) -> "Changed":
         """`index` for a library that is open. Other threads see the photos arrive."""
         from seewhy.words.library.indexing import Indexing, update_library
 
-        how = Indexing(weights=self._weights, sources=sources, leave_out=leave_out)
-        update_library(_as_path(model), Path(photos), self.path, how)
+        how = Indexing(prune, weights=self._weights, sources=sources, leave_out=leave_out)
+        return update_library(_as_path(model), Path(photos), self.path, how)
 
     # Searching it
 
@@ -123,13 +132,28 @@ class PhotoLibrary:
         ranking = self._searcher.search(query, example, count=top, trust_all=top is not None)
         for word in ranking.withheld:
             log.info("%r is too weak to predict, so only its tagged photos count; --top ranks the rest", word)
-        return [Match(file, score) for _, file, score in ranking.photos]
+        matches = [Match(file, score) for _, file, score, _ in ranking.photos]
+        for match, (*_, time) in zip(matches, ranking.photos, strict=True):
+            match.time = time
+        return matches
 
     def tags(self, file: _Photo) -> dict[str, float]:
         """The words of a photo, surest first: 1 for its own and confirmed ones, less for predictions."""
         with self._searcher.snapshot() as state:
             found = corrections.tags_of(state, self._id(state, file))
         return {tag.word: tag.probability for tag in found if tag.source != "rejected"}
+
+    def where(self, picture: "ImageSource", word: str) -> "Place":
+        """Where any picture shows a word, which may be one that the library was taught."""
+        from seewhy.words.library.locating import locate
+
+        return locate(self._searcher, picture, word)
+
+    def model(self) -> "WordsModel":
+        """The library's model with all that it was taught."""
+        from seewhy.words.library.teaching import taught_model
+
+        return taught_model(self._searcher)
 
     def answered(self, query: str) -> dict[str, str]:
         """Who answers for each word of a query: the owner's "tags", or the "stock" model."""
@@ -178,30 +202,55 @@ class PhotoLibrary:
 
     def teach(self) -> list[str]:
         """Let the verdicts on each word count for similar photos too. Returns the words that this changed."""
+        from seewhy.words.library.teaching import teach
+
         with self._teaching:
-            return teaching.teach(self._searcher)
+            return teach(self._searcher)
 
     def questions(
         self, word: str | None = None, count: int = 10, skip: Collection[int] = ()
-    ) -> list[Question]:
+    ) -> "list[Question]":
         """What to ask next, of one word or of any, to teach the most. `skip` holds photos' ids."""
-        return teaching.questions(self._searcher, word, count, skip)
+        from seewhy.words.library.asking import questions
 
-    def unnamed_groups(self) -> list[Unnamed]:
+        return questions(self._searcher, word, count, skip)
+
+    def unnamed_groups(self) -> "list[Unnamed]":
         """Groups of like photos that have none of the owner's words yet, the largest first."""
-        return teaching.unnamed_groups(self._searcher)
+        from seewhy.words.library.asking import unnamed_groups
 
-    def export_xmp(self, *, predictions: bool = False) -> "Exported":
-        """Write the verdicts into sidecars as the owner's keywords, and any `predictions` as machine-made."""
+        return unnamed_groups(self._searcher)
+
+    def predictions(self) -> "list[Prediction]":
+        """Each word that the model gives any photo, with its measured precision, and whether it `is_sure`."""
+        from seewhy.words.library.exporting import preview
+
+        return preview(self._searcher)
+
+    def export_xmp(self, *, predictions: bool | Collection[str] = False) -> "Exported":
+        """Write the verdicts into sidecars as the owner's keywords.
+
+        `predictions` are words to add as machine-made. True stands for those that are sure.
+        """
         from seewhy.words.library.exporting import write_sidecars
 
-        return write_sidecars(self._searcher, predictions)
+        return write_sidecars(self._searcher, self._predicted_words(predictions))
 
-    def export_csv(self, path: _Path | None = None, *, predictions: bool = False) -> bytes:
-        """A table of the photos' keywords as the verdicts leave them, which also goes to `path` if given."""
+    def export_csv(self, path: _Path | None = None, *, predictions: bool | Collection[str] = False) -> bytes:
+        """The same keywords as a table, which also goes to `path` if given."""
         from seewhy.words.library.exporting import write_table
 
-        return write_table(self._searcher, _as_path(path), predictions)
+        return write_table(self._searcher, _as_path(path), self._predicted_words(predictions))
+
+    def _predicted_words(self, asked: bool | Collection[str]) -> list[str] | None:
+        if isinstance(asked, bool):
+            return [each.word for each in self.predictions() if each.is_sure] if asked else None
+        with self._searcher.snapshot() as state:
+            lexicon = state.lexicon()
+        for word in (words := [asked] if isinstance(asked, str) else asked):
+            if not lexicon.find(word):
+                raise lexicon.unknown(word)
+        return [lexicon.find(word) or word for word in words]
 
     # What the page shows of it
 
@@ -266,7 +315,7 @@ class PhotoLibrary:
 
         with self._searcher.snapshot() as state:
             tags, (entry,) = corrections.tags_of(state, photo), browsing.entries(state, [photo])
-        with suppress(BadFile):
+        with suppress(BadFile):  # as a video is
             return entry, tags, read_camera(self.folder / entry.file)
         return entry, tags, []
 
@@ -275,6 +324,12 @@ class PhotoLibrary:
         from seewhy.words.library.pictures import picture
 
         return picture(self._searcher, photo, side)
+
+    def file_of(self, photo: int) -> tuple[Path, bool]:
+        """Its file, and whether that still holds what was indexed."""
+        from seewhy.words.library.pictures import find_file
+
+        return find_file(self._searcher, photo)
 
     def heat(self, photo: int, word: str) -> bytes:
         """A PNG to lay over the photo, which leaves bright where the model sees `word`."""

@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from itertools import product
+from typing import Literal, get_args
 
 import numpy as np
 
-from seewhy.words.library.database import scalar
+from seewhy.runtime.database import scalar
 
 BLOCK = 4096
 _PROBABILITY = np.dtype("<f2")
@@ -62,6 +63,16 @@ def erase(sql: sqlite3.Connection, photos: Iterable[int]) -> None:
             _mark(sql, row, places, present=False)
 
 
+def wipe(sql: sqlite3.Connection, photos: np.ndarray) -> None:
+    """`erase`, and overwrite their vectors."""
+    erase(sql, photos.tolist())
+    for table, (block, _, places) in product(get_args(Table), _by_block(photos)):
+        for row, size in sql.execute(
+            f"SELECT rowid, length(data) FROM {table} WHERE block = ?", (block,)
+        ).fetchall():
+            _put(sql, table, "data", row, places, np.zeros((len(places), size // BLOCK), np.int8))
+
+
 def read_present(sql: sqlite3.Connection, model: int) -> np.ndarray:
     """For every id that has been given out, and some more, whether the model has encoded that photo."""
     blocks = scalar(sql, "SELECT seq FROM sqlite_sequence WHERE name = 'photos'") // BLOCK + 1
@@ -84,6 +95,31 @@ def read_photo(sql: sqlite3.Connection, model: int, photo: int) -> dict[str, flo
         (2 * place + 1, model, block),
     )
     return {word: float(np.frombuffer(data, _PROBABILITY)[0]) for word, data in rows}
+
+
+def read_rows(sql: sqlite3.Connection, table: Table, model: int, photos: np.ndarray) -> np.ndarray:
+    """The vectors of some `photos`, (n, D) float32, each up to its scale."""
+    statement, found = f"SELECT data FROM {table} WHERE model = ? AND block = ?", []
+    for block, rows, places in _by_block(photos):
+        (data,) = sql.execute(statement, (model, block)).fetchone()
+        found.append((rows, np.frombuffer(data, np.int8).reshape(BLOCK, -1)[places]))
+    rows, vectors = map(np.concatenate, zip(*found, strict=True))
+    return vectors[np.argsort(rows)].astype(np.float32)
+
+
+def read_parts(sql: sqlite3.Connection, model: int, photos: np.ndarray) -> np.ndarray | None:
+    """The packed parts (n, bytes) of some `photos`, if the model makes any."""
+    statement = "SELECT data FROM parts WHERE photo = ? AND model = ?"
+    rows = [sql.execute(statement, (photo, model)).fetchone() for photo in photos.tolist()]
+    if not (size := max((len(row[0]) for row in rows if row), default=0)):
+        return None
+    return np.frombuffer(b"".join(row[0] if row else bytes(size) for row in rows), np.uint8).reshape(-1, size)
+
+
+def read_keys(sql: sqlite3.Connection, model: int, photos: np.ndarray) -> np.ndarray:
+    """The rows of `meanings`, at the scale at which their last number is 1."""
+    keys = read_rows(sql, "meanings", model, photos)
+    return keys / keys[:, -1:].clip(min=1)
 
 
 def read_margins(sql: sqlite3.Connection, model: int, query: np.ndarray, length: int) -> np.ndarray:

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seewhy.words.library.database import decode_path, encode_path, id_list
+from seewhy.runtime.database import decode_path, encode_path, id_list
 from seewhy.words.library.search import Ranking, Searcher, Snapshot, Source
 
-_PHOTOS = "photos LEFT JOIN details ON photo = id"
-_DATE = "coalesce(taken, datetime(modified / 1000000000, 'unixepoch', 'localtime'), '0000-01-01 00:00:00')"
+_PHOTOS = "items LEFT JOIN details ON photo = id"
+_DATE = (
+    "coalesce(dated, taken, datetime(modified / 1000000000, 'unixepoch', 'localtime'), '0000-01-01 00:00:00')"
+)
 _IDS_A_STATEMENT = 5000
 _LEAST_OF_TOPIC = 0.25  # a photo has at least this share of what the best ones have of a topic's words
 
@@ -27,6 +29,7 @@ class Entry(NamedTuple):
     taken: bool
     width: int | None
     height: int | None
+    time: float | None  # the second in a video
     score: float = 1.0
     source: Source = "predicted"  # who says that the list's one word fits
 
@@ -88,20 +91,24 @@ class Shelf(NamedTuple):
 def overview(state: Snapshot) -> Overview:
     lexicon = state.lexicon()
     return Overview(
-        int(state.present.sum()), lexicon.words, list(state.learned), topics(state), lexicon.is_open
+        int(state.present.sum()) - len(state.videos),
+        lexicon.words,
+        list(state.learned),
+        topics(state),
+        lexicon.is_open,
     )
 
 
 def entries(state: Snapshot, photos: Iterable[int], word: str | None = None) -> list[Entry]:
     """In the order given, without those that have left the library."""
     ids, found = [int(photo) for photo in photos if state.has(photo)], {}
-    columns = f"id, path, content, size, {_DATE}, taken, width, height"
+    columns = f"id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time"
     for start in range(0, len(ids), _IDS_A_STATEMENT):
         some = ",".join(map(str, ids[start : start + _IDS_A_STATEMENT]))
-        for photo, path, content, size, date, taken, width, height in state.sql.execute(
+        for photo, path, content, size, date, taken, *rest in state.sql.execute(
             f"SELECT {columns} FROM {_PHOTOS} WHERE id IN ({some})"
         ):
-            found[photo] = Entry(photo, decode_path(path), content, size, date, bool(taken), width, height)
+            found[photo] = Entry(photo, decode_path(path), content, size, date, bool(taken), *rest)
     for photo, source in ({} if word is None else sources(state, word)).items():
         if photo in found:
             found[photo] = found[photo]._replace(source=source)
@@ -115,7 +122,7 @@ def sources(state: Snapshot, word: str) -> dict[int, Source]:
 
 
 def results_of(state: Snapshot, ranking: Ranking) -> Results:
-    scores = {photo: score for photo, _, score in ranking.photos}
+    scores = {photo: score for photo, _, score, _ in ranking.photos}
     listed = entries(state, scores, ranking.words[0] if len(ranking.words) == 1 else None)
     photos = [entry._replace(score=scores[entry.id]) for entry in listed]
     fields: dict[str, Any] = {**vars(ranking), "photos": photos}
@@ -125,7 +132,8 @@ def results_of(state: Snapshot, ranking: Ranking) -> Results:
 def by_date(state: Snapshot, scope: Scope, part: slice) -> Results:
     """The latest first."""
     where, values = scope.where()
-    rows = state.sql.execute(f"SELECT id FROM {_PHOTOS} WHERE {where} ORDER BY {_DATE} DESC, id DESC", values)
+    order = f"ORDER BY {_DATE} DESC, id DESC"
+    rows = state.sql.execute(f"SELECT id FROM {_PHOTOS} WHERE {where} AND video IS NULL {order}", values)
     photos = np.fromiter((photo for (photo,) in rows), np.int64)
     photos = photos[state.present[photos]]
     return Results(entries(state, photos[part]), len(photos))
@@ -173,7 +181,9 @@ def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
     where, values = Scope(folder).where()
     start = f"{folder}/" if folder else ""
     folders, months, nested = defaultdict(list), defaultdict(list), set()
-    rows = f"SELECT id, path, substr({_DATE}, 1, 7) FROM {_PHOTOS} WHERE {where} ORDER BY path"
+    rows = (
+        f"SELECT id, path, substr({_DATE}, 1, 7) FROM {_PHOTOS} WHERE {where} AND video IS NULL ORDER BY path"
+    )
     for photo, path, month in state.sql.execute(rows, values):
         if state.present[photo]:
             months[month].append(photo)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.words.library import blocks, lessons
-from seewhy.words.library.database import Database, decode_path
+from seewhy.words.library.database import Database
 from seewhy.words.library.search import Snapshot, Source
 from seewhy.words.text.lexicon import Lexicon
 
@@ -46,7 +47,9 @@ def tags_of(state: Snapshot, photo: int) -> list[Tag]:
     tags = {
         word: Tag(word, probability, "predicted")
         for word, probability in predicted.items()
-        if probability >= state.min_probability and not state.withholds(word)
+        if probability >= state.min_probability
+        and not state.withholds(word)
+        and state.lexicon().spelled(word) == word
     }
     for word, source in sources.items():
         tags[word] = Tag(word, float(source != "rejected"), source)
@@ -90,7 +93,7 @@ def read(state: Snapshot, photo: int, word: str) -> Verdict:
 
 def read_all(state: Snapshot) -> list[Verdict]:
     """The verdicts on the library's photos, the latest first."""
-    rows = "SELECT id, path, word, fits FROM corrections JOIN photos USING (content) ORDER BY made DESC, id"
+    rows = "SELECT id, path, word, fits FROM corrections JOIN items USING (content) ORDER BY made DESC, id"
     return [
         Verdict(id_, decode_path(path), word, bool(fits)) for id_, path, word, fits in state.sql.execute(rows)
     ]
@@ -149,7 +152,9 @@ def _read_corrected(library: Path) -> tuple[dict[str, "Photo"], dict[str, dict[s
         folder = database.folder()
         with database.transaction() as sql:
             rows = "SELECT id, path, size, content, word, fits FROM corrections JOIN photos USING (content)"
-            for photo, path, size, content, word, fits in sql.execute(rows + " ORDER BY id").fetchall():
+            for photo, path, size, content, word, fits in sql.execute(
+                rows + " WHERE time IS NULL ORDER BY id"
+            ).fetchall():
                 own = tuple(own for (own,) in sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,)))
                 name = decode_path(path)
                 photos[content] = Photo(name, folder / name, own, None, "library")

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import ExifTags, Image
 
+from seewhy.media.finding import is_raw
 from seewhy.media.images import image_header, opened
+from seewhy.words.collection.dates import first_date
+from seewhy.words.collection.formats.embedded import read_embedded
 
 _Tag = ExifTags.Base
 
@@ -23,7 +25,7 @@ class Details(NamedTuple):
 
 def read_details(path: Path) -> Details:
     header = image_header(path)
-    return Details(_taken(read_exif(path)), header.width, header.height)
+    return Details(exif_date(read_exif(path)) or read_embedded(path).taken, header.width, header.height)
 
 
 def read_camera(path: Path) -> list[str]:
@@ -37,15 +39,25 @@ def read_camera(path: Path) -> list[str]:
 def read_exif(path: Path) -> dict[int, Any]:
     with opened(path) as (image, _), suppress(Exception):  # damaged metadata must not cost the photo
         exif = Image.Image.getexif(image)  # PNG's own method would decode the whole picture
-        return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        return _flat(exif) | (_raw_exif(path) if is_raw(path) else {})
     return {}
 
 
-def _taken(exif: Mapping[int, Any]) -> str | None:
-    for tag in (_Tag.DateTimeOriginal, _Tag.DateTimeDigitized):
-        with suppress(ValueError):  # a camera whose clock was never set writes zeros or blanks
-            return str(datetime.fromisoformat(_text(exif.get(tag)).replace(":", "-", 2)[:19]))
-    return None
+def _raw_exif(path: Path) -> dict[int, Any]:
+    """Most RAW kinds are laid out as TIFF, and their previews carry no EXIF."""
+    with path.open("rb") as stream, suppress(SyntaxError):
+        exif = Image.Exif()
+        exif.load_from_fp(stream)
+        return _flat(exif)
+    return {}
+
+
+def _flat(exif: Image.Exif) -> dict[int, Any]:
+    return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+
+
+def exif_date(exif: Mapping[int, Any]) -> str | None:
+    return first_date(_text(exif.get(tag))[:19] for tag in (_Tag.DateTimeOriginal, _Tag.DateTimeDigitized))
 
 
 def _exposure(exif: Mapping[int, Any]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Copies and bursts. The library's vectors propose pairs, and the photos' pixels and clocks decide."""
 
-import struct
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,21 +15,21 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from seewhy.media.images import open_image
 from seewhy.runtime.cache import cached
+from seewhy.runtime.database import decode_path
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
-from seewhy.words.library.database import decode_path
 from seewhy.words.library.details import read_details, read_exif
-from seewhy.words.library.likeness import SIDE, compare, grey_square
+from seewhy.words.library.likeness import FLAWS, LARGEST_SIDE, Likeness, compare
+from seewhy.words.library.overlay import SQUARE_SIDE
 from seewhy.words.library.search import Searcher
+from seewhy.words.library.thumbprints import is_blank, overlay_of, thumbprint
 
 BURST_SECONDS = 5  # between two shots of a burst, at most
 
 _LEAST_COSINES = np.array([0.7, 0.7, 0.85, 0.85, 0.85, 0.85])  # of a photo's nearest, next nearest and so on
-_COPY_DETAIL, _COPY_CHANGE = 0.85, 0.2
-_BURST_DETAIL, _BURST_COSINE = 0.6, 0.85  # where no clock says so
+_BURST_COSINE = 0.85  # where no clock says so
 _TREES, _LEAF, _FEW = 12, 512, 4096
-_VERSION = 1  # of a cached shot
-_FACTS = struct.Struct("<2I2d")
+_VERSION = 2  # of what is cached
 
 
 class Entry(NamedTuple):
@@ -40,10 +41,11 @@ class Entry(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Copies come best first: most pixels, then most bytes. A burst has each shot's best copy, in order."""
+    """Copies come best first, with the `reasons` for that. A burst has each shot's best copy, in order."""
 
     files: list[str]
     kind: Literal["copies", "burst"]
+    reasons: Sequence[str] = ()
 
 
 class _Shot(NamedTuple):
@@ -51,7 +53,8 @@ class _Shot(NamedTuple):
     height: int
     second: float  # on the camera's clock, or NaN
     fraction: float  # of a second, or NaN
-    square: np.ndarray
+    is_from_camera: bool  # it names a camera, and has the size that the camera gave it
+    thumbprint: bytes
 
     @property
     def time(self) -> float:
@@ -59,13 +62,11 @@ class _Shot(NamedTuple):
 
 
 def duplicates_in(searcher: Searcher) -> list[Group]:
-    """The copies of a library, then its bursts."""
+    """The copies of a library's photos, then its bursts."""
     with searcher.snapshot() as state:
-        rows = state.sql.execute("SELECT id, path, content, size FROM photos ORDER BY id")
+        rows = state.sql.execute("SELECT id, path, content, size FROM photos WHERE time IS NULL ORDER BY id")
         entries = {id_: Entry(decode_path(path), *rest) for id_, path, *rest in rows if state.present[id_]}
-        vectors = searcher.vectors(state, "looks")[list(entries)]
-        if not vectors.any(axis=1).all():  # version 1 of the library kept none
-            vectors = searcher.vectors(state)[list(entries)]
+        vectors = searcher.vectors(state, "looks" if state.has_looks else "vectors")[list(entries)]
     return find_duplicates(searcher.database.folder(), list(entries.values()), vectors)
 
 
@@ -78,26 +79,35 @@ def find_duplicates(folder: Path, entries: Sequence[Entry], vectors: np.ndarray)
     pairs, cosines = near_pairs(vectors[distinct])
     pairs = distinct[pairs]
     wanted: list[int] = np.unique(pairs).tolist()
-    read = map_files(lambda photo: _read(folder, entries[photo]), progress(wanted, "reading like photos"))
-    shots = dict(read)
+    shots = dict(
+        map_files(lambda photo: _read(folder, entries[photo]), progress(wanted, "reading like photos"))
+    )
+
+    def judged(pair: tuple[int, int, float]) -> Likeness | None:
+        one, other, _ = pair
+        if _are_two_moments(shots[one], shots[other]):
+            return None
+        return _likeness(folder, (entries[one], entries[other]), (shots[one], shots[other]))
 
     clocks: dict[int, _Shot] = {}  # of each set of copies, the shot whose time is best known
-    linked = []
-    proposed: list[tuple[int, int, float]] = list(zip(*pairs.T.tolist(), cosines.tolist(), strict=True))
-    for one, other, cosine in progress(proposed, "comparing"):
-        if one not in shots or other not in shots or copies.connected(one, other):
-            continue
+    linked, flaws = [], defaultdict[str, set[str]](set)
+    proposed = [
+        (*pair, cosine)
+        for pair, cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
+        if set(pair) <= shots.keys()
+    ]
+    for (one, other, cosine), likeness in progress(map_files(judged, proposed), "comparing", len(proposed)):
         sets = [clocks.get(copies[photo], shots[photo]) for photo in (one, other)]
-        kind = _judge(shots[one], shots[other], cosine, _are_two_moments(*sets))
-        if kind == "copies":
+        if likeness and likeness.is_copy and not _are_two_moments(*sets):
             copies.merge(one, other)
             clocks[copies[one]] = min(sets, key=lambda shot: (isnan(shot.second), isnan(shot.fraction)))
-        elif kind == "burst":
+            for photo, own in zip((one, other), likeness.flaws, strict=True):
+                flaws[entries[photo].content].update(own)
+        elif _is_burst(shots[one], shots[other], likeness, cosine):
             linked.append((one, other))
     by_photo = {photo: shots.get(firsts[entry.content]) for photo, entry in enumerate(entries)}
-    return sorted(
-        _groups(entries, by_photo, copies, linked), key=lambda group: (group.kind == "burst", group)
-    )
+    groups = _groups(folder, entries, by_photo, flaws, copies, linked)
+    return sorted(groups, key=lambda group: (group.kind == "burst", group.files))
 
 
 def near_pairs(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -145,58 +155,113 @@ def _once_best_first(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray,
 def _read(folder: Path, entry: Entry) -> _Shot:
     def compute() -> bytes:
         path, second, fraction = folder / entry.file, np.nan, np.nan
-        taken, width, height = read_details(path)
+        (taken, width, height), exif, tag = read_details(path), read_exif(path), ExifTags.Base
         if taken:
             second = datetime.fromisoformat(taken).replace(tzinfo=UTC).timestamp()
             with suppress(KeyError, AttributeError, ValueError):
-                fraction = float("." + read_exif(path)[ExifTags.Base.SubsecTimeOriginal].strip("\0 "))
-        return (
-            _FACTS.pack(width, height, second, fraction) + grey_square(open_image(path, 4 * SIDE)).tobytes()
-        )
+                fraction = float("." + exif[tag.SubsecTimeOriginal].strip("\0 "))
+        own_size = {exif.get(tag.ExifImageWidth, width), exif.get(tag.ExifImageHeight, height)}
+        is_from_camera = tag.Model in exif and own_size == {width, height}
+        mark = thumbprint(open_image(path, 4 * SQUARE_SIDE))
+        return json.dumps([width, height, second, fraction, is_from_camera, mark.hex()]).encode()
 
-    data = cached(f"shot {_VERSION} {entry.content}", compute)
-    width, height, second, fraction = _FACTS.unpack_from(data)
-    square = np.frombuffer(data, np.uint8, offset=_FACTS.size).reshape(SIDE, SIDE)
-    return _Shot(width, height, second, fraction, square)
+    *facts, mark = json.loads(cached(f"shot {_VERSION} {entry.content}", compute))
+    return _Shot._make([*facts, bytes.fromhex(mark)])
+
+
+def _likeness(folder: Path, entries: Sequence[Entry], shots: tuple[_Shot, _Shot]) -> Likeness | None:
+    """None if their thumbprints do not show the same. Otherwise the files are compared."""
+
+    def compute() -> bytes:
+        if not (overlay := overlay_of(shots[0].thumbprint, shots[1].thumbprint)):
+            return b"null"
+        order = slice(None, None, 1 if overlay.is_first_inner else -1)
+        inner, outer = (open_image(folder / entry.file, LARGEST_SIDE) for entry in entries[order])
+        likeness = compare(inner, outer, overlay.warp)
+        return json.dumps(likeness._replace(flaws=likeness.flaws[order])).encode()
+
+    found = json.loads(cached(f"likeness {_VERSION} {entries[0].content} {entries[1].content}", compute))
+    return found and Likeness._make(found)
 
 
 def _are_two_moments(one: _Shot, other: _Shot) -> bool:
     """Only what both clocks give can differ: a copy may have lost the time, or its fraction of a second."""
-    return abs(one.second - other.second) > 0 or abs(one.fraction - other.fraction) > 0
+    is_blank_frame = is_blank(one.thumbprint) and one.thumbprint == other.thumbprint
+    return (
+        abs(one.second - other.second) > 0 or abs(one.fraction - other.fraction) > 0
+    ) and not is_blank_frame
 
 
-def _judge(one: _Shot, other: _Shot, cosine: float, two_moments: bool) -> str | None:
-    seconds = abs(one.time - other.time)
-    if two_moments:
-        return "burst" if seconds <= BURST_SECONDS else None
-    detail, change = compare(one.square, other.square)
-    if detail >= _COPY_DETAIL and change <= _COPY_CHANGE:
-        return "copies"
-    is_like = one[:2] == other[:2] and detail >= _BURST_DETAIL and cosine >= _BURST_COSINE
-    return "burst" if is_like or seconds <= BURST_SECONDS else None
+def _is_burst(one: _Shot, other: _Shot, likeness: Likeness | None, cosine: float) -> bool:
+    is_like = (
+        likeness is not None and not likeness.is_graphic and one[:2] == other[:2] and cosine >= _BURST_COSINE
+    )
+    return abs(one.time - other.time) <= BURST_SECONDS or (is_like and not _are_two_moments(one, other))
 
 
 def _groups(
+    folder: Path,
     entries: Sequence[Entry],
     shots: dict[int, _Shot | None],
+    flaws: dict[str, set[str]],
     copies: DisjointSet,
     linked: list[tuple[int, int]],
 ) -> Iterator[Group]:
-    def by_worth(photo: int) -> tuple[int, int, int, str]:
-        shot, (file, _, size) = shots[photo], entries[photo]
-        return -shot.width * shot.height if shot else 0, -size, len(file), file
+    def by_worth(photo: int) -> tuple[object, ...]:
+        shot, (file, content, size) = shots[photo], entries[photo]
+        has = [flaw in flaws.get(content, ()) for flaw in FLAWS]
+        is_link = (folder / file).is_symlink()
+        return (
+            *has,
+            *((not shot.is_from_camera, -shot.width * shot.height) if shot else (0, 0)),
+            -size,
+            is_link,
+            len(file),
+            file,
+        )
 
     def by_time(photo: int) -> tuple[float, str]:
         shot = shots[photo]
         return np.nan_to_num(shot.time) if shot else 0, entries[photo].file
 
+    def reason(photo: int, best: int) -> str:
+        shot, first, own = shots[photo], shots[best], flaws.get(entries[photo].content, ())
+        if photo != best and entries[photo].content == entries[best].content:
+            return "the same bytes as the first"
+        if own:
+            return ", ".join(flaw for flaw in FLAWS if flaw in own)
+        if photo == best:
+            return "the camera's own file" if shot and shot.is_from_camera else "has lost least"
+        return (
+            "smaller"
+            if shot and first and shot.width * shot.height < first.width * first.height
+            else "saved again"
+        )
+
     bursts = DisjointSet(copies[photo] for pair in linked for photo in pair)
     for one, other in linked:
         bursts.merge(copies[one], copies[other])
-    for photos in copies.subsets():
-        if len(photos) > 1:
-            yield Group([entries[photo].file for photo in sorted(photos, key=by_worth)], "copies")
+    for subset in copies.subsets():
+        if (
+            len(subset) > 1
+            and len(photos := _one_name_a_file(folder, entries, sorted(subset, key=by_worth))) > 1
+        ):
+            yield Group(
+                [entries[photo].file for photo in photos],
+                "copies",
+                [reason(each, photos[0]) for each in photos],
+            )
     for roots in bursts.subsets():
         if len(roots) > 1:
             best = (min(copies.subset(root), key=by_worth) for root in roots)
             yield Group([entries[photo].file for photo in sorted(best, key=by_time)], "burst")
+
+
+def _one_name_a_file(folder: Path, entries: Sequence[Entry], photos: Sequence[int]) -> list[int]:
+    """A link is no copy: whoever deleted the other name might lose the photo."""
+    firsts: dict[object, int] = {}
+    for photo in photos:
+        with suppress(OSError):
+            status = (folder / entries[photo].file).stat()
+            firsts.setdefault((status.st_dev, status.st_ino or photo), photo)
+    return list(firsts.values())

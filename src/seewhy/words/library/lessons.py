@@ -7,21 +7,33 @@ import numpy as np
 _PROBABILITY = np.dtype("<f2")
 
 
-def write(sql: sqlite3.Connection, model: int, word: str, digest: str, probabilities: np.ndarray) -> None:
+def write(
+    sql: sqlite3.Connection, model: int, word: str, digest: str, probabilities: np.ndarray, fit: bytes
+) -> None:
     data = probabilities.astype(_PROBABILITY).tobytes()
-    sql.execute("REPLACE INTO lessons VALUES (?, ?, ?, ?)", (model, word, digest, data))
+    sql.execute("REPLACE INTO lessons VALUES (?, ?, ?, ?, ?)", (model, word, digest, data, fit))
 
 
-def digests(sql: sqlite3.Connection, model: int) -> dict[str, str]:
-    """Every taught word, with the digest of what it was taught from."""
-    return dict(sql.execute("SELECT word, digest FROM lessons WHERE model = ?", (model,)))
+def forget(sql: sqlite3.Connection, photo: int) -> None:
+    """Make every lesson look at a photo again, as it does at a new one."""
+    start = photo * _PROBABILITY.itemsize
+    for (row,) in sql.execute("SELECT rowid FROM lessons WHERE length(data) > ?", (start,)).fetchall():
+        with sql.blobopen("lessons", "data", row) as blob:
+            blob.seek(start)
+            blob.write(np.array(np.nan, _PROBABILITY).tobytes())
 
 
-def overrule(sql: sqlite3.Connection, model: int, word: str, probabilities: np.ndarray) -> None:
-    """Put what a word was taught in place of the model's `probabilities` of it."""
+def taught_words(sql: sqlite3.Connection, model: int) -> set[str]:
+    return {word for (word,) in sql.execute("SELECT word FROM lessons WHERE model = ?", (model,))}
+
+
+def read_word(sql: sqlite3.Connection, model: int, word: str, length: int) -> np.ndarray:
+    """(length,) float32, with NaN for the photos that the word's lesson has not seen."""
+    probabilities = np.full(length, np.nan, np.float32)
     for (data,) in sql.execute("SELECT data FROM lessons WHERE model = ? AND word = ?", (model, word)):
         taught = np.frombuffer(data, _PROBABILITY)
-        np.copyto(probabilities[: len(taught)], taught, where=~np.isnan(taught))
+        probabilities[: len(taught)] = taught
+    return probabilities
 
 
 def read_photo(sql: sqlite3.Connection, model: int, photo: int) -> dict[str, float]:

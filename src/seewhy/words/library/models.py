@@ -4,17 +4,26 @@ import hashlib
 import io
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from seewhy.media.finding import is_video
+from seewhy.media.images import ImageSource, open_image
+from seewhy.media.scenes import frame_at
+from seewhy.runtime.database import scalar
 from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.mapping import map_files
 from seewhy.words.collection.reading import Collection, Photo
 from seewhy.words.dictionary.clustering import Recipe
-from seewhy.words.library.database import Database, scalar
+from seewhy.words.encoders.encoder import LONG_SIDE
+from seewhy.words.library.database import Database
 from seewhy.words.model import WordsModel
+from seewhy.words.model_file import model_from_bytes, model_to_file
 from seewhy.words.tagging.embedding import MIN_SIMILARITY
+from seewhy.words.text.vocabulary import fold
 
-_FIRST_PHOTOS = 24
+_FIRST_PHOTOS, _LEARNED_AT_ONCE = 24, 100
+_SAMPLED_PATCHES = 30_000
 _TAGGED_PHOTOS = 5000
 _UNTAGGED_PHOTOS = 1000
 _VISUAL_WORDS_PER_PHOTO = 4
@@ -30,9 +39,15 @@ class ModelCopy:
     learned_tags: int = 0
 
     def is_outgrown(self, photos: Sequence[Photo]) -> bool:
-        """Whether the library learned it, and now has twice the photos, or a fifth more tags."""
+        """Whether the library learned it, and now has twice the photos or a fifth more tags.
+
+        So it is if it took the names of folders for words.
+        """
         has_grown = len(photos) >= 2 * self.learned_from or _tags(photos) > 1.2 * self.learned_tags
-        return bool(self.learned_from) and has_grown
+        tags = {fold(word) for photo in photos for word in photo.tags}
+        folders = {fold(word) for photo in photos for word in photo.folders} - tags
+        knows_folders = any(fold(word) in folders for word in self.model.dictionary.words)
+        return bool(self.learned_from) and (has_grown or knows_folders)
 
 
 @dataclass(frozen=True)
@@ -52,7 +67,7 @@ def load_copy(path: Path, weights: Path | None) -> ModelCopy:
         file = path.read_bytes()
     except OSError as error:
         raise BadFile(path, f"{error.strerror}; name a seewhy words model") from error
-    return ModelCopy(WordsModel.from_bytes(file, path, weights), file)
+    return ModelCopy(model_from_bytes(file, path, weights), file)
 
 
 def own_models(
@@ -60,17 +75,19 @@ def own_models(
 ) -> Iterator[Stage]:
     """The stages of indexing where no model is given. Each is learned once the one before has run.
 
-    A library keeps its model, unless it has outgrown it. A new library starts with a model of a few photos,
-    which makes the others searchable as they come. The better one then finds them all in the cache.
+    A library keeps its model, unless it has outgrown it. A new one starts with a quick model of a few
+    photos, which makes the others searchable as they come. The better one finds them in the cache.
     """
-    tagged, untagged = ([p for p in collection.photos if bool(p.words) == has] for has in (True, False))
+    tagged, untagged = ([p for p in collection.photos if bool(p.tags) == has] for has in (True, False))
     sample = _spread(tagged, _TAGGED_PHOTOS) + _spread(untagged, _UNTAGGED_PHOTOS)
     copy = _newest(database, weights)
     if copy is None and not sample:
         raise SeewhyError(f"{collection.root}: holds no photos; name a folder of photos")
     if copy is None:
-        first = sample if len(sample) < 2 * _FIRST_PHOTOS else _spread(sample, _FIRST_PHOTOS)
-        copy = _learn(first, weights, scheduler)
+        if len(sample) < _LEARNED_AT_ONCE:
+            copy = _learn(sample, weights, scheduler)
+        else:
+            copy = _learn(_spread(sample, _FIRST_PHOTOS), weights, scheduler, "kmeans")
     if copy.is_outgrown(sample):
         yield Stage(copy, frozenset(photo.name for photo in sample))
         copy = _learn(sample, weights, scheduler)
@@ -99,22 +116,46 @@ def _newest(database: Database, weights: Path | None) -> ModelCopy | None:
         row = sql.execute("SELECT file FROM models ORDER BY id DESC LIMIT 1").fetchone()
         setting = "SELECT value FROM settings WHERE name = ?"
         counts = [scalar(sql, setting, name) for name in ("learned_from", "learned_tags")]
-    return row and ModelCopy(WordsModel.from_bytes(row[0], database.path, weights), row[0], *counts)
+    return row and ModelCopy(model_from_bytes(row[0], database.path, weights), row[0], *counts)
 
 
-def _learn(photos: Sequence[Photo], weights: Path | None, scheduler: str | None) -> ModelCopy:
+def quick_model(pictures: Sequence[ImageSource], weights: Path | None) -> ModelCopy:
+    """With an open vocabulary, from a few pictures without tags."""
+    return _fit(pictures, [()] * len(pictures), "kmeans", weights, None)
+
+
+def _learn(
+    photos: Sequence[Photo], weights: Path | None, scheduler: str | None, method: str = Recipe.method
+) -> ModelCopy:
+    seen = list(map_files(_picture, photos))
+    copy = _fit(
+        [picture for _, picture in seen], [photo.tags for photo, _ in seen], method, weights, scheduler
+    )
+    return replace(copy, learned_from=len(photos), learned_tags=_tags(photos))
+
+
+def _fit(
+    pictures: Sequence[ImageSource],
+    words: Sequence[Sequence[str]],
+    method: str,
+    weights: Path | None,
+    scheduler: str | None,
+) -> ModelCopy:
     from seewhy.words.open.learning import learn_open
 
-    paths, words = [photo.path for photo in photos], [photo.words for photo in photos]
-    recipe = Recipe(size=min(Recipe.size, _VISUAL_WORDS_PER_PHOTO * len(photos)))
-    model, _ = learn_open(paths, words, [()] * len(paths), recipe, weights, scheduler)
-    file = io.BytesIO()
-    model.to_file().write(file)
-    return ModelCopy(model, file.getvalue(), len(photos), _tags(photos))
+    size = min(Recipe.size, _VISUAL_WORDS_PER_PHOTO * len(pictures))
+    recipe = Recipe(size=size, method=method, sample_size=_SAMPLED_PATCHES)
+    model, _ = learn_open(pictures, words, [()] * len(pictures), recipe, weights, scheduler)
+    model_to_file(model).write(file := io.BytesIO())
+    return ModelCopy(model, file.getvalue())
+
+
+def _picture(photo: Photo) -> ImageSource:
+    return open_image(frame_at(photo.path, 0).image, 2 * LONG_SIDE) if is_video(photo.path) else photo.path
 
 
 def _tags(photos: Sequence[Photo]) -> int:
-    return sum(len(photo.words) for photo in photos)
+    return sum(len(photo.tags) for photo in photos)
 
 
 def _spread(photos: Sequence[Photo], most: int) -> list[Photo]:

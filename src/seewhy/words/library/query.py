@@ -4,13 +4,14 @@ any_of := all_of (OR all_of)*        all_of := term (AND? term)*
 term   := NOT term | ( any_of ) | "phrase" | word+
 
 With an open vocabulary, words in a row that are not all the owner's own are one phrase.
+"without" and "no" mean NOT, but on a sign, and "do not" is no operator.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, product, takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ from seewhy.words.text.vocabulary import is_english
 MAX_TOKENS = 100
 _LONGEST_PHRASE = 6
 _OPERATORS = ("AND", "OR", "NOT")
+_NEGATIONS = ("not", "no", "without")
+_BEFORE_PLAIN_NOT = ("do", "does", "did", "shall", "must")
+_WRITTEN_ON = ("sign", "signs", "notice", "sticker", "symbol", "poster", "banner", "label")
 _FILLERS = frozenset(("a", "an", "the", "at", "by", "in", "of", "on", "to", "with", "is", "are"))
 _TOKEN = re.compile(r'"(?:[^"]|"")*"|[(),"]|-(?=[^\s-])|[^\s(),"]+')
 _CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
@@ -44,7 +48,24 @@ def parse(text: str, lexicon: Lexicon) -> Query:
     tokens = _TOKEN.findall(text.translate(_CURLY_QUOTES))
     if len(tokens) > MAX_TOKENS:
         raise SeewhyError(f"the query has more than {MAX_TOKENS} parts; shorten it")
-    return _Parser(tokens, lexicon).whole()
+    return _Parser(_with_negations(tokens, lexicon), lexicon).whole()
+
+
+def _with_negations(tokens: list[str], lexicon: Lexicon) -> list[str]:
+    """The tokens with NOT for each word that negates. One that is a part of a phrase is joined to it."""
+    words, result = [token.lower() for token in tokens], list[str]()
+    for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
+        if word not in _NEGATIONS or token == "NOT":
+            result.append(token)
+            continue
+        spans = product(range(max(0, place - 3), place + 1), range(place + 1, place + 4))
+        is_plain = any(lexicon.spelled(" ".join(tokens[start:stop])) for start, stop in spans)
+        is_plain |= place + 1 == len(tokens) or " ".join(words[place - 1 : place]) in _BEFORE_PLAIN_NOT
+        is_plain |= word == "no" and bool(set(words[place + 2 : place + 4]) & set(_WRITTEN_ON))
+        while not is_plain and result and result[-1].lower() in _FILLERS:  # as in "with no hat"
+            result.pop()
+        result.append(token if is_plain else "NOT")
+    return result
 
 
 def evaluate(
@@ -205,7 +226,7 @@ class _Parser:
             return token
         if token == "-":
             return "NOT"
-        if token.upper() in _OPERATORS and not self.lexicon.spelled(token):
+        if token.upper() in ("AND", "OR") and not self.lexicon.spelled(token):
             return token.upper()
         return "phrase" if token.startswith('"') else "word"
 

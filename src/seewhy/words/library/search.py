@@ -1,7 +1,7 @@
 """Ranking a library's photos by words and by example. A search by a known word loads no model."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from seewhy.runtime.database import decode_path, id_list, scalar
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.words.library import blocks, lessons
-from seewhy.words.library.database import Database, decode_path, id_list, scalar
+from seewhy.words.library.database import Database
 from seewhy.words.library.query import Query, evaluate, parse, words_of
 from seewhy.words.text.lexicon import Lexicon
+from seewhy.words.text.vocabulary import fold
 
 if TYPE_CHECKING:
     from seewhy.media.images import ImageSource
@@ -24,13 +26,15 @@ Source = Literal["predicted", "own", "confirmed", "rejected"]
 #: The owner's tags and what was learned from them, or SigLIP 2 alone.
 Answerer = Literal["tags", "stock"]
 _TAUGHT_THRESHOLD = 0.5  # for the words that are taught to a model that has none
+_SECOND_LOOKS = 4096  # photos whose parts are searched for a phrase: those that fit it best as a whole
+_WITHOUT_PARTS = -0.5  # log odds that the others lose
 
 
 @dataclass(frozen=True)
 class Ranking:
     """One page of results, best first."""
 
-    photos: list[tuple[int, str, float]]  # id, file and score
+    photos: list[tuple[int, str, float, float | None]]  # id, file, score, and the second in a video
     total: int  # of all pages
     words: list[str]  # that the query asks for, in the library's spelling
     withheld: list[str]  # of the query's words, those whose predictions were left out
@@ -39,7 +43,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class LearnedWord:
-    topic: int
+    photos: int
     withheld: bool
 
 
@@ -65,10 +69,10 @@ class Snapshot:
     def learned(self) -> dict[str, LearnedWord]:
         """The model's words, the most used first."""
         rows = self.sql.execute(
-            "SELECT word, topic, withheld FROM words WHERE model = ? ORDER BY photos DESC, word",
+            "SELECT word, photos, withheld FROM words WHERE model = ? ORDER BY photos DESC, word",
             (self.model,),
         )
-        return {word: LearnedWord(topic, bool(withheld)) for word, topic, withheld in rows}
+        return {word: LearnedWord(photos, bool(withheld)) for word, photos, withheld in rows}
 
     @cached_property
     def stock_words(self) -> list[str]:
@@ -82,33 +86,62 @@ class Snapshot:
         return bool(scalar(self.sql, "SELECT count(*) FROM meanings WHERE model = ?", self.model))
 
     @cached_property
+    def has_looks(self) -> bool:
+        """False while the library holds photos that were indexed before it kept the encoder's vectors."""
+        return scalar(self.sql, "SELECT value FROM settings WHERE name = 'without_looks'") != self.model
+
+    @cached_property
     def _own_words(self) -> list[str]:
         return [word for (word,) in self.sql.execute("SELECT DISTINCT word FROM tags")]
+
+    @cached_property
+    def folder_words(self) -> frozenset[str]:
+        """Those that only name folders."""
+        return frozenset(word for (word,) in self.sql.execute("SELECT DISTINCT word FROM folders"))
+
+    @cached_property
+    def videos(self) -> dict[int, int]:
+        """For each of a video's further moments, the id of its first."""
+        return dict(self.sql.execute("SELECT id, video FROM photos WHERE video IS NOT NULL"))
 
     def lexicon(self) -> Lexicon:
         added = [word for (word,) in self.sql.execute("SELECT DISTINCT word FROM corrections WHERE fits")]
         if self._lexicon is None or self._lexicon[0] != added:
             stock = self.stock_words if self.is_open else None
-            self._lexicon = added, Lexicon(self.learned, [*self._own_words, *added], stock)
+            known = {fold(word) for word in self.learned}
+            folders = sorted(word for word in self.folder_words if fold(word) not in known)
+            self._lexicon = added, Lexicon(self.learned, [*self._own_words, *added, *folders], stock)
         return self._lexicon[1]
 
     def withholds(self, word: str) -> bool:
         is_weak = word in self.learned and self.learned[word].withheld
-        return is_weak and word not in lessons.digests(self.sql, self.model)
+        return is_weak and word not in lessons.taught_words(self.sql, self.model)
+
+    def is_phrase(self, word: str) -> bool:
+        """Whether the stock model has to read a word. A folder's name says nothing of what pictures show."""
+        return self.is_open and word not in self.learned and word not in self.folder_words
 
     def predicted(self, word: str) -> np.ndarray:
         """Each photo's probability of a word by the model alone, before any lesson, tag or verdict."""
-        if word not in self.learned and self.is_open and (vocabulary := self._load(self).open):
-            (query,) = vocabulary.queries([word])
-            return vocabulary.probabilities(
-                blocks.read_margins(self.sql, self.model, query, len(self.present))
-            )
-        return blocks.read_word(self.sql, self.model, word, len(self.present))
+        if not self.is_phrase(word):
+            return blocks.read_word(self.sql, self.model, word, len(self.present))
+        from seewhy.words.open.vocabulary import probability
+
+        vocabulary = self._load(self).open
+        assert vocabulary
+        query, photos = vocabulary.query(word), np.flatnonzero(self.present)
+        margins = blocks.read_margins(self.sql, self.model, query, len(self.present))
+        best = _best(photos, margins[photos], _SECOND_LOOKS)
+        if vocabulary.parts and (parts := blocks.read_parts(self.sql, self.model, best)) is not None:
+            closer = vocabulary.parts.margins(parts, margins[best, None], query[None])
+            margins += _WITHOUT_PARTS
+            margins[best] = closer[:, 0]
+        return probability(margins + vocabulary.even_odds)
 
     def answerer(self, word: str) -> Answerer:
         lexicon = self.lexicon()
         is_own = lexicon.spelled(word) and word not in lexicon.stock
-        return "tags" if is_own or word in lessons.digests(self.sql, self.model) else "stock"
+        return "tags" if is_own or word in lessons.taught_words(self.sql, self.model) else "stock"
 
     def tagged(self, word: str) -> np.ndarray:
         """The photos that have a word as their own."""
@@ -123,10 +156,13 @@ class Snapshot:
         """Each photo's probability of a word and whether it matches. The user's word beats the model's."""
         if trust_all or not self.withholds(word):
             probability = self.predicted(word)
-            lessons.overrule(self.sql, self.model, word, probability)
+            taught = lessons.read_word(self.sql, self.model, word, len(probability))
+            probability = np.where(np.isnan(taught), probability, taught)
         else:
             probability = np.zeros(len(self.present), np.float32)
         probability[self.tagged(word)] = 1
+        for name in (name for name in self.folder_words if fold(name) == fold(word)):
+            probability[id_list(self.sql, "SELECT photo AS id FROM folders WHERE word = ?", name)] = 1
         for photo, fits in self.verdicts(word).items():
             probability[photo] = fits
         return probability, probability >= self.min_probability
@@ -140,6 +176,10 @@ class Snapshot:
     def content(self, photo: int) -> str:
         return self._row(photo)[1]
 
+    def time(self, photo: int) -> float | None:
+        """The second in a video, or None for a photo."""
+        return self._row(photo)[2]
+
     def sources(self, photo: int) -> dict[str, Source]:
         """The words that the user has spoken on for a photo, and how."""
         own = self.sql.execute("SELECT word FROM tags WHERE photo = ?", (photo,))
@@ -149,10 +189,10 @@ class Snapshot:
         )
         return sources | {word: "confirmed" if fits else "rejected" for word, fits in verdicts}
 
-    def _row(self, photo: int) -> tuple[bytes, str]:
+    def _row(self, photo: int) -> tuple[bytes, str, float | None]:
         if not self.has(photo):
             raise NoSuchPhoto(f"the library has no photo {photo}")
-        return self.sql.execute("SELECT path, content FROM photos WHERE id = ?", (photo,)).fetchone()
+        return self.sql.execute("SELECT path, content, time FROM items WHERE id = ?", (photo,)).fetchone()
 
 
 class NoSuchPhoto(SeewhyError):
@@ -182,6 +222,10 @@ class Searcher:
                 self._snapshot = version, Snapshot(sql, self.database.path, self._model_of)
             yield self._snapshot[1]
 
+    def refresh(self) -> None:
+        """Forget the state, after a write to the same connection that was not made through `snapshot`."""
+        self._snapshot = None
+
     def search(
         self,
         text: str = "",
@@ -198,10 +242,13 @@ class Searcher:
         """
         with self.snapshot() as state:
             query = parse(text, state.lexicon()) if text.strip() else None
+        self.read_phrases(word for word, _ in (words_of(query) if query else ()))
+        with self.snapshot() as state:
             scores, matches = self._score(state, query, like, trust_all)
             candidates = np.flatnonzero(state.present if trust_all else matches & state.present)
             if among is not None:
                 candidates = np.intersect1d(candidates, among)
+            candidates = _one_for_each_video(candidates, scores, state.videos)
             stop = len(candidates) if count is None else start + count
             if query is None and like is None:
                 photos = candidates[::-1][start:stop].tolist()
@@ -209,12 +256,20 @@ class Searcher:
                 photos = _best(candidates, scores[candidates], stop)[start:].tolist()
             words = dict(words_of(query)) if query else {}
             return Ranking(
-                [(photo, state.file(photo), float(scores[photo])) for photo in photos],
+                [(photo, state.file(photo), float(scores[photo]), state.time(photo)) for photo in photos],
                 len(candidates),
                 [word for word, negated in words.items() if not negated],
                 [word for word in words if state.withholds(word) and not trust_all],
                 {word: state.answerer(word) for word in words},
             )
+
+    def read_phrases(self, words: Iterable[str]) -> None:
+        """Let the stock model read new words. That takes seconds, for which no transaction should be held."""
+        with self.snapshot() as state:
+            phrases = [word for word in words if state.is_phrase(word)]
+        if phrases and (vocabulary := self.model().open):
+            for phrase in phrases:
+                vocabulary.query(phrase)
 
     def load_vectors(self) -> None:
         """Do now what the first search by example would wait for."""
@@ -239,11 +294,11 @@ class Searcher:
         return self.model().read_photo(picture if crop is None else _cropped(picture, crop)).vector
 
     def _model_of(self, state: Snapshot) -> "WordsModel":
-        from seewhy.words.model import WordsModel
+        from seewhy.words.model_file import model_from_bytes
 
         if self._model is None or self._model[0] != state.model:
             (file,) = state.sql.execute("SELECT file FROM models WHERE id = ?", (state.model,)).fetchone()
-            self._model = state.model, WordsModel.from_bytes(file, self.database.path, self._weights)
+            self._model = state.model, model_from_bytes(file, self.database.path, self._weights)
         return self._model[1]
 
     def _score(
@@ -265,6 +320,14 @@ class Searcher:
             state.file(like)
             like = vectors[like]
         return vectors @ like if vectors.size else np.zeros(len(vectors), np.float32)
+
+
+def _one_for_each_video(photos: np.ndarray, scores: np.ndarray, videos: dict[int, int]) -> np.ndarray:
+    """Of a video's moments, the best."""
+    is_moment, best = np.isin(photos, [*videos, *videos.values()]), dict[int, int]()
+    for moment in sorted(photos[is_moment].tolist(), key=lambda each: -scores[each]):
+        best.setdefault(videos.get(moment, moment), moment)
+    return np.sort(np.append(photos[~is_moment], list(best.values()))).astype(int) if best else photos
 
 
 def _best(photos: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:

@@ -1,212 +1,227 @@
-"""Teaching a library from its verdicts, and finding what to ask its owner: questions, and groups to name.
+"""Teaching a library: the learner of `words learn`, on the stored vectors, for each word that has verdicts.
 
-All of it works on the stored vectors, so no photo is read again. The sums are done between transactions,
-and searches go on meanwhile.
+No photo is read again. The sums are done between transactions, so searches go on meanwhile.
 """
 
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
-from seewhy.words.library import lessons
-from seewhy.words.library.browsing import Entry, entries
-from seewhy.words.library.corrections import tags_of
-from seewhy.words.library.database import id_list, scalar
+from seewhy.runtime.database import id_list
+from seewhy.runtime.errors import BadFile
+from seewhy.words.learner import (
+    FITS,
+    LACKS,
+    MAX_PROBABILITY,
+    NO_PRIOR,
+    REJECTED,
+    Learner,
+    fit_learner,
+)
+from seewhy.words.library import blocks, lessons
 from seewhy.words.library.search import Searcher, Snapshot
+from seewhy.words.model import LEARNER_PHOTOS, Lesson, WordsModel
+from seewhy.words.open.vocabulary import Keys
+from seewhy.words.stored import from_arrays, to_arrays
+from seewhy.words.tagging.features import learner_vectors
+from seewhy.words.text.vocabulary import has_english
+from seewhy.words.vectors import chunks, unit
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-_WORDS_AT_ONCE = 8
-_STOCK_PHOTOS = 10  # what the stock model knows of a word counts as so many photos
-_WORDS_TO_ASK = 40
-_SURE = 0.8  # a photo that the model is less sure of still waits for a word
-_GROUP_SAMPLE = 3000
-_GROUP_SIZES = 3, 200
-_GROUP_SIMILARITY = 0.4  # lower, groups mix species; higher, they split them
-
-
-class Question(NamedTuple):
-    """Does `word` fit `photo`?"""
-
-    photo: Entry
-    word: str
+_GROWTH = 0.2  # a word is taught again once the number of photos has changed by this share
+_RELEVANT = 0.05  # a probability: or once a photo that is at least so likely gains or loses its other words
+_JUDGED = "SELECT word FROM corrections JOIN photos USING (content) GROUP BY word ORDER BY max(made) DESC"
+_TAGGED = (
+    "SELECT photo AS id FROM tags UNION SELECT id FROM corrections JOIN photos USING (content) WHERE fits"
+)
 
 
-class Unnamed(NamedTuple):
-    """Like photos that have no word yet, the most typical first. `guess` is a model-labelled word."""
+class _Taught(NamedTuple):
+    """A lesson as a library keeps it."""
 
-    photos: list[Entry]
-    guess: str | None
+    lesson: Lesson
+    examples: np.ndarray  # the ids of the photos that its learner rests on
+    photos: int  # how many the library had
 
 
 def teach(searcher: Searcher) -> list[str]:
     """Bring the lessons up to date with the verdicts and the photos. Returns the words that were taught."""
+    with suppress(BadFile), searcher.database.transaction(write=True) as sql:  # it may be read-only
+        sql.execute("INSERT OR IGNORE INTO settings VALUES ('taught', 1)")
     with searcher.snapshot() as state:
-        wanted, stored = _digests(state), lessons.digests(state.sql, state.model)
-    if dropped := stored.keys() - wanted.keys():
+        judged = [word for (word,) in state.sql.execute(_JUDGED)]
+        dropped = lessons.taught_words(state.sql, state.model) - set(judged)
+    taught = [word for word in judged if _bring_up_to_date(searcher, word)]
+    if dropped:
         with searcher.snapshot(write=True) as state:
             state.sql.executemany("DELETE FROM lessons WHERE word = ?", zip(dropped))
-    stale = [word for word, digest in wanted.items() if stored.get(word) != digest]
-    for start in range(0, len(stale), _WORDS_AT_ONCE):
-        _teach(searcher, {word: wanted[word] for word in stale[start : start + _WORDS_AT_ONCE]})
-    return stale
+    return taught
 
 
-def _digests(state: Snapshot) -> dict[str, str]:
-    """The words that have verdicts, the latest first, each with a digest of all that its lesson rests on."""
-    photos = state.sql.execute(
-        "SELECT total(revision) FROM vectors WHERE model = ?", (state.model,)
-    ).fetchone()
-    rows = "SELECT word FROM corrections JOIN photos USING (content) GROUP BY word ORDER BY max(made) DESC"
-    return {
-        word: hashlib.sha256(
-            repr((photos, state.verdicts(word))).encode() + state.tagged(word).tobytes()
-        ).hexdigest()
-        for (word,) in state.sql.execute(rows).fetchall()
-    }
-
-
-def _teach(searcher: Searcher, digests: dict[str, str]) -> None:
-    from seewhy.words.tagging import teaching
-
+def taught_model(searcher: Searcher, only: str | None = None) -> WordsModel:
+    """The library's model with its lessons, or `only` that of one word, to tag photos from anywhere."""
+    model = searcher.model()
     with searcher.snapshot() as state:
-        photos, vectors = _looks(searcher, state)
-        if not len(photos):
-            return
-        tags, rejected = _labels(state, photos, list(digests))
-        prior = np.stack([_prior(state, word)[photos] for word in digests], axis=1)
-        elsewhere = [_learned_elsewhere(state, word) for word in digests]
-    taught = np.full((len(digests), photos[-1] + 1), np.nan, np.float32)
-    taught[:, photos] = teaching.teach(vectors, tags, rejected, range(len(digests)), prior, elsewhere).T
-    with searcher.snapshot(write=True) as now:
-        if now.model == state.model:
-            for (word, digest), probabilities in zip(digests.items(), taught, strict=True):
-                lessons.write(now.sql, now.model, word, digest, probabilities)
+        words = [only] if only else sorted(lessons.taught_words(state.sql, state.model))
+        stored = {word: _read(state, word) for word in words}
+        return replace(model, lessons={word: _whole(state, each[1]) for word, each in stored.items() if each})
 
 
-def _prior(state: Snapshot, word: str) -> np.ndarray:
-    """The model's probabilities, or NaN if it has none to trust. Tags that it learned from are no news."""
-    prior = state.predicted(word)
-    if word in state.learned:
-        prior[state.tagged(word)] = 1
-    is_weak = word in state.learned and state.learned[word].withheld
-    return prior if prior.any() and not is_weak else np.full_like(prior, np.nan)
+def held_out(searcher: Searcher, word: str) -> tuple[np.ndarray, np.ndarray]:
+    """Of the photos that have tags or a verdict on `word`: its probability without those, and if it fits."""
+    with searcher.snapshot() as state:
+        said = _said(state, word)
+        is_tag = word in state.learned and word not in state.stock_words  # or else its absence says nothing
+    if not (said >= REJECTED).any():
+        return np.zeros(0), np.zeros(0, bool)
+    taught, strict = _fit(searcher, state, word, said)
+    photos = np.flatnonzero(said >= (LACKS if is_tag else REJECTED))
+    return _predict(searcher, state, word, taught.lesson._replace(learner=strict), photos), said[
+        photos
+    ] == FITS
+
+
+def _bring_up_to_date(searcher: Searcher, word: str) -> bool:
+    """Whether the word had to be taught again. Photos that came later get the stored lesson's answer."""
+    with searcher.snapshot() as state:
+        said, stored = _said(state, word), _read(state, word)
+        probabilities = lessons.read_word(state.sql, state.model, word, len(said))
+    later, count = np.flatnonzero(state.present & np.isnan(probabilities)), state.present.sum()
+    if not count:
+        return False
+    if stored and abs(count - stored[1].photos) <= _GROWTH * stored[1].photos:
+        digest, taught = stored
+        if len(later):
+            with searcher.snapshot():
+                lesson = _whole(state, taught)
+            probabilities[later] = _predict(searcher, state, word, lesson, later)
+        if digest == _digest(said, probabilities):
+            if len(later):
+                _write(searcher, state, word, taught, said, probabilities)
+            return False
+    taught, _ = _fit(searcher, state, word, said)
+    probabilities[state.present] = _predict(
+        searcher, state, word, taught.lesson, np.flatnonzero(state.present)
+    )
+    _write(searcher, state, word, taught, said, probabilities)
+    return True
+
+
+def _said(state: Snapshot, word: str) -> np.ndarray:
+    """What the owner has said of a word, by photo id."""
+    said = np.zeros(len(state.present), np.int8)
+    said[id_list(state.sql, _TAGGED)] = LACKS
+    said[state.tagged(word)] = FITS
+    for photo, fits in state.verdicts(word).items():
+        said[photo] = FITS if fits else REJECTED
+    return said * state.present
+
+
+def _fit(searcher: Searcher, state: Snapshot, word: str, said: np.ndarray) -> tuple[_Taught, Learner]:
+    """A model that learned the word from other photos is its prior. Otherwise the stock answer is."""
+    everything = np.flatnonzero(state.present)
+    spread = everything[:: -(-len(everything) // LEARNER_PHOTOS)]
+    photos = np.union1d(spread, np.flatnonzero(said >= REJECTED)[-LEARNER_PHOTOS:])
+    with searcher.snapshot():
+        elsewhere, has_looks = _learned_elsewhere(state, word), state.has_looks
+    vectors, prior = _inputs(searcher, state, word, bool(elsewhere), has_looks)(photos)
+    learner, rows, strict = fit_learner(
+        vectors, said[photos, None], prior, elsewhere or (prior is not None and has_english(word))
+    )
+    return _Taught(Lesson(learner, bool(elsewhere), has_looks), photos[rows], len(everything)), strict
+
+
+def _predict(
+    searcher: Searcher, state: Snapshot, word: str, lesson: Lesson, photos: np.ndarray
+) -> np.ndarray:
+    inputs = _inputs(searcher, state, word, lesson.builds_on_model, lesson.has_looks)
+    found = [lesson.learner(*inputs(photos[rows]))[:, 0] for rows in chunks(len(photos), blocks.BLOCK)]
+    return np.concatenate([np.zeros(0, np.float32), *found])
 
 
 def _learned_elsewhere(state: Snapshot, word: str) -> int:
-    if state.is_open:
-        return _STOCK_PHOTOS
-    learned = scalar(state.sql, "SELECT photos FROM words WHERE model = ? AND word = ?", state.model, word)
-    return max(0, learned - len(state.tagged(word)))
+    """From how many photos that are not in the library the model has learned a word that it trusts."""
+    if word not in state.learned or state.learned[word].withheld or word in state.stock_words:
+        return 0
+    return max(0, state.learned[word].photos - len(state.tagged(word)))
 
 
-def _looks(searcher: Searcher, state: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-    """The ids of all photos, and the best vectors that the library has of every one of them."""
-    photos = np.flatnonzero(state.present)
-    looks = searcher.vectors(state, "looks")[photos]
-    return photos, looks if looks.any(axis=1).all() else searcher.vectors(state)[photos]
+def _inputs(
+    searcher: Searcher, state: Snapshot, word: str, builds_on_model: bool, has_looks: bool
+) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]:
+    """What gives the learner's vectors and prior for some photos."""
+    with searcher.snapshot():
+        predicted, is_open = state.predicted(word) if builds_on_model else None, state.is_open
+    vocabulary = searcher.model().open if is_open and not builds_on_model else None
+
+    def inputs(photos: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        with searcher.snapshot():
+            vectors, keys = _vectors(state, photos, has_looks)
+            parts = blocks.read_parts(state.sql, state.model, photos) if vocabulary else None
+        if predicted is not None:
+            return vectors, logit(predicted[photos, None].clip(max=0.998) / MAX_PROBABILITY).clip(
+                min=NO_PRIOR
+            )
+        return vectors, vocabulary.prior(
+            Keys(keys, parts), [word]
+        ) if vocabulary and keys is not None else None
+
+    return inputs
 
 
-def _labels(state: Snapshot, photos: np.ndarray, first: Sequence[str]) -> tuple["csr_array", "csr_array"]:
-    """Which words fit `photos` and which do not, by the owner, as (photos, words). `first` come first."""
-    from scipy.sparse import csr_array
+def _vectors(state: Snapshot, photos: np.ndarray, has_looks: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """The learner's vectors of some photos and, with an open vocabulary, their keys."""
+    if not has_looks:
+        return unit(blocks.read_rows(state.sql, "vectors", state.model, photos)), None
+    looks = blocks.read_rows(state.sql, "looks", state.model, photos)
+    keys = blocks.read_keys(state.sql, state.model, photos) if state.is_open else None
+    return learner_vectors(looks, keys), keys
 
-    said = dict.fromkeys(state.sql.execute("SELECT photo, word FROM tags"), 1)
-    verdicts = state.sql.execute("SELECT id, word, fits FROM corrections JOIN photos USING (content)")
-    said |= {(photo, word): fits for photo, word, fits in verdicts}
-    columns = {word: place for place, word in enumerate(dict.fromkeys([*first, *(word for _, word in said)]))}
-    cells = np.array([(photo, columns[word], fits) for (photo, word), fits in said.items()], int).reshape(
-        -1, 3
+
+def _digest(said: np.ndarray, probabilities: np.ndarray) -> str:
+    """Of all that was said and that a lesson with these `probabilities` rests on."""
+    photos = np.flatnonzero(
+        (said >= REJECTED) | ((said == LACKS) & (probabilities.astype("f2") >= _RELEVANT))
     )
-
-    def matrix(fits: int) -> "csr_array":
-        ids, words, _ = cells[(cells[:, 2] == fits) & state.present[cells[:, 0]]].T
-        values = np.ones(len(ids), np.float32)
-        return csr_array((values, (np.searchsorted(photos, ids), words)), shape=(len(photos), len(columns)))
-
-    return matrix(1), matrix(0)
+    return hashlib.sha256(photos.astype("<i8").tobytes() + said[photos].tobytes()).hexdigest()
 
 
-def questions(searcher: Searcher, word: str | None, count: int, skip: Collection[int]) -> list[Question]:
-    """The questions whose answers would teach most, on one word or on any, and not on the photos `skip`."""
-    from seewhy.words.tagging import teaching
-
-    with searcher.snapshot() as state:
-        words = state.lexicon().tags(word)[:1] if word else _words_to_ask(state)
-        photos, vectors = _looks(searcher, state)
-        if not words or not len(photos):
-            return []
-        probabilities = np.stack([state.of_word(each, trust_all=True)[0][photos] for each in words], axis=1)
-        spoken = [np.isin(photos, [*state.tagged(each), *state.verdicts(each), *skip]) for each in words]
-    is_pointless = np.stack(spoken, axis=1) | ~((probabilities > 0) & (probabilities < 1)).any(axis=0)
-    asked = teaching.questions(vectors, probabilities, is_pointless, count)
-    with searcher.snapshot() as state:
-        return [
-            Question(entry, words[column]) for row, column in asked for entry in entries(state, [photos[row]])
-        ]
-
-
-def _words_to_ask(state: Snapshot) -> list[str]:
-    """The words that the owner judged last, then the owner's other words that have the fewest photos."""
-    judged = state.sql.execute("SELECT word FROM corrections GROUP BY word ORDER BY max(made) DESC")
-    stock = state.lexicon().stock
-    own = [word for (word,) in judged] + [word for word in reversed(state.learned) if word not in stock]
-    return list(dict.fromkeys(own or state.learned))[:_WORDS_TO_ASK]
+def _write(
+    searcher: Searcher,
+    state: Snapshot,
+    word: str,
+    taught: _Taught,
+    said: np.ndarray,
+    probabilities: np.ndarray,
+) -> None:
+    """The examples' vectors are in the library already, so their ids stand in for them."""
+    learner, *flags = taught.lesson
+    arrays = to_arrays(replace(learner, examples=learner.examples[:, :0]), "learner")
+    fit = io.BytesIO()
+    np.savez(fit, allow_pickle=False, flags=flags, examples=taught.examples, photos=taught.photos, **arrays)
+    with searcher.snapshot(write=True) as now:
+        if now.model == state.model:
+            lessons.write(
+                now.sql, now.model, word, _digest(said, probabilities), probabilities, fit.getvalue()
+            )
 
 
-def unnamed_groups(searcher: Searcher) -> list[Unnamed]:
-    """Groups of like photos that none of the owner's words fits, the largest first."""
-    with searcher.snapshot() as state:
-        photos, vectors = _looks(searcher, state)
-        waiting = ~_has_a_word(state)[photos]
-    if waiting.sum() < _GROUP_SIZES[0]:
-        return []
-    groups = [
-        photos[waiting][rows]
-        for rows in _cluster(vectors[waiting] - vectors.sum(axis=0) / (len(vectors) + 20))
-    ]
-    with searcher.snapshot() as state:
-        listed = (entries(state, group) for group in groups)
-        return [Unnamed(group, _guess(state, group[:3])) for group in listed if group]
+def _read(state: Snapshot, word: str) -> tuple[str, _Taught] | None:
+    """A lesson's digest, and the lesson without its examples' vectors."""
+    statement = "SELECT digest, fit FROM lessons WHERE model = ? AND word = ? AND fit IS NOT NULL"
+    for digest, fit in state.sql.execute(statement, (state.model, word)).fetchall():
+        arrays = dict(np.load(io.BytesIO(fit)))
+        arrays["learner/examples"] = np.zeros((len(arrays["examples"]), len(arrays["learner/centre"])), "f4")
+        lesson = Lesson(from_arrays(Learner, arrays, "learner", {}), *arrays["flags"].tolist())
+        return digest, _Taught(lesson, arrays["examples"], int(arrays["photos"]))
+    return None
 
 
-def _has_a_word(state: Snapshot) -> np.ndarray:
-    named = np.zeros(len(state.present), bool)
-    named[id_list(state.sql, "SELECT photo AS id FROM tags")] = True
-    named[id_list(state.sql, "SELECT id FROM corrections JOIN photos USING (content) WHERE fits")] = True
-    taught = lessons.digests(state.sql, state.model).keys()
-    for word in (state.learned.keys() - set(state.stock_words)) | taught:
-        probability, matches = state.of_word(word, trust_all=False)
-        named |= matches if word in taught else probability >= _SURE
-    return named
-
-
-def _cluster(vectors: np.ndarray) -> list[np.ndarray]:
-    """Each group's rows, the most typical first: average linkage on a sample, which the others then join."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
-    from seewhy.words.tagging.features import chunks, unit
-
-    points = unit(vectors)
-    sample = points[np.random.default_rng(0).permutation(len(points))[:_GROUP_SAMPLE]]
-    distances = squareform(1 - sample @ sample.T, checks=False).clip(min=0)
-    labels = fcluster(linkage(distances, "average"), 1 - _GROUP_SIMILARITY, "distance")
-    seeds = [sample[labels == label].mean(axis=0) for label in np.flatnonzero(np.bincount(labels) > 1)]
-    if not seeds:
-        return []
-    centres = np.stack(seeds)  # a product with a mean is the mean similarity to its photos
-    nearest = np.concatenate([(points[rows] @ centres.T).argmax(axis=1) for rows in chunks(len(points))])
-    similarity = np.einsum("ij,ij->i", points, centres[nearest])
-    order = np.argsort(-similarity, kind="stable")[: (similarity >= _GROUP_SIMILARITY).sum()]
-    groups = sorted((order[nearest[order] == group] for group in range(len(centres))), key=len, reverse=True)
-    return [rows[: _GROUP_SIZES[1]] for rows in groups if len(rows) >= _GROUP_SIZES[0]]
-
-
-def _guess(state: Snapshot, photos: Sequence[Entry]) -> str | None:
-    tags = (tag for photo in photos for tag in tags_of(state, photo.id) if tag.source == "predicted")
-    return next((word for word, _ in Counter(tag.word for tag in tags).most_common(1)), None)
+def _whole(state: Snapshot, taught: _Taught) -> Lesson:
+    examples, _ = _vectors(state, taught.examples, taught.lesson.has_looks)
+    return taught.lesson._replace(learner=replace(taught.lesson.learner, examples=examples))

@@ -13,7 +13,8 @@ from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 from seewhy.words.encoders.siglip import Siglip
 from seewhy.words.stored import Stored, rounded
-from seewhy.words.tagging.features import unit
+from seewhy.words.text.vocabulary import has_english
+from seewhy.words.vectors import unit
 
 # SigLIP 2 learned from captions, which seldom mention these even where they fill half of the picture.
 _BACKDROPS = (
@@ -28,13 +29,32 @@ _SHARPNESS = 60.0  # of the soft maximum over the list
 _COMMON_SHARE = 0.015
 _BACKDROP_BONUS = 1.6
 _SYNONYM = 0.4, 0.8  # the cosines between which a phrase comes to share that bonus
+# SigLIP 2 gives all that it cannot read nearly one meaning, which is then as good as any for some photos.
+_NONSENSE = (
+    *("asdfgh", "hjkl", "jjjj kkkk", "ghjdthrf", "?!?", "#@$%"),
+    *("flurbo", "grixel", "vrakto", "Dwimbo", "thrennix", "plonkus", "oknufel", "Tazmirel"),
+)
+_LIKE_NONSENSE = 0.28  # a cosine with their mean
 _PACKING = 1.4, 30.0  # bring a meaning's largest number, and the soft maximum, near 1
+#: Written by `benchmarks/siglip.py --read-list`.
+READ_LIST = Path(__file__).with_name("words.npz")
 
 
 def listed_words() -> list[str]:
     """The words that photos are named with."""
     lines = Path(__file__).with_name("words.txt").read_text(encoding="utf-8").splitlines()
     return [word.strip() for line in lines if line and not line.startswith("#") for word in line.split(",")]
+
+
+def listed_meanings(siglip: Siglip, words: Sequence[str]) -> np.ndarray:
+    """`read_phrases` for the list. That takes a minute, so the package has them for the published weights."""
+    with np.load(READ_LIST) as read:
+        known = (
+            dict(zip(read["words"], read["meanings"], strict=True)) if read["sha256"] == siglip.sha256 else {}
+        )
+    if others := [word for word in words if word not in known]:
+        known |= zip(others, read_phrases(siglip, others), strict=True)
+    return np.stack([known[word] for word in words], dtype=np.float32)
 
 
 def read_phrases(siglip: Siglip, phrases: Sequence[str]) -> np.ndarray:
@@ -79,6 +99,17 @@ class Stock:
         return np.hstack(
             [_SLOPE / _PACKING[0] * directions, np.full_like(biases, -_RIVALS / _PACKING[1]), biases]
         )
+
+    @cached_property
+    def listed_queries(self) -> np.ndarray:
+        return self.queries(self.listed)
+
+    def is_nonsense(self, siglip: Siglip, phrase: str, meaning: np.ndarray) -> bool:
+        """Whether a phrase has no English word, and means to SigLIP 2 what random letters do."""
+        if has_english(phrase):
+            return False
+        nonsense = self._whitened(np.stack([siglip.text(_PROMPT.format(text)) for text in _NONSENSE]))
+        return bool(unit(self._whitened(meaning)) @ unit(nonsense.mean(axis=0)) > _LIKE_NONSENSE)
 
     def _directions(self, phrases: np.ndarray) -> np.ndarray:
         """A general word lies near the mean of all, and is stretched to the usual length."""

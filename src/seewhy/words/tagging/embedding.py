@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from seewhy.words.stored import Stored, rounded
-from seewhy.words.tagging.features import chunks, principal_axes, unit
+from seewhy.words.tagging.features import principal_axes
+from seewhy.words.vectors import chunks, unit
 
 MIN_SIMILARITY = 0.5  # from here on, four pairs of photos in five share a word
 LOOK_DIMENSIONS = 176
@@ -16,6 +17,7 @@ _RARITY = 0.25  # a word counts by this power of one over its frequency
 _PULL = 0.8  # more finds more photos of the same kind, and less often the very photo that a crop is from
 _NEIGHBOURS = 40
 _PHOTOS_PER_NEIGHBOUR = 50
+_RARITY_PHOTOS = 5  # every word counts as if it had so many more
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Embedding:
     def fit(cls, features: np.ndarray, probabilities: np.ndarray) -> "Embedding":
         """From a sample of photos: `features` (R, D) and word `probabilities` (R, W); W may be 0."""
         mean = probabilities.mean(axis=0)
-        weights = (mean + 5 / len(features)) ** -_RARITY
+        weights = (mean + _RARITY_PHOTOS / len(features)) ** -_RARITY
         weighted = (probabilities - mean) * weights
         axes = np.zeros((0, 0), np.float32)
         if len(mean):

@@ -1,19 +1,20 @@
 """One feature vector for a photo: its encoder's vector and its histogram of the dictionary's Gaussians."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from seewhy.words.stored import Stored, rounded
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from seewhy.words.vectors import unit
 
 DIMENSIONS = 512
 HISTOGRAM_WEIGHT = 0.6  # beside 1 each for the class token and the mean patch
-_SAMPLE = 10_000
+_SAMPLE = 10_000  # photos
+# What the learner sees. The mean patch tells of sky and grass, but more of it lets backgrounds decide.
+_LOOK_WEIGHTS = 1.0, 0.4  # of the class token and the mean patch
+_MEANING_WEIGHT = 1.3  # of SigLIP 2's vector, beside 1 for the look
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,11 @@ class Features:
     mean: Annotated[np.ndarray, Stored("mean", "P")]  # of the parts side by side
     weights: Annotated[np.ndarray, Stored("weights", "parts")]  # of the parts; their squares sum to 1
     axes: Annotated[np.ndarray, Stored("axes", "P F")]  # by falling variance
+    look_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]  # of the first parts
 
     @classmethod
     def fit(
-        cls, vectors: np.ndarray | None, vector_parts: int, counts: "csr_array", rng: np.random.Generator
+        cls, vectors: np.ndarray | None, vector_parts: int, counts: csr_array, rng: np.random.Generator
     ) -> "Features":
         """From the encoder's `vectors`, if it gives any, and each photo's patches per Gaussian, (n, V)."""
         sample = np.sort(rng.permutation(counts.shape[0])[:_SAMPLE])
@@ -34,7 +36,8 @@ class Features:
         # The mean of a few photos is partly their own content, so it is trusted a little less.
         mean = np.concatenate([part.sum(axis=0) for part in parts]) / (len(sample) + 1)
         weights = unit(np.array([*[1] * vector_parts, HISTOGRAM_WEIGHT], np.float32))
-        return cls(mean, weights, principal_axes(_joined(parts, mean, weights), DIMENSIONS))
+        axes = principal_axes(_joined(parts, mean, weights), DIMENSIONS)
+        return cls(mean, weights, axes, np.array(_LOOK_WEIGHTS, np.float32))
 
     def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
         """(n, D). A row's length is at most 1: what the axes miss is like nothing that was learned from."""
@@ -42,25 +45,26 @@ class Features:
 
     def looks(self, vectors: np.ndarray | None, features: np.ndarray) -> np.ndarray:
         """Unit vectors that say most of the subjects and least of the backgrounds."""
-        return unit(features if vectors is None else np.split(vectors, len(self.weights) - 1, axis=1)[0])
+        if vectors is None:
+            return unit(features)
+        parts = zip(self.look_weights, np.split(vectors, len(self.weights) - 1, axis=1), strict=False)
+        return unit(np.hstack([weight * unit(part) for weight, part in parts]))
+
+
+def learner_vectors(looks: np.ndarray, keys: np.ndarray | None) -> np.ndarray:
+    """What the learner takes of photos: their looks and, from an open vocabulary's `keys`, their meanings."""
+    if keys is None:
+        return unit(looks)
+    return unit(np.concatenate([unit(looks), _MEANING_WEIGHT * unit(keys[..., :-2])], axis=-1))
 
 
 def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     """(P, at most `count`). Where there are too few rows to fix them, the most variable columns fill in."""
-    from sklearn.utils.extmath import randomized_svd
+    from sklearn.utils.extmath import randomized_svd  # a second of start-up, which tagging is spared
 
     scatter = rows.T @ rows
     scatter[np.diag_indices_from(scatter)] *= 1.01
     return rounded(randomized_svd(scatter, min(count, len(scatter)), n_iter=2, random_state=0)[0])
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(min=1e-9)
-
-
-def chunks(length: int, size: int = 256) -> Iterator[slice]:
-    """Slices that keep a chunk's arrays small, however many photos there are."""
-    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def _parts(vectors: np.ndarray | None, count: int, counts: np.ndarray) -> list[np.ndarray]:

@@ -10,8 +10,8 @@ _COLOURS = {0.0: (10, 10, 45, 190), 0.3: (70, 15, 100, 160), 0.55: (240, 80, 30,
 
 
 def heat_layer(place: Place, size: tuple[int, int]) -> Image.Image:
-    """An RGBA picture of the heat map, its box and its peak, to lay over the photo."""
-    heat = np.asarray(Image.fromarray(place.heat).resize(size, Image.Resampling.BILINEAR))
+    """An RGBA picture of the heat map, its boxes and its peak. Where the word is absent, all is dim."""
+    heat = np.asarray(Image.fromarray(place.heat).resize(size, Image.Resampling.BILINEAR)) * place.found
     levels = np.linspace(0, 1, 256)
     palette = np.stack(
         [np.interp(levels, list(_COLOURS), channel) for channel in zip(*_COLOURS.values(), strict=True)]
@@ -19,8 +19,10 @@ def heat_layer(place: Place, size: tuple[int, int]) -> Image.Image:
     layer = Image.fromarray(palette.T.astype(np.uint8)[(255 * heat.clip(0, 1)).astype(np.uint8)])
     pen, width = ImageDraw.Draw(layer), max(2, max(size) // 320)
     scale = np.subtract(size, 1) / place.size
-    pen.rectangle(np.multiply(place.xyxy, np.tile(scale, 2)).tolist(), outline="white", width=width)
-    pen.circle(np.multiply(place.peak, scale).tolist(), 3 * width, outline="white", width=width)
+    for box in place.boxes:
+        pen.rectangle(np.multiply(box, np.tile(scale, 2)).tolist(), outline="white", width=width)
+    if place.found:
+        pen.circle(np.multiply(place.peak, scale).tolist(), 3 * width, outline="white", width=width)
     return layer
 
 

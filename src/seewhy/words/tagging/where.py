@@ -1,39 +1,66 @@
-"""Where a word is in a photo: each patch gets the rate at which its visual word goes with the word."""
+"""Where a word is in a photo: the heat map, its peak and its boxes."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import find_objects, gaussian_filter, label, maximum
+from scipy.sparse import csr_array
+from scipy.special import expit
 
 from seewhy.media.images import ImageSource, image_header, open_image
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.rates import Rates
+from seewhy.words.encoders import Described
 from seewhy.words.stored import Stored, rounded
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 LONG_SIDE = 448
-_PRIOR = 3.0  # the weight of a word's overall rate in each Gaussian's
 _PEAK_BLUR, _BOX_BLUR = 17, 7  # pixels
 _DARK = 32  # of 255
 _FINER = 4  # steps of the heat map to a patch
 _EDGE = 0.4  # the box holds the area round the peak that is at least this hot
+_STANDS_OUT = 0.18  # a score above the usual
+_INSTANCE = 0.85  # another such area is an instance if it gets this hot
+# From the stock model's margins:
+_MARGIN_BLUR, _MARGIN_EDGE, _COLD_SHARE = 8, 0.6, 0.2
+_SEEN_MARGIN, _TAGS_MARGIN = -1.0, 1.5  # from which it sees the word; and the most that the owner's tags add
+
+
+Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """Coordinates are pixels of the upright picture, whose width and height are `size`."""
+    """Coordinates are pixels of the upright picture, whose width and height are `size`.
+
+    Where the word is absent, `boxes` is empty, and the rest tells of the likeliest place all the same.
+    """
 
     word: str
     heat: np.ndarray  # (rows, columns) from 0 to 1, over the whole picture
     peak: tuple[float, float]
-    xyxy: tuple[float, float, float, float]
+    xyxy: Box  # round the peak
     score: float  # the chance that a patch like the peak shows the word
     size: tuple[int, int]
+    boxes: tuple[Box, ...] = ()  # of each instance, the best first
+
+    @property
+    def found(self) -> bool:
+        return bool(self.boxes)
+
+
+class Heat(NamedTuple):
+    """How a word lies over a picture. Its box holds the region that is `edge` times as hot as the peak."""
+
+    heat: np.ndarray  # from 0 to 1
+    summit: np.ndarray  # a smoother one, whose highest place is the peak
+    edge: float
+    score: float
+    usual: float = 0.0  # the score of just any patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,42 +71,68 @@ class Places:
 
     @classmethod
     def fit(
-        cls, dictionary: Dictionary, counts: "csr_array", figure_counts: "csr_array", tags: "csr_array"
+        cls, dictionary: Dictionary, counts: csr_array, figure_counts: csr_array, tags: csr_array
     ) -> "Places":
         """The arguments are those of `Rates.fit`."""
         return cls(rounded(Rates.fit(dictionary, counts, figure_counts, tags).of_gaussians))
 
-    def locate(self, dictionary: Dictionary, photo: ImageSource, column: int, word: str) -> Place:
-        picture = open_image(photo, 2 * LONG_SIDE)
-        inside = _inside_border(picture)
-        is_whole = inside == (0, 0, *picture.size)  # then a file's descriptors may be in the cache
-        rough = _rates_over(dictionary, photo if is_whole else picture.crop(inside), self.rates[:, column])
-        smooth, sharp = (_finer(_blurred(rough, pixels)) for pixels in (_PEAK_BLUR, _BOX_BLUR))
-        coldest, score = smooth.min(), float(smooth.max().clip(0, 1))
-        heat = ((sharp - coldest) / max(smooth.max() - coldest, 1e-6)).clip(0, 1)
-
-        left, top, right, bottom = inside
-        per_pixel = len(heat) / (bottom - top), heat.shape[1] / (right - left)
-        border = np.array([[top, picture.height - bottom], [left, picture.width - right]])
-        margins = np.ceil(border * np.array(per_pixel)[:, None]).astype(int)
-        return _place(word, np.pad(heat, margins), np.pad(smooth + 1, margins), _EDGE, score, photo)
+    def heat(self, dictionary: Dictionary, described: Described, column: int) -> Heat:
+        rough = rates_over(dictionary, described, self.rates[:, column])
+        smooth, sharp = (finer(blurred(rough, pixels)) for pixels in (_PEAK_BLUR, _BOX_BLUR))
+        heat = ((sharp - smooth.min()) / max(np.ptp(smooth), 1e-6)).clip(0, 1)
+        return Heat(heat, smooth, _EDGE, float(smooth.max().clip(0, 1)), float(self.rates[:, column].mean()))
 
 
-@dataclass(frozen=True, eq=False)
-class GaussianRates:
-    """What a model of version 1 has in place of `Places`: rates of Gaussians, subjects and grounds alike."""
+def heat_of_margins(margins: np.ndarray, by_tags: Heat | None) -> Heat:
+    """From the stock model's `margins` at each patch. The owner's tags decide where it is in doubt."""
+    smooth = finer(blurred(margins, _MARGIN_BLUR))
+    if by_tags and smooth.max() < _SEEN_MARGIN:
+        return by_tags
+    score = float(expit(smooth.max()))
+    if by_tags:
+        smooth = smooth + _TAGS_MARGIN * by_tags.heat
+    cold = np.quantile(smooth, _COLD_SHARE)
+    heat = (smooth - cold).clip(min=0) / max(smooth.max() - cold, 1e-6)
+    return Heat(heat, heat, _MARGIN_EDGE, score)
 
-    together: Annotated[np.ndarray, Stored("together", "V W")]
-    totals: Annotated[np.ndarray, Stored("totals", "V")]
-    base: Annotated[np.ndarray, Stored("base", "W")]  # the share of photos that have each word
 
-    def locate(self, dictionary: Dictionary, photo: ImageSource, column: int, word: str) -> Place:
-        rates = (self.together[:, column] + _PRIOR * self.base[column]) / (self.totals + _PRIOR)
-        blurred = _blurred(_rates_over(dictionary, photo, rates), _PEAK_BLUR)
-        odds = _finer(blurred / (1.05 - blurred))
-        cold = np.quantile(odds, 0.4)
-        heat = (odds - cold).clip(min=0) / max(odds.max() - cold, 1e-6)
-        return _place(word, heat, heat, 0.5, float(blurred.max()), photo)
+def locate(
+    dictionary: Dictionary,
+    photo: ImageSource,
+    word: str,
+    heat_of: Callable[[Described], Heat],
+    is_likely: bool,
+) -> Place:
+    """The picture is described at `LONG_SIDE`, without any dark bands along its edges.
+
+    The word is there if the whole picture says that it `is_likely`, or if its peak stands out.
+    """
+    picture = open_image(photo, 2 * LONG_SIDE)
+    left, top, right, bottom = inside = _inside_border(picture)
+    is_whole = inside == (0, 0, *picture.size)  # then a file's descriptors may be in the cache
+    heat, summit, edge, score, usual = heat_of(
+        dictionary.encoder(photo if is_whole else picture.crop(inside), LONG_SIDE)
+    )
+    per_pixel = len(heat) / (bottom - top), heat.shape[1] / (right - left)
+    border = np.array([[top, picture.height - bottom], [left, picture.width - right]])
+    margins = np.ceil(border * np.array(per_pixel)[:, None]).astype(int)
+    heat, summit = np.pad(heat, margins), np.pad(summit + 1, margins)
+
+    y, x = map(int, np.unravel_index(summit.argmax(), heat.shape))
+    regions, count = label(heat >= edge * heat[y, x])
+    peaks = maximum(heat, regions, np.arange(1, count + 1))
+    peaks[regions[y, x] - 1] = np.inf
+    whole = image_header(Path(photo)) if isinstance(photo, str | os.PathLike) else open_image(photo)
+    scale, slices = np.divide((whole.width, whole.height), heat.shape[::-1]), find_objects(regions)
+    instances = (slices[n] for n in np.argsort(-peaks)[: (peaks >= _INSTANCE * heat[y, x]).sum()])
+    boxes = [
+        tuple((np.tile(scale, 2) * (xs.start, ys.start, xs.stop, ys.stop)).tolist()) for ys, xs in instances
+    ]
+    is_there = is_likely or score >= usual + _STANDS_OUT
+    peak = tuple((scale * (x + 0.5, y + 0.5)).tolist())
+    return Place(
+        word, heat, peak, boxes[0], score, (whole.width, whole.height), tuple(boxes) if is_there else ()
+    )
 
 
 def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
@@ -93,40 +146,15 @@ def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _rates_over(dictionary: Dictionary, photo: ImageSource, rates: np.ndarray) -> np.ndarray:
+def rates_over(dictionary: Dictionary, described: Described, rates: np.ndarray) -> np.ndarray:
     """(rows, columns): for each patch, the Gaussians' `rates` weighed by its posterior."""
-    return np.stack(
-        [dictionary.posterior(row) @ rates for row in dictionary.encoder(photo, LONG_SIDE).patches]
-    )
+    return np.stack([dictionary.posterior(row) @ rates for row in described.patches])
 
 
-def _blurred(grid: np.ndarray, pixels: float) -> np.ndarray:
-    from scipy.ndimage import gaussian_filter
-
+def blurred(grid: np.ndarray, pixels: float) -> np.ndarray:
     return gaussian_filter(grid, pixels * max(grid.shape) / LONG_SIDE, mode="nearest")
 
 
-def _finer(grid: np.ndarray) -> np.ndarray:
+def finer(grid: np.ndarray) -> np.ndarray:
     size = _FINER * grid.shape[1], _FINER * grid.shape[0]
     return np.asarray(Image.fromarray(grid.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
-
-
-def _place(
-    word: str, heat: np.ndarray, summit: np.ndarray, edge: float, score: float, photo: ImageSource
-) -> Place:
-    """The peak of `summit`, and the box of the region round it that is at least `edge` times as hot."""
-    from scipy.ndimage import find_objects, label
-
-    (rows, columns), (y, x) = heat.shape, map(int, np.unravel_index(summit.argmax(), heat.shape))
-    regions, _ = label(heat >= edge * heat[y, x])
-    ys, xs = find_objects(regions)[regions[y, x] - 1]
-    picture = image_header(Path(photo)) if isinstance(photo, str | os.PathLike) else open_image(photo)
-    width, height = picture.width, picture.height
-    peak = (x + 0.5) / columns * width, (y + 0.5) / rows * height
-    xyxy = (
-        xs.start / columns * width,
-        ys.start / rows * height,
-        xs.stop / columns * width,
-        ys.stop / rows * height,
-    )
-    return Place(word, heat, peak, xyxy, score, (width, height))

@@ -21,7 +21,7 @@ class UnknownWord(SeewhyError):
 
 
 class Lexicon:
-    """Of spellings that differ only in case or in the composition of accents, the first is kept.
+    """Of spellings that differ only in case or in the composition of accents, the owner's first is kept.
 
     `words` are a model's, and `added` are the owner's tags, which it may not have learned. With an open
     vocabulary, `stock` holds those of `words` that are model-labelled; without one it is None.
@@ -32,11 +32,11 @@ class Lexicon:
     ) -> None:
         self._learned, added = list(words), list(added)
         self._by_key: dict[str, str] = {}
-        for word in (*self._learned, *added):
+        self.is_open, names = stock is not None, frozenset(stock or ())
+        for word in (*(word for word in self._learned if word not in names), *added, *self._learned):
             self._by_key.setdefault(fold(word), word)
         self.words = list(self._by_key.values())
-        self.is_open = stock is not None
-        self.stock = frozenset(stock or ()) - {self.spelled(word) for word in added}
+        self.stock = names.intersection(self.words) - {self.spelled(word) for word in added}
         self._added = sorted(set(self.words) - set(self._learned))
         self._vocabulary = Vocabulary(self.words)
 
@@ -75,7 +75,7 @@ class Lexicon:
         return [other for other in others if other != word and _are_alike(parts, _parts(other))]
 
     def tags(self, typed: str) -> list[str]:
-        """The tags in a line that the owner typed. One that is a known word but for its number becomes it."""
+        """The tags in a line that the owner typed. One that is theirs but for its number becomes that."""
         pieces = [typed] if self.spelled(typed) else _BETWEEN_TAGS.split(typed)
         return list(dict.fromkeys(self._tag(" ".join(piece.split())) for piece in pieces if piece.strip()))
 
@@ -84,6 +84,8 @@ class Lexicon:
 
     def _tag(self, typed: str) -> str:
         word = self.find(typed) or typed
+        if word in self.stock:  # the owner's Woods and Rose are no wood and no rose
+            return typed
         is_verb = [fold(form).endswith(("ing", "ings", "ed")) for form in (word, typed)]
         return word if is_verb[0] == is_verb[1] else typed  # a painting is not paint
 

@@ -3,6 +3,7 @@
 `search` starts cold through this module, so it imports its libraries only where they are needed.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -37,6 +38,10 @@ def is_english(word: str) -> bool:
     from simplemma import is_known
 
     return all(is_known(part, "en", low_memory=True) for part in fold(word).split())
+
+
+def has_english(phrase: str) -> bool:
+    return any(map(is_english, re.findall(r"\w{2,}", phrase)))
 
 
 def _without_ending(word: str) -> str | None:

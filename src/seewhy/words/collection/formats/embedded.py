@@ -1,10 +1,8 @@
-"""Keywords inside a photo: XMP, IPTC and Windows' EXIF tag. The pixels are never decoded."""
+"""Keywords and dates inside a photo: XMP, IPTC and Windows' EXIF tag. The pixels are never decoded."""
 
 import struct
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
@@ -17,41 +15,34 @@ from seewhy.media.images import opened
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.text import decode
 from seewhy.runtime.threads import SharedContext
-from seewhy.words.collection.formats.xmp import parse_keywords
+from seewhy.words.collection.dates import first_date
+from seewhy.words.collection.formats.xmp import Annotations, parse_xmp
 from seewhy.words.collection.tags import Keywords, split_tags
 
 _XMP_TAG, _IPTC_TAG, _WINDOWS_TAG, _PHOTOSHOP_IPTC = 700, 33723, 40094, 0x0404
-_IPTC_KEYWORDS = (2, 25)
+_IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = (2, 25), (2, 55), (2, 60)
 _PNG_SIGNATURE_BYTES, _PNG_CHECKSUM_BYTES = 8, 4
 _MAX_PACKET_BYTES = 16 << 20
 
 _quiet = SharedContext(lambda: warnings.catch_warnings(action="ignore"))
 
 
-@dataclass(frozen=True)
-class Embedded:
-    """`packet` is the photo's XMP, or "" if it has none that can be read."""
-
-    keywords: Keywords
-    packet: str
-
-
-def read_embedded(path: Path) -> Embedded:
+def read_embedded(path: Path) -> Annotations:
     """A photo that cannot be opened has no keywords: whoever needs its pixels will name it."""
     try:
         with _quiet:
-            xmp, iptc, windows = _blocks(path)
+            xmp, iptc_block, windows = _blocks(path)
     except Exception:  # on damaged metadata, Pillow raises a dozen types
-        return Embedded(Keywords(), "")
-    packet = decode(xmp.partition(b"<?xpacket end")[0]).strip("\0 \n\ufeff")
+        return Annotations()
     try:
-        keywords = parse_keywords(packet, path)
+        keywords, taken = parse_xmp(decode(xmp.partition(b"<?xpacket end")[0]).strip("\0 \n\ufeff"), path)
     except BadFile as error:
         log.warning("%s: passed over its embedded XMP, which %s", path, error.cause)
-        keywords, packet = Keywords(), ""
-    keywords += Keywords(tuple(_iptc_keywords(iptc) if iptc else ()))
+        keywords, taken = Annotations()
+    iptc = _iptc(iptc_block)
+    keywords += Keywords(tuple(word for text in iptc[_IPTC_KEYWORDS] for word in text.split(";")))
     keywords += Keywords(tuple(split_tags(windows.decode("utf-16-le", "ignore").partition("\0")[0])))
-    return Embedded(keywords, packet)
+    return Annotations(keywords, taken or first_date([" ".join(iptc[_IPTC_DATE] + iptc[_IPTC_TIME])]))
 
 
 def _blocks(path: Path) -> tuple[bytes, bytes, bytes]:
@@ -70,19 +61,14 @@ def _blocks(path: Path) -> tuple[bytes, bytes, bytes]:
 
 def _windows_keywords(image: Image.Image) -> bytes:
     with suppress(Exception):  # damaged EXIF must not cost the other keywords
-        return bytes(
-            Image.Image.getexif(image).get(_WINDOWS_TAG, b"")[:]
-        )  # a number would give that many zeros
+        value = Image.Image.getexif(image).get(_WINDOWS_TAG, b"")
+        return bytes(value[:])  # the slice refuses a number, which would give that many zeros
     return b""
 
 
 def _late_png_xmp(path: Path) -> bytes:
     """XMP behind the pixels, which `Image.text` would reach only by decoding them."""
-    with (
-        path.open("rb") as stream,
-        PngStream(stream) as chunks,
-        suppress(struct.error),
-    ):  # it may be cut short
+    with path.open("rb") as stream, PngStream(stream) as chunks, suppress(struct.error):  # if cut short
         stream.seek(_PNG_SIGNATURE_BYTES)
         while "xmp" not in chunks.im_info and (chunk := chunks.read())[0] != b"IEND":
             kind, start, length = chunk
@@ -92,14 +78,16 @@ def _late_png_xmp(path: Path) -> bytes:
     return chunks.im_info.get("xmp", b"")
 
 
-def _iptc_keywords(block: bytes) -> Iterator[str]:
-    """Programs write UTF-8 into IPTC without declaring it, so the declaration is no guide."""
+def _iptc(block: bytes) -> dict[tuple[int, int], list[str]]:
+    """The texts of the fields that we read. Programs write UTF-8 into IPTC without declaring it."""
+    texts: dict[tuple[int, int], list[str]] = {_IPTC_KEYWORDS: [], _IPTC_DATE: [], _IPTC_TIME: []}
     # Pillow takes the block only from a picture, and cannot open a RAW file.
     carrier = JpegImageFile.__new__(JpegImageFile)
     carrier.info = {"photoshop": {_PHOTOSHOP_IPTC: block}}
-    with suppress(
-        SyntaxError, OSError, TypeError, struct.error
-    ):  # damaged IPTC must not cost the other keywords
-        found = (getiptcinfo(carrier) or {}).get(_IPTC_KEYWORDS) or []
-        for keyword in filter(None, [found] if isinstance(found, bytes) else found):
-            yield from decode(keyword.rstrip(b"\0")).split(";")
+    with suppress(SyntaxError, OSError, TypeError, struct.error):  # damage must not cost the other keywords
+        fields = getiptcinfo(carrier) or {}
+        for field, found in texts.items():
+            values = fields.get(field) or []
+            values = [values] if isinstance(values, bytes) else values
+            found += [decode(value.rstrip(b"\0")) for value in values if value]
+    return texts

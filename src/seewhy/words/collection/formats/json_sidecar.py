@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from seewhy.runtime.text import read_head, read_json, reading
-from seewhy.words.collection.columns import entry_of, named_fields
+from seewhy.words.collection.columns import date_columns, entry_of, named_fields
 from seewhy.words.collection.tags import Entry
 
 _TAKEOUT = re.compile(r'"(photoTakenTime|creationTime|imageViews|albumData|geoData)"\s*:')
-_OTHERS = re.compile(r'"(SourceFile|tags|keywords|caption)"\s*:', re.IGNORECASE)
+_OTHERS = re.compile(r'"(SourceFile|tags|keywords|caption|taken|date_?taken)"\s*:', re.IGNORECASE)
 # Takeout adds this to a photo's name, cuts the whole to 46 characters, and then adds any "(1)" and ".json".
 _SUPPLEMENT, _LONGEST = "supplemental-metadata", 46
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
@@ -46,19 +49,31 @@ def _numbered(name: str) -> tuple[str, str]:
 
 
 def read(path: Path) -> Entry:
-    """Keywords, or else the description. Any other JSON, such as a labelling tool's, has no words."""
+    """The date, and keywords or else the description. Other JSON, such as a labeller's, says nothing."""
     head = read_head(path)
     if not is_takeout(head) and not _OTHERS.search(head):
         return Entry(path)
     document = read_json(path)
     fields = named_fields(document[0] if isinstance(document, list) and len(document) == 1 else document)
+    seconds = named_fields(fields.get("phototakentime")).get("timestamp")
     if "sourcefile" not in fields:
-        kept = ("tags", "keywords", "caption", "description" if is_takeout(head) else "")
-        # Scored tags are predictions. Takeout's words are read as ExifTool's are.
+        kept = {"tags", "keywords", "caption", *date_columns(tuple(fields))}
+        if is_takeout(head):  # whose words are read as ExifTool's are
+            kept |= {"description", "sourcefile"}
+            fields["sourcefile"] = ""
+        # Scored tags are predictions.
         fields = {key: value for key, value in fields.items() if key in kept and not _is_nested(value)}
-        fields |= {"sourcefile": ""} if is_takeout(head) else {}
     with reading(path):
-        return entry_of(path, "", list(fields.items()))
+        entry = entry_of(path, "", list(fields.items()))
+    return entry._replace(taken=entry.taken or _local_time(seconds))
+
+
+def _local_time(seconds: Any) -> str | None:
+    """Takeout counts seconds in UTC, and keeps no time zone. It writes 0 where it knows no date."""
+    with suppress(TypeError, ValueError, OverflowError, OSError):
+        if int(seconds):
+            return str(datetime.fromtimestamp(int(seconds)))
+    return None
 
 
 def _is_nested(value: object) -> bool:

@@ -28,7 +28,7 @@ def read(path: Path) -> Iterator[Entry]:
     with Records(path) as records:
         for line, record in _records(path):
             fields = columns.named_fields(record)
-            known = known or columns.LABEL in fields or bool(columns.word_columns(tuple(fields)))
+            known = known or columns.says_anything(tuple(fields))
             names = (fields[key] for key in columns.FILE if isinstance(fields.get(key), str | int))
             with records.one(line):
                 if (photo := next(names, None)) is None:

@@ -21,7 +21,7 @@ def read(path: Path) -> Iterator[Entry]:
     while not names[-1]:
         names.pop()
     kinds = columns.word_columns(tuple(names))
-    if not kinds and columns.LABEL not in names:
+    if not columns.says_anything(tuple(names)):
         raise BadFile(path, f"{columns.MISSING} column; its columns are {', '.join(names)}")
     file = next(names.index(name) for name in columns.FILE if name in names)
     last = len(names) - 1
@@ -34,7 +34,6 @@ def read(path: Path) -> Iterator[Entry]:
                         raise ValueError(
                             f"has more cells than the header; put text that holds {mark} in quotes"
                         )
-                    cells[last] = f"{table.separator} ".join(
-                        filter(None, cells[last:])
-                    )  # typed without quotes
+                    # They were typed without quotes.
+                    cells[last] = f"{table.separator} ".join(filter(None, cells[last:]))
                 yield columns.entry_of(path, cells[file], list(zip(names, cells, strict=False)), line)

@@ -1,0 +1,76 @@
+"""The layers that DINOv2 and SigLIP 2 share, with int8 matrix products and no calibration data.
+
+A few channels of a transformer's tokens are far larger than the rest, and would take up the whole range
+of an 8-bit number. So a graph works on rotated tokens, in which every channel has the same spread.
+The rotation and the layer norms' gains are folded into the weights and cost nothing.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import circulant
+
+from seewhy.runtime.graph import CONTRIB, Affine, Graph, quantize
+
+HEAD_WIDTH = 64
+_NORMED_RANGE = 4.0  # standard deviations that 8 bits cover after a layer norm
+
+
+def _rotation(size: int) -> np.ndarray:
+    """An orthogonal matrix that spreads each channel over all and keeps the mean, so layer norms commute."""
+    frequencies = np.arange(size // 2 + 1)
+    return circulant(np.fft.irfft(np.exp(1j * np.pi * frequencies**2 / size)))
+
+
+class Transformer(Graph):
+    """A transformer's graph under construction. `read` gives a stored weight by its name."""
+
+    def __init__(self, read: Callable[[str], np.ndarray], width: int, int8: bool) -> None:
+        super().__init__()
+        self.read, self.width, self.int8 = read, width, int8
+        self.heads = width // HEAD_WIDTH
+        zeros = np.zeros(width)
+        tokens, values = _rotation(width), np.kron(np.eye(self.heads), _rotation(HEAD_WIDTH))
+        self.rotate, self.unrotate = Affine(tokens, zeros), Affine(tokens.T, zeros)
+        self.rotate_values, self.unrotate_values = Affine(values, zeros), Affine(values.T, zeros)
+
+    # Weights
+
+    def weight(self, name: str) -> np.ndarray:
+        return self.read(name).astype(np.float64)
+
+    def dense(self, name: str) -> Affine:
+        return Affine(self.weight(f"{name}.weight").T, self.weight(f"{name}.bias"))
+
+    def gain(self, name: str) -> Affine:
+        """What follows the bare layer norm of rotated tokens: the way out of the rotation, gain and bias."""
+        return Affine(self.unrotate.matrix * self.weight(f"{name}.weight"), self.weight(f"{name}.bias"))
+
+    def patch_projection(self, name: str, mean: np.ndarray, spread: np.ndarray) -> Affine:
+        """From a tile's pixels, row by row and RGB in 0-255, to its rotated token."""
+        kernel = self.weight(f"{name}.weight").transpose(2, 3, 1, 0) / spread[:, None]
+        bias = self.weight(f"{name}.bias") - mean @ kernel.sum(axis=(0, 1))
+        return Affine(kernel.reshape(-1, self.width), bias).then(self.rotate)
+
+    # Operators
+
+    def norm(self, x: str) -> str:
+        return self.op("LayerNormalization", x, np.ones(self.width), epsilon=1e-6)
+
+    def attend(self, query: str, key: str, value: str) -> str:
+        return self.op("MultiHeadAttention", query, key, value, num_heads=self.heads, domain=CONTRIB)
+
+    def normed_linears(self, x: str, *layers: Affine) -> list[str]:
+        """Layers that read a layer norm's output, whose range is known and need not be measured."""
+        x = self.norm(x)
+        if not self.int8:
+            return [self.linear(x, layer) for layer in layers]
+        scale, zero = _NORMED_RANGE / 127, np.uint8(128)
+        x = self.op("QuantizeLinear", x, scale, zero)
+        products = []
+        for matrix, bias in layers:
+            levels, scales = quantize(matrix)
+            products.append(
+                self.op("MatMulIntegerToFloat", x, levels, scale, scales, zero, "", bias, domain=CONTRIB)
+            )
+        return products

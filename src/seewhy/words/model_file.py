@@ -1,0 +1,93 @@
+"""A words model as a file."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seewhy.runtime.errors import BadFile
+from seewhy.runtime.modelfile import ModelFile
+from seewhy.words import older
+from seewhy.words.dictionary.dictionary import Dictionary
+from seewhy.words.encoders import Described
+from seewhy.words.learner import Learner
+from seewhy.words.model import WordsModel
+from seewhy.words.open.vocabulary import OpenVocabulary
+from seewhy.words.stored import FORMAT, from_arrays, refusing_nonsense, to_arrays
+from seewhy.words.tagging.embedding import Embedding
+from seewhy.words.tagging.features import Features
+from seewhy.words.tagging.reliability import Grades
+from seewhy.words.tagging.where import Places
+
+#: By its name in the file, each part's field and class.
+_PARTS: dict[str, tuple[str, type[Any]]] = {
+    "features": ("features", Features),
+    "embedding": ("embedding", Embedding),
+    "learner": ("learner", Learner),
+    "grades": ("grades", Grades),
+    "places": ("places", Places),
+    **older.PARTS,
+}
+
+
+def model_to_file(model: WordsModel) -> ModelFile:
+    dictionary = model.dictionary.to_file()
+    parts = {
+        name: part
+        for name, (field, kind) in _PARTS.items()
+        if type(part := getattr(model, field, None)) is kind
+    }
+    arrays = {key: array for name, part in parts.items() for key, array in to_arrays(part, name).items()}
+    manifest = {**dictionary.manifest, "parts": list(parts), "threshold": model.threshold}
+    if model.open:
+        manifest["stock_words"] = model.open.names
+        arrays |= model.open.to_arrays()
+    return FORMAT.file(manifest, {**dictionary.arrays, **arrays})
+
+
+def holds_model(file: ModelFile) -> bool:
+    """False for the dictionary alone, as `VisualDictionary.save` writes it."""
+    return "parts" in file.manifest
+
+
+def model_from_file(file: ModelFile, path: Path, weights: Path | None = None) -> WordsModel:
+    """`path` names the file in errors, and `weights` is the folder of the encoders' weights."""
+    dictionary = Dictionary.from_file(file, path, weights)
+    if not holds_model(file):
+        raise BadFile(path, "holds a dictionary alone; make a model with `seewhy words learn`")
+    words = len(dictionary.words)
+    sizes = {"K": dictionary.size, "V": len(dictionary.means), "W": words, "W+1": words + 1}
+    with refusing_nonsense(path):
+        names, threshold = file.manifest["parts"], float(file.manifest["threshold"])
+        parts = {_PARTS[name][0]: from_arrays(_PARTS[name][1], file.arrays, name, sizes) for name in names}
+        if "stock_words" in file.manifest:
+            parts["open"] = OpenVocabulary.from_file(file, dictionary)
+        kind = older.OlderModel if older.PARTS.keys() & names else WordsModel
+        model = kind(dictionary, threshold=threshold, **parts)
+        _try_out(model)
+    return model
+
+
+def model_from_bytes(data: bytes, path: Path, weights: Path | None = None) -> WordsModel:
+    """The model in the bytes of a file, or of the copy that the library at `path` holds."""
+    return model_from_file(FORMAT.read(io.BytesIO(data), path), path, weights)
+
+
+def load_model(path: Path, weights: Path | None = None) -> WordsModel:
+    return model_from_file(FORMAT.load(path), path, weights)
+
+
+def _try_out(model: WordsModel) -> None:
+    """Read a made-up photo, which finds what the arrays' shapes do not tell."""
+    patch, parts = model.dictionary.centre + 1, model.dictionary.encoder.vector_parts
+    with np.errstate(all="ignore"):
+        vector = np.tile(patch, parts) if parts else None
+        meanings = model.open.meanings[None, :1] if model.open else None
+        reading = model.read_described(Described(patch[None, None], vector, None, meanings))
+    if len(reading.probabilities) != len(model.withheld) or len(model.withheld) != len(model.words):
+        raise ValueError("it does not answer for all of its words")
+    if not np.isfinite([*reading.probabilities, *reading.vector]).all():
+        raise ValueError("its answers are not numbers")
+    if not 0 < model.threshold <= 1:
+        raise ValueError(f"its threshold is {model.threshold}")

@@ -1,0 +1,171 @@
+"""Words models of versions 1 and 2, which answer as they did when they were saved.
+
+Their files hold fitted taggers of another form, and not all the photos that the learner would need to take
+their place. Nothing here learns, and the numbers are part of those formats.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, logit
+
+from seewhy.words.dictionary.dictionary import Dictionary
+from seewhy.words.encoders import Described
+from seewhy.words.model import Reading, WordsModel
+from seewhy.words.stored import Stored
+from seewhy.words.tagging import where
+from seewhy.words.vectors import chunks, unit
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    """A kernel regression and the nearest tagged photos, which a small network makes into probabilities."""
+
+    landmarks: Annotated[np.ndarray, Stored("evidence/landmarks", "landmarks F")]
+    coefficients: Annotated[np.ndarray, Stored("evidence/coefficients", "landmarks W")]
+    leverage: Annotated[np.ndarray, Stored("evidence/leverage", "voters")]
+    holders: Annotated[np.ndarray, Stored("evidence/holders", "held", below="voters")]  # word after word
+    starts: Annotated[np.ndarray, Stored("evidence/starts", "W+1")]
+    photos: Annotated[np.ndarray, Stored("evidence/photos", "W")]
+    mean: Annotated[np.ndarray, Stored("calibration/mean", "E")]
+    scale: Annotated[np.ndarray, Stored("calibration/scale", "E")]
+    inner: Annotated[np.ndarray, Stored("calibration/inner", "E+1 H")]
+    outer: Annotated[np.ndarray, Stored("calibration/outer", "H+2")]
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """A photo that was learned from is also judged without itself, and gets the better answer."""
+        products = features @ self.landmarks.T
+        scores, products = np.exp(2 * (products - 1)) @ self.coefficients, products[:, : len(self.leverage)]
+        probabilities, cosines = self._calibrated(scores, products), unit(features) @ self._voters.T
+        for row in np.flatnonzero(cosines.max(axis=1) > 0.995):
+            voter = cosines[row].argmax()
+            tags, leverage = self._by_word(np.maximum, self.holders[None] == voter), self.leverage[voter]
+            products[row, voter] = -1
+            without = self._calibrated((scores[[row]] - leverage * tags) / (1 - leverage), products[[row]])
+            probabilities[row] = np.maximum(probabilities[row], without)
+        return probabilities
+
+    def _calibrated(self, scores: np.ndarray, products: np.ndarray) -> np.ndarray:
+        best, held = products.max(axis=1, keepdims=True), products[:, self.holders]
+        columns = [scores, self._by_word(np.maximum, held).clip(min=0)]
+        for sharpness in (10, 25):
+            total = np.exp(sharpness * (products - best)).sum(axis=1, keepdims=True)
+            columns.append(np.log(self._by_word(np.add, np.exp(sharpness * (held - best))) / total + 1e-4))
+        columns += [
+            scores.max(axis=1, keepdims=True),
+            best,
+            np.log(self.photos.clip(min=2), dtype=np.float32),
+        ]
+        evidence = (np.stack(np.broadcast_arrays(*columns), axis=-1) - self.mean) / self.scale
+        hidden = np.tanh(evidence @ self.inner[:-1] + self.inner[-1])
+        return expit(8 * ((1 + self.outer[-2]) * scores - 0.5) + hidden @ self.outer[:-2] + self.outer[-1])
+
+    def _by_word(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        held = np.flatnonzero(np.diff(self.starts))
+        result = np.zeros((len(values), len(self.photos)), np.float32)
+        result[:, held] = reduction.reduceat(values, self.starts[held], axis=1)
+        return result
+
+    @cached_property
+    def _voters(self) -> np.ndarray:
+        return unit(self.landmarks[: len(self.leverage)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Prototypes:
+    """Version 2's mean photo of each word, and then of each rejection. Rivals share a photo."""
+
+    centre: Annotated[np.ndarray, Stored("centre", "L")]
+    means: Annotated[np.ndarray, Stored("means", "C L")]
+    examples: Annotated[np.ndarray, Stored("examples", "C few L")]
+    contrasts: Annotated[np.ndarray, Stored("contrasts", "C L")]
+    bars: Annotated[np.ndarray, Stored("bars", "C")]
+    companions: Annotated[np.ndarray, Stored("companions", "pairs 2", below="W")]  # words that are no rivals
+    refuted: Annotated[np.ndarray, Stored("refuted", "rejections", below="W")]
+    trust: Annotated[np.ndarray, Stored("trust", "W")]
+
+    def __call__(self, looks: np.ndarray, regressed: np.ndarray) -> np.ndarray:
+        points, words = unit(looks - self.centre), len(self.trust)
+        cosines, nearest = points @ self.means.T, (self.examples @ points.T).max(axis=1).T
+        claims = 0.35 * cosines + 0.15 * nearest + 0.5 * (points @ self.contrasts.T).clip(-1, 1)
+        odds = np.exp(25 * claims, dtype=np.float64)
+        rivals = np.maximum(self._of_rivals(odds), odds)
+        resembled = odds / rivals * expit(25 * (self._of_rivals(odds * (cosines - self.bars)) / rivals))
+        blended = regressed + self.trust * (resembled[:, :words].astype(np.float32) - regressed)
+        solitary = np.bincount(self.companions.ravel(), minlength=words) == 0
+        blended[:, solitary] /= blended[:, solitary].sum(axis=1, keepdims=True).clip(min=1)
+        return blended
+
+    def _of_rivals(self, values: np.ndarray) -> np.ndarray:
+        return values[:, : len(self.trust)].sum(axis=1, keepdims=True) + values @ self._exceptions
+
+    @cached_property
+    def _exceptions(self) -> csr_array:
+        rejections, (first, second) = len(self.trust) + np.arange(len(self.refuted)), self.companions.T
+        rivals = np.concatenate([first, second, rejections, rejections])
+        owners = np.concatenate([second, first, self.refuted, rejections])
+        signs = np.repeat([-1.0, 1.0], [2 * len(first), 2 * len(rejections)])
+        return csr_array((signs, (rivals, owners)), shape=(len(self.means),) * 2)
+
+
+@dataclass(frozen=True, eq=False)
+class _StockMix:
+    """How version 2 mixed the stock answer into the owner's words."""
+
+    shares: Annotated[np.ndarray, Stored("shares", "W")]
+    shifts: Annotated[np.ndarray, Stored("shifts", "W")]
+    floors: Annotated[np.ndarray, Stored("floors", "W")]
+
+    def __call__(self, own: np.ndarray, stock: np.ndarray) -> np.ndarray:
+        mixed = (1 - self.shares) * logit(own.clip(min=1e-4)) + self.shares * (stock + self.shifts)
+        return 0.999 * np.maximum(expit(mixed), self.floors * expit(stock))
+
+
+@dataclass(frozen=True, eq=False)
+class _GaussianRates:
+    """What version 1 has in place of `Places`."""
+
+    together: Annotated[np.ndarray, Stored("together", "V W")]
+    totals: Annotated[np.ndarray, Stored("totals", "V")]
+    base: Annotated[np.ndarray, Stored("base", "W")]
+
+    def heat(self, dictionary: Dictionary, described: Described, column: int) -> where.Heat:
+        rates = (self.together[:, column] + 3 * self.base[column]) / (self.totals + 3)
+        blurred = where.blurred(where.rates_over(dictionary, described, rates), 17)
+        odds = where.finer(blurred / (1.05 - blurred))
+        cold = np.quantile(odds, 0.4)
+        heat = (odds - cold).clip(min=0) / max(odds.max() - cold, 1e-6)
+        return where.Heat(heat, heat, 0.5, float(blurred.max()))
+
+
+@dataclass(frozen=True, eq=False)
+class OlderModel(WordsModel):
+    regression: _Regression | None = None
+    prototypes: _Prototypes | None = None
+    stock_mix: _StockMix | None = None
+
+    def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
+        assert self.regression
+        looks = self.features.looks(vectors, points)
+        own = np.concatenate([self.regression(points[rows]) for rows in chunks(len(points))]).clip(max=0.999)
+        if self.prototypes:
+            own = self.prototypes(looks, own).clip(max=0.999)
+        reading = Reading(own, self.embedding(points, own), looks)
+        if not self.open or not self.stock_mix:
+            return reading
+        stock, named = self.open.read(keys := self.open.keys(vectors, None))
+        return reading._replace(
+            probabilities=np.hstack([self.stock_mix(own, stock), named]), meaning=keys.whole
+        )
+
+
+#: By its name in a migrated file, each part's field and class.
+PARTS: dict[str, tuple[str, type[Any]]] = {
+    "tagger": ("regression", _Regression),
+    "tagger/prototypes": ("prototypes", _Prototypes),
+    "open/blend": ("stock_mix", _StockMix),
+    "gaussian_rates": ("places", _GaussianRates),
+}
