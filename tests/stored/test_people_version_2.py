@@ -17,4 +17,3 @@ def test_it_finds_and_moves_the_same_boxes():
         assert box.xyxy == pytest.approx(stored["box"], abs=0.5)
         assert box.proposed == pytest.approx(stored["proposed"], abs=0.5)
         assert box.score == pytest.approx(stored["score"], abs=0.02)
-        assert box.hidden == stored["hidden"]

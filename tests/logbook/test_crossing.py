@@ -1,0 +1,58 @@
+"""The compiled counter of stored paths against its plain twin, the tracker's own."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from seewhy.boxes.detections import Detections
+from seewhy.logbook import counts
+from seewhy.logbook.database import LogbookFile
+from seewhy.logbook.visits import Scribe
+from seewhy.logbook.writing import Writer
+from seewhy.people.sighting import Sighting
+from seewhy.people.tracking.tracker import Tracker
+
+SIZE, ORIGIN = (640, 480), 1_772_434_800
+
+
+def wanderers(random, frames=400, people=12):
+    starts = random.integers(-40, frames - 30, people)
+    steps = random.normal(0, 0.5, (people, 150, 2)).cumsum(axis=1) + random.normal(0, 3, (people, 1, 2))
+    places = random.uniform((0, 120), SIZE, (people, 1, 2)) + steps.cumsum(axis=1)
+    for frame in range(frames):
+        feet = np.reshape(
+            [path[frame - at] for at, path in zip(starts, places, strict=True) if 0 <= frame - at < 150],
+            (-1, 2),
+        )
+        boxes = (np.tile(feet, 2) + np.array([-18, -90, 18, 0])).clip(0, SIZE * 2)
+        boxes = boxes[(boxes[:, 2:] - boxes[:, :2] > (12, 50)).all(axis=1)]
+        yield Sighting("", frame, frame / 10, Detections(boxes, np.full(len(boxes), 0.9)), size=SIZE)
+
+
+@pytest.mark.parametrize("hindsight", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_stored_paths_give_the_trackers_events(tmp_path, seed, hindsight):
+    random = np.random.default_rng(seed)
+    lines = {f"line{n}": random.uniform((0, 0.2), 1, (2, 2)) for n in range(12)}
+    zones = {f"zone{n}": random.uniform((0, 0.2), 1, (3, 2)) for n in range(12)}
+    seen = list(Tracker(lines=lines, zones=zones).follow(wanderers(random), hindsight=hindsight))
+    told = Counter(
+        (event["name"], {"in": 0, "out": 1}.get(event.get("direction"), 2))
+        for each in seen
+        for event in each.events
+        if event["event"] != "leave"
+    )
+
+    file = LogbookFile.create(tmp_path / "logbook")
+    writer = Writer(file, "door")
+    for page in Scribe(0.5, has_pictures=False).pages(seen, lambda _: ORIGIN, 7):
+        writer.write(page)
+    with file.transaction() as sql:
+        stored = Counter(
+            (name, min(kind, 2))
+            for name, corners in (lines | zones).items()
+            for kind in counts.events_of(sql, writer.camera, corners, 0, np.inf)[:, 2]
+        )
+    assert (stored - told, told - stored) == ({}, {})
+    assert told.total() > 20

@@ -1,0 +1,73 @@
+"""Live cameras on loopback, with a real broker."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import pytest
+from clips import transport_stream
+from receivers import Mosquitto, eventually, free_port, web_server
+from recorders import GATE, Blocks, footage
+
+from seewhy import Logbook
+from seewhy.logbook import watching
+from seewhy.logbook.announcing import Announcing
+from seewhy.logbook.database import camera_id
+from seewhy.logbook.indexing import Looking
+from seewhy.logbook.recordings import Given
+
+
+@contextmanager
+def camera(last):
+    """It plays the scene from 1 s to `last` in real time, once, and is then lost."""
+    pictures = footage(1, last)
+
+    def play():
+        with listener, suppress(OSError), listener.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
+            for piece in transport_stream(pictures, np.arange(len(pictures)) / 10):
+                connection.sendall(piece)
+                time.sleep(0.1)
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=play, daemon=True).start()
+    yield f"http://me:hunter2@127.0.0.1:{listener.getsockname()[1]}/door"
+
+
+@contextmanager
+def watched(path, address, announcing):
+    with Logbook.prepared(path, words=False, keep=None, weights=None) as logbook:
+        with logbook.file.transaction(write=True) as sql:
+            camera_id(sql, "door", make=True)
+        logbook.set_marks("door", lines=GATE, zones={"floor": [(0, 0.5), (1, 0.5), (1, 1), (0, 1)]})
+        sources = [Given("door", address), Given("dead", f"http://127.0.0.1:{free_port()}/")]
+        watch = watching.Watch(logbook, sources, Looking(Blocks()), announcing)
+        watch.start()
+        try:
+            yield watch
+        finally:
+            watch.stop()
+
+
+@pytest.mark.slow
+def test_totals_outlast_a_restart_and_a_lost_camera_leaves_no_stay_open(tmp_path):
+    path = tmp_path / "logbook"
+    with Mosquitto(tmp_path) as broker, broker.listening() as listener, web_server() as hook:
+        announcing = Announcing(f"http://{hook.address}/", broker.url)
+        for run, last in enumerate((7, 6), 1):
+            with camera(last) as address, watched(path, address, announcing) as watch:
+                eventually(lambda run=run: [event["event"] for event in hook.taken].count("leave") == run, 90)
+                eventually(
+                    lambda: watch.cameras["door"].fault and watch.cameras["dead"].fault != "connecting"
+                )
+        retained = broker.retained()
+    assert sorted(event["event"] for event in hook.taken) == sorted(["enter", "cross", "leave"] * 2)
+    assert [value for topic, value in retained.items() if topic.endswith("gate/in")] == [b"2"]
+    assert any(value.startswith(b"\xff\xd8") for _, value in listener.heard)
+    with Logbook(path) as logbook:
+        assert sum(row.get("in") or 0 for row in logbook.counts(camera="door")) == 2
+        assert len(logbook.search(start=time.time() - 200, end=time.time())) == 2
+    assert b"hunter2" not in path.read_bytes()
