@@ -3,6 +3,7 @@
 import io
 import struct
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -47,8 +48,30 @@ def write_video(target, frames, rate=10, codec="libx264", times=None, format=Non
     return target
 
 
-def write_seq(path, count, kind=201, padding=2, version=3, milliseconds=None):
-    """A Norpix sequence at 20 frames a second. Kinds: 100 grey, 200 BGR, 201 JPEG, 2 PNG."""
+def transport_stream(pictures, stamps):
+    """MPEG-TS in pieces, one for each picture, with any stamps at all: they are written in afterwards."""
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", "mpegts", {"omit_video_pes_length": "0"}) as video:
+        stream = video.add_stream("libx264", 10, {"g": "5", "preset": "ultrafast", "tune": "zerolatency"})
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        for picture in pictures:
+            video.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24"))
+            )
+        video.mux(stream.encode())
+    data, starts = bytearray(buffer.getvalue()), []
+    for packet in range(0, len(data), 188):
+        if data[packet + 1 : packet + 3] == b"\x41\x00":  # the first packet of a picture
+            at = data.index(b"\0\0\1\xe0", packet) + 9
+            ticks = round(stamps[len(starts)] * 90_000) % 2**33
+            parts = 0x21 | ticks >> 30 << 1, (ticks >> 15 & 0x7FFF) << 1 | 1, (ticks & 0x7FFF) << 1 | 1
+            data[at : at + 5] = struct.pack(">BHH", *parts)
+            starts.append(packet)
+    return [bytes(data[start:end]) for start, end in pairwise([0, *starts[1:], len(data)])]
+
+
+def write_seq(path, count, kind=201, padding=2, version=3, milliseconds=None, rate=20):
+    """A Norpix sequence. Kinds: 100 grey, 200 BGR, 201 JPEG, 2 PNG."""
     records = []
     for index in range(count):
         pixels = numbered(index)
@@ -63,6 +86,6 @@ def write_seq(path, count, kind=201, padding=2, version=3, milliseconds=None):
     bits = 8 if kind == 100 else 24
     size = 160 * 48 * bits // 8
     header = struct.pack("<I24sII512x", 0xFEED, "Norpix seq".encode("utf-16-le"), version, 1024)
-    header += struct.pack("<9Id", 160, 48, bits, 8, size, kind, count, 0, size + 6 + padding, 20)
+    header += struct.pack("<9Id", 160, 48, bits, 8, size, kind, count, 0, size + 6 + padding, rate)
     path.write_bytes(header.ljust(8192 if version >= 5 else 1024, b"\0") + b"".join(records))
     return path

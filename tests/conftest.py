@@ -48,4 +48,5 @@ def shared():
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEEWHY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SEEWHY_STATE", str(tmp_path_factory.mktemp("state")))
         yield

@@ -5,9 +5,9 @@ import json
 import numpy as np
 from PIL import Image
 
-from seewhy.people.boxes import Detections, FrameResult
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.datasets.results import format_results
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.datasets.results import format_results
+from seewhy.boxes.detections import Detections, FrameResult
 
 PERSON = [10, 20, 50, 120]
 

@@ -12,6 +12,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 from datetime import datetime
+from urllib.parse import urlsplit
 
 import pytest
 from flask import abort, request
@@ -20,6 +21,7 @@ from textures import write_photos
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from seewhy import PhotoLibrary
+from seewhy.web.access import Guard
 from seewhy.web.routes import create_app
 from seewhy.web.work import Work
 
@@ -28,6 +30,7 @@ pytest_plugins = ["textures"]
 COUNT = 96
 PATIENCE = 60_000  # milliseconds
 PLANTED = "the disk is on fire"
+TOKEN = "sesame"
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 expect.set_options(timeout=PATIENCE)
 
@@ -68,6 +71,7 @@ def album(model, tmp_path_factory):
     """`COUNT` photos without tags, 24 from each of the first four months of 2020, and their library."""
     home = tmp_path_factory.mktemp("page")
     folder = write_photos(home / "photos", COUNT, 100)
+    PhotoLibrary.index(model, folder, home / "library").close()  # first, so that the ids follow the names
     for number in range(COUNT):
         time = datetime(2020, 1 + number // 24, 1 + number % 24, 12).timestamp()
         os.utime(folder / f"{number:02}.png", (time, time))
@@ -75,7 +79,7 @@ def album(model, tmp_path_factory):
     return home
 
 
-class _Quiet(WSGIRequestHandler):
+class Quiet(WSGIRequestHandler):
     def log(self, *_):
         pass
 
@@ -86,9 +90,9 @@ class Server:
     def __init__(self, path):
         self.library, self._obstacles = PhotoLibrary(path), {}
         self.work = Work(self.library)
-        app = create_app(self.library, self.work)
+        app = create_app(self.library, self.work, Guard(TOKEN))
         app.before_request(self._hinder)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
+        self._server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=Quiet)
         self.address = f"http://127.0.0.1:{self._server.port}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
@@ -151,6 +155,9 @@ def open_page(browser, request):
         page.on("pageerror", lambda error: PLANTED in error.message or faults.append(error))
         page.on(
             "request", lambda sent: re.match(f"(blob:)?{address}|data:", sent.url) or faults.append(sent.url)
+        )
+        page.context.add_cookies(
+            [{"name": f"seewhy-{urlsplit(address).port}", "value": TOKEN, "url": address}]
         )
         pages.append(page)
         return page

@@ -23,26 +23,34 @@ def eventually(condition, seconds=30):
 
 
 @contextmanager
-def web_server(statuses=(), tls=None):
-    """It answers with `statuses` and then with 200, while `.answering` is set. `.posts` has what came."""
-    state = SimpleNamespace(posts=[], answering=threading.Event())
-    statuses = iter(statuses)
+def web_server(statuses=(), tls=None, port=0):
+    """It answers with `statuses` and then with 200, while `.answering` is set. `.posts` has what came.
+
+    `statuses` may be a function of the event. A status may come with headers: `(429, {"Retry-After": "1"})`.
+    """
+    state = SimpleNamespace(posts=[], taken=[], answering=threading.Event())
+    listed = iter(() if callable(statuses) else statuses)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            state.posts.append(SimpleNamespace(path=self.path, headers=self.headers, event=event))
+            post = SimpleNamespace(path=self.path, headers=self.headers, event=event, at=time.time())
+            state.posts.append(post)
             state.answering.wait()
+            answer = statuses(event) if callable(statuses) else next(listed, 200)
+            status, headers = answer if isinstance(answer, tuple) else (answer, {"Location": "/elsewhere"})
+            state.taken += [event] * (status == 200)
             with suppress(OSError):
-                self.send_response(next(statuses, 200))
-                self.send_header("Location", "/elsewhere")
+                self.send_response(status)
+                for header in headers.items():
+                    self.send_header(*header)
                 self.end_headers()
 
         def log_message(self, *_):
             pass
 
     state.answering.set()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         state.address = f"127.0.0.1:{server.server_port}"
@@ -54,23 +62,28 @@ def web_server(statuses=(), tls=None):
             server.shutdown()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 def _program(name):
     found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
 
 
 class Mosquitto:
-    """A broker for the user `me`, which runs while it is entered and keeps nothing in between."""
+    """A broker for the user `me`, which runs while it is entered. `settings` are lines of its file."""
 
-    def __init__(self, folder, password="secret", certificate=None):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, folder, password="secret", certificate=None, settings=()):
+        self.port = free_port()
         self.url = f"mqtt{'s' * bool(certificate)}://me:{password}@127.0.0.1:{self.port}"
         self._password, self._certificate, self._settings = password, certificate, folder / "mosquitto.conf"
         subprocess.run(
             [_program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", password], check=True
         )
         lines = [
+            *settings,
             f"user {getpass.getuser()}",
             f"password_file {folder}/users",
             f"listener {self.port} 127.0.0.1",
@@ -87,14 +100,18 @@ class Mosquitto:
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
+        self._process.terminate()
         self._process.communicate()
 
     @contextmanager
-    def listening(self):
-        """A client whose `.heard` lists every (topic, payload), the retained ones first."""
+    def listening(self, session=""):
+        """A client whose `.heard` lists every (topic, payload), the retained ones first.
+
+        A broker with `persistence` keeps for a named `session` what it misses.
+        """
         paho = pytest.importorskip("paho.mqtt.client")
-        client, ready = paho.Client(paho.CallbackAPIVersion.VERSION2), threading.Event()
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, session, clean_session=not session)
+        ready = threading.Event()
         client.heard = []
         client.username_pw_set("me", self._password)
         if self._certificate:
@@ -103,7 +120,7 @@ class Mosquitto:
             ready.set() if got.topic == "ready" else client.heard.append((got.topic, got.payload))
         )
         client.connect("127.0.0.1", self.port)
-        client.subscribe("#")
+        client.subscribe("#", qos=int(bool(session)))
         client.publish("ready")
         client.loop_start()
         try:

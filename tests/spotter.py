@@ -16,19 +16,20 @@ import numpy as np
 from clips import write_video
 from PIL import Image
 
-from seewhy.media.images import load_image
-from seewhy.people.boxes import Detections
+from seewhy.boxes.detections import Detections
+from seewhy.people.finders.finder import Finder
 
 _TESTS = Path(__file__).parent
 ENVIRONMENT = {**os.environ, "PYTHONPATH": f"{_TESTS}{os.pathsep}{_TESTS.with_name('src')}"}
 
 
 @dataclass
-class Spotter:
+class Spotter(Finder):
     delay: float = 0
+    threshold = 0.5
 
-    def detect(self, image, threshold=None, min_height=50):
-        pixels = load_image(image).astype(int)
+    def find(self, frame, threshold, min_height):
+        pixels = frame.shown.astype(int)
         if log := os.environ.get("SPOTTER_LOG"):
             with Path(log).open("a") as looks:
                 looks.write(".")
@@ -36,7 +37,7 @@ class Spotter:
                 time.sleep(600)
         time.sleep(self.delay)
         rows, columns = np.nonzero(pixels[..., 2] - pixels[..., 0] > 128)
-        if not len(rows) or np.ptp(rows) + 1 < min_height or (threshold or 0) > 0.75:
+        if not len(rows) or np.ptp(rows) + 1 < min_height or threshold > 0.75:
             return Detections.empty()
         return Detections([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], [0.75])
 
@@ -86,9 +87,9 @@ def wait_until(condition):
 
 def install(patch, delay=0):
     """Put it in the detector's place. `patch` is `monkeypatch.setattr`, or `setattr`."""
-    from seewhy.people.detector import PeopleDetector
+    from seewhy.cli.people import detect
 
-    patch(PeopleDetector, "load", lambda _model: Spotter(delay))
+    patch(detect, "load_finder", lambda *_: Spotter(delay))
 
 
 if __name__ == "__main__":

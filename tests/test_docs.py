@@ -40,6 +40,7 @@ def material(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_python_examples_run(page, material, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(material, tmp_path / "here"))

@@ -30,7 +30,7 @@ def resembles(printed, shown):
         return False
     wanted = [float(number) for number in re.findall(NUMBER, shown)]
     return all(
-        abs(float(number) - one) <= (0.15 if 0 < one < 1 else max(1, 0.2 * max(wanted)))
+        abs(float(number) - one) <= (0.15 if 0 < one < 1 else max(1, 0.15 * one))
         for number, one in zip(match.groups(), wanted, strict=True)
     )
 
@@ -48,6 +48,7 @@ def test_only_rounding_is_forgiven(printed, expected):
     assert resembles(printed, "20 people, 0.5") is expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="the samples come from Debian's packages")
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
 def test_a_tutorial_can_be_followed(page, tmp_path):

@@ -4,30 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from seewhy.boxes.detections import Detections
+    from seewhy.boxes.evaluation.comparison import evaluate_people
+    from seewhy.logbook.logbook import Logbook
     from seewhy.people.detector import PeopleDetector
-    from seewhy.people.evaluation.comparison import evaluate_people
+    from seewhy.people.tracking.tracker import Tracker
     from seewhy.runtime.errors import SeewhyError
     from seewhy.words.dictionary.estimator import VisualDictionary
     from seewhy.words.library import PhotoLibrary
     from seewhy.words.tagger import PhotoTagger
 
 __all__ = [
+    "Detections",
+    "Logbook",
     "PeopleDetector",
     "PhotoLibrary",
     "PhotoTagger",
     "SeewhyError",
+    "Tracker",
     "VisualDictionary",
     "evaluate_people",
 ]
 
 # Imported on first use, so that each job starts without the other's libraries.
 _HOMES = {
+    "Detections": "seewhy.boxes.detections",
+    "Logbook": "seewhy.logbook.logbook",
     "PeopleDetector": "seewhy.people.detector",
     "PhotoLibrary": "seewhy.words.library",
     "PhotoTagger": "seewhy.words.tagger",
     "SeewhyError": "seewhy.runtime.errors",
+    "Tracker": "seewhy.people.tracking.tracker",
     "VisualDictionary": "seewhy.words.dictionary.estimator",
-    "evaluate_people": "seewhy.people.evaluation.comparison",
+    "evaluate_people": "seewhy.boxes.evaluation.comparison",
 }
 
 

@@ -18,6 +18,7 @@ from seewhy import PhotoLibrary
 from seewhy.words.library import blocks
 from seewhy.words.library.database import Database
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["pages"]
 
 
@@ -141,7 +142,7 @@ def serving(*arguments, data):
     environment = {**os.environ, "XDG_DATA_HOME": str(data)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            yield process.stdout.readline().strip().rstrip("/")
+            yield process.stdout.readline().strip()
         finally:
             process.send_signal(signal.SIGTERM)
 
@@ -150,8 +151,10 @@ def serving(*arguments, data):
 def test_a_folder_opens_at_once_fills_and_finds_its_library_again(open_page, photos, model, tmp_path):
     os.mkfifo(late := tmp_path / "late.model")  # nothing can be indexed until the test lets it
     with serving(photos, "--model", late, data=tmp_path / "data") as address:
-        page = open_page(address)
-        visit(page, "/", "Photos appear here as they are indexed.")
+        page = open_page(address.partition("/?")[0])
+        assert page.goto("/").status == 403
+        visit(page, address, "Photos appear here as they are indexed.")
+        assert "token" not in page.url
         expect(page.locator("#work progress")).to_be_visible()
         (library,) = (tmp_path / "data/seewhy").glob("photos-*.library")
         expect(page.locator("nav .library-path")).to_have_text(str(library))
@@ -163,8 +166,8 @@ def test_a_folder_opens_at_once_fills_and_finds_its_library_again(open_page, pho
         expect(page.locator("#done")).to_contain_text("Rejected")
     picture("stripes", "rain").save(photos / "new.png")
     with serving(photos, data=tmp_path / "data") as address:
-        page = open_page(address)
-        visit(page, "/", "13 photos")
+        page = open_page(address.partition("/?")[0])
+        visit(page, address, "13 photos")
         visit(page, "/?corrections", "1 verdict")
 
 
@@ -173,7 +176,7 @@ def test_twenty_thousand_photos_scroll_select_and_teach(home, open_page):
     ids = np.arange(COUNT + 1, 20_001)
     with closing(Database(home / "library")) as database, database.transaction(write=True) as sql:
         rows = [(int(i), f"more/{i}.png".encode(), int(i) * 10**13, f"{i:064x}") for i in ids]
-        sql.executemany("INSERT INTO photos VALUES (?, ?, 0, ?, ?)", rows)
+        sql.executemany("INSERT INTO photos VALUES (?, ?, 0, ?, ?, NULL, NULL)", rows)
         originals, words = 1 + ids % COUNT, [word for (word,) in sql.execute("SELECT word FROM words")]
         vectors, looks = (
             blocks.VectorCache(1, t).read(sql, blocks.BLOCK)[originals] for t in ("vectors", "looks")

@@ -1,11 +1,14 @@
 import io
+import mimetypes
 import socket
+import sys
 
 import pytest
 from PIL import Image
 from textures import showing
 
 from seewhy import PhotoLibrary
+from seewhy.web.access import Guard, user_token
 from seewhy.web.routes import create_app
 from seewhy.web.work import Work
 
@@ -15,11 +18,22 @@ VERDICT = {"word": "keeper", "fits": True}
 
 
 @pytest.fixture
-def client(library):
+def guard():
+    return Guard("sesame")
+
+
+@pytest.fixture
+def stranger(library, guard):
     with PhotoLibrary(library) as opened:
         work = Work(opened)
-        yield create_app(opened, work).test_client()
+        yield create_app(opened, work, guard).test_client()
         work.stop()
+
+
+@pytest.fixture
+def client(stranger):
+    stranger.environ_base["HTTP_AUTHORIZATION"] = "token sesame"
+    return stranger
 
 
 def files(response):
@@ -138,7 +152,49 @@ def test_other_sites_can_neither_read_nor_write(client, headers, status):
     assert "keeper" in client.get("/api/library").json["words"]
 
 
-def test_a_port_in_use_is_named(cli, library):
+@pytest.mark.parametrize("token", ["", "?token=", "?token=sesam", "?token=%ff%C3%A9"])
+def test_every_route_is_refused_without_the_token(stranger, token):
+    values = {"photo": 1, "size": "small", "filename": "main.js"}
+    for rule in stranger.application.url_map.iter_rules():
+        path = rule.build(values, append_unknown=False)[1]
+        for method in rule.methods:
+            response = stranger.open(path + token, method=method, json=VERDICT)
+            assert (response.status_code, "Set-Cookie" in response.headers) == (403, False), (method, path)
+
+
+def test_the_printed_address_leaves_a_cookie(stranger, guard):
+    with stranger.get("/" + guard.query()) as response:
+        assert "HttpOnly" in response.headers["Set-Cookie"]
+    assert stranger.get("/photos/1/small").status_code == 200
+
+
+def test_the_address_on_the_browsers_command_line_works_once(stranger, guard):
+    query = guard.query(once=True)
+    assert stranger.get("/api/library" + query).status_code == 200
+    assert stranger.get("/api/library" + query).status_code == 200  # by its cookie
+    assert stranger.application.test_client().get("/api/library" + query).status_code == 403
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the application data by XDG_DATA_HOME")
+def test_the_token_is_kept_where_only_its_user_reads_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.delenv("SEEWHY_TOKEN", raising=False)
+    assert user_token() == user_token() == (tmp_path / "seewhy/token").read_text() != ""
+    assert (tmp_path / "seewhy/token").stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("SEEWHY_TOKEN", "chosen")
+    assert user_token() == "chosen"
+
+
+def test_modules_have_their_type_whatever_the_system_says(library, guard):
+    mimetypes.add_type("text/plain", ".js")
+    with PhotoLibrary(library) as opened:
+        client = create_app(opened, Work(opened), guard).test_client()
+        with client.get("/static/main.js" + guard.query()) as response:
+            assert response.mimetype == "text/javascript"
+
+
+def test_a_port_in_use_is_named(cli, library, monkeypatch):
+    monkeypatch.setenv("SEEWHY_TOKEN", "sesame")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = cli("words", "serve", library, "--port", taken.getsockname()[1])
     assert (outcome.code, "already in use; choose another" in outcome.err) == (2, True)

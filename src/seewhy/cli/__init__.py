@@ -18,10 +18,15 @@ from seewhy.runtime.urls import hide_secrets
 PEOPLE = {
     "detect": "Find people in photos, video or a live source.",
     "track": "Follow and count people in a video or a live source.",
+    "index": "Make or update a logbook of the visits in recordings.",
+    "serve": "Watch cameras and recordings, with a page of counts and visits.",
+    "counts": "Count a logbook's visits by the hour or the day.",
+    "search": "Find a logbook's visits by time, place and words.",
     "explain": "Write a page that shows why each box scored as it did.",
     "train": "Train a detector, or teach one your camera.",
     "evaluate": "Score any detector by the Caltech protocol.",
-    "convert": "Convert box annotations to COCO JSON.",
+    "convert": "Convert box annotations to COCO JSON or YOLO labels.",
+    "export": "Write a model as one ONNX file for other programs.",
 }
 WORDS = {
     "learn": "Learn a visual dictionary from photos and their words.",

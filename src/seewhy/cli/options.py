@@ -1,16 +1,17 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
+
+from seewhy.runtime.threads import limit_threads
 
 #: A path that the library checks, so that its errors read the same from Python and from the shell.
 PATH = click.Path(path_type=Path, readable=False)
 
 
 def _limit_threads(context: click.Context, _option: click.Parameter, count: int | None) -> None:
-    from seewhy.runtime.threads import limit_threads
-
     limit_threads(count)
     context.call_on_close(lambda: limit_threads(None))
 
@@ -31,3 +32,11 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Das
 classes = click.option(
     "--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people."
 )
+no_browser = click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+
+
+def port(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    ports = click.IntRange(0, 65535)
+    return click.option(
+        "--port", type=ports, metavar="N", default=default, help="The port; 0 takes any free one."
+    )

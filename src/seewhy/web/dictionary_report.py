@@ -9,9 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from seewhy.cdbcc.state import group_sums
 from seewhy.web.pages import figure_uri, picture_uri, write_page
-from seewhy.words.dictionary.learning import Learned
-from seewhy.words.dictionary.portraits import portraits, topic_words, word_counts
+from seewhy.words.dictionary.encoding import Learned
+from seewhy.words.dictionary.portraits import Portrait, portraits, topic_words, word_counts
 
+_MOST_PORTRAITS = 3  # for each text word
 _MOST_LINES = 64  # between blocks, along either side
 _MOST_CELLS = 400  # along either side of the picture of R; neighbours are summed to fit
 
@@ -20,18 +21,28 @@ def write_dictionary_report(
     path: Path, learned: Learned, photos: Sequence[Path], scheduler: str | None = None
 ) -> None:
     dictionary = learned.dictionary
-    trace = dictionary.summary.get("trace")
+    trace, shown = dictionary.summary.get("trace"), portraits(learned, photos, scheduler)
     write_page(
         path,
         "dictionary.html",
         dictionary=dictionary,
         summary=dictionary.summary,
-        portraits=portraits(learned, photos, scheduler),
+        portraits=shown,
+        by_word=_by_word(shown),
         picture_uri=picture_uri,
         topics=topic_words(learned) if trace else [],
         blocks=figure_uri(_blocks(learned)) if dictionary.words else None,
         trace=figure_uri(_trace(trace)) if trace else None,
     )
+
+
+def _by_word(shown: Sequence[Portrait]) -> dict[str, list[Portrait]]:
+    """For each text word, the visual words that tell most of it."""
+    found = dict[str, list[Portrait]]()
+    pairs = [(word, share, each) for each in shown for word, share in each.words]
+    for word, _, portrait in sorted(pairs, key=lambda pair: (pair[0].casefold(), -pair[1])):
+        found.setdefault(word, []).append(portrait)
+    return {word: own[:_MOST_PORTRAITS] for word, own in found.items()}
 
 
 def _blocks(learned: Learned) -> Figure:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 from pathlib import Path
 
@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.evaluation.comparison import Score
+from seewhy.boxes.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
+from seewhy.boxes.evaluation.scoring import REFERENCE_RATES, Evaluation
+from seewhy.boxes.evaluation.summary import labels, score_table, subset_table, threshold_table
 from seewhy.media.images import open_image
 from seewhy.media.video import read_frames
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.evaluation.comparison import Score
-from seewhy.people.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
-from seewhy.people.evaluation.scoring import REFERENCE_RATES, Evaluation
-from seewhy.people.evaluation.summary import labels, score_table, subset_table, threshold_table
 from seewhy.runtime.errors import BadFile
 from seewhy.web.pages import figure_uri, picture_uri, write_page
 
@@ -49,6 +49,7 @@ def write_report(path: Path, truth: Path, scores: Sequence[Score]) -> None:
         path,
         "evaluation.html",
         truth=truth,
+        answer=_answer(scores),
         rules=scores[0].rules,
         first=scores[0].evaluation,
         plot=figure_uri(_plot(scores)),
@@ -58,6 +59,18 @@ def write_report(path: Path, truth: Path, scores: Sequence[Score]) -> None:
         galleries=galleries,
         colours=_COLOURS,
     )
+
+
+def _answer(scores: Sequence[Score]) -> str:
+    ranked = sorted(zip(labels(scores), scores, strict=True), key=lambda pair: pair[1].miss_rate)
+    (name, best), *others = ranked
+    misses = f"misses {best.miss_rate:.1%} of the people, averaged over the usual rates of false alarms"
+    if not others:
+        return f"{name} {misses}."
+    other, second = others[0]
+    low, _ = replace(second, baseline=best).difference_interval or (0, 0)
+    verdict = "The difference is too large to be chance" if low > 0 else "The difference may be chance"
+    return f"{name} does best: it {misses}, and {other} misses {second.miss_rate:.1%}. {verdict}."
 
 
 def _plot(scores: Sequence[Score]) -> Figure:

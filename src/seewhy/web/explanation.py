@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from seewhy.people.boxes import Detections
+from seewhy.boxes.detections import Detections
 from seewhy.people.explanation import BoxExplanation, Component, Explanation, spread, with_saliency
-from seewhy.people.footage.drawing import draw_people
 from seewhy.people.network.architecture import CELL
+from seewhy.people.outputs.drawing import draw_people
 from seewhy.web.pages import picture_uri, write_page
 
 _OVERVIEW_SIDE, _ZOOM = 1200, 3
@@ -28,6 +28,7 @@ def write_explanation(path: Path, explanation: Explanation, name: str, model: st
         name=name,
         model=model,
         threshold=explanation.threshold,
+        people=sum(box.score >= explanation.person_from for box in boxes),
         overview=picture_uri(overview),
         boxes=[_card(explanation, box) for box in boxes],
         gallery=gallery,
@@ -63,6 +64,7 @@ def _card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
     x1, y1, x2, y2 = 100 * box.xyxy / (explanation.picture.size * 2)
     return {
         "why": box,
+        "sentence": box.in_words(explanation.person_from),
         "place": f"left:{x1:.2f}%;top:{y1:.2f}%;width:{x2 - x1:.2f}%;height:{y2 - y1:.2f}%",
         "window": picture_uri(window),
         "saliency": picture_uri(with_saliency(window, box.saliency, np.abs(box.saliency).max())),

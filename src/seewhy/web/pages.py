@@ -9,6 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from seewhy.media.images import encode_image
 from seewhy.runtime.atomic import atomic_write
 
 if TYPE_CHECKING:
@@ -31,18 +32,20 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 def picture_uri(picture: np.ndarray | Image.Image) -> str:
     """An RGB picture as a JPEG data URI."""
-    buffer = io.BytesIO()
     image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-    image.save(buffer, "JPEG", quality=88)
-    return _data_uri("image/jpeg", buffer)
+    return jpeg_uri(encode_image(image, "JPEG", quality=88))
+
+
+def jpeg_uri(jpeg: bytes) -> str:
+    return _data_uri("image/jpeg", jpeg)
 
 
 def figure_uri(figure: "Figure") -> str:
     """A Matplotlib figure as a PNG data URI."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight")
-    return _data_uri("image/png", buffer)
+    return _data_uri("image/png", buffer.getvalue())
 
 
-def _data_uri(media_type: str, buffer: io.BytesIO) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+def _data_uri(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

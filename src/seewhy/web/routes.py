@@ -1,47 +1,36 @@
-"""The local page of a library: its routes and its guards. docs/page.md names the routes that must last."""
+"""The local page of a library: its routes. docs/page.md names the routes that must last."""
 
 import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, request, send_file
 from PIL import Image
-from werkzeug.exceptions import HTTPException
 
 from seewhy.media.images import image_header, open_image
 from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.web.access import Guard
+from seewhy.web.serving import json_body, new_app
 from seewhy.web.work import Work
 from seewhy.words.library import Entry, NoPhotosYet, NoSuchPhoto, PhotoLibrary, Scope, UnknownWord, Verdict
 
-MAX_UPLOAD_BYTES = 20 << 20
 _MAX_UPLOAD_PIXELS = 64_000_000
 _UPLOAD_SIDE = 1600
 _MAX_PAGE = 50_000
 _MAX_GROUPS = 200
 _SIDES = {"small": 480, "large": 1600, "full": 8192}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 
 _Answer = dict[str, Any]
 
 
-def create_app(library: PhotoLibrary, work: Work) -> Flask:
-    app, looking, judging = Flask(__name__), _Looking(library, work), _Judging(library, work)
-    # A page of another site whose name was made to resolve to this machine fails the check of Host.
-    app.config.update(TRUSTED_HOSTS=["localhost", "127.0.0.1"], MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES)
-    app.before_request(_check_origin)
-    app.after_request(_add_headers)
+def create_app(library: PhotoLibrary, work: Work, guard: Guard) -> Flask:
+    app, looking, judging = new_app("library.html", guard), _Looking(library, work), _Judging(library, work)
     app.register_error_handler(SeewhyError, _refusal)
-    app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
-    app.get("/")(lambda: app.send_static_file("library.html"))
     app.get("/api/library")(looking.overview)
     app.get("/api/status")(looking.status)
     app.post("/api/index")(looking.index)
@@ -50,6 +39,7 @@ def create_app(library: PhotoLibrary, work: Work) -> Flask:
     app.get("/api/duplicates")(looking.duplicates)
     app.get("/photos/<int:photo>/<any(small, large, full):size>")(looking.picture)
     app.get("/photos/<int:photo>/heat")(looking.heat)
+    app.get("/photos/<int:photo>/video")(looking.video)
     app.route("/api/photos/<int:photo>", methods=["GET", "PATCH"])(judging.photo)
     app.get("/api/verdicts")(judging.corrections)
     app.post("/api/verdicts")(judging.correct)
@@ -57,6 +47,7 @@ def create_app(library: PhotoLibrary, work: Work) -> Flask:
     app.get("/api/questions")(judging.questions)
     app.get("/api/groups")(judging.groups)
     app.get("/api/export")(judging.export_csv)
+    app.get("/api/predictions")(judging.predictions)
     app.post("/api/export")(judging.export_xmp)
     return app
 
@@ -84,7 +75,7 @@ class _Looking:
     def index(self) -> _Answer:
         if self.work.index is None:
             raise SeewhyError("this page shows a library, not a folder; run `words index`")
-        self.work.indexing.ask()
+        self.work.ask_to_index(prune=request.get_json(silent=True) == {"prune": True})
         return {}
 
     def search(self) -> _Answer:
@@ -113,8 +104,12 @@ class _Looking:
         return {"folders": folders, "months": months}
 
     def duplicates(self) -> _Answer:
-        groups = ((group.kind, self.library.entries(group.files)) for group in self.library.duplicates())
-        return {"groups": [{"kind": kind, "photos": list(map(_sized, photos))} for kind, photos in groups]}
+        return {
+            "groups": [
+                {"kind": kind, "photos": list(map(_sized, self.library.entries(files))), "reasons": reasons}
+                for files, kind, reasons in self.library.duplicates()
+            ]
+        }
 
     def picture(self, photo: int, size: str) -> Response:
         tag = f"{size} {_entry(self.library, photo).content}"
@@ -125,6 +120,12 @@ class _Looking:
 
     def heat(self, photo: int) -> Response:
         return Response(self.library.heat(photo, request.args["word"]), mimetype="image/png")
+
+    def video(self, photo: int) -> Response:
+        if _entry(self.library, photo).time is None:
+            abort(404, "this is no video")
+        path = self.library.file_of(photo)[0].absolute()
+        return send_file(path, "video/webm" if path.suffix.lower() in (".webm", ".mkv") else "video/mp4")
 
     def _example(self) -> tuple[Image.Image | int | None, list[float] | None]:
         """The picture that was sent, or the photo `like` and its part `crop`, in shares of its sides."""
@@ -151,7 +152,7 @@ class _Judging:
     def photo(self, photo: int) -> _Answer:
         """A photo's tags; with PATCH, after a verdict `{"word": ..., "fits": true, false or null}`."""
         if request.method == "PATCH":
-            self.library.correct(photo, *_verdict(_body()))
+            self.library.correct(photo, *_verdict(json_body()))
             self.work.teaching.ask()
         entry, tags, camera = self.library.details(photo)
         return {
@@ -163,15 +164,17 @@ class _Judging:
         }
 
     def correct(self) -> _Answer:
-        match _body():
+        match json_body():
             case {"photos": [*photos]} as body if all(type(photo) is int for photo in photos):
+                if isinstance(body, dict) and "stamp" in body:
+                    self._check_seen(photos, body["stamp"])
                 before = self.library.correct(photos, *_verdict(body))
                 return {"before": [[old.id, old.word, old.fits] for old in before], **self._judged(before)}
         raise SeewhyError("a verdict names its photos by their ids")
 
     def restore(self) -> _Answer:
         """Takes what `correct` gave as `before`."""
-        body = _body()
+        body = json_body()
         verdicts = list(map(_old_verdict, body if isinstance(body, list) else [body]))
         self.library.restore(verdicts)
         return self._judged(verdicts)
@@ -200,13 +203,31 @@ class _Judging:
         }
 
     def export_csv(self) -> Response:
-        return Response(
-            self.library.export_csv(predictions="predictions" in request.args), mimetype="text/csv"
-        )
+        predictions = request.args.getlist("word") or "predictions" in request.args
+        return Response(self.library.export_csv(predictions=predictions), mimetype="text/csv")
 
     def export_xmp(self) -> _Answer:
-        photos, skipped = self.library.export_xmp(predictions=_body() == {"predictions": True})
+        match json_body():
+            case {"predictions": [*words]} if all(isinstance(word, str) for word in words):
+                photos, skipped = self.library.export_xmp(predictions=words)
+            case body:
+                photos, skipped = self.library.export_xmp(predictions=body == {"predictions": True})
         return {"photos": photos, "skipped": [_text(str(error)) for error in skipped]}
+
+    def predictions(self) -> _Answer:
+        self.library.teach()
+        found = [{**each._asdict(), "sure": each.is_sure} for each in self.library.predictions()]
+        return {"words": found, "verdicts": len(self.library.corrections())}
+
+    def _check_seen(self, photos: Sequence[int], stamp: object) -> None:
+        """A verdict is on the picture that was seen, so it is refused if the file has changed since."""
+        for photo in photos:
+            with suppress(BadFile):
+                if _listed(_entry(self.library, photo))["stamp"] == stamp and self.library.file_of(photo)[1]:
+                    continue
+                if self.work.index:
+                    self.work.ask_to_index()
+                abort(409, "This photo has changed since it was shown. Look at it again once it is indexed.")
 
     def _judged(self, verdicts: Sequence[Verdict]) -> _Answer:
         """Who now says of each of these words that it fits its photo."""
@@ -225,19 +246,6 @@ class _Judging:
         return {word: self.library.entries(ids, word) for word, ids in photos.items()}
 
 
-def _check_origin() -> None:
-    """Other sites may link to the page, and nothing more."""
-    is_foreign = request.origin not in (None, request.host_url.rstrip("/"))
-    is_embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and request.path != "/"
-    if is_foreign or is_embedded:
-        abort(403, "only the library's own page may ask")
-
-
-def _add_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
-    return response
-
-
 def _refusal(error: SeewhyError) -> tuple[_Answer, int]:
     if isinstance(error, UnknownWord):
         return {"error": _text(str(error)), "unknown": error.typed, "nearest": error.nearest}, 400
@@ -245,13 +253,6 @@ def _refusal(error: SeewhyError) -> tuple[_Answer, int]:
         return {"error": "Photos appear here as they are indexed."}, 409
     status = 404 if isinstance(error, NoSuchPhoto) else 422 if isinstance(error, BadFile) else 400
     return {"error": _text(str(error))}, status
-
-
-def _body() -> object:
-    try:
-        return request.get_json()
-    except RecursionError:
-        abort(400, "the request is nested too deeply")
 
 
 def _verdict(body: object) -> tuple[str, bool | None]:
@@ -294,6 +295,7 @@ def _listed(photo: Entry) -> _Answer:
     """`shape` is width over height, and `stamp` changes with the content."""
     shape = round(photo.width / photo.height, 2) if photo.width and photo.height else 1.33
     said = {"score": photo.score, "source": photo.source, "date": photo.date[:10]}
+    said |= {} if photo.time is None else {"time": photo.time}
     return {"id": photo.id, "file": _text(photo.file), "shape": shape, "stamp": photo.content[:8], **said}
 
 

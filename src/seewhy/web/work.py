@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.progress import watching
 from seewhy.words.library import NoPhotosYet, PhotoLibrary
+from seewhy.words.library.indexing import Changed, MissingPhotos
 
 _SECONDS_TO_STOP = 10
 
@@ -50,27 +52,57 @@ class _Chore:
             return is_due
 
 
-class Work(logging.Handler):
-    """Teaches a library and, where the page shows a folder, runs `index`.
+class _SkippedFiles(logging.Handler):
+    """Gathers what `report_skipped` reports."""
 
-    While it indexes, it listens to the log, which tells of downloads and of files that were skipped.
-    """
-
-    def __init__(self, library: PhotoLibrary, index: Callable[[], None] | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
+        self.reports: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "skipped"):
+            self.reports.add(record.getMessage())
+
+
+class Work:
+    """Teaches a library and, where the page shows a folder, runs `index`."""
+
+    def __init__(self, library: PhotoLibrary, index: Callable[..., Changed] | None = None) -> None:
         self.library, self.index = library, index
         self.indexing, self.teaching = _Chore(self._index), _Chore(self._teach)
         self._step: tuple[str, int, int | None] = "looking for photos", 0, None
-        self._skipped: set[str] = set()
-        self._is_stopping = False
+        self._skipped = _SkippedFiles()
+        self._is_stopping = self._prunes = self._misses_photos = False
+        self._began = 0.0, 0  # when the step began, and how far it was then
+        self._changed: dict[str, int] | None = None
+
+    def start(self) -> None:
+        self.teaching.ask()  # a verdict may have been the last thing before a kill
+        if self.index:
+            self.indexing.ask()
+        else:
+            self.library.warm_up()
+            if not (folder := self.library.folder).is_dir():
+                log.warning("%s: not found, so photos may not show; is its drive mounted?", folder)
+
+    def ask_to_index(self, prune: bool = False) -> None:
+        """With `prune`, missing photos are dropped however many they are."""
+        self._prunes |= prune
+        self.indexing.ask()
 
     def status(self) -> dict[str, Any]:
-        work = dict(zip(("what", "done", "total"), self._step, strict=True))
+        (what, done, total), (began, first) = self._step, self._began
+        left = (
+            (time.monotonic() - began) * (total - done) / (done - first) if total and done > first else None
+        )
+        work = {"what": what, "done": done, "total": total, "seconds": left}
         return {
             "work": work if self.indexing.thread else None,
             "teaching": self.teaching.thread is not None,
             "failure": self.indexing.failure or self.teaching.failure,
-            "skipped": len(self._skipped),
+            "changed": self._changed,
+            "missing": self._misses_photos,
+            "skipped": len(self._skipped.reports),
         }
 
     def stop(self) -> None:
@@ -78,27 +110,27 @@ class Work(logging.Handler):
         for thread in filter(None, (self.indexing.thread, self.teaching.thread)):
             thread.join(_SECONDS_TO_STOP)
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if hasattr(record, "skipped"):
-            self._skipped.add(record.getMessage())
-        elif record.getMessage().startswith(("learning", "downloading")):
-            self._step = record.getMessage(), 0, None
-
     def _watch(self, what: str, done: int, total: int | None) -> None:
         if self._is_stopping:
             raise _Stopped
-        self._step = "indexing" if what == "encoding" else what, done, total
+        if what != self._step[0]:
+            self._began = time.monotonic(), done
+        self._step = what, done, total
 
     def _index(self) -> None:
         assert self.index is not None
-        self._skipped.clear()
+        self._skipped.reports.clear()
         self._watch("looking for photos", 0, None)
-        log.addHandler(self)
+        log.addHandler(self._skipped)
+        prune, self._prunes, self._misses_photos, self._changed = self._prunes, False, False, None
         try:
             with watching(self._watch):
-                self.index()
+                self._changed = self.index(prune=prune)._asdict()
+        except MissingPhotos:
+            self._misses_photos = True
+            raise
         finally:
-            log.removeHandler(self)
+            log.removeHandler(self._skipped)
 
     def _teach(self) -> None:
         with suppress(NoPhotosYet):

@@ -4,9 +4,9 @@ import pytest
 from clips import number_of, write_video
 from labels import PERSON, boxes_of, coco, photo, random_scene, result, voc, write, write_results
 
+from seewhy.boxes.datasets.formats.coco import dataset_document
+from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.media.images import load_image
-from seewhy.people.datasets.formats.coco import dataset_document
-from seewhy.people.datasets.labels import read_dataset
 
 
 def test_the_output_is_plain_coco_that_finds_its_photos_from_anywhere(cli, tmp_path):

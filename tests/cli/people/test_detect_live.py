@@ -20,6 +20,8 @@ from spotter import box_at, parse, scene, start, wait_until, write_walk
 from seewhy.media.live import LiveSource, live_source
 from seewhy.media.video import read_frames
 
+pytestmark = pytest.mark.slow
+
 STREAM = b"HTTP/1.0 200 OK\r\n\r\n"
 CAMERA = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
 
@@ -127,7 +129,7 @@ def test_a_file_on_a_web_server_is_read_whole_and_once(cli, monkeypatch):
 
 def test_a_stream_that_falls_silent_keeps_its_frames_and_is_named(cli, monkeypatch):
     spotter.install(monkeypatch.setattr)
-    monkeypatch.setattr("seewhy.media.live._SILENCE_SECONDS", 1)
+    monkeypatch.setattr("seewhy.media.connection._SILENCE_SECONDS", 1)
 
     def stalling(_request, connection):
         yield from camera(30, pause=0)

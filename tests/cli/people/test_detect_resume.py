@@ -9,6 +9,8 @@ from spotter import start, wait_until, write_photos, write_walk
 
 from seewhy.media.video import read_frames
 
+pytestmark = pytest.mark.slow
+
 PICTURES = 5 + 40 + 1
 
 

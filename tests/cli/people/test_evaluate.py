@@ -9,10 +9,11 @@ from clips import write_video
 from labels import PERSON, coco, photo, random_scene, result, voc, write, write_results
 from PIL import Image
 
-from seewhy.people.boxes import FrameResult, xyxy_to_xywh
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.datasets.results import OUTPUT_FORMATS
-from seewhy.people.evaluation.scoring import evaluate
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.datasets.results import FILE_FORMATS
+from seewhy.boxes.detections import FrameResult
+from seewhy.boxes.evaluation.scoring import evaluate
+from seewhy.boxes.geometry import xyxy_to_xywh
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_every_output_format_gets_the_same_score(scores, tmp_path, source):
         write(tmp_path / "set/gt.txt", "\n".join(",".join(map(str, row)) for row in rows))
         write_video(tmp_path / "set/video.mp4", len(truth))
         results = [FrameResult("video.mp4", frame, None, each) for frame, each in enumerate(found)][::step]
-    files = [write_results(tmp_path / name, results, name) for name in OUTPUT_FORMATS]
+    files = [write_results(tmp_path / name, results, name) for name in FILE_FORMATS]
     expected = evaluate([Annotated(each.name, xyxy=each.xyxy) for each in truth[::step]], found[::step])
     for score in scores(tmp_path / "set", *files):
         assert (score["miss_rate"], score["ap50"]) == pytest.approx((expected.miss_rate, expected.ap50))

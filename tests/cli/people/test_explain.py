@@ -1,6 +1,5 @@
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,15 +38,11 @@ def test_a_picture_of_nobody_gets_a_page_that_says_so(cli, tmp_path):
     assert "0 boxes" in (tmp_path / "why.html").read_text()
 
 
-def test_a_model_that_refines_says_which_parts_it_takes_for_hidden(cli, tmp_path):
-    stored = Path(__file__).parents[2] / "stored"
-    model = PeopleModel.load(stored / "v2-people" / "people.seewhy")
-    suspicious = {"lower body.covered.bias": model.arrays["lower body.covered.bias"] + 10}
-    replace(model, arrays={**model.arrays, **suspicious}).save(tmp_path / "m")
-    photo, page = stored / "v1" / "street.jpg", tmp_path / "why.html"
-    done = cli("people", "explain", photo, "-m", tmp_path / "m", "-o", page, "--json")
-    assert [box["hidden"] for box in json.loads(done.out)] == [["lower body"]]
-    assert "hidden: <b>lower body</b>" in page.read_text()
+def test_the_page_opens_in_words_and_says_what_each_component_stands_for(cli, tmp_path):
+    stored, page = Path(__file__).parents[2] / "stored", tmp_path / "why.html"
+    model = PeopleModel.load(path := stored / "v2-people" / "people.seewhy")
+    cli("people", "explain", stored / "v1" / "street.jpg", "-m", path, "-o", page)
+    assert "This is taken for a person, with a score of" in page.read_text()
     assert page.read_text().count("% people") == len(PARTS) * model.architecture.components
 
 

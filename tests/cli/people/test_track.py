@@ -100,7 +100,7 @@ def test_blur_hides_people_in_every_picture(track, tmp_path, monkeypatch, blur):
 
     portraits = []
     monkeypatch.setattr("seewhy.web.tracking.picture_uri", lambda picture: portraits.append(picture) or "")
-    monkeypatch.setattr("seewhy.people.footage.drawing._Pen.people", lambda *_: None)
+    monkeypatch.setattr("seewhy.people.outputs.drawing._Pen.people", lambda *_: None)
     outputs = [
         "--draw",
         "drawn",
@@ -125,10 +125,10 @@ def test_blur_hides_people_in_every_picture(track, tmp_path, monkeypatch, blur):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--zone", "far=400,0 500,0 500,100"], "far: lies outside walk.mp4, which is 320×160 pixels"),
+        (["--zone", "far=400,0 500,0 500,100"], "far: lies outside the picture, which is 320×160 pixels"),
         (["--line", "0,200 300,200"], "line 1: lies outside"),
         (["--line", "0,0 5,5 9,0"], "needs two different points"),
-        (["--line", "a=0,0 9,9", "--zone", "a=0,0 9,9 0,9"], "names a zone and a line"),
+        (["--line", "a=0,0 9,9", "--zone", "a=0,0 9,9 0,9"], "have the same name"),
         (["--blur"], "no picture is written"),
         (["--snapshot"], "add --events"),
         (["--events", "found.jsonl"], "is also an input"),

@@ -9,8 +9,10 @@ from spotter import wait_until
 from street import street, write_streets
 
 from seewhy import PeopleDetector
-from seewhy.people.boxes import iou
+from seewhy.boxes.geometry import iou
 from seewhy.people.network.model import PeopleModel
+
+pytestmark = pytest.mark.slow
 
 POSTER = (30, 40, 130)
 

@@ -11,7 +11,9 @@ from PIL import Image
 from street import street
 
 from seewhy import PeopleDetector
-from seewhy.people.boxes import iou
+from seewhy.boxes.geometry import iou
+
+pytestmark = pytest.mark.slow
 
 POSTER, WAITING = (30, 40, 130), (190, 60, 130)
 LATER, (POSTER_BOX, PERSON_BOX) = street(POSTER, WAITING, seed=99)

@@ -126,7 +126,7 @@ def test_the_report_is_self_contained_and_keeps_tags_as_text(cli, photos, tmp_pa
         cli("words", "learn", photos, "-o", tmp_path / "m", *SMALL, "--report", tmp_path / "r.html").code == 0
     )
     page = (tmp_path / "r.html").read_text()
-    assert re.findall(r'<h2 id="(.*?)"', page) == ["visual-words", "topics", "blocks", "trace"]
+    assert re.findall(r'<h2 id="(.*?)"', page) == ["text-words", "visual-words", "topics", "blocks", "trace"]
     assert set(re.findall(r'src="(.{10})', page)) == {"data:image"}
     assert "<b>x" not in page
     assert re.search(r'<li>&lt;b&gt;x <span class="note">(9\d|100)%', page), "a visual word of its own"

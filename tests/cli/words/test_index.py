@@ -13,6 +13,7 @@ from textures import found, learn, picture, showing, stalled, write_photos
 from seewhy import PhotoLibrary
 from seewhy.words.library import indexing
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["textures"]
 
 
@@ -49,7 +50,7 @@ def test_only_new_and_changed_photos_are_encoded(index, photos, library):
 
     assert "12 photos; 2 encoded, 1 moved, 1 dropped" in index().err
     assert set(found(library, "bars rain")) == showing("bars", "rain") | {"02.png", "new.png"}
-    assert set(found(library, "keeper")) == {"trip/moved.png", "02.png"}
+    assert set(found(library, "keeper")) == {"trip/moved.png"}  # 02.png is now another picture
     assert "01.png" not in found(library, "NOT keeper", top=99)
     assert "0 encoded, 0 moved, 0 dropped" in index().err
 

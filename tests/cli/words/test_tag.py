@@ -12,6 +12,7 @@ from textures import PAIRS, found, learn, showing, stalled, write_photos, write_
 
 from seewhy import PhotoLibrary
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["textures"]
 
 TRUTH = {f"{number:02}.png": set(pair) for number, pair in enumerate(PAIRS)}

@@ -47,3 +47,16 @@ def test_refusals(where, tmp_path):
     assert "the nearest are bars" in where("barz").err
     assert "is also an input" in where("bars", "-o", tmp_path / "photo.png").err
     assert "name a .png" in where("bars", "-o", tmp_path / "heat.txt").err
+
+
+def test_many_photos_give_model_labelled_boxes(cli, model, tmp_path):
+    (tmp_path / "p").mkdir()
+    picture("bars", "rain").save(tmp_path / "p/a.png")
+    picture("bars", "stripes").save(tmp_path / "p/b.png")
+    outputs = "--coco", tmp_path / "c.json", "--yolo", tmp_path / "y", "-o", tmp_path / "d"
+    lines = cli("words", "where", model, tmp_path / "p", "rain", *outputs).out.splitlines()
+    assert (lines[0].startswith("a.png: rain: peak"), lines[1]) == (True, "b.png: rain: not found")
+    (box,) = json.loads((tmp_path / "c.json").read_text())["annotations"]
+    assert (box["source"], box["image_id"], box["bbox"][0] > 90) == ("model-labelled", 1, True)
+    assert float((tmp_path / "y/a.txt").read_text().split()[1]) == pytest.approx(0.75, abs=0.1)
+    assert ((tmp_path / "y/b.txt").read_text(), len(list((tmp_path / "d").iterdir()))) == ("", 2)

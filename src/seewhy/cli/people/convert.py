@@ -4,14 +4,21 @@ from pathlib import Path
 
 import click
 
+from seewhy.boxes.datasets.conversion import convert
 from seewhy.cli import options
-from seewhy.people.datasets.conversion import convert
 
 
 @click.command("convert")
 @click.argument("dataset", type=options.PATH)
 @click.option(
-    "-o", "--output", type=options.PATH, required=True, metavar="FILE.json", help="The file to write."
+    "-o", "--output", type=options.PATH, required=True, metavar="FILE.json|DIR", help="Where to write."
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["coco", "yolo"], case_sensitive=False),
+    default="coco",
+    help="A COCO file, or a folder of YOLO labels.",
 )
 @options.classes
 @click.option(
@@ -27,11 +34,16 @@ from seewhy.people.datasets.conversion import convert
     help="Save video frames here as photos, for a labelling tool.",
 )
 def command(
-    dataset: Path, output: Path, classes: tuple[str, ...], images: Path | None, frames: Path | None
+    dataset: Path,
+    output: Path,
+    format_name: str,
+    classes: tuple[str, ...],
+    images: Path | None,
+    frames: Path | None,
 ) -> None:
-    """Convert box annotations to COCO JSON, with the one category `person`.
+    """Convert box annotations to COCO JSON or YOLO labels, with the one category `person`.
 
     DATASET is a folder or an annotation file in any known format. It may also be the output of `detect`,
     which gives model-labelled boxes to correct in a labelling tool. Ignore regions get `iscrowd: 1`.
     """
-    convert(dataset, output, classes, images, frames)
+    convert(dataset, output, classes, images, frames, yolo=format_name == "yolo")

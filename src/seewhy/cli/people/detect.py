@@ -4,20 +4,22 @@ from pathlib import Path
 
 import click
 
+from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.people.datasets.results import format_for
-from seewhy.people.detector import PeopleDetector
-from seewhy.people.footage.detecting import Search
-from seewhy.people.footage.outputs import Outputs
-from seewhy.people.footage.run import detect_to_outputs
-from seewhy.people.footage.zones import parse_zones
-from seewhy.people.network.model import model_path
+from seewhy.people.finders.loading import load_finder, model_files
+from seewhy.people.footage.pipeline import Search
+from seewhy.people.footage.sources import find_live, find_sources
+from seewhy.people.marks import Marks
+from seewhy.people.outputs.plan import Outputs
+from seewhy.people.outputs.videos import holds_drawings
+from seewhy.people.run import run
 
 
 @click.command("detect")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @people.model
+@people.classes
 @people.output
 @people.format_name
 @click.option("--draw", type=options.PATH, metavar="DIR", help="Save copies with the boxes drawn in.")
@@ -42,12 +44,14 @@ from seewhy.people.network.model import model_path
 @people.plot
 @people.interval
 @people.reconnect
-@click.option("--resume", is_flag=True, help="Go on from where an interrupted run with this -o stopped.")
+@people.rate
+@people.resume
 @options.scheduler
 @options.threads
 def command(
     inputs: tuple[str, ...],
     model: str,
+    classes: tuple[str, ...],
     output: Path | None,
     format_name: str | None,
     draw: Path | None,
@@ -60,6 +64,7 @@ def command(
     plot: Path | None,
     interval: float,
     reconnect: float,
+    rate: float | None,
     resume: bool,
     scheduler: str | None,
 ) -> None:
@@ -68,14 +73,18 @@ def command(
     INPUT is a photo, a video, a folder of them, or an annotation file, which stands for its pictures. Or it
     is one live source: a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input.
     """
-    detect_to_outputs(
-        PeopleDetector.load(model),
-        model_path(model),
-        inputs,
-        Search(threshold, min_height, every, start),
-        parse_zones(zones),
-        Outputs(format_name or format_for(output), output, draw, counts, plot, interval),
+    search = Search(load_finder(model, classes), threshold, min_height, every, start)
+    marks = Marks.parse(zones)
+    outputs = Outputs(format_name or format_for(output), output, draw, counts, plot, interval)
+    live = find_live(inputs, reconnect, rate)
+    paths = [] if live else [Path(each) for each in inputs]
+    sources = [live] if live else find_sources(paths, draw if draw and holds_drawings(draw) else None, rate)
+    run(
+        sources,
+        search,
+        outputs,
+        [*model_files(model), *paths],
+        keep_in=marks,
         scheduler=scheduler,
         resume=resume,
-        reconnect=reconnect,
     )

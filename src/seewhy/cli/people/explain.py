@@ -9,8 +9,8 @@ from seewhy.cli import options
 from seewhy.cli.people import options as detector_options
 from seewhy.media.finding import is_image
 from seewhy.people.explanation import explain, picture_at
-from seewhy.people.network.model import PeopleModel, model_path
-from seewhy.people.network.running import Network
+from seewhy.people.finders.loading import load_finder, own_network
+from seewhy.people.network.model import model_path
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import log
 from seewhy.web.explanation import write_explanation
@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Write a self-contained page that shows why each box in IMAGE scored as it did."""
     check_writable(output, [image, model_path(model)])
-    network = Network(PeopleModel.load(model))
+    network = own_network(load_finder(model))
     explanation = explain(network, picture_at(image, frame), threshold, min_height)
     if is_image(output):
         explanation.save(output)

@@ -1,12 +1,21 @@
 """Options of the commands that run a detector."""
 
+from collections.abc import Callable
+
 import click
 
+from seewhy.boxes.datasets.results import OUTPUT_FORMATS
 from seewhy.cli.options import PATH
-from seewhy.people.datasets.results import OUTPUT_FORMATS
-from seewhy.people.network.running import LEAST_MIN_HEIGHT, MIN_HEIGHT
+from seewhy.people.finders.finder import LEAST_MIN_HEIGHT, MIN_HEIGHT
+from seewhy.people.footage.sources import RECONNECT_SECONDS
 
-model = click.option("-m", "--model", metavar="fast|accurate|FILE", default="fast", help="The detector.")
+model = click.option(
+    "-m",
+    "--model",
+    metavar="fast|accurate|detr|FILE",
+    default="fast",
+    help="The detector. FILE is a model of ours, or an ONNX file.",
+)
 threshold = click.option(
     "--threshold",
     type=click.FloatRange(0, 1),
@@ -43,6 +52,60 @@ reconnect = click.option(
     "--reconnect",
     type=click.FloatRange(min=0),
     metavar="SECONDS",
-    default=30,
+    default=RECONNECT_SECONDS,
     help="How long to try for a lost stream or camera; inf for ever.",
 )
+rate = click.option(
+    "--rate",
+    type=click.FloatRange(0, min_open=True),
+    metavar="FPS",
+    help="Frames a second, for a video whose own clock is missing or wrong.",
+)
+resume = click.option(
+    "--resume", is_flag=True, help="Go on from where an interrupted run with this -o stopped."
+)
+classes = click.option(
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="NAME",
+    help="What to look for, if the detector knows more than people. May be repeated.",
+)
+zones = click.option(
+    "--zone",
+    "zones",
+    metavar="'[NAME=]X,Y X,Y X,Y...'",
+    multiple=True,
+    help="A polygon that people enter and leave, in pixels or shares of the picture. May be repeated.",
+)
+lines = click.option(
+    "--line",
+    "lines",
+    metavar="'[NAME=]X,Y X,Y'",
+    multiple=True,
+    help="A line that people cross. Drawn from left to right, in is downwards. May be repeated.",
+)
+webhook = click.option("--webhook", metavar="URL", help="Post each event to this address.")
+mqtt = click.option("--mqtt", metavar="URL", help="Publish each event, and sensors for Home Assistant.")
+
+logbook = click.argument("path", metavar="LOGBOOK", type=PATH)
+camera = click.option("--camera", metavar="NAME", help="Only this camera.")
+start = click.option("--from", "start", metavar="TIME", help="From this day or time, as in 2026-03-02T08:00.")
+end = click.option("--to", "end", metavar="TIME", help="Until this time. A day stands for its end.")
+clock = click.option("--clock", metavar="TIME", help="When the footage begins, if its files do not say.")
+words = click.option(
+    "--words", is_flag=True, help="Describe each visit, for searches. It downloads SigLIP 2, 1.5 GB, once."
+)
+keep = click.option(
+    "--keep",
+    type=click.FloatRange(min=0),
+    metavar="DAYS",
+    help="How long portraits are kept; 0 stores none.  [default: the logbook's, or 30]",
+)
+
+
+def keeping_a_logbook(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `index` and `serve` share."""
+    for option in reversed((model, clock, words, keep, threshold, min_height, rate)):
+        command = option(command)
+    return command

@@ -5,40 +5,32 @@ from typing import Any
 
 import click
 
+from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.people.datasets.results import format_for
-from seewhy.people.footage import delivery, delivery_mqtt
-from seewhy.people.footage.detecting import Search
-from seewhy.people.footage.outputs import TrackOutputs
-from seewhy.people.footage.run import Tracking, track_to_outputs
+from seewhy.people.delivery import Camera, receivers_for
+from seewhy.people.finders.finder import Finder
+from seewhy.people.finders.loading import load_finder, model_files
+from seewhy.people.finders.saved import SavedBoxes
+from seewhy.people.footage.pipeline import Search
 from seewhy.people.footage.sources import find_video
-from seewhy.people.footage.zones import parse_lines, parse_zones
+from seewhy.people.outputs.plan import Outputs
+from seewhy.people.run import run
+from seewhy.people.tracking.tracker import Tracker
 from seewhy.web.tracking import write_report
 
 
 @click.command("track")
 @click.argument("source", metavar="INPUT")
 @people.model
+@people.classes
 @click.option(
     "--detections", type=options.PATH, metavar="FILE", help="Track these saved boxes, ours or any detector's."
 )
 @people.output
 @people.format_name
-@click.option(
-    "--zone",
-    "zones",
-    metavar="'[NAME=]X,Y X,Y X,Y...'",
-    multiple=True,
-    help="A polygon that people enter and leave, in pixels or shares of the picture. May be repeated.",
-)
-@click.option(
-    "--line",
-    "lines",
-    metavar="'[NAME=]X,Y X,Y'",
-    multiple=True,
-    help="A line that people cross. Drawn from left to right, in is downwards. May be repeated.",
-)
+@people.zones
+@people.lines
 @click.option(
     "--dwell",
     type=click.FloatRange(min=0),
@@ -47,8 +39,8 @@ from seewhy.web.tracking import write_report
     help="The shortest stay that counts.",
 )
 @click.option("--events", type=options.PATH, metavar="FILE", help="Write each event as a line of JSON.")
-@click.option("--webhook", metavar="URL", help="Post each event to this address.")
-@click.option("--mqtt", metavar="URL", help="Publish each event, and each zone for Home Assistant.")
+@people.webhook
+@people.mqtt
 @click.option("--snapshot", is_flag=True, help="Add a picture to each event.")
 @click.option(
     "--report", type=options.PATH, metavar="FILE.html", help="Write a page of totals, stays and paths."
@@ -64,10 +56,13 @@ from seewhy.web.tracking import write_report
 @people.every
 @click.option("--no-hindsight", is_flag=True, help="Track a file as if it were live.")
 @people.reconnect
+@people.rate
+@people.resume
 @options.threads
 def command(
     source: str,
     model: str,
+    classes: tuple[str, ...],
     detections: Path | None,
     output: Path | None,
     format_name: str | None,
@@ -81,6 +76,8 @@ def command(
     every: int,
     no_hindsight: bool,
     reconnect: float,
+    rate: float | None,
+    resume: bool,
     **outputs: Any,
 ) -> None:
     """Follow and count people in a video or a live source.
@@ -88,12 +85,21 @@ def command(
     INPUT is one video, a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input. Each
     frame gives a line with the people's boxes and ids, and the totals come last, on standard error.
     """
-    video = find_video(source, reconnect)
-    tracking = Tracking(parse_zones(zones), parse_lines(lines), dwell, not no_hindsight, detections)
-    receivers = [delivery.webhook(webhook)] if webhook else []
-    if mqtt:
-        receivers.append(delivery_mqtt.mqtt(mqtt, video.name, [zone.name for zone in tracking.zones]))
-    written = TrackOutputs(
+    video = find_video(source, reconnect, rate)
+    finder: Finder
+    if detections is None:
+        finder, read = load_finder(model, classes), model_files(model)
+    else:
+        finder, read = SavedBoxes(detections, video, classes), [detections]
+        video = finder.video
+    search = Search(finder, threshold, min_height, every)
+    tracker = Tracker(
+        zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
+    )
+    zones, lines = (tuple(mark.name for mark in kind) for kind in (tracker.marks.zones, tracker.marks.lines))
+    identity = video.live.source.identity if video.live else video.name
+    receivers = receivers_for(Camera(video.name, identity, zones, lines, bool(video.live)), webhook, mqtt)
+    written = Outputs(
         format_name or format_for(output), output, receivers=receivers, write_report=write_report, **outputs
     )
-    track_to_outputs(model, video, Search(threshold, min_height, every), tracking, written)
+    run([video], search, written, read, tracker=tracker, hindsight=not no_hindsight, resume=resume)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +11,7 @@ from seewhy.cli.people import options as detector_options
 from seewhy.cli.tables import print_table
 from seewhy.people.training.calibration import Trained
 from seewhy.people.training.camera import Mistake, Taught
-from seewhy.people.training.job import train_model
+from seewhy.people.training.job import Request, train_model
 from seewhy.runtime.errors import log
 
 
@@ -49,7 +49,7 @@ def _mistakes(
     "--sheet",
     type=options.PATH,
     metavar="FILE",
-    help="The picture of what was silenced.  [default: the model's name with .silenced.png]",
+    help="The picture of what was learned.  [default: beside the model]",
 )
 @click.option(
     "--negatives",
@@ -72,8 +72,8 @@ def _mistakes(
 )
 @click.option(
     "--teacher",
-    metavar="accurate|FILE",
-    help="Distil this model into a new one as thin as fast, or further into the --from model.",
+    metavar="detr|accurate|FILE",
+    help="With --footage, a detector that labels it. With a DATASET, a model to distil into a thin one.",
 )
 @options.classes
 @detector_options.min_height
@@ -82,51 +82,23 @@ def _mistakes(
 @options.seed
 @options.threads
 @options.as_json
-def command(
-    datasets: tuple[Path, ...],
-    output: Path,
-    start: str | None,
-    footage: str | None,
-    background: str | None,
-    wrong: list[Mistake],
-    sheet: Path | None,
-    negatives: tuple[Path, ...],
-    steps: int | None,
-    minutes: float | None,
-    teacher: str | None,
-    classes: tuple[str, ...],
-    min_height: float,
-    weights: Path | None,
-    device: str,
-    seed: int,
-    as_json: bool,
-) -> None:
+def command(as_json: bool, **asked: Any) -> None:
     """Train a detector on labelled photos or video, or teach one your camera.
 
     With --footage, --background or --wrong alone, the fast model (or --from) learns the false alarms of a
     fixed camera, with no labels and no PyTorch.
+    With --footage and a --teacher, it also learns the people whom it misses at that camera.
     After a kill, the same command goes on from FILE.checkpoint.
     """
-    trained = train_model(
-        datasets,
-        output,
-        start=start,
-        teacher=teacher,
-        background=background,
-        footage=footage,
-        wrong=wrong,
-        sheet=sheet,
-        negatives=negatives,
-        classes=classes or None,
-        minutes=minutes,
-        steps=steps,
-        min_height=min_height,
-        weights=weights,
-        device=device,
-        seed=seed,
-    )
-    _report(trained, as_json, min_height)
-    log.info("wrote %s; use it with: seewhy people detect -m %s ...", output, output)
+    request = Request(**asked)
+    trained = train_model(request)
+    _report(trained, as_json, request.min_height)
+    if trained.is_better is not None and not trained.is_worse:
+        log.info(
+            "the new model is %s on the held-out pictures", "better" if trained.is_better else "no better"
+        )
+    if not trained.is_worse:
+        log.info("wrote %s; use it with: seewhy people detect -m %s ...", request.output, request.output)
 
 
 def _report(trained: Trained, as_json: bool, min_height: float) -> None:

@@ -1,6 +1,7 @@
 """`seewhy words duplicates`"""
 
 import json
+from itertools import zip_longest
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ from seewhy.runtime.errors import log, printable
 def command(library: Path, as_json: bool) -> None:
     """List the copies and the bursts in LIBRARY. Nothing is deleted or changed.
 
-    Copies are one shot, resized, saved again or lightly edited; the largest comes first.
+    Copies are one shot, resized, saved again or lightly edited; the one to keep comes first.
     A burst is several shots of one moment.
     """
     from seewhy.words.library import PhotoLibrary
@@ -24,11 +25,11 @@ def command(library: Path, as_json: bool) -> None:
     with PhotoLibrary(library) as opened:
         groups = opened.duplicates()
     if as_json:
-        click.echo(json.dumps([{"files": group.files, "kind": group.kind} for group in groups]))
+        click.echo(json.dumps([group._asdict() for group in groups]))
         return
     for group in groups:
         click.echo(group.kind)
-        for file in group.files:
-            click.echo(f"  {printable(click.format_filename(file))}")
+        for file, reason in zip_longest(group.files, group.reasons):
+            click.echo(f"  {printable(click.format_filename(file))}" + (f"  ({reason})" if reason else ""))
     copies = sum(group.kind == "copies" for group in groups)
     log.info("groups of copies: %d; bursts: %d", copies, len(groups) - copies)

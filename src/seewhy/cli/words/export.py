@@ -2,19 +2,28 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from seewhy.cli import options
 from seewhy.runtime.errors import log, printable
 
+if TYPE_CHECKING:
+    from seewhy.words.library import PhotoLibrary
+
 
 @click.command()
 @click.argument("library", type=options.PATH)
 @click.option("--xmp", is_flag=True, help="Write XMP sidecars beside the photos.")
 @click.option("-o", "--output", type=options.PATH, metavar="FILE.csv", help="Write a table of the keywords.")
-@click.option("--predictions", is_flag=True, help="Add the model's words, marked as machine-made.")
-def command(library: Path, xmp: bool, output: Path | None, predictions: bool) -> None:
+@click.option(
+    "--predictions", is_flag=True, help="Add, as machine-made, the words that your verdicts show to be right."
+)
+@click.option(
+    "--word", "words", multiple=True, metavar="WORD", help="Add this word's predictions. May be repeated."
+)
+def command(library: Path, xmp: bool, output: Path | None, predictions: bool, words: tuple[str, ...]) -> None:
     """Write your verdicts in LIBRARY as your own keywords, and take out those that you rejected.
 
     With neither --xmp nor -o, the table is printed. The photos are never changed.
@@ -22,11 +31,25 @@ def command(library: Path, xmp: bool, output: Path | None, predictions: bool) ->
     from seewhy.words.library import PhotoLibrary
 
     with PhotoLibrary(library) as opened:
+        chosen = [*(_sure_words(opened) if predictions else ()), *words] if predictions or words else False
+        if predictions and xmp and sys.stdin.isatty():
+            click.confirm("Write these to the sidecars?", abort=True, err=True)
         if output:
-            opened.export_csv(output, predictions=predictions)
+            opened.export_csv(output, predictions=chosen)
             log.info("wrote %s", output)
         if xmp:
-            log.info("wrote the sidecars of %d photos", opened.export_xmp(predictions=predictions).photos)
+            log.info("wrote the sidecars of %d photos", opened.export_xmp(predictions=chosen).photos)
         if not output and not xmp:
-            lines = opened.export_csv(predictions=predictions).decode("utf-8-sig").split("\n")
+            lines = opened.export_csv(predictions=chosen).decode("utf-8-sig").split("\n")
             sys.stdout.write("\n".join(map(printable, lines) if sys.stdout.isatty() else lines))
+
+
+def _sure_words(library: "PhotoLibrary") -> list[str]:
+    found = library.predictions()
+    for each in (sure := [each for each in found if each.is_sure]):
+        note = "%s: %d photos; about %.0f%% right, by %d with your tags or verdicts"
+        log.info(note, printable(each.word), each.photos, 100 * (each.precision or 0), each.checked)
+    if len(sure) < len(found):
+        note = "left out %d words that are not known to be right; review them, or name them with --word"
+        log.info(note, len(found) - len(sure))
+    return [each.word for each in sure]

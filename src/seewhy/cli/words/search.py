@@ -1,6 +1,7 @@
 """`seewhy words search`"""
 
 import json
+import re
 from pathlib import Path
 
 import click
@@ -20,7 +21,19 @@ def _box(_context: click.Context, _option: click.Parameter, text: str | None) ->
     return x1, y1, x2, y2
 
 
-@click.command()
+class _WithNegations(click.Command):
+    """A word after one dash, as in `-umbrella`, belongs to the query."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = {name for each in self.params if not getattr(each, "is_flag", False) for name in each.opts}
+        pairs = zip(["", *args], args, strict=False)
+        spaced = [
+            " " * bool(re.match(r"-[^-].", arg) and before not in valued) + arg for before, arg in pairs
+        ]
+        return super().parse_args(ctx, spaced)
+
+
+@click.command(cls=_WithNegations)
 @click.argument("library", type=options.PATH)
 @click.argument("query", nargs=-1)
 @click.option("--like", type=options.PATH, metavar="IMAGE", help="Find photos like this one.")
@@ -58,12 +71,13 @@ def command(
         log.info("%r: answered by %s", word, "the stock model" if word in stock else "your tags")
     if as_json:
         more = {"stock": stock} if stock else {}
-        click.echo(
-            json.dumps([{"file": file, "score": float(f"{score:.5g}"), **more} for file, score in matches])
+        rows = (
+            {"file": each.file, "score": float(f"{each.score:.5g}"), "time": each.time} for each in matches
         )
+        click.echo(json.dumps([{k: v for k, v in row.items() if v is not None} | more for row in rows]))
     elif matches:
-        click.echo(
-            "\n".join(f"{score:.3f}  {printable(click.format_filename(file))}" for file, score in matches)
-        )
+        for each in matches:
+            moment = "" if each.time is None else f"  at {each.time:.1f} s"
+            click.echo(f"{each.score:.3f}  {printable(click.format_filename(each.file))}{moment}")
     else:
         log.info("no photo matches; --top N shows the nearest")

@@ -25,10 +25,8 @@ from seewhy.cli.words.sources import leave_out, words_from
     metavar="MODEL",
     help="The model to index PHOTOS with.  [default: the library's, or a new one with an open vocabulary]",
 )
-@click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", default=8765, help="The port; 0 takes any free one."
-)
-@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+@options.port(8765)
+@options.no_browser
 @words_from
 @leave_out
 @weights
@@ -46,9 +44,11 @@ def command(
     """Open a page to search, browse and teach a folder of PHOTOS, or a LIBRARY.
 
     A folder is indexed while the page is open, and its library is used again next time.
-    Only this machine can reach the page. Ctrl-C ends it.
+    Only you can reach the page: its address carries a token. Ctrl-C ends it.
     """
-    from seewhy.web.serving import serve
+    from seewhy.web.access import Guard, user_token
+    from seewhy.web.routes import create_app
+    from seewhy.web.serving import listen, serve
     from seewhy.web.work import Work
     from seewhy.words.library import PhotoLibrary
 
@@ -59,5 +59,10 @@ def command(
         raise click.UsageError(f"the options on indexing go with a folder of photos, and {source} is none.")
     else:
         work = Work(PhotoLibrary(source, weights=weights))
-    with work.library:
-        serve(work, port, open_browser=not no_browser)
+    guard = Guard(user_token())
+    with work.library, listen(port) as listener:
+        work.start()
+        try:
+            serve(create_app(work.library, work, guard), guard, listener, work.library.path, not no_browser)
+        finally:
+            work.stop()

@@ -10,7 +10,7 @@ from seewhy.cli.words.options import weights
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("photos", type=options.PATH)
+@click.argument("photos", type=options.PATH, nargs=-1, required=True)
 @click.option(
     "--top",
     type=click.IntRange(min=1),
@@ -37,7 +37,7 @@ from seewhy.cli.words.options import weights
 @options.threads
 def command(
     model: Path,
-    photos: Path,
+    photos: tuple[Path, ...],
     top: int | None,
     threshold: float | None,
     words: tuple[str, ...],
@@ -46,8 +46,9 @@ def command(
     resume: bool,
     weights: Path | None,
 ) -> None:
-    """Tag PHOTOS, a folder, a metadata file or one photo, with the words that MODEL has learned.
+    """Tag PHOTOS, which are folders, metadata files or photos, with the words that MODEL has learned.
 
+    MODEL may be a library, which also knows the words that you taught it.
     Writes a JSON line for each photo, with each tag's probability.
     """
     from seewhy.words.outputs import TagOptions, write_tags

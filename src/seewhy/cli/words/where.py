@@ -2,49 +2,70 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seewhy.cli import options
 from seewhy.cli.words.options import weights
-from seewhy.runtime.atomic import atomic_write, check_writable
-from seewhy.runtime.errors import log
+from seewhy.runtime.errors import printable
 
-_LONGEST_SIDE = 2000
+if TYPE_CHECKING:
+    from seewhy.words.tagging.where import Place
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("image", type=options.PATH)
+@click.argument("photos", type=options.PATH, nargs=-1, required=True)
 @click.argument("word")
 @click.option(
-    "-o", "--output", type=options.PATH, metavar="FILE.png", help="Draw the heat map and the box here."
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="FILE.png|DIR",
+    help="Draw the heat map and the boxes here. Several photos need a folder.",
 )
+@click.option(
+    "--coco", type=options.PATH, metavar="FILE.json", help="Write the boxes as model-labelled COCO."
+)
+@click.option("--yolo", type=options.PATH, metavar="DIR", help="Write the boxes as model-labelled YOLO.")
 @options.as_json
 @weights
 @options.threads
 def command(
-    model: Path, image: Path, word: str, output: Path | None, as_json: bool, weights: Path | None
+    model: Path,
+    photos: tuple[Path, ...],
+    word: str,
+    output: Path | None,
+    coco: Path | None,
+    yolo: Path | None,
+    as_json: bool,
+    weights: Path | None,
 ) -> None:
-    """Show where in IMAGE the dictionary of MODEL sees WORD.
+    """Show where WORD is in PHOTOS, which are photos or folders. MODEL may be a library.
 
-    Prints the peak and the box round it in pixels of the upright image, and the word's rate at the peak.
+    Prints the peak of the heat map and a box for each instance, in pixels of the upright picture.
     """
-    from seewhy.media.images import open_image
-    from seewhy.words.model import WordsModel
-    from seewhy.words.tagging.heatmap import draw_place
+    from seewhy.words.places import locate_all
 
-    if output:
-        if output.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-            raise click.UsageError(f"{output}: name a .png, .jpg or .webp file as the output.")
-        check_writable(output, [model, image])
-    place = WordsModel.load(model, weights, needs_words=True).where(image, word)
-    peak, box = ([round(pixels, 1) for pixels in points] for points in (place.peak, place.xyxy))
-    if output:
-        with atomic_write(output) as temporary:
-            draw_place(open_image(image, _LONGEST_SIDE), place).save(temporary)
-        log.info("wrote %s", output)
-    if as_json:
-        click.echo(json.dumps({"word": place.word, "peak": peak, "box": box, "score": round(place.score, 4)}))
-    else:
-        click.echo(f"{place.word}: peak {peak}, box {box}, score {place.score:.2f}")
+    is_one = len(photos) == 1 and not photos[0].is_dir()
+    for name, place in locate_all(model, photos, word, weights, output, coco, yolo):
+        row = ({} if is_one else {"file": name}) | _numbers(place)
+        if as_json:
+            click.echo(json.dumps(row))
+            continue
+        boxes = ", ".join(f"box {box}" for box in row["boxes"])
+        found = f"peak {row['peak']}, {boxes}, score {place.score:.2f}" if place.found else "not found"
+        click.echo(printable(f"{'' if is_one else f'{name}: '}{place.word}: {found}"))
+
+
+def _numbers(place: "Place") -> dict[str, Any]:
+    peak, box, *boxes = ([round(each, 1) for each in row] for row in (place.peak, place.xyxy, *place.boxes))
+    return {
+        "word": place.word,
+        "found": place.found,
+        "peak": peak,
+        "box": box,
+        "boxes": boxes,
+        "score": round(place.score, 4),
+    }

@@ -35,6 +35,10 @@ function arrive() {
   if (!history.state?.key) history.replaceState({ key: newKey() }, "");
 }
 
+// The server has turned the token into a cookie, so it need not stay on show.
+const { token, ...untokened } = address();
+if (token) history.replaceState(history.state, "", link(untokened).replace(/\?$/, ""));
+
 history.scrollRestoration = "manual";
 arrive();
 addEventListener("popstate", () => {

@@ -1,6 +1,6 @@
 // The screens that lead to photos: topics, and folders and dates.
 
-import { $, ask, button, count, dateName, element, link, pictureOf, quoted, send } from "./common.js";
+import { $, ask, button, count, dateName, element, link, on, pictureOf, quoted, send } from "./common.js";
 import { library, lookSoon } from "./library.js";
 import { head, say, tellDone } from "./notices.js";
 
@@ -80,5 +80,15 @@ const shelfCard = ({ total, cover }, title, target) =>
 async function indexAgain() {
   await send("POST", "/api/index");
   tellDone("Looking for new, moved and changed photos.");
+  const waiting = new AbortController();
+  const tell = ({ work, changed }) => {
+    if (work) return;
+    waiting.abort();
+    if (!changed) return; // it failed, and the banner says why
+    const { read, moved, dropped } = changed;
+    const what = `${read} new or changed, ${moved} moved, ${dropped} gone.`;
+    tellDone(read + moved + dropped ? what : "There are no new photos.");
+  };
+  on("status", tell, waiting.signal);
   lookSoon();
 }

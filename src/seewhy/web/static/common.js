@@ -31,10 +31,10 @@ export const on = (name, listener, signal) =>
 export async function request(path, options = {}) {
   const response = await fetch(path, options).catch((error) => {
     if (options.signal?.aborted) throw error;
-    throw new Error("The library does not answer. Is “seewhy words serve” still running?");
+    throw new Error("seewhy does not answer. Is its “serve” command still running?");
   });
   if (response.ok) return response;
-  const refusal = await response.json().catch(() => ({ error: `The library failed (${response.status}).` }));
+  const refusal = await response.json().catch(() => ({ error: `seewhy failed (${response.status}).` }));
   throw Object.assign(new Error(refusal.error), refusal, { status: response.status });
 }
 

@@ -1,6 +1,6 @@
 // The grid of results. It holds the whole list, and has elements only for the rows near the window.
 
-import { $, button, dateName, describe, element, icon, on, pictureOf } from "./common.js";
+import { $, button, dateName, describe, element, icon, link, on, pictureOf, recall, remember } from "./common.js";
 import { layOut } from "./layout.js";
 import { selection, setSelected } from "./selection.js";
 import { verdictButtons } from "./verdicts.js";
@@ -15,6 +15,7 @@ let places = new Map(); // by id
 let look = {};
 let layout = layOut([], 0, 0);
 let width = 0;
+let isLit = false;
 let anchor = null; // the id from which a range is selected
 
 // `words` are those to explain, `word` the one to judge; `scored` shows scores, and `byMonth` headings.
@@ -29,6 +30,8 @@ export function showPhotos(found, how = {}) {
 }
 
 export const shownPhotos = () => photos;
+
+export const judgedWord = () => look.word;
 
 // Show other photos, or the same at another width, so that the first one in view stays where it is.
 export function keepingPlace(change) {
@@ -73,7 +76,30 @@ function draw() {
     if (made === next) next = next.nextElementSibling;
     else list.insertBefore(made, next);
   }
+  lightNext();
 }
+
+export function lightUp(isOn) {
+  isLit = isOn;
+  draw();
+}
+
+export const isLitUp = () => isLit;
+
+// A heat map takes most of a second, so they are asked for one at a time, of the photos in view.
+function lightNext() {
+  const word = isLit && look.words?.[0];
+  for (const layer of list.querySelectorAll(".lit")) if (layer.dataset.word !== word) layer.remove();
+  if (!word || [...list.querySelectorAll(".lit")].some((layer) => !layer.complete)) return;
+  const isDue = (made) => made.getBoundingClientRect().bottom > 0 && !made.querySelector(".lit");
+  const made = [...list.querySelectorAll(".tile")].find(isDue);
+  if (!made) return;
+  const src = link({ word }, `/photos/${made.dataset.id}/heat`);
+  const layer = { class: "lit", "data-word": word, src, alt: "", onload: lightNext, onerror: lightNext };
+  made.querySelector(".photo").append(element("img", layer));
+}
+
+const clockOf = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 function drawHeading({ section, top, start, stop }) {
   const made =
@@ -98,6 +124,7 @@ function drawTile(place) {
   for (const side of ["left", "top", "width", "height"]) made.style[side] = `${layout.boxes[place][side]}px`;
   const picture = made.querySelector("img");
   if (picture.getAttribute("src") !== pictureOf(photo)) picture.src = pictureOf(photo);
+  if ("time" in photo) made.dataset.time = clockOf(photo.time);
   picture.alt = made.title = photo.file;
   made.className = `tile ${photo.source}${selection.has(photo.id) ? " selected" : ""}`;
   made.querySelector(".check").setAttribute("aria-checked", selection.has(photo.id));
@@ -167,6 +194,9 @@ export function select(id, asRange) {
 
 export const focusedId = () => Number(document.activeElement?.closest("#grid > .tile")?.dataset.id) || null;
 
+// The photo that keys act on: the one that has the focus, or had it last on this screen.
+export const currentId = () => [focusedId(), recall(`focus ${history.state.key}`)].find((id) => places.has(id)) ?? null;
+
 export function focusPhoto(id, { scroll = true } = {}) {
   const box = layout.boxes[places.get(id)];
   if (!box) return;
@@ -180,7 +210,7 @@ export function focusPhoto(id, { scroll = true } = {}) {
 
 // Move the focus by some photos or rows, or to the first photo in view if none has it.
 export function move(across, down, isSelecting = false) {
-  const from = focusedId();
+  const from = currentId();
   const first = layout.boxes.findIndex(({ top }) => top >= scrollY - list.offsetTop);
   const to =
     photos[from === null ? first : down ? placeBelow(places.get(from), down) : places.get(from) + across];
@@ -209,6 +239,8 @@ function fitWidth() {
 new ResizeObserver(() => requestAnimationFrame(fitWidth)).observe(list);
 addEventListener("scroll", draw, { passive: true });
 addEventListener("resize", draw);
+list.addEventListener("focusin", () => focusedId() && remember(`focus ${history.state.key}`, focusedId()));
+on("tagged", () => focusPhoto(currentId(), { scroll: false }));
 on("selected", draw);
 on("closed", ({ id, hasMoved }) => {
   fitWidth();

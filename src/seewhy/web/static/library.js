@@ -1,9 +1,10 @@
 // What the page knows of its library, kept up to date while indexing, teaching or another program changes it.
 
-import { $, announce, ask, count, element } from "./common.js";
+import { $, announce, ask, count, element, send } from "./common.js";
 
 const BUSY_MILLISECONDS = 700;
 const IDLE_MILLISECONDS = 2500;
+const PICTURE_TRIES = 3;
 export const library = { name: "", words: [], learned: [], topics: [], work: null };
 let revision = null;
 let wake = () => {};
@@ -27,10 +28,13 @@ export async function follow() {
 // Announces "changed" with `photos` true if the photos or the model may have, and false for verdicts alone.
 async function look() {
   const status = await ask("/api/status");
-  const photos = status.photos !== revision?.photos || Boolean(library.work) !== Boolean(status.work);
+  const photos = status.photos !== revision?.photos;
+  const hasEnded = library.work && !status.work;
   library.work = status.work;
   showWork(status);
-  if (photos || (status.verdicts !== revision.verdicts && !status.teaching)) {
+  showPicturesAgain();
+  announce("status", status);
+  if (photos || hasEnded || (status.verdicts !== revision.verdicts && !status.teaching)) {
     const latest = await ask("/api/library");
     if (library.path && library.path !== latest.path) location.reload(); // its ids mean other photos
     Object.assign(library, latest);
@@ -41,18 +45,30 @@ async function look() {
   return Boolean(status.work) || status.teaching;
 }
 
+// Pictures that failed while the server was away are asked for again, a few times each.
+function showPicturesAgain() {
+  for (const picture of document.querySelectorAll("img[src]")) {
+    const tries = Number(picture.dataset.tries ?? 0);
+    if (!picture.complete || picture.naturalWidth || tries >= PICTURE_TRIES) continue;
+    picture.dataset.tries = tries + 1;
+    picture.src = picture.getAttribute("src");
+  }
+}
+
 function showLibrary() {
   for (const place of document.querySelectorAll(".library-path")) place.textContent = library.path;
   $(".photo-folder").textContent = library.folder;
   $("#words").replaceChildren(...library.words.map((word) => element("option", { value: word })));
 }
 
-function showWork({ work, failure, skipped }) {
+function showWork({ work, failure, skipped, missing }) {
   const amount = work?.total
     ? `: ${work.done.toLocaleString("en")} of ${work.total.toLocaleString("en")}`
     : "…";
+  const left = work?.seconds > 60 ? `, about ${count(Math.round(work.seconds / 60), "minute")} left` : "";
+  $("#prune").hidden = !missing;
   const lost = skipped ? `${count(skipped, "file")} could not be read; the terminal names them.` : "";
-  showBanner(failure ?? (work ? work.what + amount : lost), Boolean(failure));
+  showBanner(failure ?? (work ? work.what + amount + left : lost), Boolean(failure));
   const bar = $("#work progress");
   bar.hidden = !work;
   if (work?.total) bar.value = work.done / work.total;
@@ -70,3 +86,5 @@ function showBanner(text, hasFailed) {
   $("#work").classList.toggle("failed", hasFailed);
   $("#work p").textContent = text;
 }
+
+$("#prune").onclick = () => send("POST", "/api/index", { prune: true }).then(lookSoon);

@@ -10,6 +10,7 @@ import { follow, library } from "./library.js";
 import { head, hide, offer, say } from "./notices.js";
 import { offerNearest, searchByPicture, showResults } from "./results.js";
 import { showReview } from "./review.js";
+import { leaveTagging } from "./selection.js";
 import { showCopies, showCorrections, showGroups } from "./tidying.js";
 import { undo } from "./verdicts.js";
 import { closeViewer, isViewing, openViewer, viewerKeys } from "./viewer.js";
@@ -110,7 +111,8 @@ document.addEventListener("keydown", (event) => {
   const { key = "", target } = event;
   if (event.altKey || event.isComposing || $("dialog[open]")) return;
   if (target.matches("input, select") && !(target === $("#query") && key === "ArrowDown")) {
-    if (key === "Escape" && target !== $("#query")) isViewing() ? $("#viewer").focus() : target.blur();
+    if (key === "Escape" && target === $("#many-tags")) leaveTagging();
+    else if (key === "Escape" && target !== $("#query")) isViewing() ? $("#viewer").focus() : target.blur();
     return;
   }
   const name = (event.ctrlKey || event.metaKey ? "Ctrl " : "") + (key.length === 1 ? key.toLowerCase() : key);
@@ -129,8 +131,9 @@ $("#search").onsubmit = (event) => {
   const kept = Object.entries(address()).filter(([key]) =>
     ["like", "crop", "picture", "folder", "date"].includes(key),
   );
+  const { browse } = address();
   $("#query").blur();
-  go(link({ ...Object.fromEntries(kept), q: $("#query").value.trim() }));
+  go(link({ ...(browse && { folder: browse }), ...Object.fromEntries(kept), q: $("#query").value.trim() }));
 };
 $("#show-keys").onclick = everywhere["?"];
 $("#by-picture").onclick = () => $("#upload").click();

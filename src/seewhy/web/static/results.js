@@ -1,11 +1,12 @@
 // The screen of photos: all of them by date, or those of a search, a topic, a folder or a month.
 
 import { address, go, searchLike } from "./address.js";
-import { $, ask, count, dateName, element, link, pictureOf, quoted } from "./common.js";
+import { $, ask, button, count, dateName, element, link, pictureOf, quoted } from "./common.js";
 import * as grid from "./grid.js";
 import { library } from "./library.js";
 import { head, hide, offer, say } from "./notices.js";
-import { selectNone, selection, suggestWord } from "./selection.js";
+import { selectNone, selection, startTagging, suggestWord } from "./selection.js";
+import { judge } from "./verdicts.js";
 import { isViewing } from "./viewer.js";
 
 const MOST = 50_000; // photos on one screen; a browser cannot scroll many more
@@ -34,7 +35,7 @@ export async function showResults(state, signal) {
       byMonth: !isSearch,
     });
     showSummary(state, found, isSearch);
-    head($("#title").textContent, ...(word ? [teachLink(word)] : []));
+    head($("#title").textContent, ...(word ? [lightButton(), teachLink(word)] : []));
   }
 
   // What a result shares with the example is why it matched.
@@ -52,9 +53,8 @@ export async function showResults(state, signal) {
     keys,
     reopen: grid.open,
     arrive: () =>
-      isSearch &&
       document.activeElement !== $("#query") &&
-      grid.focusPhoto(first.photos[0]?.id, { scroll: false }),
+      grid.focusPhoto(grid.currentId() ?? (isSearch && first.photos[0]?.id), { scroll: false }),
     async refresh(photosChanged) {
       if (!photosChanged && !latest.words.length) return;
       const found = await fetchAll();
@@ -148,11 +148,21 @@ export async function searchByPicture(file) {
   go("/?picture", await (await canvas.convertToBlob({ type: "image/png" })).arrayBuffer());
 }
 
-function judgeAndMove(verdict, forMany) {
+// A key says what is so, however often it is pressed. Only the buttons take a verdict back.
+function judgeAndMove(fits, forMany) {
   if (selection.size) return $(forMany).click();
-  const found = document.activeElement.closest("#grid > .tile")?.querySelector(verdict);
-  found?.click();
-  if (found) grid.move(1, 0);
+  if (!grid.currentId() || !grid.judgedWord()) return;
+  judge([grid.currentId()], grid.judgedWord(), fits);
+  grid.move(1, 0);
+}
+
+function lightButton() {
+  const onclick = () => {
+    grid.lightUp(!grid.isLitUp());
+    made.ariaPressed = grid.isLitUp();
+  };
+  const made = button({ id: "light", "aria-pressed": grid.isLitUp(), onclick }, "Light up");
+  return made;
 }
 
 const keys = {
@@ -163,12 +173,9 @@ const keys = {
   " ": ({ target, shiftKey }) => target.matches("#grid .photo") && grid.select(grid.focusedId(), shiftKey),
   "Ctrl a": () => $("#select-all").click(),
   Escape: selectNone,
-  y: () => judgeAndMove(".right", "#confirm-many"),
-  n: () => judgeAndMove(".wrong", "#reject-many"),
-  m: () => grid.focusedId() && searchLike(grid.focusedId()),
-  t: () => {
-    if (!selection.size && grid.focusedId()) grid.select(grid.focusedId(), false);
-    $("#many-tags").focus();
-    $("#many-tags").select();
-  },
+  y: () => judgeAndMove(true, "#confirm-many"),
+  n: () => judgeAndMove(false, "#reject-many"),
+  m: () => grid.currentId() && searchLike(grid.currentId()),
+  t: () => startTagging(grid.currentId()),
+  h: () => $("#light")?.click(),
 };

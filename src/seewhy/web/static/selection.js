@@ -7,6 +7,7 @@ const bar = $("#selected");
 const box = $("#many-tags");
 export const selection = new Set(); // of ids
 let searched = "";
+let isPassing = false; // the selection is only there for a tag that is being typed
 
 // The word that the bar starts with.
 export function suggestWord(word = "") {
@@ -26,6 +27,19 @@ export function setSelected(ids, isSelected) {
 
 export const selectNone = () => setSelected([...selection], false);
 
+// Type a tag for the selected photos, or else for the photo `id`.
+export function startTagging(id) {
+  isPassing = !selection.size;
+  if (isPassing && id) setSelected([id], true);
+  box.focus();
+  box.select();
+}
+
+export function leaveTagging() {
+  if (isPassing) selectNone();
+  announce("tagged");
+}
+
 function showVerb() {
   $("#confirm-many").lastChild.textContent = searched && box.value === searched ? "Confirm" : "Tag";
 }
@@ -33,10 +47,14 @@ function showVerb() {
 box.oninput = showVerb;
 bar.onsubmit = async (event) => {
   event.preventDefault();
-  if (bar.ariaBusy) return;
-  const ids = [...selection];
-  bar.ariaBusy = "true";
-  await judge(ids, box.value, event.submitter !== $("#reject-many")).finally(() => (bar.ariaBusy = null));
-  setSelected(ids, false); // after a failure they stay selected, to try again
+  const [ids, text] = [[...selection], box.value];
+  selectNone();
+  announce("tagged"); // at once, so that the next key goes to the photos
+  if (!ids.length) return;
+  await judge(ids, text, event.submitter !== $("#reject-many")).catch((error) => {
+    setSelected(ids, true); // to try again
+    box.value = text;
+    throw error;
+  });
 };
 $("#select-none").onclick = selectNone;

@@ -12,10 +12,9 @@ import {
   on,
   pictureOf,
   quoted,
-  request,
-  send,
 } from "./common.js";
-import { head, say, tellDone } from "./notices.js";
+import { showExport } from "./exporting.js";
+import { head, say } from "./notices.js";
 import { judge } from "./verdicts.js";
 import { openViewer } from "./viewer.js";
 
@@ -122,7 +121,7 @@ export async function showCopies(_, signal) {
   showSets(groups, copySet, "No photo has a copy, and none is part of a burst.");
 }
 
-function copySet({ kind, photos }) {
+function copySet({ kind, photos, reasons }) {
   const [best] = photos;
   const heading = [
     element("h2", {}, kind === "copies" ? `${photos.length} copies` : `A burst of ${photos.length}`),
@@ -133,7 +132,9 @@ function copySet({ kind, photos }) {
       "p",
       { class: "caption" },
       element("strong", {}, photo.file),
-      [photo.width && `${photo.width} × ${photo.height}`, fileSize(photo.bytes)].filter(Boolean).join(" · "),
+      [photo.width && `${photo.width} × ${photo.height}`, fileSize(photo.bytes), reasons[photos.indexOf(photo)]]
+        .filter(Boolean)
+        .join(" · "),
     ),
   ];
   return photoSet(heading, photos, caption);
@@ -146,7 +147,7 @@ export async function showCorrections(_, signal) {
     say(`${count(total, "verdict")} on ${count(words.length, "word")}, the latest first.`);
     showSets(words, correctionSet, "The words that you confirm, reject or add are listed here.");
   };
-  head("Corrections", button({ class: "primary", onclick: () => $("#export").showModal() }, "Export…"));
+  head("Corrections", button({ class: "primary", onclick: showExport }, "Export…"));
   on("judged", load, signal);
   await load();
 }
@@ -177,20 +178,3 @@ function correctionSet({ word, photos }) {
   ];
   return photoSet(heading, photos, adorn, [word]);
 }
-
-$("#export-xmp").onclick = async () => {
-  tellDone("Writing sidecars…");
-  const { photos, skipped } = await send("POST", "/api/export", {
-    predictions: $("#export-predictions").checked,
-  });
-  const done = `Wrote the sidecars of ${count(photos, "photo")}.`;
-  if (skipped.length)
-    throw new Error(`${done} ${count(skipped.length, "other")} failed, such as ${skipped[0]}`);
-  tellDone(photos ? done : "The sidecars already say all this.");
-};
-$("#export-csv").onclick = async () => {
-  const response = await request(
-    link($("#export-predictions").checked ? { predictions: "" } : {}, "/api/export"),
-  );
-  element("a", { href: URL.createObjectURL(await response.blob()), download: "keywords.csv" }).click();
-};

@@ -22,13 +22,14 @@ function inTurn(task) {
 }
 
 // `text` is a word, or several as a user types them. `fits` is true, false, or null to take a verdict back.
-export const judge = (photos, text, fits) =>
+// With the `stamp` of what was seen, the verdict is refused if the photo has changed since.
+export const judge = (photos, text, fits, stamp) =>
   inTurn(async () => {
-    const { before, verdicts } = await send("POST", "/api/verdicts", { photos, word: text, fits });
+    const { before, verdicts } = await send("POST", "/api/verdicts", { photos, word: text, fits, stamp });
     const words = [...new Set(verdicts.map(({ word }) => `“${word}”`))].join(", ");
     const verb = fits === null ? "Took back" : fits ? "Confirmed" : "Rejected";
     const step = { text: `${verb} ${words} on ${count(photos.length, "photo")}`, before };
-    setSteps([...(steps ?? []), step]);
+    if (before.some(([, , was]) => was !== fits)) setSteps([...(steps ?? []), step]);
     tellDone(step.text, "Undo", undo);
     tell(verdicts, false);
   });
@@ -56,7 +57,7 @@ function setSteps(all) {
 }
 
 // The right and wrong buttons of a word. One that is pressed takes its verdict back, but not by a double click.
-export function verdictButtons(id, word, source) {
+export function verdictButtons(id, word, source, stamp) {
   const press = async (event, name, fits) => {
     const what = `${id} ${word} ${name}`;
     const isRecent = lastPress.isSaving || event.timeStamp - lastPress.time < DOUBLE_MILLISECONDS;
@@ -64,7 +65,7 @@ export function verdictButtons(id, word, source) {
     const pressed = (lastPress = { what, time: event.timeStamp, isSaving: true });
     const { classList } = event.currentTarget;
     classList.add("waiting");
-    await judge([id], word, fits).finally(() => {
+    await judge([id], word, fits, stamp).finally(() => {
       pressed.isSaving = false;
       classList.remove("waiting");
     });

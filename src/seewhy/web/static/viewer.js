@@ -41,6 +41,7 @@ export function closeViewer() {
   const { id } = shown.photo;
   shown = null;
   viewer.hidden = true;
+  frame.querySelector("video")?.remove();
   $("#app").inert = false;
   series.opener?.focus({ preventScroll: true });
   announce("closed", { id, hasMoved: id !== series.first });
@@ -48,6 +49,7 @@ export function closeViewer() {
 
 function show(photo) {
   const own = (shown = { photo, word: series.asked[0] });
+  own.seen = new Promise((resolve) => (own.markSeen = resolve));
   const place = series.photos.indexOf(photo);
   goToPhoto(photo.id);
   $("#previous").hidden = place <= 0;
@@ -57,8 +59,16 @@ function show(photo) {
   choosePart(false);
   frame.style.setProperty("--shape", photo.shape);
   frame.replaceChildren(layer(own, "small"), layer(own, "large"), outline);
+  if ("time" in photo) frame.append(player(photo));
   drawAll();
-  loadDetails(own);
+  own.loaded = loadDetails(own);
+}
+
+// It plays from the moment that was found. Where the browser cannot play it, that frame stays.
+function player({ id, time }) {
+  const onerror = ({ target }) => target.remove();
+  const onpointerdown = (event) => event.stopPropagation();
+  return element("video", { src: `/photos/${id}/video#t=${time}`, controls: "", autoplay: "", onerror, onpointerdown });
 }
 
 // The small picture is there at once, and the large one covers it.
@@ -68,6 +78,7 @@ function layer(own, size) {
     frame.style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
     if (own.isVisible) return;
     own.isVisible = true;
+    own.markSeen();
     drawAll();
   };
   const onerror = ({ target }) => {
@@ -91,6 +102,8 @@ async function loadDetails(own) {
   try {
     const details = await ask(`/api/photos/${own.photo.id}`);
     if (turn !== own.turn || JSON.stringify(details) === JSON.stringify(own.details)) return;
+    if (own === shown && own.photo.stamp !== details.stamp && (own.photo.stamp || "time" in details))
+      return show(Object.assign(own.photo, { stamp: details.stamp, shape: details.shape, ...("time" in details && { time: details.time }) }));
     // Of the words of "a OR b", explain the one that this photo has.
     if (!own.details)
       own.word = details.tags.find(({ word }) => series.asked.includes(word))?.word ?? own.word;
@@ -141,15 +154,14 @@ function tagRow({ word, source, probability }) {
     { class: word === shown.word ? `${source} chosen` : source },
     button({ class: "word", "aria-label": `Show where ${word} is`, onclick: choose }, word),
     element("span", {}, describe(source, probability)),
-    ...verdictButtons(shown.photo.id, word, source),
+    ...verdictButtons(shown.photo.id, word, source, shown.details.stamp),
   );
 }
 
 function drawHeat() {
   const { photo, word, fault } = shown;
-  const isKnown = library.open || library.learned.includes(word);
-  const isWanted = heatIsOn && word && isKnown && canJudge() && !fault;
-  const source = isWanted ? link({ word }, `/photos/${photo.id}/heat`) : null;
+  const isWanted = heatIsOn && word && canJudge() && !fault;
+  const source = isWanted ? link({ word, stamp: shown.details.stamp }, `/photos/${photo.id}/heat`) : null;
   const hint = (text) => ($("#hint").textContent = text);
   if (source !== ($("#heat")?.getAttribute("src") ?? null)) {
     $("#heat")?.remove();
@@ -160,7 +172,6 @@ function drawHeat() {
   $("#hint").classList.toggle("failed", Boolean(fault));
   if (fault || !canJudge()) hint(fault ?? "Loading…");
   else if (source) hint(`Bright: where the model sees “${word}”.`);
-  else if (word && heatIsOn) hint(`“${word}” is not one of the model's own words, so it has no heat map.`);
   else hint(shown.details.tags.length ? "Choose a tag to see where it is." : "This photo has no tags yet.");
 }
 
@@ -246,12 +257,19 @@ frame.onlostpointercapture = () => {
   outline.hidden = true;
 };
 
+// A verdict that comes before the picture or its tags waits for them.
+async function judgeShown(fits, text) {
+  const own = shown;
+  await Promise.all([own.seen, own.loaded]);
+  if (own.details && (text ?? own.word)) await judge([own.photo.id], text ?? own.word, fits, own.details.stamp);
+}
+
 export const viewerKeys = {
   ArrowLeft: () => step(-1),
   ArrowRight: () => step(1),
   Escape: ({ repeat }) => repeat || leavePhoto(),
-  y: () => $("#tags .chosen .right")?.click(),
-  n: () => $("#tags .chosen .wrong")?.click(),
+  y: () => judgeShown(true),
+  n: () => judgeShown(false),
   m: () => searchLike(shown.photo.id),
   t: () => $("#new-tag").focus(),
   f: () => setZoom(!isZoomed()),
@@ -273,11 +291,10 @@ $("#close").onclick = ({ detail }) => detail > 1 || leavePhoto();
 $("#window").onclick = ({ target, detail }) => target.id === "window" && detail === 1 && leavePhoto();
 $("#add").onsubmit = async (event) => {
   event.preventDefault();
-  if (!canJudge()) return;
   const [own, text] = [shown, $("#new-tag").value];
   event.target.reset();
   viewer.focus();
-  await judge([own.photo.id], text, true).catch((error) => {
+  await judgeShown(true, text).catch((error) => {
     if (own === shown) $("#new-tag").value ||= text; // to try again
     throw error;
   });

@@ -1,0 +1,34 @@
+"""`seewhy people export`."""
+
+import re
+from pathlib import Path
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.people.options import min_height
+from seewhy.people.detector import PeopleDetector
+
+
+def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", text.strip().lower())):
+        raise click.BadParameter(f"{text!r} is not a size such as 640 or 640x384")
+    return int(sides[1]), int(sides[2] or sides[1])
+
+
+@click.command("export")
+@click.option("-m", "--model", metavar="fast|accurate|FILE", default="fast", help="The detector.")
+@click.option(
+    "-o", "--output", type=options.PATH, required=True, metavar="FILE.onnx", help="The file to write."
+)
+@click.option(
+    "--size", metavar="WxH", default="640x640", callback=_size, help="The input's width and height."
+)
+@min_height
+def command(model: str, output: Path, size: tuple[int, int], min_height: float) -> None:
+    """Write a model as one ONNX file that other programs can run.
+
+    It takes 1×3×H×W float RGB from 0 to 1, letterboxed. It gives 1×300×6: x1, y1, x2, y2, score and class,
+    without duplicates. The boxes and --min-height are in the input's pixels.
+    """
+    PeopleDetector.load(model).export(output, size, min_height)

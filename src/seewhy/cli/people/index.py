@@ -1,0 +1,34 @@
+"""`seewhy people index`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seewhy.cli import options
+from seewhy.cli.people import options as people
+from seewhy.cli.words.options import weights
+from seewhy.logbook.logbook import Logbook
+
+
+@click.command("index")
+@click.argument("sources", metavar="[NAME=]SOURCE...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="LOGBOOK",
+    required=True,
+    help="The logbook to make or update.",
+)
+@people.keeping_a_logbook
+@weights
+@options.scheduler
+@options.threads
+def command(sources: tuple[str, ...], output: Path, **settings: Any) -> None:
+    """Make or update a logbook of the visits in videos and recorders' folders.
+
+    NAME is the camera's. Without one, the folders and files name it. Only what is new is read, so it is safe
+    to run again at any time.
+    """
+    Logbook.index(sources, output, **settings).close()
