@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs
+.PHONY: demo test quick docs
 
 # Both jobs on samples, or on your own with PHOTOS=folder and VIDEO=file.
 demo: .venv/demo-installed
@@ -13,6 +13,10 @@ test: .venv/test-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that take no more than a few seconds each.
+quick: .venv/test-installed
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 # Rewrites docs/commands.md from the commands' help.
 docs: .venv/demo-installed

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from seewhy.people.boxes import Detections, FrameResult, xywh_to_xyxy
-from seewhy.people.datasets.results import format_results
+from seewhy.boxes.datasets.results import format_results
+from seewhy.boxes.detections import Detections, FrameResult
+from seewhy.boxes.geometry import xywh_to_xyxy
 
 PEOPLE, DETECTIONS = 3, 10  # in each picture
 

@@ -17,7 +17,7 @@ from seewhy.runtime.cache import content_hash
 from seewhy.words.collection.reading import read_collection
 from seewhy.words.encoders.dinov2 import Dinov2
 from seewhy.words.library.duplicates import Entry, find_duplicates
-from seewhy.words.tagging.features import unit
+from seewhy.words.vectors import unit
 
 
 def stamped(picture):
@@ -53,10 +53,10 @@ def quality(data, folder):
     looks = unit(np.stack([np.split(Dinov2()(path).vector, 2)[0] for path in paths]))
     groups = find_duplicates(folder, [Entry(str(path), content_hash(path), 0) for path in paths], looks)
 
-    found = Counter(made.get(frozenset(files)) for files, kind in groups if kind == "copies")
+    found = Counter(made.get(frozenset(files)) for files, kind, _ in groups if kind == "copies")
     for edit in EDITS:
         print(f"{edit}: {found[edit]} of {len(made) // len(EDITS)}")
-    in_bursts = Counter(file in shots for files, kind in groups if kind == "burst" for file in files)
+    in_bursts = Counter(file in shots for files, kind, _ in groups if kind == "burst" for file in files)
     print(f"other groups of copies: {found[None]}")
     print(f"in bursts: {in_bursts[True]} of {len(shots)} frames, and {in_bursts[False]} other photos")
 

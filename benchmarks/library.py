@@ -36,10 +36,11 @@ def generate(path, count):
             fits = rng.random((len(ids), len(WORDS)), np.float32) < 1 / (4 + np.arange(len(WORDS)))
             probabilities = rng.random(fits.shape, np.float32) * np.where(fits, 0.999, 0.02)
             rows = [(id_, f"{id_ // 1000}/{id_}.jpg".encode(), f"{id_:064x}") for id_ in ids.tolist()]
-            sql.executemany("INSERT INTO photos VALUES (?, ?, 0, 0, ?)", rows)
+            sql.executemany("INSERT INTO photos VALUES (?, ?, 0, 0, ?, NULL, NULL)", rows)
             own = np.argwhere(fits & (ids % 10 == 0)[:, None])
             sql.executemany("INSERT INTO tags VALUES (?, ?)", [(WORDS[j], int(ids[i])) for i, j in own])
             blocks.write(sql, 1, ids, vectors, WORDS, probabilities)
+            blocks.write_more(sql, "looks", 1, ids, np.tile(vectors, 3))
 
 
 def median_ms(action):
@@ -66,10 +67,11 @@ def served(path, count):
         [*SEEWHY, "serve", path, "--port", "0"], stdout=subprocess.PIPE, text=True
     ) as server:
         try:
-            connection = http.client.HTTPConnection(urlsplit(server.stdout.readline()).netloc)
+            address = urlsplit(server.stdout.readline())
+            connection = http.client.HTTPConnection(address.netloc)
 
             def ask(parameters):
-                connection.request("GET", f"/api/search?{urlencode(parameters)}")
+                connection.request("GET", f"/api/search?{address.query}&{urlencode(parameters)}")
                 assert len(json.load(connection.getresponse())["photos"]) == 60
 
             for name, query in queries.items():
@@ -116,7 +118,8 @@ def cold(libraries):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=1_000_000)
-    count = parser.parse_args().photos
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each timing")
+    count, ROUNDS = (arguments := parser.parse_args()).photos, arguments.rounds
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small"), Path(folder, "large")
         generate(small, 5000)

@@ -8,8 +8,8 @@ from tagging import mosaic_hits
 
 from seewhy import PhotoTagger
 from seewhy.words.collection.reading import read_collection
-from seewhy.words.dictionary.encoding import encode
 from seewhy.words.evaluation import score_tags
+from seewhy.words.open.vocabulary import Keys, probability
 from seewhy.words.text.vocabulary import Vocabulary
 
 LEAST_PHOTOS = 1000  # untagged ones make up this number, as in a library that learns its own model
@@ -18,10 +18,10 @@ ABSENT = "washing machine, a dentist at work, birthday cake, laptop, a cat playi
 
 def probabilities(model, photos, words):
     """What a search gives for each word: the model's own where it has the word, and else the stock answer."""
-    reading = model.read_encoded(encode(model.dictionary, [photo.path for photo in photos]))
+    reading = model.read_encoded(model.encode([photo.path for photo in photos]))
     known = dict(zip(model.words, reading.probabilities.T, strict=True))
     words = [model.meant(word) for word in words]
-    stock = model.open.probabilities(model.open.queries(words) @ reading.meaning.T)
+    stock = probability(model.open.prior(Keys(reading.meaning, reading.parts), words)).T
     return np.stack([known.get(word, row) for word, row in zip(words, stock, strict=True)], axis=1)
 
 

@@ -17,17 +17,18 @@ import cv2
 import numpy as np
 
 from seewhy import PeopleDetector
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.evaluation.comparison import ScoringRules, compare
+from seewhy.boxes.evaluation.intervals import interval, resampled_scores
+from seewhy.boxes.evaluation.scoring import Evaluation, evaluate
+from seewhy.boxes.geometry import heights, iou, xywh_to_xyxy
 from seewhy.media.finding import find_photos
 from seewhy.media.images import load_image
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames
-from seewhy.people.boxes import Detections, heights, iou, xywh_to_xyxy
-from seewhy.people.datasets.labels import read_dataset
-from seewhy.people.evaluation.comparison import ScoringRules, compare
-from seewhy.people.evaluation.intervals import interval, resampled_scores
-from seewhy.people.evaluation.scoring import Evaluation, evaluate
 from seewhy.people.network.model import SHIPPED, model_path
-from seewhy.runtime.inference import open_session
+from seewhy.runtime.inference import Session
 from seewhy.runtime.threads import limit_threads
 
 Detect = Callable[[np.ndarray], object]
@@ -52,7 +53,7 @@ def hog(**settings: object) -> Callable[[np.ndarray], Detections]:
 
 def yolox(graph: Path) -> Detect:
     """Resizing, padding and the graph. Decoding its boxes is left out, in its favour."""
-    session = open_session(graph)
+    session = Session(lambda: graph)
 
     def detect(pixels: np.ndarray) -> object:
         scale, square = 416 / max(pixels.shape), np.full((416, 416, 3), 114, np.uint8)

@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.evaluation.scoring import evaluate
+from seewhy.boxes.geometry import heights
 from seewhy.media.finding import find_photos
 from seewhy.media.images import open_image
-from seewhy.people.boxes import Detections, heights
-from seewhy.people.datasets.dataset import Annotated
-from seewhy.people.datasets.labels import read_dataset
-from seewhy.people.evaluation.scoring import evaluate
+from seewhy.people.finders.finder import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
@@ -123,7 +125,7 @@ def detections(
             shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
         if layers and not layers.shape.refines:
             return Judged(boxes, shares)
-        return Judged(boxes, shares).without_duplicates()
+        return Judged(boxes, shares).without_duplicates(MIN_HEIGHT)
 
     raw = {name: [judged(each) for each in seen] for name, seen in sets.items()}
     slopes, offsets = fit_calibration([each.truth for each in sets["held out"]], raw["held out"]).T

@@ -15,11 +15,12 @@ from PIL import Image
 from scipy import ndimage
 
 from seewhy import PeopleDetector
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.images import open_image
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
-from seewhy.people.boxes import Detections, covered, heights, iou
-from seewhy.people.datasets.labels import read_dataset
 from seewhy.people.network.model import PeopleModel
 
 HALF, LAST_VISITOR = 697, slice(1250, 1330, 4)  # frames of visits

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.geometry import iou
 from seewhy.media.images import open_image
-from seewhy.people.boxes import iou
-from seewhy.people.datasets.labels import read_dataset
 from seewhy.people.explanation import BoxExplanation, explain, spread
 from seewhy.people.network.model import SHIPPED, PeopleModel
 from seewhy.people.network.running import Network

@@ -18,10 +18,9 @@ from seewhy.words.dictionary.rates import Rates
 from seewhy.words.evaluation import score_codes, score_tags, search_by_example
 from seewhy.words.model import WordsModel
 from seewhy.words.tagging import features
-from seewhy.words.tagging.features import unit
-from seewhy.words.tagging.prototypes import guess_words
 from seewhy.words.tagging.where import Places
 from seewhy.words.text.vocabulary import Vocabulary
+from seewhy.words.vectors import unit
 
 TILE = (224, 154)
 
@@ -61,7 +60,7 @@ def main(root, descriptor, kept, mosaic_rounds):
     rng = np.random.default_rng(0)
     train, test = (read_collection(root / half).photos for half in ("train", "test"))
     words = [[word for word in photo.words if rng.random() < kept] for photo in train]
-    learned = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor), guess=guess_words)
+    learned = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor), guesses=True)
     asked, model = encode(learned.dictionary, [photo.path for photo in test]), WordsModel.fit(learned)
     truth = learned.dictionary.vocabulary.matrix(photo.words for photo in test).toarray() > 0
 
@@ -81,23 +80,20 @@ def main(root, descriptor, kept, mosaic_rounds):
         codes = score_codes(learned.codes, labels[0], asked.codes, labels[1])
         print(f"\nThe codes: accuracy {100 * codes['accuracy']:.1f}, mAP {100 * codes['map']:.1f}")
 
-    shown = results["seewhy"][0] * ~model.tagger.withheld
+    shown = results["seewhy"][0] * ~model.withheld
     print("\n| probability | tags | right, % | of all true tags, % |\n|---|---|---|---|")
-    for low, high in [(0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (model.tagger.threshold, 1)]:
+    for low, high in [(0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (model.threshold, 1)]:
         hits = truth[(shown >= low) & (shown < high)]
         shares = 100 * hits.sum() / np.array([max(len(hits), 1), truth.sum()])
         print(f"| {low} to {high} | {len(hits)} | {shares[0]:.1f} | {shares[1]:.1f} |")
-    print(f"\n{model.tagger.withheld.sum()} of {truth.shape[1]} withheld; {truth.any(axis=0).sum()} scored")
+    print(f"\n{model.withheld.sum()} of {truth.shape[1]} withheld; {truth.any(axis=0).sum()} scored")
     tagged = np.flatnonzero(learned.word_matrix.sum(axis=1))
     rows = learned.gaussian_counts[tagged], learned.figure_counts[tagged], learned.word_matrix[tagged]
     coarse = Places(Rates.fit(learned.dictionary, *rows).of_visual_words[learned.dictionary.visual_words])
     players = {"seewhy": model, "the visual words' rates alone": replace(model, places=coarse)}
     if mosaic_rounds:
         kmeans = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor, method="kmeans"))
-        rows = kmeans.gaussian_counts[tagged], kmeans.figure_counts[tagged], kmeans.word_matrix[tagged]
-        players["k-means' words"] = replace(
-            model, dictionary=kmeans.dictionary, places=Places.fit(kmeans.dictionary, *rows)
-        )
+        players["k-means' words"] = WordsModel.fit(kmeans)
         if labels[1][0]:
             codes = score_codes(
                 kmeans.codes,

@@ -22,9 +22,10 @@ from trackers.eval.hota import compute_hota_metrics
 from trackers.eval.identity import compute_identity_metrics
 
 from seewhy import PeopleDetector
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.geometry import iou, xywh_to_xyxy
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
-from seewhy.people.boxes import Detections, iou, xywh_to_xyxy
 
 TABLE = "0.44,0.7 0.72,0.7 0.72,1 0.44,1"
 STAYS = [(6, 19), (22, 44), (50, 69), (74, 86), (92, 119), (123, 135)]  # in `visits`, model-labelled

@@ -2,22 +2,25 @@
 
 import argparse
 import csv
-import html
 import json
 import shlex
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote
+from typing import NamedTuple
 
+from jinja2 import Environment, FileSystemLoader
 from PIL import Image, ImageOps
 
 OUTPUT = Path("demo-output")
+LOGBOOK, LIBRARY = OUTPUT / "site.logbook", OUTPUT / "photos.library"
+LINE = "middle=0.5,1 0.5,0"
 
 # OpenCV's sample of a street, from Debian's opencv-doc. The README gives its terms.
 STREET = "./usr/share/doc/opencv-doc/examples/data/vtest.avi"
@@ -87,11 +90,22 @@ def write_pieces(folder: Path, mosaic_file: Path) -> Path:
     return write_tagged(folder, pieces)
 
 
+class Result(NamedTuple):
+    path: Path
+    title: str
+    meaning: str
+    command: str
+
+
+def typed(*arguments: object) -> str:
+    return shlex.join(["seewhy", *map(str, arguments)])
+
+
 def seewhy(*arguments: object) -> str:
     """Show a command, run it, and return its output. Skipped files, which it names, do not stop the demo."""
-    words = list(map(str, arguments))
-    print(f"\n$ seewhy {shlex.join(words)}", flush=True)
-    done = subprocess.run([sys.executable, "-m", "seewhy", *words], stdout=subprocess.PIPE, encoding="utf-8")
+    print(f"\n$ {typed(*arguments)}", flush=True)
+    command = [sys.executable, "-m", "seewhy", *map(str, arguments)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
     if done.returncode not in (0, 1):
         sys.exit(done.returncode)
     return done.stdout
@@ -113,61 +127,88 @@ def sample_video() -> Path | None:
     return video if video.exists() else None
 
 
-def people_in_video(video: Path) -> dict[Path, str]:
+def people_in_video(video: Path) -> Iterator[Result]:
     report, drawn, why = OUTPUT / "people.html", OUTPUT / "tracked", OUTPUT / "why.html"
-    frames = lines(
-        seewhy("people", "track", video, "--line", "middle=0.5,1 0.5,0", "--report", report, "--draw", drawn)
+    track = "people", "track", video, "--line", LINE, "--report", report, "--draw", drawn
+    busiest = max(lines(seewhy(*track)), key=lambda each: sum(each["scores"]))
+    copy = max(drawn.iterdir(), key=lambda path: path.stat().st_mtime)
+    meaning = "Each person keeps one number and leaves a trail. The totals are those who crossed the line."
+    yield Result(copy, "People, followed and counted", meaning, typed(*track))
+    yield Result(
+        report, "The report", "How many people came, when they crossed, and where they went.", typed(*track)
     )
-    busiest = max(frames, key=lambda each: sum(each["scores"]))
-    seewhy("people", "explain", video, "--frame", busiest["frame"], "-o", why)
-    return {
-        report: "how many people came, where they went, and who crossed the middle",
-        max(
-            drawn.iterdir(), key=lambda path: path.stat().st_mtime
-        ): "the video, with an id and a trail for each person",
-        why: f"why each box in frame {busiest['frame']} scored as it did",
-    }
+    seewhy(*(explain := ("people", "explain", video, "--frame", busiest["frame"], "-o", why)))
+    yield Result(
+        why,
+        "Why each box is a person",
+        "What spoke for and against each box in the busiest frame.",
+        typed(*explain),
+    )
 
 
-def people_in_photos(photos: Path) -> dict[Path, str]:
-    found = lines(seewhy("people", "detect", photos, "--draw", OUTPUT / "photos"))
-    print(f"people found: {sum(len(each['boxes']) for each in found)}, in {len(found)} pictures")
-    results = {OUTPUT / "photos": "the photos, with a box round each person"}
+def logbook(video: Path) -> Iterator[Result]:
+    LOGBOOK.unlink(missing_ok=True)
+    seewhy(
+        *(index := ("people", "index", f"camera={video}", "--clock", "2026-03-02T08:59:30", "-o", LOGBOOK))
+    )
+    table = OUTPUT / "counts.txt"
+    table.write_text(seewhy(*(count := ("people", "counts", LOGBOOK, "--line", LINE))), encoding="utf-8")
+    meaning = (
+        "A logbook keeps everyone's path, so a line that is drawn later counts the past too. Here"
+        " the video is"
+        " said to begin at 08:59:30. Each row is an hour, and “watched” is its seconds of footage."
+    )
+    yield Result(table, "A logbook", meaning, f"{typed(*index)}\n{typed(*count)}")
+
+
+def people_in_photos(photos: Path) -> Iterator[Result]:
+    found = lines(seewhy(*(detect := ("people", "detect", photos, "--draw", OUTPUT / "photos"))))
+    print(count := f"people found: {sum(len(each['boxes']) for each in found)}, in {len(found)} pictures")
+    yield Result(
+        OUTPUT / "photos",
+        "People in photos",
+        f"The copies have a box round each person; {count}.",
+        typed(*detect),
+    )
     if stills := [each for each in found if each["frame"] is None]:
-        best = max(stills, key=lambda each: sum(each["scores"]))
-        seewhy("people", "explain", photos / best["file"], "-o", OUTPUT / "why-photo.html")
-        results[OUTPUT / "why-photo.html"] = f"why each box in {best['file']} scored as it did"
-    return results
+        best, why = max(stills, key=lambda each: sum(each["scores"]))["file"], OUTPUT / "why-photo.html"
+        seewhy(*(explain := ("people", "explain", photos / best, "-o", why)))
+        yield Result(
+            why,
+            "Why each box is a person",
+            f"What spoke for and against each box in {best}.",
+            typed(*explain),
+        )
 
 
-def words(photos: Path, asked: Path | None = None) -> dict[Path, str]:
+def words(photos: Path, asked: Path | None = None) -> Iterator[Result]:
     listed = lines(seewhy("words", "list", photos, "--json"))
     counts = Counter(word for each in listed for word in each["words"])
     model, report = OUTPUT / "words.seewhy", OUTPUT / "dictionary.html"
     learn = ["words", "learn", photos, "-o", model, "--descriptor", "sift", "--size", 32, "--report", report]
-    results = {report: "the visual words, each with its typical patches"}
     if not counts:
         print("These photos have no tags or captions, so the dictionary is plain k-means.")
-        seewhy(*learn, "--method", "kmeans")
-        return results
+        learn += ["--method", "kmeans"]
     print(seewhy(*learn), end="")
-    word = counts.most_common(1)[0][0]
-    asked = asked or photos / next(each["file"] for each in listed if word in each["words"])
-    print(seewhy("words", "where", model, asked, word, "-o", OUTPUT / "where.png"), end="")
-    return results | {OUTPUT / "where.png": f"where '{word}' is in {asked}"}
-
-
-def write_index(results: dict[Path, str]) -> Path:
-    page = ['<!doctype html><meta charset="utf-8"><title>seewhy demo</title>']
-    page.append(
-        '<body style="font: 16px/1.6 system-ui; max-width: 50rem; margin: 2rem auto"><h1>seewhy demo</h1>'
+    meaning = (
+        "The kinds of patch that recur in the photos. SIFT describes them here, since it needs no download."
     )
-    for path, what in results.items():
-        link = quote(path.relative_to(OUTPUT).as_posix())
-        page.append(f'<p><a href="{link}">{html.escape(path.name)}</a>: {html.escape(what)}</p>')
-        if tag := {".png": "<img src={}>", ".mp4": "<video controls muted src={}></video>"}.get(path.suffix):
-            page.append(tag.format(f'"{link}" style="max-width: 100%"'))
-    (OUTPUT / "index.html").write_text("\n".join(page), encoding="utf-8")
+    yield Result(report, "A visual dictionary", meaning, typed(*learn))
+    if counts:
+        word = counts.most_common(1)[0][0]
+        asked = asked or photos / next(each["file"] for each in listed if word in each["words"])
+        print(seewhy(*(where := ("words", "where", model, asked, word, "-o", OUTPUT / "where.png"))), end="")
+        meaning = (
+            f"The bright part is where the model sees “{word}”. It was told only which photos have that word."
+        )
+        yield Result(OUTPUT / "where.png", "Where a word is", meaning, typed(*where))
+        seewhy("words", "index", model, photos, "-o", LIBRARY, "--prune")
+
+
+def write_index(results: list[Result], pages: str) -> Path:
+    templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+    page = templates.get_template("demo.html").render(results=results, pages=pages, folder=OUTPUT)
+    (OUTPUT / "index.html").write_text(page, encoding="utf-8")
     return OUTPUT / "index.html"
 
 
@@ -175,22 +216,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=lambda text: Path(text).expanduser())
     parser.add_argument("--video", type=lambda text: Path(text).expanduser())
-    given = parser.parse_args()
+    given, results = parser.parse_args(), list[Result]()
     OUTPUT.mkdir(exist_ok=True)
+    LIBRARY.unlink(missing_ok=True)
     if video := given.video or sample_video():
-        results = people_in_video(video)
+        results += [*people_in_video(video), *logbook(video)]
     else:
         print("There is no sample video on this system, so nobody is tracked. VIDEO=file takes yours.")
-        results = {}
     if given.photos or not video:
-        results |= people_in_photos(given.photos or write_samples(OUTPUT / "samples"))
+        results += people_in_photos(given.photos or write_samples(OUTPUT / "samples"))
     if given.photos:
-        results |= words(given.photos)
+        results += words(given.photos)
     else:
         print("\nUsing scikit-image's sample photos, with model-labelled tags. PHOTOS=folder takes yours.")
         unseen = OUTPUT / "unseen.jpg"
-        results |= words(write_pieces(OUTPUT / "pieces", unseen), unseen)
-    print(f"\nOpen {write_index(results)}")
+        results += words(write_pieces(OUTPUT / "pieces", unseen), unseen)
+    served = [typed("people", "serve", LOGBOOK)] * bool(video)
+    served.append(typed("words", "serve", LIBRARY if LIBRARY.exists() else given.photos))
+    pages = "\n".join(f".venv/bin/{command}" for command in served)
+    print(f"\nOpen {write_index(results, pages)}\n\nTo try the live pages:\n{pages}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,65 @@
+"""DETR in float32: the twin that the 8-bit graph is timed against, and that its ranges are measured on."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from seewhy.media.images import open_image
+from seewhy.people.finders.detr import Detr, graph_inputs, weights_file
+from seewhy.people.finders.detr_graph import DetrGraph
+from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.runtime.graph import Coded
+from seewhy.runtime.inference import Session
+
+
+class FloatGraph(DetrGraph):
+    """The same layers with no rounding. To `measure`, each layer's least and greatest value go out too."""
+
+    int8 = False
+
+    def __init__(self, measure: bool = False) -> None:
+        super().__init__(load_file(weights_file()))
+        self.measure, self.extremes = measure, {}
+
+    def coding(self, name: str) -> Coded:
+        return Coded(name)
+
+    def coded_conv(self, x: Coded, weight: np.ndarray, bias: np.ndarray, stride: int, output: Coded) -> Coded:
+        source = self.op("Sub", self.op("Cast", x.name, to=1), float(x.zero)) if x.zero else x.name
+        y = self.op("Conv", source, weight, bias, strides=[stride] * 2, pads=[weight.shape[2] // 2] * 4)
+        is_linear = output.name.endswith(("conv3", "downsample.0"))
+        return self.measured(output.name, y if is_linear else self.op("Relu", y))
+
+    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
+        return self.measured(output.name, self.op("Relu", self.op("Add", a.name, b.name)))
+
+    def decoded(self, x: Coded) -> str:
+        return x.name
+
+    def measured(self, layer: str, x: str) -> Coded:
+        if self.measure:
+            ends = (self.op("Flatten", self.op(kind, x)) for kind in ("ReduceMin", "ReduceMax"))
+            self.extremes[layer] = self.op("Concat", *ends, axis=1)
+        return Coded(x)
+
+    def finish(self, inputs: Mapping, outputs: Mapping[str, str], **options: Mapping) -> bytes:
+        return super().finish(inputs, {**outputs, **self.extremes}, **options)
+
+
+def float_detr() -> Detr:
+    finder = Detr()
+    finder.session = Session(lambda: FloatGraph().build())
+    return finder
+
+
+def measured_ranges(photos: Sequence[Path]) -> str:
+    """The text of detr_ranges.json: each layer's least and greatest value in the median photo."""
+    graph = FloatGraph(measure=True)
+    session = Session(graph.build)
+    runs = [session.run(None, graph_inputs(open_image(photo), MIN_HEIGHT))[2:] for photo in photos]
+    ranges = np.median(runs, axis=0).reshape(-1, 2).astype(float).round(3).tolist()
+    rows = (f'"{layer}": {json.dumps(ends)}' for layer, ends in zip(graph.extremes, ranges, strict=True))
+    return "{\n" + ",\n".join(rows) + "\n}\n"

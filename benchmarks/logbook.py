@@ -1,0 +1,151 @@
+"""The logbook: what indexing costs beside `track`, a year of visits, and cameras that `serve` watches
+live.
+"""
+
+import argparse
+import io
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from fractions import Fraction
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+
+from seewhy import Logbook
+from seewhy.logbook.database import camera_id
+from seewhy.logbook.paths import packed
+from seewhy.media.video import read_frames
+
+SEEWHY = [sys.executable, "-m", "seewhy", "people"]
+RATE, DAY, YEAR_START = 10, 86400, 1_767_225_600
+
+
+def processor_seconds(*arguments):
+    command = subprocess.Popen([*SEEWHY, *map(str, arguments), "--threads", "1"], stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(command.pid, 0)
+    assert not status, arguments
+    return usage.ru_utime + usage.ru_stime
+
+
+def indexing(options, scratch):
+    for name in ("pets-test", "visits"):
+        video = options.data / name / "video.mp4"
+        track = processor_seconds("track", video, "-o", scratch / "tracks.jsonl")
+        index = processor_seconds("index", video, "-o", scratch / name, "--clock", "2026-03-02T08:00")
+        print(
+            f"| {name}: `index` ÷ `track` | {index:.1f} s ÷ {track:.1f} s = {index / track:.2f} |", flush=True
+        )
+
+
+def year(options, scratch):
+    """Each visit is a straight walk of ten seconds, with a step in every frame."""
+    random, along = np.random.default_rng(0), np.linspace(0, 1, 10 * RATE)[:, None]
+    logbook = Logbook.prepared(scratch / "year", words=False, keep=None, weights=None)
+    with logbook.file.transaction(write=True) as sql:
+        camera = camera_id(sql, "door", make=True)
+        sql.execute(
+            "INSERT INTO watched VALUES (?, ?, ?)", (camera, YEAR_START, YEAR_START + options.days * DAY)
+        )
+        for start in np.sort(random.uniform(0, options.days * DAY, 1000 * options.days)) + YEAR_START:
+            first, last = np.tile(random.uniform((0.1, 0.4), 0.9, (2, 2)), 2) + np.array(
+                [-0.03, -0.3, 0.03, 0]
+            )
+            path = packed(np.hstack([10 * along, first + along * (last - first)]))
+            row = (
+                "INSERT INTO visits VALUES (NULL, ?, ?, ?, 1280, 720, 0, 0, 1, 0)",
+                (camera, start, start + 10),
+            )
+            sql.execute("INSERT INTO paths VALUES (?, ?)", (sql.execute(*row).lastrowid, path))
+    week = {"start": YEAR_START, "end": YEAR_START + 7 * DAY}
+    logbook.counts(lines={"warm": [(0, 0.5), (1, 0.5)]}, **week)
+    actions = {
+        f"a new line over {options.days} days": lambda: logbook.set_marks("door", lines="gate=.5,1 .5,.3"),
+        "a week's counts by the hour": lambda: logbook.counts(**week),
+    }
+    for name, action in actions.items():
+        started = time.process_time()
+        action()
+        print(f"| {name} | {time.process_time() - started:.2f} s |", flush=True)
+    print(f"| its file, without portraits | {logbook.path.stat().st_size / 1e6:.0f} MB |")
+
+
+def stream_of(pictures):
+    """Each frame's H.264 packet, at 720p."""
+    with av.open(io.BytesIO(), "w", "h264") as video:
+        stream = video.add_stream("libx264", RATE, {"tune": "zerolatency", "preset": "veryfast"})
+        stream.width, stream.height = 1280, 720
+        frames = (av.VideoFrame.from_ndarray(each, format="rgb24").reformat(1280, 720) for each in pictures)
+        return [bytes(packet) for frame in frames for packet in stream.encode(frame)]
+
+
+def camera_server(packets):
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
+            with suppress(OSError, av.FFmpegError), av.open(self.wfile, "w", "mpegts") as video:
+                stream, started = video.add_mux_stream("h264", RATE, width=1280, height=720), time.monotonic()
+                for index in range(10**9):
+                    packet = av.Packet(packets[index % len(packets)])
+                    packet.stream, packet.time_base = stream, 1 / Fraction(RATE)
+                    packet.pts = packet.dts = index
+                    video.mux(packet)
+                    time.sleep(max(0, started + index / RATE - time.monotonic()))
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Camera)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def usage(pid):
+    """Megabytes in memory, and processor seconds so far."""
+    memory = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return int(memory) * 1024 / 1e6, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def live(options, scratch):
+    """Quiet cameras show an empty room with noise, and the busy one a street. Each ends by `kill -9`."""
+    room = next(read_frames(options.data / "visits/video.mp4")).pixels
+    noisy = (np.random.default_rng(seed).normal(room, 2).clip(0, 255).astype(np.uint8) for seed in range(30))
+    street = (frame.pixels for frame in islice(read_frames(options.data / "pets-test/video.mp4"), 150))
+    for name, count, pictures in (("quiet", options.cameras, noisy), ("busy", 1, street)):
+        server, path = camera_server(stream_of(pictures)), scratch / name
+        sources = [f"c{number}=http://127.0.0.1:{server.server_port}/" for number in range(count)]
+        command = [*SEEWHY, "serve", *sources, "--logbook", path, "--port", "0", "--no-browser"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as serving:
+            samples = [time.sleep(options.seconds / 3) or usage(serving.pid) for _ in range(3)]
+            serving.kill()
+        killed = time.time()
+        server.shutdown()
+        with Logbook(path) as logbook, logbook.file.transaction() as sql:
+            lost = killed - min(end for (end,) in sql.execute("SELECT max(end) FROM watched GROUP BY camera"))
+        cores = (samples[2][1] - samples[0][1]) / (2 * options.seconds / 3) / count
+        memory = ", ".join(f"{each:.0f}" for each, _ in samples)
+        print(
+            f"| {count} {name}: memory; cores each; lost | {memory} MB; {cores:.3f}; {lost:.1f} s |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (indexing, year, live)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data/people"))
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--days", type=int, default=365)
+    parser.add_argument("--cameras", type=int, default=8)
+    parser.add_argument("--seconds", type=float, default=180, help="for which the cameras are watched")
+    arguments = parser.parse_args()
+    print("| measure | result |\n|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in arguments.parts:
+            parts[part](arguments, Path(folder))

@@ -1,0 +1,74 @@
+"""`train --footage --teacher`: learn from a camera's early frames, and score the later ones.
+
+    python benchmarks/teacher.py [--cases "adl-train night" pets-train] [--minutes 5]
+
+A case is a labelled video and, if it is to be made harder, a way to spoil it. The labels only score.
+"""
+
+import argparse
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from seewhy import PeopleDetector
+from seewhy.boxes.datasets.labels import read_dataset
+from seewhy.boxes.evaluation.scoring import evaluate
+from seewhy.media.recording import recording
+from seewhy.media.video import read_frames, video_header
+
+EARLY_SHARE, SCORED_FRAMES = 0.62, 30
+
+
+def night(pixels, random):
+    """Dark, blurred, nearly grey and noisy."""
+    soft = np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(1.2))) / 255
+    dark = 70 * (0.3 * soft + 0.7 * soft.mean(axis=2, keepdims=True)) ** 1.8
+    return (dark + random.normal(0, 3, (*dark.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+
+
+def thermal(pixels, random):
+    """Grey, with light and dark swapped."""
+    return np.asarray(Image.fromarray(255 - pixels).convert("L").convert("RGB"))
+
+
+def measure(folder, spoil, teacher, settings, scratch):
+    video, random, truth = folder / "video.mp4", np.random.default_rng(0), read_dataset(folder)
+    cut = int(EARLY_SHARE * len(truth))
+    scored = {each.frame: each for each in truth[cut + 10 :: (len(truth) - cut) // SCORED_FRAMES]}
+    header, later = video_header(video), []
+    with recording(scratch / "early.mp4", header.rate) as add:
+        for frame in read_frames(video):
+            if frame.index < cut:
+                add(spoil(frame.pixels, random), frame.time)
+            elif frame.index in scored:
+                later.append(spoil(frame.pixels, random))
+    fast, started = PeopleDetector.load(), time.process_time()
+    taught = fast.train(footage=scratch / "early.mp4", teacher=teacher, **settings)
+    seconds, cells = time.process_time() - started, []
+    for detector in (fast, PeopleDetector.load(teacher), taught):
+        result = evaluate(list(scored.values()), detector.detect(later, threshold=0.01))
+        point = result.at(detector.threshold)
+        cells.append(f"{100 * result.miss_rate:.0f}; {100 * (1 - point.misses / result.people):.0f}")
+    return [*cells, f"{seconds:.0f}"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data/people"))
+    parser.add_argument("--cases", nargs="+", default=["adl-train night", "adl-train", "pets-train"])
+    parser.add_argument("--teacher", default="detr")
+    parser.add_argument("--minutes", type=float)
+    parser.add_argument("--steps", type=int)
+    options = parser.parse_args()
+    print("| miss rate; found at the threshold, % | `fast` | teacher | taught | processor seconds |")
+    print("|---|---|---|---|---|")
+    for case in options.cases:
+        name, _, way = case.partition(" ")
+        spoil = {"night": night, "thermal": thermal, "": lambda pixels, _: pixels}[way]
+        with TemporaryDirectory() as temporary:
+            settings = {"minutes": options.minutes, "steps": options.steps}
+            row = measure(options.data / name, spoil, options.teacher, settings, Path(temporary))
+        print(f"| {case} | {' | '.join(row)} |", flush=True)
