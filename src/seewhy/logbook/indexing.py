@@ -13,7 +13,7 @@ from seewhy.logbook.writing import Writer
 from seewhy.media.frames import Frame
 from seewhy.media.video import read_frames, video_header
 from seewhy.people.finders.finder import MIN_HEIGHT, Finder
-from seewhy.people.footage.pipeline import Search, sightings_in
+from seewhy.people.footage.pipeline import LOOKS, Search, sightings_in
 from seewhy.people.footage.sources import Source
 from seewhy.people.tracking.tracker import Tracker
 from seewhy.runtime.database import encode_path
@@ -37,7 +37,7 @@ class Looking:
     has_pictures: bool = True
 
     def start(self) -> tuple[Search, Tracker, Scribe]:
-        search = Search(self.finder, self.threshold, self.min_height)
+        search = Search(self.finder, self.threshold, self.min_height, looks=LOOKS)
         return search, Tracker(threshold=search.least_score), Scribe(search.least_score, self.has_pictures)
 
 

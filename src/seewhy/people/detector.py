@@ -14,7 +14,7 @@ from seewhy.people.explanation import Explanation, explain
 from seewhy.people.finders.finder import MIN_HEIGHT, Finder
 from seewhy.people.finders.loading import load_finder, own_network
 from seewhy.people.finders.saved import SavedBoxes
-from seewhy.people.footage.pipeline import Search, sightings_in, with_pictures
+from seewhy.people.footage.pipeline import LOOKS, Search, sightings_in, with_pictures
 from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
 from seewhy.people.marks import GivenMarks
 from seewhy.people.network.running import Network
@@ -117,6 +117,7 @@ class PeopleDetector:
         dwell: float = 0,
         detections: str | os.PathLike[str] | None = None,
         hindsight: bool = True,
+        looks: float = LOOKS,
         threshold: float | None = None,
         min_height: float = MIN_HEIGHT,
         pixels: bool = False,
@@ -127,6 +128,7 @@ class PeopleDetector:
 
         `zones` and `lines` give points by name, in pixels or in shares of the picture. A stay of under
         `dwell` seconds does not count. `detections` is a file of saved boxes, to track in place of ours.
+        The detector `looks` at most so often in a second, and boxes are predicted between.
         """
         from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
 
@@ -134,7 +136,7 @@ class PeopleDetector:
         if detections is not None:
             finder = SavedBoxes(Path(detections), video)
             video = finder.video
-        search = Search(finder, threshold, min_height, every)
+        search = Search(finder, threshold, min_height, every, looks=looks)
         tracker = Tracker(
             zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
         )

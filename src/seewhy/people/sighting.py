@@ -40,6 +40,7 @@ class Sighting(FrameResult):
     picture: Frame | None = field(default=None, repr=False)  #: absent if it was decoded elsewhere or earlier
     marks: Marks = field(default=Marks(), repr=False)  #: in this picture's pixels
     is_gap: bool = False
+    is_look: bool = True  #: or else the finder did not see this frame, and its boxes are of the last look
     untracked: Detections | None = field(default=None, repr=False)  #: the finder's boxes, weak ones too
     #: For each id that is new in a live run, the steps that were taken before it was given.
     lead_in: Mapping[int, Sequence[Step]] = field(default_factory=dict, repr=False)

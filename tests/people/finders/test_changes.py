@@ -20,9 +20,13 @@ SIZE = (640, 360)
 class Counting(Network):
     full_looks = crops = 0
 
-    def judge(self, picture, min_height, within=None):
-        self.full_looks, self.crops = self.full_looks + (within is None), self.crops + (within is not None)
-        return super().judge(picture, min_height, within)
+    def find(self, frame, threshold, min_height):
+        self.full_looks += 1
+        return super().find(frame, threshold, min_height)
+
+    def find_in(self, frame, threshold, regions):
+        self.crops += len(regions)
+        return super().find_in(frame, threshold, regions)
 
 
 def watch(pictures, rate=10, cost=Cost.AREA):

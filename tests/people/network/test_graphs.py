@@ -6,6 +6,8 @@ import torch
 from street import street
 
 from seewhy.boxes.geometry import iou
+from seewhy.media.frames import StillFrame
+from seewhy.people.finders.finder import Region
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
@@ -81,9 +83,8 @@ def test_boxes_that_the_second_stage_moves_onto_each_other_become_one(monkeypatc
 
 def test_only_the_region_is_searched_and_boxes_are_in_the_whole_picture():
     network = Network(PeopleModel.load("fast"))
-    whole, right = (
-        network.judge(PICTURE, within=each).detections(0.5) for each in (None, (128, 40, 256, 256))
-    )
+    regions = [Region((0, 0, *PICTURE.size), 50), Region((128, 40, 256, 256), 50)]
+    whole, right = network.find_in(StillFrame(PICTURE), 0.5, regions)
     assert (len(whole), len(right)) == (2, 1)
     assert iou(right.xyxy, whole.xyxy).max() > 0.8
 

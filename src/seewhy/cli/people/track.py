@@ -1,5 +1,6 @@
 """`seewhy people track`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from seewhy.people.delivery import Camera, receivers_for
 from seewhy.people.finders.finder import Finder
 from seewhy.people.finders.loading import load_finder, model_files
 from seewhy.people.finders.saved import SavedBoxes
-from seewhy.people.footage.pipeline import Search
+from seewhy.people.footage.pipeline import LOOKS, Search
 from seewhy.people.footage.sources import find_video
 from seewhy.people.outputs.plan import Outputs
 from seewhy.people.run import run
@@ -54,6 +55,14 @@ from seewhy.web.tracking import write_report
 @people.threshold
 @people.min_height
 @people.every
+@click.option(
+    "--looks",
+    type=click.FloatRange(min=1),
+    metavar="N",
+    default=LOOKS,
+    show_default=True,
+    help="The most looks in a second; boxes are predicted between. With --blur, every frame is looked at.",
+)
 @click.option("--no-hindsight", is_flag=True, help="Track a file as if it were live.")
 @people.reconnect
 @people.rate
@@ -74,6 +83,7 @@ def command(
     threshold: float | None,
     min_height: float,
     every: int,
+    looks: float,
     no_hindsight: bool,
     reconnect: float,
     rate: float | None,
@@ -92,7 +102,7 @@ def command(
     else:
         finder, read = SavedBoxes(detections, video, classes), [detections]
         video = finder.video
-    search = Search(finder, threshold, min_height, every)
+    search = Search(finder, threshold, min_height, every, looks=math.inf if outputs["blur"] else looks)
     tracker = Tracker(
         zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
     )

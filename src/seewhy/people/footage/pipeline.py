@@ -3,6 +3,7 @@
 `detect`, `track` and learning from footage all call `sightings_in`.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,9 @@ from seewhy.runtime.mapping import map_files
 if TYPE_CHECKING:
     from seewhy.people.tracking.tracker import Tracker
 
+LOOKS = 5  # a second, for a tracker by default
+_EARLY = 0.95  # of the time between two looks, since a camera's frames do not come evenly
+
 #: A frame of a video, None for a photo, or the fault at which a video ended.
 _Item = tuple[Source, Frame | BadFile | None]
 
@@ -40,12 +44,15 @@ class Search:
     min_height: float = MIN_HEIGHT
     every: int = 1
     start: int = 0
+    looks: float = math.inf  #: the most in a second of one video. A tracker predicts between them
 
     def __post_init__(self) -> None:
         check_threshold(self.least_score)
         check_min_height(self.min_height)
         if not (self.every >= 1 and self.every % 1 == 0):
             raise SeewhyError(f"every is {self.every}; it must be a whole number of frames, 1 or more")
+        if not self.looks >= 1:
+            raise SeewhyError(f"looks is {self.looks}; it must be a number in a second, 1 or more")
 
     @property
     def least_score(self) -> float:
@@ -68,10 +75,10 @@ def sightings_in(
     """
     if tracker is not None:  # it wants weak boxes too, and only where something has changed
         search = replace(search, threshold=tracker.weakest)
-        if search.finder.cost is not Cost.NOTHING:
-            from seewhy.people.finders.changes import (
-                ChangesOnly,  # SciPy takes 0.2 s, and `detect` needs none
-            )
+        if search.finder.cost is Cost.NOTHING:
+            search = replace(search, looks=math.inf)
+        else:  # imported here since SciPy takes 0.2 s, and `detect` needs none
+            from seewhy.people.finders.changes import ChangesOnly
 
             search = replace(search, finder=ChangesOnly(search.finder, tracker.threshold, tracker.is_opening))
 
@@ -108,12 +115,15 @@ def with_pictures(sightings: Iterable[Sighting], sources: Sequence[Source]) -> S
         yield sighting
 
 
-def _look(source: Source, frame: Frame, search: Search) -> Sighting:
+def _look(source: Source, frame: Frame, search: Search, standing: Detections | None = None) -> Sighting:
+    """The finder's boxes in a frame, unless those of the last look are left `standing`."""
     clock = datetime.now().astimezone().isoformat(timespec="milliseconds") if source.live else None
-    found = search.finder.find(frame, search.least_score, search.min_height)
-    found = found if frame.pixel_aspect == 1 else _unstretched(found, frame.stretch)
+    if (found := standing) is None:
+        found = search.finder.find(frame, search.least_score, search.min_height)
+        found = found if frame.pixel_aspect == 1 else _unstretched(found, frame.stretch)
     index, time = (frame.index, frame.time) if source.is_video else (None, None)
-    return replace(source.sighting(index, time, frame.size, found), picture=frame, clock=clock)
+    sighting = source.sighting(index, time, frame.size, found)
+    return replace(sighting, picture=frame, clock=clock, is_look=standing is None)
 
 
 @lru_cache(maxsize=1)  # the very same boxes stay the very same, which the tracker goes by
@@ -122,11 +132,13 @@ def _unstretched(found: Detections, stretch: tuple[float, float]) -> Detections:
 
 
 def _one_by_one(source: Source, search: Search) -> Sightings:
-    last = None
+    last, due = None, -math.inf
     try:
         for frame in source.frames(search.every, search.start) if source.is_video else [_photo(source)]:
             if isinstance(frame, Frame):
-                yield (last := _look(source, frame, search))
+                standing = last.detections if last and frame.time < due and frame.size == last.size else None
+                yield (last := _look(source, frame, search, standing))
+                due = frame.time + _EARLY / search.looks if last.is_look else due
             elif last is not None:
                 yield last.gap_after(frame.seconds)
     except BadFile as error:

@@ -17,9 +17,9 @@ def journalled(
     A record has no boxes where they are the very same as the last, as in a still scene.
     """
     last, found = None, Detections.empty()
-    for number, frame, time, size, boxes in journal.replay():
+    for number, frame, time, size, is_look, boxes in journal.replay():
         found = found if boxes is None else Detections(**boxes)
-        yield (last := sources[number].sighting(frame, time, tuple(size), found))
+        yield (last := replace(sources[number].sighting(frame, time, tuple(size), found), is_look=is_look))
     if last is not None:
         rest = [] if last.frame is None else [replace(sources[last.source], start=last.frame + 1)]
         sources = [*rest, *sources[last.source + 1 :]]
@@ -29,5 +29,5 @@ def journalled(
             found = each.detections
             arrays = {"xyxy": found.xyxy, "confidence": found.confidence, "class_name": found.class_name}
             boxes = {name: array.tolist() for name, array in arrays.items() if array is not None}
-        journal.append([each.source, each.frame, each.time, each.size, boxes])
+        journal.append([each.source, each.frame, each.time, each.size, each.is_look, boxes])
         yield each

@@ -1,7 +1,7 @@
 """A model at work: propose boxes, cut a window round each, and let the switchable layers judge it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,11 @@ class Judged:
     shares: np.ndarray
     proposed: np.ndarray | None = None
 
+    def __getitem__(self, rows: np.ndarray) -> "Judged":
+        return Judged(
+            self.xyxy[rows], self.shares[rows], None if self.proposed is None else self.proposed[rows]
+        )
+
     @property
     def scores(self) -> np.ndarray:
         return (1 / (1 + np.exp(-self.shares.sum(1, dtype=float)))).astype(np.float32)
@@ -64,10 +69,7 @@ class Judged:
         The best fits better than their mean does.
         """
         kept = suppress(self.xyxy, self.shares.sum(1), SAME_PERSON)
-        kept = kept[heights(self.xyxy[kept]) >= min_height * HEIGHT_SLACK]
-        return Judged(
-            self.xyxy[kept], self.shares[kept], None if self.proposed is None else self.proposed[kept]
-        )
+        return self[kept[heights(self.xyxy[kept]) >= min_height * HEIGHT_SLACK]]
 
     def detections(self, threshold: float) -> Detections:
         return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
@@ -102,23 +104,31 @@ class Network(Finder):
         return self._named(self.judge(frame.image, min_height).detections(threshold))
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
-        judged = (self.judge(frame.image, each.min_height, each.box) for each in regions)
-        return [self._named(each.detections(threshold)) for each in judged]
+        return [self._named(each.detections(threshold)) for each in self._judge_in(frame.image, regions)]
 
     def _named(self, found: Detections) -> Detections:
         return replace(found, class_name=found.classes) if self.classes else found
 
-    def judge(
-        self,
-        picture: Image.Image,
-        min_height: float = MIN_HEIGHT,
-        within: tuple[int, int, int, int] | None = None,
-    ) -> Judged:
-        """Both stages, and then the camera's memory. People are proposed only `within` a box, if given."""
-        xyxy, logits = self.propose(picture.crop(within) if within else picture, min_height)
-        if within:
-            xyxy += within[:2] * 2
-        judged = self.review(picture, xyxy, logits)
+    def judge(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> Judged:
+        """Both stages, and then the camera's memory."""
+        return self._finished(picture, self.review(picture, *self.propose(picture, min_height)), min_height)
+
+    def _judge_in(self, picture: Image.Image, regions: Sequence[Region]) -> Iterator[Judged]:
+        """The same with people proposed only in each region. All windows are reviewed as one batch."""
+        proposed = [self.propose(picture.crop(box), min_height) for box, min_height in regions]
+        xyxy = np.concatenate(
+            [
+                boxes + np.array(each.box[:2] * 2, "f")
+                for (boxes, _), each in zip(proposed, regions, strict=True)
+            ]
+        )
+        judged = self.review(picture, xyxy, np.concatenate([logits for _, logits in proposed]))
+        owners = np.repeat(np.arange(len(regions)), [len(boxes) for boxes, _ in proposed])
+        return (
+            self._finished(picture, judged[owners == n], each.min_height) for n, each in enumerate(regions)
+        )
+
+    def _finished(self, picture: Image.Image, judged: Judged, min_height: float) -> Judged:
         if self._refines:
             judged = judged.without_duplicates(min_height)
         if self.model.camera is None:

@@ -41,7 +41,7 @@ _PROVEN = 3  # boxes; a track with fewer is soon given up
 _PATIENCE, _UNPROVEN_PATIENCE = 0.8, 0.15  # seconds without a box
 _COLOUR_SECONDS = 1  # how long a track remembers colours
 _LEAST_IN_VIEW = 0.05  # the weight of the colours of a box that is half hidden or more
-_BOX_SECONDS = 0.25  # the most that one box counts for, so that one is never enough
+_BOX_SECONDS = 0.3  # the most that one box counts for, so that one is never enough
 _MOST_DOUBT = 0.1  # that a second of weak boxes takes from a trail's evidence
 #: The share of a box that lies within a better one or round it, and the share of its belief that is left.
 _NESTED, _LEFT_IF_NESTED = (0.5, 1), (1, 0.3)
@@ -100,12 +100,14 @@ class Follower:
         self.tracks: list[Track] = []
         self.trails: list[Trail] = []
         self._threshold, self._cutting = min(max(threshold, 1e-3), 1 - 1e-3), cutting
-        self._numbers, self._time = count(), start
+        self._numbers, self.time = count(), start
         # For each track and each of a box's four numbers: its value, its speed, and their three covariances.
         self._filters = np.zeros((0, 5, 4))
 
-    def box_of(self, track: Track) -> np.ndarray:
-        return as_xyxy(self._filters[self.tracks.index(track), :1])[0]
+    def box_of(self, track: Track, time: float) -> np.ndarray:
+        """Where it is expected at a time since the last update."""
+        value, speed = self._filters[self.tracks.index(track), :2]
+        return as_xyxy((value + speed * (time - self.time))[None])[0]
 
     def forget(self, *tracks: Track) -> None:
         kept = [index for index, track in enumerate(self.tracks) if track not in tracks]
@@ -118,7 +120,7 @@ class Follower:
 
     def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
         """Take a frame's boxes. In the opening, a track counts without having moved."""
-        earlier, self._time = self._time, time
+        earlier, self.time = self.time, time
         seconds = max(time - earlier, 1e-3)
         self.forget(*(track for track in self.tracks if track.is_lost(earlier)))
         self._predict(seconds)

@@ -57,26 +57,40 @@ class _Ids:
     def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
         self._follower, self._numbers = Follower(threshold, self._cutting, first.seconds), numbers
         self._first_size, self._view = first.size, _View(np.ones(4), np.zeros(4))
-        self._grey = np.empty((0, 0), np.uint8)
+        self._grey, self._is_panning = np.empty((0, 0), np.uint8), False
         self._observed: tuple[Detections, Observed] | None = None
 
     def _follow(self, sighting: Sighting, is_opening: bool) -> None:
+        if not sighting.is_look:
+            if self._is_panning:
+                self._look_round(sighting)
+            return
         # The very same boxes come again while nothing moves.
         if self._observed is None or self._observed[0] is not sighting.detections:
+            self._look_round(sighting)
             self._observed = sighting.detections, self._observe(sighting)
         self._follower.update(sighting.frame or 0, sighting.seconds, self._observed[1], is_opening)
 
+    def _look_round(self, sighting: Sighting) -> None:
+        """Allow for the picture's size, and for how far the camera has moved."""
+        scale, shift = np.tile(np.divide(self._first_size, sighting.size), 2), np.zeros(2)
+        if sighting.picture is not None:
+            step = max(1, sighting.size[0] // _SHIFT_WIDTH)
+            earlier, self._grey = self._grey, sighting.picture.grey(step)
+            shift = camera_shift(earlier, self._grey) * step
+        self._view, self._is_panning = (
+            _View(scale, self._view.offset - np.tile(shift, 2) * scale),
+            bool(shift.any()),
+        )
+
     def _observe(self, sighting: Sighting) -> Observed:
-        found, picture, width = sighting.detections, sighting.picture, sighting.size[0]
-        scale, offset = np.tile(np.divide(self._first_size, sighting.size), 2), self._view.offset
-        if picture is not None:
-            step = max(1, width // _SHIFT_WIDTH)
-            earlier, self._grey = self._grey, picture.grey(step)
-            offset = offset - np.tile(camera_shift(earlier, self._grey), 2) * step * scale
-        self._view, margin = _View(scale, offset), _AT_SIDE * heights(found.xyxy)
-        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > width - margin)
-        colours = colours_in(picture, found.xyxy)
-        return Observed(found.xyxy * scale + offset, found.confidence, found.classes, colours, is_at_side)
+        found, view = sighting.detections, self._view
+        margin = _AT_SIDE * heights(found.xyxy)
+        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > sighting.size[0] - margin)
+        colours = colours_in(sighting.picture, found.xyxy)
+        return Observed(
+            found.xyxy * view.scale + view.offset, found.confidence, found.classes, colours, is_at_side
+        )
 
 
 class LiveIds(_Ids):
@@ -102,9 +116,9 @@ class LiveIds(_Ids):
         for number in gone:
             del people[number]
         shown = [
-            (number, follower.box_of(track), track.trail.rows[-1].score, track.trail.class_name)
+            (number, follower.box_of(track, time), track.trail.rows[-1].score, track.trail.class_name)
             for number, track in people.items()
-            if time - track.seen <= _COASTING_SECONDS and track in follower.tracks
+            if follower.time - track.seen <= _COASTING_SECONDS and track in follower.tracks
         ]
         return [replace(self._view.showing(sighting, shown), lead_in=lead_in, gone=gone)]
 
@@ -150,6 +164,8 @@ class HindsightIds(_Ids):
         """The first `done` frames, with their people. Trails remember their id, for the next batch."""
         trails, times = self._follower.trails, np.array([each.seconds for each, _ in self._waiting])
         people: dict[int, list[_Person]] = defaultdict(list)
+        looks = [*(index for index, (each, _) in enumerate(self._waiting) if each.is_look), len(times)]
+        done = looks[bisect_left(looks, done)]  # a look stays with the frames that are predicted from it
         gone, taken = defaultdict(list), set()
         earlier = {trail.person for trail in trails if trail.person and trail.last >= times[0]}
         for chain in link(trails):
@@ -161,10 +177,11 @@ class HindsightIds(_Ids):
             taken.add(number := known[0] if known else next(self._numbers))
             for trail in chain:
                 trail.person = number
-            boxes, scores = whole.path(times[first:stop])
+            seen, stop = stop, looks[bisect_left(looks, stop)]  # they stay until a look finds them gone
+            boxes, scores = whole.path(times[first:seen], stop - seen)
             for index, box, score in zip(range(first, done), as_xyxy(boxes), scores, strict=False):
                 people[index].append((number, box, score, whole.class_name))
-            if times[-1] - whole.last > _COASTING_SECONDS:  # or else the end cuts them short
+            if times[-1] - times[stop - 1] > _COASTING_SECONDS:  # or else the end cuts them short
                 gone[stop - 1].append(number)
         gone[0] += earlier - taken
         settled, self._waiting = self._waiting[:done], self._waiting[done:]

@@ -135,17 +135,20 @@ class Trail:
     def end(self) -> End:
         return self._end([row for row in self.rows[::-1] if row.time >= self.last - _HEADING_SECONDS])
 
-    def path(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Smooth boxes (n, 4) and scores (n,) at `times`, with straight lines across the gaps."""
+    def path(self, times: np.ndarray, beyond: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Smooth boxes (n, 4) and scores (n,) at `times`, and for so many more frames `beyond` them.
+
+        Gaps are crossed in straight lines.
+        """
         seen, *values = np.array(self.rows).T[:6]
         *sides, scores = (np.interp(times, seen, column) for column in values)
         step = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1
         for index, seconds in enumerate(_SMOOTHING_SECONDS):
             # A place is continued in a straight line past the ends, and a size is mirrored.
-            reach = round(4 * seconds / step) + 1
+            reach = round(4 * seconds / step) + 1 + beyond
             padded = np.pad(sides[index], reach, "reflect", reflect_type="odd" if index < 2 else "even")
-            sides[index] = gaussian_filter1d(padded, seconds / step)[reach:-reach]
-        return np.stack(sides, axis=1), scores
+            sides[index] = gaussian_filter1d(padded, seconds / step)[reach : beyond - reach]
+        return np.stack(sides, axis=1), np.pad(scores, (0, beyond), "edge")
 
     def _end(self, rows: Sequence[Row]) -> End:
         """A straight line fitted to the rows, which run from the end inwards."""
