@@ -7,6 +7,7 @@
 
 import argparse
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,13 +29,19 @@ def padded(path):
     return canvas
 
 
-def miss_rate(detector, photos, read):
-    """And the processor time for each photo."""
-    detector.detect(photos[0].path)
-    started = time.process_time()
-    found = [detector.detect(read(each.path), threshold=0.01) for each in photos]
-    seconds = (time.process_time() - started) / len(photos)
-    return 100 * evaluate(photos, found).miss_rate, seconds
+def measured(detectors, photos):
+    """Each one's miss rate, and its processor time for a photo. They take turns at every photo."""
+    found, seconds = {name: [] for name in detectors}, dict.fromkeys(detectors, 0.0)
+    for detector in detectors.values():
+        detector.detect(photos[0].path)
+    for photo, (name, detector) in product(photos, detectors.items()):
+        picture, started = padded(photo.path) if "padded" in name else photo.path, time.process_time()
+        found[name].append(detector.detect(picture, threshold=0.01))
+        seconds[name] += (time.process_time() - started) / len(photos)
+    return {
+        name: f"{100 * evaluate(photos, found[name]).miss_rate:.1f}; {seconds[name]:.3f}"
+        for name in detectors
+    }
 
 
 def main(options, scratch):
@@ -50,14 +57,10 @@ def main(options, scratch):
     print(
         f"| miss rate, %; seconds a photo | {' | '.join(options.sets)} |\n|---|{'---|' * len(options.sets)}"
     )
-    for name, detector in detectors.items():
-        cells = []
-        for folder in (options.data / each for each in options.sets):
-            photos = read_dataset(folder / "annotations.json")[: options.photos]
-            cells.append(
-                "{:.1f}; {:.3f}".format(*miss_rate(detector, photos, padded if "padded" in name else Path))
-            )
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    sets = (read_dataset(options.data / each / "annotations.json")[: options.photos] for each in options.sets)
+    columns = [measured(detectors, photos) for photos in sets]
+    for name in detectors:
+        print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
 
 
 if __name__ == "__main__":
