@@ -10,6 +10,7 @@ import numpy as np
 from seewhy.runtime.database import scalar
 
 BLOCK = 4096
+_KEYS_AT_ONCE = 128
 _PROBABILITY = np.dtype("<f2")
 
 #: The tables that hold a vector for each photo.
@@ -125,14 +126,15 @@ def read_keys(sql: sqlite3.Connection, model: int, photos: np.ndarray) -> np.nda
 def read_margins(sql: sqlite3.Connection, model: int, query: np.ndarray, length: int) -> np.ndarray:
     """The product of `query` with each photo's key in `meanings`, whose last number stands for 1.
 
-    Keys are large, so only a block of them is in memory at a time.
+    Keys are large, so they are read a few at a time, which the processor's cache can hold.
     """
-    margins = np.full(length, -np.inf, np.float32)
-    for block, data in sql.execute("SELECT block, data FROM meanings WHERE model = ?", (model,)):
-        keys = np.frombuffer(data, np.int8).reshape(BLOCK, -1)
-        filled = np.flatnonzero(keys[:, -1])
-        margins[block * BLOCK + filled] = keys[filled].astype(np.float32) @ query / keys[filled, -1]
-    return margins
+    margins = np.full((length // BLOCK, BLOCK // _KEYS_AT_ONCE, _KEYS_AT_ONCE), -np.inf, np.float32)
+    for row, block in sql.execute("SELECT rowid, block FROM meanings WHERE model = ?", (model,)).fetchall():
+        with sql.blobopen("meanings", "data", row, readonly=True) as blob:
+            for some in margins[block]:
+                keys = np.frombuffer(blob.read(_KEYS_AT_ONCE * len(query)), np.int8).reshape(-1, len(query))
+                np.divide(keys.astype(np.float32) @ query, keys[:, -1], out=some, where=keys[:, -1] != 0)
+    return margins.ravel()
 
 
 class VectorCache:
