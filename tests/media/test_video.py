@@ -202,7 +202,7 @@ def test_a_squeezed_picture_is_shown_in_its_true_shape(tmp_path, aspect, shown):
         add(numbered(5), 0)
     [frame] = read_frames(tmp_path / "a.mp4")
     assert (frame.pixels.shape[:2], frame.shown.shape[:2], number_of(frame.shown)) == ((48, 160), shown, 5)
-    assert frame.to_stored(np.array([[0, 0, *shown[::-1]]])).tolist() == [[0, 0, 160, 48]]
+    assert np.divide(shown[::-1], frame.stretch).tolist() == [160, 48]
 
 
 def test_a_title_that_is_not_utf8(tmp_path):

@@ -53,10 +53,6 @@ class Frame:
         """The width and the height of `shown`, each over that of `pixels`."""
         return self._shown_size[0] / self.size[0], self._shown_size[1] / self.size[1]
 
-    def to_stored(self, xyxy: np.ndarray) -> np.ndarray:
-        """Boxes in `shown`, as boxes in `pixels`."""
-        return xyxy / np.array(self.stretch * 2, np.float32)
-
     @property
     def _shown_size(self) -> tuple[int, int]:
         """The squeezed side is drawn out, so that no detail is lost."""

@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from seewhy.media.images import encode_image
 from seewhy.words.library.overlay import SQUARE_SIDE, Overlay, find_overlay
 
 _QUALITY = 60  # about half a kilobyte
@@ -14,9 +15,8 @@ _BLANK_LEVELS = 3  # of 255: how far the tones of a blank picture spread
 
 def thumbprint(picture: Image.Image) -> bytes:
     square = picture.convert("L").resize((SQUARE_SIDE, SQUARE_SIDE), Image.Resampling.BICUBIC)
-    stream = io.BytesIO()
-    Image.frombytes("L", square.size, square.tobytes()).save(stream, "WEBP", quality=_QUALITY)
-    return stream.getvalue()
+    square.info.clear()  # or a colour profile would be stored with it
+    return encode_image(square, "WEBP", quality=_QUALITY)
 
 
 def is_blank(print_: bytes) -> bool:
