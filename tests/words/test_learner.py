@@ -191,6 +191,14 @@ def test_a_prior_that_the_examples_do_not_bear_out_changes_nothing(credit):
     assert taught([7, 17, 27], known=[3, 4], credit=credit).tolist() == taught([7, 17, 27]).tolist()
 
 
+def test_a_prior_that_is_wider_than_the_owners_word_counts_for_less():
+    points, tags = planted(300, 2)
+    said = said_of(csr_array(tags), csr_array(tags.shape))[:, :1]
+    exact, wide = (np.where(tags[:, :kinds].any(axis=1, keepdims=True), 4.0, -4.0) for kinds in (1, 2))
+    assert fit_learner(points, said, exact).learner.trust == pytest.approx(1)
+    assert fit_learner(points, said, wide).learner.trust == pytest.approx(0.52, abs=0.03)
+
+
 def test_questions_are_doubtful_unanswered_and_unlike_each_other():
     points, tags = planted(300, 2)
     kinds = tags.argmax(axis=1)

@@ -58,7 +58,7 @@ class _Word(NamedTuple):
     rows: np.ndarray  # (m,)
     coefficients: np.ndarray  # (m,)
     own: np.ndarray  # (m,): how much each photo's score changes when it is left out
-    trust: float
+    share: float
     curve: np.ndarray  # (3,)
 
 
@@ -73,7 +73,7 @@ class Learner:
     coefficients: Annotated[np.ndarray, Stored("coefficients", "entries")]
     #: Added for the example itself, which must not testify against a tag that it may merely lack.
     own: Annotated[np.ndarray, Stored("own", "entries")]
-    trust: Annotated[np.ndarray, Stored("trust", "W")]  # in the prior, from 0 to 1
+    trust: Annotated[np.ndarray, Stored("trust", "W")]  # the share of the prior's probability in a score
     curves: Annotated[np.ndarray, Stored("curves", "W 3")]  # weights of the score, of 1 and of the prior
 
     def __call__(self, vectors: np.ndarray, prior: np.ndarray | None = None) -> np.ndarray:
@@ -120,7 +120,7 @@ def fit_learner(
     points, prior = unit(vectors - centre), _or_none(prior, said.shape)
     credit = np.broadcast_to(prior_photos, said.shape[1])
     words = [_learn_word(points, *columns) for columns in zip(said.T, prior.T, credit, strict=True)]
-    rows, coefficients, own, trust, curves = zip(*words, strict=True)
+    rows, coefficients, own, shares, curves = zip(*words, strict=True)
     photos, places = np.unique(np.concatenate(rows), return_inverse=True)
     strict = Learner(
         centre,
@@ -129,7 +129,7 @@ def fit_learner(
         places.astype(np.int32),
         rounded(np.concatenate(coefficients)),
         rounded(np.concatenate(own)),
-        np.array(trust, np.float32),
+        np.array(shares, np.float32),
         np.array(curves, np.float32),
     )
     is_judged = np.concatenate(
@@ -149,9 +149,10 @@ def said_of(tags: csr_array, rejected: csr_array) -> np.ndarray:
 
 def _learn_word(points: np.ndarray, said: np.ndarray, prior: np.ndarray, prior_photos: float) -> _Word:
     trust = _trust(prior, said == FITS, prior_photos)
+    share = trust * _precision(prior, said, max(prior_photos, 1))
     rows, weights = _neighbourhood(points, said)
     said, prior, points = said[rows], prior[rows], points[rows]
-    mean, fits, is_unknown = trust * expit(prior), said == FITS, said == UNKNOWN
+    mean, fits, is_unknown = share * expit(prior), said == FITS, said == UNKNOWN
     inverse = _inverse(_kernel(points @ points.T) + np.diag(_NOISE[said]))
 
     targets = np.where(is_unknown, mean, fits).astype(np.float32)
@@ -172,7 +173,7 @@ def _learn_word(points: np.ndarray, said: np.ndarray, prior: np.ndarray, prior_p
     slope, offset, weight = _curve(inputs[tells], fits[tells], weights[tells])
     fitted = targets - _NOISE[said] * coefficients
     curve = np.array([slope / level, offset - slope * _MATCH_FROM, weight * trust])
-    return _Word(rows, coefficients, left_out - fitted, trust, curve)
+    return _Word(rows, coefficients, left_out - fitted, share, curve)
 
 
 def _trust(prior: np.ndarray, fits: np.ndarray, prior_photos: float) -> float:
@@ -183,6 +184,17 @@ def _trust(prior: np.ndarray, fits: np.ndarray, prior_photos: float) -> float:
     ranks = np.searchsorted(np.sort(prior[~fits]), prior[fits]) / max((~fits).sum(), 1)
     usual = (ranks.sum() + prior_photos * _EXPECTED_RANK) / (len(ranks) + prior_photos)
     return float(np.interp(usual, _TRUST_RANKS, (0, 1)))
+
+
+def _precision(prior: np.ndarray, said: np.ndarray, prior_photos: float) -> float:
+    """The factor, up to 1, by which the prior's probabilities best fit the tags.
+
+    The owner's word may be narrower than the prior's. Left to the regression, each of the prior's false
+    matches would count against the photos round it, true ones too. Rejections are no fair sample of them.
+    """
+    chances = expit(prior)
+    right, claimed = chances[said == FITS].sum(), np.square(chances[(said == FITS) | (said == LACKS)]).sum()
+    return min(1.0, float((right + prior_photos) / (claimed + prior_photos)))
 
 
 def _neighbourhood(points: np.ndarray, said: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from seewhy.words.vectors import chunks, unit
 
 # These are part of the format.
 _COUNT, _AXES = 55, 256  # so two photos' parts fit a page of SQLite's
-_BEST_PART, _OFFSET = 2 / 3, -0.95  # the share of the best part's margin in the photo's, and log odds
+_BEST_PART, _OFFSET = 0.45, -0.25  # the share of the best part's margin in the photo's, and log odds
 _WHOLE_OFFSET = -0.25  # log odds, for a photo that fits better as a whole
 
 _SIGN_GAIN = 1.4  # makes up for what a product with signs loses
