@@ -204,6 +204,12 @@ class WordsModel:
         word, photo, column = self.meant(typed), PhotoFile.of(photo), 0
         if word in self.dictionary.words:
             places, column = self.places, self.words.index(word)
+        learner = (
+            self.lessons[word].learner
+            if word in self.lessons and word not in self.dictionary.words
+            else self.learner
+        )
+        knows_word = bool(places and learner and learner.trust[column])
         if not places and not self.open:
             raise SeewhyError(f"{word!r} has no photo to be located by; confirm it on some")
 
@@ -212,7 +218,9 @@ class WordsModel:
             if by_tags and not self.open:
                 return by_tags
             assert self.open
-            return heat_of_margins(self.open.patch_margins(self.dictionary, described, word), by_tags)
+            return heat_of_margins(
+                self.open.patch_margins(self.dictionary, described, word), by_tags, knows_word
+            )
 
         is_likely = self._probability(self.read_photo(photo), word) >= _ABSENT
         return locate(self.dictionary, photo, word, heat_of, is_likely)

@@ -27,7 +27,8 @@ _STANDS_OUT = 0.18  # a score above the usual
 _INSTANCE = 0.85  # another such area is an instance if it gets this hot
 # From the stock model's margins:
 _MARGIN_BLUR, _MARGIN_EDGE, _COLD_SHARE = 8, 0.6, 0.2
-_SEEN_MARGIN, _TAGS_MARGIN = -1.0, 1.5  # from which it sees the word; and the most that the owner's tags add
+_SEEN_MARGIN = -1.0  # from which it sees the word
+_TAGS_MARGIN = 30  # that the owner's tags add, for each unit of score by which they do more than stand out
 
 
 Box = tuple[float, float, float, float]
@@ -83,14 +84,18 @@ class Places:
         return Heat(heat, smooth, _EDGE, float(smooth.max().clip(0, 1)), float(self.rates[:, column].mean()))
 
 
-def heat_of_margins(margins: np.ndarray, by_tags: Heat | None) -> Heat:
-    """From the stock model's `margins` at each patch. The owner's tags decide where it is in doubt."""
+def heat_of_margins(margins: np.ndarray, by_tags: Heat | None, knows_word: bool) -> Heat:
+    """From the stock model's `margins` at each patch, to which the owner's tags add.
+
+    The tags answer alone unless it `knows_word`, as the owner means it, or plainly sees it here.
+    """
     smooth = finer(blurred(margins, _MARGIN_BLUR))
-    if by_tags and smooth.max() < _SEEN_MARGIN:
+    if by_tags and not knows_word and smooth.max() < _SEEN_MARGIN:
         return by_tags
     score = float(expit(smooth.max()))
     if by_tags:
-        smooth = smooth + _TAGS_MARGIN * by_tags.heat
+        smooth = smooth + _TAGS_MARGIN * max(0, by_tags.score - by_tags.usual - _STANDS_OUT) * by_tags.heat
+        score = max(score, by_tags.score - by_tags.usual)
     cold = np.quantile(smooth, _COLD_SHARE)
     heat = (smooth - cold).clip(min=0) / max(smooth.max() - cold, 1e-6)
     return Heat(heat, heat, _MARGIN_EDGE, score)
