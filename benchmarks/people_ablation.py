@@ -26,8 +26,9 @@ from seewhy.people.network.windows import cut_windows
 from seewhy.people.training import second_stage
 from seewhy.people.training.calibration import fit_calibration
 from seewhy.people.training.candidates import Candidates, candidates
-from seewhy.people.training.crops import Cropping, Crops, vary_colours
+from seewhy.people.training.crops import Cropping, Crops
 from seewhy.people.training.examples import Data, read_data
+from seewhy.people.training.light import vary_colours
 from seewhy.people.training.network import SwitchableDeepNetwork, moved
 from seewhy.people.training.optimiser import has_bfloat16
 from seewhy.people.training.weights import restore

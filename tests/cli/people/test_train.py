@@ -112,7 +112,7 @@ def test_steps_repeat_a_run_and_photos_without_people_are_learned_and_held_out(c
         ("streets -o streets/annotations.json", "is also an input"),
         ("streets -o m --device abacus", "--device abacus"),
         ("streets -o m --from streets/003.jpg", "is not a seewhy model"),
-        ("streets -o m --from accurate --teacher fast", "must be a thin copy"),
+        ("streets -o m --from accurate --teacher fast", "must be it or a thin copy"),
         ("--background streets -o m --teacher accurate", "name a DATASET"),
         ("streets -o m --weights streets", "holds no model.safetensors"),
     ],

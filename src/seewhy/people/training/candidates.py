@@ -9,7 +9,8 @@ from torch import Tensor
 
 from seewhy.people.network.architecture import CELL, Window
 from seewhy.people.network.windows import cut_windows, window_boxes
-from seewhy.people.training.crops import OCCLUDER, PERSON, SHARPER, SHORTEST, Batch, vary_colours
+from seewhy.people.training.crops import OCCLUDER, PERSON, SHARPER, SHORTEST, Batch
+from seewhy.people.training.light import vary_colours
 from seewhy.people.training.losses import excused, overlaps
 from seewhy.people.training.network import Proposals
 

@@ -31,6 +31,10 @@ _MOST_ENLARGEMENT = 1.4
 #: The share of a person that must be in the picture and in the tile, and that may be behind occluders.
 _LEAST_VISIBLE, _LEAST_IN_VIEW, _MOST_COVERED = 0.3, 0.35, 0.55
 _NEGATIVE_TILES, _LURE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
+#: The share of the tiles that are seen as from a high camera, which makes people up to that much shorter.
+_FROM_ABOVE, _MOST_FORESHORTENING = 0.2, 0.6
+#: The share of the tiles whose edge cuts their person, and the most of that person that it takes.
+_CUT_OFF, _MOST_CUT = 0.12, 0.6
 
 
 class Lure(NamedTuple):
@@ -145,6 +149,8 @@ class Crops(Dataset[Batch]):
         example, person = self._subject(random)
         picture, truth, counts = example.picture, example.truth, _visible(example)
         scale = self._scale(random, picture, person, (width, height)) * np.exp(random.normal(0, (0.08, 0)))
+        if self.cropping.camera_scale is None and random.random() < _FROM_ABOVE:
+            scale[1] *= random.uniform(_MOST_FORESHORTENING, 1)
         size = np.clip(np.multiply(picture.size, scale).astype(int), 1, (width, height))
         extent = np.minimum(size / scale, picture.size)
         corner = random.beta(2, 2, 2) * (picture.size - extent)
@@ -153,6 +159,9 @@ class Crops(Dataset[Batch]):
             corner = person[:2] - random.uniform(-0.03, 1.03, 2) * spare
             if spare[1] < 0:
                 corner[1] = person[1] - random.uniform(-0.03, 0.12) * extent[1]
+            if random.random() < _CUT_OFF:
+                axis, cut = random.integers(2), random.uniform(0, _MOST_CUT) * (person[2:] - person[:2])
+                corner[axis] = random.choice([person[:2] + cut, person[2:] - cut - extent])[axis]
             corner = corner.clip(0, picture.size - extent)
         source = (*corner, *np.minimum(corner + extent, picture.size))
         tile = picture.resize(tuple(size * SHARPER), Image.Resampling.BILINEAR, source, reducing_gap=1.5)
@@ -233,20 +242,3 @@ def _occluder_place(random: np.random.Generator, person: np.ndarray) -> np.ndarr
 def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     """`high` wins if the two cross."""
     return math.exp(random.uniform(math.log(min(low, high)), math.log(high)))
-
-
-def vary_colours(pixels: Tensor, strength: float) -> Tensor:
-    """From uint8 (n, h, w, 3) to varied floats (n, 3, h, w) from 0 to 255. `strength` is from 0 to 1."""
-    x = pixels.permute(0, 3, 1, 2).contiguous() / 255
-
-    def uniform(reach: float, channels: int = 1) -> Tensor:
-        return (torch.rand(len(x), channels, 1, 1, device=x.device) * 2 - 1) * (reach * strength)
-
-    def sometimes(chance: float) -> Tensor:
-        return (torch.rand(len(x), 1, 1, 1, device=x.device) < chance * strength).float()
-
-    x = torch.lerp(x, x.roll(1, 1), sometimes(0.25) * uniform(1).abs())  # hue
-    x = torch.lerp(x.mean(1, keepdim=True), x, (1 + uniform(0.6)) * (1 - sometimes(0.1)))  # saturation
-    x = (x - 0.45) * uniform(0.3).exp() + 0.45  # contrast
-    x = (x * (uniform(0.3) + uniform(0.08, 3)).exp()).clamp(0, 1) ** uniform(0.3).exp()  # exposure, gamma
-    return (x + torch.randn_like(x[:1]) * sometimes(0.3) * uniform(0.04)).clamp(0, 1) * 255

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 
 from seewhy.people.training import second_stage, thinning
 from seewhy.people.training.candidates import Candidates, candidates
-from seewhy.people.training.crops import Batch, vary_colours
+from seewhy.people.training.crops import Batch
+from seewhy.people.training.light import after_dark, vary_colours
 from seewhy.people.training.losses import proposer_loss
 from seewhy.people.training.network import SwitchableDeepNetwork
 from seewhy.people.training.optimiser import Optimisers, has_bfloat16
@@ -38,6 +39,7 @@ class Lesson:
     rate: float
     steady: float  # the share of the run after which the rates fall, in a line to zero
     colours: float
+    night: float  # the share of the pictures that the network sees after dark. A teacher sees them by day
     probe: bool = True  # false if the switchable layers are already trained
 
 
@@ -126,7 +128,7 @@ class Learner(nn.Module):
         pixels = vary_colours(batch.pixels, self.lesson.colours)
         mixed_precision = torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device))
         with mixed_precision:
-            proposals = self.network.propose(pixels)
+            proposals = self.network.propose(after_dark(pixels, self.lesson.night))
             loss = proposer_loss(proposals, batch)
             if self.teacher:
                 loss = loss + thinning.proposer_loss(self.teacher, pixels, proposals)
@@ -134,7 +136,7 @@ class Learner(nn.Module):
             return loss
         found = candidates(proposals, batch, self.network.shape.window, self.lesson.colours)
         with mixed_precision:
-            features, stages = self.network.features(found.windows)
+            features, stages = self.network.features(after_dark(found.windows, self.lesson.night))
         if self.probing:
             return loss + self._probe_loss(features, found)
         verdicts = self.network.judge(features)

@@ -31,10 +31,14 @@ from seewhy.people.training.thinning import lures, thin_shape, thinned
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 
-_FROM_IMAGENET = Lesson(new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7)
-_DISTILLING = Lesson(new_rate=2e-3, pretrained_rate=2e-3, rate=3e-4, steady=0.4, colours=0.7, probe=False)
+_FROM_IMAGENET = Lesson(new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7, night=0.3)
+_DISTILLING = Lesson(
+    new_rate=2e-3, pretrained_rate=2e-3, rate=3e-4, steady=0.4, colours=0.7, night=0.3, probe=False
+)
 _DISTILLING_FURTHER = replace(_DISTILLING, new_rate=1e-3, pretrained_rate=1e-3, rate=1.5e-4, steady=0.2)
-_ADAPTING = Lesson(new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, probe=False)
+_ADAPTING = Lesson(
+    new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, night=0, probe=False
+)
 _FEWEST_STEPS, _AMPLE_STEPS = 40, 300
 
 
@@ -42,7 +46,7 @@ _FEWEST_STEPS, _AMPLE_STEPS = 40, 300
 class Plan:
     """`start` adapts a model, `teacher` distils one into a thin one, and neither starts from ImageNet.
 
-    With both, `start` is a thin copy of `teacher`, and is distilled further.
+    With both, `start` has the shape of `teacher` or of its thin copy, and is distilled further.
     """
 
     minutes: float
@@ -56,8 +60,12 @@ class Plan:
     started: float = field(default_factory=time.monotonic)  # from when the minutes count
 
     def __post_init__(self) -> None:
-        if self.start and self.teacher and self.start.architecture != thin_shape(self.teacher.architecture):
-            raise SeewhyError("with --teacher, --from must be a thin copy of it, as fast is of accurate")
+        if self.start and self.teacher:
+            wide = self.teacher.architecture
+            if self.start.architecture not in (wide, thin_shape(wide)):
+                raise SeewhyError(
+                    "with --teacher, --from must be it or a thin copy of it, as fast is of accurate"
+                )
 
 
 def train(
