@@ -1,5 +1,6 @@
 """Time and memory of fitting the tagger, on generated photo vectors, as the collection grows tenfold."""
 
+import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -48,6 +49,9 @@ def measure(count):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, nargs="+", default=[5_000, 50_000])
+    counts = parser.parse_args().photos
     print(f"| tagged photos, {WORDS:,} words | time | peak memory |\n|---|---|---|")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        print(*pool.map(measure, (5_000, 50_000)), sep="\n")
+        print(*pool.map(measure, counts), sep="\n")

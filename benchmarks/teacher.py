@@ -37,7 +37,7 @@ def thermal(pixels, random):
 def measure(folder, spoil, teacher, settings, scratch):
     video, random, truth = folder / "video.mp4", np.random.default_rng(0), read_dataset(folder)
     cut = int(EARLY_SHARE * len(truth))
-    scored = {each.frame: each for each in truth[cut + 10 :: (len(truth) - cut) // SCORED_FRAMES]}
+    scored = {each.frame: each for each in truth[cut + 10 :: max(1, (len(truth) - cut) // SCORED_FRAMES)]}
     header, later = video_header(video), []
     with recording(scratch / "early.mp4", header.rate) as add:
         for frame in read_frames(video):

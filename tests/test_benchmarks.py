@@ -1,18 +1,55 @@
-"""The benchmarks still fit the code: each can be imported, and those that have a toy size run at it."""
+"""The benchmarks still fit the code: they run on a toy copy of the research data.
 
+Four have no toy size, and are only imported: they need another data set, or minutes of footage or training.
+"""
+
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from toy_data import write_toy_data
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 TOY_SIZES = {
-    "logbook": "--parts year live --days 2 --cameras 1 --seconds 15",
-    "library": "--photos 20000 --rounds 1",
+    "boxes": "--pictures 5",
+    "cdbcc_shortlists": "",
+    "counting": "--sets pets-train --marks 20",
+    "descriptions": "",
+    "descriptors": "--quality",
     "detectors": "--sets coco-test --photos 2",
+    "dictionary": "quality --fit k-means --seeds 1",
+    "duplicates": "--photos 40",
+    "few_tags": "--counts 5",
+    "first_index": f"{BENCHMARKS.parent} --small 2 --large 1",
+    "library": "--photos 20000 --rounds 1",
+    "logbook": "--parts year live --days 2 --cameras 1 --seconds 15",
+    "open_vocabulary": "--tagged 20",
+    "people": "fast --steps 0",
+    "people_saliency": "fast",
+    "phrases": "--photos 1000",
+    "review": "--seeds 1",
+    "siglip": "",
+    "tagger_scale": "--photos 100",
+    "tagging": "",
+    "teacher": "--cases pets-train --teacher accurate --steps 2",
+    "things": "--photos 4",
+    "three_verdicts": "",
+    "tracking": "--sets pets-train",
+    "video": "--frames 5",
+    "word_sources": "--photos 200",
 }
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def checkout(shared, tmp_path_factory):
+    """A folder from which `../shared/data` is the toy copy."""
+    home = tmp_path_factory.mktemp("toy")
+    write_toy_data(shared, home / "shared/data")
+    (home / "checkout").mkdir()
+    return home / "checkout"
 
 
 def test_each_can_be_imported():
@@ -21,6 +58,8 @@ def test_each_can_be_imported():
 
 
 @pytest.mark.parametrize("name", TOY_SIZES)
-def test_it_prints_a_table_at_toy_size(name, shared):
-    command = [sys.executable, f"benchmarks/{name}.py", *TOY_SIZES[name].split()]
-    assert "|---|" in subprocess.check_output(command, cwd=BENCHMARKS.parent, text=True)
+def test_it_prints_figures_at_toy_size(name, checkout):
+    command = [sys.executable, BENCHMARKS / f"{name}.py", *TOY_SIZES[name].split()]
+    printed = subprocess.check_output(command, cwd=checkout, text=True)
+    assert re.search(r"\d", printed.splitlines()[-1])
+    assert not re.search(r"\bnan\b", printed)
