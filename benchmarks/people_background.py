@@ -7,11 +7,9 @@ again. A model learns from the earlier part, and is judged on the later one.
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 
 from seewhy import PeopleDetector
@@ -21,7 +19,6 @@ from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.images import open_image
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
-from seewhy.people.network.model import PeopleModel
 
 HALF, LAST_VISITOR = 697, slice(1250, 1330, 4)  # frames of visits
 POSTERS = {
@@ -119,16 +116,12 @@ def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
     )
 
 
-def last_visitor(data: Path, scratch: Path, plain: PeopleDetector, model: PeopleModel) -> None:
+def last_visitor(data: Path, scratch: Path, plain: PeopleDetector) -> None:
     """He wears a light shirt before a light wall, and dark trousers before a dark floor."""
     visits = data / "visits/video.mp4"
-    scene = np.array([Image.fromarray(next(frames(visits))).convert("L")])
     detectors = {
         "nothing": plain,
         "the first 4 s": plain.train(background=written(scratch / "empty.mp4", visits, slice(0, 40))),
-        "the same, stored by the first release": PeopleDetector(
-            replace(model, arrays={**model.arrays, "scene": scene})
-        ),
     }
     print("\n| taught | frames in which the last visitor is found |\n|---|---:|")
     for title, detector in detectors.items():
@@ -159,8 +152,8 @@ if __name__ == "__main__":
     parser.add_argument("model", nargs="?", default="fast")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     arguments = parser.parse_args()
-    people, stored = arguments.data / "people", PeopleModel.load(arguments.model)
+    people, plain = arguments.data / "people", PeopleDetector.load(arguments.model)
     with tempfile.TemporaryDirectory() as folder:
-        posters(people, Path(folder), PeopleDetector(stored))
-        last_visitor(people, Path(folder), PeopleDetector(stored), stored)
-    heights_by_place(people, PeopleDetector(stored))
+        posters(people, Path(folder), plain)
+        last_visitor(people, Path(folder), plain)
+    heights_by_place(people, plain)

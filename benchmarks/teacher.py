@@ -7,6 +7,7 @@ A case is a labelled video and, if it is to be made harder, a way to spoil it. T
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +21,7 @@ from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
 EARLY_SHARE, SCORED_FRAMES = 0.62, 30
+CASES = ["pets-train turned", "pets-train thermal", "adl-train night", "adl-train", "pets-train"]
 
 
 def night(pixels, random):
@@ -34,11 +36,19 @@ def thermal(pixels, random):
     return np.asarray(Image.fromarray(255 - pixels).convert("L").convert("RGB"))
 
 
+def upside_down(pixels, random):
+    return np.ascontiguousarray(pixels[::-1])
+
+
 def measure(folder, spoil, teacher, settings, scratch):
     video, random, truth = folder / "video.mp4", np.random.default_rng(0), read_dataset(folder)
     cut = int(EARLY_SHARE * len(truth))
     scored = {each.frame: each for each in truth[cut + 10 :: max(1, (len(truth) - cut) // SCORED_FRAMES)]}
     header, later = video_header(video), []
+    if spoil is upside_down:
+        for frame, each in scored.items():
+            xyxy = each.xyxy[:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (0, header.height) * 2
+            scored[frame] = replace(each, xyxy=xyxy)
     with recording(scratch / "early.mp4", header.rate) as add:
         for frame in read_frames(video):
             if frame.index < cut:
@@ -58,7 +68,7 @@ def measure(folder, spoil, teacher, settings, scratch):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data/people"))
-    parser.add_argument("--cases", nargs="+", default=["adl-train night", "adl-train", "pets-train"])
+    parser.add_argument("--cases", nargs="+", default=CASES)
     parser.add_argument("--teacher", default="detr")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--steps", type=int)
@@ -67,7 +77,7 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for case in options.cases:
         name, _, way = case.partition(" ")
-        spoil = {"night": night, "thermal": thermal, "": lambda pixels, _: pixels}[way]
+        spoil = {"night": night, "thermal": thermal, "turned": upside_down, "": lambda pixels, _: pixels}[way]
         with TemporaryDirectory() as temporary:
             settings = {"minutes": options.minutes, "steps": options.steps}
             row = measure(options.data / name, spoil, options.teacher, settings, Path(temporary))
