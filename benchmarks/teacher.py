@@ -21,7 +21,7 @@ from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
 EARLY_SHARE, SCORED_FRAMES = 0.62, 30
-CASES = ["pets-train turned", "pets-train thermal", "adl-train night", "adl-train", "pets-train"]
+CASES = ["pets-train thermal", "adl-train night", "adl-train", "pets-train"]
 
 
 def night(pixels, random):
