@@ -57,8 +57,10 @@ def planter(data: Path, empty: np.ndarray, box: tuple[int, int, int, int]) -> Pl
     return plant
 
 
-def written(path: Path, video: Path, part: slice, plant: Planter = lambda frame: frame) -> Path:
-    rate = video_header(video).rate / (part.step or 1)
+def written(
+    path: Path, video: Path, part: slice, plant: Planter = lambda frame: frame, speed: float = 1
+) -> Path:
+    rate = speed * video_header(video).rate / (part.step or 1)
     with recording(path, rate) as add:
         for index, frame in enumerate(frames(video, part)):
             add(plant(frame), index / rate)
@@ -105,7 +107,9 @@ def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
         )
     train, test = data / "pets-train/video.mp4", data / "pets-test/video.mp4"
     plant = planter(data, np.median(list(frames(train, slice(0, None, 12))), 0), BY_THE_PATH)
-    taught = plain.train(footage=written(earlier, train, slice(0, None), plant))
+    taught = plain.train(
+        footage=written(earlier, train, slice(0, None), plant, speed=0.5)
+    )  # to last a minute
     compare(
         "PETS: by the path",
         plain,
