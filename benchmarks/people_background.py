@@ -107,9 +107,8 @@ def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
         )
     train, test = data / "pets-train/video.mp4", data / "pets-test/video.mp4"
     plant = planter(data, np.median(list(frames(train, slice(0, None, 12))), 0), BY_THE_PATH)
-    taught = plain.train(
-        footage=written(earlier, train, slice(0, None), plant, speed=0.5)
-    )  # to last a minute
+    # At its own speed, it lasts less than the minute that learning needs.
+    taught = plain.train(footage=written(earlier, train, slice(0, None), plant, speed=0.5))
     compare(
         "PETS: by the path",
         plain,

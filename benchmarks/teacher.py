@@ -7,7 +7,6 @@ A case is a labelled video and, if it is to be made harder, a way to spoil it. T
 
 import argparse
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,19 +35,11 @@ def thermal(pixels, random):
     return np.asarray(Image.fromarray(255 - pixels).convert("L").convert("RGB"))
 
 
-def upside_down(pixels, random):
-    return np.ascontiguousarray(pixels[::-1])
-
-
 def measure(folder, spoil, teacher, settings, scratch):
     video, random, truth = folder / "video.mp4", np.random.default_rng(0), read_dataset(folder)
     cut = int(EARLY_SHARE * len(truth))
     scored = {each.frame: each for each in truth[cut + 10 :: max(1, (len(truth) - cut) // SCORED_FRAMES)]}
     header, later = video_header(video), []
-    if spoil is upside_down:
-        for frame, each in scored.items():
-            xyxy = each.xyxy[:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (0, header.height) * 2
-            scored[frame] = replace(each, xyxy=xyxy)
     with recording(scratch / "early.mp4", header.rate) as add:
         for frame in read_frames(video):
             if frame.index < cut:
@@ -77,7 +68,7 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for case in options.cases:
         name, _, way = case.partition(" ")
-        spoil = {"night": night, "thermal": thermal, "turned": upside_down, "": lambda pixels, _: pixels}[way]
+        spoil = {"night": night, "thermal": thermal, "": lambda pixels, _: pixels}[way]
         with TemporaryDirectory() as temporary:
             settings = {"minutes": options.minutes, "steps": options.steps}
             row = measure(options.data / name, spoil, options.teacher, settings, Path(temporary))

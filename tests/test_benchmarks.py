@@ -40,6 +40,7 @@ TOY_SIZES = {
     "video": "--frames 5",
     "word_sources": "--photos 200",
 }
+WITHOUT_TABLE = {"duplicates", "siglip"}
 pytestmark = pytest.mark.slow
 
 
@@ -61,5 +62,6 @@ def test_each_can_be_imported():
 def test_it_prints_figures_at_toy_size(name, checkout):
     command = [sys.executable, BENCHMARKS / f"{name}.py", *TOY_SIZES[name].split()]
     printed = subprocess.check_output(command, cwd=checkout, text=True)
+    assert name in WITHOUT_TABLE or "|---|" in printed.replace(" ", "")
     assert re.search(r"\d", printed.splitlines()[-1])
     assert not re.search(r"\bnan\b", printed)

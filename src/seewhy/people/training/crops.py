@@ -31,8 +31,8 @@ _MOST_ENLARGEMENT = 1.4
 #: The share of a person that must be in the picture and in the tile, and that may be behind occluders.
 _LEAST_VISIBLE, _LEAST_IN_VIEW, _MOST_COVERED = 0.3, 0.35, 0.55
 _NEGATIVE_TILES, _LURE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
-#: The share of the tiles that are seen as from a high camera, which makes people up to that much shorter.
-_FROM_ABOVE, _MOST_FORESHORTENING = 0.2, 0.6
+#: The share of the tiles that are seen as from a high camera, and the least of its height that one keeps.
+_FROM_ABOVE, _LEAST_HEIGHT_KEPT = 0.2, 0.6
 #: The share of the tiles whose edge cuts their person, and the most of that person that it takes.
 _CUT_OFF, _MOST_CUT = 0.12, 0.6
 
@@ -150,7 +150,7 @@ class Crops(Dataset[Batch]):
         picture, truth, counts = example.picture, example.truth, _visible(example)
         scale = self._scale(random, picture, person, (width, height)) * np.exp(random.normal(0, (0.08, 0)))
         if self.cropping.camera_scale is None and random.random() < _FROM_ABOVE:
-            scale[1] *= random.uniform(_MOST_FORESHORTENING, 1)
+            scale[1] *= random.uniform(_LEAST_HEIGHT_KEPT, 1)
         size = np.clip(np.multiply(picture.size, scale).astype(int), 1, (width, height))
         extent = np.minimum(size / scale, picture.size)
         corner = random.beta(2, 2, 2) * (picture.size - extent)
