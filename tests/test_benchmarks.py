@@ -4,6 +4,7 @@ Four have no toy size, and are only imported: they need another data set, or min
 """
 
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ TOY_SIZES = {
     "dictionary": "quality --fit k-means --seeds 1",
     "duplicates": "--photos 40",
     "few_tags": "--counts 5",
-    "first_index": f"{BENCHMARKS.parent} --small 2 --large 1",
+    "first_index": f"{shlex.quote(str(BENCHMARKS.parent))} --small 2 --large 1",
     "library": "--photos 20000 --rounds 1",
     "logbook": "--parts year live --days 2 --cameras 1 --seconds 15",
     "open_vocabulary": "--tagged 20",
@@ -60,7 +61,7 @@ def test_each_can_be_imported():
 
 @pytest.mark.parametrize("name", TOY_SIZES)
 def test_it_prints_figures_at_toy_size(name, checkout):
-    command = [sys.executable, BENCHMARKS / f"{name}.py", *TOY_SIZES[name].split()]
+    command = [sys.executable, BENCHMARKS / f"{name}.py", *shlex.split(TOY_SIZES[name])]
     printed = subprocess.check_output(command, cwd=checkout, text=True)
     assert name in WITHOUT_TABLE or "|---|" in printed.replace(" ", "")
     assert re.search(r"\d", printed.splitlines()[-1])

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate
 
-#: Of the night pictures, the shares under an infrared lamp and from a thermal camera. The rest are just dark.
-_INFRARED, _THERMAL = 0.2, 0.2
+#: Of the night pictures, the shares that are just dark, under an infrared lamp and from a thermal camera.
+_DARK, _INFRARED, _THERMAL = 0.6, 0.2, 0.2
 #: The light varies over the picture as a smooth surface through this many points each way.
 _LAMPS = 3
 
@@ -29,11 +29,13 @@ def vary_colours(pixels: Tensor, strength: float) -> Tensor:
 
 def after_dark(pixels: Tensor, share: float) -> Tensor:
     """Floats (n, 3, h, w) from 0 to 255, about a `share` of them turned into night."""
-    x, kind = pixels / 255, _uniform(pixels, 0, 1)
-    night = torch.where(
-        kind < _INFRARED, _infrared(x), torch.where(kind > 1 - _THERMAL, _thermal(x), _dark(x))
-    )
-    return torch.where(_uniform(x, 0, 1) < share, (255 * _filmed(night)).round().clamp(0, 255), pixels)
+    seen, draws, start = pixels.clone(), _uniform(pixels, 0, 1).flatten(), 0.0
+    for kind, part in ((_dark, _DARK), (_infrared, _INFRARED), (_thermal, _THERMAL)):
+        chosen = (start <= draws) & (draws < start + share * part)
+        if chosen.any():
+            seen[chosen] = (255 * _filmed(kind(pixels[chosen] / 255))).round().clamp(0, 255)
+        start += share * part
+    return seen
 
 
 def _dark(x: Tensor) -> Tensor:
