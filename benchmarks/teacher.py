@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from PIL import Image, ImageFilter
+from spoiling import night, thermal, unchanged
 
 from seewhy import PeopleDetector
 from seewhy.boxes.datasets.labels import read_dataset
@@ -21,18 +21,6 @@ from seewhy.media.video import read_frames, video_header
 
 EARLY_SHARE, SCORED_FRAMES = 0.62, 30
 CASES = ["pets-train thermal", "adl-train night", "adl-train", "pets-train"]
-
-
-def night(pixels, random):
-    """Dark, blurred, nearly grey and noisy."""
-    soft = np.asarray(Image.fromarray(pixels).filter(ImageFilter.GaussianBlur(1.2))) / 255
-    dark = 70 * (0.3 * soft + 0.7 * soft.mean(axis=2, keepdims=True)) ** 1.8
-    return (dark + random.normal(0, 3, (*dark.shape[:2], 1))).clip(0, 255).astype(np.uint8)
-
-
-def thermal(pixels, random):
-    """Grey, with light and dark swapped."""
-    return np.asarray(Image.fromarray(255 - pixels).convert("L").convert("RGB"))
 
 
 def measure(folder, spoil, teacher, settings, scratch):
@@ -68,7 +56,7 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for case in options.cases:
         name, _, way = case.partition(" ")
-        spoil = {"night": night, "thermal": thermal, "": lambda pixels, _: pixels}[way]
+        spoil = {"night": night, "thermal": thermal, "": unchanged}[way]
         with TemporaryDirectory() as temporary:
             settings = {"minutes": options.minutes, "steps": options.steps}
             row = measure(options.data / name, spoil, options.teacher, settings, Path(temporary))

@@ -28,6 +28,7 @@ TOY_SIZES = {
     "logbook": "--parts year live --days 2 --cameras 1 --seconds 15",
     "open_vocabulary": "--tagged 20",
     "people": "fast --steps 0",
+    "people_hard": "fast",
     "people_saliency": "fast",
     "phrases": "--photos 1000",
     "review": "--seeds 1",
