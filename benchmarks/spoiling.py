@@ -1,4 +1,4 @@
-"""Ways to make a daylight picture look as if it were taken at night."""
+"""Ways to make a daylight picture hard for a detector."""
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -18,3 +18,16 @@ def night(pixels, random):
 def thermal(pixels, random):
     """Grey, with light and dark swapped."""
     return np.asarray(Image.fromarray(255 - pixels).convert("L").convert("RGB"))
+
+
+def fence(pixels, random):
+    """Behind a fence of light wire."""
+    y, x = np.indices(pixels.shape[:2])
+    is_wire = ((x + y) % 24 < 3) | ((x - y) % 24 < 3)
+    return np.where(is_wire[..., None], np.uint8(200), pixels)
+
+
+def blind(pixels, random):
+    """Behind the dark slats of a blind."""
+    is_slat = np.arange(len(pixels)) % 20 < 5
+    return np.where(is_slat[:, None, None], np.uint8(40), pixels)

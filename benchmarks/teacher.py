@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from spoiling import night, thermal, unchanged
+import spoiling
 
 from seewhy import PeopleDetector
 from seewhy.boxes.datasets.labels import read_dataset
@@ -20,7 +20,14 @@ from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
 EARLY_SHARE, SCORED_FRAMES = 0.62, 30
-CASES = ["pets-train thermal", "adl-train night", "adl-train", "pets-train"]
+CASES = [
+    "pets-train fence",
+    "pets-train blind",
+    "pets-train thermal",
+    "adl-train night",
+    "adl-train",
+    "pets-train",
+]
 
 
 def measure(folder, spoil, teacher, settings, scratch):
@@ -56,7 +63,7 @@ if __name__ == "__main__":
     print("|---|---|---|---|---|")
     for case in options.cases:
         name, _, way = case.partition(" ")
-        spoil = {"night": night, "thermal": thermal, "": unchanged}[way]
+        spoil = getattr(spoiling, way or "unchanged")
         with TemporaryDirectory() as temporary:
             settings = {"minutes": options.minutes, "steps": options.steps}
             row = measure(options.data / name, spoil, options.teacher, settings, Path(temporary))

@@ -1,5 +1,6 @@
 """The `seewhy` command: its tree of sub-commands, its log and its exit codes. Internal."""
 
+import gc
 import io
 import logging
 import os
@@ -145,4 +146,6 @@ def main() -> None:
     sys.setswitchinterval(2e-4)  # or a thread that returns from a network waits 5 ms for Python's lock
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot spell is no reason to fail
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python searches all that was imported for garbage, several times, as it exits
+    sys.exit(status)

@@ -94,7 +94,8 @@ class _Crop:
     @cached_property
     def cost(self) -> float:
         """The finder's time, in squares of the shortest person."""
-        return float(np.prod((self.box[2:] - self.box[:2]) / self.min_height + _CROP_OVERHEAD))
+        left, top, right, bottom = self.box.tolist()
+        return math.prod(side / self.min_height + _CROP_OVERHEAD for side in (right - left, bottom - top))
 
     def join(self, other: "_Crop") -> "_Crop":
         box = np.concatenate([np.minimum(self.box, other.box)[:2], np.maximum(self.box, other.box)[2:]])

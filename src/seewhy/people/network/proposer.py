@@ -28,7 +28,7 @@ def propose(
     network: Session, picture: Image.Image, min_height: float, scale: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The box (n, 4) and logit (n,) of every cell above `floor`. The first pass is at `scale`."""
-    all_boxes, all_logits = [], []
+    all_boxes, all_logits = [np.empty((0, 4))], [np.empty(0, np.float32)]
     for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * HEIGHT_SLACK):
         for boxes, logits in _scan(network, picture, pass_scale, floor):
             boxes = boxes.clip(0, picture.size * 2)
@@ -73,6 +73,8 @@ def _scan(
         pixels[0, : tile.height, : tile.width] = np.asarray(tile)
         for stride, (values,) in zip(STRIDES, network.run(None, {"pixels": pixels}), strict=True):
             rows, columns = np.nonzero(values[0] > floor)
+            if not len(rows):  # as in most maps of a small crop
+                continue
             x, y = (columns + 0.5) * stride + left, (rows + 0.5) * stride + top
             own = (x >= own_x[0]) & (x < own_x[1]) & (y >= own_y[0]) & (y < own_y[1])
             cells = values[:, rows, columns].T

@@ -69,9 +69,10 @@ def colours_in(picture: Frame | None, xyxy: np.ndarray) -> np.ndarray:
 
 
 def _softly(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    steps = (values.clip(bins[0], bins[-1])[..., None] - bins) / (bins[1] - bins[0])
+    """Each value's share in each bin, along a new last axis. NumPy is quicker with that short axis first."""
+    steps = np.subtract.outer(bins, values.clip(bins[0], bins[-1])) / (bins[1] - bins[0])
     weights = np.exp(-steps * steps)
-    return weights / weights.sum(axis=-1, keepdims=True)
+    return np.moveaxis(weights / weights.sum(axis=0), 0, -1)
 
 
 class Row(NamedTuple):

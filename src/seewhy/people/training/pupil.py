@@ -26,7 +26,7 @@ from seewhy.runtime.progress import progress
 _PICTURES_A_MINUTE = 10  # that the teacher labels, for each of the plan's minutes
 _FEWEST_PICTURES, _MOST_PICTURES = 12, 100
 #: A teacher that adds less than this share to the pupil's own people is not the better at this camera.
-_LEAST_ADDED = 0.25
+_LEAST_ADDED = 0.15
 _SHEET_PICTURES = 3
 
 
