@@ -52,6 +52,17 @@ def test_a_poster_that_people_hide_for_most_of_the_time():
     assert silenced([sample(time, POSTER, *visitor(time)) for time in range(32)]) == [20]
 
 
+def test_someone_who_passes_behind_a_fence_is_no_scenery():
+    def fenced(picture):
+        y, x = np.indices(picture.size[::-1])
+        is_wire = ((x + y) % 20 < 3) | ((x - y) % 20 < 3)
+        dim = np.asarray(picture) // 4
+        return Image.fromarray(np.where(is_wire[..., None], np.uint8(250), dim))
+
+    passing = [sample(time, POSTER, *[WAITING] * (time == 9), change=fenced) for time in range(30)]
+    assert silenced(passing) == [20]
+
+
 def test_the_lights_go_out_and_the_camera_shakes():
     def shaken(time):
         across, down = np.random.default_rng(time).normal(0, 1, 2)

@@ -19,6 +19,7 @@ SMALLEST_PART = 0.15
 
 _MOST_THINGS = 500
 _RIGID, _ALIKE = 0.85, 0.45  # likenesses: nothing has moved; it is still the same thing
+_SAME_SHADING = 0.8  # a correlation
 _SAME_LIGHT = 30  # grey levels, between most places in two pictures of one scene in one kind of light
 _SAME_BOX = 0.7  # IoU
 _PROBES = 6
@@ -146,13 +147,15 @@ class Lesson:
     def _states(self, alarm: Alarm, samples: Sequence[Sample]) -> Iterator[_State]:
         view = alarm.view()
         for sample in samples:
-            likeness = view.likeness(View.of(sample.grey, alarm.box))
+            later = View.of(sample.grey, alarm.box)
+            likeness = view.likeness(later)
             boxes = sample.xyxy[sample.scores >= self._threshold / 2]
             overlap, is_itself = (
                 covered(alarm.box[None], boxes)[0],
                 iou(alarm.box[None], boxes)[0] >= _SAME_BOX,
             )
-            if likeness >= _RIGID:
+            # Behind a fence, the edges are much the same whether someone is there or not.
+            if likeness >= _RIGID and view.shading(later) >= _SAME_SHADING:
                 yield _State.STILL
             elif likeness >= _ALIKE:
                 yield _State.HIDDEN if (overlap[~is_itself] > 0.05).any() else _State.MOVED

@@ -14,7 +14,7 @@ from PIL import Image
 #: A view is a grey picture of a box and its surroundings, of this (width, height) whatever the box's shape.
 VIEW = (48, 72)
 _BOX = np.array((24, 48))  # the box's own pixels in the middle of a view
-_CELL, _SHAKE = 4, 3  # in pixels of a view
+_CELL, _BLOCK, _SHAKE = 4, 6, 3  # in pixels of a view
 _BLANK = 1.5  # an edge of this many grey levels a pixel is as likely to be noise
 _MIDDLE = np.array((0.6, 0.9))  # the share of a box's width and height that a person in it would fill
 _FEWEST_CELLS = 4
@@ -56,6 +56,14 @@ class View:
         strength = np.maximum(before, after)
         say = own * (strength / (strength + _BLANK**2)) ** 2
         return float((say * agreement).sum() / (say.sum() + 0.02 * own.sum()))
+
+    def shading(self, later: "View") -> float:
+        """The correlation of light and dark over the box, in blocks too large for fine edges to matter."""
+        left, top = (VIEW - _BOX) // 2
+        box = left, top, left + _BOX[0], top + _BOX[1]
+        blocks = (np.asarray(Image.fromarray(each.pixels).reduce(_BLOCK, box)) for each in (self, later))
+        then, now = (each.ravel() - each.mean() for each in blocks)
+        return float(then @ now / np.sqrt((then @ then) * (now @ now) + 1e-6))
 
     def sway(self, later: "View") -> float:
         """How far one band of the box has slid sideways against another, in hundredths of the box's width.
