@@ -54,9 +54,7 @@ WAYS = {
 def cell(detector, pictures, truth):
     result = evaluate(truth, detector.detect(pictures, threshold=0.01))
     point = result.at(detector.threshold)
-    return (
-        f"{100 * result.miss_rate:.0f}; {100 * (1 - point.misses / result.people):.0f}; {point.false_alarms}"
-    )
+    return f"{100 * result.miss_rate:.0f}; {100 * (1 - point.miss_rate):.0f}; {point.false_alarms}"
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def measure(folder, spoil, teacher, settings, scratch):
     for detector in (fast, PeopleDetector.load(teacher), taught):
         result = evaluate(list(scored.values()), detector.detect(later, threshold=0.01))
         point = result.at(detector.threshold)
-        cells.append(f"{100 * result.miss_rate:.0f}; {100 * (1 - point.misses / result.people):.0f}")
+        cells.append(f"{100 * result.miss_rate:.0f}; {100 * (1 - point.miss_rate):.0f}")
     return [*cells, f"{seconds:.0f}"]
 
 
