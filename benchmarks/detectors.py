@@ -18,7 +18,7 @@ from seewhy import PeopleDetector
 from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.media.images import open_image
-from seewhy.people.finders.detr_graph import RANGES
+from seewhy.people.detectors.detr_graph import RANGES
 from seewhy.runtime.threads import limit_threads
 
 

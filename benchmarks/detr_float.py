@@ -8,9 +8,9 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from seewhy.media.images import open_image
-from seewhy.people.finders.detr import Detr, graph_inputs, weights_file
-from seewhy.people.finders.detr_graph import DetrGraph
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
+from seewhy.people.detectors.detr import Detr, graph_inputs, weights_file
+from seewhy.people.detectors.detr_graph import DetrGraph
 from seewhy.runtime.graph import Coded
 from seewhy.runtime.inference import Session
 
@@ -50,9 +50,9 @@ class FloatGraph(DetrGraph):
 
 
 def float_detr() -> Detr:
-    finder = Detr()
-    finder.session = Session(lambda: FloatGraph().build())
-    return finder
+    detector = Detr()
+    detector.session = Session(lambda: FloatGraph().build())
+    return detector
 
 
 def measured_ranges(photos: Sequence[Path]) -> str:

@@ -82,8 +82,8 @@ def by_caption(
     seen = hidden.any(axis=0)
     weigh = TfidfTransformer().fit(told).transform
     nearest = np.argsort(-asked @ known.T, axis=1)[:, :10]
-    likeness = np.take_along_axis((weigh(hidden) @ weigh(told).T).toarray(), nearest, axis=1)
-    return [average_precision_score(hidden[:, seen], asked @ known.T @ told[:, seen]), likeness.mean()]
+    similarity = np.take_along_axis((weigh(hidden) @ weigh(told).T).toarray(), nearest, axis=1)
+    return [average_precision_score(hidden[:, seen], asked @ known.T @ told[:, seen]), similarity.mean()]
 
 
 def quality(folder: Path, score, title: str, fits: Sequence[str], seeds: int) -> None:

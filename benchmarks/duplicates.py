@@ -16,7 +16,7 @@ from seewhy.media.video import read_frames
 from seewhy.runtime.cache import content_hash
 from seewhy.words.collection.reading import read_collection
 from seewhy.words.encoders.dinov2 import Dinov2
-from seewhy.words.library.duplicates import Entry, find_duplicates
+from seewhy.words.library.duplicates import KnownPhoto, find_duplicates
 from seewhy.words.vectors import unit
 
 
@@ -51,7 +51,7 @@ def quality(data, folder):
         Image.fromarray(pixels).save(name)
     paths = [*birds, *sorted(folder.glob("*.jpg"))]
     looks = unit(np.stack([np.split(Dinov2()(path).vector, 2)[0] for path in paths]))
-    groups = find_duplicates(folder, [Entry(str(path), content_hash(path), 0) for path in paths], looks)
+    groups = find_duplicates(folder, [KnownPhoto(str(path), content_hash(path), 0) for path in paths], looks)
 
     found = Counter(made.get(frozenset(files)) for files, kind, _ in groups if kind == "copies")
     for edit in EDITS:
@@ -72,7 +72,7 @@ def seconds(data, folder, count):
     vectors[-2 * pairs :] = vectors[: 2 * pairs] + 0.4 * vectors[-2 * pairs :]
     names = [files[n % 500] for n in range(count - 2 * pairs)]
     names += [folder / files[(n + (n >= pairs)) % 500].name for n in range(2 * pairs)]
-    entries = [Entry(str(name), f"{count} {number}", 0) for number, name in enumerate(names)]
+    entries = [KnownPhoto(str(name), f"{count} {number}", 0) for number, name in enumerate(names)]
     started = time.process_time()
     copies = sum(group.kind == "copies" for group in find_duplicates(folder, entries, unit(vectors)))
     print(f"{count:,} photos: {time.process_time() - started:.0f} s; {copies} of {pairs} copies", flush=True)

@@ -21,8 +21,8 @@ def probabilities(model, photos, words):
     reading = model.read_encoded(model.encode([photo.path for photo in photos]))
     known = dict(zip(model.words, reading.probabilities.T, strict=True))
     words = [model.meant(word) for word in words]
-    stock = probability(model.open.prior(Keys(reading.meaning, reading.parts), words)).T
-    return np.stack([known.get(word, row) for word, row in zip(words, stock, strict=True)], axis=1)
+    zero_shot = probability(model.open.prior(Keys(reading.text_image_embedding, reading.parts), words)).T
+    return np.stack([known.get(word, row) for word, row in zip(words, zero_shot, strict=True)], axis=1)
 
 
 def main(root, counts):

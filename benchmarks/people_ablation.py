@@ -18,16 +18,16 @@ from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.boxes.geometry import heights
 from seewhy.media.finding import find_photos
 from seewhy.media.images import open_image
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows
 from seewhy.people.training import second_stage
 from seewhy.people.training.calibration import fit_calibration
-from seewhy.people.training.candidates import Candidates, candidates
+from seewhy.people.training.candidates import TrainingWindows, candidates
 from seewhy.people.training.crops import Cropping, Crops
-from seewhy.people.training.examples import Data, read_data
+from seewhy.people.training.examples import TrainingData, read_data
 from seewhy.people.training.light import vary_colours
 from seewhy.people.training.network import SwitchableDeepNetwork, moved
 from seewhy.people.training.optimiser import has_bfloat16
@@ -67,7 +67,7 @@ def variants(shape: Architecture) -> dict[str, Architecture]:
 
 
 @torch.no_grad()
-def training_windows(frozen: SwitchableDeepNetwork, data: Data) -> Candidates:
+def training_windows(frozen: SwitchableDeepNetwork, data: TrainingData) -> TrainingWindows:
     """Candidates whose `windows` are features, not pixels."""
     crops, batches = Crops(data.datasets, Cropping(256, 8), 1, data.negatives), []
     for batch in map(crops.__getitem__, range(BATCHES)):
@@ -76,7 +76,9 @@ def training_windows(frozen: SwitchableDeepNetwork, data: Data) -> Candidates:
                 frozen.propose(vary_colours(batch.pixels, 0.7)), batch, frozen.shape.window, 0.7
             )
             batches.append(replace(found, windows=frozen.features(found.windows)[0]))
-    return Candidates(*(torch.cat([getattr(each, x.name) for each in batches]) for x in fields(Candidates)))
+    return TrainingWindows(
+        *(torch.cat([getattr(each, x.name) for each in batches]) for x in fields(TrainingWindows))
+    )
 
 
 @torch.no_grad()
@@ -90,7 +92,7 @@ def see(network: Network, frozen: SwitchableDeepNetwork, truth: list[Annotated])
     return seen
 
 
-def train(shape: Architecture, pretrained: bool, found: Candidates, seed: int) -> SwitchableDeepNetwork:
+def train(shape: Architecture, pretrained: bool, found: TrainingWindows, seed: int) -> SwitchableDeepNetwork:
     torch.manual_seed(seed)
     network = SwitchableDeepNetwork(
         replace(shape, widths=(1,) * 4, inner_widths=(1,) * 4)
@@ -102,7 +104,7 @@ def train(shape: Architecture, pretrained: bool, found: Candidates, seed: int) -
     optimiser = torch.optim.Adam(trained, RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for rows in torch.randint(len(found.boxes), (STEPS, 64)):
-        batch = Candidates(*(getattr(found, each.name)[rows] for each in fields(Candidates)))
+        batch = TrainingWindows(*(getattr(found, each.name)[rows] for each in fields(TrainingWindows)))
         optimiser.zero_grad()
         second_stage.switchable_loss(network, batch, network.judge(batch.windows)).backward()
         optimiser.step()
@@ -170,7 +172,7 @@ def alarms_at_equal_recall(
     print(f"on the {len(truth['birds'])} photos of birds, and both stages draw {after}.")
 
 
-def main(model: PeopleModel, data: Data, folder: Path, seeds: int) -> None:
+def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int) -> None:
     network, frozen = Network(model), restore(model).to(memory_format=torch.channels_last)
     truth = {name: read_dataset(folder / "people" / name) for name in ("coco-test", "city-test")}
     truth["inria-test"] = read_dataset(folder / "people/inria-test/with-ignore.json")

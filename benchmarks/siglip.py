@@ -13,7 +13,7 @@ from seewhy.runtime.threads import limit_threads
 from seewhy.words.collection.reading import read_collection
 from seewhy.words.encoders.siglip import REPOSITORY, REVISION, TOKENS, Siglip
 from seewhy.words.evaluation import score_tags
-from seewhy.words.open.stock import READ_LIST, Stock, listed_meanings, listed_words, read_phrases
+from seewhy.words.open.zero_shot import READ_LIST, ZeroShot, listed_embeddings, listed_words, read_phrases
 from seewhy.words.text.vocabulary import Vocabulary
 
 TIMED = 20
@@ -54,10 +54,10 @@ def main(root):
     mine, theirs = np.median(seconds[1:], axis=0)
     print(f"A photo: {1000 * mine:.0f} ms against {1000 * theirs:.0f} ms, {theirs / mine:.1f} times as fast")
 
-    stock = Stock.of(listed_words(), listed_meanings(ours, listed_words()))
+    zero_shot = ZeroShot.of(listed_words(), listed_embeddings(ours, listed_words()))
     for name, encoder, photos in [("seewhy", ours, [p.path for p in test]), ("transformers", peer, pictures)]:
         wholes = np.stack([np.atleast_2d(encoder.photo(photo))[0] for photo in photos])
-        margins = stock.margins(wholes, read_phrases(encoder, words))
+        margins = zero_shot.margins(wholes, read_phrases(encoder, words))
         print(f"{name}: mAP {100 * score_tags(margins, truth)['search_by_word_map']:.1f}", flush=True)
 
 
@@ -67,7 +67,9 @@ if __name__ == "__main__":
     parser.add_argument("--read-list", action="store_true", help="rewrite the meanings of the listed words")
     options = parser.parse_args()
     if options.read_list:
-        meanings = read_phrases(siglip := Siglip(), listed_words()).astype(np.float16)
-        np.savez_compressed(READ_LIST, words=listed_words(), meanings=meanings, sha256=siglip.sha256)
+        text_image_embeddings = read_phrases(siglip := Siglip(), listed_words()).astype(np.float16)
+        np.savez_compressed(
+            READ_LIST, words=listed_words(), text_image_embeddings=text_image_embeddings, sha256=siglip.sha256
+        )
     else:
         main(options.data / "words" / "corel5k")

@@ -16,7 +16,7 @@ from seewhy import PhotoLibrary, PhotoTagger
 from seewhy.boxes.geometry import areas, as_boxes, iou
 from seewhy.media.images import image_header
 from seewhy.words.open import learning, patches
-from seewhy.words.open.stock import listed_words
+from seewhy.words.open.zero_shot import listed_words
 from seewhy.words.tagging.reliability import average_precision
 
 FEWEST_PHOTOS = 3  # of a word that is searched for
@@ -88,8 +88,8 @@ def main(root, count, scratch):
         for path, word in zip(photos, sorted(asked) * 2, strict=False)
         if word not in truth[path.name]
     ]
-    said = np.mean([not ours.where(*each).found for each in absent])
-    print(f"\nOf {len(absent)} things that are not there, {100 * said:.0f}% are said to be absent.")
+    labels = np.mean([not ours.where(*each).found for each in absent])
+    print(f"\nOf {len(absent)} things that are not there, {100 * labels:.0f}% are said to be absent.")
 
 
 if __name__ == "__main__":

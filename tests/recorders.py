@@ -13,13 +13,13 @@ from clips import write_video
 from walkers import BLUE, GREEN, RED, box, picture
 
 from seewhy.boxes.detections import Detections
-from seewhy.people.finders import loading
-from seewhy.people.finders.finder import Finder
+from seewhy.people.detectors import loading
+from seewhy.people.detectors.base import Detector
 
 GATE = {"gate": [(0.5, 1), (0.5, 0.3)]}  # in is to the right
 
 
-class Blocks(Finder):
+class Blocks(Detector):
     threshold = 0.5
 
     def find(self, frame, threshold, min_height):

@@ -17,14 +17,14 @@ from clips import write_video
 from PIL import Image
 
 from seewhy.boxes.detections import Detections
-from seewhy.people.finders.finder import Finder
+from seewhy.people.detectors.base import Detector
 
 _TESTS = Path(__file__).parent
 ENVIRONMENT = {**os.environ, "PYTHONPATH": f"{_TESTS}{os.pathsep}{_TESTS.with_name('src')}"}
 
 
 @dataclass
-class Spotter(Finder):
+class Spotter(Detector):
     delay: float = 0
     threshold = 0.5
 
@@ -89,7 +89,7 @@ def install(patch, delay=0):
     """Put it in the detector's place. `patch` is `monkeypatch.setattr`, or `setattr`."""
     from seewhy.cli.people import detect
 
-    patch(detect, "load_finder", lambda *_: Spotter(delay))
+    patch(detect, "load_detector", lambda *_: Spotter(delay))
 
 
 if __name__ == "__main__":

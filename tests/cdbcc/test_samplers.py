@@ -14,15 +14,15 @@ from scipy.special import softmax
 from seewhy.cdbcc.cluster_sampler import sample_topics, sample_visual_words
 from seewhy.cdbcc.gaussian_sampler import sample_gaussians
 from seewhy.cdbcc.joint import log_joint, log_partition
-from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Partition, Priors
 
 SWEEPS = 1200
-DATA = Data(
+DATA = Observations(
     np.array([[-1.0, 0.3], [-0.2, -0.6], [0.9, 0.4], [0.5, -0.9]], np.float32),
     sparse.csr_array(np.array([[1.0, 0, 0, 1], [1, 1, 0, 0], [0, 2, 1, 0], [0, 0, 0, 0]])),
 )
 PRIORS = Priors(
-    0.6, np.array([1.5, 0.7]), Partition(3, 2.5), Partition(2, 1.5), Partition(2, 0.8), Rates(0.9, 0.6)
+    0.6, np.array([1.5, 0.7]), Partition(3, 2.5), Partition(2, 1.5), Partition(2, 0.8), GammaPrior(0.9, 0.6)
 )
 MODELS = pytest.mark.parametrize("corrected", [False, True], ids=["paper", "corrected"])
 
@@ -31,11 +31,11 @@ def model(corrected):
     """As published; or with exposures and R₀."""
     assignments = np.array([0, 0, 1, 2]), np.array([0, 1, 1]), np.array([0, 0, 1, 1])
     if not corrected:
-        return State(*assignments, np.zeros((3, 4)), np.ones(3), np.ones(4), np.zeros(3, bool)), PRIORS
+        return ChainState(*assignments, np.zeros((3, 4)), np.ones(3), np.ones(4), np.zeros(3, bool)), PRIORS
     extra = np.array([[4.0, 0, 0, 2], [0, 3, 1, 0], [1, 0, 2, 0]])
     exposures = np.array([6.0, 4, 2]), np.array([0.4, 0.3, 0.2, 0.1])
-    state = State(*assignments, extra, *exposures, np.ones(3, bool), new_exposure=1.5)
-    return state, PRIORS._replace(rates=Rates(0.9, 1.2))
+    state = ChainState(*assignments, extra, *exposures, np.ones(3, bool), new_exposure=1.5)
+    return state, PRIORS._replace(rates=GammaPrior(0.9, 1.2))
 
 
 def in_order_seen(labels):

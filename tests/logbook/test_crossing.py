@@ -8,9 +8,9 @@ import pytest
 from seewhy.boxes.detections import Detections
 from seewhy.logbook import counts
 from seewhy.logbook.database import LogbookFile
-from seewhy.logbook.visits import Scribe
+from seewhy.logbook.visits import VisitBuilder
 from seewhy.logbook.writing import Writer
-from seewhy.people.sighting import Sighting
+from seewhy.people.frames import FrameRecord
 from seewhy.people.tracking.tracker import Tracker
 
 SIZE, ORIGIN = (640, 480), 1_772_434_800
@@ -27,7 +27,7 @@ def wanderers(random, frames=400, people=12):
         )
         boxes = (np.tile(feet, 2) + np.array([-18, -90, 18, 0])).clip(0, SIZE * 2)
         boxes = boxes[(boxes[:, 2:] - boxes[:, :2] > (12, 50)).all(axis=1)]
-        yield Sighting("", frame, frame / 10, Detections(boxes, np.full(len(boxes), 0.9)), size=SIZE)
+        yield FrameRecord("", frame, frame / 10, Detections(boxes, np.full(len(boxes), 0.9)), size=SIZE)
 
 
 @pytest.mark.parametrize("hindsight", [True, False])
@@ -46,8 +46,8 @@ def test_stored_paths_give_the_trackers_events(tmp_path, seed, hindsight):
 
     file = LogbookFile.create(tmp_path / "logbook")
     writer = Writer(file, "door")
-    for page in Scribe(0.5, has_pictures=False).pages(seen, lambda _: ORIGIN, 7):
-        writer.write(page)
+    for batch in VisitBuilder(0.5, has_pictures=False).batches(seen, lambda _: ORIGIN, 7):
+        writer.write(batch)
     with file.transaction() as sql:
         stored = Counter(
             (name, min(kind, 2))

@@ -64,12 +64,12 @@ def test_a_run_that_is_cut_off_goes_on(tmp_path, index, monkeypatch):
     segment(tmp_path / "in", 0, 12)
     write = Writer.write
 
-    def write_once(self, *page):
-        write(self, *page)
+    def write_once(self, *batch):
+        write(self, *batch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "_PAGE_SECONDS", 4)
+        patch.setattr(indexing, "_BATCH_SECONDS", 4)
         patch.setattr(Writer, "write", write_once)
         with pytest.raises(KeyboardInterrupt):
             index()

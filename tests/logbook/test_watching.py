@@ -15,7 +15,7 @@ from seewhy import Logbook
 from seewhy.logbook import watching
 from seewhy.logbook.announcing import Announcing
 from seewhy.logbook.database import camera_id
-from seewhy.logbook.indexing import Looking
+from seewhy.logbook.indexing import CameraSettings
 from seewhy.logbook.recordings import Given
 
 
@@ -44,7 +44,7 @@ def watched(path, address, announcing):
             camera_id(sql, "door", make=True)
         logbook.set_marks("door", lines=GATE, zones={"floor": [(0, 0.5), (1, 0.5), (1, 1), (0, 1)]})
         sources = [Given("door", address), Given("dead", f"http://127.0.0.1:{free_port()}/")]
-        watch = watching.Watch(logbook, sources, Looking(Blocks()), announcing)
+        watch = watching.Watch(logbook, sources, CameraSettings(Blocks()), announcing)
         watch.start()
         try:
             yield watch

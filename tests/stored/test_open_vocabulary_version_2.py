@@ -16,10 +16,10 @@ def answers(model):
     """For a made-up photo and phrase, so that no encoder is needed."""
     waves = np.sin(np.arange(1, 257, dtype=np.float32) ** 2) / 8
     reading = model.read_described(Described(waves.reshape(2, 2, 64), waves))
-    query = model.open.stock.queries(waves[None, :128])[0]
+    query = model.open.zero_shot.queries(waves[None, :128])[0]
     return {
         "words": dict(zip(model.words, reading.probabilities.tolist(), strict=True)),
-        "margin": float(query @ reading.meaning),
+        "margin": float(query @ reading.text_image_embedding),
     }
 
 

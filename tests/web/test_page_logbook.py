@@ -12,7 +12,7 @@ from werkzeug.serving import make_server
 from seewhy import Logbook
 from seewhy.logbook.announcing import Announcing
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.indexing import Looking
+from seewhy.logbook.indexing import CameraSettings
 from seewhy.logbook.watching import Watch
 from seewhy.web.access import Guard
 from seewhy.web.logbook_routes import create_app
@@ -28,7 +28,7 @@ def logbook(blocks, tmp_path):
 
 
 def app_of(logbook, guard):
-    watch = Watch(logbook, [], Looking(Blocks()), Announcing())
+    watch = Watch(logbook, [], CameraSettings(Blocks()), Announcing())
     return create_app(watch, Improver(watch), guard)
 
 

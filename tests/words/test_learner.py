@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from seewhy.words import learner
 from seewhy.words.evaluation import score_tags
-from seewhy.words.learner import FITS, REJECTED, THRESHOLD, fit_learner, said_of
+from seewhy.words.learner import FITS, REJECTED, THRESHOLD, fit_learner, label_matrix
 from seewhy.words.tagging.questions import best_questions
 from seewhy.words.tagging.reliability import Grades, average_precision, best_threshold
 from seewhy.words.vectors import unit
@@ -27,10 +27,10 @@ def planted(count, seed, noise=0.8):
 class Fitted:
     def __init__(self, points, tags, rejected=None):
         tags = csr_array(tags, dtype=np.float32)
-        said = said_of(tags, csr_array(tags.shape if rejected is None else rejected, dtype=np.float32))
-        self.learner, _, strict = fit_learner(points, said)
-        self.threshold = best_threshold(strict(points), said)
-        self.withheld = Grades.of(tags.sum(axis=0), strict(points), said).withheld
+        labels = label_matrix(tags, csr_array(tags.shape if rejected is None else rejected, dtype=np.float32))
+        self.learner, _, strict = fit_learner(points, labels)
+        self.threshold = best_threshold(strict(points), labels)
+        self.withheld = Grades.of(tags.sum(axis=0), strict(points), labels).withheld
 
     def __call__(self, points):
         return self.learner(points)
@@ -150,9 +150,12 @@ def test_one_or_two_photos_in_all_give_answers(count):
 
 def test_leaving_a_photo_out_equals_fitting_without_it():
     points, tags = planted(40, 2)
-    said = said_of(csr_array(tags), csr_array(tags.shape))[:, 0]
-    word = learner._learn_word(points, said, np.full(40, learner.NO_PRIOR, np.float32), 0)
-    kernel, noise = learner._kernel(points[word.rows] @ points[word.rows].T), learner._NOISE[said[word.rows]]
+    labels = label_matrix(csr_array(tags), csr_array(tags.shape))[:, 0]
+    word = learner._learn_word(points, labels, np.full(40, learner.NO_PRIOR, np.float32), 0)
+    kernel, noise = (
+        learner._kernel(points[word.rows] @ points[word.rows].T),
+        learner._NOISE[labels[word.rows]],
+    )
     for row in range(5):
         others = np.arange(40) != row
         rest = np.linalg.solve((kernel + np.diag(noise))[np.ix_(others, others)], tags[word.rows, 0][others])
@@ -164,10 +167,10 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
 def taught(confirmed, rejected=(), known=None, credit=1):
     """How many photos of each kind match, where a prior gives the word to the `known` kinds."""
     points, tags = planted(300, 2)
-    said, kinds = np.zeros((300, 1), np.int8), tags.argmax(axis=1)
-    said[list(confirmed)], said[list(rejected)] = FITS, REJECTED
+    labels, kinds = np.zeros((300, 1), np.int8), tags.argmax(axis=1)
+    labels[list(confirmed)], labels[list(rejected)] = FITS, REJECTED
     prior = None if known is None else logit(np.where(np.isin(kinds, known), 0.9, 0.005))[:, None]
-    matches = fit_learner(points, said, prior, credit).learner(points, prior)[:, 0] >= THRESHOLD
+    matches = fit_learner(points, labels, prior, credit).learner(points, prior)[:, 0] >= THRESHOLD
     return np.bincount(kinds[matches], minlength=KINDS)
 
 
@@ -193,10 +196,10 @@ def test_a_prior_that_the_examples_do_not_bear_out_changes_nothing(credit):
 
 def test_a_prior_that_is_wider_than_the_owners_word_counts_for_less():
     points, tags = planted(300, 2)
-    said = said_of(csr_array(tags), csr_array(tags.shape))[:, :1]
+    labels = label_matrix(csr_array(tags), csr_array(tags.shape))[:, :1]
     exact, wide = (np.where(tags[:, :kinds].any(axis=1, keepdims=True), 4.0, -4.0) for kinds in (1, 2))
-    assert fit_learner(points, said, exact).learner.trust == pytest.approx(1)
-    assert fit_learner(points, said, wide).learner.trust == pytest.approx(0.52, abs=0.03)
+    assert fit_learner(points, labels, exact).learner.trust == pytest.approx(1)
+    assert fit_learner(points, labels, wide).learner.trust == pytest.approx(0.52, abs=0.03)
 
 
 def test_questions_are_doubtful_unanswered_and_unlike_each_other():

@@ -12,7 +12,16 @@ from seewhy.cdbcc.joint import log_joint, posterior_means
 from seewhy.cdbcc.merging import merge_gaussians, merge_topics
 from seewhy.cdbcc.neighbours import nearest
 from seewhy.cdbcc.start import group_by_profile, group_descriptors
-from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State, blocks, group_sums
+from seewhy.cdbcc.state import (
+    INFINITE,
+    ChainState,
+    GammaPrior,
+    Observations,
+    Partition,
+    Priors,
+    blocks,
+    group_sums,
+)
 
 _START_GAUSSIANS = 128, 2048  # at least, and at most
 _DESCRIPTORS_PER_GAUSSIAN = 40
@@ -21,7 +30,7 @@ _CLOSING_SWEEPS = 5
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChainSettings:
     """`CDBCC`'s settings, checked. `noise` is None where it is to be estimated."""
 
     n_clusters: int
@@ -38,7 +47,7 @@ class Plan:
     tol: float
 
 
-class Step(NamedTuple):
+class Sweep(NamedTuple):
     """The chain after one sweep."""
 
     log_joint: float
@@ -50,19 +59,24 @@ class Chain:
     """Samples the assignments of `data`. The descriptors of `extra` only give R₀."""
 
     def __init__(
-        self, data: Data, extra: Data | None, spread: np.ndarray, plan: Plan, rng: np.random.Generator
+        self,
+        data: Observations,
+        extra: Observations | None,
+        spread: np.ndarray,
+        plan: ChainSettings,
+        rng: np.random.Generator,
     ) -> None:
         self.data, self.extra, self.plan, self.rng = data, extra, plan, rng
-        self.trace: list[Step] = []
+        self.trace: list[Sweep] = []
         gaussians, noise = self._first_gaussians()
         rows, words = plan.n_gaussians or gaussians.max() + 1, data.words.shape[1]
-        self.state = State(
+        self.state = ChainState(
             *(gaussians, np.zeros(rows, np.int64), np.arange(words)),
             *(np.zeros((rows, words)), np.ones(rows), np.ones(words), np.zeros(rows, bool)),
         )
         # ζ = V says that the visual words should be of a size; γ, η and the rates are estimated below.
         sides = Partition(plan.n_gaussians, 1.0), Partition(plan.n_clusters, float(rows))
-        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), Rates(1.0, 1.0))
+        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), GammaPrior(1.0, 1.0))
 
         self._count_extra()
         counts = self._expose()
@@ -103,7 +117,7 @@ class Chain:
             self._sweep_topics(counts)
         self._estimate(counts)
         joint = log_joint(data, state, self.priors)
-        self.trace.append(Step(joint, state.n_gaussians, len(np.unique(state.topics))))
+        self.trace.append(Sweep(joint, state.n_gaussians, len(np.unique(state.topics))))
 
     def _close(self) -> None:
         """With ω at rest, count R₀ afresh and let the clusters follow it."""

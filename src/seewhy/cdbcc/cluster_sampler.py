@@ -6,7 +6,7 @@ import numpy as np
 
 from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
 from seewhy.cdbcc.neighbours import Shortlist, shortlists
-from seewhy.cdbcc.state import INFINITE, Partition, Priors, Rates, State, group_sums
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Partition, Priors, group_sums
 
 SHORTLIST = Shortlist(length=6, margin=20.0)
 
@@ -19,21 +19,23 @@ class Side(NamedTuple):
     across: np.ndarray  # (other side's clusters,) their exposures
 
 
-def row_side(counts: np.ndarray, state: State) -> Side:
+def row_side(counts: np.ndarray, state: ChainState) -> Side:
     return _side(counts, state.row_exposures, state.topics, state.word_exposures)
 
 
-def word_side(counts: np.ndarray, state: State) -> Side:
+def word_side(counts: np.ndarray, state: ChainState) -> Side:
     return _side(counts.T, state.word_exposures, state.visual_words, state.row_exposures)
 
 
-def sample_visual_words(counts: np.ndarray, state: State, priors: Priors, rng: np.random.Generator) -> None:
+def sample_visual_words(
+    counts: np.ndarray, state: ChainState, priors: Priors, rng: np.random.Generator
+) -> None:
     """One sweep over zˣ, given R = `counts`."""
     side = row_side(counts, state)
     state.visual_words = sample_side(side, state.visual_words, priors.visual_words, priors.rates, rng)
 
 
-def sample_topics(counts: np.ndarray, state: State, priors: Priors, rng: np.random.Generator) -> None:
+def sample_topics(counts: np.ndarray, state: ChainState, priors: Priors, rng: np.random.Generator) -> None:
     """One sweep over zʷ, given R = `counts`."""
     state.topics = sample_side(word_side(counts, state), state.topics, priors.topics, priors.rates, rng)
 
@@ -42,7 +44,7 @@ def sample_side(
     side: Side,
     labels: np.ndarray,
     prior: Partition,
-    rates: Rates,
+    rates: GammaPrior,
     rng: np.random.Generator,
     rule: Shortlist = SHORTLIST,
 ) -> np.ndarray:
@@ -57,7 +59,7 @@ def sample_side(
 
 
 def near_clusters(
-    side: Side, labels: np.ndarray, size: int, rates: Rates, rule: Shortlist = SHORTLIST
+    side: Side, labels: np.ndarray, size: int, rates: GammaPrior, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
     """Each item's shortlist, by its log-likelihood at the blocks' posterior mean rates."""
     totals, exposures = group_sums(side.counts, labels, size), np.bincount(labels, side.exposures, size)
@@ -82,7 +84,7 @@ def _sweep(
     totals: np.ndarray,
     exposures: np.ndarray,
     prior: Partition,
-    rates: Rates,
+    rates: GammaPrior,
     rng: np.random.Generator,
 ) -> None:
     candidates, weights = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes) + 1)
@@ -125,7 +127,12 @@ def _count(
 
 @kernel
 def log_joining(
-    totals: np.ndarray, exposure: float, counts: np.ndarray, more: float, across: np.ndarray, rates: Rates
+    totals: np.ndarray,
+    exposure: float,
+    counts: np.ndarray,
+    more: float,
+    across: np.ndarray,
+    rates: GammaPrior,
 ) -> float:
     """The braces of eq. 10-11: a row with `counts` and exposure `more` joins blocks that hold `totals`."""
     ratio = 0.0

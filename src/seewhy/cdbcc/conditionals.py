@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from seewhy.cdbcc.state import INFINITE, Partition, Rates
+from seewhy.cdbcc.state import INFINITE, GammaPrior, Partition
 
 #: Reordering sums lets them vectorise. Infinities keep their meaning.
 kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
@@ -20,7 +20,7 @@ def log_seat(size: int, prior: Partition) -> float:
 
 
 @kernel
-def log_growth(total: float, exposure: float, count: float, more_exposure: float, rates: Rates) -> float:
+def log_growth(total: float, exposure: float, count: float, more_exposure: float, rates: GammaPrior) -> float:
     """The ratio of a block's marginal (eq. 6) with `count` and `more_exposure` added, to that without.
 
     Eq. 9-11 as printed lack the denominator, and are not the conditionals of eq. 7.

@@ -12,9 +12,9 @@ from sklearn.utils import Tags, check_array, check_consistent_length, check_rand
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 from threadpoolctl import threadpool_limits
 
-from seewhy.cdbcc.chain import Chain, Plan
+from seewhy.cdbcc.chain import Chain, ChainSettings
 from seewhy.cdbcc.neighbours import nearest
-from seewhy.cdbcc.state import INFINITE, Data, group_sums
+from seewhy.cdbcc.state import INFINITE, Observations, group_sums
 
 _COUNTS = ("n_gaussians", "n_topics", "start_gaussians", "start_topics")
 _ROWS_AT_ONCE = 2048
@@ -151,7 +151,7 @@ class CDBCC(TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> ChainSettings:
         if self.method not in ("corrected", "paper"):
             raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
         for name in ("n_clusters", "max_sweeps", *(n for n in _COUNTS if getattr(self, n) is not None)):
@@ -159,7 +159,7 @@ class CDBCC(TransformerMixin, BaseEstimator):
         if self.topic_evidence is not None and not self.topic_evidence > 0:
             raise ValueError(f"topic_evidence is {self.topic_evidence}; it must be positive")
         corrected = self.method == "corrected"
-        return Plan(
+        return ChainSettings(
             n_clusters=int(self.n_clusters),
             n_gaussians=int(self.n_gaussians or INFINITE),
             n_topics=int(self.n_topics or INFINITE),
@@ -178,7 +178,7 @@ class CDBCC(TransformerMixin, BaseEstimator):
         checked = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float32, np.float64])
         return checked.toarray() if sparse.issparse(checked) else checked
 
-    def _data(self, descriptors: np.ndarray, y: Any, labels: np.ndarray | None) -> Data:
+    def _data(self, descriptors: np.ndarray, y: Any, labels: np.ndarray | None) -> Observations:
         if labels is not None:
             columns = {label: column for column, label in enumerate(labels.tolist())}
             places = [columns.get(label, -1) for label in np.asarray(y, object).tolist()]
@@ -190,7 +190,7 @@ class CDBCC(TransformerMixin, BaseEstimator):
         check_non_negative(words, "CDBCC (y)")
         words.sum_duplicates()
         words.eliminate_zeros()
-        return Data(self._canonical(descriptors), words)
+        return Observations(self._canonical(descriptors), words)
 
     def _canonical_axes(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The linear map that makes Σx a multiple of the identity and Σ₀ diagonal, after that diagonal."""

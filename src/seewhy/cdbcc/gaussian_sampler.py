@@ -9,7 +9,7 @@ from seewhy.cdbcc.cluster_sampler import log_joining
 from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
 from seewhy.cdbcc.joint import mean_variances, posterior_means
 from seewhy.cdbcc.neighbours import Shortlist, shortlists
-from seewhy.cdbcc.state import INFINITE, Data, Priors, Rates, State, group_sums
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Priors, group_sums
 
 SHORTLIST = Shortlist(length=8, margin=12.0)
 _MAX_BIRTHS = 64  # in one sweep
@@ -41,7 +41,9 @@ class _Table(NamedTuple):
     new_exposure: float
 
 
-def near_gaussians(data: Data, state: State, priors: Priors, rule: Shortlist = SHORTLIST) -> np.ndarray:
+def near_gaussians(
+    data: Observations, state: ChainState, priors: Priors, rule: Shortlist = SHORTLIST
+) -> np.ndarray:
     """Each descriptor's shortlist, by the predictive densities with their variances averaged over D."""
     sizes, means = state.sizes(), posterior_means(data, state, priors)
     variances = priors.noise + mean_variances(sizes, priors)
@@ -59,7 +61,11 @@ def near_gaussians(data: Data, state: State, priors: Priors, rule: Shortlist = S
 
 
 def sample_gaussians(
-    data: Data, state: State, priors: Priors, rng: np.random.Generator, rule: Shortlist = SHORTLIST
+    data: Observations,
+    state: ChainState,
+    priors: Priors,
+    rng: np.random.Generator,
+    rule: Shortlist = SHORTLIST,
 ) -> None:
     """One sweep over ω. In the infinite model it appends Gaussians, and leaves those that it empties."""
     shortlist = near_gaussians(data, state, priors, rule)
@@ -213,7 +219,7 @@ def _add_words(
     words: np.ndarray,
     repeats: np.ndarray,
     by_topic: np.ndarray,
-    rates: Rates,
+    rates: GammaPrior,
 ) -> None:
     """Add the last factor of eq. 9 to each candidate's weight. `by_topic` is scratch space of zeros."""
     for place, gaussian in enumerate(candidates):
@@ -244,7 +250,9 @@ def _draw_visual_word(table: _Table, priors: Priors, rng: np.random.Generator) -
 
 
 @kernel
-def _log_new_row(table: _Table, cluster: int, words: np.ndarray, repeats: np.ndarray, rates: Rates) -> float:
+def _log_new_row(
+    table: _Table, cluster: int, words: np.ndarray, repeats: np.ndarray, rates: GammaPrior
+) -> float:
     """The probability of a new row of W cells in `cluster`, which holds one descriptor's words."""
     row, cells = np.zeros(len(table.topic_exposures)), 0.0
     for index, word in enumerate(words):

@@ -5,7 +5,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtri, digamma, rel_entr
 
 from seewhy.cdbcc.joint import log_blocks
-from seewhy.cdbcc.state import Rates, group_sums
+from seewhy.cdbcc.state import GammaPrior, group_sums
 
 _COVERED = 0.9
 _PROBES = 20_000
@@ -35,12 +35,12 @@ def concentration(clusters: int, items: int) -> float:
     return brentq(lambda alpha: alpha * (digamma(alpha + items) - digamma(alpha)) - tables, 1e-6, 1e2 * items)
 
 
-def block_rates(totals: np.ndarray, exposures: np.ndarray) -> Rates:
+def block_rates(totals: np.ndarray, exposures: np.ndarray) -> GammaPrior:
     """The Gamma prior that has the blocks' mean rate, and the shape that maximises eq. 6."""
     mean = totals.sum() / exposures.sum()
 
-    def rates(log_shape: float) -> Rates:
-        return Rates(float(np.exp(log_shape)), float(mean / np.exp(log_shape)))
+    def rates(log_shape: float) -> GammaPrior:
+        return GammaPrior(float(np.exp(log_shape)), float(mean / np.exp(log_shape)))
 
     best = minimize_scalar(
         lambda log_shape: -log_blocks(totals, exposures, rates(log_shape)).sum(),

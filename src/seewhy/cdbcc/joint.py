@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from seewhy.cdbcc.state import INFINITE, Data, Partition, Priors, Rates, State, blocks
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Partition, Priors, blocks
 
 
-def log_joint(data: Data, state: State, priors: Priors) -> float:
+def log_joint(data: Observations, state: ChainState, priors: Priors) -> float:
     """log p(X, R, ω, zˣ, zʷ), eq. 7."""
     counts = state.counts(data)
     return (
@@ -29,7 +29,7 @@ def log_partition(sizes: np.ndarray, prior: Partition) -> float:
     return float(clusters.sum() + gammaln(alpha) - gammaln(sizes.sum() + alpha))
 
 
-def log_descriptors(data: Data, state: State, priors: Priors) -> float:
+def log_descriptors(data: Observations, state: ChainState, priors: Priors) -> float:
     """p(X | ω) with the means integrated out, eq. 5."""
     x = data.descriptors
     about_zero = x.size * np.log(2 * np.pi * priors.noise) + squared_norm(x) / priors.noise
@@ -47,12 +47,12 @@ def mean_variances(sizes: np.ndarray, priors: Priors) -> np.ndarray:
     return 1 / (1 / priors.spread + sizes[:, None] / priors.noise)
 
 
-def posterior_means(data: Data, state: State, priors: Priors) -> np.ndarray:
+def posterior_means(data: Observations, state: ChainState, priors: Priors) -> np.ndarray:
     """μ̄_v, of shape (V, D)."""
     return mean_variances(state.sizes(), priors) * state.sums(data) / priors.noise
 
 
-def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> np.ndarray:
+def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: GammaPrior) -> np.ndarray:
     """Eq. 6 without R^{k,l}, for each block of R: its rate is integrated out. An empty block gives 0."""
     shape = rates.shape + totals
     rate = 1 / rates.scale + exposures
@@ -60,7 +60,7 @@ def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: Rates) -> np.nd
     return gammaln(shape) - shape * np.log(rate) - prior
 
 
-def _log_cells(counts: np.ndarray, state: State) -> float:
+def _log_cells(counts: np.ndarray, state: ChainState) -> float:
     """The product of all R^{k,l}, and the exposures' share of the Poisson terms."""
     rows = xlogy(counts.sum(axis=1), state.row_exposures).sum()
     words = xlogy(counts.sum(axis=0), state.word_exposures).sum()

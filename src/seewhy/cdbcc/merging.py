@@ -7,10 +7,10 @@ from scipy.special import gammaln
 
 from seewhy.cdbcc.cluster_sampler import word_side
 from seewhy.cdbcc.joint import log_blocks, log_mean_gain, posterior_means
-from seewhy.cdbcc.state import Data, Partition, Priors, State, group_sums
+from seewhy.cdbcc.state import ChainState, Observations, Partition, Priors, group_sums
 
 
-def merge_gaussians(data: Data, state: State, priors: Priors) -> None:
+def merge_gaussians(data: Observations, state: ChainState, priors: Priors) -> None:
     """Drop the empty Gaussians, and join near pairs for as long as that raises p(X, ω)."""
     while True:
         state.keep_gaussians(state.sizes() > 0)
@@ -26,7 +26,7 @@ def merge_gaussians(data: Data, state: State, priors: Priors) -> None:
         state.extra_counts = group_sums(state.extra_counts, renamed, len(renamed))
 
 
-def merge_topics(counts: np.ndarray, state: State, priors: Priors) -> None:
+def merge_topics(counts: np.ndarray, state: ChainState, priors: Priors) -> None:
     """Join like pairs of topics for as long as that raises the joint, given R = `counts`."""
     side = word_side(counts, state)
     while True:

@@ -10,7 +10,7 @@ from scipy import sparse
 INFINITE = 0
 
 
-class Data(NamedTuple):
+class Observations(NamedTuple):
     """The observations, in coordinates where Σx is a multiple of the identity and Σ₀ is diagonal."""
 
     descriptors: np.ndarray  # (N, D) float32, centred
@@ -24,7 +24,7 @@ class Partition(NamedTuple):
     concentration: float
 
 
-class Rates(NamedTuple):
+class GammaPrior(NamedTuple):
     """The Gamma prior of a block's rate."""
 
     shape: float  # β
@@ -37,11 +37,11 @@ class Priors(NamedTuple):
     gaussians: Partition  # V, γ
     visual_words: Partition  # K, ζ
     topics: Partition  # L, η
-    rates: Rates
+    rates: GammaPrior
 
 
 @dataclass
-class State:
+class ChainState:
     """The three assignments, and what a sweep holds fixed. As published, R₀ is 0 and every exposure is 1."""
 
     gaussians: np.ndarray  # (N,) ω
@@ -61,11 +61,11 @@ class State:
         """m, of shape (V,): the number of descriptors in each Gaussian."""
         return np.bincount(self.gaussians, minlength=self.n_gaussians)
 
-    def sums(self, data: Data) -> np.ndarray:
+    def sums(self, data: Observations) -> np.ndarray:
         """The sum of each Gaussian's descriptors, of shape (V, D)."""
         return group_sums(data.descriptors, self.gaussians, self.n_gaussians).astype(np.float64)
 
-    def counts(self, data: Data) -> np.ndarray:
+    def counts(self, data: Observations) -> np.ndarray:
         """R = R₀ + R(ω), of shape (V, W)."""
         return self.extra_counts + group_sums(data.words, self.gaussians, self.n_gaussians)
 
@@ -83,7 +83,7 @@ def group_sums(rows: np.ndarray | sparse.csr_array, labels: np.ndarray, size: in
     return (members.tocsr() @ rows).toarray() if sparse.issparse(rows) else members @ rows
 
 
-def blocks(state: State, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def blocks(state: ChainState, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """m[k, l] and n[k, l] of eq. 6: each block's total count, and its exposure (as published, its cells)."""
     totals = group_sums(group_sums(counts, state.visual_words).T, state.topics).T
     rows = np.bincount(state.visual_words, state.row_exposures)

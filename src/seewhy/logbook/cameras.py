@@ -9,16 +9,16 @@ import numpy as np
 from PIL import Image
 
 from seewhy.logbook.database import LogbookFile
-from seewhy.people.camera.likeness import View, surroundings
 from seewhy.people.camera.memory import CameraMemory, Thing
-from seewhy.people.finders.finder import Finder
+from seewhy.people.camera.similarity import View, surroundings
+from seewhy.people.detectors.base import Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 
 _MOST_THINGS = 500
 
 
-def finder_for(file: LogbookFile, camera: str, usual: Finder) -> Finder:
+def detector_for(file: LogbookFile, camera: str, usual: Detector) -> Detector:
     """The camera's own model or else the `usual` one, with a memory of the visits that were no people."""
     with file.transaction() as sql:
         (adopted,) = sql.execute("SELECT max(model) FROM cameras WHERE name = ?", (camera,)).fetchone()
@@ -27,12 +27,12 @@ def finder_for(file: LogbookFile, camera: str, usual: Finder) -> Finder:
             " JOIN portraits ON visit = visits.id WHERE name = ? AND is_wrong ORDER BY visit DESC LIMIT ?",
             (camera, _MOST_THINGS),
         ).fetchall()
-    finder = Network(_model_of(adopted)) if adopted else usual
-    if not wrong or not isinstance(finder, Network):
-        return finder
-    memory = finder.model.camera or CameraMemory()
+    detector = Network(_model_of(adopted)) if adopted else usual
+    if not wrong or not isinstance(detector, Network):
+        return detector
+    memory = detector.model.camera or CameraMemory()
     things = (_thing(np.frombuffer(box, "<f4"), jpeg, (width, height)) for box, jpeg, width, height in wrong)
-    return finder.remembering(replace(memory, things=(*memory.things, *things)))
+    return detector.remembering(replace(memory, things=(*memory.things, *things)))
 
 
 def _model_of(data: bytes) -> PeopleModel:

@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from seewhy.logbook.cameras import finder_for
+from seewhy.logbook.cameras import detector_for
 from seewhy.logbook.database import camera_id
 from seewhy.logbook.watching import Watch
-from seewhy.people.finders.loading import own_network
+from seewhy.people.detectors.loading import own_network
 from seewhy.people.network.model import PeopleModel
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError
@@ -32,7 +32,7 @@ class Improver:
         self.states: dict[str, dict[str, Any]] = {}
 
     def start(self, camera: str) -> None:
-        model = own_network(finder_for(self._file, camera, self._watch.looking.finder)).model
+        model = own_network(detector_for(self._file, camera, self._watch.settings.detector)).model
         if not self._turn.acquire(blocking=False):
             raise SeewhyError("a camera is being improved already; wait until that is done")
         self.states[camera] = {"running": True}
@@ -64,7 +64,7 @@ class Improver:
         model.save(folder / "start")
         footage, environment = self._footage(camera, folder / "footage")
         files = ["--from", folder / "start", "-o", folder / "taught", "--sheet", folder / "sheet.jpg"]
-        command = [*_COMMAND, "--footage", footage, "--min-height", self._watch.looking.min_height, *files]
+        command = [*_COMMAND, "--footage", footage, "--min-height", self._watch.settings.min_height, *files]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
             list(map(str, command)), stdout=pipe, stderr=pipe, text=True, env=environment
@@ -74,7 +74,7 @@ class Improver:
             raise SeewhyError(errors.strip().rpartition("\n")[2].removeprefix("error: "))
         taught, sheet = ((folder / name).read_bytes() for name in ("taught", "sheet.jpg"))
         with self._file.transaction(write=True) as sql:
-            values = taught, sheet if self._watch.looking.has_pictures else None, time.time(), camera
+            values = taught, sheet if self._watch.settings.has_pictures else None, time.time(), camera
             sql.execute("UPDATE cameras SET (taught, sheet, sheet_stored) = (?, ?, ?) WHERE name = ?", values)
         return {
             name: value for name, value in json.loads(report).items() if name in ("before", "after", "better")

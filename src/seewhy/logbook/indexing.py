@@ -5,44 +5,48 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
 
-from seewhy.logbook.cameras import finder_for
+from seewhy.logbook.cameras import detector_for
 from seewhy.logbook.database import LogbookFile
 from seewhy.logbook.recordings import Given, Stretch, is_growing, plan
-from seewhy.logbook.visits import Page, Scribe
+from seewhy.logbook.visits import Batch, VisitBuilder
 from seewhy.logbook.writing import Writer
 from seewhy.media.frames import Frame
 from seewhy.media.video import read_frames, video_header
-from seewhy.people.finders.finder import MIN_HEIGHT, Finder
-from seewhy.people.footage.pipeline import LOOKS, Search, sightings_in
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.footage.pipeline import LOOKS, Search, records_in
 from seewhy.people.footage.sources import Source
 from seewhy.people.tracking.tracker import Tracker
 from seewhy.runtime.database import encode_path
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.mapping import map_files
-from seewhy.runtime.progress import heeding, progress
+from seewhy.runtime.progress import cancellable, progress
 
-_PAGE_SECONDS = 60
+_BATCH_SECONDS = 60
 _LAST_FRAME_SECONDS = 1.5  # a recording that ends within so long after its last frame was watched to its end
 _SEEK_SECONDS = 5  # before the first frame that is wanted, since a rate is only a mean
 
 
 @dataclass(frozen=True)
-class Looking:
+class CameraSettings:
     """How a logbook's cameras are looked at."""
 
-    finder: Finder
+    detector: Detector
     threshold: float | None = None
     min_height: float = MIN_HEIGHT
     rate: float | None = None
     has_pictures: bool = True
 
-    def start(self) -> tuple[Search, Tracker, Scribe]:
-        search = Search(self.finder, self.threshold, self.min_height, looks=LOOKS)
-        return search, Tracker(threshold=search.least_score), Scribe(search.least_score, self.has_pictures)
+    def start(self) -> tuple[Search, Tracker, VisitBuilder]:
+        search = Search(self.detector, self.threshold, self.min_height, looks=LOOKS)
+        return (
+            search,
+            Tracker(threshold=search.least_score),
+            VisitBuilder(search.least_score, self.has_pictures),
+        )
 
 
 @dataclass(frozen=True, slots=True)
-class _Timeline(Source):
+class _StretchSource(Source):
     """A stretch of recordings as one video, whose time is in seconds from its start."""
 
     stretch: Stretch = ()
@@ -66,40 +70,49 @@ class _Timeline(Source):
 
 
 def index(
-    file: LogbookFile, sources: Sequence[Given], looking: Looking, clock: float | None, scheduler: str | None
+    file: LogbookFile,
+    sources: Sequence[Given],
+    settings: CameraSettings,
+    clock: float | None,
+    scheduler: str | None,
 ) -> None:
-    stretches = plan(file, sources, clock, looking.rate)
+    stretches = plan(file, sources, clock, settings.rate)
     last = {piece.recording: piece for stretch in stretches for piece in stretch}
     cameras = {stretch[0].recording.camera for stretch in stretches}
     task = partial(
-        _pages, {name: replace(looking, finder=finder_for(file, name, looking.finder)) for name in cameras}
+        _batches,
+        {name: replace(settings, detector=detector_for(file, name, settings.detector)) for name in cameras},
     )
     read = (
         map_files(partial(_all_of, task), stretches, scheduler)
         if scheduler
         else ((each, task(each)) for each in stretches)
     )
-    for stretch, pages in progress(read, "indexing", len(stretches)):
+    for stretch, batches in progress(read, "indexing", len(stretches)):
         writer = Writer(file, stretch[0].recording.camera)
-        for page, following in pairwise(chain(pages, [None])):
-            assert page
-            is_whole = following is None and stretch[-1].end - page.end < _LAST_FRAME_SECONDS
-            writer.write(page, stretch[-1].end if is_whole else None)
+        for batch, following in pairwise(chain(batches, [None])):
+            assert batch
+            is_whole = following is None and stretch[-1].end - batch.end < _LAST_FRAME_SECONDS
+            writer.write(batch, stretch[-1].end if is_whole else None)
         with file.transaction(write=True) as sql:
             done = (piece.recording for piece in stretch if last[piece.recording] is piece)
             paths = [(encode_path(str(recording.path)), writer.camera) for recording in done]
             sql.executemany("UPDATE recordings SET is_done = 1 WHERE (path, camera) = (?, ?)", paths)
 
 
-def _pages(lookings: dict[str, Looking], stretch: Stretch) -> Iterator[Page]:
+def _batches(camera_settings: dict[str, CameraSettings], stretch: Stretch) -> Iterator[Batch]:
     first = stretch[0].recording
-    search, tracker, scribe = (looking := lookings[first.camera]).start()
-    source = _Timeline(first.camera, first.path, is_video=True, rate=looking.rate, stretch=stretch)
-    seen = sightings_in(
-        [source], search, tracker, hindsight=True, watch=lambda found: scribe.looking(heeding(found))
+    search, tracker, builder = (settings := camera_settings[first.camera]).start()
+    source = _StretchSource(first.camera, first.path, is_video=True, rate=settings.rate, stretch=stretch)
+    seen = records_in(
+        [source],
+        search,
+        tracker,
+        hindsight=True,
+        watch=lambda found: builder.cut_portraits(cancellable(found)),
     )
-    return scribe.pages(seen, lambda _: stretch[0].start, _PAGE_SECONDS)
+    return builder.batches(seen, lambda _: stretch[0].start, _BATCH_SECONDS)
 
 
-def _all_of(task: Callable[[Stretch], Iterator[Page]], stretch: Stretch) -> list[Page]:
+def _all_of(task: Callable[[Stretch], Iterator[Batch]], stretch: Stretch) -> list[Batch]:
     return list(task(stretch))

@@ -14,7 +14,7 @@ from seewhy.logbook.counts import By, Row
 from seewhy.logbook.database import LogbookFile, When, camera_id, seconds_of, written
 from seewhy.logbook.paths import IN, OUT
 from seewhy.logbook.words import Words
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.marks import GivenMarks, Marks
 from seewhy.runtime.atomic import claim
 from seewhy.runtime.database import decode_path, scalar
@@ -56,22 +56,22 @@ class Logbook:
         A source may begin with `NAME=`. `clock` is when the footage begins, if its files do not say. `words`
         and `keep`, the days for which portraits are kept, hold for later runs too.
         """
-        from seewhy.logbook.indexing import Looking, index
+        from seewhy.logbook.indexing import CameraSettings, index
         from seewhy.logbook.recordings import Given
         from seewhy.media.live import live_source
-        from seewhy.people.finders.loading import load_finder
+        from seewhy.people.detectors.loading import load_detector
 
         given = list(map(Given.parse, [sources] if isinstance(sources, str | os.PathLike) else sources))
         for each in given:
             if live := live_source(each.checked().address):
                 raise SeewhyError(f"{live.name}: is live; watch it with `people serve`")
-        finder, start = load_finder(model), None if clock is None else seconds_of(clock, 0)
+        detector, start = load_detector(model), None if clock is None else seconds_of(clock, 0)
         with claim(Path(path)):
             logbook = cls.prepared(path, words=words, keep=keep, weights=weights)
             index(
                 logbook.file,
                 given,
-                Looking(finder, threshold, min_height, rate, logbook.keep > 0),
+                CameraSettings(detector, threshold, min_height, rate, logbook.keep > 0),
                 start,
                 scheduler,
             )

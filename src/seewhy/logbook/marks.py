@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seewhy.people.finders.finder import LEAST_MIN_HEIGHT
+from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.marks import Marks
 
 #: A time, a visit, a kind, and a stay's seconds.

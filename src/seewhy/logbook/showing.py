@@ -21,10 +21,10 @@ from seewhy.media.images import open_image
 from seewhy.media.recording import recording
 from seewhy.media.scenes import frame_at
 from seewhy.media.video import read_frames, video_header
+from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.explanation import explain, with_saliency
-from seewhy.people.finders.finder import LEAST_MIN_HEIGHT
+from seewhy.people.frames import FrameRecord
 from seewhy.people.network.running import Network
-from seewhy.people.sighting import Sighting
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError
 
@@ -34,7 +34,7 @@ _LEAD_SECONDS, _CLIP_SECONDS, _CLIP_WIDTH, _CLIP_RATE = 1, 30, 640, 12
 _IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])  # where a portrait's box is
 
 
-def trails(file: LogbookFile, visits: np.ndarray) -> dict[str, Any]:
+def paths_and_heat(file: LogbookFile, visits: np.ndarray) -> dict[str, Any]:
     """The latest paths of the feet, and a grid of the seconds that people stood at each place."""
     heat, paths = np.zeros((_HEAT_CELLS, _HEAT_CELLS)), []
     with file.transaction() as sql:
@@ -92,9 +92,9 @@ def scene(file: LogbookFile, camera: str) -> bytes | None:
     return picture
 
 
-def live_picture(sighting: Sighting) -> bytes:
-    picture = scene_picture(sighting)
-    for box in sighting.detections.xyxy / (sighting.size * 2):
+def live_picture(record: FrameRecord) -> bytes:
+    picture = scene_picture(record)
+    for box in record.detections.xyxy / (record.size * 2):
         _outline(picture, box)
     return as_jpeg(picture)
 

@@ -13,9 +13,9 @@ from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import iou
 from seewhy.logbook.paths import CUT_SHORT, OPEN, WENT
 from seewhy.media.images import encode_image
-from seewhy.people.camera.likeness import surroundings
+from seewhy.people.camera.similarity import surroundings
+from seewhy.people.frames import FrameRecord
 from seewhy.people.outputs.scene import portrait_qualities
-from seewhy.people.sighting import Sighting
 from seewhy.people.tracking.counting import BORDER_SECONDS
 
 _PORTRAIT_SECONDS = 0.6  # between the frames from which portraits are cut
@@ -46,7 +46,7 @@ class Visit:
     ending: int = OPEN
 
 
-class Page(NamedTuple):
+class Batch(NamedTuple):
     """What a camera saw from `start` to `end`, by the tracker's ids.
 
     `scene` is a JPEG with nobody found in it.
@@ -59,8 +59,8 @@ class Page(NamedTuple):
     scene: bytes | None
 
 
-class Scribe:
-    """Sees each frame twice: with its picture, in `looking`, and with its ids, in `pages`.
+class VisitBuilder:
+    """Sees each frame twice: with its picture, in `cut_portraits`, and with its ids, in `batches`.
 
     With hindsight the ids come minutes later, so portraits are cut from the finder's boxes beforehand.
     """
@@ -70,9 +70,9 @@ class Scribe:
         self._cuts: dict[float, tuple[np.ndarray, list[bytes]]] = {}  # by time
         self._scene: bytes | None = None
 
-    def looking(self, sightings: Iterable[Sighting]) -> Iterator[Sighting]:
+    def cut_portraits(self, records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
         last, due, scene_due = Detections.empty(), -np.inf, -np.inf
-        for each in sightings:
+        for each in records:
             if self._has_pictures and each.picture and not each.is_gap:
                 if each.seconds >= due and each.detections is not last:
                     last, sure = (
@@ -89,9 +89,9 @@ class Scribe:
                     self._scene, scene_due = as_jpeg(scene_picture(each)), each.seconds + _SCENE_SECONDS
             yield each
 
-    def pages(
-        self, sightings: Iterable[Sighting], clock: Callable[[Sighting], float], seconds: float
-    ) -> Iterator[Page]:
+    def batches(
+        self, records: Iterable[FrameRecord], clock: Callable[[FrameRecord], float], seconds: float
+    ) -> Iterator[Batch]:
         """A page every so many `seconds` and at each gap.
 
         `clock` gives the time of day at the footage's 0.
@@ -100,7 +100,7 @@ class Scribe:
         latest: dict[int, tuple[float, ...]] = {}  # each person's last step, whether it was kept or not
         kept: dict[int, tuple[float, ...]] = {}
         began = start = None
-        for each in sightings:
+        for each in records:
             origin = clock(each)
             now = origin + each.seconds
             if each.is_gap and start is None:
@@ -124,43 +124,43 @@ class Scribe:
                 visits[person].ending = CUT_SHORT if each.is_gap and now - last[0] <= BORDER_SECONDS else WENT
             if each.is_gap or now >= start + seconds:
                 scene, self._scene = self._scene, None
-                yield Page(start, now, each.size, visits, scene)
+                yield Batch(start, now, each.size, visits, scene)
                 visits = {person: Visit(False) for person in latest}
                 began, start = (None, None) if each.is_gap else (began, now)
 
-    def _portray(self, sighting: Sighting, now: float, visits: dict[int, Visit]) -> None:
-        found, cut = sighting.detections, self._cuts.pop(sighting.seconds, None)
-        for person, score in zip(sighting.ids, found.confidence.tolist(), strict=True):
+    def _portray(self, record: FrameRecord, now: float, visits: dict[int, Visit]) -> None:
+        found, cut = record.detections, self._cuts.pop(record.seconds, None)
+        for person, score in zip(record.ids, found.confidence.tolist(), strict=True):
             visits[person].score = max(visits[person].score, score)
         if cut is None or not len(found):
             return
         boxes, jpegs = cut
         for person, overlaps, quality in zip(
-            sighting.ids, iou(found.xyxy, boxes), portrait_qualities(sighting), strict=True
+            record.ids, iou(found.xyxy, boxes), portrait_qualities(record), strict=True
         ):
             old, best = visits[person].portrait, int(overlaps.argmax())
             quality *= overlaps[best] ** 0.5 if overlaps[best] >= _SAME_BOX else 0
             if quality > (old.quality if old else 0):
                 visits[person].portrait = Portrait(
-                    float(quality), now, boxes[best] / (sighting.size * 2), jpegs[best]
+                    float(quality), now, boxes[best] / (record.size * 2), jpegs[best]
                 )
 
 
-def scene_picture(sighting: Sighting) -> Image.Image:
-    assert sighting.picture
-    shown = np.multiply(sighting.size, sighting.picture.stretch)
+def scene_picture(record: FrameRecord) -> Image.Image:
+    assert record.picture
+    shown = np.multiply(record.size, record.picture.stretch)
     width, height = (shown * min(1, _SCENE_SIDE / shown.max())).round().clip(1).astype(int).tolist()
-    return Image.fromarray(sighting.picture.resized(width, height))
+    return Image.fromarray(record.picture.resized(width, height))
 
 
 def as_jpeg(picture: Image.Image) -> bytes:
     return encode_image(picture, "JPEG", quality=85)
 
 
-def _steps(sighting: Sighting, origin: float) -> Iterator[tuple[int, tuple[float, ...]]]:
-    width, height = sighting.size
-    for person, box in zip(sighting.ids, sighting.detections.xyxy.tolist(), strict=True):
-        for _, time, (x1, y1, x2, y2) in (*sighting.lead_in.get(person, ()), (0, sighting.seconds, box)):
+def _steps(record: FrameRecord, origin: float) -> Iterator[tuple[int, tuple[float, ...]]]:
+    width, height = record.size
+    for person, box in zip(record.ids, record.detections.xyxy.tolist(), strict=True):
+        for _, time, (x1, y1, x2, y2) in (*record.lead_in.get(person, ()), (0, record.seconds, box)):
             yield person, (origin + time, x1 / width, y1 / height, x2 / width, y2 / height)
 
 

@@ -12,53 +12,53 @@ from math import inf
 
 from seewhy.boxes.detections import Detections
 from seewhy.logbook.announcing import Announcer, Announcing
-from seewhy.logbook.cameras import finder_for
+from seewhy.logbook.cameras import detector_for
 from seewhy.logbook.database import camera_id
-from seewhy.logbook.indexing import Looking, index
+from seewhy.logbook.indexing import CameraSettings, index
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.recordings import Given
 from seewhy.logbook.writing import Writer
 from seewhy.media.frames import Frame
 from seewhy.media.live import live_source
 from seewhy.people.delivery import Camera
-from seewhy.people.finders.finder import Finder, Region
-from seewhy.people.footage.pipeline import sightings_in
+from seewhy.people.detectors.base import Detector, Region
+from seewhy.people.footage.pipeline import records_in
 from seewhy.people.footage.sources import Source, find_live
-from seewhy.people.sighting import Sighting
+from seewhy.people.frames import FrameRecord
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.progress import watching
 from seewhy.runtime.threads import one_thread
 
-_PAGE_SECONDS, _QUIET_SECONDS = 0.5, 5  # between two writes: while someone is there, and while nobody is
+_BATCH_SECONDS, _QUIET_SECONDS = 0.5, 5  # between two writes: while someone is there, and while nobody is
 _RETRY_SECONDS, _FOLDER_SECONDS, _WORDS_SECONDS, _FORGETTING_SECONDS = 3, 30, 1, 600
 _CLOCK_SLACK = 2  # seconds by which a stream's own time may stray from the clock
 _STOP_SECONDS = 40
 
 
-class _Stopped(BaseException):
+class _Cancelled(BaseException):
     """Ends a thread's work between two frames."""
 
 
-class _Changing(Finder):
+class _Changing(Detector):
     """A camera's finder, which is replaced while it runs when the owner teaches it."""
 
-    def __init__(self, finder: Finder) -> None:
-        self.finder, self.threshold, self.cost = finder, finder.threshold, finder.cost
+    def __init__(self, detector: Detector) -> None:
+        self.detector, self.threshold, self.cost = detector, detector.threshold, detector.cost
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        return self.finder.find(frame, threshold, min_height)
+        return self.detector.find(frame, threshold, min_height)
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
-        return self.finder.find_in(frame, threshold, regions)
+        return self.detector.find_in(frame, threshold, regions)
 
 
 @dataclass
 class LiveCamera:
     address: str = field(repr=False)
-    latest: Sighting | None = None
+    latest: FrameRecord | None = None
     fault: str | None = "connecting"
     source: Source | None = None
-    finder: _Changing | None = None
+    detector: _Changing | None = None
     is_changed: bool = False  # by the owner, so that its totals are due
 
 
@@ -69,11 +69,11 @@ class Watch:
         self,
         logbook: Logbook,
         sources: Sequence[Given],
-        looking: Looking,
+        settings: CameraSettings,
         announcing: Announcing,
         clock: float | None = None,
     ) -> None:
-        self.logbook, self.looking, self._announcing, self._clock = logbook, looking, announcing, clock
+        self.logbook, self.settings, self._announcing, self._clock = logbook, settings, announcing, clock
         self.cameras: dict[str, LiveCamera] = {}
         self.recordings = [each for each in sources if not live_source(each.address)]
         #: What the threads for recordings and words are doing, and why they last failed.
@@ -117,8 +117,8 @@ class Watch:
 
         Another model needs a `restart`, for its threshold.
         """
-        if (camera := self.cameras.get(name)) and camera.finder and camera.source and camera.source.live:
-            camera.finder.finder = finder_for(self.logbook.file, name, self.looking.finder)
+        if (camera := self.cameras.get(name)) and camera.detector and camera.source and camera.source.live:
+            camera.detector.detector = detector_for(self.logbook.file, name, self.settings.detector)
             camera.is_changed = True
             if restart:
                 camera.source.live.stop()
@@ -128,12 +128,12 @@ class Watch:
         self._threads[-1].start()
 
     def _repeat(self, name: str, task: Callable[[], object], seconds: float) -> None:
-        def heed(what: str, *_: object) -> None:
+        def on_progress(what: str, *_: object) -> None:
             if self._stopped.is_set():
-                raise _Stopped
+                raise _Cancelled
             self.work[name] = what or self.work.get(name, "")
 
-        with suppress(_Stopped), watching(heed):
+        with suppress(_Cancelled), watching(on_progress):
             while True:
                 pause = seconds
                 try:
@@ -154,7 +154,7 @@ class Watch:
         return fault
 
     def _index(self) -> None:
-        index(self.logbook.file, self.recordings, self.looking, self._clock, None)
+        index(self.logbook.file, self.recordings, self.settings, self._clock, None)
 
     def _follow(self, name: str) -> None:
         camera = self.cameras[name]
@@ -172,28 +172,28 @@ class Watch:
                 self._stopped.wait(_RETRY_SECONDS)
 
     def _watch(self, name: str, camera: LiveCamera, announcer: Announcer) -> None:
-        camera.finder = _Changing(finder_for(self.logbook.file, name, self.looking.finder))
-        camera.source = source = find_live([camera.address], inf, self.looking.rate)
+        camera.detector = _Changing(detector_for(self.logbook.file, name, self.settings.detector))
+        camera.source = source = find_live([camera.address], inf, self.settings.rate)
         if source is None or self._stopped.is_set():
             return
-        search, tracker, scribe = replace(self.looking, finder=camera.finder).start()
+        search, tracker, builder = replace(self.settings, detector=camera.detector).start()
         writer, clock, unwritten = Writer(self.logbook.file, name), _Clock(), None
 
-        def shown(sightings: Iterable[Sighting]) -> Iterator[Sighting]:
-            for each in sightings:
+        def shown(records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
+            for each in records:
                 camera.latest, camera.fault = each, "the camera is lost" if each.is_gap else None
                 self.faults.pop(f"camera {name}", None)
                 yield each
                 if each.is_gap:
                     announcer.tell((), is_available=False)
 
-        seen = shown(sightings_in([source], search, tracker, watch=scribe.looking))
-        for page in scribe.pages(seen, clock, _PAGE_SECONDS):
-            page = page._replace(start=unwritten or page.start)
-            if not (page.visits or page.scene or camera.fault) and page.end < page.start + _QUIET_SECONDS:
-                unwritten, changed = page.start, []
+        seen = shown(records_in([source], search, tracker, watch=builder.cut_portraits))
+        for batch in builder.batches(seen, clock, _BATCH_SECONDS):
+            batch = batch._replace(start=unwritten or batch.start)
+            if not (batch.visits or batch.scene or camera.fault) and batch.end < batch.start + _QUIET_SECONDS:
+                unwritten, changed = batch.start, []
             else:
-                unwritten, changed = None, writer.write(page, joins=False)
+                unwritten, changed = None, writer.write(batch, joins=False)
             recount, camera.is_changed = camera.is_changed, False
             announcer.tell(changed, camera.fault is None, recount)
 
@@ -204,10 +204,10 @@ class _Clock:
     def __init__(self) -> None:
         self._origin = -inf
 
-    def __call__(self, sighting: Sighting) -> float:
-        origin = datetime.fromisoformat(sighting.clock or "").timestamp() - sighting.seconds
+    def __call__(self, record: FrameRecord) -> float:
+        origin = datetime.fromisoformat(record.clock or "").timestamp() - record.seconds
         if abs(origin - self._origin) > _CLOCK_SLACK and not (
-            len(sighting.detections) and origin < self._origin
+            len(record.detections) and origin < self._origin
         ):
             self._origin = origin
         return self._origin

@@ -20,7 +20,7 @@ from seewhy.runtime.database import id_list, scalar
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
-from seewhy.words.library import blocks, corrections, lessons
+from seewhy.words.library import blocks, classifiers, corrections
 from seewhy.words.library.query import evaluate, parse
 from seewhy.words.library.search import NoPhotosYet, Searcher
 
@@ -80,7 +80,7 @@ class Words:
                 for visit in fresh:
                     row = visit, str(visit).encode(), f"visit {visit}"
                     state.sql.execute("INSERT OR IGNORE INTO photos VALUES (?, ?, 0, 0, ?, NULL, NULL)", row)
-                    lessons.forget(state.sql, visit)
+                    classifiers.forget(state.sql, visit)
                 if fresh:
                     store_readings(state.sql, state.model, model.words, list(fresh), list(fresh.values()))
             self.searcher.refresh()

@@ -11,7 +11,7 @@ from seewhy.logbook.database import LogbookFile, camera_id
 from seewhy.logbook.marks import recount
 from seewhy.logbook.paths import CUT_SHORT, OPEN, packed, unpacked
 from seewhy.logbook.recordings import JOINT_SECONDS
-from seewhy.logbook.visits import Page, Visit
+from seewhy.logbook.visits import Batch, Visit
 
 _NEAR = 0.5  # heights between the end of one path and the start of the next, at once
 _PACE = 1.2  # and so many more for each second between them
@@ -35,23 +35,23 @@ class Writer:
             sql.executemany(f"UPDATE visits SET ending = {CUT_SHORT} WHERE id = ?", zip(ids))
             recount(sql, self.camera, ids, 0)
 
-    def write(self, page: Page, until: float | None = None, joins: bool = True) -> list[int]:
+    def write(self, batch: Batch, until: float | None = None, joins: bool = True) -> list[int]:
         """Returns the visits that it changed. With `until`, it is the last of footage that lasted so long."""
         with self._file.transaction(write=True) as sql:
             size = "width = ?, height = ?, picture = coalesce(?, picture)"
-            sql.execute(f"UPDATE cameras SET {size} WHERE id = ?", (*page.size, page.scene, self.camera))
+            sql.execute(f"UPDATE cameras SET {size} WHERE id = ?", (*batch.size, batch.scene, self.camera))
             ids = dict(self._ids)
-            for person, visit in page.visits.items():
-                ids[person] = self._store(sql, ids.get(person), visit, page.size)
-            joints = [*[page.start] * (self._began is None), *filter(None, [until])]
+            for person, visit in batch.visits.items():
+                ids[person] = self._store(sql, ids.get(person), visit, batch.size)
+            joints = [*[batch.start] * (self._began is None), *filter(None, [until])]
             for later, earlier in (pair for joint in joints * joins for pair in self._join(sql, joint)):
                 ids = {person: earlier if each == later else each for person, each in ids.items()}
-                recount(sql, self.camera, [earlier], page.end)
-            changed = [ids[person] for person in page.visits]
-            recount(sql, self.camera, changed, page.end)
-            note_watched(sql, self.camera, page.start, until or page.end)
-        self._began = self._began or page.start
-        self._ids = {person: ids[person] for person, visit in page.visits.items() if visit.ending == OPEN}
+                recount(sql, self.camera, [earlier], batch.end)
+            changed = [ids[person] for person in batch.visits]
+            recount(sql, self.camera, changed, batch.end)
+            note_watched(sql, self.camera, batch.start, until or batch.end)
+        self._began = self._began or batch.start
+        self._ids = {person: ids[person] for person, visit in batch.visits.items() if visit.ending == OPEN}
         return changed
 
     def _store(self, sql: sqlite3.Connection, id_: int | None, visit: Visit, size: tuple[int, int]) -> int:

@@ -10,15 +10,15 @@ from typing import overload
 from seewhy.boxes.detections import Detections
 from seewhy.media.frames import StillFrame
 from seewhy.media.images import ImageSource, open_image
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.detectors.loading import load_detector, own_network
+from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.explanation import Explanation, explain
-from seewhy.people.finders.finder import MIN_HEIGHT, Finder
-from seewhy.people.finders.loading import load_finder, own_network
-from seewhy.people.finders.saved import SavedBoxes
-from seewhy.people.footage.pipeline import LOOKS, Search, sightings_in, with_pictures
+from seewhy.people.footage.pipeline import LOOKS, Search, records_in, with_pictures
 from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
+from seewhy.people.frames import FrameRecords
 from seewhy.people.marks import GivenMarks
 from seewhy.people.network.running import Network
-from seewhy.people.sighting import Sightings
 from seewhy.runtime.mapping import map_all
 
 #: A video file, a stream's URL, or a camera's number or name.
@@ -30,8 +30,8 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 class PeopleDetector:
     """Finds, follows and explains people. Make one with `PeopleDetector.load`."""
 
-    def __init__(self, finder: Finder) -> None:
-        self._finder = finder
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
 
     @classmethod
     def load(
@@ -41,7 +41,7 @@ class PeopleDetector:
 
         `classes` are what DETR or an ONNX file is to look for, in place of people.
         """
-        return cls(load_finder(model, [classes] if isinstance(classes, str) else classes))
+        return cls(load_detector(model, [classes] if isinstance(classes, str) else classes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._network.model.save(Path(path))
@@ -57,11 +57,11 @@ class PeopleDetector:
     @property
     def threshold(self) -> float:
         """The default threshold: the quietest one that is within a point of the best held-out F1."""
-        return self._finder.threshold
+        return self._detector.threshold
 
     @property
     def _network(self) -> Network:
-        return own_network(self._finder)
+        return own_network(self._detector)
 
     @overload
     def detect(
@@ -85,8 +85,8 @@ class PeopleDetector:
         height is up to four times as fast.
         """
         if not isinstance(image, list | tuple):
-            search = Search(self._finder, threshold, min_height)
-            return self._finder.find(StillFrame(open_image(image)), search.least_score, min_height)
+            search = Search(self._detector, threshold, min_height)
+            return self._detector.find(StillFrame(open_image(image)), search.least_score, min_height)
         return map_all(lambda picture: self.detect(picture, threshold, min_height), image)
 
     def detect_video(
@@ -99,13 +99,13 @@ class PeopleDetector:
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
-    ) -> Sightings:
+    ) -> FrameRecords:
         """For each `every`th frame: its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
         video, search = (
             find_video(source, reconnect, rate),
-            Search(self._finder, threshold, min_height, every),
+            Search(self._detector, threshold, min_height, every),
         )
-        return _results(sightings_in([video], search), video, pixels)
+        return _results(records_in([video], search), video, pixels)
 
     def track(
         self,
@@ -123,7 +123,7 @@ class PeopleDetector:
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
-    ) -> Sightings:
+    ) -> FrameRecords:
         """As `detect_video`, with `.detections.tracker_id`, and the `.events` and `.occupancy` of the marks.
 
         `zones` and `lines` give points by name, in pixels or in shares of the picture. A stay of under
@@ -132,15 +132,15 @@ class PeopleDetector:
         """
         from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
 
-        video, finder = find_video(source, reconnect, rate), self._finder
+        video, detector = find_video(source, reconnect, rate), self._detector
         if detections is not None:
-            finder = SavedBoxes(Path(detections), video)
-            video = finder.video
-        search = Search(finder, threshold, min_height, every, looks=looks)
+            detector = SavedBoxes(Path(detections), video)
+            video = detector.video
+        search = Search(detector, threshold, min_height, every, looks=looks)
         tracker = Tracker(
             zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
         )
-        return _results(sightings_in([video], search, tracker, hindsight=hindsight), video, pixels)
+        return _results(records_in([video], search, tracker, hindsight=hindsight), video, pixels)
 
     @overload
     def explain(
@@ -207,15 +207,15 @@ class PeopleDetector:
         return PeopleDetector(Network(train_model(request).model))
 
 
-def _results(sightings: Sightings, video: Source, pixels: bool) -> Sightings:
+def _results(records: FrameRecords, video: Source, pixels: bool) -> FrameRecords:
     """One for each frame. Without their pictures, a whole video's can be kept in a list.
 
     The events at the end of a file come with its last frame. A live frame cannot wait to learn that it was
     the last, so they then come as one more result.
     """
-    with closing(sightings):
+    with closing(records):
         held = None
-        for each in with_pictures(sightings, [video]) if pixels else sightings:
+        for each in with_pictures(records, [video]) if pixels else records:
             each = each if pixels else replace(each, picture=None)
             if video.live:
                 yield from [each] if each.events or not each.is_gap else []

@@ -12,7 +12,7 @@ from seewhy.media.finding import is_video
 from seewhy.media.images import encode_image, open_image
 from seewhy.media.video import read_frames
 from seewhy.people.camera.memory import SOURCE
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import CELL, Part, Window
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows, window_boxes

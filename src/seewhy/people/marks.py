@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import feet
-from seewhy.people.finders.finder import HEIGHT_SLACK
+from seewhy.people.detectors.base import HEIGHT_SLACK
 from seewhy.runtime.errors import SeewhyError
 
 #: As on the command line, `NAME=x,y x,y ...` each, or the points by name.

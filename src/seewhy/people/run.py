@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 from seewhy.media.images import open_image
 from seewhy.media.video import video_header
-from seewhy.people.footage.pipeline import Search, sightings_in
+from seewhy.people.footage.pipeline import Search, records_in
 from seewhy.people.footage.sources import Source
+from seewhy.people.frames import FrameRecord, FrameRecords
 from seewhy.people.marks import Marks
 from seewhy.people.outputs.plan import Outputs
 from seewhy.people.outputs.summary import Summary
-from seewhy.people.sighting import Sighting, Sightings
 from seewhy.runtime.atomic import is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 from seewhy.runtime.journal import journal_for
@@ -58,7 +58,12 @@ def run(
             stack.enter_context(_on_interrupt(live.stop))
         elif outputs.results and not is_stream(outputs.results):
             settings = repr(
-                (search, search.finder.classes, tracker is None, [(each.name, each.rate) for each in sources])
+                (
+                    search,
+                    search.detector.classes,
+                    tracker is None,
+                    [(each.name, each.rate) for each in sources],
+                )
             )
             files = [path for path in read if not path.is_dir()]  # a folder changes with each output in it
             journal = stack.enter_context(journal_for(outputs.results, settings, files, resume))
@@ -67,35 +72,35 @@ def run(
         counted = (
             None if is_quiet else lambda found: progress(found, "tracking" if tracker else "detecting", total)
         )
-        sightings = sightings_in(
+        records = records_in(
             sources, search, tracker, hindsight=hindsight, scheduler=scheduler, journal=journal, watch=counted
         )
-        stack.enter_context(closing(sightings))
+        stack.enter_context(closing(records))
         if tracker is None:
             outputs.write(
-                _in_zones(sightings, keep_in or Marks(), search, len(sources) > 1), sources, search.every
+                _in_zones(records, keep_in or Marks(), search, len(sources) > 1), sources, search.every
             )
         else:
-            outputs.write(sightings, sources, search.every, summary := Summary())
+            outputs.write(records, sources, search.every, summary := Summary())
             log.info("%s", summary)
 
 
-def _in_zones(sightings: Iterable[Sighting], marks: Marks, search: Search, is_batch: bool) -> Sightings:
+def _in_zones(records: Iterable[FrameRecord], marks: Marks, search: Search, is_batch: bool) -> FrameRecords:
     """A source in which a zone could hold nobody is refused. In a batch, it is named and skipped."""
     number, first_size, fits = None, (0, 0), True
-    for sighting in sightings:
-        if sighting.source != number:
-            number, first_size, fits = sighting.source, sighting.size, True
+    for record in records:
+        if record.source != number:
+            number, first_size, fits = record.source, record.size, True
             try:
                 marks.check(first_size, search.min_height)
             except SeewhyError as error:
                 if not is_batch:
                     raise
-                report_skipped(BadFile(sighting.file, str(error)))
+                report_skipped(BadFile(record.file, str(error)))
                 fits = False
         if fits:
-            placed = marks.placed(sighting.size, first_size)
-            yield replace(sighting, marks=placed, detections=placed.in_any_zone(sighting.detections))
+            placed = marks.placed(record.size, first_size)
+            yield replace(record, marks=placed, detections=placed.in_any_zone(record.detections))
 
 
 def _expected_results(sources: Sequence[Source], search: Search) -> int | None:

@@ -34,7 +34,7 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
     return (_with_bar if sys.stderr.isatty() else _with_lines)(items, what, total)
 
 
-def heeding(items: Iterable[T]) -> Iterator[T]:
+def cancellable(items: Iterable[T]) -> Iterator[T]:
     """Yield `items` with no bar of their own, but let a watcher end the work at each."""
     watcher = _watcher.get()
     return _watched(items, "", None, watcher) if watcher else iter(items)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from seewhy.cdbcc.state import group_sums
 from seewhy.web.pages import figure_uri, picture_uri, write_page
 from seewhy.words.dictionary.encoding import Learned
-from seewhy.words.dictionary.portraits import Portrait, portraits, topic_words, word_counts
+from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits, topic_words, word_counts
 
 _MOST_PORTRAITS = 3  # for each text word
 _MOST_LINES = 64  # between blocks, along either side
@@ -36,9 +36,9 @@ def write_dictionary_report(
     )
 
 
-def _by_word(shown: Sequence[Portrait]) -> dict[str, list[Portrait]]:
+def _by_word(shown: Sequence[VisualWordPortrait]) -> dict[str, list[VisualWordPortrait]]:
     """For each text word, the visual words that tell most of it."""
-    found = dict[str, list[Portrait]]()
+    found = dict[str, list[VisualWordPortrait]]()
     pairs = [(word, share, each) for each in shown for word, share in each.words]
     for word, _, portrait in sorted(pairs, key=lambda pair: (pair[0].casefold(), -pair[1])):
         found.setdefault(word, []).append(portrait)

@@ -13,7 +13,7 @@ import numpy as np
 from flask import Flask, Response, abort, request, send_file
 
 from seewhy.logbook import counts, showing
-from seewhy.logbook.cameras import finder_for
+from seewhy.logbook.cameras import detector_for
 from seewhy.logbook.database import camera_id, seconds_of, written
 from seewhy.logbook.improving import Improver
 from seewhy.logbook.logbook import NoSuchVisit, described
@@ -42,7 +42,7 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.get("/api/picture")(cameras.picture)
     app.put("/api/marks")(cameras.marks)
     app.get("/api/counts")(cameras.counts)
-    app.get("/api/trails")(cameras.trails)
+    app.get("/api/trails")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
     app.put("/api/model")(cameras.adopt)
     app.get("/api/sheet")(cameras.sheet)
@@ -130,9 +130,9 @@ class _Cameras:
             {name: written(each, "seconds") for name, each in times.items()} | tables | {"everyone": everyone}
         )
 
-    def trails(self) -> _Answer:
+    def paths_and_heat(self) -> _Answer:
         visits = self.logbook.visits_at(request.args["camera"], *_span(), None, None, False)
-        return showing.trails(self.logbook.file, visits)
+        return showing.paths_and_heat(self.logbook.file, visits)
 
     def improve(self) -> _Answer:
         self.improver.start(request.args["camera"])
@@ -196,7 +196,7 @@ class _Visits:
             "wrong": bool(is_wrong),
             "portrait": has_portrait,
             "clip": bool(showing.recordings_of(self.file, visit)),
-            "path": showing.trails(self.file, np.array([visit]))["paths"][0],
+            "path": showing.paths_and_heat(self.file, np.array([visit]))["paths"][0],
             "tags": list(map(asdict, self.logbook.words.of_visit(visit))),
         }
 
@@ -209,10 +209,10 @@ class _Visits:
             return _jpeg(showing.portrait(self.file, visit))
         with self.file.transaction() as sql:
             facts = described(sql, visit, None)
-        finder = finder_for(self.file, facts["camera"], self.watch.looking.finder)
+        detector = detector_for(self.file, facts["camera"], self.watch.settings.detector)
         with suppress(NoSuchVisit):  # its portrait is gone
-            if isinstance(finder, Network) and (
-                why := showing.why(finder, showing.portrait(self.file, visit))
+            if isinstance(detector, Network) and (
+                why := showing.why(detector, showing.portrait(self.file, visit))
             ):
                 return {"sentence": why[0], "picture": jpeg_uri(why[1])}
         return {"sentence": f"The detector's best score for it was {facts['score']:.0%}."}

@@ -29,17 +29,21 @@ _Answer = dict[str, Any]
 
 
 def create_app(library: PhotoLibrary, work: Work, guard: Guard) -> Flask:
-    app, looking, judging = new_app("library.html", guard), _Looking(library, work), _Judging(library, work)
+    app, searching, judging = (
+        new_app("library.html", guard),
+        _SearchRoutes(library, work),
+        _Judging(library, work),
+    )
     app.register_error_handler(SeewhyError, _refusal)
-    app.get("/api/library")(looking.overview)
-    app.get("/api/status")(looking.status)
-    app.post("/api/index")(looking.index)
-    app.route("/api/search", methods=["GET", "POST"])(looking.search)
-    app.get("/api/shelves")(looking.shelves)
-    app.get("/api/duplicates")(looking.duplicates)
-    app.get("/photos/<int:photo>/<any(small, large, full):size>")(looking.picture)
-    app.get("/photos/<int:photo>/heat")(looking.heat)
-    app.get("/photos/<int:photo>/video")(looking.video)
+    app.get("/api/library")(searching.overview)
+    app.get("/api/status")(searching.status)
+    app.post("/api/index")(searching.index)
+    app.route("/api/search", methods=["GET", "POST"])(searching.search)
+    app.get("/api/shelves")(searching.shelves)
+    app.get("/api/duplicates")(searching.duplicates)
+    app.get("/photos/<int:photo>/<any(small, large, full):size>")(searching.picture)
+    app.get("/photos/<int:photo>/heat")(searching.heat)
+    app.get("/photos/<int:photo>/video")(searching.video)
     app.route("/api/photos/<int:photo>", methods=["GET", "PATCH"])(judging.photo)
     app.get("/api/verdicts")(judging.corrections)
     app.post("/api/verdicts")(judging.correct)
@@ -52,7 +56,7 @@ def create_app(library: PhotoLibrary, work: Work, guard: Guard) -> Flask:
     return app
 
 
-class _Looking:
+class _SearchRoutes:
     """The routes that find photos and show them."""
 
     def __init__(self, library: PhotoLibrary, work: Work) -> None:
@@ -294,9 +298,9 @@ def _entry(library: PhotoLibrary, photo: int) -> Entry:
 def _listed(photo: Entry) -> _Answer:
     """`shape` is width over height, and `stamp` changes with the content."""
     shape = round(photo.width / photo.height, 2) if photo.width and photo.height else 1.33
-    said = {"score": photo.score, "source": photo.source, "date": photo.date[:10]}
-    said |= {} if photo.time is None else {"time": photo.time}
-    return {"id": photo.id, "file": _text(photo.file), "shape": shape, "stamp": photo.content[:8], **said}
+    fields = {"score": photo.score, "source": photo.source, "date": photo.date[:10]}
+    fields |= {} if photo.time is None else {"time": photo.time}
+    return {"id": photo.id, "file": _text(photo.file), "shape": shape, "stamp": photo.content[:8], **fields}
 
 
 def _sized(photo: Entry) -> _Answer:

@@ -19,7 +19,7 @@ class _Stopped(BaseException):
     """Ends indexing between two photos, as Ctrl-C would."""
 
 
-class _Chore:
+class _BackgroundTask:
     """A task that runs when it is asked to, and once more if it is asked meanwhile."""
 
     def __init__(self, task: Callable[[], object]) -> None:
@@ -69,7 +69,7 @@ class Work:
 
     def __init__(self, library: PhotoLibrary, index: Callable[..., Changed] | None = None) -> None:
         self.library, self.index = library, index
-        self.indexing, self.teaching = _Chore(self._index), _Chore(self._teach)
+        self.indexing, self.teaching = _BackgroundTask(self._index), _BackgroundTask(self._teach)
         self._step: tuple[str, int, int | None] = "looking for photos", 0, None
         self._skipped = _SkippedFiles()
         self._is_stopping = self._prunes = self._misses_photos = False

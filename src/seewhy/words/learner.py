@@ -109,17 +109,17 @@ class Fit(NamedTuple):
 
 
 def fit_learner(
-    vectors: np.ndarray, said: np.ndarray, prior: np.ndarray | None = None, prior_photos: ArrayLike = 1.0
+    vectors: np.ndarray, labels: np.ndarray, prior: np.ndarray | None = None, prior_photos: ArrayLike = 1.0
 ) -> Fit:
-    """Learn W words from unit `vectors` (n, L) and what was `said` of each photo and word, (n, W).
+    """Learn W words from unit `vectors` (n, L) and what was `labels` of each photo and word, (n, W).
 
     `prior` (n, W) holds another model's log odds, and is taken to have been right on `prior_photos` photos
     of each word. Where that is 0, it counts only if it gives the word to the word's own photos.
     """
     centre = rounded(vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS))
-    points, prior = unit(vectors - centre), _or_none(prior, said.shape)
-    credit = np.broadcast_to(prior_photos, said.shape[1])
-    words = [_learn_word(points, *columns) for columns in zip(said.T, prior.T, credit, strict=True)]
+    points, prior = unit(vectors - centre), _or_none(prior, labels.shape)
+    credit = np.broadcast_to(prior_photos, labels.shape[1])
+    words = [_learn_word(points, *columns) for columns in zip(labels.T, prior.T, credit, strict=True)]
     rows, coefficients, own, shares, curves = zip(*words, strict=True)
     photos, places = np.unique(np.concatenate(rows), return_inverse=True)
     strict = Learner(
@@ -133,27 +133,27 @@ def fit_learner(
         np.array(curves, np.float32),
     )
     is_judged = np.concatenate(
-        [column[word.rows] >= REJECTED for column, word in zip(said.T, words, strict=True)]
+        [column[word.rows] >= REJECTED for column, word in zip(labels.T, words, strict=True)]
     )
     return Fit(replace(strict, own=strict.own * ~is_judged), photos, strict)
 
 
-def said_of(tags: csr_array, rejected: csr_array) -> np.ndarray:
+def label_matrix(tags: csr_array, rejected: csr_array) -> np.ndarray:
     """What was said of each photo and word, from matrices (n, W) of the tags and the rejections."""
-    said = np.zeros(tags.shape, np.int8)
-    said[tags.sum(axis=1) > 0] = LACKS
-    said[rejected.nonzero()] = REJECTED
-    said[tags.nonzero()] = FITS
-    return said
+    labels = np.zeros(tags.shape, np.int8)
+    labels[tags.sum(axis=1) > 0] = LACKS
+    labels[rejected.nonzero()] = REJECTED
+    labels[tags.nonzero()] = FITS
+    return labels
 
 
-def _learn_word(points: np.ndarray, said: np.ndarray, prior: np.ndarray, prior_photos: float) -> _Word:
-    trust = _trust(prior, said == FITS, prior_photos)
-    share = trust * _precision(prior, said, max(prior_photos, 1))
-    rows, weights = _neighbourhood(points, said)
-    said, prior, points = said[rows], prior[rows], points[rows]
-    mean, fits, is_unknown = share * expit(prior), said == FITS, said == UNKNOWN
-    inverse = _inverse(_kernel(points @ points.T) + np.diag(_NOISE[said]))
+def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, prior_photos: float) -> _Word:
+    trust = _trust(prior, labels == FITS, prior_photos)
+    share = trust * _precision(prior, labels, max(prior_photos, 1))
+    rows, weights = _neighbourhood(points, labels)
+    labels, prior, points = labels[rows], prior[rows], points[rows]
+    mean, fits, is_unknown = share * expit(prior), labels == FITS, labels == UNKNOWN
+    inverse = _inverse(_kernel(points @ points.T) + np.diag(_NOISE[labels]))
 
     targets = np.where(is_unknown, mean, fits).astype(np.float32)
     for round_ in range(_ROUNDS + 1):
@@ -171,7 +171,7 @@ def _learn_word(points: np.ndarray, said: np.ndarray, prior: np.ndarray, prior_p
     tells = ~is_unknown & (members.sum() > 1.5 or ~fits)
     inputs = np.stack([left_out / level - _MATCH_FROM, np.ones(len(rows)), trust * _lead(prior)], axis=1)
     slope, offset, weight = _curve(inputs[tells], fits[tells], weights[tells])
-    fitted = targets - _NOISE[said] * coefficients
+    fitted = targets - _NOISE[labels] * coefficients
     curve = np.array([slope / level, offset - slope * _MATCH_FROM, weight * trust])
     return _Word(rows, coefficients, left_out - fitted, share, curve)
 
@@ -186,23 +186,26 @@ def _trust(prior: np.ndarray, fits: np.ndarray, prior_photos: float) -> float:
     return float(np.interp(usual, _TRUST_RANKS, (0, 1)))
 
 
-def _precision(prior: np.ndarray, said: np.ndarray, prior_photos: float) -> float:
+def _precision(prior: np.ndarray, labels: np.ndarray, prior_photos: float) -> float:
     """The factor, up to 1, by which the prior's probabilities best fit the tags.
 
     The owner's word may be narrower than the prior's. Left to the regression, each of the prior's false
     matches would count against the photos round it, true ones too. Rejections are no fair sample of them.
     """
     chances = expit(prior)
-    right, claimed = chances[said == FITS].sum(), np.square(chances[(said == FITS) | (said == LACKS)]).sum()
+    right, claimed = (
+        chances[labels == FITS].sum(),
+        np.square(chances[(labels == FITS) | (labels == LACKS)]).sum(),
+    )
     return min(1.0, float((right + prior_photos) / (claimed + prior_photos)))
 
 
-def _neighbourhood(points: np.ndarray, said: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _neighbourhood(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The photos to learn a word from, and for how many each stands. Far ones would change little."""
     rng = np.random.default_rng(0)
-    fits, rejected = (rng.permutation(np.flatnonzero(said == kind)) for kind in (FITS, REJECTED))
+    fits, rejected = (rng.permutation(np.flatnonzero(labels == kind)) for kind in (FITS, REJECTED))
     share = min(1, _MOST_EXAMPLES / max(len(fits), 1))  # a common word's photos stay as common as they are
-    others = np.flatnonzero((said < REJECTED) & (rng.random(len(said)) < share))
+    others = np.flatnonzero((labels < REJECTED) & (rng.random(len(labels)) < share))
     fits, rejected = fits[:_MOST_EXAMPLES], rejected[:_MOST_EXAMPLES]
     nearness = points @ points[fits if len(fits) else rejected].sum(axis=0)
     near, far = np.split(others[np.argsort(-nearness[others])], [_NEAR_PHOTOS])

@@ -16,7 +16,7 @@ from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import Encoded, Learned, encode
 from seewhy.words.encoders import Described
 from seewhy.words.encoders.encoder import PhotoFile
-from seewhy.words.learner import MAX_PROBABILITY, THRESHOLD, Learner, fit_learner, said_of
+from seewhy.words.learner import MAX_PROBABILITY, THRESHOLD, Learner, fit_learner, label_matrix
 from seewhy.words.open.vocabulary import Keys, OpenVocabulary, probability
 from seewhy.words.tagging.embedding import Embedding
 from seewhy.words.tagging.features import Features, learner_vectors
@@ -38,15 +38,17 @@ class Reading(NamedTuple):
 
     probabilities: np.ndarray  # (W,)
     vector: np.ndarray  # (dimensions,) of unit length, for search by example
-    look: np.ndarray  # (L,) of unit length: what the learner sees of it, beside its `meaning`
-    meaning: np.ndarray | None = None  # with an open vocabulary, its key to any phrase
+    visual_embedding: (
+        np.ndarray
+    )  # (L,) of unit length: what the learner sees of it, beside its `text_image_embedding`
+    text_image_embedding: np.ndarray | None = None  # with an open vocabulary, its key to any phrase
     parts: np.ndarray | None = None  # and its most telling patches
 
     @property
     def keys(self) -> Keys:
         """Of one photo, as those of several are."""
-        assert self.meaning is not None
-        return Keys(self.meaning[None], None if self.parts is None else self.parts[None])
+        assert self.text_image_embedding is not None
+        return Keys(self.text_image_embedding[None], None if self.parts is None else self.parts[None])
 
 
 class Reliability(NamedTuple):
@@ -56,12 +58,12 @@ class Reliability(NamedTuple):
     withheld: bool
 
 
-class Lesson(NamedTuple):
+class WordClassifier(NamedTuple):
     """One word, as a library was taught it."""
 
     learner: Learner
     builds_on_model: bool  # its prior is the model's answer for the word, and not the stock answer
-    has_looks: bool  # or the library had only the search vectors to teach with
+    has_visual_embeddings: bool  # or the library had only the search vectors to teach with
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,9 @@ class WordsModel:
     places: Places | None = None
     open: OpenVocabulary | None = None
     threshold: float = THRESHOLD  # from this probability on, a word is worth showing
-    lessons: Mapping[str, Lesson] = field(default_factory=dict)  # a library's, which `tags` applies
+    classifiers: Mapping[str, WordClassifier] = field(
+        default_factory=dict
+    )  # a library's, which `tags` applies
 
     @classmethod
     def fit(
@@ -102,21 +106,21 @@ class WordsModel:
 
         def inputs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
             own = None if vectors is None else vectors[rows]
-            looks = features.looks(own, points[rows])
+            visual_embeddings = features.visual_embeddings(own, points[rows])
             if vocabulary is None:
-                return looks, None
+                return visual_embeddings, None
             keys = vocabulary.keys(own, None if learned.parts is None else learned.parts[rows])
-            return learner_vectors(looks, keys.whole), vocabulary.read(keys)[0]
+            return learner_vectors(visual_embeddings, keys.whole), vocabulary.read(keys)[0]
 
         against = dictionary.vocabulary.matrix(rejected[i] if rejected else () for i in learned.kept)
         rows = _learner_rows(tags + against, rng)
-        (seen, prior), said = inputs(rows), said_of(tags[rows], against[rows])
+        (seen, prior), labels = inputs(rows), label_matrix(tags[rows], against[rows])
         learner, _, strict = fit_learner(
-            seen, said, prior, list(map(has_english, dictionary.words)) if vocabulary else 0
+            seen, labels, prior, list(map(has_english, dictionary.words)) if vocabulary else 0
         )
         held_out = strict(seen, prior)
-        grades = Grades.of(tags.sum(axis=0), held_out, said)
-        threshold = THRESHOLD if vocabulary else best_threshold(held_out, said)
+        grades = Grades.of(tags.sum(axis=0), held_out, labels)
+        threshold = THRESHOLD if vocabulary else best_threshold(held_out, labels)
 
         probabilities = learner(*inputs(sample))
         embedding = Embedding.fit(points[sample], np.maximum(tags[sample].toarray(), probabilities))
@@ -125,11 +129,11 @@ class WordsModel:
 
     @property
     def words(self) -> tuple[str, ...]:
-        """The owner's, and then the `stock_words`."""
-        return self.dictionary.words + self.stock_words
+        """The owner's, and then the `zero_shot_words`."""
+        return self.dictionary.words + self.zero_shot_words
 
     @property
-    def stock_words(self) -> tuple[str, ...]:
+    def zero_shot_words(self) -> tuple[str, ...]:
         """The model-labelled words, which no tag has taught."""
         return self.open.names if self.open else ()
 
@@ -141,7 +145,7 @@ class WordsModel:
     def withheld(self) -> np.ndarray:
         """For each word, whether it is too weak to show."""
         return np.array(
-            [entry.withheld for entry in self.reliability] + [False] * len(self.stock_words), bool
+            [entry.withheld for entry in self.reliability] + [False] * len(self.zero_shot_words), bool
         )
 
     @property
@@ -177,11 +181,11 @@ class WordsModel:
         self.require_words()
         reading = self.read_photo(photo)
         found = dict(zip(self.words, reading.probabilities.tolist(), strict=True))
-        found |= {word: self._probability(reading, word) for word in self.lessons}
+        found |= {word: self._probability(reading, word) for word in self.classifiers}
         if words:
             found = {word: self._probability(reading, word) for word in map(self.meant, words)}
         if top is None:
-            weak = set(compress(self.words, self.withheld)) - self.lessons.keys()
+            weak = set(compress(self.words, self.withheld)) - self.classifiers.keys()
             found = {word: chance for word, chance in found.items() if word not in weak}
         least = (0 if top else self.threshold) if threshold is None else threshold
         return {
@@ -205,8 +209,8 @@ class WordsModel:
         if word in self.dictionary.words:
             places, column = self.places, self.words.index(word)
         learner = (
-            self.lessons[word].learner
-            if word in self.lessons and word not in self.dictionary.words
+            self.classifiers[word].learner
+            if word in self.classifiers and word not in self.dictionary.words
             else self.learner
         )
         knows_word = bool(places and learner and learner.trust[column])
@@ -237,28 +241,47 @@ class WordsModel:
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(self.words, self.lessons, self.stock_words if self.open else None)
+        return Lexicon(self.words, self.classifiers, self.zero_shot_words if self.open else None)
 
     def _probability(self, reading: Reading, word: str) -> float:
         """Of a taught word, a learned one, or any phrase."""
-        lesson = self.lessons.get(word)
-        if word in self.words and (lesson is None or lesson.builds_on_model):
+        classifier = self.classifiers.get(word)
+        if word in self.words and (classifier is None or classifier.builds_on_model):
             prior = logit(reading.probabilities[None, [self.words.index(word)]] / MAX_PROBABILITY)
         else:
             prior = self.open.prior(reading.keys, [word]) if self.open else None
-        if lesson is None:
+        if classifier is None:
             assert prior is not None
             return probability(prior).item()
-        vector = learner_vectors(reading.look, reading.meaning) if lesson.has_looks else reading.vector
-        return lesson.learner(vector[None], prior).item()
+        vector = (
+            learner_vectors(reading.visual_embedding, reading.text_image_embedding)
+            if classifier.has_visual_embeddings
+            else reading.vector
+        )
+        return classifier.learner(vector[None], prior).item()
 
     def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
-        looks, meanings, prior, named = self.features.looks(vectors, points), None, None, points[:, :0]
+        visual_embeddings, text_image_embeddings, prior, named = (
+            self.features.visual_embeddings(vectors, points),
+            None,
+            None,
+            points[:, :0],
+        )
         if self.open:
             keys = self.open.keys(vectors, parts)
-            meanings, (prior, named) = keys.whole, self.open.read(keys)
-        own = self.learner(learner_vectors(looks, meanings), prior) if self.learner else points[:, :0]
-        return Reading(np.hstack([own, named]), self.embedding(points, own), looks, meanings, parts)
+            text_image_embeddings, (prior, named) = keys.whole, self.open.read(keys)
+        own = (
+            self.learner(learner_vectors(visual_embeddings, text_image_embeddings), prior)
+            if self.learner
+            else points[:, :0]
+        )
+        return Reading(
+            np.hstack([own, named]),
+            self.embedding(points, own),
+            visual_embeddings,
+            text_image_embeddings,
+            parts,
+        )
 
 
 def _points(features: Features, encoded: Encoded) -> np.ndarray:

@@ -83,8 +83,8 @@ def _try_out(model: WordsModel) -> None:
     patch, parts = model.dictionary.centre + 1, model.dictionary.encoder.vector_parts
     with np.errstate(all="ignore"):
         vector = np.tile(patch, parts) if parts else None
-        meanings = model.open.meanings[None, :1] if model.open else None
-        reading = model.read_described(Described(patch[None, None], vector, None, meanings))
+        text_image_embeddings = model.open.text_image_embeddings[None, :1] if model.open else None
+        reading = model.read_described(Described(patch[None, None], vector, None, text_image_embeddings))
     if len(reading.probabilities) != len(model.withheld) or len(model.withheld) != len(model.words):
         raise ValueError("it does not answer for all of its words")
     if not np.isfinite([*reading.probabilities, *reading.vector]).all():

@@ -87,8 +87,8 @@ class _Prototypes:
     refuted: Annotated[np.ndarray, Stored("refuted", "rejections", below="W")]
     trust: Annotated[np.ndarray, Stored("trust", "W")]
 
-    def __call__(self, looks: np.ndarray, regressed: np.ndarray) -> np.ndarray:
-        points, words = unit(looks - self.centre), len(self.trust)
+    def __call__(self, visual_embeddings: np.ndarray, regressed: np.ndarray) -> np.ndarray:
+        points, words = unit(visual_embeddings - self.centre), len(self.trust)
         cosines, nearest = points @ self.means.T, (self.examples @ points.T).max(axis=1).T
         claims = 0.35 * cosines + 0.15 * nearest + 0.5 * (points @ self.contrasts.T).clip(-1, 1)
         odds = np.exp(25 * claims, dtype=np.float64)
@@ -112,16 +112,16 @@ class _Prototypes:
 
 
 @dataclass(frozen=True, eq=False)
-class _StockMix:
+class _ZeroShotMix:
     """How version 2 mixed the stock answer into the owner's words."""
 
     shares: Annotated[np.ndarray, Stored("shares", "W")]
     shifts: Annotated[np.ndarray, Stored("shifts", "W")]
     floors: Annotated[np.ndarray, Stored("floors", "W")]
 
-    def __call__(self, own: np.ndarray, stock: np.ndarray) -> np.ndarray:
-        mixed = (1 - self.shares) * logit(own.clip(min=1e-4)) + self.shares * (stock + self.shifts)
-        return 0.999 * np.maximum(expit(mixed), self.floors * expit(stock))
+    def __call__(self, own: np.ndarray, zero_shot: np.ndarray) -> np.ndarray:
+        mixed = (1 - self.shares) * logit(own.clip(min=1e-4)) + self.shares * (zero_shot + self.shifts)
+        return 0.999 * np.maximum(expit(mixed), self.floors * expit(zero_shot))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,20 +145,21 @@ class _GaussianRates:
 class OlderModel(WordsModel):
     regression: _Regression | None = None
     prototypes: _Prototypes | None = None
-    stock_mix: _StockMix | None = None
+    zero_shot_mix: _ZeroShotMix | None = None
 
     def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
         assert self.regression
-        looks = self.features.looks(vectors, points)
+        visual_embeddings = self.features.visual_embeddings(vectors, points)
         own = np.concatenate([self.regression(points[rows]) for rows in chunks(len(points))]).clip(max=0.999)
         if self.prototypes:
-            own = self.prototypes(looks, own).clip(max=0.999)
-        reading = Reading(own, self.embedding(points, own), looks)
-        if not self.open or not self.stock_mix:
+            own = self.prototypes(visual_embeddings, own).clip(max=0.999)
+        reading = Reading(own, self.embedding(points, own), visual_embeddings)
+        if not self.open or not self.zero_shot_mix:
             return reading
-        stock, named = self.open.read(keys := self.open.keys(vectors, None))
+        zero_shot, named = self.open.read(keys := self.open.keys(vectors, None))
         return reading._replace(
-            probabilities=np.hstack([self.stock_mix(own, stock), named]), meaning=keys.whole
+            probabilities=np.hstack([self.zero_shot_mix(own, zero_shot), named]),
+            text_image_embedding=keys.whole,
         )
 
 
@@ -166,6 +167,6 @@ class OlderModel(WordsModel):
 PARTS: dict[str, tuple[str, type[Any]]] = {
     "tagger": ("regression", _Regression),
     "tagger/prototypes": ("prototypes", _Prototypes),
-    "open/blend": ("stock_mix", _StockMix),
+    "open/blend": ("stock_mix", _ZeroShotMix),
     "gaussian_rates": ("places", _GaussianRates),
 }

@@ -19,7 +19,7 @@ from seewhy.words.tagging.where import Place
 def open_model(path: Path, weights: Path | None) -> WordsModel:
     with _library(path, weights) as searcher:
         model = taught_model(searcher) if searcher else load_model(path, weights)
-    if not (model.words or model.lessons):
+    if not (model.words or model.classifiers):
         raise BadFile(path, WITHOUT_WORDS)
     return model
 

@@ -97,7 +97,7 @@ def _lines(
     model: WordsModel, photos: Sequence[Photo], first: int, options: TagOptions
 ) -> Iterator[tuple[int, str]]:
     tag = partial(model.tags, top=options.top, threshold=options.threshold, words=options.words)
-    own = {*model.dictionary.words, *model.lessons}
+    own = {*model.dictionary.words, *model.classifiers}
     for index, exact in _from(first, photos, tag, "tagging"):
         tags = {word: float(f"{probability:.4g}") for word, probability in exact.items()}
         if options.write_xmp:
@@ -105,8 +105,8 @@ def _lines(
                 write_sidecar(photos[index].path, tags)
             except BadFile as error:
                 report_skipped(error)
-        stock = {"stock": [word for word in tags if word not in own]} if model.open else {}
-        yield index, json.dumps({"file": photos[index].name, "tags": tags, **stock}) + "\n"
+        zero_shot = {"stock": [word for word in tags if word not in own]} if model.open else {}
+        yield index, json.dumps({"file": photos[index].name, "tags": tags, **zero_shot}) + "\n"
 
 
 def _from(

@@ -156,7 +156,7 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: WordsModel, y: Any = None) -> Self:
         self.model_, self.dictionary_ = model, VisualDictionary.of(model.dictionary)
         self.reliability_, self.threshold_ = model.reliability, model.threshold
-        self.stock_words_ = model.stock_words
+        self.stock_words_ = model.zero_shot_words
         self.classes_, self._answers_with_matrix = _classes(y, model.words)
         columns = map(Vocabulary(model.words).find, map(str, self.classes_))
         self._columns = np.array([-1 if column is None else column for column in columns], int)

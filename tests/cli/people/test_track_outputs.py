@@ -115,16 +115,16 @@ def test_the_other_outputs_go_on_when_one_fills_its_disk(track):
 
 
 def test_an_interrupted_run_goes_on_with_the_boxes_that_it_had_found(track, monkeypatch):
-    from seewhy.people.finders.saved import SavedBoxes
+    from seewhy.people.detectors.saved import SavedBoxes
 
     frames, asked, find = [[(RED, box(40 + 5 * n))] for n in range(50)], [], SavedBoxes.find
     whole = track(frames, *ZONE)
 
-    def interrupted(finder, frame, *rest):
+    def interrupted(detector, frame, *rest):
         asked.append(frame.index)
         if len(asked) == 31:
             raise KeyboardInterrupt
-        return find(finder, frame, *rest)
+        return find(detector, frame, *rest)
 
     monkeypatch.setattr(SavedBoxes, "find", interrupted)
     assert track(None, *ZONE, "-o", "t.jsonl").code == 130

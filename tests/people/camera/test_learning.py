@@ -6,7 +6,7 @@ from PIL import Image, ImageEnhance
 from street import street
 
 from seewhy.boxes.geometry import as_boxes
-from seewhy.people.camera.learning import Lesson
+from seewhy.people.camera.learning import SceneryLearner
 from seewhy.people.camera.samples import Sample
 from seewhy.runtime.errors import SeewhyError
 
@@ -20,9 +20,9 @@ def sample(time, *figures, change=lambda picture: picture):
 
 
 def silenced(samples):
-    lesson = Lesson(None, 0.5)
-    lesson.from_footage(samples)
-    return [round(alarm.xyxy[0]) for alarm in lesson.silenced]
+    scenery = SceneryLearner(None, 0.5)
+    scenery.from_footage(samples)
+    return [round(alarm.xyxy[0]) for alarm in scenery.silenced]
 
 
 @pytest.mark.parametrize("stay", [range(2, 30), range(28), range(5, 25)], ids=["arrives", "leaves", "both"])
@@ -80,14 +80,14 @@ def test_the_lights_go_out_and_the_camera_shakes():
 
 def test_someone_in_empty_footage_is_noticed():
     samples = [sample(time, POSTER, *[(60 * time - 100, 60, 130)] * (time in (4, 5))) for time in range(10)]
-    assert [each.name for each in Lesson(None, 0.5).intruders(samples)] == ["4 s", "5 s"]
+    assert [each.name for each in SceneryLearner(None, 0.5).intruders(samples)] == ["4 s", "5 s"]
 
 
 def test_a_wrong_box_is_named_by_its_corners_or_a_point():
     both = sample(0, POSTER, WAITING)
     for place in [(25, 45, 70, 160), (40, 100)]:
-        lesson = Lesson(None, 0.5)
-        lesson.from_mistake(both, place)
-        assert [round(alarm.xyxy[0]) for alarm in lesson.alarms([both], 0.5)] == [200]
+        scenery = SceneryLearner(None, 0.5)
+        scenery.from_mistake(both, place)
+        assert [round(alarm.xyxy[0]) for alarm in scenery.alarms([both], 0.5)] == [200]
     with pytest.raises(SeewhyError, match="nobody at 130,5; its boxes are: 20,40,72,170 200,60,252,190"):
-        lesson.from_mistake(both, (130, 5))
+        scenery.from_mistake(both, (130, 5))

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageOps
 from street import street
 
-from seewhy.people.camera.likeness import View
 from seewhy.people.camera.memory import PENALTY, CameraMemory, Thing
+from seewhy.people.camera.similarity import View
 
 POSTER, (BOX,) = street((100, 60, 120))
 

@@ -8,13 +8,13 @@ from clips import write_video
 from walkers import RED, box, picture
 
 from seewhy import Detections, PeopleDetector, SeewhyError
-from seewhy.people.finders.finder import Finder
+from seewhy.people.detectors.base import Detector
 from seewhy.people.tracking import identities
 
 RATE, STEP, FRAMES = 25, 2, 99
 
 
-class Watcher(Finder):
+class Watcher(Detector):
     """Knows where the walker is in each frame."""
 
     threshold = 0.5
@@ -56,7 +56,7 @@ def test_the_looks_can_be_chosen(video):
 
 def test_blurring_looks_at_every_frame(video, cli, monkeypatch, tmp_path):
     watcher = Watcher()
-    monkeypatch.setattr("seewhy.cli.people.track.load_finder", lambda *_: watcher)
+    monkeypatch.setattr("seewhy.cli.people.track.load_detector", lambda *_: watcher)
     cli("people", "track", video, "--blur", "--draw", tmp_path)
     assert len(watcher.seen) > 0.7 * FRAMES  # all in which enough has changed
 

@@ -7,7 +7,7 @@ from street import street
 
 from seewhy.boxes.geometry import iou
 from seewhy.media.frames import StillFrame
-from seewhy.people.finders.finder import Region
+from seewhy.people.detectors.base import Region
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network

@@ -3,8 +3,8 @@ import pytest
 from walkers import SIZE, box
 
 from seewhy.boxes.detections import Detections
+from seewhy.people.frames import FrameRecord
 from seewhy.people.marks import Marks
-from seewhy.people.sighting import Sighting
 from seewhy.people.tracking.counting import EventCounter
 
 ZONE, LINE = "door=100,100 200,100 200,140 100,140", "gate=100,150 100,50"
@@ -16,10 +16,10 @@ def events(places, zones=(), lines=(), dwell=0, first=0, is_last=False):
     boxes = [[]] * first + [[np.clip(box(*np.ravel(place)), 0, SIZE * 2)] for place in places]
     found = [Detections(each, [0.9] * len(each), [7] * len(each)) for each in boxes]
     gone = [()] * (len(boxes) - 1) + [(7,) * (not is_last)]
-    sightings = [
-        Sighting("", n, n / 10, each, size=SIZE, marks=marks, gone=gone[n]) for n, each in enumerate(found)
+    records = [
+        FrameRecord("", n, n / 10, each, size=SIZE, marks=marks, gone=gone[n]) for n, each in enumerate(found)
     ]
-    return [event for each in [*sightings, sightings[-1].gap_after()] for event in counter.add(each).events]
+    return [event for each in [*records, records[-1].gap_after()] for event in counter.add(each).events]
 
 
 def kinds(*arguments, **options):

@@ -8,8 +8,8 @@ from walkers import BLUE, GREEN, RED, SIZE, box, picture, write_walkers
 
 from seewhy import Detections, PeopleDetector, SeewhyError, Tracker
 from seewhy.media.frames import Frame
+from seewhy.people.frames import FrameRecord
 from seewhy.people.outputs import scene, summary
-from seewhy.people.sighting import Sighting
 from seewhy.people.tracking import identities
 
 both_ways = pytest.mark.parametrize("hindsight", [True, False])
@@ -174,16 +174,16 @@ def test_a_jump_in_time_ends_every_stay():
     assert stays == [(1, 1.9), (2, 1.9)]
 
 
-def sightings(frames):
+def records(frames):
     """Frames of a live source, each as its pixels and boxes."""
     for index, (pixels, boxes) in enumerate(frames):
         frame = Frame(index, index / 4, pixels)
-        yield Sighting("camera", index, frame.time, seen(*boxes), size=frame.size, picture=frame)
+        yield FrameRecord("camera", index, frame.time, seen(*boxes), size=frame.size, picture=frame)
 
 
 @pytest.mark.parametrize(("outage", "entries"), [(3, 1), (8, 2)])
 def test_only_a_long_outage_closes_the_stays(outage, entries):
-    before = list(sightings([(picture([(RED, box(100))]), [box(100)])] * 8))
+    before = list(records([(picture([(RED, box(100))]), [box(100)])] * 8))
     gaps = [before[-1].gap_after(seconds) for seconds in range(2, outage)]
     after = [replace(each, time=each.time + 2 + outage) for each in before]
     tracker = Tracker(zones="0,0.5 1,0.5 1,1 0,1")
@@ -213,9 +213,9 @@ def test_memory_stays_flat_however_many_people_pass(monkeypatch):
     totals, sizes = summary.Summary(), {}
     tracemalloc.start()
     try:
-        for sighting in totals.of(tracker.follow(sightings(frames), hindsight=False), has_pictures=True):
-            if sighting.frame in (199, 499):
-                sizes[sighting.frame] = tracemalloc.get_traced_memory()[0]
+        for record in totals.of(tracker.follow(records(frames), hindsight=False), has_pictures=True):
+            if record.frame in (199, 499):
+                sizes[record.frame] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
     assert totals.people == {"person": 50}

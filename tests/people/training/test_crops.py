@@ -57,10 +57,12 @@ def test_ignore_regions_excuse_what_lies_in_them_and_unsure_people_only_themselv
 
 def test_a_lure_is_framed_as_a_person_would_be_and_is_not_labelled(monkeypatch):
     monkeypatch.setattr(Crops, "_occlude", lambda *_: np.zeros((0, 4)))
-    monkeypatch.setattr(crops, "_LURE_TILES", 1)
+    monkeypatch.setattr(crops, "_HARD_NEGATIVE_TILES", 1)
     field = Image.new("RGB", (2000, 2000))
     field.paste("lime", (1700, 100, 1750, 200))
-    lure = crops.Lure(Example(Annotated("field"), field), np.array([1700, 100, 1750, 200]), 0.3)
-    batch = Crops([[RED_PERSON]], Cropping(side=128, batch=16), 0, lures=[lure])[0]
+    hard_negative = crops.HardNegative(
+        Example(Annotated("field"), field), np.array([1700, 100, 1750, 200]), 0.3
+    )
+    batch = Crops([[RED_PERSON]], Cropping(side=128, batch=16), 0, hard_negatives=[hard_negative])[0]
     assert ((batch.pixels[..., 1] > 128).sum((1, 2)) > 200).all()
     assert not batch.kinds.any()

@@ -9,9 +9,9 @@ from seewhy.people.training import pipeline
 from seewhy.people.training.calibration import _regression
 from seewhy.people.training.crops import Cropping, Crops
 from seewhy.people.training.examples import read_data
-from seewhy.people.training.learner import Learner
+from seewhy.people.training.learner import TrainingModule
 from seewhy.people.training.optimiser import orthogonalised
-from seewhy.people.training.thinning import lures
+from seewhy.people.training.pruning import hard_negatives
 from seewhy.people.training.weights import restore
 
 pytestmark = pytest.mark.slow
@@ -31,7 +31,10 @@ def small_crops(monkeypatch):
 
 def test_a_new_network_goes_through_every_phase_and_learns(data, caplog, tmp_path):
     caplog.set_level("INFO", "seewhy")
-    plan, shape = pipeline.Plan(1, steps=50), Architecture(proposer_blocks=(1,) * 4, window_blocks=(1, 1))
+    plan, shape = (
+        pipeline.TrainingPlan(1, steps=50),
+        Architecture(proposer_blocks=(1,) * 4, window_blocks=(1, 1)),
+    )
     trained = pipeline.train(data, plan, learner=pipeline.learner_for(data, plan, shape))
     assert "pre-training the switchable layers" in caplog.text
     assert (trained.after.people, trained.after.misses, trained.before) == (3, 0, None)
@@ -40,7 +43,7 @@ def test_a_new_network_goes_through_every_phase_and_learns(data, caplog, tmp_pat
 
 
 def test_a_run_that_is_killed_and_goes_on_gives_the_same_model(data, tmp_path, monkeypatch):
-    plan, step = pipeline.Plan(1, start=PeopleModel.load("fast"), steps=4), Learner.step
+    plan, step = pipeline.TrainingPlan(1, start=PeopleModel.load("fast"), steps=4), TrainingModule.step
 
     def killed_at_the_third(learner, batch, optimisers, number, done):
         if number == 2:
@@ -48,7 +51,7 @@ def test_a_run_that_is_killed_and_goes_on_gives_the_same_model(data, tmp_path, m
         return step(learner, batch, optimisers, number, done)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(Learner, "step", killed_at_the_third)
+        patch.setattr(TrainingModule, "step", killed_at_the_third)
         pipeline.train(data, plan, tmp_path / "checkpoint")
     resumed, whole = (
         pipeline.train(data, plan, tmp_path / "checkpoint").model,
@@ -68,26 +71,26 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values():
 
 
 def test_distilling_accurate_gives_the_shape_of_fast(data):
-    plan = pipeline.Plan(1, teacher=PeopleModel.load("accurate"), steps=3)
+    plan = pipeline.TrainingPlan(1, teacher=PeopleModel.load("accurate"), steps=3)
     assert pipeline.train(data, plan).model.architecture == PeopleModel.load("fast").architecture
 
 
 def test_distilling_further_starts_from_the_thin_model_and_hears_the_teacher(data):
     fast, accurate = map(PeopleModel.load, ("fast", "accurate"))
-    learner = pipeline.learner_for(data, pipeline.Plan(1, start=fast, teacher=accurate))
+    learner = pipeline.learner_for(data, pipeline.TrainingPlan(1, start=fast, teacher=accurate))
     for network, model in ((learner.network, fast), (learner.teacher, accurate)):
         torch.testing.assert_close(network.state_dict(), restore(model).state_dict())
 
 
 def test_a_lure_is_what_the_teacher_takes_for_a_person(data):
     poster = data.datasets[0][0]
-    best = lures(PeopleModel.load("accurate"), [poster])[0]
+    best = hard_negatives(PeopleModel.load("accurate"), [poster])[0]
     assert best.xyxy == pytest.approx(poster.truth.xyxy[0], abs=8)
     assert best.belief > 0.5
 
 
 def test_a_step_reaches_every_unfrozen_weight_of_an_adapted_model(data):
-    learner = pipeline.learner_for(data, pipeline.Plan(1, start=PeopleModel.load("fast")))
+    learner = pipeline.learner_for(data, pipeline.TrainingPlan(1, start=PeopleModel.load("fast")))
     before = {name: value.clone() for name, value in learner.network.named_parameters()}
     learner.step(Crops(data.datasets, Cropping(256, 8), 0)[0], learner.optimisers(), 50, 0.5)
     assert [

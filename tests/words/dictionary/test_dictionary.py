@@ -26,9 +26,11 @@ NAMES = np.array(["ant", "bee", "cat"])
 
 def grids(count, seed):
     """Photos of 4×6 descriptors. Each word has four looks, and each look is nearer to other words' looks."""
-    looks = np.random.default_rng(0).normal(size=(3, 4, 10)) * 3 + np.eye(4, 10) * 40
+    visual_embeddings = np.random.default_rng(0).normal(size=(3, 4, 10)) * 3 + np.eye(4, 10) * 40
     rng, kinds = np.random.default_rng(seed), np.arange(count) % 3
-    photos = looks[kinds, rng.integers(4, size=count)][:, None, None] + rng.normal(size=(count, 4, 6, 10))
+    photos = visual_embeddings[kinds, rng.integers(4, size=count)][:, None, None] + rng.normal(
+        size=(count, 4, 6, 10)
+    )
     return list(photos), NAMES[kinds].tolist()
 
 

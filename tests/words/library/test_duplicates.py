@@ -6,7 +6,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from skimage import data
 
 from seewhy.runtime.cache import content_hash
-from seewhy.words.library.duplicates import Entry, find_duplicates, near_pairs
+from seewhy.words.library.duplicates import KnownPhoto, find_duplicates, near_pairs
 
 CAT, COFFEE = Image.fromarray(data.chelsea()), Image.fromarray(data.coffee())
 
@@ -40,7 +40,7 @@ def save(picture, path, time=None, fraction=None, quality=90):
 def groups(folder, lose=None):
     """With all vectors alike, every pair is proposed, and pixels and clocks alone decide."""
     paths = sorted(folder.iterdir())
-    entries = [Entry(path.name, content_hash(path), path.stat().st_size) for path in paths]
+    entries = [KnownPhoto(path.name, content_hash(path), path.stat().st_size) for path in paths]
     if lose:
         (folder / lose).unlink()
     return [group[:2] for group in find_duplicates(folder, entries, np.ones((len(paths), 1), np.float32))]
@@ -113,7 +113,7 @@ def test_an_enlargement_ranks_below_its_original(tmp_path, blur, reason):
         CAT.resize((902, 600), Image.Resampling.BICUBIC).filter(ImageFilter.GaussianBlur(blur)),
         tmp_path / "big.jpg",
     )
-    entries = [Entry(path.name, content_hash(path), path.stat().st_size) for path in tmp_path.iterdir()]
+    entries = [KnownPhoto(path.name, content_hash(path), path.stat().st_size) for path in tmp_path.iterdir()]
     (group,) = find_duplicates(tmp_path, entries, np.ones((2, 1), np.float32))
     assert (group.files, reason in group.reasons[1]) == (["own.jpg", "big.jpg"], True)
 

@@ -50,7 +50,7 @@ def test_queries(text, expected):
 
 @pytest.mark.parametrize("text", ["do not enter sign", "a no parking sign", "no smoking notice"])
 def test_what_a_sign_says_is_one_phrase(text):
-    assert parse(text, Lexicon(["sign"], stock=["sign"])) == text
+    assert parse(text, Lexicon(["sign"], zero_shot=["sign"])) == text
 
 
 @pytest.mark.parametrize(
@@ -123,8 +123,8 @@ def test_a_part_of_a_tag_finds_it(text, expected):
     assert shape(parse(text, PARTS)) == expected
 
 
-STOCK = ["beach", "albatross", "sea lion"]
-OPEN = Lexicon([*STOCK, "car", "sea", "lion", "Anna", "hot dog", "Sooty Albatross"], stock=STOCK)
+ZERO_SHOT = ["beach", "albatross", "sea lion"]
+OPEN = Lexicon([*ZERO_SHOT, "car", "sea", "lion", "Anna", "hot dog", "Sooty Albatross"], zero_shot=ZERO_SHOT)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from textures import PAIRS, picture, write_photos, write_tags
 from seewhy import PhotoLibrary, PhotoTagger, SeewhyError
 from seewhy.words.open import learning
 from seewhy.words.open.parts import Parts
-from seewhy.words.open.stock import READ_LIST, Stock, listed_words
+from seewhy.words.open.zero_shot import READ_LIST, ZeroShot, listed_words
 from seewhy.words.text.vocabulary import fold
 from seewhy.words.vectors import unit
 
@@ -86,12 +86,14 @@ def test_sift_has_no_open_vocabulary():
 def test_packed_parts_answer_as_their_patches_do():
     rng = np.random.default_rng(0)
     listed, patches = (unit(rng.normal(size=(count, 128)).astype(np.float32)) for count in (200, 40))
-    stock = Stock.of([""] * 200, listed)
+    zero_shot = ZeroShot.of([""] * 200, listed)
     patches[7] = unit(patches[7] + listed[3])
-    parts, whole = Parts.of(stock, stock.keys(patches)), np.full((1, 200), -30, np.float32)
-    margins = parts.margins(parts.pack(stock, patches)[None], whole, stock.listed_queries)[0]
+    parts, whole = Parts.of(zero_shot, zero_shot.keys(patches)), np.full((1, 200), -30, np.float32)
+    margins = parts.margins(parts.pack(zero_shot, patches)[None], whole, zero_shot.listed_queries)[0]
     assert margins.argmax() == 3
-    assert np.corrcoef(margins, (stock.keys(patches) @ stock.listed_queries.T).max(axis=0))[0, 1] > 0.5
+    assert (
+        np.corrcoef(margins, (zero_shot.keys(patches) @ zero_shot.listed_queries.T).max(axis=0))[0, 1] > 0.5
+    )
 
 
 def test_the_package_has_read_every_word_of_the_list():

@@ -50,7 +50,7 @@ SUBSETS = {
 
 
 @dataclass(frozen=True)
-class Match:
+class PictureMatch:
     """How the detections of one picture met its people."""
 
     outcome: np.ndarray  #: per detection: HIT, FALSE_ALARM or DROPPED
@@ -82,7 +82,7 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankedDetections:
     """The hits and false alarms of a whole data set, by falling score."""
 
     scores: np.ndarray
@@ -91,7 +91,7 @@ class Ranking:
     people: np.ndarray  #: per picture: how many people count
 
     @classmethod
-    def of(cls, found: Sequence[Detections], matches: Sequence[Match]) -> "Ranking":
+    def of(cls, found: Sequence[Detections], matches: Sequence[PictureMatch]) -> "RankedDetections":
         scores = np.concatenate([np.zeros(0, np.float32), *(each.confidence for each in found)])
         outcome = np.concatenate([np.zeros(0, np.int8), *(each.outcome for each in matches)])
         image = np.repeat(np.arange(len(found)), [len(each) for each in found])
@@ -137,16 +137,16 @@ class Evaluation:
 
     truth: Sequence[Annotated]
     found: Sequence[Detections]
-    matches: Sequence[Match]
+    matches: Sequence[PictureMatch]
 
     @cached_property
-    def ranking(self) -> Ranking:
-        return Ranking.of(self.found, self.matches)
+    def ranking(self) -> RankedDetections:
+        return RankedDetections.of(self.found, self.matches)
 
     @cached_property
-    def coco_ranking(self) -> Ranking:
+    def coco_ranking(self) -> RankedDetections:
         """By COCO's rules: every person counts, boxes keep their shape, and a picture has 100 detections."""
-        return Ranking.of(self.found, list(map(_match_as_coco, self.truth, self.found)))
+        return RankedDetections.of(self.found, list(map(_match_as_coco, self.truth, self.found)))
 
     @property
     def people(self) -> int:
@@ -189,7 +189,7 @@ def evaluate(
     return Evaluation(truth, found, [match(*pair, subset) for pair in zip(truth, found, strict=True)])
 
 
-def match(annotated: Annotated, detections: Detections, subset: str = "reasonable") -> Match:
+def match(annotated: Annotated, detections: Detections, subset: str = "reasonable") -> PictureMatch:
     """Match the detections of one picture to its people by the Caltech protocol."""
     low, high = SUBSETS[subset].height
     counted = counted_people(annotated, subset)
@@ -263,7 +263,7 @@ def _without_distractors(annotated: Annotated, detections: Detections, order: np
     ]
 
 
-def _match_as_coco(annotated: Annotated, detections: Detections) -> Match:
+def _match_as_coco(annotated: Annotated, detections: Detections) -> PictureMatch:
     order = np.argsort(-detections.confidence, kind="stable")
     order = _without_distractors(annotated, detections, order)[:_COCO_DETECTIONS]
     everyone = np.ones(len(annotated.xyxy), bool)
@@ -272,7 +272,7 @@ def _match_as_coco(annotated: Annotated, detections: Detections) -> Match:
 
 def _match_greedily(
     detections: Detections, order: np.ndarray, people: np.ndarray, counted: np.ndarray, ignore: np.ndarray
-) -> Match:
+) -> PictureMatch:
     """Each detection of `order` in turn takes the free person that it overlaps most. The rest are dropped."""
     outcome = np.full(len(detections), DROPPED, np.int8)
     found_at = np.full(len(people), -inf, np.float32)
@@ -293,4 +293,4 @@ def _match_greedily(
                 free[person] = False
                 outcome[indices[row]] = HIT
                 found_at[person] = detections.confidence[indices[row]]
-    return Match(outcome, counted, found_at)
+    return PictureMatch(outcome, counted, found_at)

@@ -7,7 +7,7 @@ import click
 from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.people.finders.loading import load_finder, model_files
+from seewhy.people.detectors.loading import load_detector, model_files
 from seewhy.people.footage.pipeline import Search
 from seewhy.people.footage.sources import find_live, find_sources
 from seewhy.people.marks import Marks
@@ -73,7 +73,7 @@ def command(
     INPUT is a photo, a video, a folder of them, or an annotation file, which stands for its pictures. Or it
     is one live source: a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input.
     """
-    search = Search(load_finder(model, classes), threshold, min_height, every, start)
+    search = Search(load_detector(model, classes), threshold, min_height, every, start)
     marks = Marks.parse(zones)
     outputs = Outputs(format_name or format_for(output), output, draw, counts, plot, interval)
     live = find_live(inputs, reconnect, rate)

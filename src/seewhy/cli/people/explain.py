@@ -8,8 +8,8 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as detector_options
 from seewhy.media.finding import is_image
+from seewhy.people.detectors.loading import load_detector, own_network
 from seewhy.people.explanation import explain, picture_at
-from seewhy.people.finders.loading import load_finder, own_network
 from seewhy.people.network.model import model_path
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import log
@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Write a self-contained page that shows why each box in IMAGE scored as it did."""
     check_writable(output, [image, model_path(model)])
-    network = own_network(load_finder(model))
+    network = own_network(load_detector(model))
     explanation = explain(network, picture_at(image, frame), threshold, min_height)
     if is_image(output):
         explanation.save(output)

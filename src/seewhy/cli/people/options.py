@@ -6,7 +6,7 @@ import click
 
 from seewhy.boxes.datasets.results import OUTPUT_FORMATS
 from seewhy.cli.options import PATH
-from seewhy.people.finders.finder import LEAST_MIN_HEIGHT, MIN_HEIGHT
+from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, MIN_HEIGHT
 from seewhy.people.footage.sources import RECONNECT_SECONDS
 
 model = click.option(

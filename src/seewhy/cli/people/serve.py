@@ -14,11 +14,11 @@ from seewhy.cli.words.options import weights
 from seewhy.logbook.announcing import Announcing
 from seewhy.logbook.database import seconds_of
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.indexing import Looking
+from seewhy.logbook.indexing import CameraSettings
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.recordings import Given
 from seewhy.logbook.watching import Watch
-from seewhy.people.finders.loading import load_finder
+from seewhy.people.detectors.loading import load_detector
 from seewhy.runtime.atomic import claim, stored_kind
 from seewhy.runtime.errors import SeewhyError
 from seewhy.web.access import Guard, user_token
@@ -79,7 +79,7 @@ def command(
         raise click.UsageError("Name one logbook.")
     given = [Given.parse(each).checked() for each in sources if each not in named]
     path = Path(named[0]) if named else path or _usual_logbook()
-    finder, guard = load_finder(model), Guard(user_token(), password)
+    detector, guard = load_detector(model), Guard(user_token(), password)
     with ExitStack() as held:
         listener = held.enter_context(listen(port, host or LOOPBACK))
         if given:
@@ -87,9 +87,9 @@ def command(
         logbook = held.enter_context(
             Logbook.prepared(path, words=words or bool(only), keep=keep, weights=weights)
         )
-        looking = Looking(finder, threshold, min_height, rate, logbook.keep > 0)
+        settings = CameraSettings(detector, threshold, min_height, rate, logbook.keep > 0)
         start = None if clock is None else seconds_of(clock, 0)
-        watch = Watch(logbook, given, looking, Announcing(webhook, mqtt, only), start)
+        watch = Watch(logbook, given, settings, Announcing(webhook, mqtt, only), start)
         held.callback(watch.stop)
         held.callback((improver := Improver(watch)).stop)
         held.callback(

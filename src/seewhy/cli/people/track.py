@@ -10,9 +10,9 @@ from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.people.delivery import Camera, receivers_for
-from seewhy.people.finders.finder import Finder
-from seewhy.people.finders.loading import load_finder, model_files
-from seewhy.people.finders.saved import SavedBoxes
+from seewhy.people.detectors.base import Detector
+from seewhy.people.detectors.loading import load_detector, model_files
+from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.footage.pipeline import LOOKS, Search
 from seewhy.people.footage.sources import find_video
 from seewhy.people.outputs.plan import Outputs
@@ -96,13 +96,13 @@ def command(
     frame gives a line with the people's boxes and ids, and the totals come last, on standard error.
     """
     video = find_video(source, reconnect, rate)
-    finder: Finder
+    detector: Detector
     if detections is None:
-        finder, read = load_finder(model, classes), model_files(model)
+        detector, read = load_detector(model, classes), model_files(model)
     else:
-        finder, read = SavedBoxes(detections, video, classes), [detections]
-        video = finder.video
-    search = Search(finder, threshold, min_height, every, looks=math.inf if outputs["blur"] else looks)
+        detector, read = SavedBoxes(detections, video, classes), [detections]
+        video = detector.video
+    search = Search(detector, threshold, min_height, every, looks=math.inf if outputs["blur"] else looks)
     tracker = Tracker(
         zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
     )

@@ -66,11 +66,11 @@ def command(
     with PhotoLibrary(library, weights=weights) as opened:
         matches = opened.search(" ".join(query), like=like, crop=crop, top=top)
         answered = opened.answered(" ".join(query))
-    stock = [word for word, answerer in answered.items() if answerer == "stock"]
-    for word in answered if stock else ():
-        log.info("%r: answered by %s", word, "the stock model" if word in stock else "your tags")
+    zero_shot = [word for word, answerer in answered.items() if answerer == "stock"]
+    for word in answered if zero_shot else ():
+        log.info("%r: answered by %s", word, "the stock model" if word in zero_shot else "your tags")
     if as_json:
-        more = {"stock": stock} if stock else {}
+        more = {"stock": zero_shot} if zero_shot else {}
         rows = (
             {"file": each.file, "score": float(f"{each.score:.5g}"), "time": each.time} for each in matches
         )

@@ -15,7 +15,7 @@ from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, iou
 from seewhy.media.frames import StillFrame
 from seewhy.people.camera.samples import Sample
-from seewhy.people.finders.finder import Finder
+from seewhy.people.detectors.base import Detector
 
 #: Seconds between a frame and the neighbours that must bear out its boxes.
 MOMENT = 0.15
@@ -43,15 +43,17 @@ def varied(samples: Sequence[Sample], count: int) -> list[Sample]:
     return [samples[index] for index in sorted(chosen)]
 
 
-def label(sample: Sample, pupil: Finder, teacher: Finder, min_height: float, scenery: np.ndarray) -> Labels:
+def label(
+    sample: Sample, student: Detector, teacher: Detector, min_height: float, scenery: np.ndarray
+) -> Labels:
     """`scenery` (n, 4) holds what never moves, in shares of the picture. Nothing is learned there."""
     frames = [StillFrame(Image.open(io.BytesIO(jpeg))) for jpeg in (sample.jpeg, *sample.around)]
     ours, theirs = (
         _steady([each.find(frame, _DOUBTFUL * each.threshold, min_height) for frame in frames])
-        for each in (pupil, teacher)
+        for each in (student, teacher)
     )
     scenery = scenery * (frames[0].size * 2)
-    is_own = (ours.confidence >= pupil.threshold) & ~_overlap(ours.xyxy, scenery)
+    is_own = (ours.confidence >= student.threshold) & ~_overlap(ours.xyxy, scenery)
     if not sample.around:  # no track bears the pupil out, so the teacher has to
         is_own &= _overlap(ours.xyxy, theirs.xyxy)
     own = ours.xyxy[is_own]

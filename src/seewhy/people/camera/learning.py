@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 
 from seewhy.boxes.geometry import as_boxes, covered, heights, iou
-from seewhy.people.camera.likeness import View
 from seewhy.people.camera.memory import CameraMemory, Thing
 from seewhy.people.camera.samples import Sample
+from seewhy.people.camera.similarity import View
 from seewhy.runtime.errors import SeewhyError, log
 
 #: A kind of light must last for this share of the footage, to tell what stays put in it.
@@ -61,7 +61,7 @@ class Alarm:
         return View.of(self.sample.grey, self.box)
 
 
-class Lesson:
+class SceneryLearner:
     """Adds things to a memory, and keeps the alarm that each was learned from as `silenced`.
 
     A box that comes within half of the model's `threshold` counts as an alarm, since its score will vary.
@@ -148,16 +148,16 @@ class Lesson:
         view = alarm.view()
         for sample in samples:
             later = View.of(sample.grey, alarm.box)
-            likeness = view.likeness(later)
+            similarity = view.similarity(later)
             boxes = sample.xyxy[sample.scores >= self._threshold / 2]
             overlap, is_itself = (
                 covered(alarm.box[None], boxes)[0],
                 iou(alarm.box[None], boxes)[0] >= _SAME_BOX,
             )
             # Behind a fence, the edges are much the same whether someone is there or not.
-            if likeness >= _RIGID and view.shading(later) >= _SAME_SHADING:
+            if similarity >= _RIGID and view.shading(later) >= _SAME_SHADING:
                 yield _State.STILL
-            elif likeness >= _ALIKE:
+            elif similarity >= _ALIKE:
                 yield _State.HIDDEN if (overlap[~is_itself] > 0.05).any() else _State.MOVED
             else:
                 yield _State.HIDDEN if overlap.sum() > 0.3 else _State.GONE
@@ -190,7 +190,7 @@ def _moves(alarm: Alarm, samples: Sequence[Sample]) -> bool:
     before = [each for each in samples if each.time <= time - _STEP_SECONDS][-1:]
     after = [each for each in samples if each.time >= time + _STEP_SECONDS][:1]
     around = comparable(alarm.sample, before + after)
-    return bool(around) and all(view.likeness(View.of(each.grey, alarm.box)) < _ALIKE for each in around)
+    return bool(around) and all(view.similarity(View.of(each.grey, alarm.box)) < _ALIKE for each in around)
 
 
 def _is_still_much_later(alarm: Alarm, samples: Sequence[Sample]) -> bool:
@@ -198,7 +198,7 @@ def _is_still_much_later(alarm: Alarm, samples: Sequence[Sample]) -> bool:
     far = [each for each in samples if abs(each.time - alarm.sample.time) >= _seconds(samples) / 4]
     view = alarm.view()
     return any(
-        view.likeness(View.of(each.grey, alarm.box)) >= _RIGID for each in far[:: 1 + len(far) // _PROBES]
+        view.similarity(View.of(each.grey, alarm.box)) >= _RIGID for each in far[:: 1 + len(far) // _PROBES]
     )
 
 
@@ -209,10 +209,11 @@ def _sways(alarm: Alarm, still: Sequence[Sample]) -> bool:
     return _seconds(still) < _LONGEST_WAIT and statistics.median(a.sway(b) for a, b in pairs) >= _SWAY
 
 
-def _repeats(alarm: Alarm, views: Sequence[View], likeness: float) -> bool:
+def _repeats(alarm: Alarm, views: Sequence[View], similarity: float) -> bool:
     is_there = iou(alarm.box[None], as_boxes([view.xyxy for view in views]))[0] >= 0.5
     return any(
-        view.likeness(View.of(alarm.sample.grey, view.xyxy)) >= likeness for view in compress(views, is_there)
+        view.similarity(View.of(alarm.sample.grey, view.xyxy)) >= similarity
+        for view in compress(views, is_there)
     )
 
 

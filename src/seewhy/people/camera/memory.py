@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.boxes.geometry import as_boxes, covered
-from seewhy.people.camera.likeness import VIEW, View, surroundings
+from seewhy.people.camera.similarity import VIEW, View, surroundings
 
 #: What `explain` calls the memory's share of a logit.
 SOURCE = "empty scene"
@@ -78,9 +78,9 @@ class CameraMemory:
         is_in_view = covered(boxes, surroundings(as_boxes([view.xyxy for view in views]))) >= _IN_VIEW
         for index, box in enumerate(boxes):
             near = (views[each] for each in np.flatnonzero(is_in_view[index]))
-            likenesses = (view.likeness(View.of(picture, view.xyxy), box) for view in near)
+            similarities = (view.similarity(View.of(picture, view.xyxy), box) for view in near)
             shares[index] = min(
-                _penalty(likenesses, _RAMP), _penalty(self._in_scene(picture, box), _SCENE_RAMP)
+                _penalty(similarities, _RAMP), _penalty(self._in_scene(picture, box), _SCENE_RAMP)
             )
         return shares
 
@@ -88,7 +88,7 @@ class CameraMemory:
         """Those pictures do not say what raised an alarm. But a box whose edges are all the same did."""
         if self.scene is not None and _fits(self.scene.shape[2] / self.scene.shape[1], picture):
             now = View.of(picture, box)
-            yield from (View.of(Image.fromarray(then), box).likeness(now) for then in self.scene)
+            yield from (View.of(Image.fromarray(then), box).similarity(now) for then in self.scene)
 
 
 def _fits(shape: float, picture: Image.Image) -> bool:
@@ -96,9 +96,9 @@ def _fits(shape: float, picture: Image.Image) -> bool:
     return abs(shape * picture.height / picture.width - 1) < 0.02
 
 
-def _penalty(likenesses: Iterable[float], ramp: tuple[float, float]) -> float:
+def _penalty(similarities: Iterable[float], ramp: tuple[float, float]) -> float:
     best = 0.0
-    for likeness in likenesses:
-        if (best := max(best, likeness)) >= ramp[1]:
+    for similarity in similarities:
+        if (best := max(best, similarity)) >= ramp[1]:
             break
     return float(np.interp(best, ramp, (0, -PENALTY)))

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from seewhy.boxes.geometry import iou
 from seewhy.media.frames import StillFrame
 from seewhy.people.camera.learning import Alarm
-from seewhy.people.camera.likeness import surroundings
 from seewhy.people.camera.samples import Sample
-from seewhy.people.finders.finder import Finder
+from seewhy.people.camera.similarity import surroundings
+from seewhy.people.detectors.base import Detector
 
 _WIDTH, _GAP, _LINE = 960, 12, 20
 _TILE = (146, 200)
@@ -58,14 +58,19 @@ def draw_sheet(silenced: Sequence[Alarm], scene: Sample) -> Image.Image:
     return sheet
 
 
-def draw_comparison(samples: Sequence[Sample], finders: Sequence[Finder], min_height: float) -> Image.Image:
+def draw_comparison(
+    samples: Sequence[Sample], detectors: Sequence[Detector], min_height: float
+) -> Image.Image:
     """A row for each sample, with the boxes of the old model on the left and of the new one on the right."""
     font, rows, width = ImageFont.load_default(15), [], (_WIDTH - 3 * _GAP) // 2
     for sample in samples:
         small = ImageOps.contain(sample.picture, (width, width))
         row = Image.new("RGB", (_WIDTH, small.height + _LINE + _GAP), "white")
-        for column, (title, finder) in enumerate(zip(("before", "after"), finders, strict=True)):
-            found, cell = finder.find(StillFrame(sample.picture), finder.threshold, min_height), small.copy()
+        for column, (title, detector) in enumerate(zip(("before", "after"), detectors, strict=True)):
+            found, cell = (
+                detector.find(StillFrame(sample.picture), detector.threshold, min_height),
+                small.copy(),
+            )
             for box in (found.xyxy * (small.width / sample.grey.width)).tolist():
                 ImageDraw.Draw(cell).rectangle(box, outline=_FOUND, width=2)
             row.paste(cell, (left := _GAP + column * (width + _GAP), _LINE + _GAP))

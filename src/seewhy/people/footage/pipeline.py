@@ -1,6 +1,6 @@
 """The way of a frame: read it, find the people in it, and follow them.
 
-`detect`, `track` and learning from footage all call `sightings_in`.
+`detect`, `track` and learning from footage all call `records_in`.
 """
 
 import math
@@ -17,10 +17,10 @@ from seewhy.boxes.detections import Detections
 from seewhy.media.frames import Frame, StillFrame
 from seewhy.media.images import open_image
 from seewhy.media.live import Outage
-from seewhy.people.finders.finder import MIN_HEIGHT, Cost, Finder, check_min_height, check_threshold
+from seewhy.people.detectors.base import MIN_HEIGHT, Cost, Detector, check_min_height, check_threshold
 from seewhy.people.footage import resuming
 from seewhy.people.footage.sources import Source, pieces
-from seewhy.people.sighting import Sighting, Sightings
+from seewhy.people.frames import FrameRecord, FrameRecords
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import map_files
@@ -39,7 +39,7 @@ _Item = tuple[Source, Frame | BadFile | None]
 class Search:
     """What to look for, and in which frames: `start`, `start + every` and so on."""
 
-    finder: Finder = field(repr=False)
+    detector: Detector = field(repr=False)
     threshold: float | None = None  #: the finder's own, if None
     min_height: float = MIN_HEIGHT
     every: int = 1
@@ -56,10 +56,10 @@ class Search:
 
     @property
     def least_score(self) -> float:
-        return self.finder.threshold if self.threshold is None else self.threshold
+        return self.detector.threshold if self.threshold is None else self.threshold
 
 
-def sightings_in(
+def records_in(
     sources: Sequence[Source],
     search: Search,
     tracker: "Tracker | None" = None,
@@ -67,22 +67,24 @@ def sightings_in(
     hindsight: bool = False,
     scheduler: str | None = None,
     journal: Journal | None = None,
-    watch: Callable[[Iterator[Sighting]], Iterator[Sighting]] | None = None,
-) -> Sightings:
+    watch: Callable[[Iterator[FrameRecord]], Iterator[FrameRecord]] | None = None,
+) -> FrameRecords:
     """A sighting for each photo and frame, in order. A `tracker` follows one video.
 
     What a `journal` holds of an interrupted run is not looked for again. `watch` can show the progress.
     """
     if tracker is not None:  # it wants weak boxes too, and only where something has changed
         search = replace(search, threshold=tracker.weakest)
-        if search.finder.cost is Cost.NOTHING:
+        if search.detector.cost is Cost.NOTHING:
             search = replace(search, looks=math.inf)
         else:  # imported here since SciPy takes 0.2 s, and `detect` needs none
-            from seewhy.people.finders.changes import ChangesOnly
+            from seewhy.people.detectors.changes import ChangesOnly
 
-            search = replace(search, finder=ChangesOnly(search.finder, tracker.threshold, tracker.is_opening))
+            search = replace(
+                search, detector=ChangesOnly(search.detector, tracker.threshold, tracker.is_opening)
+            )
 
-    def found(sources: Sequence[Source]) -> Sightings:
+    def found(sources: Sequence[Source]) -> FrameRecords:
         if scheduler is not None:
             return _on_cluster(sources, search, scheduler)
         if tracker is not None or sources[0].live:  # each answer depends on the last, or must not wait
@@ -90,40 +92,40 @@ def sightings_in(
         return _on_all_cores(sources, search)
 
     with closing(found(sources) if journal is None else resuming.journalled(sources, found, journal)) as seen:
-        sightings = seen if watch is None else watch(seen)
+        records = seen if watch is None else watch(seen)
         if tracker is not None:
-            sightings = tracker.follow(with_pictures(sightings, sources), hindsight and not sources[0].live)
-        yield from sightings
+            records = tracker.follow(with_pictures(records, sources), hindsight and not sources[0].live)
+        yield from records
 
 
-def with_pictures(sightings: Iterable[Sighting], sources: Sequence[Source]) -> Sightings:
+def with_pictures(records: Iterable[FrameRecord], sources: Sequence[Source]) -> FrameRecords:
     """Read again the pictures that were not decoded just now."""
     number, frames = None, iter(tuple[Frame | Outage, ...]())
-    for sighting in sightings:
-        source = sources[sighting.source]
-        if sighting.picture is None and sighting.frame is None:
-            sighting = replace(sighting, picture=StillFrame(open_image(source.path)))
-        elif sighting.picture is None and not sighting.is_gap:
+    for record in records:
+        source = sources[record.source]
+        if record.picture is None and record.frame is None:
+            record = replace(record, picture=StillFrame(open_image(source.path)))
+        elif record.picture is None and not record.is_gap:
             if source.number != number:
-                number, frames = source.number, replace(source, start=sighting.frame or 0, pause=0).frames()
+                number, frames = source.number, replace(source, start=record.frame or 0, pause=0).frames()
             picture = next(
-                (each for each in frames if isinstance(each, Frame) and each.index == sighting.frame), None
+                (each for each in frames if isinstance(each, Frame) and each.index == record.frame), None
             )
             if picture is None:
                 raise SeewhyError(f"{source.path}: changed while it was being read; run again")
-            sighting = replace(sighting, picture=picture)
-        yield sighting
+            record = replace(record, picture=picture)
+        yield record
 
 
-def _look(source: Source, frame: Frame, search: Search, standing: Detections | None = None) -> Sighting:
+def _look(source: Source, frame: Frame, search: Search, standing: Detections | None = None) -> FrameRecord:
     """The finder's boxes in a frame, unless those of the last look are left `standing`."""
     clock = datetime.now().astimezone().isoformat(timespec="milliseconds") if source.live else None
     if (found := standing) is None:
-        found = search.finder.find(frame, search.least_score, search.min_height)
+        found = search.detector.find(frame, search.least_score, search.min_height)
         found = found if frame.pixel_aspect == 1 else _unstretched(found, frame.stretch)
     index, time = (frame.index, frame.time) if source.is_video else (None, None)
-    sighting = source.sighting(index, time, frame.size, found)
-    return replace(sighting, picture=frame, clock=clock, is_look=standing is None)
+    record = source.record(index, time, frame.size, found)
+    return replace(record, picture=frame, clock=clock, is_detection_frame=standing is None)
 
 
 @lru_cache(maxsize=1)  # the very same boxes stay the very same, which the tracker goes by
@@ -131,21 +133,21 @@ def _unstretched(found: Detections, stretch: tuple[float, float]) -> Detections:
     return replace(found, xyxy=found.xyxy / np.array(stretch * 2, np.float32))
 
 
-def _one_by_one(source: Source, search: Search) -> Sightings:
+def _one_by_one(source: Source, search: Search) -> FrameRecords:
     last, due = None, -math.inf
     try:
         for frame in source.frames(search.every, search.start) if source.is_video else [_photo(source)]:
             if isinstance(frame, Frame):
                 standing = last.detections if last and frame.time < due and frame.size == last.size else None
                 yield (last := _look(source, frame, search, standing))
-                due = frame.time + _EARLY / search.looks if last.is_look else due
+                due = frame.time + _EARLY / search.looks if last.is_detection_frame else due
             elif last is not None:
                 yield last.gap_after(frame.seconds)
     except BadFile as error:
         report_skipped(error)
 
 
-def _on_all_cores(sources: Sequence[Source], search: Search) -> Sightings:
+def _on_all_cores(sources: Sequence[Source], search: Search) -> FrameRecords:
     def items() -> Iterator[_Item]:
         for source in sources:
             try:
@@ -154,23 +156,23 @@ def _on_all_cores(sources: Sequence[Source], search: Search) -> Sightings:
             except BadFile as error:  # passed on, so that it is named after the frames before it
                 yield source, error
 
-    def look(item: _Item) -> Sighting:
+    def look(item: _Item) -> FrameRecord:
         source, frame = item
         if isinstance(frame, BadFile):
             raise frame
-        sighting = _look(source, frame or _photo(source), search)
-        return sighting if frame else replace(sighting, picture=None)  # a photo may be huge
+        record = _look(source, frame or _photo(source), search)
+        return record if frame else replace(record, picture=None)  # a photo may be huge
 
-    yield from (sighting for _, sighting in map_files(look, items()))
+    yield from (record for _, record in map_files(look, items()))
 
 
-def _on_cluster(sources: Sequence[Source], search: Search, scheduler: str) -> Sightings:
+def _on_cluster(sources: Sequence[Source], search: Search, scheduler: str) -> FrameRecords:
     stretches = (piece for source in sources for piece in pieces(source, search.every))
-    for _, sightings in map_files(partial(_without_pictures, search=search), stretches, scheduler):
-        yield from sightings
+    for _, records in map_files(partial(_without_pictures, search=search), stretches, scheduler):
+        yield from records
 
 
-def _without_pictures(source: Source, search: Search) -> list[Sighting]:
+def _without_pictures(source: Source, search: Search) -> list[FrameRecord]:
     return [replace(each, picture=None) for each in _one_by_one(source, search)]
 
 

@@ -15,7 +15,7 @@ from seewhy.media.frames import Frame
 from seewhy.media.images import image_header
 from seewhy.media.live import LiveVideo, Outage, live_source
 from seewhy.media.video import read_frames, seekable_frames
-from seewhy.people.sighting import Sighting
+from seewhy.people.frames import FrameRecord
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.paths import common_folder
 
@@ -59,11 +59,13 @@ class Source:
             frames = read_frames(self.path, 1, self.start, self.stop, wanted, self.rate)
         return _paced(frames, self.pause) if self.pause else frames
 
-    def sighting(
+    def record(
         self, frame: int | None, time: float | None, size: tuple[int, int], found: Detections
-    ) -> Sighting:
+    ) -> FrameRecord:
         image_id = self.labelled[frame or 0] if self.labelled else self.image_id
-        return Sighting(self.name, frame, time, found, image_id, self.position, size=size, source=self.number)
+        return FrameRecord(
+            self.name, frame, time, found, image_id, self.position, size=size, source=self.number
+        )
 
 
 class _InAll:

@@ -199,7 +199,7 @@ class Bundle(NamedTuple):
     readers: list[str]
 
 
-def thinnable(shape: Architecture) -> list[Bundle]:
+def prunable(shape: Architecture) -> list[Bundle]:
     """The channels inside each residual block, and those that run along each network's first stage."""
     networks = {"proposer": shape.proposer_blocks} | ({"window": shape.window_blocks} if shape.parts else {})
     bundles = []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seewhy.people.finders.finder import HEIGHT_SLACK, MIN_HEIGHT
+from seewhy.people.detectors.base import HEIGHT_SLACK, MIN_HEIGHT
 from seewhy.people.network.architecture import MOVE, PRIOR, STRIDES
 from seewhy.people.network.graphs import NetworkGraph
 from seewhy.people.network.model import PeopleModel

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.boxes.geometry import duplicates, heights
-from seewhy.people.finders.finder import HEIGHT_SLACK
+from seewhy.people.detectors.base import HEIGHT_SLACK
 from seewhy.people.network.architecture import PRIOR, STRIDES, TALLEST
 from seewhy.runtime.errors import log
 from seewhy.runtime.inference import Session

@@ -14,11 +14,11 @@ from seewhy.boxes.detections import PERSON, Detections
 from seewhy.boxes.geometry import heights, suppress
 from seewhy.media.frames import Frame
 from seewhy.people.camera.memory import SOURCE, CameraMemory
-from seewhy.people.finders.finder import (
+from seewhy.people.detectors.base import (
     HEIGHT_SLACK,
     MIN_HEIGHT,
     Cost,
-    Finder,
+    Detector,
     Region,
     check_min_height,
     check_threshold,
@@ -75,7 +75,7 @@ class Judged:
         return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
 
 
-class Network(Finder):
+class Network(Detector):
     """A model running on ONNX Runtime. It pickles as the model alone."""
 
     cost = Cost.AREA

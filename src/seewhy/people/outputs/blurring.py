@@ -12,8 +12,8 @@ from PIL import Image
 from scipy import ndimage
 
 from seewhy.boxes.geometry import as_boxes, heights
+from seewhy.people.frames import FrameRecord, FrameRecords
 from seewhy.people.motion import differ
-from seewhy.people.sighting import Sighting, Sightings
 
 #: A place is hidden for so many seconds before and after someone is seen there.
 _SECONDS = 0.6
@@ -28,29 +28,31 @@ _ALL_CHANGED = 0.5
 _BESIDE = 0.5  # in the box's heights
 
 
-def blurred(sightings: Iterable[Sighting], is_live: bool) -> Sightings:
+def blurred(records: Iterable[FrameRecord], is_live: bool) -> FrameRecords:
     """The sightings with everyone hidden. A live source cannot wait to learn where someone will be."""
     background = _Background()
-    for sighting, xyxy in _with_boxes_round(sightings, 0 if is_live else _SECONDS):
-        if sighting.is_gap:
-            yield sighting
+    for record, xyxy in _with_boxes_round(records, 0 if is_live else _SECONDS):
+        if record.is_gap:
+            yield record
             continue
-        boxes = np.concatenate([_grown(xyxy, _MARGIN), background.moving(sighting, _grown(xyxy, _BESIDE))])
-        yield sighting.showing(_blur(sighting.pixels, boxes)) if len(boxes) else sighting
+        boxes = np.concatenate([_grown(xyxy, _MARGIN), background.moving(record, _grown(xyxy, _BESIDE))])
+        yield record.showing(_blur(record.pixels, boxes)) if len(boxes) else record
 
 
-def _with_boxes_round(sightings: Iterable[Sighting], ahead: float) -> Iterator[tuple[Sighting, np.ndarray]]:
+def _with_boxes_round(
+    records: Iterable[FrameRecord], ahead: float
+) -> Iterator[tuple[FrameRecord, np.ndarray]]:
     """Each with the boxes of the moments before and after it, both tracked and too weak for that."""
-    waiting, recent = deque[Sighting](), deque[tuple[float, np.ndarray]]()
+    waiting, recent = deque[FrameRecord](), deque[tuple[float, np.ndarray]]()
 
-    def oldest() -> tuple[Sighting, np.ndarray]:
-        sighting = waiting.popleft()
-        while recent[0][0] < sighting.seconds - _SECONDS:
+    def oldest() -> tuple[FrameRecord, np.ndarray]:
+        record = waiting.popleft()
+        while recent[0][0] < record.seconds - _SECONDS:
             recent.popleft()
-        near = [xyxy for time, xyxy in recent if time <= sighting.seconds + _SECONDS]
-        return sighting, np.concatenate(near)
+        near = [xyxy for time, xyxy in recent if time <= record.seconds + _SECONDS]
+        return record, np.concatenate(near)
 
-    for each in sightings:
+    for each in records:
         waiting.append(each)
         recent.append(
             (each.seconds, np.concatenate([each.detections.xyxy, (each.untracked or each.detections).xyxy]))
@@ -65,22 +67,22 @@ class _Background:
     def __init__(self) -> None:
         self._mean, self._time = np.empty((0, 0), np.float32), 0.0
 
-    def moving(self, sighting: Sighting, beside: np.ndarray) -> np.ndarray:
+    def moving(self, record: FrameRecord, beside: np.ndarray) -> np.ndarray:
         """A box (n, 4) round each thing that differs from the last seconds."""
-        assert sighting.picture is not None
-        size = _WIDTH, max(1, round(_WIDTH * sighting.size[1] / sighting.size[0]))
-        small = sighting.picture.resized(*size).astype(np.float32)
+        assert record.picture is not None
+        size = _WIDTH, max(1, round(_WIDTH * record.size[1] / record.size[0]))
+        small = record.picture.resized(*size).astype(np.float32)
         mean = self._mean if self._mean.shape == small.shape else small
         changed = differ(small, mean).any(axis=2)
-        kept = np.exp((self._time - sighting.seconds) / _MEMORY_SECONDS, dtype=np.float32)
-        self._mean, self._time = small + (mean - small) * kept, sighting.seconds
+        kept = np.exp((self._time - record.seconds) / _MEMORY_SECONDS, dtype=np.float32)
+        self._mean, self._time = small + (mean - small) * kept, record.seconds
         if changed.mean() > _ALL_CHANGED:
             self._mean = small
             return beside
         things, count = ndimage.label(ndimage.binary_dilation(changed, np.ones((3, 3)), _MOVING_MARGIN))
         sizes = np.bincount(things[changed], minlength=count + 1)[1:]
         boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(things)])
-        return boxes[sizes >= _LEAST_MOVING] * np.tile(np.divide(sighting.size, size), 2)
+        return boxes[sizes >= _LEAST_MOVING] * np.tile(np.divide(record.size, size), 2)
 
 
 def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:

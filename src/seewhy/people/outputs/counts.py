@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.boxes.detections import FrameResult
+from seewhy.people.frames import Output
 from seewhy.people.marks import Zone
 from seewhy.people.outputs.text import text_output
-from seewhy.people.sighting import Output
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.text import csv_line, file_cell
 
@@ -29,9 +29,9 @@ def counts_plot(path: Path, interval: float) -> Output:
 
 
 def _counting(counts: "Counts") -> Output:
-    while sighting := (yield):
-        if not sighting.is_gap:
-            counts.add(sighting, sighting.marks.zones)
+    while record := (yield):
+        if not record.is_gap:
+            counts.add(record, record.marks.zones)
     counts.finish()
 
 

@@ -8,12 +8,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import feet
-from seewhy.people.sighting import Sighting
+from seewhy.people.frames import FrameRecord
 
 Colour = tuple[int, int, int]
 
 _BOX, _MARK = (60, 230, 90), (255, 200, 0)
-_TRAIL_SECONDS = 3
+_TRACE_SECONDS = 3
 
 
 def colour_of(person: int) -> Colour:
@@ -26,26 +26,26 @@ class Artist:
     """Draws on a video's frames in turn: boxes, scores or ids, trails, and the marks with their counts."""
 
     def __init__(self) -> None:
-        self._trails: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
+        self._traces: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
         self._crossings: Counter[tuple[str, str]] = Counter()
 
-    def draw(self, sighting: Sighting) -> Image.Image | None:
+    def draw(self, record: FrameRecord) -> Image.Image | None:
         """None for a gap, which has no picture of its own."""
         self._crossings.update(
-            (each["name"], each["direction"]) for each in sighting.events if "direction" in each
+            (each["name"], each["direction"]) for each in record.events if "direction" in each
         )
-        picture = None if sighting.is_gap else Image.fromarray(sighting.pixels)
+        picture = None if record.is_gap else Image.fromarray(record.pixels)
         if picture is not None:
             pen = _Pen(picture)
-            pen.marks(sighting, self._crossings)
-            for person, (x, y) in zip(sighting.ids, feet(sighting.detections.xyxy).tolist(), strict=False):
-                (trail := self._trails[person]).append((sighting.seconds, x, y))
-                while trail[0][0] < sighting.seconds - _TRAIL_SECONDS:
-                    trail.popleft()
-                pen.path([point[1:] for point in trail], colour_of(person))
-            pen.people(sighting.detections)
-        for person in sighting.gone:
-            self._trails.pop(person, None)
+            pen.marks(record, self._crossings)
+            for person, (x, y) in zip(record.ids, feet(record.detections.xyxy).tolist(), strict=False):
+                (trace := self._traces[person]).append((record.seconds, x, y))
+                while trace[0][0] < record.seconds - _TRACE_SECONDS:
+                    trace.popleft()
+                pen.path([point[1:] for point in trace], colour_of(person))
+            pen.people(record.detections)
+        for person in record.gone:
+            self._traces.pop(person, None)
         return picture
 
 
@@ -53,11 +53,11 @@ def draw_people(picture: Image.Image, found: Detections) -> None:
     _Pen(picture).people(found)
 
 
-def draw_person(sighting: Sighting, person: int) -> Image.Image:
+def draw_person(record: FrameRecord, person: int) -> Image.Image:
     """The picture with its zones and lines, and one person's box."""
-    pen = _Pen(Image.fromarray(sighting.pixels))
-    pen.marks(sighting, None)
-    pen.people(sighting.detections[sighting.detections.tracker_id == person])
+    pen = _Pen(Image.fromarray(record.pixels))
+    pen.marks(record, None)
+    pen.people(record.detections[record.detections.tracker_id == person])
     return pen.picture
 
 
@@ -79,12 +79,12 @@ class _Pen:
             name = "" if found.class_name is None else f"{found.class_name[index]} "
             self._label(name + text, box[0], box[1], colour)
 
-    def marks(self, sighting: Sighting, crossings: Counter[tuple[str, str]] | None) -> None:
-        for zone in sighting.marks.zones:
+    def marks(self, record: FrameRecord, crossings: Counter[tuple[str, str]] | None) -> None:
+        for zone in record.marks.zones:
             self.path([*zone.corners, zone.corners[0]], _MARK)
-            people = sighting.occupancy.get(zone.name, zone.holds(sighting.detections.xyxy).sum())
+            people = record.occupancy.get(zone.name, zone.holds(record.detections.xyxy).sum())
             self._label(f"{zone.name}: {people}", *zone.corners[0], _MARK)
-        for line in sighting.marks.lines:
+        for line in record.marks.lines:
             self.path(list(line.corners), _MARK)
             self._draw.polygon(line.arrow(6 * self._stroke), _MARK)
             text = line.name

@@ -5,16 +5,16 @@ from itertools import zip_longest
 from pathlib import Path
 
 from seewhy.people.delivery import Receiver
+from seewhy.people.frames import Event, Output
 from seewhy.people.outputs.text import text_output
 from seewhy.people.outputs.videos import prepare_folder, stamp
-from seewhy.people.sighting import Event, Output
 from seewhy.runtime.atomic import atomic_write, is_stream
 
 
 def events_file(path: Path, is_live: bool) -> Output:
     with text_output(path, is_live) as write:
-        while sighting := (yield):
-            for event, snapshot in zip_longest(sighting.events, sighting.snapshots):
+        while record := (yield):
+            for event, snapshot in zip_longest(record.events, record.snapshots):
                 if snapshot and not is_stream(path):
                     event = event | {"snapshot": _keep(snapshot, event, path)}
                 write(json.dumps(event) + "\n")
@@ -22,12 +22,12 @@ def events_file(path: Path, is_live: bool) -> Output:
 
 def events_to(receiver: Receiver, is_live: bool) -> Output:
     with receiver:
-        while sighting := (yield):
-            for event, snapshot in zip_longest(sighting.events, sighting.snapshots):
+        while record := (yield):
+            for event, snapshot in zip_longest(record.events, record.snapshots):
                 receiver.send(event, snapshot)
-            for zone, people in sighting.occupancy.items():
+            for zone, people in record.occupancy.items():
                 receiver.occupancy(zone, people)
-            receiver.availability(not (is_live and sighting.is_gap))
+            receiver.availability(not (is_live and record.is_gap))
 
 
 def _keep(snapshot: bytes, event: Event, file: Path) -> str:

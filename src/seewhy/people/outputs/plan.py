@@ -10,13 +10,13 @@ from pathlib import Path
 from seewhy.people.delivery import Receiver
 from seewhy.people.footage.pipeline import with_pictures
 from seewhy.people.footage.sources import Source
+from seewhy.people.frames import FrameRecord, Output
 from seewhy.people.outputs.counts import PLOT_SUFFIXES, counts_plot, counts_table
 from seewhy.people.outputs.events import events_file, events_to
 from seewhy.people.outputs.snapshots import with_snapshots
 from seewhy.people.outputs.summary import Summary, report_output
 from seewhy.people.outputs.text import boxes_output, yolo_output
 from seewhy.people.outputs.videos import clips, drawn_copies, prepare_folder, targets_in
-from seewhy.people.sighting import Output, Sighting
 from seewhy.runtime.atomic import check_writable, claim, is_stream
 from seewhy.runtime.errors import SeewhyError, log
 
@@ -75,7 +75,7 @@ class Outputs:
 
     def write(
         self,
-        sightings: Iterable[Sighting],
+        records: Iterable[FrameRecord],
         sources: Sequence[Source],
         every: int,
         summary: Summary | None = None,
@@ -83,15 +83,15 @@ class Outputs:
         """Write everything. A run that tracks has a `summary`, which is kept up to date."""
         is_live = sources[0].live is not None
         if self._has_pictures:
-            sightings = with_pictures(sightings, sources)
+            records = with_pictures(records, sources)
         if self.blur:  # before anything keeps or writes a picture
             from seewhy.people.outputs.blurring import blurred  # SciPy takes 0.2 s, and `detect` needs none
 
-            sightings = blurred(sightings, is_live)
+            records = blurred(records, is_live)
         if self.snapshot:
-            sightings = with_snapshots(sightings)
+            records = with_snapshots(records)
         if summary is not None:
-            sightings = summary.of(sightings, has_pictures=self.report is not None)
+            records = summary.of(records, has_pictures=self.report is not None)
 
         folder = self.results if self.format == "yolo" else None
         outputs = [yolo_output(folder) if folder else boxes_output(self.results, self.format, is_live)]
@@ -113,7 +113,7 @@ class Outputs:
         with ExitStack() as stack:
             for path in self._files:
                 stack.enter_context(claim(path))
-            _feed([stack.enter_context(closing(output)) for output in outputs], sightings)
+            _feed([stack.enter_context(closing(output)) for output in outputs], records)
 
     @property
     def _files(self) -> list[Path]:
@@ -125,30 +125,30 @@ class Outputs:
         return bool(self.drawings or self.clips or self.report or self.snapshot)
 
 
-def _feed(outputs: list[Output], sightings: Iterable[Sighting]) -> None:
+def _feed(outputs: list[Output], records: Iterable[FrameRecord]) -> None:
     """An output that fails, as on a full disk, drops out and the others go on. The run then ends in error."""
     failures: list[Exception] = []
 
-    def send(sighting: Sighting | None) -> None:
+    def send(record: FrameRecord | None) -> None:
         for output in outputs[:]:
             try:
                 with suppress(StopIteration):
-                    output.send(sighting)
+                    output.send(record)
             except BrokenPipeError:  # the reader of standard output has had enough
                 raise
             except (OSError, SeewhyError) as error:
                 failures.append(error)
                 outputs.remove(output)
-                if outputs and sighting:
+                if outputs and record:
                     log.warning("%s; the other outputs go on", error)
 
     has_begun = False
-    for sighting in sightings:
+    for record in records:
         if not has_begun:  # so a run that reads nothing leaves its outputs untouched
             has_begun = True
             for output in outputs:
                 next(output)
-        send(sighting)
+        send(record)
         if not outputs:
             break
     if not has_begun:

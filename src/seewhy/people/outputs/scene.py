@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.boxes.geometry import feet, heights
-from seewhy.people.sighting import Sighting
+from seewhy.people.frames import FrameRecord
 
 #: The latest so many people, stays and crossings are kept one by one. The totals and charts count everyone.
 KEPT = 300
@@ -47,14 +47,14 @@ class Scene:
         middle = ((~is_taken).sum(axis=0) - 1) // 2
         return Image.fromarray(np.take_along_axis(in_order, middle[None, ..., None], axis=0)[0])
 
-    def add(self, sighting: Sighting) -> None:
-        time, found = sighting.seconds, sighting.detections
+    def add(self, record: FrameRecord) -> None:
+        time, found = record.seconds, record.detections
         lasting, self._time = min(time - self._time, 1), time
-        places = feet(found.xyxy) / sighting.size
+        places = feet(found.xyxy) / record.size
         columns, rows = (places * _HEAT_CELLS).astype(int).clip(0, _HEAT_CELLS - 1).T
         np.add.at(self.heat, (rows, columns), lasting)
         for person, place, box, quality in zip(
-            sighting.ids, places.tolist(), found.xyxy, portrait_qualities(sighting), strict=True
+            record.ids, places.tolist(), found.xyxy, portrait_qualities(record), strict=True
         ):
             visitor = self.visitors.setdefault(person, Visitor(time, time))
             visitor.last = time
@@ -63,34 +63,34 @@ class Scene:
                 if len(visitor.path) == _PATH_POINTS:
                     visitor.path, visitor.pace = visitor.path[::2], 2 * visitor.pace
             if visitor.portrait is None or quality > _BETTER * visitor.quality:
-                visitor.portrait, visitor.quality = _portrait(sighting, box), quality
+                visitor.portrait, visitor.quality = _portrait(record, box), quality
         while len(self.visitors) > KEPT:
             del self.visitors[min(self.visitors, key=lambda person: self.visitors[person].last)]
         if time >= len(self._views) * self._view_pace:
-            self._add_view(sighting)
+            self._add_view(record)
 
-    def _add_view(self, sighting: Sighting) -> None:
-        assert sighting.picture is not None
-        xyxy, is_taken = sighting.detections.xyxy, np.zeros(self._size[::-1], bool)
+    def _add_view(self, record: FrameRecord) -> None:
+        assert record.picture is not None
+        xyxy, is_taken = record.detections.xyxy, np.zeros(self._size[::-1], bool)
         xyxy = (xyxy + _SHADOW * heights(xyxy)[:, None] * (-1, -1, 1, 1)) * np.tile(
-            np.divide(self._size, sighting.size), 2
+            np.divide(self._size, record.size), 2
         )
         for left, top, right, bottom in xyxy.clip(0).astype(int).tolist():
             is_taken[top:bottom, left:right] = True
-        self._views.append((sighting.picture.resized(*self._size), is_taken))
+        self._views.append((record.picture.resized(*self._size), is_taken))
         if len(self._views) == 2 * _VIEWS:
             self._views, self._view_pace = self._views[::2], 2 * self._view_pace
 
 
-def portrait_qualities(sighting: Sighting) -> np.ndarray:
+def portrait_qualities(record: FrameRecord) -> np.ndarray:
     """For each tracked box: high if it is sure, tall and whole, and has nobody in front of it."""
-    found = sighting.detections
-    is_cut = ((found.xyxy < 2) | (found.xyxy > np.tile(sighting.size, 2) - 2))[:, [0, 2, 3]].any(axis=1)
-    clear = (1.01 - sighting.hidden_shares()) ** 4
+    found = record.detections
+    is_cut = ((found.xyxy < 2) | (found.xyxy > np.tile(record.size, 2) - 2))[:, [0, 2, 3]].any(axis=1)
+    clear = (1.01 - record.hidden_shares()) ** 4
     return found.confidence * heights(found.xyxy) * clear * np.where(is_cut, _CUT_OFF, 1)
 
 
-def _portrait(sighting: Sighting, box: np.ndarray) -> Image.Image:
+def _portrait(record: FrameRecord, box: np.ndarray) -> Image.Image:
     centre, height = (box[:2] + box[2:]) / 2, max(1.1 * (box[3] - box[1]), 4)
     halves = np.divide(_PORTRAIT, 2 * _PORTRAIT[1]) * height
-    return Image.fromarray(sighting.pixels).crop((*(centre - halves), *(centre + halves))).resize(_PORTRAIT)
+    return Image.fromarray(record.pixels).crop((*(centre - halves), *(centre + halves))).resize(_PORTRAIT)

@@ -5,51 +5,49 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from seewhy.media.images import encode_image
+from seewhy.people.frames import FrameRecord, FrameRecords
 from seewhy.people.outputs.drawing import draw_person
-from seewhy.people.sighting import Sighting, Sightings
 
 _SIDE = 1280  # pixels, at most
 #: A clear view is worth this many seconds between it and the event, against one that is wholly hidden.
 _SECONDS_FOR_CLEAR = 2
 
 
-class _View(NamedTuple):
-    sighting: Sighting
+class _KeptFrame(NamedTuple):
+    record: FrameRecord
     hidden: float  # the share of the person
 
     def flaw(self, time: float) -> float:
-        return self.hidden * _SECONDS_FOR_CLEAR + abs(self.sighting.seconds - time)
+        return self.hidden * _SECONDS_FOR_CLEAR + abs(self.record.seconds - time)
 
 
-def with_snapshots(sightings: Iterable[Sighting]) -> Sightings:
+def with_snapshots(records: Iterable[FrameRecord]) -> FrameRecords:
     """Events are dated back, so the best view is kept of each moment to which one may yet be dated."""
-    latest: dict[int, _View] = {}  # for each person, the best for the present moment
-    kept: dict[tuple[int, int], tuple[float, _View]] = {}  # by person and frame: its time and best view
-    for sighting in sightings:
+    latest: dict[int, _KeptFrame] = {}  # for each person, the best for the present moment
+    kept: dict[tuple[int, int], tuple[float, _KeptFrame]] = {}  # by person and frame: its time and best view
+    for record in records:
         now = {
-            each: _View(sighting, float(hidden))
-            for each, hidden in zip(sighting.ids, sighting.hidden_shares(), strict=True)
+            each: _KeptFrame(record, float(hidden))
+            for each, hidden in zip(record.ids, record.hidden_shares(), strict=True)
         }
         for person, view in now.items():
-            latest[person] = _better(view, latest.get(person, view), sighting.seconds)
-            kept[person, sighting.frame or 0] = sighting.seconds, latest[person]
+            latest[person] = _better(view, latest.get(person, view), record.seconds)
+            kept[person, record.frame or 0] = record.seconds, latest[person]
         for (person, frame), (time, view) in kept.items():
             kept[person, frame] = time, _better(view, now.get(person, view), time)
         # In a live run, an event may be dated to before its person had an id.
-        views = [
-            kept.get((each["id"], each["frame"]), (0, latest[each["id"]]))[1] for each in sighting.events
-        ]
-        jpegs = (_jpeg(view.sighting, each["id"]) for view, each in zip(views, sighting.events, strict=True))
-        yield replace(sighting, snapshots=tuple(jpegs))
-        kept = {moment: best for moment, best in kept.items() if moment in sighting.pending}
-        latest = {person: view for person, view in latest.items() if person not in sighting.gone}
+        views = [kept.get((each["id"], each["frame"]), (0, latest[each["id"]]))[1] for each in record.events]
+        jpegs = (_jpeg(view.record, each["id"]) for view, each in zip(views, record.events, strict=True))
+        yield replace(record, snapshots=tuple(jpegs))
+        kept = {moment: best for moment, best in kept.items() if moment in record.pending}
+        latest = {person: view for person, view in latest.items() if person not in record.gone}
 
 
-def _better(a: _View, b: _View, time: float) -> _View:
+def _better(a: _KeptFrame, b: _KeptFrame, time: float) -> _KeptFrame:
     return a if a.flaw(time) <= b.flaw(time) else b
 
 
-def _jpeg(sighting: Sighting, person: int) -> bytes:
-    picture = draw_person(sighting, person)
+def _jpeg(record: FrameRecord, person: int) -> bytes:
+    picture = draw_person(record, person)
     picture.thumbnail((_SIDE, _SIDE))
     return encode_image(picture, "JPEG", quality=85)

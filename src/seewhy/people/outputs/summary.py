@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.boxes.detections import PERSON
+from seewhy.people.frames import Event, FrameRecord, FrameRecords, Output
 from seewhy.people.outputs.scene import KEPT, Scene
-from seewhy.people.sighting import Event, Output, Sighting, Sightings
 
 _STEPS = 120  # of each series over time
 _LIVE_REPORT_SECONDS = 60
@@ -20,9 +20,9 @@ def report_output(
 ) -> Output:
     """The report is written at the end, and every minute of a live run."""
     due = _LIVE_REPORT_SECONDS
-    while sighting := (yield):
-        if is_live and sighting.seconds >= due:
-            due = (int(sighting.seconds) // _LIVE_REPORT_SECONDS + 1) * _LIVE_REPORT_SECONDS
+    while record := (yield):
+        if is_live and record.seconds >= due:
+            due = (int(record.seconds) // _LIVE_REPORT_SECONDS + 1) * _LIVE_REPORT_SECONDS
             write(path, summary)
     write(path, summary)
 
@@ -48,7 +48,7 @@ class Tally:
 class Summary:
     """The series hold a value for every `step` seconds, which double as the footage goes on."""
 
-    first: Sighting  #: for its name, clock, size and marks
+    first: FrameRecord  #: for its name, clock, size and marks
 
     def __init__(self) -> None:
         self.seconds, self.step = 0.0, 1
@@ -95,26 +95,26 @@ class Summary:
         )
         return sum(spans, self._stayed[zone]) / self._span(0, self.seconds).clip(1e-9)
 
-    def of(self, sightings: Iterable[Sighting], has_pictures: bool) -> Sightings:
+    def of(self, records: Iterable[FrameRecord], has_pictures: bool) -> FrameRecords:
         """Take in each sighting as it passes."""
-        for index, sighting in enumerate(sightings):
+        for index, record in enumerate(records):
             if not index:
-                self.first, self.scene = sighting, Scene(sighting.size) if has_pictures else None
-            self._add(sighting)
-            if self.scene and not sighting.is_gap:
-                self.scene.add(sighting)
-            yield sighting
+                self.first, self.scene = record, Scene(record.size) if has_pictures else None
+            self._add(record)
+            if self.scene and not record.is_gap:
+                self.scene.add(record)
+            yield record
 
-    def _add(self, sighting: Sighting) -> None:
-        self.seconds = max(self.seconds, sighting.seconds)
+    def _add(self, record: FrameRecord) -> None:
+        self.seconds = max(self.seconds, record.seconds)
         while self.seconds >= _STEPS * self.step:
             self._halve_series()
-        index = int(sighting.seconds // self.step)
-        self.most[index] = max(self.most[index], len(sighting.detections))
-        classes = dict(zip(sighting.ids, sighting.detections.classes.tolist(), strict=True))
+        index = int(record.seconds // self.step)
+        self.most[index] = max(self.most[index], len(record.detections))
+        classes = dict(zip(record.ids, record.detections.classes.tolist(), strict=True))
         self.people.update(name for person, name in classes.items() if person not in self._present)
-        self._present = (self._present | set(classes)) - set(sighting.gone)
-        for event in sighting.events:
+        self._present = (self._present | set(classes)) - set(record.gone)
+        for event in record.events:
             self._count(event)
 
     def _count(self, event: Event) -> None:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from seewhy.boxes.datasets.results import format_results
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
-from seewhy.people.sighting import Output, Sighting
+from seewhy.people.frames import FrameRecord, Output
 from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log, printable
 
@@ -29,13 +29,13 @@ def boxes_output(path: Path | None, format_name: str, is_live: bool) -> Output:
     if path is not None and is_live and format_name == "coco":  # a JSON list cannot be added to
         names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
         path = next(name for name in names if not name.is_file())
-    unwritten, pictures, boxes = deque[Sighting | None](), 0, 0
+    unwritten, pictures, boxes = deque[FrameRecord | None](), 0, 0
     texts = format_results(iter(unwritten.popleft, None), format_name)
     with text_output(path, is_live) as write:
-        while sighting := (yield):
-            if not sighting.is_gap:
-                unwritten.append(sighting)
-                pictures, boxes = pictures + 1, boxes + len(sighting.detections)
+        while record := (yield):
+            if not record.is_gap:
+                unwritten.append(record)
+                pictures, boxes = pictures + 1, boxes + len(record.detections)
             while unwritten:
                 write(next(texts))
         unwritten.append(None)

@@ -10,8 +10,8 @@ import numpy as np
 
 from seewhy.media.video import video_header
 from seewhy.people.footage.sources import Source
+from seewhy.people.frames import FrameRecord, Output
 from seewhy.people.outputs.drawing import Artist
-from seewhy.people.sighting import Output, Sighting
 from seewhy.runtime.atomic import atomic_write, check_writable, unwritable
 from seewhy.runtime.errors import SeewhyError
 
@@ -62,11 +62,11 @@ def drawn_copies(sources: Sequence[Source], targets: Sequence[Path], every: int)
     """Each source with its boxes drawn in, at its target."""
     number, artist = None, Artist()
     with ExitStack() as video:
-        while sighting := (yield):
+        while record := (yield):
             source, target, picture = (
-                sources[sighting.source],
-                targets[sighting.source],
-                artist.draw(sighting),
+                sources[record.source],
+                targets[record.source],
+                artist.draw(record),
             )
             if picture is None:
                 continue
@@ -75,9 +75,9 @@ def drawn_copies(sources: Sequence[Source], targets: Sequence[Path], every: int)
                 video.close()
                 _make_parent(target)
                 if source.is_video:
-                    add = video.enter_context(_recording(target, source, sighting, every))
+                    add = video.enter_context(_recording(target, source, record, every))
             if source.is_video:
-                add(np.asarray(picture), sighting.seconds)
+                add(np.asarray(picture), record.seconds)
             else:
                 with atomic_write(target) as temporary:
                     picture.save(temporary, quality=90, compress_level=3)
@@ -85,25 +85,25 @@ def drawn_copies(sources: Sequence[Source], targets: Sequence[Path], every: int)
 
 def clips(source: Source, target: Path, every: int) -> Output:
     """The stretches of one video with someone in them, each named after `target` and its start."""
-    pending: deque[Sighting] = deque()
+    pending: deque[FrameRecord] = deque()
     start, until = None, 0.0
     _make_parent(target)
     with ExitStack() as clip:
-        while sighting := (yield):
-            time = sighting.seconds
-            if sighting.is_gap or (time > until and not len(sighting.detections)):
+        while record := (yield):
+            time = record.seconds
+            if record.is_gap or (time > until and not len(record.detections)):
                 start = None
                 clip.close()
-            if sighting.is_gap:
+            if record.is_gap:
                 pending.clear()
                 continue
-            pending.append(sighting)
-            if len(sighting.detections):
+            pending.append(record)
+            if len(record.detections):
                 until = time + _TAIL
                 if start is None:
                     start = pending[0].seconds
                     name = target.with_stem(f"{target.stem}-{stamp(start, pending[0].clock)}")
-                    add = clip.enter_context(_recording(name, source, sighting, every))
+                    add = clip.enter_context(_recording(name, source, record, every))
             while pending and (start is not None or pending[0].seconds < time - _LEAD):
                 each = pending.popleft()
                 if start is not None:
@@ -119,7 +119,7 @@ def stamp(time: float, clock: str | None) -> str:
 
 
 def _recording(
-    path: Path, source: Source, first: Sighting, every: int
+    path: Path, source: Source, first: FrameRecord, every: int
 ) -> AbstractContextManager[Callable[[np.ndarray, float], None]]:
     from seewhy.media.recording import recording  # PyAV takes 0.1 s, and photos need none
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from seewhy.people.frames import Event, FrameRecord, Step
 from seewhy.people.marks import Line, Marks, Point
-from seewhy.people.sighting import Event, Sighting, Step
 
 #: Feet within this share of a person's height from a mark's outline are on it.
 MARGIN = 0.12
@@ -34,36 +34,34 @@ class EventCounter:
         self._dwell, self._people = dwell, dict[int, _Person]()
         self._start: float | None = None  # of the unbroken footage
 
-    def add(self, sighting: Sighting) -> Sighting:
+    def add(self, record: FrameRecord) -> FrameRecord:
         """A sighting that `is_gap` ends the footage, and with it every stay."""
-        self._start = sighting.seconds if self._start is None else self._start
-        events = list(self._moves(sighting, self._start))
-        gone = tuple(self._people) if sighting.is_gap else sighting.gone
+        self._start = record.seconds if self._start is None else self._start
+        events = list(self._moves(record, self._start))
+        gone = tuple(self._people) if record.is_gap else record.gone
         for number, person in self._people.items():
             if person.last is None:
                 continue
-            unseen = sighting.seconds - person.last.time
+            unseen = record.seconds - person.last.time
             if number in gone or (unseen >= EXIT_SECONDS and _outside(person.last, person.size)):
-                events += person.goes(sighting.marks, sighting.is_gap and unseen <= BORDER_SECONDS)
+                events += person.goes(record.marks, record.is_gap and unseen <= BORDER_SECONDS)
         self._people = {number: each for number, each in self._people.items() if number not in gone}
-        self._start = None if sighting.is_gap else self._start
-        if sighting.clock is not None:
-            events = [event | {"clock": sighting.clock_at(event["time"])} for event in events]
+        self._start = None if record.is_gap else self._start
+        if record.clock is not None:
+            events = [event | {"clock": record.clock_at(event["time"])} for event in events]
         people = self._people.values()
-        occupancy = {
-            zone.name: sum(each.is_in(zone.name) for each in people) for zone in sighting.marks.zones
-        }
+        occupancy = {zone.name: sum(each.is_in(zone.name) for each in people) for zone in record.marks.zones}
         pending = frozenset((each.number, frame) for each in people for frame in each.pending_frames())
-        return replace(sighting, events=tuple(events), occupancy=occupancy, pending=pending, gone=gone)
+        return replace(record, events=tuple(events), occupancy=occupancy, pending=pending, gone=gone)
 
-    def _moves(self, sighting: Sighting, start: float) -> Iterator[Event]:
-        found, marks, moves = sighting.detections, sighting.marks, list[tuple[_Person, Step]]()
-        for row, (number, box) in enumerate(zip(sighting.ids, found.xyxy.tolist(), strict=True)):
+    def _moves(self, record: FrameRecord, start: float) -> Iterator[Event]:
+        found, marks, moves = record.detections, record.marks, list[tuple[_Person, Step]]()
+        for row, (number, box) in enumerate(zip(record.ids, found.xyxy.tolist(), strict=True)):
             if number not in self._people:
                 self._people[number] = _Person(
                     number, None if found.class_name is None else str(found.class_name[row])
                 )
-            steps = [*sighting.lead_in.get(number, ()), Step(sighting.frame or 0, sighting.seconds, box)]
+            steps = [*record.lead_in.get(number, ()), Step(record.frame or 0, record.seconds, box)]
             moves += [(self._people[number], step) for step in steps]
         if not moves or not (marks.zones or marks.lines):
             return
@@ -75,7 +73,7 @@ class EventCounter:
             was_there = step.time - start <= BORDER_SECONDS
             for zone, depth in zip(marks.zones, depths, strict=True):
                 yield from person.at_zone(zone.name, depth[row] / _margin(step), step, self._dwell, was_there)
-            yield from person.walks(marks.lines, step, sighting.size, was_there)
+            yield from person.walks(marks.lines, step, record.size, was_there)
 
 
 @dataclass

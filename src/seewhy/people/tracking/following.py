@@ -11,14 +11,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from seewhy.boxes.geometry import covered, iou
-from seewhy.people.tracking.trails import (
-    NEUTRAL_LIKENESS,
+from seewhy.people.tracking.tracklets import (
+    NEUTRAL_SIMILARITY,
     Row,
-    Trail,
+    Tracklet,
     as_centred,
     as_xyxy,
-    likenesses,
     no_colours,
+    similarities,
 )
 
 #: Boxes down to this share of the threshold continue a track, though they start none.
@@ -64,7 +64,7 @@ class Observed(NamedTuple):
 
 @dataclass(eq=False)
 class Track:
-    trail: Trail
+    tracklet: Tracklet
     turned_up_at: np.ndarray | None  # its first place, until it has moved
     colours: np.ndarray = field(default_factory=no_colours)
     boxes: int = 0
@@ -72,23 +72,23 @@ class Track:
 
     @property
     def seen(self) -> float:
-        return self.trail.last
+        return self.tracklet.last
 
     def is_lost(self, time: float) -> bool:
         return time - self.seen > (_PATIENCE if self.boxes >= _PROVEN else _UNPROVEN_PATIENCE)
 
-    def evidence(self, box: np.ndarray, belief: float) -> float:
+    def evidence(self, box: np.ndarray, normalised_score: float) -> float:
         """How much a second of such boxes says that this is a person."""
         if self.turned_up_at is not None and np.linalg.norm(box[:2] - self.turned_up_at) < _A_STEP * box[2]:
-            return belief - _THRESHOLD if belief >= _SURE else 0
+            return normalised_score - _THRESHOLD if normalised_score >= _SURE else 0
         self.turned_up_at = None
-        return max(belief - _THRESHOLD, -_MOST_DOUBT)
+        return max(normalised_score - _THRESHOLD, -_MOST_DOUBT)
 
     def add(self, row: Row, colours: np.ndarray, seconds_in_view: float) -> None:
         seen = np.float32(seconds_in_view) * colours
-        self.trail.rows.append(row)
-        self.trail.colours = self.trail.colours + seen
-        self.trail.seconds_in_view += seconds_in_view
+        self.tracklet.rows.append(row)
+        self.tracklet.colours = self.tracklet.colours + seen
+        self.tracklet.seconds_in_view += seconds_in_view
         self.colours = self.colours * np.float32(np.exp(-seconds_in_view / _COLOUR_SECONDS)) + seen
         self.boxes += 1
 
@@ -98,7 +98,7 @@ class Follower:
 
     def __init__(self, threshold: float, cutting: bool, start: float) -> None:
         self.tracks: list[Track] = []
-        self.trails: list[Trail] = []
+        self.tracklets: list[Tracklet] = []
         self._threshold, self._cutting = min(max(threshold, 1e-3), 1 - 1e-3), cutting
         self._numbers, self.time = count(), start
         # For each track and each of a box's four numbers: its value, its speed, and their three covariances.
@@ -114,9 +114,9 @@ class Follower:
         self.tracks, self._filters = [self.tracks[index] for index in kept], self._filters[kept]
 
     def forget_before(self, time: float) -> None:
-        self.trails = [trail for trail in self.trails if trail.last >= time]
-        for trail in self.trails:
-            trail.trim(time)
+        self.tracklets = [tracklet for tracklet in self.tracklets if tracklet.last >= time]
+        for tracklet in self.tracklets:
+            tracklet.trim(time)
 
     def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
         """Take a frame's boxes. In the opening, a track counts without having moved."""
@@ -129,23 +129,30 @@ class Follower:
         if not is_usable.any():
             return
         xyxy, scores, classes, colours, is_at_side = (each[is_usable] for each in observed)
-        boxes, beliefs = as_centred(xyxy), np.interp(scores, (0, self._threshold, 1), (0, _THRESHOLD, 1))
-        rows, columns = self._match(boxes, beliefs, classes, colours)
-        self._correct(rows, boxes[columns], beliefs[columns])
+        boxes, normalised_scores = (
+            as_centred(xyxy),
+            np.interp(scores, (0, self._threshold, 1), (0, _THRESHOLD, 1)),
+        )
+        rows, columns = self._match(boxes, normalised_scores, classes, colours)
+        self._correct(rows, boxes[columns], normalised_scores[columns])
         pairs = self._cut(rows, columns, earlier)
 
         inside = covered(xyxy, xyxy) * (1 - np.eye(len(xyxy)))
-        hidden = (inside * ((beliefs > _THRESHOLD) | np.isin(np.arange(len(xyxy)), columns))).max(axis=1)
-        is_better = (beliefs > beliefs[:, None]) & (classes == classes[:, None])
+        hidden = (inside * ((normalised_scores > _THRESHOLD) | np.isin(np.arange(len(xyxy)), columns))).max(
+            axis=1
+        )
+        is_better = (normalised_scores > normalised_scores[:, None]) & (classes == classes[:, None])
         nested = (np.maximum(inside, inside.T) * is_better).max(axis=1)  # often the same person again
-        own = beliefs * np.interp(nested, _NESTED, _LEFT_IF_NESTED)
+        own = normalised_scores * np.interp(nested, _NESTED, _LEFT_IF_NESTED)
         newcomers = [n for n in np.flatnonzero(own > _THRESHOLD).tolist() if n not in columns]
         pairs += [(self._begin(boxes[n], str(classes[n]), is_opening), n) for n in newcomers]
         lasting = min(seconds, _BOX_SECONDS)
         for track, n in pairs:
             (x, y, height, width), evidence = boxes[n].tolist(), track.evidence(boxes[n], own[n]) * lasting
             row = Row(time, x, y, height, width, float(scores[n]), evidence, bool(is_at_side[n]), frame)
-            track.add(row, colours[n], beliefs[n] * max(_LEAST_IN_VIEW, 1 - 2 * hidden[n]) * lasting)
+            track.add(
+                row, colours[n], normalised_scores[n] * max(_LEAST_IN_VIEW, 1 - 2 * hidden[n]) * lasting
+            )
 
     def _predict(self, dt: float) -> None:
         value, speed, value_variance, covariance, speed_variance = self._filters.swapaxes(0, 1)
@@ -156,7 +163,7 @@ class Follower:
         speed_variance += drift * dt
 
     def _match(
-        self, boxes: np.ndarray, beliefs: np.ndarray, classes: np.ndarray, colours: np.ndarray
+        self, boxes: np.ndarray, normalised_scores: np.ndarray, classes: np.ndarray, colours: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Which tracks take which boxes."""
         if not self.tracks:
@@ -168,17 +175,17 @@ class Follower:
             :, :2
         ].sum(axis=1)[:, None]
         known = np.array([track.colours for track in self.tracks])
-        costs += _COLOUR_COST * (NEUTRAL_LIKENESS - likenesses(known, colours))
-        costs -= np.log(np.minimum(beliefs / _THRESHOLD, _MOST_ODDS))
+        costs += _COLOUR_COST * (NEUTRAL_SIMILARITY - similarities(known, colours))
+        costs -= np.log(np.minimum(normalised_scores / _THRESHOLD, _MOST_ODDS))
         costs += np.array([_UNPROVEN_COST * (track.boxes < _PROVEN) for track in self.tracks])[:, None]
-        costs[np.array([[track.trail.class_name] for track in self.tracks]) != classes] = _WORST_COST
+        costs[np.array([[track.tracklet.class_name] for track in self.tracks]) != classes] = _WORST_COST
         rows, columns = linear_sum_assignment(np.minimum(costs, _WORST_COST))
         is_good = costs[rows, columns] < _WORST_COST
         return rows[is_good], columns[is_good]
 
-    def _correct(self, rows: np.ndarray, boxes: np.ndarray, beliefs: np.ndarray) -> None:
+    def _correct(self, rows: np.ndarray, boxes: np.ndarray, normalised_scores: np.ndarray) -> None:
         value, speed, value_variance, covariance, speed_variance = self._filters[rows].swapaxes(0, 1)
-        doubt = _NOISE_OF_DOUBT - (_NOISE_OF_DOUBT - 1) * beliefs[:, None]
+        doubt = _NOISE_OF_DOUBT - (_NOISE_OF_DOUBT - 1) * normalised_scores[:, None]
         variance = value_variance + _NOISE * self._heights[rows] ** 2 * doubt
         gain, speed_gain, error = value_variance / variance, covariance / variance, boxes - value
         values = value + gain * error, speed + speed_gain * error
@@ -200,23 +207,23 @@ class Follower:
             for (track, _), overlap in zip(pairs, overlaps[rows].max(axis=1), strict=True):
                 is_crowded = overlap > (_CLEAR if track.is_crowded else _CROWDED)
                 if is_crowded != track.is_crowded or earlier - track.seen > _CUTTING_GAP:
-                    track.trail, track.is_crowded = (
-                        Trail(track.trail.track, track.trail.class_name),
+                    track.tracklet, track.is_crowded = (
+                        Tracklet(track.tracklet.track, track.tracklet.class_name),
                         is_crowded,
                     )
-                    self.trails.append(track.trail)
+                    self.tracklets.append(track.tracklet)
         return pairs
 
     def _begin(self, box: np.ndarray, class_name: str, is_opening: bool) -> Track:
         track, zeros = (
-            Track(Trail(next(self._numbers), class_name), None if is_opening else box[:2]),
+            Track(Tracklet(next(self._numbers), class_name), None if is_opening else box[:2]),
             np.zeros(4),
         )
         start = box, zeros, _NOISE * box[2] ** 2, zeros, _FIRST_SPEED * box[2] ** 2
         self.tracks.append(track)
         self._filters = np.concatenate([self._filters, [start]])
         if self._cutting:
-            self.trails.append(track.trail)
+            self.tracklets.append(track.tracklet)
         return track
 
     @property

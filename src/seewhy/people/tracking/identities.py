@@ -13,11 +13,11 @@ import numpy as np
 
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import heights
+from seewhy.people.frames import FrameRecord, Step
 from seewhy.people.motion import camera_shift
-from seewhy.people.sighting import Sighting, Step
 from seewhy.people.tracking.following import Follower, Observed, Track
 from seewhy.people.tracking.linking import LONGEST_GAP, link, link_odds
-from seewhy.people.tracking.trails import PERSON_EVIDENCE, Trail, as_xyxy, colours_in, joined
+from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy, colours_in, joined
 
 #: Hindsight reaches over this many seconds of footage at a time, which bounds the memory.
 _BATCH_SECONDS = 300
@@ -32,7 +32,7 @@ _Person = tuple[int, np.ndarray, float, str]
 
 
 @dataclass(frozen=True, slots=True)
-class _View:
+class _CameraMotion:
     """From a frame's pixels to the tracker's: those of the first frame, had the camera kept still."""
 
     scale: np.ndarray  # (4,), as is the offset
@@ -41,12 +41,12 @@ class _View:
     def in_frame(self, xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return ((xyxy - self.offset) / self.scale).clip(0, size * 2)
 
-    def showing(self, sighting: Sighting, people: Sequence[_Person]) -> Sighting:
+    def showing(self, record: FrameRecord, people: Sequence[_Person]) -> FrameRecord:
         ids, boxes, scores, classes = (np.array([each[n] for each in people]) for n in range(4))
-        xyxy = self.in_frame(boxes.reshape(-1, 4), sighting.size)
-        found = Detections(xyxy, scores, ids, None if sighting.detections.class_name is None else classes)
+        xyxy = self.in_frame(boxes.reshape(-1, 4), record.size)
+        found = Detections(xyxy, scores, ids, None if record.detections.class_name is None else classes)
         is_in_view = (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
-        return replace(sighting, detections=found[is_in_view], untracked=sighting.detections)
+        return replace(record, detections=found[is_in_view], untracked=record.detections)
 
 
 class _Ids:
@@ -54,40 +54,40 @@ class _Ids:
 
     _cutting: bool
 
-    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
         self._follower, self._numbers = Follower(threshold, self._cutting, first.seconds), numbers
-        self._first_size, self._view = first.size, _View(np.ones(4), np.zeros(4))
+        self._first_size, self._view = first.size, _CameraMotion(np.ones(4), np.zeros(4))
         self._grey, self._is_panning = np.empty((0, 0), np.uint8), False
         self._observed: tuple[Detections, Observed] | None = None
 
-    def _follow(self, sighting: Sighting, is_opening: bool) -> None:
-        if not sighting.is_look:
+    def _follow(self, record: FrameRecord, is_opening: bool) -> None:
+        if not record.is_detection_frame:
             if self._is_panning:
-                self._look_round(sighting)
+                self._look_round(record)
             return
         # The very same boxes come again while nothing moves.
-        if self._observed is None or self._observed[0] is not sighting.detections:
-            self._look_round(sighting)
-            self._observed = sighting.detections, self._observe(sighting)
-        self._follower.update(sighting.frame or 0, sighting.seconds, self._observed[1], is_opening)
+        if self._observed is None or self._observed[0] is not record.detections:
+            self._look_round(record)
+            self._observed = record.detections, self._observe(record)
+        self._follower.update(record.frame or 0, record.seconds, self._observed[1], is_opening)
 
-    def _look_round(self, sighting: Sighting) -> None:
+    def _look_round(self, record: FrameRecord) -> None:
         """Allow for the picture's size, and for how far the camera has moved."""
-        scale, shift = np.tile(np.divide(self._first_size, sighting.size), 2), np.zeros(2)
-        if sighting.picture is not None:
-            step = max(1, sighting.size[0] // _SHIFT_WIDTH)
-            earlier, self._grey = self._grey, sighting.picture.grey(step)
+        scale, shift = np.tile(np.divide(self._first_size, record.size), 2), np.zeros(2)
+        if record.picture is not None:
+            step = max(1, record.size[0] // _SHIFT_WIDTH)
+            earlier, self._grey = self._grey, record.picture.grey(step)
             shift = camera_shift(earlier, self._grey) * step
         self._view, self._is_panning = (
-            _View(scale, self._view.offset - np.tile(shift, 2) * scale),
+            _CameraMotion(scale, self._view.offset - np.tile(shift, 2) * scale),
             bool(shift.any()),
         )
 
-    def _observe(self, sighting: Sighting) -> Observed:
-        found, view = sighting.detections, self._view
+    def _observe(self, record: FrameRecord) -> Observed:
+        found, view = record.detections, self._view
         margin = _AT_SIDE * heights(found.xyxy)
-        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > sighting.size[0] - margin)
-        colours = colours_in(sighting.picture, found.xyxy)
+        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > record.size[0] - margin)
+        colours = colours_in(record.picture, found.xyxy)
         return Observed(
             found.xyxy * view.scale + view.offset, found.confidence, found.classes, colours, is_at_side
         )
@@ -98,43 +98,49 @@ class LiveIds(_Ids):
 
     _cutting = False
 
-    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
         super().__init__(first, threshold, numbers)
         self._people: dict[int, Track] = {}
 
-    def add(self, sighting: Sighting, is_opening: bool) -> list[Sighting]:
-        self._follow(sighting, is_opening)
-        follower, people, time, lead_in = self._follower, self._people, sighting.seconds, {}
+    def add(self, record: FrameRecord, is_opening: bool) -> list[FrameRecord]:
+        self._follow(record, is_opening)
+        follower, people, time, lead_in = self._follower, self._people, record.seconds, {}
         for track in follower.tracks[:]:
-            if track.trail.evidence >= PERSON_EVIDENCE and track not in people.values():
+            if track.tracklet.evidence >= PERSON_EVIDENCE and track not in people.values():
                 number = self._lost_as(track) or next(self._numbers)
                 if number in people:
                     follower.forget(people[number])
-                people[number], lead_in[number] = track, self._steps(track.trail, sighting.size)[:-1]
-            track.trail.trim(time - LONGEST_GAP)
+                people[number], lead_in[number] = track, self._steps(track.tracklet, record.size)[:-1]
+            track.tracklet.trim(time - LONGEST_GAP)
         gone = tuple(number for number, track in people.items() if time - track.seen > LONGEST_GAP)
         for number in gone:
             del people[number]
         shown = [
-            (number, follower.box_of(track, time), track.trail.rows[-1].score, track.trail.class_name)
+            (number, follower.box_of(track, time), track.tracklet.rows[-1].score, track.tracklet.class_name)
             for number, track in people.items()
             if follower.time - track.seen <= _COASTING_SECONDS and track in follower.tracks
         ]
-        return [replace(self._view.showing(sighting, shown), lead_in=lead_in, gone=gone)]
+        return [replace(self._view.showing(record, shown), lead_in=lead_in, gone=gone)]
 
-    def finish(self) -> list[Sighting]:
+    def finish(self) -> list[FrameRecord]:
         return []
 
     def _lost_as(self, track: Track) -> int | None:
         """The id of the lost person whom a new track most likely continues, if any."""
         if not self._people:
             return None
-        odds = link_odds([each.trail.end() for each in self._people.values()], [track.trail.start()])[:, 0]
+        odds = link_odds([each.tracklet.end() for each in self._people.values()], [track.tracklet.start()])[
+            :, 0
+        ]
         return list(self._people)[odds.argmax()] if odds.max() > 0 else None
 
-    def _steps(self, trail: Trail, size: tuple[int, int]) -> list[Step]:
-        boxes = self._view.in_frame(as_xyxy(trail.path(np.array([row.time for row in trail.rows]))[0]), size)
-        return [Step(row.frame, row.time, box) for row, box in zip(trail.rows, boxes.tolist(), strict=True)]
+    def _steps(self, tracklet: Tracklet, size: tuple[int, int]) -> list[Step]:
+        boxes = self._view.in_frame(
+            as_xyxy(tracklet.path(np.array([row.time for row in tracklet.rows]))[0]), size
+        )
+        return [
+            Step(row.frame, row.time, box) for row, box in zip(tracklet.rows, boxes.tolist(), strict=True)
+        ]
 
 
 class HindsightIds(_Ids):
@@ -142,41 +148,46 @@ class HindsightIds(_Ids):
 
     _cutting = True
 
-    def __init__(self, first: Sighting, threshold: float, numbers: Iterator[int]) -> None:
+    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
         super().__init__(first, threshold, numbers)
-        self._waiting: list[tuple[Sighting, _View]] = []
+        self._waiting: list[tuple[FrameRecord, _CameraMotion]] = []
 
-    def add(self, sighting: Sighting, is_opening: bool) -> list[Sighting]:
+    def add(self, record: FrameRecord, is_opening: bool) -> list[FrameRecord]:
         """The sightings that are settled by now, without their pictures."""
-        self._follow(sighting, is_opening)
-        self._waiting.append((replace(sighting, picture=None), self._view))
-        if sighting.seconds - self._waiting[0][0].seconds <= _BATCH_SECONDS:
+        self._follow(record, is_opening)
+        self._waiting.append((replace(record, picture=None), self._view))
+        if record.seconds - self._waiting[0][0].seconds <= _BATCH_SECONDS:
             return []
-        horizon = sighting.seconds - 2 * LONGEST_GAP  # what comes later can change nothing before this
+        horizon = record.seconds - 2 * LONGEST_GAP  # what comes later can change nothing before this
         settled = self._settle(sum(each.seconds <= horizon for each, _ in self._waiting))
         self._follower.forget_before(horizon - 2 * LONGEST_GAP)
         return settled
 
-    def finish(self) -> list[Sighting]:
+    def finish(self) -> list[FrameRecord]:
         return self._settle(len(self._waiting))
 
-    def _settle(self, done: int) -> list[Sighting]:
+    def _settle(self, done: int) -> list[FrameRecord]:
         """The first `done` frames, with their people. Trails remember their id, for the next batch."""
-        trails, times = self._follower.trails, np.array([each.seconds for each, _ in self._waiting])
+        tracklets, times = self._follower.tracklets, np.array([each.seconds for each, _ in self._waiting])
         people: dict[int, list[_Person]] = defaultdict(list)
-        looks = [*(index for index, (each, _) in enumerate(self._waiting) if each.is_look), len(times)]
+        looks = [
+            *(index for index, (each, _) in enumerate(self._waiting) if each.is_detection_frame),
+            len(times),
+        ]
         done = looks[bisect_left(looks, done)]  # a look stays with the frames that are predicted from it
         gone, taken = defaultdict(list), set()
-        earlier = {trail.person for trail in trails if trail.person and trail.last >= times[0]}
-        for chain in link(trails):
+        earlier = {tracklet.person for tracklet in tracklets if tracklet.person and tracklet.last >= times[0]}
+        for chain in link(tracklets):
             whole = joined(chain)
-            known = [trail.person for trail in chain if trail.person and trail.person not in taken]
+            known = [
+                tracklet.person for tracklet in chain if tracklet.person and tracklet.person not in taken
+            ]
             first, stop = bisect_left(times, whole.first), bisect_right(times, whole.last)
             if first >= min(stop, done) or not (known or whole.evidence >= PERSON_EVIDENCE):
                 continue
             taken.add(number := known[0] if known else next(self._numbers))
-            for trail in chain:
-                trail.person = number
+            for tracklet in chain:
+                tracklet.person = number
             seen, stop = stop, looks[bisect_left(looks, stop)]  # they stay until a look finds them gone
             boxes, scores = whole.path(times[first:seen], stop - seen)
             for index, box, score in zip(range(first, done), as_xyxy(boxes), scores, strict=False):
@@ -186,6 +197,6 @@ class HindsightIds(_Ids):
         gone[0] += earlier - taken
         settled, self._waiting = self._waiting[:done], self._waiting[done:]
         return [
-            replace(view.showing(sighting, people[index]), gone=tuple(gone[index]))
-            for index, (sighting, view) in enumerate(settled)
+            replace(view.showing(record, people[index]), gone=tuple(gone[index]))
+            for index, (record, view) in enumerate(settled)
         ]

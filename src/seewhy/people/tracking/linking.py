@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from seewhy.people.tracking.trails import NEUTRAL_LIKENESS, End, Trail, joined, likenesses
+from seewhy.people.tracking.tracklets import NEUTRAL_SIMILARITY, End, Tracklet, joined, similarities
 
 #: Someone who is out of sight for more seconds than this is a new person.
 LONGEST_GAP = 6
@@ -40,39 +40,39 @@ def link_odds(ends: Sequence[End], starts: Sequence[End]) -> np.ndarray:
     turn = np.linalg.norm((a.velocity - b.velocity) * sure_a * sure_b, axis=2) / height
     growth = np.log(np.divide(a.height, b.height)) / 0.12
     trust = 1 / (1 + 0.15 / np.minimum(a.seconds_in_view, b.seconds_in_view).clip(1e-9))
-    likeness = np.minimum(likenesses(a.colours[:, 0], b.colours[0]), _ALIKE)
-    unlikeness = np.log((1.02 - likeness) / (1.02 - NEUTRAL_LIKENESS))
+    similarity = np.minimum(similarities(a.colours[:, 0], b.colours[0]), _ALIKE)
+    dissimilarity = np.log((1.02 - similarity) / (1.02 - NEUTRAL_SIMILARITY))
     error = ((miss / spread) ** 2).sum(axis=2)
 
     odds = 2.5 - 2 * np.log1p(error / 4) - error / 20 - 0.7 * np.log(spread / 0.1).sum(axis=2)
     odds -= 3.2 * turn / np.sqrt(1 + gap) + 0.3 * np.log1p(growth**2 / (1 + gap))
-    odds += trust * (1.2 - 6.6 * unlikeness) + 0.5 * np.equal(a.track, b.track)
+    odds += trust * (1.2 - 6.6 * dissimilarity) + 0.5 * np.equal(a.track, b.track)
     odds -= 0.1 * gap + 0.8 * np.add(a.is_at_side, b.is_at_side, dtype=float) * np.minimum(gap, 1)
     is_possible = (elapsed > -_LONGEST_OVERLAP) & (elapsed <= LONGEST_GAP) & np.greater(b.last, a.time)
     return np.where(is_possible & np.equal(a.class_name, b.class_name), odds, -np.inf)
 
 
-def link(trails: Sequence[Trail]) -> list[list[Trail]]:
+def link(tracklets: Sequence[Tracklet]) -> list[list[Tracklet]]:
     """Chains of trails, one for each person or false alarm, in order of their starts.
 
     They begin as the follower left them. Then, at each moment at which a trail starts, every chain is cut,
     and the heads are matched to the tails anew: so the colours from before a meeting decide who leaves it.
     """
-    trails = [trail for trail in trails if len(trail.rows) > 1]
-    firsts, lasts = np.array([[trail.first, trail.last] for trail in trails]).reshape(-1, 2).T
+    tracklets = [tracklet for tracklet in tracklets if len(tracklet.rows) > 1]
+    firsts, lasts = np.array([[tracklet.first, tracklet.last] for tracklet in tracklets]).reshape(-1, 2).T
     after: dict[int, int] = {}
     before: dict[int, int] = {}
     latest: dict[int, int] = {}
-    for index, trail in enumerate(trails):
-        if (earlier := latest.get(trail.track)) is not None:
+    for index, tracklet in enumerate(tracklets):
+        if (earlier := latest.get(tracklet.track)) is not None:
             after[earlier], before[index] = index, earlier
-        latest[trail.track] = index
+        latest[tracklet.track] = index
 
     @cache
     def side(chain: tuple[int, ...], is_start: bool) -> End:
         times = (firsts if is_start else lasts)[list(chain)]
         weights = np.exp(-np.abs(times - times[0]) / _FADING).tolist()
-        whole = joined([trails[index] for index in chain], weights)
+        whole = joined([tracklets[index] for index in chain], weights)
         return (whole.start() if is_start else whole.end())._replace(last=lasts[chain[0]])
 
     moments = np.unique(firsts).tolist()
@@ -91,8 +91,8 @@ def link(trails: Sequence[Trail]) -> list[list[Trail]]:
         for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
             if gains[row, column] > 0:
                 after[heads[row]], before[tails[column]] = tails[column], heads[row]
-    chains = (_chain(index, after, firsts, np.inf) for index in range(len(trails)) if index not in before)
-    return [[trails[index] for index in chain] for chain in chains]
+    chains = (_chain(index, after, firsts, np.inf) for index in range(len(tracklets)) if index not in before)
+    return [[tracklets[index] for index in chain] for chain in chains]
 
 
 def _chain(index: int, step: dict[int, int], times: np.ndarray, seconds: float) -> tuple[int, ...]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from seewhy.boxes.detections import Detections
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource, load_image
-from seewhy.people.finders.finder import FOREIGN_THRESHOLD, LEAST_MIN_HEIGHT, check_threshold
+from seewhy.people.detectors.base import FOREIGN_THRESHOLD, LEAST_MIN_HEIGHT, check_threshold
+from seewhy.people.frames import Event, FrameRecord, FrameRecords
 from seewhy.people.marks import GivenMarks, Marks
-from seewhy.people.sighting import Event, Sighting, Sightings
 from seewhy.people.tracking.counting import EventCounter
 from seewhy.people.tracking.following import WEAKEST
 from seewhy.people.tracking.identities import HindsightIds, LiveIds
@@ -67,7 +67,7 @@ class Tracker:
         self._numbers, self._counter = count(1), EventCounter(dwell)
         self._ids: LiveIds | HindsightIds | None = None  # of the unbroken stretch that began at `_start`
         self._start = self._pause = 0.0
-        self._last: Sighting | None = None
+        self._last: FrameRecord | None = None
 
     def update(
         self,
@@ -94,53 +94,53 @@ class Tracker:
         found = (
             detections[:] if isinstance(detections, Detections) else Detections.from_supervision(detections)
         )
-        sighting = Sighting("", frame, time, found, size=self._size or _UNKNOWN_SIZE, picture=shown)
-        return self._told(self._add(sighting, LiveIds))[-1].detections
+        record = FrameRecord("", frame, time, found, size=self._size or _UNKNOWN_SIZE, picture=shown)
+        return self._told(self._add(record, LiveIds))[-1].detections
 
     def finish(self) -> list[Event]:
         """End the video: everyone who is in a zone leaves it. Returns the last `events`."""
         self._told(self._break_off())
         return self.events
 
-    def follow(self, sightings: Iterable[Sighting], hindsight: bool) -> Sightings:
+    def follow(self, records: Iterable[FrameRecord], hindsight: bool) -> FrameRecords:
         """`update` and `finish` for the pipeline. With `hindsight`, the answers come minutes later."""
-        for sighting in sightings:
-            yield from self._told(self._add(sighting, HindsightIds if hindsight else LiveIds))
+        for record in records:
+            yield from self._told(self._add(record, HindsightIds if hindsight else LiveIds))
         yield from self._told(self._break_off())
 
     def is_opening(self, time: float) -> bool:
         """Whether a frame at this time would be among the first of an unbroken stretch."""
         return self._ids is None or self._is_break(time) or time <= self._start + _OPENING_SECONDS
 
-    def _add(self, sighting: Sighting, kind: type[LiveIds | HindsightIds]) -> list[Sighting]:
-        time = sighting.seconds
+    def _add(self, record: FrameRecord, kind: type[LiveIds | HindsightIds]) -> list[FrameRecord]:
+        time = record.seconds
         ended = self._break_off() if self._is_break(time) else []
-        if sighting.is_gap:
-            return ended or [replace(sighting, occupancy=self.occupancy)]
+        if record.is_gap:
+            return ended or [replace(record, occupancy=self.occupancy)]
         if self._first_size is None:
-            self._first_size = sighting.size
-            if sighting.size != _UNKNOWN_SIZE:
-                self.marks.check(sighting.size, self._min_height)
-        sighting = replace(sighting, marks=self.marks.placed(sighting.size, self._first_size))
+            self._first_size = record.size
+            if record.size != _UNKNOWN_SIZE:
+                self.marks.check(record.size, self._min_height)
+        record = replace(record, marks=self.marks.placed(record.size, self._first_size))
         if self._ids is None:
-            self._ids, self._start = kind(sighting, self.threshold, self._numbers), time
-        self._pause, self._last = time - (self._last or sighting).seconds, sighting
-        return ended + [self._counter.add(each) for each in self._ids.add(sighting, self.is_opening(time))]
+            self._ids, self._start = kind(record, self.threshold, self._numbers), time
+        self._pause, self._last = time - (self._last or record).seconds, record
+        return ended + [self._counter.add(each) for each in self._ids.add(record, self.is_opening(time))]
 
     def _is_break(self, time: float) -> bool:
         return self._last is not None and time - self._last.seconds > max(
             LONGEST_GAP, _BREAK_PAUSES * self._pause
         )
 
-    def _break_off(self) -> list[Sighting]:
+    def _break_off(self) -> list[FrameRecord]:
         if self._ids is None or self._last is None:
             return []
         rest, self._ids = [self._counter.add(each) for each in self._ids.finish()], None
         return [*rest, self._counter.add(self._last.gap_after())]
 
-    def _told(self, sightings: list[Sighting]) -> list[Sighting]:
-        self.events = [event for each in sightings for event in each.events]
+    def _told(self, records: list[FrameRecord]) -> list[FrameRecord]:
+        self.events = [event for each in records for event in each.events]
         self.counts.update((each["name"], each.get("direction") or each["event"]) for each in self.events)
-        if sightings:
-            self.occupancy = dict(sightings[-1].occupancy)
-        return sightings
+        if records:
+            self.occupancy = dict(records[-1].occupancy)
+        return records

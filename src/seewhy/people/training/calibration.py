@@ -11,7 +11,7 @@ from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
 from seewhy.boxes.geometry import iou
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.media.images import ImageSource
-from seewhy.people.camera.learning import SMALLEST_PART, Lesson, comparable
+from seewhy.people.camera.learning import SMALLEST_PART, SceneryLearner, comparable
 from seewhy.people.camera.samples import Footage, Look, Sample, sample_footage, sample_picture
 from seewhy.people.camera.sheet import by_place, draw_sheet
 from seewhy.people.network.model import PeopleModel
@@ -50,28 +50,28 @@ def teach_camera(
     seconds: float,
 ) -> Taught:
     """Add to what `model` remembers. A live source is watched for `seconds`."""
-    look = looking(model, min_height)
-    lesson = Lesson(model.camera, model.threshold)
+    look = sampling(model, min_height)
+    scenery = SceneryLearner(model.camera, model.threshold)
     samples: list[Sample] = []
     before = after = heights = None
     for picture, place in wrong:  # first, since a slip in one should not cost the time of the rest
         samples = [sample_picture(look, picture)]
-        lesson.from_mistake(samples[0], place)
+        scenery.from_mistake(samples[0], place)
     if background is not None:
         samples = sample_footage(look, background, seconds)
-        before, after = _learn_empty(lesson, samples, model)
+        before, after = _learn_empty(scenery, samples, model)
     if footage is not None:
         samples = sample_footage(look, footage, seconds)
         _check_footage(samples)
-        lesson.from_footage(samples)
-        heights = lesson.heights(samples)
-    taught = replace(model, arrays={**model.arrays, **lesson.memory.arrays})
+        scenery.from_footage(samples)
+        heights = scenery.heights(samples)
+    taught = replace(model, arrays={**model.arrays, **scenery.memory.arrays})
     return Taught(
-        taught, after, before, silenced_by(lesson), draw_sheet(lesson.silenced, samples[0]), heights
+        taught, after, before, silenced_by(scenery), draw_sheet(scenery.silenced, samples[0]), heights
     )
 
 
-def looking(model: PeopleModel, min_height: float) -> Look:
+def sampling(model: PeopleModel, min_height: float) -> Look:
     network = Network(model.without_memory())
 
     def look(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
@@ -81,10 +81,10 @@ def looking(model: PeopleModel, min_height: float) -> Look:
     return look
 
 
-def silenced_by(lesson: Lesson) -> list[Silenced]:
+def silenced_by(scenery: SceneryLearner) -> list[Silenced]:
     return [
         Silenced(best.xyxy.round(1).tolist(), round(best.score, 3), best.sample.name, 1 + len(others))
-        for best, *others in by_place(lesson.silenced)
+        for best, *others in by_place(scenery.silenced)
     ]
 
 
@@ -93,18 +93,18 @@ def is_long_enough(samples: Sequence[Sample]) -> bool:
     return len(samples) >= _FEWEST_SAMPLES and samples[-1].time - samples[0].time >= _SHORTEST_SECONDS
 
 
-def _learn_empty(lesson: Lesson, samples: list[Sample], model: PeopleModel) -> tuple[Result, Result]:
+def _learn_empty(scenery: SceneryLearner, samples: list[Sample], model: PeopleModel) -> tuple[Result, Result]:
     """Learn from all samples. The results are those of a trial that has some of them held out."""
-    learn = Lesson.from_empty
-    if intruders := lesson.intruders(samples):
+    learn = SceneryLearner.from_empty
+    if intruders := scenery.intruders(samples):
         more = f" and {len(intruders) - 3} more" if len(intruders) > 3 else ""
         where = ", ".join(each.name for each in intruders[:3]) + more
         log.warning("someone moves in the empty footage (%s), so only what never moves is silenced", where)
-        learn = Lesson.from_footage
-    learn(lesson, samples)
+        learn = SceneryLearner.from_footage
+    learn(scenery, samples)
 
     kept, held_out = split(samples)
-    trial, held_out = Lesson(model.camera, model.threshold), held_out or kept
+    trial, held_out = SceneryLearner(model.camera, model.threshold), held_out or kept
 
     def result() -> Result:
         return Result(

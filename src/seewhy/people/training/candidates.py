@@ -19,7 +19,7 @@ _LOOKED_AT, _MISTAKES, _FINDS, _NEAR_MISSES = 16, 3, 4, 2
 
 
 @dataclass(frozen=True)
-class Candidates:
+class TrainingWindows:
     windows: Tensor  # (w, 3, height, width)
     boxes: Tensor  # (w, 4)
     people: Tensor  # (w, 4) the person whom each box overlaps most, or an empty box
@@ -28,7 +28,7 @@ class Candidates:
 
 
 @torch.no_grad()
-def candidates(proposals: Proposals, batch: Batch, window: Window, colours: float) -> Candidates:
+def candidates(proposals: Proposals, batch: Batch, window: Window, colours: float) -> TrainingWindows:
     """The windows are chosen over the whole batch, so that a crop with many hard things gives many."""
     proposed, scores = _best_boxes(proposals)
     boxes = torch.cat([proposed, _near_people(batch, proposed)], 1).clamp(0, batch.pixels.shape[2])
@@ -51,7 +51,7 @@ def candidates(proposals: Proposals, batch: Batch, window: Window, colours: floa
         pixels.append(cut_windows(Image.fromarray(sharp.numpy()), xyxy * SHARPER, window))
         cover.append(_cover(own.new_tensor(window_boxes(xyxy, window)), regions[kinds == OCCLUDER], window))
     windows = vary_colours(torch.from_numpy(np.concatenate(pixels)).to(boxes.device), colours)
-    return Candidates(windows, boxes[chosen], people[chosen], known[chosen], torch.cat(cover))
+    return TrainingWindows(windows, boxes[chosen], people[chosen], known[chosen], torch.cat(cover))
 
 
 def _best_boxes(proposals: Proposals) -> tuple[Tensor, Tensor]:

@@ -30,19 +30,19 @@ _SMALLEST_TILE, _SMALLEST_PICTURE = 32, 64
 _MOST_ENLARGEMENT = 1.4
 #: The share of a person that must be in the picture and in the tile, and that may be behind occluders.
 _LEAST_VISIBLE, _LEAST_IN_VIEW, _MOST_COVERED = 0.3, 0.35, 0.55
-_NEGATIVE_TILES, _LURE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
+_NEGATIVE_TILES, _HARD_NEGATIVE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
 #: The share of the tiles that are seen as from a high camera, and the least of its height that one keeps.
 _FROM_ABOVE, _LEAST_HEIGHT_KEPT = 0.2, 0.6
 #: The share of the tiles whose edge cuts their person, and the most of that person that it takes.
 _CUT_OFF, _MOST_CUT = 0.12, 0.6
 
 
-class Lure(NamedTuple):
+class HardNegative(NamedTuple):
     """Something in a picture of nobody that a proposer takes for a person, with that much belief."""
 
     example: Example
     xyxy: np.ndarray
-    belief: float
+    score: float
 
 
 class Batch(NamedTuple):
@@ -70,7 +70,7 @@ class Crops(Dataset[Batch]):
     """Endless batches, each decided by the seed and its number.
 
     A data set is drawn by the root of the number of its people, so that a small one is heard, and a picture
-    likewise. `negatives` are pictures with nobody in them, and `lures` in those are framed as people are.
+    likewise. `negatives` are pictures with nobody in them, and their `hard_negatives` are framed as people.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Crops(Dataset[Batch]):
         cropping: Cropping,
         seed: int,
         negatives: Sequence[Example] = (),
-        lures: Sequence[Lure] = (),
+        hard_negatives: Sequence[HardNegative] = (),
     ) -> None:
         self.datasets, self.cropping, self.seed, self.negatives = datasets, cropping, seed, negatives
         self.examples = [example for dataset in datasets for example in dataset]
@@ -87,7 +87,10 @@ class Crops(Dataset[Batch]):
         roots = [np.sqrt(1 + each) for each in people]
         weights = [root / root.sum() * math.sqrt(1 + n.sum()) for root, n in zip(roots, people, strict=True)]
         self.cumulative = np.concatenate(weights).cumsum()
-        self.lures, self.beliefs = lures, np.cumsum([each.belief for each in lures])
+        self.hard_negatives, self.cumulative_scores = (
+            hard_negatives,
+            np.cumsum([each.score for each in hard_negatives]),
+        )
 
     def __getitem__(self, index: int) -> Batch:
         random = np.random.default_rng([self.seed, index])
@@ -133,8 +136,10 @@ class Crops(Dataset[Batch]):
 
     def _subject(self, random: np.random.Generator) -> tuple[Example, np.ndarray | None]:
         """An example, and usually a box in it that the tile is to show."""
-        if self.lures and random.random() < _LURE_TILES:
-            return self.lures[int(self.beliefs.searchsorted(random.random() * self.beliefs[-1]))][:2]
+        if self.hard_negatives and random.random() < _HARD_NEGATIVE_TILES:
+            return self.hard_negatives[
+                int(self.cumulative_scores.searchsorted(random.random() * self.cumulative_scores[-1]))
+            ][:2]
         example = self._example(random, negative=random.random() < _NEGATIVE_TILES)
         boxes = example.truth.xyxy
         people = boxes[_visible(example) & (heights(boxes) * _MOST_ENLARGEMENT >= SHORTEST)]

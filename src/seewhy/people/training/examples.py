@@ -41,7 +41,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Data:
+class TrainingData:
     """All that a run learns from and is judged on."""
 
     datasets: list[list[Example]]
@@ -60,7 +60,7 @@ def read_data(
     background: Path | None = None,
     classes: Sequence[str] | None = None,
     negatives: Sequence[Path] = (),
-) -> Data:
+) -> TrainingData:
     """Read labelled data sets, a camera's empty footage and folders of photos without people."""
     loader = Loader()
     annotated = [read_dataset(path, classes) for path in paths]
@@ -73,7 +73,7 @@ def read_data(
     nobody, nobody_held_out = split([each for path in negatives for each in loader.empty(path)])
     empty, empty_held_out = split(loader.empty(background, _MOST_EMPTY_FRAMES) if background else [])
     held_out = [*chain.from_iterable(held for _, held in splits), *nobody_held_out, *empty_held_out]
-    return Data([kept for kept, _ in splits if kept], nobody, empty, held_out)
+    return TrainingData([kept for kept, _ in splits if kept], nobody, empty, held_out)
 
 
 class Loader:

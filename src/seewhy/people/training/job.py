@@ -10,8 +10,8 @@ from seewhy.boxes.datasets.labels import is_annotation_file
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.live import live_source
 from seewhy.people.camera.samples import Footage
-from seewhy.people.finders.finder import MIN_HEIGHT, check_min_height
-from seewhy.people.finders.loading import load_finder, model_files, own_network
+from seewhy.people.detectors.base import MIN_HEIGHT, check_min_height
+from seewhy.people.detectors.loading import load_detector, model_files, own_network
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training.calibration import Trained
 from seewhy.people.training.camera import Mistake, Taught, teach_camera
@@ -57,7 +57,7 @@ def train_model(request: Request) -> Trained:
     """The result goes to the request's `output`, if it has one. A killed run goes on from its checkpoint."""
     _check(request)
     start = request.start or (None if request.datasets else "fast")
-    model = own_network(load_finder(start)).model if isinstance(start, str) else start
+    model = own_network(load_detector(start)).model if isinstance(start, str) else start
     trained, footage, seconds = None, request.footage, 60 * (request.minutes or _MINUTES)
     if request.datasets or request.teacher:
         trained = _unless_worse(train_network(request, model), model, request)
@@ -80,9 +80,9 @@ def train_network(request: Request, start: PeopleModel | None) -> Trained:
     """From labelled pictures, or from footage that a teacher labels. Only this needs PyTorch."""
     # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    from seewhy.people.training import pipeline, pupil
+    from seewhy.people.training import pipeline, student
 
-    plan = pipeline.Plan(
+    plan = pipeline.TrainingPlan(
         request.minutes or (_MINUTES if start else _MINUTES_FROM_SCRATCH),
         start=start,
         weights=request.weights,
@@ -92,9 +92,9 @@ def train_network(request: Request, start: PeopleModel | None) -> Trained:
         steps=request.steps,
     )
     if request.teacher and request.footage and not request.datasets:
-        return pupil.learn_from(load_finder(request.teacher), request.footage, plan, request.checkpoint)
+        return student.learn_from(load_detector(request.teacher), request.footage, plan, request.checkpoint)
     if request.teacher:
-        plan = replace(plan, teacher=own_network(load_finder(request.teacher)).model)
+        plan = replace(plan, teacher=own_network(load_detector(request.teacher)).model)
     empty = _files([request.background])
     data = read_data(request.datasets, empty[0] if empty else None, request.classes, request.negatives)
     if request.output:

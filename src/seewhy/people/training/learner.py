@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from seewhy.people.training import second_stage, thinning
-from seewhy.people.training.candidates import Candidates, candidates
+from seewhy.people.training import pruning, second_stage
+from seewhy.people.training.candidates import TrainingWindows, candidates
 from seewhy.people.training.crops import Batch
 from seewhy.people.training.light import after_dark, vary_colours
 from seewhy.people.training.losses import proposer_loss
@@ -31,7 +31,7 @@ _MOST_AVERAGED = 200
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Hyperparameters:
     """How a network is taught. The rates of new and pretrained filters are Muon's, and `rate` is Adam's."""
 
     new_rate: float
@@ -43,20 +43,23 @@ class Lesson:
     probe: bool = True  # false if the switchable layers are already trained
 
 
-class Learner(nn.Module):
+class TrainingModule(nn.Module):
     """A network with all that its training adds, so that one state dict is a checkpoint."""
 
     probing: Tensor
 
     def __init__(
-        self, network: SwitchableDeepNetwork, lesson: Lesson, teacher: SwitchableDeepNetwork | None = None
+        self,
+        network: SwitchableDeepNetwork,
+        hyperparameters: Hyperparameters,
+        teacher: SwitchableDeepNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.network, self.lesson = network, lesson
+        self.network, self.hyperparameters = network, hyperparameters
         self.average = deepcopy(network).requires_grad_(False)
         self.teacher = None if teacher is None else teacher.requires_grad_(False)
         self.probe = nn.Linear(network.shape.inputs(), 1)
-        self.register_buffer("probing", torch.tensor(lesson.probe and bool(network.parts)))
+        self.register_buffer("probing", torch.tensor(hyperparameters.probe and bool(network.parts)))
         self.recent: deque[tuple[Tensor, Tensor]] = deque()
         self.frozen = [unit for each, unit in network.layers.convs.items() if each.generic and not teacher]
         for unit in self.frozen:
@@ -68,18 +71,22 @@ class Learner(nn.Module):
         return self.probe.weight.device
 
     def optimisers(self) -> Optimisers:
-        lesson, network = self.lesson, self.network
+        hyperparameters, network = self.hyperparameters, self.network
         adam: dict[Tensor, float] = dict.fromkeys(
-            [*network.parameters(), *self.probe.parameters()], lesson.rate
+            [*network.parameters(), *self.probe.parameters()], hyperparameters.rate
         )
         slow = [*self.probe.parameters(), *(network.moves.parameters() if network.moves else ())]
         slow += [weight for layer in network.part_layers.values() for weight in (layer.W, layer.b)]
-        adam |= dict.fromkeys(slow, min(lesson.rate, _MOST_SWITCHABLE_RATE))
-        muon: dict[Tensor, float] = {layer.W: lesson.new_rate for layer in network.part_layers.values()}
+        adam |= dict.fromkeys(slow, min(hyperparameters.rate, _MOST_SWITCHABLE_RATE))
+        muon: dict[Tensor, float] = {
+            layer.W: hyperparameters.new_rate for layer in network.part_layers.values()
+        }
         for conv, unit in network.layers.convs.items():
-            muon[next(unit.parameters())] = lesson.pretrained_rate if conv.origin else lesson.new_rate
+            muon[next(unit.parameters())] = (
+                hyperparameters.pretrained_rate if conv.origin else hyperparameters.new_rate
+            )
             if conv.origin:
-                adam |= dict.fromkeys(unit.parameters(), lesson.rate / 4)
+                adam |= dict.fromkeys(unit.parameters(), hyperparameters.rate / 4)
         return Optimisers(
             {weight: rate for weight, rate in muon.items() if weight.requires_grad},
             {weight: rate for weight, rate in adam.items() if weight.requires_grad and weight not in muon},
@@ -95,7 +102,7 @@ class Learner(nn.Module):
         loss = self._loss(batch)
         loss.backward()
         warmth = 0.02 + max(done / _WARM_UP[0], step / _WARM_UP[1])
-        optimisers.step(min(warmth, 1, (1 - done) / (1 - self.lesson.steady)))
+        optimisers.step(min(warmth, 1, (1 - done) / (1 - self.hyperparameters.steady)))
         self._average(1 / min(1 + step / 10, _MOST_AVERAGED))
         return loss.detach()
 
@@ -125,27 +132,27 @@ class Learner(nn.Module):
         self.probing.fill_(False)
 
     def _loss(self, batch: Batch) -> Tensor:
-        pixels = vary_colours(batch.pixels, self.lesson.colours)
+        pixels = vary_colours(batch.pixels, self.hyperparameters.colours)
         mixed_precision = torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device))
         with mixed_precision:
-            proposals = self.network.propose(after_dark(pixels, self.lesson.night))
+            proposals = self.network.propose(after_dark(pixels, self.hyperparameters.night))
             loss = proposer_loss(proposals, batch)
             if self.teacher:
-                loss = loss + thinning.proposer_loss(self.teacher, pixels, proposals)
+                loss = loss + pruning.proposer_loss(self.teacher, pixels, proposals)
         if not self.network.parts:
             return loss
-        found = candidates(proposals, batch, self.network.shape.window, self.lesson.colours)
+        found = candidates(proposals, batch, self.network.shape.window, self.hyperparameters.colours)
         with mixed_precision:
-            features, stages = self.network.features(after_dark(found.windows, self.lesson.night))
+            features, stages = self.network.features(after_dark(found.windows, self.hyperparameters.night))
         if self.probing:
             return loss + self._probe_loss(features, found)
         verdicts = self.network.judge(features)
         if self.teacher:
             with mixed_precision:
-                loss = loss + thinning.window_loss(self.teacher, found.windows, verdicts, stages)
+                loss = loss + pruning.window_loss(self.teacher, found.windows, verdicts, stages)
         return loss + second_stage.switchable_loss(self.network, found, verdicts)
 
-    def _probe_loss(self, features: Tensor, found: Candidates) -> Tensor:
+    def _probe_loss(self, features: Tensor, found: TrainingWindows) -> Tensor:
         shape, moves = self.network.shape, self.network.direct_moves(features)
         labels = second_stage.wanted_scores(shape, found, moves)
         self.recent.append((features.detach()[found.known], labels[found.known]))

@@ -12,7 +12,7 @@ from safetensors.torch import save
 from torch.utils.data import DataLoader
 
 from seewhy.people.training.crops import Batch, Crops
-from seewhy.people.training.learner import Learner
+from seewhy.people.training.learner import TrainingModule
 from seewhy.people.training.optimiser import Optimisers
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import SeewhyError, log
@@ -40,14 +40,14 @@ class Checkpoint:
     path: Path
     run: str
 
-    def save(self, learner: Learner, optimisers: Optimisers, done: float, steps: int) -> None:
+    def save(self, learner: TrainingModule, optimisers: Optimisers, done: float, steps: int) -> None:
         tensors = {f"learner/{name}": value for name, value in learner.state_dict().items()}
         tensors |= {f"optimisers/{name}": value for name, value in optimisers.state().items()}
         stored = {name: value.cpu().contiguous() for name, value in tensors.items()}
         with atomic_write(self.path) as temporary:
             temporary.write_bytes(save(stored, {"run": self.run, "done": str(done), "steps": str(steps)}))
 
-    def load(self, learner: Learner, optimisers: Optimisers) -> tuple[float, int]:
+    def load(self, learner: TrainingModule, optimisers: Optimisers) -> tuple[float, int]:
         """Restore the state, if it is this run's, and return the share done and the steps taken."""
         if not self.path.exists():
             return 0, 0
@@ -77,7 +77,7 @@ def _batches(crops: Crops, first: int, device: torch.device) -> Iterator[Batch]:
     return (batch.to(device) for batch in loader)
 
 
-def fit(learner: Learner, crops: Crops, budget: Budget, checkpoint: Checkpoint | None) -> int:
+def fit(learner: TrainingModule, crops: Crops, budget: Budget, checkpoint: Checkpoint | None) -> int:
     """Train on the learner's device until the budget is spent, and return the number of steps."""
     optimisers = learner.optimisers()
     done, steps = checkpoint.load(learner, optimisers) if checkpoint else (0, 0)

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from seewhy.people.finders.finder import MIN_HEIGHT
+from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
@@ -22,28 +22,30 @@ from seewhy.people.training.calibration import (
     score,
     with_gallery,
 )
-from seewhy.people.training.crops import Cropping, Crops, Lure
-from seewhy.people.training.examples import Data
-from seewhy.people.training.learner import Learner, Lesson
+from seewhy.people.training.crops import Cropping, Crops, HardNegative
+from seewhy.people.training.examples import TrainingData
+from seewhy.people.training.learner import Hyperparameters, TrainingModule
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import SwitchableDeepNetwork
-from seewhy.people.training.thinning import lures, thin_shape, thinned
+from seewhy.people.training.pruning import hard_negatives, pruned, pruned_shape
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 
-_FROM_IMAGENET = Lesson(new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7, night=0.3)
-_DISTILLING = Lesson(
+_FROM_IMAGENET = Hyperparameters(
+    new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7, night=0.3
+)
+_DISTILLING = Hyperparameters(
     new_rate=2e-3, pretrained_rate=2e-3, rate=3e-4, steady=0.4, colours=0.7, night=0.3, probe=False
 )
 _DISTILLING_FURTHER = replace(_DISTILLING, new_rate=1e-3, pretrained_rate=1e-3, rate=1.5e-4, steady=0.2)
-_ADAPTING = Lesson(
+_ADAPTING = Hyperparameters(
     new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, night=0, probe=False
 )
 _FEWEST_STEPS, _AMPLE_STEPS = 40, 300
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """`start` adapts a model, `teacher` distils one into a thin one, and neither starts from ImageNet.
 
     With both, `start` has the shape of `teacher` or of its thin copy, and is distilled further.
@@ -62,17 +64,17 @@ class Plan:
     def __post_init__(self) -> None:
         if self.start and self.teacher:
             wide = self.teacher.architecture
-            if self.start.architecture not in (wide, thin_shape(wide)):
+            if self.start.architecture not in (wide, pruned_shape(wide)):
                 raise SeewhyError(
                     "with --teacher, --from must be it or a thin copy of it, as fast is of accurate"
                 )
 
 
 def train(
-    data: Data,
-    plan: Plan,
+    data: TrainingData,
+    plan: TrainingPlan,
     checkpoint: Path | None = None,
-    learner: Learner | None = None,
+    learner: TrainingModule | None = None,
 ) -> Trained:
     """`learner` takes the place of the one that the plan describes."""
     deadline = plan.started + 60 * plan.minutes
@@ -98,7 +100,7 @@ def check_device(name: str) -> torch.device:
         raise SeewhyError(f"--device {name}: this PyTorch has no such device; use --device cpu") from error
 
 
-def _crops_for(data: Data, plan: Plan, hard: Sequence[Lure] = ()) -> Crops:
+def _crops_for(data: TrainingData, plan: TrainingPlan, hard: Sequence[HardNegative] = ()) -> Crops:
     on_cpu = plan.device == "cpu"
     # A step has as many windows at any side, and a thin network's second stage is what needs most teaching.
     cropping = Cropping(side=256 if plan.teacher else 320, batch=8 if on_cpu else 64)
@@ -111,7 +113,7 @@ def _crops_for(data: Data, plan: Plan, hard: Sequence[Lure] = ()) -> Crops:
     return Crops([first + empty, *others], cropping, plan.seed, data.negatives, hard)
 
 
-def _samples(learner: Learner, crops: Crops, batches: int) -> list[tuple[Tensor, Tensor]]:
+def _samples(learner: TrainingModule, crops: Crops, batches: int) -> list[tuple[Tensor, Tensor]]:
     small = Crops(
         crops.datasets, replace(crops.cropping, batch=min(8, crops.cropping.batch)), 0, crops.negatives
     )
@@ -119,14 +121,18 @@ def _samples(learner: Learner, crops: Crops, batches: int) -> list[tuple[Tensor,
     return [learner.sample(small[index].to(learner.device)) for index in range(batches)]
 
 
-def _gallery_pictures(plan: Plan) -> int:
+def _gallery_pictures(plan: TrainingPlan) -> int:
     """Fewer for a short run, which needs its time to learn."""
     return min(GALLERY_PICTURES, 10 + round(plan.steps / 4 if plan.steps else 10 * plan.minutes))
 
 
-def _learn(learner: Learner, data: Data, plan: Plan, checkpoint: Path | None, deadline: float) -> PeopleModel:
+def _learn(
+    learner: TrainingModule, data: TrainingData, plan: TrainingPlan, checkpoint: Path | None, deadline: float
+) -> PeopleModel:
     learner.to(plan.device)
-    crops = _crops_for(data, plan, lures(plan.start or plan.teacher, data.negatives) if plan.teacher else ())
+    crops = _crops_for(
+        data, plan, hard_negatives(plan.start or plan.teacher, data.negatives) if plan.teacher else ()
+    )
     reserve = 0 if plan.steps else _seconds_to_finish(learner, crops, data, plan)
     budget = Budget(max(deadline - reserve - time.monotonic(), 1e-3), plan.steps)
     pictures = [len(each) for each in data.datasets]
@@ -144,29 +150,33 @@ def _learn(learner: Learner, data: Data, plan: Plan, checkpoint: Path | None, de
         )
     model = export(learner.average, _samples(learner, crops, 4))
     summary = {name: getattr(plan, name) for name in ("minutes", "min_height", "device", "seed")}
-    summary |= asdict(learner.lesson) | asdict(crops.cropping) | {"steps": steps, "pictures": pictures}
+    summary |= (
+        asdict(learner.hyperparameters) | asdict(crops.cropping) | {"steps": steps, "pictures": pictures}
+    )
     if plan.start:
         summary["start"] = plan.start.training
     return replace(model, training=summary)
 
 
-def learner_for(data: Data, plan: Plan, shape: Architecture | None = None) -> Learner:
+def learner_for(data: TrainingData, plan: TrainingPlan, shape: Architecture | None = None) -> TrainingModule:
     """The network to start from, and how to teach it. `shape` is that of a new one."""
     torch.manual_seed(plan.seed)
     if plan.teacher:
-        teacher = Learner(restore(plan.teacher), _DISTILLING)
+        teacher = TrainingModule(restore(plan.teacher), _DISTILLING)
         if plan.start:
-            return Learner(restore(plan.start), _DISTILLING_FURTHER, teacher.average)
-        student = thinned(teacher.average, _samples(teacher, _crops_for(data, plan), 12))
-        return Learner(student, _DISTILLING, teacher.average)
+            return TrainingModule(restore(plan.start), _DISTILLING_FURTHER, teacher.average)
+        student = pruned(teacher.average, _samples(teacher, _crops_for(data, plan), 12))
+        return TrainingModule(student, _DISTILLING, teacher.average)
     if plan.start:
-        return Learner(restore(plan.start), _ADAPTING)
+        return TrainingModule(restore(plan.start), _ADAPTING)
     network = SwitchableDeepNetwork(shape or Architecture())
     load_imagenet(network, plan.weights)
-    return Learner(network, _FROM_IMAGENET)
+    return TrainingModule(network, _FROM_IMAGENET)
 
 
-def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, plan: Plan) -> float:
+def _seconds_to_finish(
+    learner: TrainingModule, crops: Crops, data: TrainingData, plan: TrainingPlan
+) -> float:
     """How long the work after the last step will take, from a small rehearsal of it."""
     started = time.monotonic()
     network = Network(export(learner.average, _samples(learner, crops, 1)))
@@ -180,7 +190,7 @@ def _seconds_to_finish(learner: Learner, crops: Crops, data: Data, plan: Plan) -
     return 3 + min(4 * (exported - started), 10) + 3 * each * pictures
 
 
-def _fingerprint(data: Data, plan: Plan) -> str:
+def _fingerprint(data: TrainingData, plan: TrainingPlan) -> str:
     """What a checkpoint must have in common with a run to be continued by it. Its length may differ."""
     digest = hashlib.sha256(repr((plan.seed, plan.min_height)).encode())
     for model in (plan.start, plan.teacher):

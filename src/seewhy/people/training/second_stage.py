@@ -6,7 +6,7 @@ from torch.nn.functional import binary_cross_entropy
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from seewhy.people.network.architecture import CELL, Architecture
-from seewhy.people.training.candidates import Candidates
+from seewhy.people.training.candidates import TrainingWindows
 from seewhy.people.training.losses import generalised_iou, overlaps
 from seewhy.people.training.network import SwitchableDeepNetwork, Verdicts, moved
 
@@ -29,7 +29,7 @@ def pretrain(network: SwitchableDeepNetwork, features: Tensor, labels: Tensor) -
             layer.d.div_(len(network.parts))
 
 
-def wanted_scores(shape: Architecture, found: Candidates, moves: Tensor) -> Tensor:
+def wanted_scores(shape: Architecture, found: TrainingWindows, moves: Tensor) -> Tensor:
     """From 0 to 1 (w,), by how well each box fits its person once it is moved."""
     boxes, people = moved(found.boxes, moves.detach()), found.people
     if not shape.window.person_width:  # then a window does not show how wide its box was
@@ -37,7 +37,7 @@ def wanted_scores(shape: Architecture, found: Candidates, moves: Tensor) -> Tens
     return ((overlaps(boxes, people)[0] - _RAMP[0]) / (_RAMP[1] - _RAMP[0])).clamp(0, 1)
 
 
-def answer_loss(shape: Architecture, found: Candidates, logits: Tensor, moves: Tensor) -> Tensor:
+def answer_loss(shape: Architecture, found: TrainingWindows, logits: Tensor, moves: Tensor) -> Tensor:
     """The loss on the windows' logits (w,) and moves (w, 4)."""
     wrong = cross_entropy(logits, wanted_scores(shape, found, moves), reduction="none")
     loss = _mean(wrong, found.known.float())
@@ -48,7 +48,7 @@ def answer_loss(shape: Architecture, found: Candidates, logits: Tensor, moves: T
     return loss + _BOX_WEIGHT * _mean(misfit, iou * (found.known & (iou >= _MOVABLE)))
 
 
-def switchable_loss(network: SwitchableDeepNetwork, found: Candidates, verdicts: Verdicts) -> Tensor:
+def switchable_loss(network: SwitchableDeepNetwork, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
     """All that the switchable layers are asked to learn."""
     loss = answer_loss(network.shape, found, verdicts.shares.sum(1), verdicts.moves)
     if network.shape.refines:
@@ -56,7 +56,7 @@ def switchable_loss(network: SwitchableDeepNetwork, found: Candidates, verdicts:
     return loss + _SWITCH_WEIGHT * _switch_loss(network, found, verdicts)
 
 
-def _cover_loss(shape: Architecture, found: Candidates, verdicts: Verdicts) -> Tensor:
+def _cover_loss(shape: Architecture, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
     """On people's windows, each part is to say how much of it is covered, and its mask is to shut there."""
     people = (overlaps(found.boxes, found.people)[0] >= 0.5).float()
     window = shape.window
@@ -80,7 +80,7 @@ def _cover_loss(shape: Architecture, found: Candidates, verdicts: Verdicts) -> T
     return torch.stack(losses).sum() / len(shape.parts)
 
 
-def _switch_loss(network: SwitchableDeepNetwork, found: Candidates, verdicts: Verdicts) -> Tensor:
+def _switch_loss(network: SwitchableDeepNetwork, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
     """Least when the switches are decided and all components are used, by people or by clutter.
 
     This also nudges the switches' biases towards even use, which a gradient cannot do: an unused component

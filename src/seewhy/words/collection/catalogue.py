@@ -15,7 +15,7 @@ from seewhy.media.finding import find_files, find_photos, is_image, is_video, ph
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.paths import common_folder, relative_name
 from seewhy.words.collection.metadata import find_metadata, is_standard, read_metadata
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 from seewhy.words.text.vocabulary import fold
 
 _MOST_NAMED = 20
@@ -29,7 +29,7 @@ class Catalogue:
 
     root: Path
     paths: Mapping[str, Path]
-    entries: Mapping[str, Sequence[Entry]] | None = None
+    entries: Mapping[str, Sequence[PhotoRecord]] | None = None
 
 
 def catalogue_folder(root: Path, with_videos: bool = False) -> Catalogue:
@@ -75,7 +75,7 @@ def _is_media(path: Path) -> bool:
     return is_image(path) or is_video(path)
 
 
-def _read_found(file: Path) -> list[Entry]:
+def _read_found(file: Path) -> list[PhotoRecord]:
     """A fault in `metadata.csv` stops the command. One in a file that only looked right costs that file."""
     try:
         return list(read_metadata(file))
@@ -108,13 +108,13 @@ def _locate(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]]:
 
 
 def _pair(
-    entries: Sequence[Entry], root: Path, photos: Iterable[str]
-) -> tuple[dict[str, list[Entry]], dict[Path, list[BadFile]]]:
+    entries: Sequence[PhotoRecord], root: Path, photos: Iterable[str]
+) -> tuple[dict[str, list[PhotoRecord]], dict[Path, list[BadFile]]]:
     """Each photo's entries; and for each file, its names that fit no photo or several."""
     files = {entry.file for entry in entries}
     folders = {file: relative_name(file.parent, root) for file in files}
     index = _NameIndex(photos, (_normal_name(folders[entry.file], entry.photo) for entry in entries))
-    paired: dict[str, list[Entry]] = defaultdict(list)
+    paired: dict[str, list[PhotoRecord]] = defaultdict(list)
     faults: dict[Path, dict[str, BadFile]] = defaultdict(dict)
     for entry in entries:
         found = index.find(folders[entry.file], entry.photo)

@@ -10,7 +10,7 @@ from typing import Any
 
 from seewhy.runtime.text import clean, column_name, from_text_cell
 from seewhy.words.collection.dates import first_date
-from seewhy.words.collection.tags import Entry, Keywords, levels, nested_path, split_tags, with_parents
+from seewhy.words.collection.tags import Keywords, PhotoRecord, levels, nested_path, split_tags, with_parents
 
 #: In order of preference, as `column_name` spells them.
 FILE = (
@@ -75,7 +75,9 @@ def named_fields(record: Any) -> dict[str, Any]:
     return {_key_name(key): value for key, value in record.items()} if isinstance(record, dict) else {}
 
 
-def entry_of(file: Path, photo: str, fields: Sequence[tuple[str, Any]], line: int | None = None) -> Entry:
+def entry_of(
+    file: Path, photo: str, fields: Sequence[tuple[str, Any]], line: int | None = None
+) -> PhotoRecord:
     """What a row or a record says. A description counts only where there are no other words."""
     values = dict(fields)
     kinds = word_columns(tuple(values))
@@ -94,7 +96,7 @@ def entry_of(file: Path, photo: str, fields: Sequence[tuple[str, Any]], line: in
     captions = found["captions"] or ([] if tags else list(dict.fromkeys(descriptions)))
     label = next((clean(_text(value)) for name, value in fields if name == LABEL), "")
     taken = first_date(_text(values[name]) for name in date_columns(tuple(values)))
-    entry = Entry(file, photo, tags, tuple(captions), label or None, line, taken)
+    entry = PhotoRecord(file, photo, tags, tuple(captions), label or None, line, taken)
     if not _is_export(tuple(values)):
         return entry
     tags, rejected, folders = (_as_typed(values.get(name, "")) for name in ("tags", REJECTED, FOLDERS))

@@ -8,7 +8,7 @@ from pathlib import Path
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import read_head
 from seewhy.words.collection.formats import caption_json, flickr, json_sidecar, records, table
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".token", ".json", ".jsonl", ".ndjson"}
 
@@ -27,7 +27,7 @@ def find_metadata(files: Iterable[Path]) -> list[Path]:
     ]
 
 
-def read_metadata(path: Path) -> Iterator[Entry]:
+def read_metadata(path: Path) -> Iterator[PhotoRecord]:
     head = read_head(path)
     if _is_json(path, head):
         return (caption_json if caption_json.recognises(path, head) else records).read(path)

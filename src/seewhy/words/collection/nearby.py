@@ -13,7 +13,7 @@ from seewhy.runtime.text import read_text
 from seewhy.words.collection.formats import json_sidecar, text
 from seewhy.words.collection.formats.embedded import read_embedded
 from seewhy.words.collection.formats.xmp import parse_xmp
-from seewhy.words.collection.tags import Entry, Keywords
+from seewhy.words.collection.tags import Keywords, PhotoRecord
 from seewhy.words.text.vocabulary import fold
 
 
@@ -21,7 +21,7 @@ class Carried(NamedTuple):
     """`kind` is that of the source that gave the entry's words. For "embedded", its file is the photo."""
 
     kind: str
-    entry: Entry
+    entry: PhotoRecord
     verdicts: Keywords  # whose `confirmed` and `rejected` came from a library
     taken: str | None
 
@@ -45,9 +45,9 @@ class NearbyWords:
             return Carried("sidecar", entry, verdicts, entry.taken)
         is_read = needs_words and "embedded" in self._kinds and not is_video(photo)
         tags = read_embedded(photo).keywords.tags() if is_read else ()
-        return Carried("embedded", Entry(photo, tags=tags), verdicts, entry.taken)
+        return Carried("embedded", PhotoRecord(photo, tags=tags), verdicts, entry.taken)
 
-    def _text(self, photo: Path) -> Entry | None:
+    def _text(self, photo: Path) -> PhotoRecord | None:
         for path in self._companions(photo, ".txt"):
             try:
                 if (entry := text.read(path)).tags or entry.captions:
@@ -56,7 +56,7 @@ class NearbyWords:
                 report_skipped(error)
         return None
 
-    def _sidecars(self, photo: Path, is_needed: bool) -> tuple[Entry, Keywords]:
+    def _sidecars(self, photo: Path, is_needed: bool) -> tuple[PhotoRecord, Keywords]:
         """Their words add up, under the name of the first that has any. The first date counts."""
         keywords, entries = Keywords(), []
         for path in [*self._companions(photo, ".xmp"), *self._companions(photo, ".json")[:1]]:
@@ -64,18 +64,18 @@ class NearbyWords:
                 if path.suffix.lower() == ".xmp":
                     found = parse_xmp(read_text(path), path)
                     keywords += found.keywords
-                    entries.append(Entry(path, tags=keywords.tags(), taken=found.taken))
+                    entries.append(PhotoRecord(path, tags=keywords.tags(), taken=found.taken))
                 else:
                     entries.append(json_sidecar.read(path))
             except BadFile as error:
                 if is_needed:
                     report_skipped(error)
         if not entries:
-            return Entry(photo), keywords
+            return PhotoRecord(photo), keywords
         first = next((entry.file for entry in entries if entry.tags or entry.captions), photo)
         tags = tuple(dict.fromkeys((*keywords.tags(), *entries[-1].tags)))
         taken = next((entry.taken for entry in entries if entry.taken), None)
-        return Entry(first, tags=tags, captions=entries[-1].captions, taken=taken), keywords
+        return PhotoRecord(first, tags=tags, captions=entries[-1].captions, taken=taken), keywords
 
     def _companions(self, photo: Path, suffix: str) -> list[Path]:
         if photo.parent not in self._folders:

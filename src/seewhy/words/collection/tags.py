@@ -35,7 +35,7 @@ _NO_SLASH_LEVELS = re.compile(r"[|<>]|[:\[]/")
 _LEVEL_SLASH = re.compile(r"(?<![^\w'][A-Za-z])(?<!^[A-Za-z])/(?!(?<=\d/)\d)")
 
 
-class Entry(NamedTuple):
+class PhotoRecord(NamedTuple):
     """What a file says about one photo. `photo` is the name that the file uses for it."""
 
     file: Path

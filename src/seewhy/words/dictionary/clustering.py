@@ -24,7 +24,7 @@ _FEW_WORDS = 200
 _AXES_PATCHES = 20_000
 _PHOTOS_PER_SCENE = 5
 _MAX_SCENES = 256
-_WORDS_OVER_LOOKS = 1.25
+_WORDS_OVER_APPEARANCE = 1.25
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def _scenes(photo_means: np.ndarray, words: sparse.csr_array, recipe: Recipe) ->
     """
     count = max(min(recipe.size, len(photo_means) // _PHOTOS_PER_SCENE, _MAX_SCENES), 1)
     labels, _ = _kmeans(
-        np.hstack([normalize(photo_means), _WORDS_OVER_LOOKS * normalize(words).toarray()]),
+        np.hstack([normalize(photo_means), _WORDS_OVER_APPEARANCE * normalize(words).toarray()]),
         count,
         recipe.seed,
     )

@@ -20,7 +20,7 @@ from seewhy.words.dictionary.clustering import METHODS, Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS, Learned, encode, pyramid_code
 from seewhy.words.dictionary.learning import learn_dictionary
-from seewhy.words.dictionary.portraits import Portrait, portraits
+from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits
 
 AnyPath = str | os.PathLike[str]
 
@@ -88,7 +88,7 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         codes = map_all(partial(pyramid_code, self._dictionary, self.pyramid), as_list(photos))
         return np.array(codes, np.int32).reshape(len(codes), width)
 
-    def portraits(self, photos: Iterable[ImageSource], words: Any = None) -> list[Portrait]:
+    def portraits(self, photos: Iterable[ImageSource], words: Any = None) -> list[VisualWordPortrait]:
         """Each visual word that the photos show, those of subjects first, with its typical patches.
 
         Given the photos' `words`, as for `fit`, a portrait also has those that tell most of its visual word.

@@ -16,7 +16,7 @@ from seewhy.words.dictionary.dictionary import MAX_SIZE, Dictionary
 from seewhy.words.dictionary.encoding import Learned, encode
 from seewhy.words.dictionary.pool import Pool, gather
 from seewhy.words.encoders import Described, Encoder, encoder_named
-from seewhy.words.learner import fit_learner, said_of
+from seewhy.words.learner import fit_learner, label_matrix
 from seewhy.words.text.vocabulary import Vocabulary
 from seewhy.words.vectors import unit
 
@@ -91,8 +91,8 @@ def learn_dictionary(
     log.info("learning %d visual words from %d photos and %d words", size, len(pool.photos), len(vocabulary))
     with threadpool_limits(1):  # as in `CDBCC.fit`, so that no sum depends on the number of threads
         matrix = vocabulary.matrix(pool_words)
-        if guesses and pool.looks is not None and len(vocabulary) and not all(pool_words):
-            matrix = _with_guesses(pool.looks, matrix)
+        if guesses and pool.visual_embeddings is not None and len(vocabulary) and not all(pool_words):
+            matrix = _with_guesses(pool.visual_embeddings, matrix)
         if naming:
             pool, vocabulary = _with_patch_words(pool, vocabulary, naming.words)
             matrix.resize((len(pool_words), len(vocabulary)))
@@ -114,10 +114,10 @@ def _with_patch_words(pool: Pool, own: Vocabulary, names: Sequence[str]) -> tupl
     )
 
 
-def _with_guesses(looks: np.ndarray, tags: sparse.csr_array) -> sparse.csr_array:
+def _with_guesses(visual_embeddings: np.ndarray, tags: sparse.csr_array) -> sparse.csr_array:
     """`tags` (n, W), with the likely words of the photos that have none."""
-    looks, is_untagged = unit(looks), np.diff(tags.indptr) == 0
-    probabilities = fit_learner(looks, said_of(tags, 0 * tags)).learner(looks)
+    visual_embeddings, is_untagged = unit(visual_embeddings), np.diff(tags.indptr) == 0
+    probabilities = fit_learner(visual_embeddings, label_matrix(tags, 0 * tags)).learner(visual_embeddings)
     return tags + sparse.csr_array((probabilities >= _SURE_GUESS) & is_untagged[:, None], dtype=np.float32)
 
 

@@ -32,7 +32,7 @@ class Pool:
     photo_means: np.ndarray  # (n, D) of all of each photo's descriptors
     figure_means: np.ndarray  # (n, D) of those of its subject
     ground_means: np.ndarray  # (n, D) of the others
-    looks: np.ndarray | None  # (n, D): the first part of the encoder's vectors
+    visual_embeddings: np.ndarray | None  # (n, D): the first part of the encoder's vectors
     unreadable: set[int]
     patch_words: np.ndarray | None = None  # (N,): each descriptor's own word, by its number
 
@@ -79,7 +79,7 @@ def gather(
         summaries.append(summary)
     if store is None:
         raise SeewhyError(NOTHING_READ if unreadable else "there are no descriptors to learn from")
-    figures, means, figure_means, ground_means, looks, named = zip(*summaries, strict=True)
+    figures, means, figure_means, ground_means, visual_embeddings, named = zip(*summaries, strict=True)
     sample, rest = np.split(np.random.default_rng(seed).permutation(used), [sample_size])
     return Pool(
         encoder=encoder,
@@ -92,7 +92,7 @@ def gather(
         photo_means=np.stack(means),
         figure_means=np.stack(figure_means),
         ground_means=np.stack(ground_means),
-        looks=np.stack(looks) if encoder.vector_parts else None,
+        visual_embeddings=np.stack(visual_embeddings) if encoder.vector_parts else None,
         unreadable=unreadable,
         patch_words=np.concatenate(named) if name_patches else None,
     )
@@ -114,9 +114,9 @@ def _share_of(
     described = encoder(item[1])
     patches, figure = described.patches.reshape(-1, described.patches.shape[-1]), described.figure
     means = (rows.sum(axis=0) / max(len(rows), 1) for rows in (patches, patches[figure], patches[~figure]))
-    look = None if described.vector is None else described.vector[: patches.shape[1]]
+    visual_embedding = None if described.vector is None else described.vector[: patches.shape[1]]
     kept = np.arange(len(patches))
     if len(patches) > share:
         kept = np.random.default_rng([seed, item[0]]).choice(len(patches), share, replace=False)
     named = name_patches(described)[kept] if name_patches else None
-    return patches[kept].astype(encoder.precision), (figure[kept], *means, look, named)
+    return patches[kept].astype(encoder.precision), (figure[kept], *means, visual_embedding, named)

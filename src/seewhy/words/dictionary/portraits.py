@@ -24,7 +24,7 @@ _CONTEXT = 0.3  # the side of the square that is shown round a patch, as a part 
 
 
 @dataclass(frozen=True, eq=False)
-class Portrait:
+class VisualWordPortrait:
     """`words` pairs each word with the chance that a patch of this visual word shows it."""
 
     number: int
@@ -41,7 +41,7 @@ def word_counts(learned: Learned) -> np.ndarray:
 
 def portraits(
     learned: Learned, photos: Sequence[ImageSource], scheduler: str | None = None
-) -> list[Portrait]:
+) -> list[VisualWordPortrait]:
     """The visual words that have any patches, those of subjects first, and among them the most common.
 
     `photos` are those given to `learn`.
@@ -65,7 +65,9 @@ def portraits(
         best = np.argsort(-telling[k], kind="stable")[:_WORDS] if len(tagged) else ()
         words = [(dictionary.words[j], float(rates[k, j])) for j in best if telling[k, j] > _TELLING]
         if sizes[k]:
-            found.append(Portrait(k, float(sizes[k] / sizes.sum()), bool(is_ground[k]), words, patches[k]))
+            found.append(
+                VisualWordPortrait(k, float(sizes[k] / sizes.sum()), bool(is_ground[k]), words, patches[k])
+            )
     return found
 
 
@@ -103,9 +105,9 @@ def _cut(dictionary: Dictionary, item: tuple[ImageSource, list[int]]) -> list[Im
     size, half = np.array(picture.size), min(picture.size) * _CONTEXT / 2
     cuts = []
     for k in visual_words:
-        belief = posterior[..., dictionary.visual_words == k].sum(axis=2)
-        cell = np.array(np.unravel_index(belief.argmax(), belief.shape))
-        x, y = (((cell + 0.5) / belief.shape)[::-1] * size).clip(half, size - half)
+        word_posterior = posterior[..., dictionary.visual_words == k].sum(axis=2)
+        cell = np.array(np.unravel_index(word_posterior.argmax(), word_posterior.shape))
+        x, y = (((cell + 0.5) / word_posterior.shape)[::-1] * size).clip(half, size - half)
         box = max(x - half, 0), max(y - half, 0), min(x + half, size[0]), min(y + half, size[1])
         cuts.append(picture.resize((PATCH_PIXELS, PATCH_PIXELS), Image.Resampling.BICUBIC, box))
     return cuts

@@ -27,7 +27,9 @@ class Described(NamedTuple):
     patches: np.ndarray  # (rows, columns, D)
     vector: np.ndarray | None = None  # (vector_parts × D,) of the whole photo
     attention: np.ndarray | None = None  # (rows, columns): how much each patch went into that vector
-    meanings: np.ndarray | None = None  # (side, side, M): SigLIP 2's vector of each of its own patches
+    text_image_embeddings: np.ndarray | None = (
+        None  # (side, side, M): SigLIP 2's vector of each of its own patches
+    )
 
     @property
     def figure(self) -> np.ndarray:

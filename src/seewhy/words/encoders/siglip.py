@@ -51,14 +51,16 @@ class Dinov2WithSiglip(Encoder):
 
     def __call__(self, image: ImageSource, long_side: int = LONG_SIDE) -> Described:
         photo = PhotoFile.of(image)
-        described, meanings = self._dinov2(photo, long_side), self.siglip.photo(photo)
-        if described.vector is None or meanings.shape[1] != len(described.vector):
+        described, text_image_embeddings = self._dinov2(photo, long_side), self.siglip.photo(photo)
+        if described.vector is None or text_image_embeddings.shape[1] != len(described.vector):
             raise SeewhyError(f"an open vocabulary needs DINOv2 in its small size, and {REPOSITORY}")
-        patches = meanings[1:].reshape(SIDE // PATCH, SIDE // PATCH, -1)
-        return described._replace(vector=np.concatenate([described.vector, meanings[0]]), meanings=patches)
+        patches = text_image_embeddings[1:].reshape(SIDE // PATCH, SIDE // PATCH, -1)
+        return described._replace(
+            vector=np.concatenate([described.vector, text_image_embeddings[0]]), text_image_embeddings=patches
+        )
 
     @staticmethod
-    def meanings(vectors: np.ndarray) -> np.ndarray:
+    def text_image_embeddings(vectors: np.ndarray) -> np.ndarray:
         """SigLIP 2's half of `vectors` (n, 2 × M)."""
         return vectors[:, vectors.shape[1] // 2 :]
 

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from seewhy.runtime.database import id_list
-from seewhy.words.library import lessons
+from seewhy.words.library import classifiers
 from seewhy.words.library.browsing import Entry, entries
 from seewhy.words.library.corrections import tags_of
 from seewhy.words.library.search import Searcher, Snapshot
@@ -45,7 +45,7 @@ def questions(searcher: Searcher, word: str | None, count: int, skip: Collection
         words = state.lexicon().tags(word)[:1] if word else _words_to_ask(state)
     searcher.read_phrases(words)
     with searcher.snapshot() as state:
-        photos, vectors = _looks(searcher, state)
+        photos, vectors = _visual_embeddings(searcher, state)
         if not words or not len(photos):
             return []
         probabilities = np.stack([state.of_word(each, trust_all=True)[0][photos] for each in words], axis=1)
@@ -61,18 +61,18 @@ def questions(searcher: Searcher, word: str | None, count: int, skip: Collection
 def _words_to_ask(state: Snapshot) -> list[str]:
     """The words that the owner judged last, then the owner's other words that have the fewest photos."""
     judged = state.sql.execute("SELECT word FROM corrections GROUP BY word ORDER BY max(made) DESC")
-    stock = state.lexicon().stock
-    own = [word for (word,) in judged] + [word for word in reversed(state.learned) if word not in stock]
+    zero_shot = state.lexicon().zero_shot
+    own = [word for (word,) in judged] + [word for word in reversed(state.learned) if word not in zero_shot]
     return list(dict.fromkeys(own or state.learned))[:_WORDS_TO_ASK]
 
 
 def unnamed_groups(searcher: Searcher) -> list[Unnamed]:
     """Groups of like photos that none of the owner's words fits, the largest first."""
     with searcher.snapshot() as state:
-        taught = lessons.taught_words(state.sql, state.model)
+        taught = classifiers.taught_words(state.sql, state.model)
     searcher.read_phrases(taught)
     with searcher.snapshot() as state:
-        photos, vectors = _looks(searcher, state)
+        photos, vectors = _visual_embeddings(searcher, state)
         waiting = ~_has_a_word(state)[photos]
     if waiting.sum() < _GROUP_SIZES[0]:
         return []
@@ -85,18 +85,18 @@ def unnamed_groups(searcher: Searcher) -> list[Unnamed]:
         return [Unnamed(group, _guess(state, group[:_TYPICAL_PHOTOS])) for group in listed if group]
 
 
-def _looks(searcher: Searcher, state: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+def _visual_embeddings(searcher: Searcher, state: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     """The ids of all photos, and the best vectors that the library has of every one of them."""
     photos = np.flatnonzero(state.present)
-    return photos, searcher.vectors(state, "looks" if state.has_looks else "vectors")[photos]
+    return photos, searcher.vectors(state, "looks" if state.has_visual_embeddings else "vectors")[photos]
 
 
 def _has_a_word(state: Snapshot) -> np.ndarray:
     named = np.zeros(len(state.present), bool)
     named[id_list(state.sql, "SELECT photo AS id FROM tags")] = True
     named[id_list(state.sql, "SELECT id FROM corrections JOIN photos USING (content) WHERE fits")] = True
-    taught = lessons.taught_words(state.sql, state.model)
-    for word in (state.learned.keys() - set(state.stock_words)) | taught:
+    taught = classifiers.taught_words(state.sql, state.model)
+    for word in (state.learned.keys() - set(state.zero_shot_words)) | taught:
         probability, matches = state.of_word(word, trust_all=False)
         named |= matches if word in taught else probability >= _SURE
     return named

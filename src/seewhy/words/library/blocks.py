@@ -47,7 +47,7 @@ def write(
 def write_more(
     sql: sqlite3.Connection, table: Table, model: int, photos: np.ndarray, vectors: np.ndarray
 ) -> None:
-    """Store more `vectors` (n, D) of `photos` (n,), in `looks` or `meanings`."""
+    """Store more `vectors` (n, D) of `photos` (n,), in `visual_embeddings` or `text_image_embeddings`."""
     small = _as_bytes(vectors)
     for block, rows, places in _by_block(photos):
         blank = (model, block, BLOCK * small.shape[1])
@@ -118,13 +118,13 @@ def read_parts(sql: sqlite3.Connection, model: int, photos: np.ndarray) -> np.nd
 
 
 def read_keys(sql: sqlite3.Connection, model: int, photos: np.ndarray) -> np.ndarray:
-    """The rows of `meanings`, at the scale at which their last number is 1."""
+    """The rows of `text_image_embeddings`, at the scale at which their last number is 1."""
     keys = read_rows(sql, "meanings", model, photos)
     return keys / keys[:, -1:].clip(min=1)
 
 
 def read_margins(sql: sqlite3.Connection, model: int, query: np.ndarray, length: int) -> np.ndarray:
-    """The product of `query` with each photo's key in `meanings`, whose last number stands for 1.
+    """`query` times each photo's key in `text_image_embeddings`, whose last number stands for 1.
 
     Keys are large, so they are read a few at a time, which the processor's cache can hold.
     """

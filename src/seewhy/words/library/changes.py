@@ -20,7 +20,7 @@ class Record:
     size: int
     modified: int
     content: str
-    has_thumbprint: bool = False
+    has_signature: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.words.library import blocks, lessons
+from seewhy.words.library import blocks, classifiers
 from seewhy.words.library.database import Database
 from seewhy.words.library.search import Snapshot, Source
 from seewhy.words.text.lexicon import Lexicon
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 def tags_of(state: Snapshot, photo: int) -> list[Tag]:
     """A photo's own words, the verdicts on it and its matching predictions, surest first."""
     sources = state.sources(photo)
-    predicted = blocks.read_photo(state.sql, state.model, photo) | lessons.read_photo(
+    predicted = blocks.read_photo(state.sql, state.model, photo) | classifiers.read_photo(
         state.sql, state.model, photo
     )
     tags = {

@@ -18,11 +18,11 @@ from seewhy.runtime.cache import cached
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
+from seewhy.words.library.comparing import FLAWS, LARGEST_SIDE, PixelComparison, compare
 from seewhy.words.library.details import read_details, read_exif
-from seewhy.words.library.likeness import FLAWS, LARGEST_SIDE, Likeness, compare
 from seewhy.words.library.overlay import SQUARE_SIDE
 from seewhy.words.library.search import Searcher
-from seewhy.words.library.thumbprints import is_blank, overlay_of, thumbprint
+from seewhy.words.library.signatures import is_blank, overlay_of, signature
 
 BURST_SECONDS = 5  # between two shots of a burst, at most
 
@@ -32,7 +32,7 @@ _TREES, _LEAF, _FEW = 12, 512, 4096
 _VERSION = 2  # of what is cached
 
 
-class Entry(NamedTuple):
+class KnownPhoto(NamedTuple):
     """A photo as the library knows it."""
 
     file: str
@@ -54,7 +54,7 @@ class _Shot(NamedTuple):
     second: float  # on the camera's clock, or NaN
     fraction: float  # of a second, or NaN
     is_from_camera: bool  # it names a camera, and has the size that the camera gave it
-    thumbprint: bytes
+    signature: bytes
 
     @property
     def time(self) -> float:
@@ -65,12 +65,16 @@ def duplicates_in(searcher: Searcher) -> list[Group]:
     """The copies of a library's photos, then its bursts."""
     with searcher.snapshot() as state:
         rows = state.sql.execute("SELECT id, path, content, size FROM photos WHERE time IS NULL ORDER BY id")
-        entries = {id_: Entry(decode_path(path), *rest) for id_, path, *rest in rows if state.present[id_]}
-        vectors = searcher.vectors(state, "looks" if state.has_looks else "vectors")[list(entries)]
+        entries = {
+            id_: KnownPhoto(decode_path(path), *rest) for id_, path, *rest in rows if state.present[id_]
+        }
+        vectors = searcher.vectors(state, "looks" if state.has_visual_embeddings else "vectors")[
+            list(entries)
+        ]
     return find_duplicates(searcher.database.folder(), list(entries.values()), vectors)
 
 
-def find_duplicates(folder: Path, entries: Sequence[Entry], vectors: np.ndarray) -> list[Group]:
+def find_duplicates(folder: Path, entries: Sequence[KnownPhoto], vectors: np.ndarray) -> list[Group]:
     """`vectors` (n, D) are of unit length. Only photos that have a near one are read."""
     copies, firsts = DisjointSet(range(len(entries))), dict[str, int]()
     for photo, entry in enumerate(entries):
@@ -83,11 +87,11 @@ def find_duplicates(folder: Path, entries: Sequence[Entry], vectors: np.ndarray)
         map_files(lambda photo: _read(folder, entries[photo]), progress(wanted, "reading like photos"))
     )
 
-    def judged(pair: tuple[int, int, float]) -> Likeness | None:
+    def judged(pair: tuple[int, int, float]) -> PixelComparison | None:
         one, other, _ = pair
         if _are_two_moments(shots[one], shots[other]):
             return None
-        return _likeness(folder, (entries[one], entries[other]), (shots[one], shots[other]))
+        return _compared(folder, (entries[one], entries[other]), (shots[one], shots[other]))
 
     clocks: dict[int, _Shot] = {}  # of each set of copies, the shot whose time is best known
     linked, flaws = [], defaultdict[str, set[str]](set)
@@ -96,14 +100,14 @@ def find_duplicates(folder: Path, entries: Sequence[Entry], vectors: np.ndarray)
         for pair, cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
         if set(pair) <= shots.keys()
     ]
-    for (one, other, cosine), likeness in progress(map_files(judged, proposed), "comparing", len(proposed)):
+    for (one, other, cosine), similarity in progress(map_files(judged, proposed), "comparing", len(proposed)):
         sets = [clocks.get(copies[photo], shots[photo]) for photo in (one, other)]
-        if likeness and likeness.is_copy and not _are_two_moments(*sets):
+        if similarity and similarity.is_copy and not _are_two_moments(*sets):
             copies.merge(one, other)
             clocks[copies[one]] = min(sets, key=lambda shot: (isnan(shot.second), isnan(shot.fraction)))
-            for photo, own in zip((one, other), likeness.flaws, strict=True):
+            for photo, own in zip((one, other), similarity.flaws, strict=True):
                 flaws[entries[photo].content].update(own)
-        elif _is_burst(shots[one], shots[other], likeness, cosine):
+        elif _is_burst(shots[one], shots[other], similarity, cosine):
             linked.append((one, other))
     by_photo = {photo: shots.get(firsts[entry.content]) for photo, entry in enumerate(entries)}
     groups = _groups(folder, entries, by_photo, flaws, copies, linked)
@@ -152,7 +156,7 @@ def _once_best_first(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray,
     return pairs[places], values[places]
 
 
-def _read(folder: Path, entry: Entry) -> _Shot:
+def _read(folder: Path, entry: KnownPhoto) -> _Shot:
     def compute() -> bytes:
         path, second, fraction = folder / entry.file, np.nan, np.nan
         (taken, width, height), exif, tag = read_details(path), read_exif(path), ExifTags.Base
@@ -162,46 +166,51 @@ def _read(folder: Path, entry: Entry) -> _Shot:
                 fraction = float("." + exif[tag.SubsecTimeOriginal].strip("\0 "))
         own_size = {exif.get(tag.ExifImageWidth, width), exif.get(tag.ExifImageHeight, height)}
         is_from_camera = tag.Model in exif and own_size == {width, height}
-        mark = thumbprint(open_image(path, 4 * SQUARE_SIDE))
+        mark = signature(open_image(path, 4 * SQUARE_SIDE))
         return json.dumps([width, height, second, fraction, is_from_camera, mark.hex()]).encode()
 
     *facts, mark = json.loads(cached(f"shot {_VERSION} {entry.content}", compute))
     return _Shot._make([*facts, bytes.fromhex(mark)])
 
 
-def _likeness(folder: Path, entries: Sequence[Entry], shots: tuple[_Shot, _Shot]) -> Likeness | None:
+def _compared(
+    folder: Path, entries: Sequence[KnownPhoto], shots: tuple[_Shot, _Shot]
+) -> PixelComparison | None:
     """None if their thumbprints do not show the same. Otherwise the files are compared."""
 
     def compute() -> bytes:
-        if not (overlay := overlay_of(shots[0].thumbprint, shots[1].thumbprint)):
+        if not (overlay := overlay_of(shots[0].signature, shots[1].signature)):
             return b"null"
         order = slice(None, None, 1 if overlay.is_first_inner else -1)
         inner, outer = (open_image(folder / entry.file, LARGEST_SIDE) for entry in entries[order])
-        likeness = compare(inner, outer, overlay.warp)
-        return json.dumps(likeness._replace(flaws=likeness.flaws[order])).encode()
+        similarity = compare(inner, outer, overlay.warp)
+        return json.dumps(similarity._replace(flaws=similarity.flaws[order])).encode()
 
     found = json.loads(cached(f"likeness {_VERSION} {entries[0].content} {entries[1].content}", compute))
-    return found and Likeness._make(found)
+    return found and PixelComparison._make(found)
 
 
 def _are_two_moments(one: _Shot, other: _Shot) -> bool:
     """Only what both clocks give can differ: a copy may have lost the time, or its fraction of a second."""
-    is_blank_frame = is_blank(one.thumbprint) and one.thumbprint == other.thumbprint
+    is_blank_frame = is_blank(one.signature) and one.signature == other.signature
     return (
         abs(one.second - other.second) > 0 or abs(one.fraction - other.fraction) > 0
     ) and not is_blank_frame
 
 
-def _is_burst(one: _Shot, other: _Shot, likeness: Likeness | None, cosine: float) -> bool:
+def _is_burst(one: _Shot, other: _Shot, similarity: PixelComparison | None, cosine: float) -> bool:
     is_like = (
-        likeness is not None and not likeness.is_graphic and one[:2] == other[:2] and cosine >= _BURST_COSINE
+        similarity is not None
+        and not similarity.is_graphic
+        and one[:2] == other[:2]
+        and cosine >= _BURST_COSINE
     )
     return abs(one.time - other.time) <= BURST_SECONDS or (is_like and not _are_two_moments(one, other))
 
 
 def _groups(
     folder: Path,
-    entries: Sequence[Entry],
+    entries: Sequence[KnownPhoto],
     shots: dict[int, _Shot | None],
     flaws: dict[str, set[str]],
     copies: DisjointSet,
@@ -257,7 +266,7 @@ def _groups(
             yield Group([entries[photo].file for photo in sorted(best, key=by_time)], "burst")
 
 
-def _one_name_a_file(folder: Path, entries: Sequence[Entry], photos: Sequence[int]) -> list[int]:
+def _one_name_a_file(folder: Path, entries: Sequence[KnownPhoto], photos: Sequence[int]) -> list[int]:
     """A link is no copy: whoever deleted the other name might lose the photo."""
     firsts: dict[object, int] = {}
     for photo in photos:

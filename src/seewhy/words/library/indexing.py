@@ -22,8 +22,8 @@ from seewhy.words.library.details import read_details
 from seewhy.words.library.models import ModelCopy, Stage, load_copy, own_models, store_model
 from seewhy.words.library.reading import Moment, Reader
 from seewhy.words.library.search import Searcher
+from seewhy.words.library.signatures import signature
 from seewhy.words.library.teaching import teach
-from seewhy.words.library.thumbprints import thumbprint
 
 _BATCH_PHOTOS = 256
 _BATCH_SECONDS = 2.0
@@ -205,7 +205,7 @@ def _add_details(database: Database, staying: Sequence[Found]) -> None:
         lacking = set(id_list(sql, rows).tolist())
 
     def read(found: Found) -> tuple[object, ...]:
-        return found.id, *read_details(found.photo.path), thumbprint(PhotoFile(found.photo.path).small)
+        return found.id, *read_details(found.photo.path), signature(PhotoFile(found.photo.path).small)
 
     work = progress([found for found in staying if found.id in lacking], "reading dates")
     read_rows = [row for _, row in map_files(read, work)]

@@ -26,7 +26,7 @@ def locator(searcher: Searcher, typed: str) -> Callable[[ImageSource], Place]:
     with searcher.snapshot() as state:
         word = state.lexicon().find(typed) or typed
     model, folder, places = taught_model(searcher, word), searcher.database.folder(), None
-    if word in model.lessons and word not in model.dictionary.words:
+    if word in model.classifiers and word not in model.dictionary.words:
         searcher.read_phrases([word])
         with searcher.snapshot() as state:
             probabilities, matches = state.of_word(word, trust_all=True)

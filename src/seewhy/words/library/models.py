@@ -105,7 +105,9 @@ def store_model(sql: sqlite3.Connection, copy: ModelCopy) -> int:
     photos = model.open.photos.tolist() if model.open else [entry.photos for entry in model.reliability]
     words = zip(model.words, model.topics.tolist(), photos, model.withheld.tolist(), strict=True)
     sql.executemany("INSERT INTO words VALUES (?, ?, ?, ?, ?)", [(model_id, *word) for word in words])
-    sql.executemany("INSERT INTO stock_words VALUES (?, ?)", [(model_id, word) for word in model.stock_words])
+    sql.executemany(
+        "INSERT INTO stock_words VALUES (?, ?)", [(model_id, word) for word in model.zero_shot_words]
+    )
     counts = {"learned_from": copy.learned_from, "learned_tags": copy.learned_tags}
     sql.executemany("REPLACE INTO settings VALUES (?, ?)", counts.items())
     return model_id

@@ -47,8 +47,8 @@ def find_overlay(first: np.ndarray, second: np.ndarray) -> Overlay | None:
     """How one of two grey squares lies within the other, if it does."""
     first, second = _unframed(first), _unframed(second)
     starts = [(*_best_view(first, second), True), (*_best_view(second, first), False)]
-    likeness, warp, is_first_inner = max(starts, key=lambda start: start[0])
-    if likeness < _LEAST_VIEW_CORRELATION:
+    similarity, warp, is_first_inner = max(starts, key=lambda start: start[0])
+    if similarity < _LEAST_VIEW_CORRELATION:
         return None
     inner, outer = (first, second) if is_first_inner else (second, first)
     for blur, steps in ((2.5, 5), (1.0, 4)):

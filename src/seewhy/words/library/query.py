@@ -174,12 +174,12 @@ class _Parser:
 
     def look_up(self, text: str) -> _Piece:
         if word := self.lexicon.spelled(text):
-            return _Piece(text, word, self.lexicon.holding(text) if word in self.lexicon.stock else [])
+            return _Piece(text, word, self.lexicon.holding(text) if word in self.lexicon.zero_shot else [])
         if text.lower() in _FILLERS:
             return _Piece(text, None, [])
         word = self.lexicon.find(text)
         return _Piece(
-            text, word, [] if word and word not in self.lexicon.stock else self.lexicon.holding(text)
+            text, word, [] if word and word not in self.lexicon.zero_shot else self.lexicon.holding(text)
         )
 
     def known(self, piece: _Piece) -> Query:
@@ -196,7 +196,7 @@ class _Parser:
     def openly(self, pieces: list[_Piece]) -> Query:
         """One phrase, unless the owner has every word. Names stay out of it: the stock model lacks them."""
         content = [piece for piece in pieces if not piece.is_filler]
-        own = [piece for piece in content if piece.word and piece.word not in self.lexicon.stock]
+        own = [piece for piece in content if piece.word and piece.word not in self.lexicon.zero_shot]
         if len(content) == 1 or 0 < len(own) == len(content):
             return _join("AND", [self.known(piece) for piece in content])
         if names := [piece for piece in own if piece.text.istitle() or not is_english(piece.text)]:

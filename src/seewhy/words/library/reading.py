@@ -12,17 +12,17 @@ from seewhy.runtime.cache import content_hash
 from seewhy.words.encoders.encoder import PhotoFile
 from seewhy.words.library.changes import Found
 from seewhy.words.library.details import Details, read_details
-from seewhy.words.library.thumbprints import thumbprint
+from seewhy.words.library.signatures import signature
 from seewhy.words.model import Reading, WordsModel
 
 
 class Moment(NamedTuple):
-    """A photo, or a video at a `time`. The `thumbprint` is left out where the library has it."""
+    """A photo, or a video at a `time`. The `signature` is left out where the library has it."""
 
     content: str
     time: float | None
     details: Details
-    thumbprint: bytes | None
+    signature: bytes | None
     reading: Reading
 
 
@@ -37,8 +37,8 @@ class Reader:
         if is_video(path):
             return self._moments(path)
         photo, record = PhotoFile(path), found.record
-        is_known = record and record.has_thumbprint and record.content == photo.content
-        mark = None if is_known else thumbprint(photo.small)
+        is_known = record and record.has_signature and record.content == photo.content
+        mark = None if is_known else signature(photo.small)
         return [Moment(photo.content, None, read_details(path), mark, self.model.read_photo(photo))]
 
     def _moments(self, path: Path) -> list[Moment]:
@@ -49,5 +49,5 @@ class Reader:
             picture, time = frame.image, round(frame.time, 3)
             own = f"{content}@{time}" if moments else content
             details = Details(taken, *picture.size)
-            moments.append(Moment(own, time, details, thumbprint(picture), self.model.read_photo(picture)))
+            moments.append(Moment(own, time, details, signature(picture), self.model.read_photo(picture)))
         return moments

@@ -12,7 +12,7 @@ import numpy as np
 
 from seewhy.runtime.database import decode_path, id_list, scalar
 from seewhy.runtime.errors import BadFile, SeewhyError
-from seewhy.words.library import blocks, lessons
+from seewhy.words.library import blocks, classifiers
 from seewhy.words.library.database import Database
 from seewhy.words.library.query import Query, evaluate, parse, words_of
 from seewhy.words.text.lexicon import Lexicon
@@ -26,7 +26,7 @@ Source = Literal["predicted", "own", "confirmed", "rejected"]
 #: The owner's tags and what was learned from them, or SigLIP 2 alone.
 Answerer = Literal["tags", "stock"]
 _TAUGHT_THRESHOLD = 0.5  # for the words that are taught to a model that has none
-_SECOND_LOOKS = 4096  # photos whose parts are searched for a phrase: those that fit it best as a whole
+_RESCORED_PHOTOS = 4096  # photos whose parts are searched for a phrase: those that fit it best as a whole
 _WITHOUT_PARTS = -0.5  # log odds that the others lose
 
 
@@ -75,7 +75,7 @@ class Snapshot:
         return {word: LearnedWord(photos, bool(withheld)) for word, photos, withheld in rows}
 
     @cached_property
-    def stock_words(self) -> list[str]:
+    def zero_shot_words(self) -> list[str]:
         """Those of the model's words that are model-labelled."""
         rows = self.sql.execute("SELECT word FROM stock_words WHERE model = ?", (self.model,))
         return [word for (word,) in rows]
@@ -86,7 +86,7 @@ class Snapshot:
         return bool(scalar(self.sql, "SELECT count(*) FROM meanings WHERE model = ?", self.model))
 
     @cached_property
-    def has_looks(self) -> bool:
+    def has_visual_embeddings(self) -> bool:
         """False while the library holds photos that were indexed before it kept the encoder's vectors."""
         return scalar(self.sql, "SELECT value FROM settings WHERE name = 'without_looks'") != self.model
 
@@ -107,15 +107,15 @@ class Snapshot:
     def lexicon(self) -> Lexicon:
         added = [word for (word,) in self.sql.execute("SELECT DISTINCT word FROM corrections WHERE fits")]
         if self._lexicon is None or self._lexicon[0] != added:
-            stock = self.stock_words if self.is_open else None
+            zero_shot = self.zero_shot_words if self.is_open else None
             known = {fold(word) for word in self.learned}
             folders = sorted(word for word in self.folder_words if fold(word) not in known)
-            self._lexicon = added, Lexicon(self.learned, [*self._own_words, *added, *folders], stock)
+            self._lexicon = added, Lexicon(self.learned, [*self._own_words, *added, *folders], zero_shot)
         return self._lexicon[1]
 
     def withholds(self, word: str) -> bool:
         is_weak = word in self.learned and self.learned[word].withheld
-        return is_weak and word not in lessons.taught_words(self.sql, self.model)
+        return is_weak and word not in classifiers.taught_words(self.sql, self.model)
 
     def is_phrase(self, word: str) -> bool:
         """Whether the stock model has to read a word. A folder's name says nothing of what pictures show."""
@@ -131,7 +131,7 @@ class Snapshot:
         assert vocabulary
         query, photos = vocabulary.query(word), np.flatnonzero(self.present)
         margins = blocks.read_margins(self.sql, self.model, query, len(self.present))
-        best = _best(photos, margins[photos], _SECOND_LOOKS)
+        best = _best(photos, margins[photos], _RESCORED_PHOTOS)
         if vocabulary.parts and (parts := blocks.read_parts(self.sql, self.model, best)) is not None:
             closer = vocabulary.parts.margins(parts, margins[best, None], query[None])
             margins += _WITHOUT_PARTS
@@ -140,8 +140,8 @@ class Snapshot:
 
     def answerer(self, word: str) -> Answerer:
         lexicon = self.lexicon()
-        is_own = lexicon.spelled(word) and word not in lexicon.stock
-        return "tags" if is_own or word in lessons.taught_words(self.sql, self.model) else "stock"
+        is_own = lexicon.spelled(word) and word not in lexicon.zero_shot
+        return "tags" if is_own or word in classifiers.taught_words(self.sql, self.model) else "stock"
 
     def tagged(self, word: str) -> np.ndarray:
         """The photos that have a word as their own."""
@@ -156,7 +156,7 @@ class Snapshot:
         """Each photo's probability of a word and whether it matches. The user's word beats the model's."""
         if trust_all or not self.withholds(word):
             probability = self.predicted(word)
-            taught = lessons.read_word(self.sql, self.model, word, len(probability))
+            taught = classifiers.read_word(self.sql, self.model, word, len(probability))
             probability = np.where(np.isnan(taught), probability, taught)
         else:
             probability = np.zeros(len(self.present), np.float32)

@@ -8,10 +8,10 @@ import numpy as np
 
 from seewhy.runtime.database import encode_path, scalar
 from seewhy.words.collection.reading import Photo
-from seewhy.words.library import blocks, lessons
+from seewhy.words.library import blocks, classifiers
 from seewhy.words.library.changes import Changes, Found
 from seewhy.words.library.reading import Moment
-from seewhy.words.library.thumbprints import overlay_of
+from seewhy.words.library.signatures import overlay_of
 from seewhy.words.model import Reading
 from seewhy.words.text.lexicon import Lexicon
 
@@ -45,11 +45,11 @@ def store_readings(
     sql: sqlite3.Connection, model: int, words: Sequence[str], ids: Sequence[int], readings: Sequence[Reading]
 ) -> None:
     photos = np.array(ids)
-    probabilities, vectors, looks, meanings, parts = zip(*readings, strict=True)
+    probabilities, vectors, visual_embeddings, text_image_embeddings, parts = zip(*readings, strict=True)
     blocks.write(sql, model, photos, np.stack(vectors), words, np.stack(probabilities))
-    blocks.write_more(sql, "looks", model, photos, np.stack(looks))
-    if meanings[0] is not None:
-        blocks.write_more(sql, "meanings", model, photos, np.stack(meanings))
+    blocks.write_more(sql, "looks", model, photos, np.stack(visual_embeddings))
+    if text_image_embeddings[0] is not None:
+        blocks.write_more(sql, "meanings", model, photos, np.stack(text_image_embeddings))
     rows = [
         (model, photo, each.tobytes()) for photo, each in zip(ids, parts, strict=True) if each is not None
     ]
@@ -98,7 +98,7 @@ def _store_row(sql: sqlite3.Connection, path: bytes, found: Found, moment: Momen
         "INSERT INTO details (photo, taken, width, height, thumbprint) VALUES (?1, ?2, ?3, ?4, ?5)"
         " ON CONFLICT (photo) DO UPDATE SET taken = ?2, width = ?3, height = ?4,"
         " thumbprint = coalesce(?5, thumbprint)",
-        (photo, *moment.details, moment.thumbprint),
+        (photo, *moment.details, moment.signature),
     )
     return photo
 
@@ -107,7 +107,7 @@ def _replace(sql: sqlite3.Connection, photo: int, old_content: str, new: Moment)
     """A name holds other content. An edit of the same shot keeps the verdicts. Another picture has none."""
     _drop(sql, _moments_of(sql, photo))
     blocks.erase(sql, [photo])
-    lessons.forget(sql, photo)
+    classifiers.forget(sql, photo)
     old = sql.execute("SELECT taken, thumbprint FROM details WHERE photo = ?", (photo,)).fetchone()
     if old and _is_same_shot(old[0], old[1], new):
         for table, columns in {"corrections": "fits, made", "exported": "was_own"}.items():
@@ -115,13 +115,11 @@ def _replace(sql: sqlite3.Connection, photo: int, old_content: str, new: Moment)
             sql.execute(f"INSERT OR IGNORE INTO {table} {rows}", (new.content, old_content))
 
 
-def _is_same_shot(taken: str | None, thumbprint: bytes | None, new: Moment) -> bool:
-    if thumbprint is None or new.thumbprint is None:
+def _is_same_shot(taken: str | None, signature: bytes | None, new: Moment) -> bool:
+    if signature is None or new.signature is None:
         return taken is not None and taken == new.details.taken
     are_two_moments = taken and new.details.taken and taken != new.details.taken
-    return thumbprint == new.thumbprint or (
-        not are_two_moments and bool(overlay_of(thumbprint, new.thumbprint))
-    )
+    return signature == new.signature or (not are_two_moments and bool(overlay_of(signature, new.signature)))
 
 
 def _drop(sql: sqlite3.Connection, photos: list[int]) -> None:

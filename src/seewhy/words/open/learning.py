@@ -23,8 +23,8 @@ from seewhy.words.learner import THRESHOLD
 from seewhy.words.model import WordsModel
 from seewhy.words.open.parts import Parts
 from seewhy.words.open.patches import PatchRates, name_patches
-from seewhy.words.open.stock import Stock, listed_meanings, listed_words
 from seewhy.words.open.vocabulary import OpenVocabulary
+from seewhy.words.open.zero_shot import ZeroShot, listed_embeddings, listed_words
 from seewhy.words.text.vocabulary import Vocabulary, fold
 
 _RATES_PHOTOS = 1000
@@ -46,8 +46,11 @@ def learn_open(
     encoder = encoder_named(Dinov2WithSiglip.name, weights).pinned()
     assert isinstance(encoder, Dinov2WithSiglip)
     listed = listed_words()
-    stock = Stock.of(listed, listed_meanings(encoder.siglip, listed))
-    naming, recipe = Naming(listed, partial(name_patches, stock)), replace(recipe, descriptor=encoder.name)
+    zero_shot = ZeroShot.of(listed, listed_embeddings(encoder.siglip, listed))
+    naming, recipe = (
+        Naming(listed, partial(name_patches, zero_shot)),
+        replace(recipe, descriptor=encoder.name),
+    )
     whole, unreadable = learn_dictionary(
         photos, words, recipe, weights, scheduler, guesses=True, naming=naming
     )
@@ -60,9 +63,9 @@ def learn_open(
 
     readable = [photo for index, photo in enumerate(photos) if index not in unreadable]
     sample = readable[:: len(readable) // _RATES_PHOTOS + 1]
-    sums = map_files(partial(_sums, stock, dictionary), sample, scheduler)
+    sums = map_files(partial(_sums, zero_shot, dictionary), sample, scheduler)
     rates = PatchRates.fit(each for _, each in progress(sums, "naming the visual words", len(sample)))
-    vocabulary = _vocabulary(encoder, stock, whole, dictionary.vocabulary, rates)
+    vocabulary = _vocabulary(encoder, zero_shot, whole, dictionary.vocabulary, rates)
 
     encoded = encode(dictionary, photos, scheduler, unreadable, vocabulary.pack)
     learned = Learned.of(dictionary, encoded, words)
@@ -74,21 +77,29 @@ def learn_open(
     return WordsModel.fit(learned, recipe.seed, rejected, vocabulary), shown
 
 
-def _sums(stock: Stock, dictionary: Dictionary, photo: ImageSource) -> np.ndarray:
-    return PatchRates.sums_of(stock, dictionary, dictionary.encoder(photo))
+def _sums(zero_shot: ZeroShot, dictionary: Dictionary, photo: ImageSource) -> np.ndarray:
+    return PatchRates.sums_of(zero_shot, dictionary, dictionary.encoder(photo))
 
 
 def _vocabulary(
-    encoder: Dinov2WithSiglip, stock: Stock, whole: Dictionary, own: Vocabulary, rates: PatchRates
+    encoder: Dinov2WithSiglip, zero_shot: ZeroShot, whole: Dictionary, own: Vocabulary, rates: PatchRates
 ) -> OpenVocabulary:
     names = [word for word in listed_words() if own.find(word) is None]
     everything = [*own.words, *names]
-    meanings = listed_meanings(encoder.siglip, everything)
+    text_image_embeddings = listed_embeddings(encoder.siglip, everything)
     # A name that no patch was given joins the topic of the nearest word.
-    known = meanings[[everything.index(word) for word in whole.words]]
-    topics = np.unique(whole.topics[(meanings @ known.T).argmax(axis=1)], return_inverse=True)[1]
-    parts = Parts.of(stock, rates.keys)
+    known = text_image_embeddings[[everything.index(word) for word in whole.words]]
+    topics = np.unique(whole.topics[(text_image_embeddings @ known.T).argmax(axis=1)], return_inverse=True)[1]
+    parts = Parts.of(zero_shot, rates.keys)
     photos = np.zeros(len(everything), np.int32)
     return OpenVocabulary(
-        encoder, tuple(names), meanings, topics.astype(np.int32), photos, THRESHOLD, stock, parts, rates
+        encoder,
+        tuple(names),
+        text_image_embeddings,
+        topics.astype(np.int32),
+        photos,
+        THRESHOLD,
+        zero_shot,
+        parts,
+        rates,
     )

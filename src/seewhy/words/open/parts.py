@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from seewhy.words.open.stock import Stock
+from seewhy.words.open.zero_shot import ZeroShot
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import chunks, unit
 
@@ -18,7 +18,7 @@ _BEST_PART, _OFFSET = 0.45, -0.25  # the share of the best part's margin in the 
 _WHOLE_OFFSET = -0.25  # log odds, for a photo that fits better as a whole
 
 _SIGN_GAIN = 1.4  # makes up for what a product with signs loses
-_LIKENESS_SPAN = 0.15  # the fall in cosine over which a part stands for a patch less by e
+_SIMILARITY_SPAN = 0.15  # the fall in cosine over which a part stands for a patch less by e
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +29,18 @@ class Parts:
     axes: Annotated[np.ndarray, Stored("axes", "M signs")]
 
     @classmethod
-    def of(cls, stock: Stock, keys: np.ndarray) -> Self:
+    def of(cls, zero_shot: ZeroShot, keys: np.ndarray) -> Self:
         """From some patches' `keys`. The axes span what phrases differ in, turned so that all count alike."""
-        spanned = np.linalg.svd(stock.listed_queries[:, :-2])[2]
+        spanned = np.linalg.svd(zero_shot.listed_queries[:, :-2])[2]
         count = min(_AXES, len(spanned))
         turn = np.linalg.qr(np.random.default_rng(0).normal(size=(count, count)))[0]
         return cls(rounded(keys[:, :-2].mean(axis=0)), rounded(spanned[:count].T @ turn))
 
-    def pack(self, stock: Stock, meanings: np.ndarray) -> np.ndarray:
-        """(bytes,) from the patches' `meanings`. A small thing gets a part as a large one does."""
-        keys = stock.keys(meanings.reshape(-1, len(self.centre)))
+    def pack(self, zero_shot: ZeroShot, text_image_embeddings: np.ndarray) -> np.ndarray:
+        """(bytes,) from the patches' `text_image_embeddings`. A small thing gets a part too."""
+        keys = zero_shot.keys(text_image_embeddings.reshape(-1, len(self.centre)))
         rest = keys[:, :-2] - self.centre
-        stands_for = np.exp((unit(rest) @ unit(rest).T - 1) / np.float32(_LIKENESS_SPAN))
+        stands_for = np.exp((unit(rest) @ unit(rest).T - 1) / np.float32(_SIMILARITY_SPAN))
         stands_for /= stands_for.sum(axis=0)
         covered, chosen = np.zeros(len(keys), np.float32), []
         for _ in range(_COUNT):

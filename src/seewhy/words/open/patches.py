@@ -13,11 +13,11 @@ from PIL import Image
 
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.encoders import Described
-from seewhy.words.open.stock import Stock
+from seewhy.words.open.zero_shot import ZeroShot
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import unit
 
-_LIKENESS_SPAN = 0.15  # the fall in cosine over which a patch's say on another falls by e
+_SIMILARITY_SPAN = 0.15  # the fall in cosine over which a patch's say on another falls by e
 _RATES_SHARE = 1 / 3  # of the dictionary, in a patch's margin
 _TEMPERATURE = 0.7  # of a patch's posterior over the Gaussians
 _PRIOR_PATCHES = 0.1  # of the mean of all, in a Gaussian's
@@ -37,27 +37,31 @@ class PatchRates:
         return cls(rounded(total / total[:, -1:]))
 
     @staticmethod
-    def sums_of(stock: Stock, dictionary: Dictionary, described: Described) -> np.ndarray:
+    def sums_of(zero_shot: ZeroShot, dictionary: Dictionary, described: Described) -> np.ndarray:
         posterior = dictionary.posterior(described.patches, _TEMPERATURE).reshape(-1, len(dictionary.means))
-        return posterior.T @ _keys_on_grid(stock, described)
+        return posterior.T @ _keys_on_grid(zero_shot, described)
 
 
-def name_patches(stock: Stock, described: Described) -> np.ndarray:
+def name_patches(zero_shot: ZeroShot, described: Described) -> np.ndarray:
     """For each of DINOv2's patches, flattened, the number of the listed word that fits it best."""
-    return (_keys_on_grid(stock, described) @ stock.listed_queries.T).argmax(axis=1)
+    return (_keys_on_grid(zero_shot, described) @ zero_shot.listed_queries.T).argmax(axis=1)
 
 
 def patch_margins(
-    stock: Stock, rates: PatchRates | None, dictionary: Dictionary, described: Described, query: np.ndarray
+    zero_shot: ZeroShot,
+    rates: PatchRates | None,
+    dictionary: Dictionary,
+    described: Described,
+    query: np.ndarray,
 ) -> np.ndarray:
     """(rows, columns), on DINOv2's grid."""
-    assert described.meanings is not None
-    (rows, columns, depth), side = described.patches.shape, len(described.meanings)
-    own = (stock.keys(described.meanings.reshape(side**2, -1)) @ query).reshape(side, side)
+    assert described.text_image_embeddings is not None
+    (rows, columns, depth), side = described.patches.shape, len(described.text_image_embeddings)
+    own = (zero_shot.keys(described.text_image_embeddings.reshape(side**2, -1)) @ query).reshape(side, side)
     own = np.asarray(Image.fromarray(own).resize((columns, rows), Image.Resampling.BILINEAR)).ravel()
     patches = described.patches.reshape(-1, depth)
     points = unit(patches - patches.mean(axis=0))
-    weights = np.exp((points @ points.T - 1) / np.float32(_LIKENESS_SPAN))
+    weights = np.exp((points @ points.T - 1) / np.float32(_SIMILARITY_SPAN))
     margins = weights @ own / weights.sum(axis=1)
     if rates:
         margins += _RATES_SHARE * (
@@ -66,9 +70,11 @@ def patch_margins(
     return margins.reshape(rows, columns)
 
 
-def _keys_on_grid(stock: Stock, described: Described) -> np.ndarray:
+def _keys_on_grid(zero_shot: ZeroShot, described: Described) -> np.ndarray:
     """The key of SigLIP 2's patch under the middle of each of DINOv2's."""
-    assert described.meanings is not None
-    side = len(described.meanings)
+    assert described.text_image_embeddings is not None
+    side = len(described.text_image_embeddings)
     rows, columns = (((np.arange(n) + 0.5) * side / n).astype(int) for n in described.patches.shape[:2])
-    return stock.keys(described.meanings[np.ix_(rows, columns)].reshape(len(rows) * len(columns), -1))
+    return zero_shot.keys(
+        described.text_image_embeddings[np.ix_(rows, columns)].reshape(len(rows) * len(columns), -1)
+    )

@@ -15,7 +15,7 @@ from seewhy.words.encoders.siglip import Dinov2WithSiglip
 from seewhy.words.learner import MAX_PROBABILITY
 from seewhy.words.open.parts import Parts
 from seewhy.words.open.patches import PatchRates, patch_margins
-from seewhy.words.open.stock import Stock, read_phrases
+from seewhy.words.open.zero_shot import ZeroShot, read_phrases
 from seewhy.words.stored import Stored, from_arrays, to_arrays
 
 _NONSENSE_PENALTY = 10.0  # log odds, which keep the order of the photos and let none match
@@ -25,7 +25,7 @@ _KEPT_QUERIES = 4096
 class Keys(NamedTuple):
     """All that the stock answer needs of n photos."""
 
-    whole: np.ndarray  # (n, M + 2): see `Stock.keys`
+    whole: np.ndarray  # (n, M + 2): see `ZeroShot.keys`
     parts: np.ndarray | None  # (n, bytes): see `Parts`
 
 
@@ -38,11 +38,11 @@ class OpenVocabulary:
 
     encoder: Dinov2WithSiglip
     names: tuple[str, ...]
-    meanings: Annotated[np.ndarray, Stored("meanings", "all M")]
+    text_image_embeddings: Annotated[np.ndarray, Stored("meanings", "all M")]
     topics: Annotated[np.ndarray, Stored("topics", "all", below="all")]
     photos: Annotated[np.ndarray, Stored("photos", "all")]  # how many it was given to while learning
     threshold: Annotated[float, Stored("threshold")]  # the probability at a margin of 0
-    stock: Annotated[Stock, Stored("stock")]
+    zero_shot: Annotated[ZeroShot, Stored("stock")]
     parts: Parts | None = None
     rates: PatchRates | None = None
     _read: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # the latest phrases' queries
@@ -67,23 +67,25 @@ class OpenVocabulary:
 
     def pack(self, described: Described) -> np.ndarray | None:
         """A photo's parts."""
-        if self.parts is None or described.meanings is None:
+        if self.parts is None or described.text_image_embeddings is None:
             return None
-        return self.parts.pack(self.stock, described.meanings)
+        return self.parts.pack(self.zero_shot, described.text_image_embeddings)
 
     def keys(self, vectors: np.ndarray | None, parts: np.ndarray | None) -> Keys:
         """From the encoder's `vectors` and the photos' packed `parts`."""
         assert vectors is not None
-        return Keys(self.stock.keys(self.encoder.meanings(vectors)), parts)
+        return Keys(self.zero_shot.keys(self.encoder.text_image_embeddings(vectors)), parts)
 
     def query(self, phrase: str) -> np.ndarray:
         """(M + 2,). A new phrase takes up to seconds. Nonsense fits no photo."""
         if phrase in self.names:
             return self._queries[self.names.index(phrase) - len(self.names)]
         if (query := self._read.get(phrase)) is None:
-            meanings = read_phrases(siglip := self.encoder.siglip, [phrase])
-            (query,) = self.stock.queries(meanings)
-            query[-1] -= _NONSENSE_PENALTY * self.stock.is_nonsense(siglip, phrase, meanings[0])
+            text_image_embeddings = read_phrases(siglip := self.encoder.siglip, [phrase])
+            (query,) = self.zero_shot.queries(text_image_embeddings)
+            query[-1] -= _NONSENSE_PENALTY * self.zero_shot.is_nonsense(
+                siglip, phrase, text_image_embeddings[0]
+            )
             if len(self._read) >= _KEPT_QUERIES:
                 self._read.clear()
             self._read[phrase] = query
@@ -108,17 +110,17 @@ class OpenVocabulary:
     def read(self, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
         """The stock answer's log odds of the owner's words, and its probabilities of the `names`."""
         own, named = np.split(
-            self.log_odds(keys, self._queries), [len(self.meanings) - len(self.names)], axis=1
+            self.log_odds(keys, self._queries), [len(self.text_image_embeddings) - len(self.names)], axis=1
         )
         return own, probability(named)
 
     def patch_margins(self, dictionary: Dictionary, described: Described, phrase: str) -> np.ndarray:
         """(rows, columns): the phrase's margin at each of a photo's patches."""
-        return patch_margins(self.stock, self.rates, dictionary, described, self.query(phrase))
+        return patch_margins(self.zero_shot, self.rates, dictionary, described, self.query(phrase))
 
     @cached_property
     def _queries(self) -> np.ndarray:
-        return self.stock.queries(self.meanings)
+        return self.zero_shot.queries(self.text_image_embeddings)
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from seewhy.words.tagging.features import principal_axes
 from seewhy.words.vectors import chunks, unit
 
 MIN_SIMILARITY = 0.5  # from here on, four pairs of photos in five share a word
-LOOK_DIMENSIONS = 176
+VISUAL_DIMENSIONS = 176
 WORD_DIMENSIONS = 80
 _WORD_WEIGHT = 1.25
 _RARITY = 0.25  # a word counts by this power of one over its frequency
@@ -61,4 +61,4 @@ class Embedding:
 
     def _joined(self, features: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         words = (probabilities - self.word_mean) @ self.word_axes
-        return unit(np.hstack([features[:, :LOOK_DIMENSIONS], words]))
+        return unit(np.hstack([features[:, :VISUAL_DIMENSIONS], words]))

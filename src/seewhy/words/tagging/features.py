@@ -13,8 +13,8 @@ DIMENSIONS = 512
 HISTOGRAM_WEIGHT = 0.6  # beside 1 each for the class token and the mean patch
 _SAMPLE = 10_000  # photos
 # What the learner sees. The mean patch tells of sky and grass, but more of it lets backgrounds decide.
-_LOOK_WEIGHTS = 1.0, 0.4  # of the class token and the mean patch
-_MEANING_WEIGHT = 1.3  # of SigLIP 2's vector, beside 1 for the look
+_PART_WEIGHTS = 1.0, 0.4  # of the class token and the mean patch
+_TEXT_IMAGE_WEIGHT = 1.3  # of SigLIP 2's vector, beside 1 for the look
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Features:
     mean: Annotated[np.ndarray, Stored("mean", "P")]  # of the parts side by side
     weights: Annotated[np.ndarray, Stored("weights", "parts")]  # of the parts; their squares sum to 1
     axes: Annotated[np.ndarray, Stored("axes", "P F")]  # by falling variance
-    look_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]  # of the first parts
+    part_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]  # of the first parts
 
     @classmethod
     def fit(
@@ -37,25 +37,25 @@ class Features:
         mean = np.concatenate([part.sum(axis=0) for part in parts]) / (len(sample) + 1)
         weights = unit(np.array([*[1] * vector_parts, HISTOGRAM_WEIGHT], np.float32))
         axes = principal_axes(_joined(parts, mean, weights), DIMENSIONS)
-        return cls(mean, weights, axes, np.array(_LOOK_WEIGHTS, np.float32))
+        return cls(mean, weights, axes, np.array(_PART_WEIGHTS, np.float32))
 
     def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
         """(n, D). A row's length is at most 1: what the axes miss is like nothing that was learned from."""
         return _joined(_parts(vectors, len(self.weights) - 1, counts), self.mean, self.weights) @ self.axes
 
-    def looks(self, vectors: np.ndarray | None, features: np.ndarray) -> np.ndarray:
+    def visual_embeddings(self, vectors: np.ndarray | None, features: np.ndarray) -> np.ndarray:
         """Unit vectors that say most of the subjects and least of the backgrounds."""
         if vectors is None:
             return unit(features)
-        parts = zip(self.look_weights, np.split(vectors, len(self.weights) - 1, axis=1), strict=False)
+        parts = zip(self.part_weights, np.split(vectors, len(self.weights) - 1, axis=1), strict=False)
         return unit(np.hstack([weight * unit(part) for weight, part in parts]))
 
 
-def learner_vectors(looks: np.ndarray, keys: np.ndarray | None) -> np.ndarray:
+def learner_vectors(visual_embeddings: np.ndarray, keys: np.ndarray | None) -> np.ndarray:
     """What the learner takes of photos: their looks and, from an open vocabulary's `keys`, their meanings."""
     if keys is None:
-        return unit(looks)
-    return unit(np.concatenate([unit(looks), _MEANING_WEIGHT * unit(keys[..., :-2])], axis=-1))
+        return unit(visual_embeddings)
+    return unit(np.concatenate([unit(visual_embeddings), _TEXT_IMAGE_WEIGHT * unit(keys[..., :-2])], axis=-1))
 
 
 def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:

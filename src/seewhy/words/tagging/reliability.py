@@ -25,19 +25,19 @@ class Grades:
     withheld: Annotated[np.ndarray, Stored("withheld", "W")]
 
     @classmethod
-    def of(cls, photos: np.ndarray, held_out: np.ndarray, said: np.ndarray) -> Self:
-        """From the probabilities (n, W) that photos get without what was `said` of them."""
-        is_everywhere = ((said == FITS) | (said == UNKNOWN)).all(axis=0)
+    def of(cls, photos: np.ndarray, held_out: np.ndarray, labels: np.ndarray) -> Self:
+        """From the probabilities (n, W) that photos get without what was `labels` of them."""
+        is_everywhere = ((labels == FITS) | (labels == UNKNOWN)).all(axis=0)
         precision, withheld = np.zeros(len(photos)), np.zeros(len(photos), bool)
-        for word, (probabilities, column) in enumerate(zip(held_out.T, said.T, strict=True)):
+        for word, (probabilities, column) in enumerate(zip(held_out.T, labels.T, strict=True)):
             judges = (column != UNKNOWN) | is_everywhere[word]  # or only the untagged photos can test it
             precision[word], withheld[word] = _grade(probabilities[judges], column[judges] == FITS)
         return cls(photos.astype(np.int32), precision, withheld & ~is_everywhere.all())
 
 
-def best_threshold(held_out: np.ndarray, said: np.ndarray) -> float:
+def best_threshold(held_out: np.ndarray, labels: np.ndarray) -> float:
     """Of the best F1 on the tagged photos. It is lower for an owner who tags a word only now and then."""
-    probabilities, fits = held_out[said != UNKNOWN], said[said != UNKNOWN] == FITS
+    probabilities, fits = held_out[labels != UNKNOWN], labels[labels != UNKNOWN] == FITS
     if fits.sum() < _FEWEST_TAGS:
         return THRESHOLD
     f1 = [2 * fits[probabilities >= t].sum() / ((probabilities >= t).sum() + fits.sum()) for t in _THRESHOLDS]

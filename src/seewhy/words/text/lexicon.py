@@ -24,19 +24,19 @@ class Lexicon:
     """Of spellings that differ only in case or in the composition of accents, the owner's first is kept.
 
     `words` are a model's, and `added` are the owner's tags, which it may not have learned. With an open
-    vocabulary, `stock` holds those of `words` that are model-labelled; without one it is None.
+    vocabulary, `zero_shot` holds those of `words` that are model-labelled; without one it is None.
     """
 
     def __init__(
-        self, words: Iterable[str], added: Iterable[str] = (), stock: Iterable[str] | None = None
+        self, words: Iterable[str], added: Iterable[str] = (), zero_shot: Iterable[str] | None = None
     ) -> None:
         self._learned, added = list(words), list(added)
         self._by_key: dict[str, str] = {}
-        self.is_open, names = stock is not None, frozenset(stock or ())
+        self.is_open, names = zero_shot is not None, frozenset(zero_shot or ())
         for word in (*(word for word in self._learned if word not in names), *added, *self._learned):
             self._by_key.setdefault(fold(word), word)
         self.words = list(self._by_key.values())
-        self.stock = names.intersection(self.words) - {self.spelled(word) for word in added}
+        self.zero_shot = names.intersection(self.words) - {self.spelled(word) for word in added}
         self._added = sorted(set(self.words) - set(self._learned))
         self._vocabulary = Vocabulary(self.words)
 
@@ -62,7 +62,7 @@ class Lexicon:
             word
             for word, other in self._parts.items()
             if 0 < len(parts) < len(other)
-            and word not in self.stock
+            and word not in self.zero_shot
             and any(_are_alike(parts, other[start : start + len(parts)]) for start in range(len(other)))
         ]
 
@@ -84,7 +84,7 @@ class Lexicon:
 
     def _tag(self, typed: str) -> str:
         word = self.find(typed) or typed
-        if word in self.stock:  # the owner's Woods and Rose are no wood and no rose
+        if word in self.zero_shot:  # the owner's Woods and Rose are no wood and no rose
             return typed
         is_verb = [fold(form).endswith(("ing", "ings", "ed")) for form in (word, typed)]
         return word if is_verb[0] == is_verb[1] else typed  # a painting is not paint

@@ -10,7 +10,7 @@ from typing import Any
 
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.text import Records, read_json
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 # COCO's and Karpathy's documents come to one of these lists within their first lines.
 _DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
@@ -34,7 +34,7 @@ def mentions_captions(path: Path) -> bool:
     return False
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[PhotoRecord]:
     document = read_json(path, _slim)
     try:
         yield from (_coco if "annotations" in document else _karpathy)(document, path)
@@ -51,7 +51,7 @@ def _slim(item: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in item.items() if key in _USED_KEYS}
 
 
-def _coco(document: dict[str, Any], path: Path) -> Iterator[Entry]:
+def _coco(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
     captions: dict[str, list[str]] = {str(image["id"]): [] for image in document["images"]}
     orphans = 0
     with Records(path) as records:
@@ -67,13 +67,15 @@ def _coco(document: dict[str, Any], path: Path) -> Iterator[Entry]:
         for index, image in enumerate(document["images"]):
             with records.one(part=f"images[{index}]"):
                 name = image.get("coco_url") if not image.get("file_name") else None
-                yield Entry(path, str(name or image["file_name"]), captions=tuple(captions[str(image["id"])]))
+                yield PhotoRecord(
+                    path, str(name or image["file_name"]), captions=tuple(captions[str(image["id"])])
+                )
 
 
-def _karpathy(document: dict[str, Any], path: Path) -> Iterator[Entry]:
+def _karpathy(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
     with Records(path) as records:
         for index, image in enumerate(document["images"]):
             with records.one(part=f"images[{index}]"):
                 name = "/".join(filter(None, (image.get("filepath"), image["filename"])))
                 captions = (each.get("raw") or " ".join(each["tokens"]) for each in image["sentences"])
-                yield Entry(path, name, captions=tuple(map(str, captions)))
+                yield PhotoRecord(path, name, captions=tuple(map(str, captions)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import read_lines
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 _LINE = re.compile(r'"?([^\t"]{1,1000}?\.\w{1,5})#\d+"?(?:[\s,;]+(.*))?')
 
@@ -15,11 +15,11 @@ def recognises(head: str) -> bool:
     return any(_LINE.fullmatch(line.strip()) for line in head.splitlines()[:10])
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[PhotoRecord]:
     started = False
     for number, line in read_lines(path):
         if found := _LINE.fullmatch(line):
             started = True
-            yield Entry(path, found[1], captions=(found[2],) if found[2] else (), line=number)
+            yield PhotoRecord(path, found[1], captions=(found[2],) if found[2] else (), line=number)
         elif started and line.strip(",;\t ") and not line.startswith("#"):  # before that, it is a title
             raise BadFile(path, "is not of the form `photo.jpg#0 a caption`", number)

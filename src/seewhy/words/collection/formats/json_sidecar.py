@@ -9,7 +9,7 @@ from typing import Any
 
 from seewhy.runtime.text import read_head, read_json, reading
 from seewhy.words.collection.columns import date_columns, entry_of, named_fields
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 _TAKEOUT = re.compile(r'"(photoTakenTime|creationTime|imageViews|albumData|geoData)"\s*:')
 _OTHERS = re.compile(r'"(SourceFile|tags|keywords|caption|taken|date_?taken)"\s*:', re.IGNORECASE)
@@ -48,11 +48,11 @@ def _numbered(name: str) -> tuple[str, str]:
     return (found[1], found[2] or "") if found else (name, "")
 
 
-def read(path: Path) -> Entry:
+def read(path: Path) -> PhotoRecord:
     """The date, and keywords or else the description. Other JSON, such as a labeller's, says nothing."""
     head = read_head(path)
     if not is_takeout(head) and not _OTHERS.search(head):
-        return Entry(path)
+        return PhotoRecord(path)
     document = read_json(path)
     fields = named_fields(document[0] if isinstance(document, list) and len(document) == 1 else document)
     seconds = named_fields(fields.get("phototakentime")).get("timestamp")

@@ -8,7 +8,7 @@ from typing import Any
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import Records, column_name, read_head, read_json, read_json_lines
 from seewhy.words.collection import columns
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 _ONE_OBJECT = re.compile(r"\s*\{[^\n}]*\n")  # over several lines
 
@@ -23,7 +23,7 @@ def recognises(head: str) -> bool:
     )
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[PhotoRecord]:
     known = False
     with Records(path) as records:
         for line, record in _records(path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import Records, find_header, read_table
 from seewhy.words.collection import columns
-from seewhy.words.collection.tags import Entry
+from seewhy.words.collection.tags import PhotoRecord
 
 
 def recognises(head: str) -> bool:
@@ -15,7 +15,7 @@ def recognises(head: str) -> bool:
     return header is not None and bool(columns.word_columns(tuple(header[2]))) and "score" not in header[2]
 
 
-def read(path: Path) -> Iterator[Entry]:
+def read(path: Path) -> Iterator[PhotoRecord]:
     table = read_table(path, columns.FILE)
     names = list(table.columns)
     while not names[-1]:

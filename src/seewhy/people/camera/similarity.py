@@ -42,7 +42,7 @@ class View:
         box = tuple((around - np.tile(outer[:2], 2)).tolist())
         return cls(xyxy, np.asarray(cut.resize(VIEW, Image.Resampling.BILINEAR, box, reducing_gap=2)))
 
-    def likeness(self, later: "View", xyxy: np.ndarray | None = None) -> float:
+    def similarity(self, later: "View", xyxy: np.ndarray | None = None) -> float:
         """How much of the middle of a box, by default our own, is the same in a later view of our place.
 
         It is near 1 for the same thing, near 0 for another, and in between for one that is partly hidden.

@@ -9,7 +9,7 @@ import numpy as np
 
 from seewhy.boxes.classes import COCO_BY_ID, COCO_IN_ORDER
 from seewhy.boxes.geometry import centred_to_xyxy
-from seewhy.people.finders.general import MEAN, SPREAD, Candidates
+from seewhy.people.detectors.general import MEAN, SPREAD, Candidates
 
 Size = tuple[int, int]  #: width and height
 #: A network's outputs for one picture, by name and in their order.

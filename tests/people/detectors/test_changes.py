@@ -7,12 +7,12 @@ from street import street
 from seewhy import Detections, Tracker
 from seewhy.boxes.geometry import iou
 from seewhy.media.frames import Frame
-from seewhy.people.finders.changes import ChangesOnly
-from seewhy.people.finders.finder import Cost, Finder
+from seewhy.people.detectors.base import Cost, Detector
+from seewhy.people.detectors.changes import ChangesOnly
+from seewhy.people.frames import FrameRecord
 from seewhy.people.motion import camera_shift
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
-from seewhy.people.sighting import Sighting
 
 SIZE = (640, 360)
 
@@ -32,10 +32,10 @@ class Counting(Network):
 def watch(pictures, rate=10, cost=Cost.AREA):
     """The boxes and the looks, after an opening in which the first picture stands."""
     (first, *rest), network, found = pictures, Counting(PeopleModel.load("fast")), []
-    network.cost, finder = cost, ChangesOnly(network, network.threshold, lambda time: time <= 1)
+    network.cost, detector = cost, ChangesOnly(network, network.threshold, lambda time: time <= 1)
     for n, picture in enumerate([first] * (2 * rate + 1) + rest):
         network.full_looks *= n != 2 * rate
-        found.append(finder.find(Frame(n, n / rate, np.asarray(picture)), network.threshold / 3, 50))
+        found.append(detector.find(Frame(n, n / rate, np.asarray(picture)), network.threshold / 3, 50))
     return [each[each.confidence >= network.threshold].xyxy for each in found[2 * rate :]], network
 
 
@@ -78,7 +78,7 @@ def test_a_change_of_light_costs_a_full_look_and_loses_nobody():
 
 @pytest.mark.parametrize(("fooled", "people"), [*(({look}, 0) for look in range(8)), (range(99), 1)])
 def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
-    class Flickering(Finder):
+    class Flickering(Detector):
         threshold, looks = 0.5, 0
 
         def find(self, *_):
@@ -86,11 +86,13 @@ def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
             return Detections([300, 100, 360, 250], [0.785])[: int(self.looks - 1 in fooled)]
 
     tracker, pixels = Tracker(threshold=0.5), np.asarray(street(size=SIZE)[0])
-    finder, frames = (
+    detector, frames = (
         ChangesOnly(Flickering(), 0.5, tracker.is_opening),
         (Frame(n, n / 10, pixels) for n in range(120)),
     )
-    found = (Sighting("", f.index, f.time, finder.find(f, 0.15, 50), size=SIZE, picture=f) for f in frames)
+    found = (
+        FrameRecord("", f.index, f.time, detector.find(f, 0.15, 50), size=SIZE, picture=f) for f in frames
+    )
     tracked = tracker.follow(found, hindsight=True)
     assert len({number for each in tracked for number in each.detections.tracker_id}) == people
 

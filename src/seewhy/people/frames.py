@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Sighting(FrameResult):
+class FrameRecord(FrameResult):
     """The people in one photo or frame. The fields from `untracked` on are the tracker's.
 
     A sighting that `is_gap` stands for no picture. It tells that the footage has broken off or ended after
@@ -40,7 +40,9 @@ class Sighting(FrameResult):
     picture: Frame | None = field(default=None, repr=False)  #: absent if it was decoded elsewhere or earlier
     marks: Marks = field(default=Marks(), repr=False)  #: in this picture's pixels
     is_gap: bool = False
-    is_look: bool = True  #: or else the finder did not see this frame, and its boxes are of the last look
+    is_detection_frame: bool = (
+        True  #: or else the finder did not see this frame, and its boxes are of the last look
+    )
     untracked: Detections | None = field(default=None, repr=False)  #: the finder's boxes, weak ones too
     #: For each id that is new in a live run, the steps that were taken before it was given.
     lead_in: Mapping[int, Sequence[Step]] = field(default_factory=dict, repr=False)
@@ -67,7 +69,7 @@ class Sighting(FrameResult):
             raise SeewhyError("this result holds no picture; ask for it with pixels=True")
         return self.picture.pixels
 
-    def showing(self, pixels: np.ndarray) -> "Sighting":
+    def showing(self, pixels: np.ndarray) -> "FrameRecord":
         """The same, with another picture."""
         assert self.picture is not None
         return replace(
@@ -81,11 +83,11 @@ class Sighting(FrameResult):
         moment = datetime.fromisoformat(self.clock) + timedelta(seconds=time - self.seconds)
         return moment.isoformat(timespec="milliseconds")
 
-    def gap_after(self, seconds: float = 0) -> "Sighting":
+    def gap_after(self, seconds: float = 0) -> "FrameRecord":
         """The news that no frame has come for so long after this one."""
         nobody, time = replace(Detections.empty(), tracker_id=np.zeros(0)), self.seconds + seconds
         place = self.file, self.frame, time, nobody, None, None, self.clock_at(time)
-        return Sighting(*place, size=self.size, picture=self.picture, marks=self.marks, is_gap=True)
+        return FrameRecord(*place, size=self.size, picture=self.picture, marks=self.marks, is_gap=True)
 
     def hidden_shares(self) -> np.ndarray:
         """How much of each tracked box others stand in front of. It is 1 if the finder did not see it."""
@@ -95,7 +97,7 @@ class Sighting(FrameResult):
         return np.where(iou(xyxy, found).max(axis=1, initial=0) >= _SAME_BOX, hidden, 1)
 
 
-Sightings = Generator[Sighting, None, None]
+FrameRecords = Generator[FrameRecord, None, None]
 
 #: An output is sent each sighting, and then None. If it is closed before that, the run has failed.
-Output = Generator[None, Sighting | None, None]
+Output = Generator[None, FrameRecord | None, None]

@@ -12,7 +12,7 @@ from PIL import Image
 
 from seewhy.boxes.classes import COCO_BY_ID
 from seewhy.boxes.geometry import centred_to_xyxy
-from seewhy.people.finders.general import Candidates, GeneralFinder
+from seewhy.people.detectors.general import Candidates, GeneralDetector
 from seewhy.runtime.cache import cached_graph
 from seewhy.runtime.inference import Session
 from seewhy.runtime.pretrained import pretrained_weights
@@ -29,7 +29,7 @@ _GRAPH_VERSION = 1  # raise it with any change to the graph or its ranges, so th
 _WAYS_OUT = "to work offline, name a folder that holds its model.safetensors in SEEWHY_DETR"
 
 
-class Detr(GeneralFinder):
+class Detr(GeneralDetector):
     """Knows COCO's 80 classes. The weights are downloaded on first use."""
 
     threshold, same = 0.9, 0.7
@@ -72,7 +72,7 @@ def _positions(rows: int, columns: int) -> np.ndarray:
 
 def _graph(weights: Path) -> bytes:
     def build() -> bytes:
-        from seewhy.people.finders.detr_graph import build_graph  # `onnx` takes up to a second to import
+        from seewhy.people.detectors.detr_graph import build_graph  # `onnx` takes up to a second to import
 
         return build_graph(weights)
 

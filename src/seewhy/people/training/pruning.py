@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss, pad
 
-from seewhy.people.network.architecture import Architecture, Bundle, thinnable
+from seewhy.people.network.architecture import Architecture, Bundle, prunable
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
-from seewhy.people.training.crops import Lure
+from seewhy.people.training.crops import HardNegative
 from seewhy.people.training.examples import Example
 from seewhy.people.training.losses import imitation_loss
 from seewhy.people.training.network import Proposals, SwitchableDeepNetwork, Verdicts
@@ -28,25 +28,23 @@ from seewhy.runtime.progress import progress
 _FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 25
 _FEATURE_WEIGHT, _MOVE_WEIGHT = 4.0, 0.2
 #: Lures are looked for down to this logit, which is far below a model's floor, and this height.
-_LURE_FLOOR, _LURE_HEIGHT = -3.0, 80
+_HARD_NEGATIVE_FLOOR, _HARD_NEGATIVE_HEIGHT = -3.0, 80
 
 
-def thin_shape(wide: Architecture) -> Architecture:
+def pruned_shape(wide: Architecture) -> Architecture:
     first = max(1, round(min(wide.widths[0], wide.inner_widths[0]) * _FIRST_KEPT))
     later = (max(1, round(width * _LATER_KEPT)) for width in wide.inner_widths[1:])
     return replace(wide, widths=(first, *wide.widths[1:]), inner_widths=(first, *later), shortest=_SHORTEST)
 
 
 @torch.no_grad()
-def thinned(
-    network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]
-) -> SwitchableDeepNetwork:
+def pruned(network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> SwitchableDeepNetwork:
     """`network` is a restored one, and `samples` are crops and windows like those that it is to see."""
-    thin = SwitchableDeepNetwork(thin_shape(network.shape), False)
+    thin = SwitchableDeepNetwork(pruned_shape(network.shape), False)
     weights, wanted = network.state_dict(), thin.state_dict()
     paths = {module: path for path, module in network.named_modules()}
     keys = {conv.name: paths[unit[0]] for conv, unit in network.layers.convs.items()}
-    bundles = thinnable(network.shape)
+    bundles = prunable(network.shape)
     moments = _input_moments(network, bundles, samples)
     for writers, readers in bundles:
         filters = {name: weights[f"{keys[name]}.weight"] for name in readers}
@@ -113,12 +111,12 @@ def _input_moments(
     return moments
 
 
-def lures(model: PeopleModel, negatives: Sequence[Example]) -> list[Lure]:
+def hard_negatives(model: PeopleModel, negatives: Sequence[Example]) -> list[HardNegative]:
     """The two likeliest boxes of each picture. What tempts a wide proposer fools its thin copy too."""
-    network, found = Network(replace(model, floor=_LURE_FLOOR)), []
+    network, found = Network(replace(model, floor=_HARD_NEGATIVE_FLOOR)), []
     for example in progress(negatives, "looking for hard negatives"):
-        boxes, logits = network.propose(example.picture, _LURE_HEIGHT)
-        found += [Lure(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]
+        boxes, logits = network.propose(example.picture, _HARD_NEGATIVE_HEIGHT)
+        found += [HardNegative(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]
     return found
 
 

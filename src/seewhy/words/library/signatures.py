@@ -13,7 +13,7 @@ _SAME_SHOT_CORRELATION = 0.7
 _BLANK_LEVELS = 3  # of 255: how far the tones of a blank picture spread
 
 
-def thumbprint(picture: Image.Image) -> bytes:
+def signature(picture: Image.Image) -> bytes:
     square = picture.convert("L").resize((SQUARE_SIDE, SQUARE_SIDE), Image.Resampling.BICUBIC)
     square.info.clear()  # or a colour profile would be stored with it
     return encode_image(square, "WEBP", quality=_QUALITY)

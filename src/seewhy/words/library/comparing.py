@@ -36,7 +36,7 @@ _NOISE_FACTOR = 6  # times the median difference is what noise may reach
 _MOST_NOISE = 0.1  # of the local contrast: a median difference above it is no noise
 
 
-class Likeness(NamedTuple):
+class PixelComparison(NamedTuple):
     """`flaws` are the inner picture's and the outer one's."""
 
     is_copy: bool
@@ -53,11 +53,11 @@ class _Laid(NamedTuple):
     warp: np.ndarray
 
 
-def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> Likeness:
+def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> PixelComparison:
     """Of two RGB pictures, and the rough warp from the first to the second."""
     laid = _align(inner, outer, warp, _FIRST_SIDE)
     is_graphic = bool(np.mean(_contrast(_grey(laid.inner)) <= _EVEN) > _LEAST_GRAPHIC)
-    different = Likeness(False, is_graphic, ([], []))
+    different = PixelComparison(False, is_graphic, ([], []))
     if laid.inside.mean() < _LEAST_CONTAINED or _differ_in_hue(laid):
         return different
     if max(laid.inner.size) == _FIRST_SIDE:
@@ -79,7 +79,7 @@ def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> Likenes
         flaws[own].extend(
             ["enlarged"] * bool(is_larger and _new_detail(pictures[own], pictures[other]) < _LEAST_NEW_DETAIL)
         )
-    return Likeness(True, is_graphic, flaws)
+    return PixelComparison(True, is_graphic, flaws)
 
 
 def _fine_share(picture: Image.Image) -> float:

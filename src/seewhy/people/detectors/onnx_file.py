@@ -10,8 +10,8 @@ import yaml
 from PIL import Image
 
 from seewhy.boxes.classes import COCO_BY_ID, COCO_IN_ORDER
-from seewhy.people.finders.general import Candidates, GeneralFinder
-from seewhy.people.finders.onnx_layouts import Outputs, Size, recognised
+from seewhy.people.detectors.general import Candidates, GeneralDetector
+from seewhy.people.detectors.onnx_layouts import Outputs, Size, recognised
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.inference import Session
 
@@ -23,7 +23,7 @@ _USUAL_NAMES = {len(names): names for names in (("person",), COCO_IN_ORDER, COCO
 _KNOWN = "Ultralytics, YOLOX, RT-DETR, D-FINE and RF-DETR"
 
 
-class OnnxFile(GeneralFinder):
+class OnnxFile(GeneralDetector):
     """`graph` stands in for the file on a machine that does not have it."""
 
     def __init__(self, path: Path, classes: Sequence[str] = (), graph: bytes | None = None) -> None:

@@ -14,12 +14,12 @@ from seewhy.boxes.datasets.results import read_detections
 from seewhy.boxes.detections import PERSON, Detections
 from seewhy.media.frames import Frame
 from seewhy.media.video import video_header
-from seewhy.people.finders.finder import FOREIGN_THRESHOLD, Cost, Finder
+from seewhy.people.detectors.base import FOREIGN_THRESHOLD, Cost, Detector
 from seewhy.people.footage.sources import Source
 from seewhy.runtime.errors import BadFile, SeewhyError
 
 
-class SavedBoxes(Finder):
+class SavedBoxes(Detector):
     """What any detector found in one video."""
 
     threshold, cost = FOREIGN_THRESHOLD, Cost.NOTHING

@@ -46,7 +46,7 @@ def listed_words() -> list[str]:
     return [word.strip() for line in lines if line and not line.startswith("#") for word in line.split(",")]
 
 
-def listed_meanings(siglip: Siglip, words: Sequence[str]) -> np.ndarray:
+def listed_embeddings(siglip: Siglip, words: Sequence[str]) -> np.ndarray:
     """`read_phrases` for the list. That takes a minute, so the package has them for the published weights."""
     with np.load(READ_LIST) as read:
         known = (
@@ -61,11 +61,11 @@ def read_phrases(siglip: Siglip, phrases: Sequence[str]) -> np.ndarray:
     """Their meanings, (len(phrases), M)."""
     prompts = [_PROMPT.format(_ARTICLE.sub("", phrase)) for phrase in phrases]
     read = map_files(siglip.text, progress(prompts, "reading words") if len(prompts) > 1 else prompts)
-    return np.stack([meaning for _, meaning in read])
+    return np.stack([text_image_embedding for _, text_image_embedding in read])
 
 
 @dataclass(frozen=True, eq=False)
-class Stock:
+class ZeroShot:
     """A phrase fits a photo if it is nearer to it than phrases usually are, and not far behind the best.
 
     The list of words stands for all phrases. A margin is log odds, and the product of two vectors, so that a
@@ -76,8 +76,8 @@ class Stock:
     backdrops: Annotated[np.ndarray, Stored("backdrops", "backdrops", below="listed")]
 
     @classmethod
-    def of(cls, words: Sequence[str], meanings: np.ndarray) -> Self:
-        return cls(rounded(meanings), np.flatnonzero([word in _BACKDROPS for word in words]))
+    def of(cls, words: Sequence[str], text_image_embeddings: np.ndarray) -> Self:
+        return cls(rounded(text_image_embeddings), np.flatnonzero([word in _BACKDROPS for word in words]))
 
     def margins(self, photos: np.ndarray, phrases: np.ndarray) -> np.ndarray:
         """(n, P) from the meanings of photos (n, M) and of phrases (P, M). From 0 on, a phrase fits."""
@@ -104,12 +104,12 @@ class Stock:
     def listed_queries(self) -> np.ndarray:
         return self.queries(self.listed)
 
-    def is_nonsense(self, siglip: Siglip, phrase: str, meaning: np.ndarray) -> bool:
+    def is_nonsense(self, siglip: Siglip, phrase: str, text_image_embedding: np.ndarray) -> bool:
         """Whether a phrase has no English word, and means to SigLIP 2 what random letters do."""
         if has_english(phrase):
             return False
         nonsense = self._whitened(np.stack([siglip.text(_PROMPT.format(text)) for text in _NONSENSE]))
-        return bool(unit(self._whitened(meaning)) @ unit(nonsense.mean(axis=0)) > _LIKE_NONSENSE)
+        return bool(unit(self._whitened(text_image_embedding)) @ unit(nonsense.mean(axis=0)) > _LIKE_NONSENSE)
 
     def _directions(self, phrases: np.ndarray) -> np.ndarray:
         """A general word lies near the mean of all, and is stretched to the usual length."""

@@ -22,7 +22,7 @@ _LIGHTNESS, _HUE = np.linspace(0.15, 0.95, 7, dtype=np.float32), np.linspace(-0.
 _CENTRALITY = np.exp(-0.5 * (np.linspace(-1, 1, len(_ACROSS), dtype=np.float32) / 0.6) ** 2)[:, None]
 
 #: Colours that are this alike, as a cosine, say nothing for or against being one person's.
-NEUTRAL_LIKENESS = 0.85
+NEUTRAL_SIMILARITY = 0.85
 
 _HEADING_SECONDS = 0.8  # the stretch at a trail's end that gives its velocity
 #: Variances of that stretch's times, in seconds²: at which its velocity is halved, and is half certain.
@@ -43,10 +43,10 @@ def no_colours(*shape: int) -> np.ndarray:
     return np.zeros((*shape, _STRIPES * len(_LIGHTNESS) * len(_HUE) ** 2), np.float32)
 
 
-def likenesses(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def similarities(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The cosines (n, m) of n and m sums of `colours_in`. They are neutral where no picture was seen."""
     norms = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1))
-    return np.divide(a @ b.T, norms, out=np.full_like(norms, NEUTRAL_LIKENESS), where=norms > 0)
+    return np.divide(a @ b.T, norms, out=np.full_like(norms, NEUTRAL_SIMILARITY), where=norms > 0)
 
 
 def colours_in(picture: Frame | None, xyxy: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ class End(NamedTuple):
 
 
 @dataclass(eq=False)
-class Trail:
+class Tracklet:
     """`colours` sums those of the boxes, each times the seconds that it was in clear view."""
 
     track: int
@@ -169,11 +169,13 @@ class Trail:
         return End(*motion, mean[2], rows[0].is_at_side, *who, self.last)
 
 
-def joined(trails: Sequence[Trail], weights: Sequence[float] | None = None) -> Trail:
+def joined(tracklets: Sequence[Tracklet], weights: Sequence[float] | None = None) -> Tracklet:
     """Trails as one, with their colours weighted. Of two rows at one moment, the better is kept."""
-    rows = sorted((row for trail in trails for row in trail.rows), key=lambda row: (row.time, row.score))
-    weighted = list(zip(trails, weights or [1] * len(trails), strict=True))
-    colours = np.sum([weight * trail.colours for trail, weight in weighted], axis=0)
-    seconds = sum(weight * trail.seconds_in_view for trail, weight in weighted)
+    rows = sorted(
+        (row for tracklet in tracklets for row in tracklet.rows), key=lambda row: (row.time, row.score)
+    )
+    weighted = list(zip(tracklets, weights or [1] * len(tracklets), strict=True))
+    colours = np.sum([weight * tracklet.colours for tracklet, weight in weighted], axis=0)
+    seconds = sum(weight * tracklet.seconds_in_view for tracklet, weight in weighted)
     rows = list({row.time: row for row in rows}.values())
-    return Trail(trails[0].track, trails[0].class_name, rows, colours, seconds)
+    return Tracklet(tracklets[0].track, tracklets[0].class_name, rows, colours, seconds)

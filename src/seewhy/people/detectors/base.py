@@ -44,7 +44,7 @@ class Region(NamedTuple):
     min_height: float
 
 
-class Finder(ABC):
+class Detector(ABC):
     """Turns a picture into `Detections`, best first, in the pixels of `frame.image`.
 
     Threads share a finder, and a cluster's workers get it pickled.

@@ -8,8 +8,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from seewhy.people.finders.detr import WIDTH
-from seewhy.people.finders.general import MEAN, SPREAD
+from seewhy.people.detectors.detr import WIDTH
+from seewhy.people.detectors.general import MEAN, SPREAD
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.graph import CONTRIB, Affine, Coded, Graph, Shapes
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seewhy.boxes.classes import people_among
-from seewhy.people.finders.detr import Detr
-from seewhy.people.finders.finder import Finder
-from seewhy.people.finders.onnx_file import OnnxFile
+from seewhy.people.detectors.base import Detector
+from seewhy.people.detectors.detr import Detr
+from seewhy.people.detectors.onnx_file import OnnxFile
 from seewhy.people.network.model import PeopleModel, model_path
 from seewhy.people.network.running import Network
 from seewhy.runtime.errors import SeewhyError
@@ -15,7 +15,7 @@ from seewhy.runtime.errors import SeewhyError
 DETR = "detr"
 
 
-def load_finder(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> Finder:
+def load_detector(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> Detector:
     """A model by its name, a file of ours, or an ONNX file."""
     if model == DETR:
         return Detr(classes)
@@ -26,10 +26,10 @@ def load_finder(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> F
     return Network(PeopleModel.load(model), named=bool(classes))
 
 
-def own_network(finder: Finder) -> Network:
-    if not isinstance(finder, Network):
+def own_network(detector: Detector) -> Network:
+    if not isinstance(detector, Network):
         raise SeewhyError("only seewhy's own models can do this; use fast, accurate or one that you trained")
-    return finder
+    return detector
 
 
 def model_files(model: str | os.PathLike[str]) -> list[Path]:

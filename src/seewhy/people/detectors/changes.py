@@ -12,7 +12,7 @@ from scipy import ndimage
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.frames import Frame
-from seewhy.people.finders.finder import HEIGHT_SLACK, Cost, Finder, Region
+from seewhy.people.detectors.base import HEIGHT_SLACK, Cost, Detector, Region
 from seewhy.people.motion import differ
 
 #: Change is counted in cells of this side, in a small picture in which the shortest person is that tall.
@@ -35,7 +35,7 @@ _SAME_IN_CROPS, _SAME_AS_OLD = 0.6, 0.5
 _PART_OF_KNOWN = 0.5  # a cut-off box is someone known if this share of it lies in their box
 
 
-class ChangesOnly(Finder):
+class ChangesOnly(Detector):
     """The last answer stands wherever the picture is as it was. Give it one video's frames, in order.
 
     While nothing changes, it returns the very same `Detections`. Boxes from `threshold` up are people, whose
@@ -44,8 +44,8 @@ class ChangesOnly(Finder):
 
     cost = Cost.NOTHING
 
-    def __init__(self, finder: Finder, threshold: float, is_opening: Callable[[float], bool]) -> None:
-        self._finder, self.threshold, self._is_opening = finder, threshold, is_opening
+    def __init__(self, detector: Detector, threshold: float, is_opening: Callable[[float], bool]) -> None:
+        self._detector, self.threshold, self._is_opening = detector, threshold, is_opening
         self._seen = np.empty((0, 0), np.uint8)  # each part of the picture as it was last looked at
         self._found, self._full_look_due = Detections.empty(), -math.inf
 
@@ -53,7 +53,7 @@ class ChangesOnly(Finder):
         grey = frame.grey(max(1, round(min_height / _SHORTEST)))
         is_recent = frame.time < self._full_look_due and grey.shape == self._seen.shape
         if not (is_recent and self._look_at_changes(frame, grey, threshold, min_height)):
-            self._found, self._seen = self._finder.find(frame, threshold, min_height), grey.copy()
+            self._found, self._seen = self._detector.find(frame, threshold, min_height), grey.copy()
             pause = _OPENING_LOOK_SECONDS if self._is_opening(frame.time) else _FULL_LOOK_SECONDS
             self._full_look_due = frame.time + pause
         return self._found
@@ -64,7 +64,7 @@ class ChangesOnly(Finder):
         wanted = _crops_round(differ(grey, self._seen), size, self._found, self.threshold, min_height)
         if not wanted:
             return True
-        if self._finder.cost is not Cost.AREA or len(wanted) > _MOST_CROPS:
+        if self._detector.cost is not Cost.AREA or len(wanted) > _MOST_CROPS:
             return False
         crops = _joined([replace(crop, box=crop.box.clip(0, size * 2).round()) for crop in wanted])
         if (
@@ -72,7 +72,7 @@ class ChangesOnly(Finder):
             >= _WORTH_CROPPING * _Crop(np.array([0, 0, *size]), min_height).cost
         ):
             return False
-        answers = self._finder.find_in(frame, weakest, [crop.region for crop in crops])
+        answers = self._detector.find_in(frame, weakest, [crop.region for crop in crops])
         if (found := _refreshed(self._found, crops, answers, size, self.threshold)) is None:
             return False
         self._found = found

@@ -1,4 +1,4 @@
-"""The table `lessons`: the probabilities of taught words, as arrays indexed by photo id."""
+"""The table `classifiers`: the probabilities of taught words, as arrays indexed by photo id."""
 
 import sqlite3
 

@@ -7,8 +7,8 @@ from street import street
 
 from seewhy import PeopleDetector
 from seewhy.boxes.detections import Detections
-from seewhy.people.finders.finder import Finder
-from seewhy.people.finders.loading import load_finder
+from seewhy.people.detectors.base import Detector
+from seewhy.people.detectors.loading import load_detector
 from seewhy.people.training import job
 
 pytestmark = pytest.mark.slow
@@ -19,7 +19,7 @@ def upside_down(number):
     return ImageOps.flip(picture)
 
 
-class Oracle(Finder):
+class Oracle(Detector):
     threshold = 0.5
 
     def find(self, frame, threshold, min_height):
@@ -28,7 +28,9 @@ class Oracle(Finder):
 
 
 def test_the_pupil_learns_whom_it_missed(tmp_path, monkeypatch, cli):
-    monkeypatch.setattr(job, "load_finder", lambda name: Oracle() if name == "detr" else load_finder(name))
+    monkeypatch.setattr(
+        job, "load_detector", lambda name: Oracle() if name == "detr" else load_detector(name)
+    )
     (tmp_path / "camera").mkdir()
     for number in range(12):
         upside_down(number).save(tmp_path / f"camera/{number:02}.png")

@@ -11,7 +11,7 @@ from seewhy.boxes.classes import class_key, listed, people_among
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import areas, suppress
 from seewhy.media.frames import Frame
-from seewhy.people.finders.finder import HEIGHT_SLACK, Finder
+from seewhy.people.detectors.base import HEIGHT_SLACK, Detector
 from seewhy.runtime.errors import SeewhyError
 
 #: ImageNet's mean and spread of red, green and blue, from 0 to 255.
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
         return cls(xyxy, class_scores.max(axis=1), class_scores.argmax(axis=1))
 
 
-class GeneralFinder(Finder):
+class GeneralDetector(Detector):
     """Finds `classes`, given by name or number, or else people. `names` are the model's, by number."""
 
     #: The IoU from which two boxes of one class are one thing.

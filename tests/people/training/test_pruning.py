@@ -1,9 +1,9 @@
 import torch
 
 from seewhy.people.network.architecture import Architecture
-from seewhy.people.training import thinning
+from seewhy.people.training import pruning
 from seewhy.people.training.network import SwitchableDeepNetwork
-from seewhy.people.training.thinning import choose_channels, prediction
+from seewhy.people.training.pruning import choose_channels, prediction
 
 
 def test_channels_that_are_copies_or_unread_are_dropped_at_no_loss():
@@ -19,12 +19,12 @@ def test_channels_that_are_copies_or_unread_are_dropped_at_no_loss():
 
 
 def test_a_copy_that_keeps_every_channel_in_another_order_answers_the_same(monkeypatch):
-    monkeypatch.setattr(thinning, "_FIRST_KEPT", 1)
-    monkeypatch.setattr(thinning, "_LATER_KEPT", 1)
+    monkeypatch.setattr(pruning, "_FIRST_KEPT", 1)
+    monkeypatch.setattr(pruning, "_LATER_KEPT", 1)
     torch.manual_seed(0)
     wide = SwitchableDeepNetwork(Architecture(widths=(8,) * 4, inner_widths=(8,) * 4), False).eval()
     crops, windows = 255 * torch.rand(4, 3, 128, 128), 255 * torch.rand(4, 3, 96, 64)
-    copy = thinning.thinned(wide, [(crops, windows)])
+    copy = pruning.pruned(wide, [(crops, windows)])
     stems = [next(iter(each.layers.convs.values()))[0].weight for each in (wide, copy)]
     assert not torch.equal(*stems)
     torch.testing.assert_close(copy.propose(crops).stages, wide.propose(crops).stages, atol=1e-3, rtol=0)
