@@ -21,10 +21,8 @@ PEOPLE, DETECTIONS = 3, 10  # in each picture
 def generate(folder: Path, pictures: int) -> None:
     """The same labels as COCO, VOC and MOT, and a detector that finds them among its false alarms."""
     random = np.random.default_rng(0)
-    corners, heights = (
-        random.uniform(0, 400, (pictures, DETECTIONS, 2)),
-        random.uniform(50, 200, (pictures, DETECTIONS, 1)),
-    )
+    corners = random.uniform(0, 400, (pictures, DETECTIONS, 2))
+    heights = random.uniform(50, 200, (pictures, DETECTIONS, 1))
     xywh = np.concatenate([corners, heights * [0.41, 1]], axis=2).round(1)
     people = [(index, box) for index, boxes in enumerate(xywh[:, :PEOPLE].tolist(), 1) for box in boxes]
     document = {

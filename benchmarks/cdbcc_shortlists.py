@@ -25,8 +25,11 @@ def outside(before: np.ndarray, after: np.ndarray, shortlist: np.ndarray, known:
 
 
 def omega(chain: Chain) -> str:
-    data, state, priors = chain.data, chain.state, chain.priors
-    before, known = state.gaussians.copy(), state.n_gaussians
+    data = chain.data
+    state = chain.state
+    priors = chain.priors
+    before = state.gaussians.copy()
+    known = state.n_gaussians
     shortlist = gaussian_sampler.near_gaussians(data, state, priors)
     gaussian_sampler.sample_gaussians(data, state, priors, chain.rng, WIDE)
     return outside(before, state.gaussians, shortlist, known)
@@ -34,7 +37,8 @@ def omega(chain: Chain) -> str:
 
 def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior: Partition) -> str:
     """With the clusters' number held, so that their names stay."""
-    size, rates = prior.size or labels.max() + 1, chain.priors.rates
+    size = prior.size or labels.max() + 1
+    rates = chain.priors.rates
     shortlist = cluster_sampler.near_clusters(side, labels, size, rates)
     everything = Shortlist(size, np.inf)
     after = cluster_sampler.sample_side(side, labels, prior._replace(size=size), rates, chain.rng, everything)

@@ -15,7 +15,8 @@ from scipy.io import loadmat
 
 from seewhy import PhotoLibrary, PhotoTagger
 
-MASKED, SIDE = 1004, 32
+MASKED = 1004
+SIDE = 32
 GARMENTS = [
     "bag",
     "belt",
@@ -50,18 +51,17 @@ DESCRIPTIONS = {
 
 
 def boxed(mask):
-    (top, left), (bottom, right), box = (
-        np.argwhere(mask).min(0),
-        np.argwhere(mask).max(0),
-        np.zeros_like(mask),
-    )
+    top, left = np.argwhere(mask).min(0)
+    bottom, right = np.argwhere(mask).max(0)
+    box = np.zeros_like(mask)
     box[top : bottom + 1, left : right + 1] = True
     return box
 
 
 def main(root, learned, asked, first, scratch):
     names = [name.item() for name in loadmat(root / "label_list.mat")["label_list"][0]]
-    numbers, others = range(first, first + asked), range(MASKED + 1, MASKED + 1 + learned)
+    numbers = range(first, first + asked)
+    others = range(MASKED + 1, MASKED + 1 + learned)
     masks = [loadmat(root / f"annotations/pixel-level/{n:04}.mat")["groundtruth"] for n in numbers]
     tags = [loadmat(root / f"annotations/image-level/{n:04}.mat")["tags"].ravel() for n in others]
     words = [[names[tag] for tag in each if names[tag] in GARMENTS] for each in tags]

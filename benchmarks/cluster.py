@@ -41,7 +41,8 @@ def cluster(folder: Path) -> Iterator[tuple[str, list[psutil.Process]]]:
 def seewhy(*arguments: object) -> tuple[float, float]:
     """A command's seconds on the clock, and those of its own processor time."""
     shutil.rmtree(Path(os.environ["SEEWHY_CACHE"]) / "entries", ignore_errors=True)
-    started, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    started = time.perf_counter()
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     done = subprocess.run([sys.executable, "-m", "seewhy", *map(str, arguments)], capture_output=True)
     if done.returncode:
         sys.exit(done.stderr.decode())
@@ -62,13 +63,16 @@ def main() -> None:
     parser.add_argument("--model", default="fast", help="the people model")
     parser.add_argument("--rounds", type=int, default=3, help="of which the median counts")
     options = parser.parse_args()
-    people, words = options.data / "people", options.data / "words"
+    people = options.data / "people"
+    words = options.data / "words"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["SEEWHY_CACHE"] = str(folder / "cache")
-        dictionary, small = folder / "words.seewhy", words / "flickr/test"
+        dictionary = folder / "words.seewhy"
+        small = words / "flickr/test"
         seewhy("words", "learn", small, "-o", dictionary, "--size", 32, "--method", "kmeans")
-        detect, encode = ["people", "detect", "-m", options.model], ["words", "encode", dictionary]
+        detect = ["people", "detect", "-m", options.model]
+        encode = ["words", "encode", dictionary]
         video = people / "pets-test/video.mp4"
         (folder / "dots").mkdir()
         for number in range(5000):  # these cost the workers little, and show the cost of handing work out
@@ -85,10 +89,12 @@ def main() -> None:
             seewhy(*detect, video, "--every", 4, "--scheduler", address)
             seewhy(*encode, small, "-o", folder / "a.npz", "--scheduler", address)
             for title, (command, output) in jobs.items():
-                rounds, is_same = [], True
+                rounds = []
+                is_same = True
                 for _ in range(options.rounds):
                     here, local = seewhy(*command, "-o", folder / output, "--threads", 2)
-                    wanted, before = content(folder / output), used(processes)
+                    wanted = content(folder / output)
+                    before = used(processes)
                     there, client = seewhy(*command, "-o", folder / output, "--scheduler", address)
                     scheduler, *workers = used(processes) - before
                     rounds.append((here, there, local, sum(workers), client, scheduler))

@@ -35,12 +35,16 @@ def true_paths(truth: Path, rate: float) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def random_marks(places: np.ndarray, size: np.ndarray, count: int, seed: int) -> tuple[dict, dict]:
     """Lines and zones where people walk. Every third lies along the picture's left, right or bottom edge."""
-    random, zones, lines = np.random.default_rng(seed), {}, {}
+    random = np.random.default_rng(seed)
+    zones = {}
+    lines = {}
     places = places[((places > 0) & (places < size)).all(axis=1)] / size
     for n in range(count):
-        angle, reach = random.uniform(0, 2 * np.pi), random.uniform(0.1, 0.3)
+        angle = random.uniform(0, 2 * np.pi)
+        reach = random.uniform(0.1, 0.3)
         half = reach * np.array([np.cos(angle), np.sin(angle)])
-        centre, sides = random.choice(places) + random.normal(0, 0.02, 2), random.uniform(0.08, 0.2, 2)
+        centre = random.choice(places) + random.normal(0, 0.02, 2)
+        sides = random.uniform(0.08, 0.2, 2)
         if n % 3 == 0:
             axis, edge = [(0, 0), (0, 1), (1, 1)][n // 3 % 3]
             centre[axis] = abs(edge - random.uniform(0.04, 0.12))
@@ -81,7 +85,8 @@ def peers_lines(tracks: list[sv.Detections], lines: tuple[Line, ...], anchors: l
         counter = sv.LineZone(*(sv.Point(*end) for end in line.corners[::-1]), anchors, frames)
         for each in tracks:
             counter.trigger(each)
-        counts[line.name, "in"], counts[line.name, "out"] = counter.in_count, counter.out_count
+        counts[line.name, "in"] = counter.in_count
+        counts[line.name, "out"] = counter.out_count
     return counts
 
 
@@ -102,12 +107,16 @@ def miscounts(counts: Counter, truth: Counter, kind: str) -> float:
 
 
 def measure(folder: Path, count: int, seed: int, scratch: Path) -> dict[str, str]:
-    video, detector, saved = folder / "video.mp4", PeopleDetector.load("fast"), scratch / "found.jsonl"
+    video = folder / "video.mp4"
+    detector = PeopleDetector.load("fast")
+    saved = scratch / "found.jsonl"
     header = video_header(video)
-    size, paths = (header.width, header.height), true_paths(folder / "gt.txt", header.rate)
+    size = (header.width, header.height)
+    paths = true_paths(folder / "gt.txt", header.rate)
     zones, lines = random_marks(np.concatenate([points for _, points in paths]), np.array(size), count, seed)
     marks = Marks.parse(zones, lines).placed(size, size)
-    truth, cells = true_counts(paths, marks, np.array(size)), {}
+    truth = true_counts(paths, marks, np.array(size))
+    cells = {}
 
     found = [result.detections for result in detector.detect_video(video, threshold=0.1)]
     rows = (

@@ -14,7 +14,8 @@ from seewhy.boxes.geometry import iou
 from seewhy.logbook.database import seconds_of
 from seewhy.media.video import video_header
 
-VIDEOS, CLOCK = ("pets-train", "pets-test", "adl-train"), "2026-03-02T08:00"
+VIDEOS = ("pets-train", "pets-test", "adl-train")
+CLOCK = "2026-03-02T08:00"
 #: The ids of the true tracks that fit, in each video.
 TRUTH = {
     "a red jacket": ([11], [3, 6, 10], []),
@@ -40,10 +41,8 @@ def true_tracks(logbook, data):
         " FROM cameras WHERE name = ?)"
     )
     for place, name in enumerate(VIDEOS):
-        rows, header = (
-            np.loadtxt(data / name / "gt.txt", delimiter=","),
-            video_header(data / name / "video.mp4"),
-        )
+        rows = np.loadtxt(data / name / "gt.txt", delimiter=",")
+        header = video_header(data / name / "video.mp4")
         with logbook.file.transaction() as sql:
             portraits = sql.execute(statement, (name,)).fetchall()
         for visit, time, box in portraits:

@@ -74,7 +74,8 @@ def speed(paths: list[Path], peer: Peer) -> None:
     pictures = [pixels for path in paths if (pixels := sized(path, STEP)).shape[1] == LONG_SIDE]
     rows, columns = (range(STEP // 2, side, STEP) for side in pictures[0].shape[:2])
     grid = [cv2.KeyPoint(x, y, CELL / 1.5, 0) for y in rows for x in columns]  # a cell is 1.5 sizes wide
-    sift, opencv = DenseSift(), cv2.SIFT_create()
+    sift = DenseSift()
+    opencv = cv2.SIFT_create()
     ours, other = milliseconds(
         lambda: [sift.run(pixels) for pixels in pictures],
         lambda: [opencv.compute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), grid) for pixels in pictures],
@@ -94,7 +95,8 @@ def mean_average_precision(vectors: np.ndarray, labels: np.ndarray, train: int) 
 
 def quality(train: Sequence[Photo], test: Sequence[Photo], peer: Peer) -> None:
     """The k-means centres come from the float32 patches, and serve both."""
-    photos, dinov2 = [*train, *test], Dinov2()
+    photos = [*train, *test]
+    dinov2 = Dinov2()
     ours = [(found.vector, found.patches.reshape(-1, 384)) for found in (dinov2(p.path) for p in photos)]
     tokens = (peer([sized(photo.path, Dinov2.step)])[0] for photo in photos)
     theirs = [(np.concatenate([found[0], found[1:].mean(axis=0)]), found[1:]) for found in tokens]

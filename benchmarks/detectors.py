@@ -31,11 +31,13 @@ def padded(path):
 
 def measured(detectors, photos):
     """Each one's miss rate, and its processor time for a photo. They take turns at every photo."""
-    found, seconds = {name: [] for name in detectors}, dict.fromkeys(detectors, 0.0)
+    found = {name: [] for name in detectors}
+    seconds = dict.fromkeys(detectors, 0.0)
     for detector in detectors.values():
         detector.detect(photos[0].path)
     for photo, (name, detector) in product(photos, detectors.items()):
-        picture, started = padded(photo.path) if "padded" in name else photo.path, time.process_time()
+        picture = padded(photo.path) if "padded" in name else photo.path
+        started = time.process_time()
         found[name].append(detector.detect(picture, threshold=0.01))
         seconds[name] += (time.process_time() - started) / len(photos)
     return {

@@ -22,7 +22,8 @@ class FloatGraph(DetrGraph):
 
     def __init__(self, measure: bool = False) -> None:
         super().__init__(load_file(weights_file()))
-        self.measure, self.extremes = measure, {}
+        self.measure = measure
+        self.extremes = {}
 
     def coding(self, name: str) -> Coded:
         return Coded(name)

@@ -42,9 +42,11 @@ FITS = {
 
 def codes(fit: str, train: Sequence[Photo], test: Sequence[Photo], settings: Recipe) -> Iterator[tuple]:
     """Named codes of all the photos: by one of `FITS` and, for the first seed, by its variants."""
-    words, paths = [photo.words for photo in train], [photo.path for photo in (*train, *test)]
+    words = [photo.words for photo in train]
+    paths = [photo.path for photo in (*train, *test)]
     dictionary, _ = learn_dictionary(paths[: len(train)], words, replace(settings, **FITS[fit]))
-    encoded, size = encode(dictionary, paths), dictionary.size
+    encoded = encode(dictionary, paths)
+    size = dictionary.size
     yield fit, encoded.codes
 
     def variant(**changes) -> np.ndarray:
@@ -163,7 +165,8 @@ def scale(photos: Sequence[Photo]) -> None:
 @click.option("--threads", default=2)
 def main(parts: tuple[str, ...], data: Path, fits: tuple[str, ...], seeds: int, threads: int) -> None:
     limit_threads(threads)
-    corel, flickr = data / "words/corel5k", data / "words/flickr"
+    corel = data / "words/corel5k"
+    flickr = data / "words/flickr"
     runs = {
         "speed": lambda: speed(read_collection(corel / "train").photos),
         "scale": lambda: scale(read_collection(corel / "train").photos),

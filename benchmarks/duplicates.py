@@ -63,7 +63,8 @@ def quality(data, folder):
 
 def seconds(data, folder, count):
     """Of the photos, 5% have a copy and 5% a look-alike. The vectors are made up, and the files are real."""
-    rng, pairs = np.random.default_rng(0), count // 20
+    rng = np.random.default_rng(0)
+    pairs = count // 20
     files = [photo.path for photo in read_collection(data / "words/corel5k/train").photos[:500]]
     for path in files:
         open_image(path).reduce(2).save(folder / path.name)

@@ -26,9 +26,12 @@ def first_tags(photos, count):
 
 
 def tagging(count, train, test, strangers):
-    paths, tags = [photo.path for photo in train], list(first_tags(train, count))
-    new, truth = [photo.path for photo in test], np.array([photo.label for photo in test])
-    tagger, dinov2 = PhotoTagger().fit(paths, tags), encoder_named("dinov2")
+    paths = [photo.path for photo in train]
+    tags = list(first_tags(train, count))
+    new = [photo.path for photo in test]
+    truth = np.array([photo.label for photo in test])
+    tagger = PhotoTagger().fit(paths, tags)
+    dinov2 = encoder_named("dinov2")
     tagged = [(path, tag) for path, tag in zip(paths, tags, strict=True) if tag]
 
     def class_tokens(some):
@@ -51,7 +54,8 @@ def pairs(photos, boxes, folder):
     order = np.random.default_rng(0).permutation(len(photos))
     for number, two in enumerate(zip(order[::2], order[1::2], strict=False)):
         if photos[two[0]].label != photos[two[1]].label:
-            picture, path = Image.new("RGB", (2 * TILE[0], TILE[1])), folder / f"{number}.png"
+            picture = Image.new("RGB", (2 * TILE[0], TILE[1]))
+            path = folder / f"{number}.png"
             for side, index in enumerate(two):
                 picture.paste(open_image(photos[index].path).resize(TILE), (side * TILE[0], 0))
             picture.save(path)
@@ -66,7 +70,8 @@ def hits(tagger, rounds):
     results = []
     for path, word, true in rounds:
         place = tagger.where(path, word)
-        peak, box = np.array(place.peak), np.array(place.xyxy)
+        peak = np.array(place.peak)
+        box = np.array(place.xyxy)
         common = (np.minimum(box[2:], true[2:]) - np.maximum(box[:2], true[:2])).clip(0).prod()
         union = (box[2:] - box[:2]).prod() + (true[2:] - true[:2]).prod() - common
         results.append(

@@ -19,7 +19,9 @@ from seewhy import PhotoLibrary
 from seewhy.words.library import Scope, blocks
 from seewhy.words.library.database import Database, store_folder
 
-DIMENSIONS, WORDS, ROUNDS = 256, [f"word{number}" for number in range(260)], 31
+DIMENSIONS = 256
+WORDS = [f"word{number}" for number in range(260)]
+ROUNDS = 31
 SEEWHY = [Path(sys.executable).with_name("seewhy"), "words"]
 
 
@@ -119,9 +121,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each timing")
-    count, ROUNDS = (arguments := parser.parse_args()).photos, arguments.rounds
+    count = (arguments := parser.parse_args()).photos
+    ROUNDS = arguments.rounds
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small"), Path(folder, "large")
+        small = Path(folder, "small")
+        large = Path(folder, "large")
         generate(small, 5000)
         generate(large, count)
         print("| measure | median | ÷ its baseline |\n|---|---|---|")

@@ -26,7 +26,9 @@ from seewhy.logbook.paths import packed
 from seewhy.media.video import read_frames
 
 SEEWHY = [sys.executable, "-m", "seewhy", "people"]
-RATE, DAY, YEAR_START = 10, 86400, 1_767_225_600
+RATE = 10
+DAY = 86400
+YEAR_START = 1_767_225_600
 
 
 def processor_seconds(*arguments):
@@ -48,7 +50,8 @@ def indexing(options, scratch):
 
 def year(options, scratch):
     """Each visit is a straight walk of ten seconds, with a step in every frame."""
-    random, along = np.random.default_rng(0), np.linspace(0, 1, 10 * RATE)[:, None]
+    random = np.random.default_rng(0)
+    along = np.linspace(0, 1, 10 * RATE)[:, None]
     logbook = Logbook.prepared(scratch / "year", words=False, keep=None, weights=None)
     with logbook.file.transaction(write=True) as sql:
         camera = camera_id(sql, "door", make=True)
@@ -82,7 +85,8 @@ def stream_of(pictures):
     """Each frame's H.264 packet, at 720p."""
     with av.open(io.BytesIO(), "w", "h264") as video:
         stream = video.add_stream("libx264", RATE, {"tune": "zerolatency", "preset": "veryfast"})
-        stream.width, stream.height = 1280, 720
+        stream.width = 1280
+        stream.height = 720
         frames = (av.VideoFrame.from_ndarray(each, format="rgb24").reformat(1280, 720) for each in pictures)
         return [bytes(packet) for frame in frames for packet in stream.encode(frame)]
 
@@ -92,10 +96,12 @@ def camera_server(packets):
         def do_GET(self):
             self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
             with suppress(OSError, av.FFmpegError), av.open(self.wfile, "w", "mpegts") as video:
-                stream, started = video.add_mux_stream("h264", RATE, width=1280, height=720), time.monotonic()
+                stream = video.add_mux_stream("h264", RATE, width=1280, height=720)
+                started = time.monotonic()
                 for index in range(10**9):
                     packet = av.Packet(packets[index % len(packets)])
-                    packet.stream, packet.time_base = stream, 1 / Fraction(RATE)
+                    packet.stream = stream
+                    packet.time_base = 1 / Fraction(RATE)
                     packet.pts = packet.dts = index
                     video.mux(packet)
                     time.sleep(max(0, started + index / RATE - time.monotonic()))
@@ -118,7 +124,8 @@ def live(options, scratch):
     noisy = (np.random.default_rng(seed).normal(room, 2).clip(0, 255).astype(np.uint8) for seed in range(30))
     street = (frame.pixels for frame in islice(read_frames(options.data / "pets-test/video.mp4"), 150))
     for name, count, pictures in (("quiet", options.cameras, noisy), ("busy", 1, street)):
-        server, path = camera_server(stream_of(pictures)), scratch / name
+        server = camera_server(stream_of(pictures))
+        path = scratch / name
         sources = [f"c{number}=http://127.0.0.1:{server.server_port}/" for number in range(count)]
         command = [*SEEWHY, "serve", *sources, "--logbook", path, "--port", "0", "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as serving:

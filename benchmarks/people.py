@@ -56,7 +56,8 @@ def yolox(graph: Path) -> Detect:
     session = Session(lambda: graph)
 
     def detect(pixels: np.ndarray) -> object:
-        scale, square = 416 / max(pixels.shape), np.full((416, 416, 3), 114, np.uint8)
+        scale = 416 / max(pixels.shape)
+        square = np.full((416, 416, 3), 114, np.uint8)
         small = cv2.resize(pixels, None, fx=scale, fy=scale)
         square[: small.shape[0], : small.shape[1]] = small[..., ::-1]
         return session.run(None, {"images": np.ascontiguousarray(square.transpose(2, 0, 1)[None], "f")})
@@ -164,10 +165,8 @@ def costs(
             memory = f"{peak_megabytes('detect', scratch / '1080p.mp4', '-m', name, '-o', os.devnull):.0f}"
         row(name, f"{own:.1f}", f"{times['YOLOX-nano'] / own:.2f}" if peer else "", size, memory)
     if with_hog:
-        truth, detect = (
-            read_dataset(data / "inria-test/with-ignore.json"),
-            hog(hitThreshold=-0.3, padding=(16, 16)),
-        )
+        truth = read_dataset(data / "inria-test/with-ignore.json")
+        detect = hog(hitThreshold=-0.3, padding=(16, 16))
         rate = evaluate(truth, [detect(load_image(each.path)) for each in truth]).miss_rate
         print(f"\nHOG's miss rate on inria-test: {rate:.1%}.")
 
@@ -175,7 +174,8 @@ def costs(
 def camera(model: str, data: Path, steps: int, scratch: Path) -> None:
     learned = scratch / "camera.seewhy"
     memory = peak_megabytes("train", data / "pets-train", "--from", model, "--steps", steps, "-o", learned)
-    truth, rates = read_dataset(data / "pets-test"), []
+    truth = read_dataset(data / "pets-test")
+    rates = []
     for detector in map(PeopleDetector.load, (model, learned)):
         found = [detector.detect(frame.pixels, 0.01) for frame in read_frames(data / "pets-test/video.mp4")]
         rates.append(evaluate(truth, found).miss_rate)

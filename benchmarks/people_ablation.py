@@ -34,7 +34,9 @@ from seewhy.people.training.optimiser import has_bfloat16
 from seewhy.people.training.weights import restore
 from seewhy.runtime.threads import limit_threads
 
-BATCHES, STEPS, RATE = 150, 600, 7e-4
+BATCHES = 150
+STEPS = 600
+RATE = 7e-4
 #: A box at least this wide for its height is taken for someone who sits, crouches, lies or is seen close up.
 SQUAT = 0.6
 COLUMNS = ("coco-test", "not upright", "city-test", "unoccluded", "partial", "heavy", "inria-test")
@@ -69,7 +71,8 @@ def variants(shape: Architecture) -> dict[str, Architecture]:
 @torch.no_grad()
 def training_windows(frozen: SwitchableDeepNetwork, data: TrainingData) -> TrainingWindows:
     """Candidates whose `windows` are features, not pixels."""
-    crops, batches = Crops(data.datasets, Cropping(256, 8), 1, data.negatives), []
+    crops = Crops(data.datasets, Cropping(256, 8), 1, data.negatives)
+    batches = []
     for batch in map(crops.__getitem__, range(BATCHES)):
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
             found = candidates(
@@ -119,7 +122,8 @@ def detections(
     """By the proposer alone, or with these switchable layers, calibrated on the held-out pictures."""
 
     def judged(seen: Seen) -> Judged:
-        boxes, shares = seen.boxes, seen.logits[:, None]
+        boxes = seen.boxes
+        shares = seen.logits[:, None]
         if layers and len(boxes):
             verdicts = layers.judge(seen.features)
             boxes = moved(torch.tensor(boxes), verdicts.moves).numpy().clip(0, seen.size * 2)
@@ -173,7 +177,8 @@ def alarms_at_equal_recall(
 
 
 def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int) -> None:
-    network, frozen = Network(model), restore(model).to(memory_format=torch.channels_last)
+    network = Network(model)
+    frozen = restore(model).to(memory_format=torch.channels_last)
     truth = {name: read_dataset(folder / "people" / name) for name in ("coco-test", "city-test")}
     truth["inria-test"] = read_dataset(folder / "people/inria-test/with-ignore.json")
     truth["held out"] = [each.truth for each in data.held_out]

@@ -79,7 +79,8 @@ def compare(
     title: str, plain: PeopleDetector, taught: PeopleDetector, later: Path, box: tuple[int, ...], truth: Truth
 ) -> None:
     """A box that is mostly on the poster, and on no labelled person, is an alarm. The rest are people."""
-    counts, poster = [], np.array([box])
+    counts = []
+    poster = np.array([box])
     for detector in (plain, taught):
         is_alarm: list[bool] = []
         for each in detector.detect_video(later):
@@ -98,14 +99,17 @@ def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
     print(
         "| poster | its alarms | left | removed | other detections kept | |\n|---|---:|---:|---:|---:|---:|"
     )
-    visits, earlier, later = data / "visits/video.mp4", scratch / "earlier.mp4", scratch / "later.mp4"
+    visits = data / "visits/video.mp4"
+    earlier = scratch / "earlier.mp4"
+    later = scratch / "later.mp4"
     for title, box in POSTERS.items():
         plant = planter(data, np.median(list(frames(visits, slice(0, 40, 4))), 0), box)
         taught = plain.train(footage=written(earlier, visits, slice(0, HALF, 2), plant))
         compare(
             f"visits: {title}", plain, taught, written(later, visits, slice(HALF, None, 3), plant), box, {}
         )
-    train, test = data / "pets-train/video.mp4", data / "pets-test/video.mp4"
+    train = data / "pets-train/video.mp4"
+    test = data / "pets-test/video.mp4"
     plant = planter(data, np.median(list(frames(train, slice(0, None, 12))), 0), BY_THE_PATH)
     # At its own speed, it lasts less than the minute that learning needs.
     taught = plain.train(footage=written(earlier, train, slice(0, None), plant, speed=0.5))
@@ -155,7 +159,8 @@ if __name__ == "__main__":
     parser.add_argument("model", nargs="?", default="fast")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     arguments = parser.parse_args()
-    people, plain = arguments.data / "people", PeopleDetector.load(arguments.model)
+    people = arguments.data / "people"
+    plain = PeopleDetector.load(arguments.model)
     with tempfile.TemporaryDirectory() as folder:
         posters(people, Path(folder), plain)
         last_visitor(people, Path(folder), plain)

@@ -43,7 +43,8 @@ def drops(
     moved = np.roll(salient, random.integers(salient.shape), (0, 1))
     scattered = top_area(random.random(why.saliency.shape, np.float32), why)
     colour = tuple(np.asarray(picture).mean((0, 1)).astype(int))
-    whole, found = logit(network, picture, why.proposed), []
+    whole = logit(network, picture, why.proposed)
+    found = []
     for area in (salient, moved, scattered):
         hidden = picture.copy()
         hidden.paste(colour, tuple(why.xyxy[:2].round().astype(int)), Image.fromarray(area))
@@ -60,7 +61,9 @@ if __name__ == "__main__":
         "| model | boxes | salient | the same shape elsewhere | random cells | ratios |\n" + "|---" * 6 + "|"
     )
     for model in arguments.models:
-        network, random, rows = Network(PeopleModel.load(model)), np.random.default_rng(0), []
+        network = Network(PeopleModel.load(model))
+        random = np.random.default_rng(0)
+        rows = []
         for each in read_dataset(arguments.data / "people/inria-test/annotations.json")[::2]:
             picture = open_image(each.path)
             rows += [drops(network, picture, why, random) for why in explain(network, picture).boxes]

@@ -72,7 +72,8 @@ def run(birds, home, seed):
         results = {"no verdicts": scores(library, truth, tested)}
     for name, ask in ASKERS.items():
         with PhotoLibrary(shutil.copy(home / "start", home / "taught")) as library:
-            rng, held = np.random.default_rng(seed), [photo.id for photo in library.entries(tested)]
+            rng = np.random.default_rng(seed)
+            held = [photo.id for photo in library.entries(tested)]
             askable = [file for file in train if file not in tagged]
             for _ in range(VERDICTS):
                 file, word = map(str, ask(library, askable, held, rng))

@@ -43,7 +43,9 @@ def main(root):
     known = Vocabulary.fit(photo.words for photo in train)
     words = [word for word in Vocabulary.fit(photo.words for photo in test).words if word in known.words]
     truth = Vocabulary(words).matrix(photo.words for photo in test).toarray() > 0
-    pictures, ours, peer = [open_image(photo.path) for photo in test], Siglip(), Peer()
+    pictures = [open_image(photo.path) for photo in test]
+    ours = Siglip()
+    peer = Peer()
 
     seconds = np.zeros((TIMED + 1, 2))
     for row, picture in zip(seconds, pictures, strict=False):

@@ -13,7 +13,9 @@ from seewhy.words.encoders.dinov2 import Dinov2
 from seewhy.words.model import WordsModel
 from seewhy.words.text.vocabulary import Vocabulary
 
-KINDS, WORDS, GAUSSIANS = 500, 1000, 2048
+KINDS = 500
+WORDS = 1000
+GAUSSIANS = 2048
 
 
 def drawn(choices, kinds, each, width, rng):
@@ -25,7 +27,8 @@ def drawn(choices, kinds, each, width, rng):
 
 def measure(count):
     rng = np.random.default_rng(0)
-    kinds, words = rng.integers(KINDS, size=count), tuple(f"word{number}" for number in range(WORDS))
+    kinds = rng.integers(KINDS, size=count)
+    words = tuple(f"word{number}" for number in range(WORDS))
     counts = drawn(rng.integers(GAUSSIANS, size=(KINDS, 200)), kinds, 176, GAUSSIANS, rng)
     dictionary = SimpleNamespace(
         words=words,

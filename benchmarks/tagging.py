@@ -43,9 +43,11 @@ def mosaic_hits(model, photos, rng, words):
     photos = [photo for photo in photos if (size := image_header(photo.path)).width > size.height]
     tags = Vocabulary(words).matrix(photo.words for photo in photos).toarray() > 0
     for column, word in enumerate(words):
-        having, lacking = np.flatnonzero(tags[:, column]), np.flatnonzero(~tags[:, column])
+        having = np.flatnonzero(tags[:, column])
+        lacking = np.flatnonzero(~tags[:, column])
         if len(having) and len(lacking) >= 3:
-            place, mosaic = rng.integers(4), Image.new("RGB", (2 * TILE[0], 2 * TILE[1]))
+            place = rng.integers(4)
+            mosaic = Image.new("RGB", (2 * TILE[0], 2 * TILE[1]))
             for tile, index in enumerate(np.insert(rng.choice(lacking, 3, False), place, rng.choice(having))):
                 mosaic.paste(
                     open_image(photos[index].path).resize(TILE), (tile % 2 * TILE[0], tile // 2 * TILE[1])
@@ -61,7 +63,8 @@ def main(root, descriptor, kept, mosaic_rounds):
     train, test = (read_collection(root / half).photos for half in ("train", "test"))
     words = [[word for word in photo.words if rng.random() < kept] for photo in train]
     learned = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor), guesses=True)
-    asked, model = encode(learned.dictionary, [photo.path for photo in test]), WordsModel.fit(learned)
+    asked = encode(learned.dictionary, [photo.path for photo in test])
+    model = WordsModel.fit(learned)
     truth = learned.dictionary.vocabulary.matrix(photo.words for photo in test).toarray() > 0
 
     results = {"seewhy": ours(model, learned, asked)}

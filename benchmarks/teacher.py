@@ -19,7 +19,8 @@ from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
-EARLY_SHARE, SCORED_FRAMES = 0.62, 30
+EARLY_SHARE = 0.62
+SCORED_FRAMES = 30
 CASES = [
     "pets-train fence",
     "pets-train blind",
@@ -31,19 +32,24 @@ CASES = [
 
 
 def measure(folder, spoil, teacher, settings, scratch):
-    video, random, truth = folder / "video.mp4", np.random.default_rng(0), read_dataset(folder)
+    video = folder / "video.mp4"
+    random = np.random.default_rng(0)
+    truth = read_dataset(folder)
     cut = int(EARLY_SHARE * len(truth))
     scored = {each.frame: each for each in truth[cut + 10 :: max(1, (len(truth) - cut) // SCORED_FRAMES)]}
-    header, later = video_header(video), []
+    header = video_header(video)
+    later = []
     with recording(scratch / "early.mp4", header.rate) as add:
         for frame in read_frames(video):
             if frame.index < cut:
                 add(spoil(frame.pixels, random), frame.time)
             elif frame.index in scored:
                 later.append(spoil(frame.pixels, random))
-    fast, started = PeopleDetector.load(), time.process_time()
+    fast = PeopleDetector.load()
+    started = time.process_time()
     taught = fast.train(footage=scratch / "early.mp4", teacher=teacher, **settings)
-    seconds, cells = time.process_time() - started, []
+    seconds = time.process_time() - started
+    cells = []
     for detector in (fast, PeopleDetector.load(teacher), taught):
         result = evaluate(list(scored.values()), detector.detect(later, threshold=0.01))
         point = result.at(detector.threshold)

@@ -48,7 +48,8 @@ def locating(model, questions):
 
 
 def main(root, count, scratch):
-    folder, truth = root / "photos", dict(sorted(json.loads((root / "boxes.json").read_text()).items()))
+    folder = root / "photos"
+    truth = dict(sorted(json.loads((root / "boxes.json").read_text()).items()))
     asked = {word for each in truth.values() for word in each}
     others = [word for word in listed_words() if word not in asked]
     print("| search | mAP | precision | recall |\n|---|---|---|---|")
@@ -58,7 +59,8 @@ def main(root, count, scratch):
             f"| no word that is asked for is on it | {searching(folder, truth, scratch / 'b')} |", flush=True
         )
 
-    questions, photos = [], [folder / file for file in list(truth)[:count]]
+    questions = []
+    photos = [folder / file for file in list(truth)[:count]]
     for number, path in enumerate(photos):
         size = image_header(path)
         for word, boxes in truth[path.name].items():
@@ -68,7 +70,8 @@ def main(root, count, scratch):
     def learned(**settings):
         return PhotoTagger(open_vocabulary=True, **settings).fit(photos[::2]).model_
 
-    ours, kmeans = learned(), learned(method="kmeans")
+    ours = learned()
+    kmeans = learned(method="kmeans")
     with patch.object(learning, "listed_words", lambda: others):
         unlisted = learned()
     models = {

@@ -18,10 +18,12 @@ def main(folder, home):
     species = {}
     for photo in read_collection(folder).photos:
         species.setdefault(photo.label, []).append(Path(shutil.copy(photo.path, home / "photos")).name)
-    results, seconds = {word: [] for word in SPELLINGS}, []
+    results = {word: [] for word in SPELLINGS}
+    seconds = []
     with PhotoLibrary.index(None, home / "photos", home / "library") as library:
         for word, files in ((word, files) for word in SPELLINGS for files in species.values()):
-            before, started = library.correct(files[:3], word, True), time.process_time()
+            before = library.correct(files[:3], word, True)
+            started = time.process_time()
             library.teach()
             seconds.append(time.process_time() - started)
             results[word].append({file for file, _ in library.search(word)} - set(files[:3]))

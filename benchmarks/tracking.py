@@ -47,10 +47,13 @@ for frame in av.open(sys.argv[2]).decode(video=0):
 def score(truth: Path, tracks: dict[int, Detections]) -> str:
     """IDF1, HOTA and the count. As in MOTChallenge, a box on a person whose flag is 0 is left out."""
     rows = np.loadtxt(truth, delimiter=",")
-    true_ids, ids, overlaps = [], [], []
+    true_ids = []
+    ids = []
+    overlaps = []
     for frame, found in tracks.items():
         people = rows[rows[:, 0] == frame + 1]
-        overlap, counts = iou(xywh_to_xyxy(people[:, 2:6]), found.xyxy), people[:, 6] > 0
+        overlap = iou(xywh_to_xyxy(people[:, 2:6]), found.xyxy)
+        counts = people[:, 6] > 0
         a, b = linear_sum_assignment(overlap * (overlap >= 0.5), maximize=True)
         kept = np.setdiff1d(np.arange(len(found)), b[~counts[a] & (overlap[a, b] >= 0.5)])
         true_ids.append(people[counts, 1].astype(int))
@@ -63,7 +66,8 @@ def score(truth: Path, tracks: dict[int, Detections]) -> str:
 
 
 def byte_track(detector: PeopleDetector, video: Path) -> dict[int, Detections]:
-    rate, tracks = video_header(video).rate, {}
+    rate = video_header(video).rate
+    tracks = {}
     tracker = ByteTrackTracker(frame_rate=rate, track_activation_threshold=0.5, high_conf_det_threshold=0.5)
     for result in detector.detect_video(video, threshold=0.1):
         found: supervision.Detections = tracker.update(result.detections.to_supervision())
@@ -110,7 +114,8 @@ def speed(data: Path, peer: Path, rounds: int) -> None:
         "\n| video | `track`, s | peer, s | speed ÷ peer | hours of footage an hour |\n|---|---|---|---|---|"
     )
     with TemporaryDirectory() as folder:
-        visits, large = data / "visits/video.mp4", Path(folder, "1080p.mp4")
+        visits = data / "visits/video.mp4"
+        large = Path(folder, "1080p.mp4")
         with recording(large, 10) as add:
             for frame in read_frames(visits):
                 add(frame.resized(1920, 1080), frame.time)

@@ -19,7 +19,8 @@ from PIL import Image
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames
 
-RATE, LOOP = 25, 50
+RATE = 25
+LOOP = 50
 
 
 def make_videos(source: Path, folder: Path, lengths: list[int]) -> list[Path]:
@@ -35,7 +36,9 @@ def make_videos(source: Path, folder: Path, lengths: list[int]) -> list[Path]:
             packets = [(bytes(each), each.is_keyframe) for each in loop.demux(template) if each.size]
             for index, (data, is_keyframe) in enumerate(islice(cycle(packets), length)):
                 packet = av.Packet(data)
-                packet.stream, packet.time_base, packet.is_keyframe = stream, template.time_base, is_keyframe
+                packet.stream = stream
+                packet.time_base = template.time_base
+                packet.is_keyframe = is_keyframe
                 packet.pts = packet.dts = round(index / RATE / template.time_base)
                 video.mux(packet)
     return paths
@@ -58,7 +61,8 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=50, help="the shorter length")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folder, lengths = Path(name), [options.frames, 10 * options.frames]
+        folder = Path(name)
+        lengths = [options.frames, 10 * options.frames]
         videos = make_videos(options.data / "people/pets-test/video.mp4", folder, lengths)
         runs = {
             "`-o`": [],

@@ -19,7 +19,8 @@ from jinja2 import Environment, FileSystemLoader
 from PIL import Image, ImageOps
 
 OUTPUT = Path("demo-output")
-LOGBOOK, LIBRARY = OUTPUT / "site.logbook", OUTPUT / "photos.library"
+LOGBOOK = OUTPUT / "site.logbook"
+LIBRARY = OUTPUT / "photos.library"
 LINE = "middle=0.5,1 0.5,0"
 
 # OpenCV's sample of a street, from Debian's opencv-doc. The README gives its terms.
@@ -77,7 +78,8 @@ def write_samples(folder: Path) -> Path:
 
 def write_pieces(folder: Path, mosaic_file: Path) -> Path:
     """Cut each subject in nine. Eight pieces are to learn from; the middle ones make a mosaic."""
-    pieces, mosaic = {}, Image.new("RGB", (448, 448))
+    pieces = {}
+    mosaic = Image.new("RGB", (448, 448))
     for place, (name, word) in enumerate(SUBJECTS.items()):
         photo = ImageOps.fit(sample(name), (672, 672))
         for x, y in product(range(3), repeat=2):
@@ -128,7 +130,9 @@ def sample_video() -> Path | None:
 
 
 def people_in_video(video: Path) -> Iterator[Result]:
-    report, drawn, why = OUTPUT / "people.html", OUTPUT / "tracked", OUTPUT / "why.html"
+    report = OUTPUT / "people.html"
+    drawn = OUTPUT / "tracked"
+    why = OUTPUT / "why.html"
     track = "people", "track", video, "--line", LINE, "--report", report, "--draw", drawn
     busiest = max(lines(seewhy(*track)), key=lambda each: sum(each["scores"]))
     copy = max(drawn.iterdir(), key=lambda path: path.stat().st_mtime)
@@ -171,7 +175,8 @@ def people_in_photos(photos: Path) -> Iterator[Result]:
         typed(*detect),
     )
     if stills := [each for each in found if each["frame"] is None]:
-        best, why = max(stills, key=lambda each: sum(each["scores"]))["file"], OUTPUT / "why-photo.html"
+        best = max(stills, key=lambda each: sum(each["scores"]))["file"]
+        why = OUTPUT / "why-photo.html"
         seewhy(*(explain := ("people", "explain", photos / best, "-o", why)))
         yield Result(
             why,
@@ -184,7 +189,8 @@ def people_in_photos(photos: Path) -> Iterator[Result]:
 def words(photos: Path, asked: Path | None = None) -> Iterator[Result]:
     listed = lines(seewhy("words", "list", photos, "--json"))
     counts = Counter(word for each in listed for word in each["words"])
-    model, report = OUTPUT / "words.seewhy", OUTPUT / "dictionary.html"
+    model = OUTPUT / "words.seewhy"
+    report = OUTPUT / "dictionary.html"
     learn = ["words", "learn", photos, "-o", model, "--descriptor", "sift", "--size", 32, "--report", report]
     if not counts:
         print("These photos have no tags or captions, so the dictionary is plain k-means.")
@@ -216,7 +222,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=lambda text: Path(text).expanduser())
     parser.add_argument("--video", type=lambda text: Path(text).expanduser())
-    given, results = parser.parse_args(), list[Result]()
+    given = parser.parse_args()
+    results = list[Result]()
     OUTPUT.mkdir(exist_ok=True)
     LIBRARY.unlink(missing_ok=True)
     if video := given.video or sample_video():

@@ -11,7 +11,8 @@ def self_signed(folder):
     """A server's context, and the file of its certificate. The key lies beside it, as `key.pem`."""
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    certificate = folder / "certificate.pem"
+    key = folder / "key.pem"
     request = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
     )

@@ -42,7 +42,8 @@ def write_video(target, frames, rate=10, codec="libx264", times=None, format=Non
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             if times:
-                frame.pts, frame.time_base = round(times[index] * 1000), Fraction(1, 1000)
+                frame.pts = round(times[index] * 1000)
+                frame.time_base = Fraction(1, 1000)
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
     return target
@@ -59,7 +60,8 @@ def transport_stream(pictures, stamps):
                 stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24"))
             )
         video.mux(stream.encode())
-    data, starts = bytearray(buffer.getvalue()), []
+    data = bytearray(buffer.getvalue())
+    starts = []
     for packet in range(0, len(data), 188):
         if data[packet + 1 : packet + 3] == b"\x41\x00":  # the first packet of a picture
             at = data.index(b"\0\0\1\xe0", packet) + 9

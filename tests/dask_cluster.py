@@ -17,7 +17,8 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 class Cluster:
     def __init__(self, folder):
-        self._folder, self._file = folder, folder / "scheduler.json"
+        self._folder = folder
+        self._file = folder / "scheduler.json"
         self.scheduler = self._start("scheduler", "--port", "0")
         self.workers = []
 
@@ -55,7 +56,8 @@ class Square:
     """Squares a number, and notes in `arrivals` each process that unpickles it."""
 
     def __init__(self, arrivals, pause=0.0):
-        self.arrivals, self.pause = arrivals, pause
+        self.arrivals = arrivals
+        self.pause = pause
 
     def __setstate__(self, state):
         self.__dict__ = state

@@ -71,10 +71,12 @@ def random_scene(seed, images=30):
     random = np.random.default_rng(seed)
 
     def boxes(count):
-        corner, height = random.uniform(0, 300, (count, 2)), random.uniform(25, 160, (count, 1))
+        corner = random.uniform(0, 300, (count, 2))
+        height = random.uniform(25, 160, (count, 1))
         return np.hstack([corner, corner + height * [random.uniform(0.3, 0.5), 1]]).round(1)
 
-    truth, found = [], []
+    truth = []
+    found = []
     for index in range(images):
         people = boxes(random.integers(5))
         visibility = random.choice([1, 1, 0.8, 0.4], len(people))

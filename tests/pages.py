@@ -88,7 +88,8 @@ class Server:
     """Serves a library until it is stopped. A pattern is matched against "METHOD /path?query"."""
 
     def __init__(self, path):
-        self.library, self._obstacles = PhotoLibrary(path), {}
+        self.library = PhotoLibrary(path)
+        self._obstacles = {}
         self.work = Work(self.library)
         app = create_app(self.library, self.work, Guard(TOKEN))
         app.before_request(self._hinder)
@@ -146,7 +147,8 @@ def server(home):
 @pytest.fixture
 def open_page(browser, request):
     """Opens a page on a server's address. It may throw nothing, and ask no other address."""
-    pages, faults = [], []
+    pages = []
+    faults = []
 
     def open_(address, **options):
         page = browser.new_page(base_url=address, **{"viewport": {"width": 1100, "height": 700}, **options})

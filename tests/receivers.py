@@ -78,7 +78,9 @@ class Mosquitto:
     def __init__(self, folder, password="secret", certificate=None, settings=()):
         self.port = free_port()
         self.url = f"mqtt{'s' * bool(certificate)}://me:{password}@127.0.0.1:{self.port}"
-        self._password, self._certificate, self._settings = password, certificate, folder / "mosquitto.conf"
+        self._password = password
+        self._certificate = certificate
+        self._settings = folder / "mosquitto.conf"
         subprocess.run(
             [_program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", password], check=True
         )

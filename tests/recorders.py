@@ -23,7 +23,8 @@ class Blocks(Detector):
     threshold = 0.5
 
     def find(self, frame, threshold, min_height):
-        pixels, boxes = frame.shown[::2, ::2].astype(np.int16), []
+        pixels = frame.shown[::2, ::2].astype(np.int16)
+        boxes = []
         for colour in RED, BLUE, GREEN:
             rows, columns = np.nonzero(np.abs(pixels - colour).sum(axis=2) < 60)
             if len(rows) > 50:

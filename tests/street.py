@@ -7,14 +7,12 @@ import numpy as np
 from labels import coco
 from PIL import Image, ImageDraw, ImageFilter
 
-_SKIN, _HAIR, _COAT, _SLEEVE, _JEANS, _SHOES = (
-    "#c9967a",
-    "#2a1d16",
-    "#8c2f2f",
-    "#702424",
-    "#27344f",
-    "#15130f",
-)
+_SKIN = "#c9967a"
+_HAIR = "#2a1d16"
+_COAT = "#8c2f2f"
+_SLEEVE = "#702424"
+_JEANS = "#27344f"
+_SHOES = "#15130f"
 
 
 @cache
@@ -54,7 +52,8 @@ def street(*people, size=(320, 240), seed=0):
     """A picture with a pedestrian at each (left, top, height), and their boxes."""
     noise = np.random.default_rng(seed).normal(0, 3, (size[1], size[0], 1))
     ground = np.linspace((175, 180, 185), (140, 138, 130), size[1])[:, None]
-    picture, boxes = Image.fromarray((ground + noise).astype(np.uint8)), []
+    picture = Image.fromarray((ground + noise).astype(np.uint8))
+    boxes = []
     for left, top, height in people:
         figure = _walker().resize((round(0.4 * height), height))
         picture.paste(figure, (left, top), figure)

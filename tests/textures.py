@@ -24,7 +24,8 @@ from seewhy.cli import main, run
 
 ANGLES = {"stripes": 90, "bars": 0, "rain": 45, "New York": 135}
 PAIRS = list(itertools.permutations(ANGLES, 2))
-WIDTH, HEIGHT = 224, 112
+WIDTH = 224
+HEIGHT = 112
 
 
 def picture(left, right, seed=0):
@@ -128,7 +129,8 @@ if __name__ == "__main__":
     from seewhy.words.library import blocks, indexing
     from seewhy.words.model import WordsModel
 
-    indexing._BATCH_PHOTOS, indexing._BATCH_SECONDS = 4, 600
+    indexing._BATCH_PHOTOS = 4
+    indexing._BATCH_SECONDS = 600
     owner, name = {"photo": (WordsModel, "read_photo"), "batch": (blocks, "write")}[sys.argv.pop(1)]
     setattr(owner, name, _stall_after(int(sys.argv.pop(1)), getattr(owner, name)))
     main()

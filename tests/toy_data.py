@@ -7,7 +7,9 @@ from clips import write_video
 
 from seewhy.media.video import read_frames, video_header
 
-FRAMES, PHOTOS, SPECIES = 30, 8, 4
+FRAMES = 30
+PHOTOS = 8
+SPECIES = 4
 
 
 def write_toy_data(whole, toy):
@@ -17,7 +19,8 @@ def write_toy_data(whole, toy):
         _labelled_video(whole / "people" / name, toy / "people" / name)
     (toy / "people/visits").symlink_to(whole / "people/visits")
 
-    whole, toy = whole / "words", toy / "words"
+    whole = whole / "words"
+    toy = toy / "words"
     _tagged(whole / "corel5k/train", toy / "corel5k/train", lambda rows: rows[:800:10])
     _tagged(whole / "corel5k/test", toy / "corel5k/test", lambda rows: rows[:90:5])
     _tagged(whole / "birds/strangers", toy / "birds/strangers", lambda rows: rows[:3])

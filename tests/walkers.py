@@ -5,8 +5,12 @@ import json
 import numpy as np
 from clips import write_video
 
-SIZE, WIDTH, HEIGHT = (320, 160), 24, 60
-RED, BLUE, GREEN = (210, 40, 40), (40, 60, 220), (40, 170, 60)
+SIZE = (320, 160)
+WIDTH = 24
+HEIGHT = 60
+RED = (210, 40, 40)
+BLUE = (40, 60, 220)
+GREEN = (40, 170, 60)
 
 
 def box(x, feet=120):

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from seewhy.boxes import geometry
 
-corner, side = st.integers(-8, 8), st.integers(1, 8)
+corner = st.integers(-8, 8)
+side = st.integers(1, 8)
 xywh = st.tuples(corner, corner, side, side).map(lambda box: np.array([box], float))
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
@@ -27,7 +28,8 @@ def test_conversions_undo_each_other(box):
 @seeded
 @given(xywh, xywh)
 def test_overlaps_agree_with_counting_pixels(a, b):
-    a, b = geometry.xywh_to_xyxy(a), geometry.xywh_to_xyxy(b)
+    a = geometry.xywh_to_xyxy(a)
+    b = geometry.xywh_to_xyxy(b)
     shared = len(pixels(a) & pixels(b))
     assert geometry.iou(a, b)[0, 0] == pytest.approx(shared / len(pixels(a) | pixels(b)))
     assert geometry.covered(a, b)[0, 0] == pytest.approx(shared / len(pixels(a)))

@@ -32,7 +32,8 @@ def plant(n=1800, depth=8, uneven=False, seed=0):
     """12 Gaussians in 3 visual words, whose places say nothing of their visual word; 20 words in 4 topics."""
     rng = np.random.default_rng(seed)
     shares = np.geomspace(1, 12 if uneven else 1, 12)
-    gaussians, topics = rng.choice(12, n, p=shares / shares.sum()), np.arange(20) % 4
+    gaussians = rng.choice(12, n, p=shares / shares.sum())
+    topics = np.arange(20) % 4
     rates = np.array([[0.6, 0.02, 0.02, 0.3], [0.02, 0.6, 0.02, 0.3], [0.02, 0.02, 0.6, 0.02]])
     frequencies = np.geomspace(0.15, 1.5, 20) if uneven else 1
     words = rng.poisson(rates[gaussians % 3][:, topics] * frequencies)
@@ -128,7 +129,8 @@ def test_stops_when_the_log_joint_settles():
 
 def test_a_seed_decides_the_result_on_any_number_of_threads(monkeypatch):
     rng = np.random.default_rng(0)
-    x, words = rng.normal(size=(6000, 48)), rng.random((6000, 30)) < 0.1
+    x = rng.normal(size=(6000, 48))
+    words = rng.random((6000, 30)) < 0.1
 
     def fit(threads, seed):
         monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
@@ -193,7 +195,8 @@ def test_labels_are_words_and_the_posterior_is_that_of_the_mixture():
     planted = plant(600)
     labels = np.array(["ant", "bee", "cat"], object)[planted.visual_words]
     matrix = np.eye(3)[planted.visual_words]
-    labels[::7], matrix[::7] = None, 0
+    labels[::7] = None
+    matrix[::7] = 0
     model = CDBCC(3, random_state=0).fit(planted.x, list(labels))
     assert model.words_.tolist() == ["ant", "bee", "cat"]
     assert np.array_equal(model.counts_, clone(model).fit(planted.x, matrix).counts_)

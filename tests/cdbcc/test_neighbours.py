@@ -10,7 +10,9 @@ from seewhy.cdbcc.neighbours import Shortlist, lloyd, nearest, shortlists
 
 def test_nearest_equals_the_plain_search():
     rng = np.random.default_rng(0)
-    points, centres, bonus = rng.normal(size=(1300, 5)), rng.normal(size=(70, 5)), rng.normal(size=70)
+    points = rng.normal(size=(1300, 5))
+    centres = rng.normal(size=(70, 5))
+    bonus = rng.normal(size=70)
     expected = (bonus - cdist(points, centres, "sqeuclidean") / 2).argmax(axis=1)
     assert np.array_equal(nearest(points.astype(np.float32), centres, bonus), expected)
 
@@ -19,7 +21,8 @@ def test_nearest_equals_the_plain_search():
 @pytest.mark.parametrize("rule", [Shortlist(4, np.inf), Shortlist(8, 0.7)])
 def test_shortlists_equal_a_plain_sort(clusters, rule):
     rng = np.random.default_rng(0)
-    scores, own = rng.normal(size=(600, clusters)).astype(np.float32), rng.integers(clusters, size=600)
+    scores = rng.normal(size=(600, clusters)).astype(np.float32)
+    own = rng.integers(clusters, size=600)
     for row, mine, found in zip(scores, own, shortlists(scores.copy().__getitem__, own, rule), strict=True):
         others = [cluster for cluster in np.argsort(-row) if cluster != mine][: rule.length]
         near = [cluster for cluster in others if row[cluster] >= row[others[0]] - rule.margin]

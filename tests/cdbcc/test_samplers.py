@@ -55,7 +55,8 @@ def assert_long_run_is_exact(sweep, states, priors):
     keys = [sweep(rng) for _ in range(SWEEPS)]
     assert set(keys) <= states.keys()
     for view in (tuple, *map(itemgetter, range(len(keys[0])))):
-        seen, expected = Counter(map(view, keys)), Counter()
+        seen = Counter(map(view, keys))
+        expected = Counter()
         for key, share in zip(states, exact, strict=True):
             expected[view(key)] += share * SWEEPS
         for value, count in expected.items():
@@ -77,7 +78,8 @@ def test_log_joint_equals_the_integral_of_the_full_joint(corrected):
     for gaussian, d in product(range(3), range(2)):
         x = DATA.descriptors[state.gaussians == gaussian, d]
         expected += stats.multivariate_normal(cov=priors.noise * np.eye(len(x)) + priors.spread[d]).logpdf(x)
-    counts, exposures = state.counts(DATA), np.outer(state.row_exposures, state.word_exposures)
+    counts = state.counts(DATA)
+    exposures = np.outer(state.row_exposures, state.word_exposures)
     rates = np.geomspace(1e-9, 60, 4000)
     for k, topic in product(range(2), range(2)):
         block = np.ix_(state.visual_words == k, state.topics == topic)

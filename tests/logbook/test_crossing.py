@@ -13,7 +13,8 @@ from seewhy.logbook.writing import Writer
 from seewhy.people.frames import FrameRecord
 from seewhy.people.tracking.tracker import Tracker
 
-SIZE, ORIGIN = (640, 480), 1_772_434_800
+SIZE = (640, 480)
+ORIGIN = 1_772_434_800
 
 
 def wanderers(random, frames=400, people=12):

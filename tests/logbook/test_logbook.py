@@ -108,7 +108,8 @@ def test_marks_count_the_past_and_what_is_no_person_leaves_it(tmp_path, index):
 
 
 def test_a_video_with_no_time_needs_a_clock(tmp_path, cli):
-    video, logbook = record(tmp_path / "shop.mp4"), tmp_path / "logbook"
+    video = record(tmp_path / "shop.mp4")
+    logbook = tmp_path / "logbook"
     refused = cli("people", "index", video, "-o", logbook)
     assert (refused.code, "--clock" in refused.err) == (2, True)
     assert cli("people", "index", f"1={video}", "-o", logbook, "--clock", "2026-03-02 08:00").code == 0

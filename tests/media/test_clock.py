@@ -26,7 +26,8 @@ def without_rate(path):
     """H.264 whose parameters hold no timing. They are x264's, cut off before their usability data."""
     data = write_video(path, 40).read_bytes()
     for unit in {unit for unit in data.split(b"\0\0\0\1") if unit[:1] == b"\x67"}:
-        bits, at = "".join(f"{byte:08b}" for byte in unit), 32
+        bits = "".join(f"{byte:08b}" for byte in unit)
+        at = 32
         for field in "eeeebbeeeebeebbb":  # of the High profile: an Exp-Golomb number, or one bit
             at += 2 * (bits.index("1", at) - at) + 1 if field == "e" else 1
         cut = (bits[:at] + "01").ljust((at + 9) // 8 * 8, "0")
@@ -127,8 +128,11 @@ def test_hdr_is_tone_mapped_in_every_view(tmp_path, transfer, signals):
     )
     with av.open(tmp_path / "a.mkv", "w") as video:
         coder = (stream := video.add_stream("ffv1", 10)).codec_context
-        coder.width, coder.height, coder.pix_fmt = 80, 16, "yuv420p10le"
-        coder.color_trc, coder.color_primaries = transfer, 9
+        coder.width = 80
+        coder.height = 16
+        coder.pix_fmt = "yuv420p10le"
+        coder.color_trc = transfer
+        coder.color_primaries = 9
         video.mux(stream.encode(av.VideoFrame.from_ndarray(bars, format="rgb48le")) + stream.encode())
     [frame] = read_frames(tmp_path / "a.mkv")
     for view in (frame.pixels[8, 8::16, 1], frame.resized(40, 8)[4, 4::8, 0], frame.grey(16)[0]):

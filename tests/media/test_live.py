@@ -146,7 +146,8 @@ def test_segments_that_are_ranges_of_one_file():
 
 def test_trust_reaches_the_segments(tmp_path, capfd):
     (tmp_path / "other").mkdir()
-    (context, certificate), (other, _) = self_signed(tmp_path), self_signed(tmp_path / "other")
+    context, certificate = self_signed(tmp_path)
+    other, _ = self_signed(tmp_path / "other")
 
     def answer(path):
         prefix = f"{stranger.url}/" if "elsewhere" in path else ""

@@ -37,7 +37,8 @@ def tls_server(context):
                     refused = b'401 No\r\nWWW-Authenticate: Basic realm="a"\r\nConnection: close\r\n\r\n'
                     connection.sendall(b"HTTP/1.0 " + (granted if b"Authorization" in request else refused))
 
-    requests, stopped = [], threading.Event()
+    requests = []
+    stopped = threading.Event()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(0.1)
         threading.Thread(target=serve, daemon=True).start()

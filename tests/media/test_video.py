@@ -91,12 +91,15 @@ def test_a_video_that_is_cut_off_gives_its_frames_and_is_named(tmp_path, name, c
 
 def test_sound_that_outlasts_the_picture_is_not_a_cut(tmp_path):
     with av.open(str(tmp_path / "a.mkv"), "w") as video:
-        picture, sound = video.add_stream("mpeg4", 10), video.add_stream("pcm_s16le", 8000, layout="mono")
-        picture.codec_context.width, picture.codec_context.height = 160, 48
+        picture = video.add_stream("mpeg4", 10)
+        sound = video.add_stream("pcm_s16le", 8000, layout="mono")
+        picture.codec_context.width = 160
+        picture.codec_context.height = 48
         for index in range(5):
             video.mux(picture.encode(av.VideoFrame.from_ndarray(numbered(index), format="rgb24")))
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.int16), layout="mono")
-        silence.sample_rate, silence.pts = 8000, 0
+        silence.sample_rate = 8000
+        silence.pts = 0
         video.mux(picture.encode() + sound.encode(silence) + sound.encode())
     assert seen(read_frames(tmp_path / "a.mkv")) == expected(range(5), 10)
 
@@ -180,13 +183,16 @@ def test_small_copies_agree_with_the_pixels(tmp_path, kind, degrees):
     with av.open(tmp_path / "a.mkv", "w") as video:
         stream = video.add_stream("ffv1", 10)
         coder = stream.codec_context
-        coder.width, coder.height, coder.pix_fmt = 100, 48, kind
+        coder.width = 100
+        coder.height = 48
+        coder.pix_fmt = kind
         stream.set_display_rotation(degrees)
         video.mux(
             stream.encode(av.VideoFrame.from_ndarray(numbered(5, 100), format="rgb24")) + stream.encode()
         )
     [frame] = read_frames(tmp_path / "a.mkv")
-    small, grey = frame.resized(20, 12), frame.grey(4)
+    small = frame.resized(20, 12)
+    grey = frame.grey(4)
     plain = Frame(0, 0, frame.pixels)
     assert frame.size == plain.size == ((48, 100) if degrees else (100, 48))
     assert np.abs(small.astype(int) - plain.resized(20, 12)).mean() < 8
@@ -209,7 +215,8 @@ def test_a_title_that_is_not_utf8(tmp_path):
     with av.open(tmp_path / "a.avi", "w") as video:
         video.metadata["title"] = "cafe"
         stream = video.add_stream("mpeg4", 10)
-        stream.codec_context.width, stream.codec_context.height = 160, 48
+        stream.codec_context.width = 160
+        stream.codec_context.height = 48
         video.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(0), format="rgb24")) + stream.encode())
     (tmp_path / "a.avi").write_bytes((tmp_path / "a.avi").read_bytes().replace(b"cafe", b"caf\xe9"))
     assert seen(read_frames(tmp_path / "a.avi")) == expected([0], 10)

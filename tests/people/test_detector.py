@@ -71,5 +71,6 @@ def test_the_shipped_models_fit_in_30_megabytes():
 
 @pytest.mark.parametrize("model", SHIPPED)
 def test_miss_rate_on_inria(shared, model):
-    truth, detector = read_dataset(shared / "people/inria-test/with-ignore.json"), PeopleDetector.load(model)
+    truth = read_dataset(shared / "people/inria-test/with-ignore.json")
+    detector = PeopleDetector.load(model)
     assert evaluate(truth, [detector.detect(each.path, 0.01) for each in truth]).miss_rate <= 0.04

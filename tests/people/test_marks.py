@@ -16,7 +16,8 @@ def standing_at(feet):
 def test_it_agrees_with_matplotlib_on_random_polygons():
     random = np.random.default_rng(0)
     for corners in range(3, 12):
-        polygon, feet = random.uniform(0, 100, (corners, 2)), random.uniform(0, 100, (300, 2))
+        polygon = random.uniform(0, 100, (corners, 2))
+        feet = random.uniform(0, 100, (300, 2))
         held = Zone("", tuple(map(tuple, polygon))).holds(standing_at(feet))
         assert (held == Outline(polygon).contains_points(feet)).all()
 

@@ -14,7 +14,8 @@ from seewhy.runtime.inference import Session
 @pytest.mark.parametrize(("channels", "kernel", "stride"), [(3, 7, 2), (8, 3, 1), (8, 3, 2), (16, 1, 1)])
 def test_an_8_bit_convolution_does_not_saturate_on_the_largest_inputs(channels, kernel, stride):
     random = np.random.default_rng(0)
-    weight, bias = random.uniform(0.5, 1, (4, channels, kernel, kernel)), random.normal(size=4)
+    weight = random.uniform(0.5, 1, (4, channels, kernel, kernel))
+    bias = random.normal(size=4)
     pixels = random.integers(200, 256, (1, channels, 16, 16), np.uint8)
     exact = torch.conv2d(*map(torch.tensor, (pixels / 255, weight, bias)), stride, kernel // 2).numpy()
     graph = Graph()

@@ -82,7 +82,8 @@ def test_a_file_passes_through_the_migrations_that_came_after_it(tmp_path):
     def extend(file):
         return replace(file, manifest={"seeds": [*file.manifest["seeds"], file.version]})
 
-    third, path = ModelFormat("people", (rename, extend)), tmp_path / "a.seewhy"
+    third = ModelFormat("people", (rename, extend))
+    path = tmp_path / "a.seewhy"
     second = ModelFormat("people", (rename,)).file({"seeds": [5]}, {})
     for stored, seeds in [(MODEL, [3, 2]), (second, [5, 2]), (third.file({"seeds": []}, {}), [])]:
         stored.save(path)

@@ -8,7 +8,10 @@ import torch
 from seewhy import SeewhyError
 from seewhy.srbm import State, SwitchableRBM
 
-N, M, K, L = 2, 2, 2, 2
+N = 2
+M = 2
+K = 2
+L = 2
 
 
 def random_rbm(visible=N, hidden=M, components=K, labels=L, scale=1.0):
@@ -95,7 +98,8 @@ def test_gibbs_sampling_reaches_the_joint(joint):
 @pytest.mark.parametrize(("visible", "hidden"), [(4, 2), (2, 4)], ids=["over h", "over m"])
 def test_marginal_matches_enumeration(visible, hidden):
     rbm = random_rbm(visible, hidden)
-    x, y = torch.rand(3, visible).double(), bits(L)[1:]
+    x = torch.rand(3, visible).double()
+    y = bits(L)[1:]
     pairs = list(itertools.product(bits(hidden), bits(visible)))
     for i, k in itertools.product(range(3), range(K)):
         exact = torch.stack([-plain_energy(rbm, x[i], y[i], h, k, m) for h, m in pairs]).logsumexp(0)
@@ -109,7 +113,8 @@ def test_marginal_of_a_large_model_is_refused():
 
 def test_mean_field_bound_rises_to_just_below_the_marginal():
     rbm = random_rbm(8, 5, scale=0.5)
-    x, y = torch.rand(20, 8).double(), torch.rand(20, L).double().round()
+    x = torch.rand(20, 8).double()
+    y = torch.rand(20, L).double().round()
     bounds = torch.stack([rbm.mean_field(x, y, steps).bound for steps in range(8)])
     gap = rbm.log_marginal(x, y) - bounds[-1]
     assert (bounds.diff(dim=0) >= -1e-12).all()
@@ -120,7 +125,8 @@ def test_mean_field_bound_rises_to_just_below_the_marginal():
 def test_mean_field_is_exact_without_couplings():
     rbm = random_rbm(6, 3)
     rbm.W.zero_()
-    x, y = torch.rand(5, 6).double(), torch.ones(5, L).double()
+    x = torch.rand(5, 6).double()
+    y = torch.ones(5, L).double()
     torch.testing.assert_close(rbm.mean_field(x, y).bound, rbm.log_marginal(x, y))
 
 

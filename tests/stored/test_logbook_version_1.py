@@ -11,7 +11,8 @@ pytest_plugins = ["recorders"]
 
 def test_it_opens_whole(blocks, tmp_path):
     with Logbook(shutil.copy(Path(__file__).with_name("v1-logbook") / "site.logbook", tmp_path)) as logbook:
-        (red,), (blue,) = logbook.search(), logbook.search(wrong=True)
+        (red,) = logbook.search()
+        (blue,) = logbook.search(wrong=True)
         assert (red["start"], blue["start"]) == (
             "2026-03-02T08:00:02.000+01:00",
             "2026-03-02T08:00:07.000+01:00",

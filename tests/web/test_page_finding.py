@@ -177,7 +177,8 @@ def test_twenty_thousand_photos_scroll_select_and_teach(home, open_page):
     with closing(Database(home / "library")) as database, database.transaction(write=True) as sql:
         rows = [(int(i), f"more/{i}.png".encode(), int(i) * 10**13, f"{i:064x}") for i in ids]
         sql.executemany("INSERT INTO photos VALUES (?, ?, 0, ?, ?, NULL, NULL)", rows)
-        originals, words = 1 + ids % COUNT, [word for (word,) in sql.execute("SELECT word FROM words")]
+        originals = 1 + ids % COUNT
+        words = [word for (word,) in sql.execute("SELECT word FROM words")]
         vectors, looks = (
             blocks.VectorCache(1, t).read(sql, blocks.BLOCK)[originals] for t in ("vectors", "looks")
         )

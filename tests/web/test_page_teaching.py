@@ -132,7 +132,8 @@ def test_select_many_by_mouse_and_keyboard_then_undo_and_see_the_corrections(pag
 def test_tag_by_touch_and_the_word_is_taught_at_once(server, open_page):
     page = open_page(server.address, **PHONE)
     visit(page, "/?q=bars+rain", "16 photos found.")
-    files, wanted = shown(page), showing("bars", "rain", count=COUNT)
+    files = shown(page)
+    wanted = showing("bars", "rain", count=COUNT)
     tile(page, files[0]).locator(".photo").dispatch_event("pointerdown", {"pointerType": "touch"})
     expect(page.locator("#selected-count")).to_have_text("1 selected")
     for file in files[1:4]:

@@ -78,7 +78,8 @@ def test_untagged_photos_help_and_are_no_evidence_against_a_word():
     points, tags = planted(200, 2, noise=1.3)
     new, truth = planted(200, 1, noise=1.3)
     tags[KINDS:] = 0
-    alone, helped = Fitted(points[:KINDS], tags[:KINDS]), Fitted(points, tags)
+    alone = Fitted(points[:KINDS], tags[:KINDS])
+    helped = Fitted(points, tags)
     errors = [(tagger(new).argmax(axis=1) != truth.argmax(axis=1)).sum() for tagger in (alone, helped)]
     assert errors[1] < errors[0] / 2
 
@@ -118,13 +119,12 @@ def test_a_new_tag_is_no_evidence_against_what_a_photo_shows(others, each, favou
 def test_rejections_silence_a_look_alike_that_was_never_tagged():
     points, tags = planted(200, 2)
     twist = np.random.default_rng(4).normal(size=64).astype(np.float32) / 12
-    alike, new_alike = unit(planted(50, 5)[0][::KINDS] + twist), unit(NEW[::KINDS] + twist)
+    alike = unit(planted(50, 5)[0][::KINDS] + twist)
+    new_alike = unit(NEW[::KINDS] + twist)
     rejected = np.zeros((205, KINDS))
     rejected[200:, 0] = 1
-    before, after = (
-        Fitted(points, tags),
-        Fitted(np.concatenate([points, alike]), np.pad(tags, ((0, 5), (0, 0))), rejected),
-    )
+    before = Fitted(points, tags)
+    after = Fitted(np.concatenate([points, alike]), np.pad(tags, ((0, 5), (0, 0))), rejected)
     assert before.shown(new_alike)[:, 0].mean() >= 0.7
     assert (after(new_alike)[:, 0] >= after.threshold).mean() <= 0.1
     assert after.shown(NEW).sum() == after.shown(NEW)[TRUTH > 0].sum() >= 190
@@ -135,7 +135,8 @@ def test_a_rare_word_among_many_photos_is_learned():
     keep = (tags[:, 0] == 0) | (np.arange(1000) < 60)
     tagger = Fitted(points[keep], tags[keep])
     assert tagger.shown(NEW)[:, 0].sum() == tagger.shown(NEW)[::KINDS, 0].sum() >= 15
-    shown, fits = tagger.shown(NEW)[:, 1:], TRUTH[:, 1:] > 0
+    shown = tagger.shown(NEW)[:, 1:]
+    fits = TRUTH[:, 1:] > 0
     assert shown[fits].mean() > 0.98
     assert not shown[~fits].any()
 
@@ -152,10 +153,8 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
     points, tags = planted(40, 2)
     labels = label_matrix(csr_array(tags), csr_array(tags.shape))[:, 0]
     word = learner._learn_word(points, labels, np.full(40, learner.NO_PRIOR, np.float32), 0)
-    kernel, noise = (
-        learner._kernel(points[word.rows] @ points[word.rows].T),
-        learner._NOISE[labels[word.rows]],
-    )
+    kernel = learner._kernel(points[word.rows] @ points[word.rows].T)
+    noise = learner._NOISE[labels[word.rows]]
     for row in range(5):
         others = np.arange(40) != row
         rest = np.linalg.solve((kernel + np.diag(noise))[np.ix_(others, others)], tags[word.rows, 0][others])
@@ -167,8 +166,10 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
 def taught(confirmed, rejected=(), known=None, credit=1):
     """How many photos of each kind match, where a prior gives the word to the `known` kinds."""
     points, tags = planted(300, 2)
-    labels, kinds = np.zeros((300, 1), np.int8), tags.argmax(axis=1)
-    labels[list(confirmed)], labels[list(rejected)] = FITS, REJECTED
+    labels = np.zeros((300, 1), np.int8)
+    kinds = tags.argmax(axis=1)
+    labels[list(confirmed)] = FITS
+    labels[list(rejected)] = REJECTED
     prior = None if known is None else logit(np.where(np.isin(kinds, known), 0.9, 0.005))[:, None]
     matches = fit_learner(points, labels, prior, credit).learner(points, prior)[:, 0] >= THRESHOLD
     return np.bincount(kinds[matches], minlength=KINDS)
@@ -213,14 +214,16 @@ def test_questions_are_doubtful_unanswered_and_unlike_each_other():
 
 def test_average_precision_agrees_with_scikit_learn_on_ties():
     rng = np.random.default_rng(0)
-    scores, truth = rng.integers(6, size=50), rng.random(50) < 0.3
+    scores = rng.integers(6, size=50)
+    truth = rng.random(50) < 0.3
     assert average_precision(scores, truth) == pytest.approx(average_precision_score(truth, scores))
 
 
 def test_tag_f1_averages_over_the_words_of_the_test_photos():
     scores = np.array([[7, 6, 5, 4, 3, 2, 1], [1, 7, 6, 5, 4, 3, 2]])
     truth = np.array([[1, 1, 0, 0, 0, 1, 0], [0, 0, 0, 0, 0, 0, 0]], bool)
-    precision, recall = (1 + 0.5 + 0) / 3, (1 + 1 + 0) / 3
+    precision = (1 + 0.5 + 0) / 3
+    recall = (1 + 1 + 0) / 3
     expected = {
         "tag_f1": 2 * precision * recall / (precision + recall),
         "search_by_word_map": (1 + 0.5 + 0.5) / 3,

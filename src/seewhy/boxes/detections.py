@@ -74,7 +74,8 @@ class Detections:
 
     def without_duplicates(self, same: float) -> "Detections":
         """Best first, without the boxes whose IoU with a better one of their class is `same` or more."""
-        classes, is_kept = self.classes, np.zeros(len(self), bool)
+        classes = self.classes
+        is_kept = np.zeros(len(self), bool)
         for name in set(classes):
             rows = np.flatnonzero(classes == name)
             is_kept[rows[suppress(self.xyxy[rows], self.confidence[rows], same)]] = True

@@ -22,13 +22,15 @@ def xyxy_to_xywh(xyxy: np.ndarray) -> np.ndarray:
 
 def centred_to_xyxy(centred: np.ndarray) -> np.ndarray:
     """From the x and y of each box's centre, its width and its height."""
-    centres, halves = centred[..., :2], centred[..., 2:] / 2
+    centres = centred[..., :2]
+    halves = centred[..., 2:] / 2
     return np.concatenate([centres - halves, centres + halves], axis=-1)
 
 
 def ordered(corners: np.ndarray) -> np.ndarray:
     """Boxes given by any two opposite corners, as `xyxy`."""
-    first, second = corners[..., :2], corners[..., 2:]
+    first = corners[..., :2]
+    second = corners[..., 2:]
     return np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=-1)
 
 
@@ -47,7 +49,8 @@ def areas(xyxy: np.ndarray) -> np.ndarray:
 
 def with_aspect(xyxy: np.ndarray, aspect: float) -> np.ndarray:
     """The (n, 4) boxes reshaped about their centres to width = `aspect` × height."""
-    centre, half = (xyxy[:, 0] + xyxy[:, 2]) / 2, heights(xyxy) * (aspect / 2)
+    centre = (xyxy[:, 0] + xyxy[:, 2]) / 2
+    half = heights(xyxy) * (aspect / 2)
     return np.stack([centre - half, xyxy[:, 1], centre + half, xyxy[:, 3]], axis=1)
 
 

@@ -66,10 +66,14 @@ class Chain:
         plan: ChainSettings,
         rng: np.random.Generator,
     ) -> None:
-        self.data, self.extra, self.plan, self.rng = data, extra, plan, rng
+        self.data = data
+        self.extra = extra
+        self.plan = plan
+        self.rng = rng
         self.trace: list[Sweep] = []
         gaussians, noise = self._first_gaussians()
-        rows, words = plan.n_gaussians or gaussians.max() + 1, data.words.shape[1]
+        rows = plan.n_gaussians or gaussians.max() + 1
+        words = data.words.shape[1]
         self.state = ChainState(
             *(gaussians, np.zeros(rows, np.int64), np.arange(words)),
             *(np.zeros((rows, words)), np.ones(rows), np.ones(words), np.zeros(rows, bool)),
@@ -102,7 +106,8 @@ class Chain:
         return posterior_means(self.data, self.state, self.priors), seats / seats.sum()
 
     def _sweep(self) -> None:
-        data, state = self.data, self.state
+        data = self.data
+        state = self.state
         if self.plan.sample_gaussians:
             sample_gaussians(data, state, self.priors, self.rng)
             if self.plan.n_gaussians == INFINITE:
@@ -141,7 +146,8 @@ class Chain:
 
     def _first_gaussians(self) -> tuple[np.ndarray, float]:
         """ω by k-means, and Σx from its residuals; where V is inferred, from one with clusters to spare."""
-        x, plan = self.data.descriptors, self.plan
+        x = self.data.descriptors
+        plan = self.plan
         plenty = int(np.clip(len(x) // _DESCRIPTORS_PER_GAUSSIAN, *_START_GAUSSIANS))
         plenty = min(max(plenty, 2 * plan.n_clusters), len(x) // 6 + 1)
         size = plan.n_gaussians or plan.start_gaussians or plenty
@@ -164,7 +170,8 @@ class Chain:
 
     def _expose(self) -> np.ndarray:
         """Set the exposures to the totals of R, for the next sweep to hold fixed. Returns R."""
-        state, words = self.state, self.data.words
+        state = self.state
+        words = self.data.words
         if not self.plan.corrected:
             return state.counts(self.data)
         # A lone descriptor's Gaussian must stay free to vanish, so it gives up its R₀ and its exposure.
@@ -177,7 +184,8 @@ class Chain:
         return counts
 
     def _estimate(self, counts: np.ndarray) -> None:
-        state, priors = self.state, self.priors
+        state = self.state
+        priors = self.priors
         gamma = hyper.concentration(state.n_gaussians, len(state.gaussians))
         eta = hyper.concentration(len(np.unique(state.topics)), len(state.topics))
         self.priors = priors._replace(

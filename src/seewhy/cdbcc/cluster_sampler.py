@@ -51,7 +51,8 @@ def sample_side(
     """New labels for all items of a side. In the infinite model they are renumbered without gaps."""
     known = prior.size or labels.max() + 1
     room = prior.size or known + len(labels)
-    totals, exposures = group_sums(side.counts, labels, room), np.bincount(labels, side.exposures, room)
+    totals = group_sums(side.counts, labels, room)
+    exposures = np.bincount(labels, side.exposures, room)
     candidates = near_clusters(side, labels, known, rates, rule)
     labels, sizes = labels.copy(), np.bincount(labels, minlength=room)
     _sweep(side, labels, candidates, known, sizes, totals, exposures, prior, rates, rng)
@@ -62,7 +63,8 @@ def near_clusters(
     side: Side, labels: np.ndarray, size: int, rates: GammaPrior, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
     """Each item's shortlist, by its log-likelihood at the blocks' posterior mean rates."""
-    totals, exposures = group_sums(side.counts, labels, size), np.bincount(labels, side.exposures, size)
+    totals = group_sums(side.counts, labels, size)
+    exposures = np.bincount(labels, side.exposures, size)
     shape = rates.shape + totals
     means = shape / (1 / rates.scale + np.outer(exposures, side.across))
     scores = side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across)
@@ -87,8 +89,10 @@ def _sweep(
     rates: GammaPrior,
     rng: np.random.Generator,
 ) -> None:
-    candidates, weights = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes) + 1)
-    finite, used = prior.size != INFINITE, known
+    candidates = np.empty(len(sizes) + 1, np.int64)
+    weights = np.empty(len(sizes) + 1)
+    finite = prior.size != INFINITE
+    used = known
     for item, own in enumerate(labels):
         _count(side, item, own, -1, sizes, totals, exposures)
         n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)

@@ -25,7 +25,8 @@ def log_growth(total: float, exposure: float, count: float, more_exposure: float
 
     Eq. 9-11 as printed lack the denominator, and are not the conditionals of eq. 7.
     """
-    shape, rate = rates.shape + total, 1 / rates.scale + exposure
+    shape = rates.shape + total
+    rate = 1 / rates.scale + exposure
     grown = rate + more_exposure
     ratio = shape * math.log(rate / grown) if more_exposure else 0.0
     if count == 1:
@@ -38,7 +39,8 @@ def log_growth(total: float, exposure: float, count: float, more_exposure: float
 @kernel
 def draw(log_weights: np.ndarray, rng: np.random.Generator) -> int:
     """An index, with probability proportional to its weight."""
-    top, total = log_weights.max(), 0.0
+    top = log_weights.max()
+    total = 0.0
     for log_weight in log_weights:
         total += math.exp(log_weight - top)
     left = rng.random() * total

@@ -120,13 +120,15 @@ class CDBCC(TransformerMixin, BaseEstimator):
         """The visual word of each descriptor's most probable Gaussian. No words are needed."""
         check_is_fitted(self, "means_")
         with threadpool_limits(1):
-            points, means = self._canonical(self._descriptors(X)), self._canonical(self.means_)
+            points = self._canonical(self._descriptors(X))
+            means = self._canonical(self.means_)
             return self.visual_words_[nearest(points, means, self._noise * np.log(self.weights_))]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(N, K): each descriptor's posterior over the visual words, which sums that over their Gaussians."""
         check_is_fitted(self, "means_")
-        points, means = self._canonical(self._descriptors(X)), self._canonical(self.means_).astype(np.float64)
+        points = self._canonical(self._descriptors(X))
+        means = self._canonical(self.means_).astype(np.float64)
         offsets = np.log(self.weights_) - (means**2).sum(axis=1) / (2 * self._noise)
         posteriors = (
             softmax(batch @ means.T / self._noise + offsets, axis=1)
@@ -209,12 +211,15 @@ class CDBCC(TransformerMixin, BaseEstimator):
         return centred @ self._axes.astype(np.float32)
 
     def _keep(self, chain: Chain) -> None:
-        state, back = chain.state, linalg.inv(self._axes)
+        state = chain.state
+        back = linalg.inv(self._axes)
         means, self.weights_ = chain.mixture()
         self._noise = chain.priors.noise
         self.means_ = means @ back + self._centre
         self.noise_covariance_ = self._noise * back.T @ back
-        self.gaussians_, self.visual_words_, self.topics_ = state.gaussians, state.visual_words, state.topics
+        self.gaussians_ = state.gaussians
+        self.visual_words_ = state.visual_words
+        self.topics_ = state.topics
         self.labels_ = state.visual_words[state.gaussians]
         self.counts_ = state.counts(chain.data)
         self.n_gaussians_ = state.n_gaussians

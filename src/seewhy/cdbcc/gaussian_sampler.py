@@ -45,7 +45,8 @@ def near_gaussians(
     data: Observations, state: ChainState, priors: Priors, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
     """Each descriptor's shortlist, by the predictive densities with their variances averaged over D."""
-    sizes, means = state.sizes(), posterior_means(data, state, priors)
+    sizes = state.sizes()
+    means = posterior_means(data, state, priors)
     variances = priors.noise + mean_variances(sizes, priors)
     precision = 1 / variances.mean(axis=1)
     offset = (
@@ -69,7 +70,8 @@ def sample_gaussians(
 ) -> None:
     """One sweep over ω. In the infinite model it appends Gaussians, and leaves those that it empties."""
     shortlist = near_gaussians(data, state, priors, rule)
-    known, size = state.n_gaussians, priors.visual_words.size
+    known = state.n_gaussians
+    size = priors.visual_words.size
     births = min(len(state.gaussians), _MAX_BIRTHS) if priors.gaussians.size == INFINITE else 0
     live = state.sizes() > 0 if births else np.ones(known, bool)
     cluster_sizes = np.bincount(state.visual_words[live], minlength=size)
@@ -80,7 +82,8 @@ def sample_gaussians(
     state.row_exposures = np.pad(state.row_exposures, (0, births), constant_values=state.new_exposure)
     state.anchored = np.pad(state.anchored, (0, births))
 
-    counts, sums = state.counts(data), state.sums(data)
+    counts = state.counts(data)
+    sums = state.sums(data)
     totals = np.ascontiguousarray(group_sums(group_sums(counts, state.visual_words, size).T, state.topics).T)
     table = _Table(
         *(counts, state.visual_words, state.row_exposures, state.anchored),
@@ -111,8 +114,11 @@ def _sweep(
     priors: Priors,
     rng: np.random.Generator,
 ) -> None:
-    sizes, finite, used = mixture.sizes, priors.gaussians.size != INFINITE, known
-    candidates, weights = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes) + 1)
+    sizes = mixture.sizes
+    finite = priors.gaussians.size != INFINITE
+    used = known
+    candidates = np.empty(len(sizes) + 1, np.int64)
+    weights = np.empty(len(sizes) + 1)
     by_topic = np.zeros(len(table.topic_exposures))
     for gaussian in range(len(sizes)):
         _predict(mixture, gaussian, priors)
@@ -120,8 +126,10 @@ def _sweep(
     for item, own in enumerate(gaussians):
         if not finite and table.anchored[own] and sizes[own] == 1:
             continue
-        x, span = descriptors[item], slice(starts[item], starts[item + 1])
-        words, repeats = all_words[span], all_repeats[span]
+        x = descriptors[item]
+        span = slice(starts[item], starts[item + 1])
+        words = all_words[span]
+        repeats = all_repeats[span]
         _count(mixture, table, own, x, words, repeats, -1, priors)
 
         n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
@@ -136,7 +144,8 @@ def _sweep(
         else:
             # The words' factor of a new row is at most 1. Drawing against that bound, and working the
             # factor out only if the bound wins, is exact.
-            candidates[n], weights[n] = new, _log_predictive(mixture, new, x)
+            candidates[n] = new
+            weights[n] = _log_predictive(mixture, new, x)
             place = draw(weights[: n + 1], rng)
             if place == n:
                 if new != own:
@@ -163,7 +172,8 @@ def _count(
     priors: Priors,
 ) -> None:
     """Add a descriptor to a Gaussian or, with `sign` -1, take it away. Its words follow it."""
-    cluster, before = table.visual_words[gaussian], mixture.sizes[gaussian]
+    cluster = table.visual_words[gaussian]
+    before = mixture.sizes[gaussian]
     mixture.sizes[gaussian] += sign
     for d in range(len(x)):
         mixture.sums[gaussian, d] += sign * x[d]
@@ -178,8 +188,12 @@ def _count(
 
 @kernel
 def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
-    size, noise, spread = mixture.sizes[gaussian], priors.noise, priors.spread
-    sums, means, precisions = mixture.sums[gaussian], mixture.means[gaussian], mixture.precisions[gaussian]
+    size = mixture.sizes[gaussian]
+    noise = priors.noise
+    spread = priors.spread
+    sums = mixture.sums[gaussian]
+    means = mixture.means[gaussian]
+    precisions = mixture.precisions[gaussian]
     for d in range(len(spread)):
         shrinkage = spread[d] / (noise + size * spread[d])
         means[d] = shrinkage * sums[d]
@@ -203,10 +217,12 @@ def _log_predictive(mixture: _Mixture, gaussian: int, x: np.ndarray) -> float:
 @kernel
 def _prune(candidates: np.ndarray, weights: np.ndarray, margin: float) -> int:
     """Move the candidates within `margin` of the best to the front, and return how many they are."""
-    floor, kept = weights.max() - margin if len(weights) else 0.0, 0
+    floor = weights.max() - margin if len(weights) else 0.0
+    kept = 0
     for place in range(len(weights)):
         if weights[place] >= floor:
-            candidates[kept], weights[kept] = candidates[place], weights[place]
+            candidates[kept] = candidates[place]
+            weights[kept] = weights[place]
             kept += 1
     return kept
 
@@ -254,10 +270,12 @@ def _log_new_row(
     table: _Table, cluster: int, words: np.ndarray, repeats: np.ndarray, rates: GammaPrior
 ) -> float:
     """The probability of a new row of W cells in `cluster`, which holds one descriptor's words."""
-    row, cells = np.zeros(len(table.topic_exposures)), 0.0
+    row = np.zeros(len(table.topic_exposures))
+    cells = 0.0
     for index, word in enumerate(words):
         row[table.topics[word]] += repeats[index]
         cells += _log_cell(0.0, repeats[index], table.new_exposure * table.word_exposures[word])
-    totals, exposure = table.totals[cluster], table.cluster_exposures[cluster]
+    totals = table.totals[cluster]
+    exposure = table.cluster_exposures[cluster]
     joining = log_joining(totals, exposure, row, table.new_exposure, table.topic_exposures, rates)
     return joining + cells

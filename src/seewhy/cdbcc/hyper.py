@@ -20,7 +20,8 @@ def noise_variance(descriptors: np.ndarray, labels: np.ndarray) -> float:
     sizes = np.bincount(labels)
     means = (group_sums(descriptors, labels) / sizes.clip(1)[:, None]).astype(np.float32)
     probes = slice(None, None, len(labels) // _PROBES + 1)
-    residuals, others = descriptors[probes] - means[labels[probes]], sizes[labels[probes]] - 1
+    residuals = descriptors[probes] - means[labels[probes]]
+    others = sizes[labels[probes]] - 1
     squares = (np.einsum("nd,nd->n", residuals, residuals) * (1 + 1 / others.clip(1)))[others > 0]
     radius = np.quantile(squares, _COVERED) if len(squares) else 0.0
     floor = 1e-5 * np.square(descriptors[probes]).mean()
@@ -53,5 +54,6 @@ def block_rates(totals: np.ndarray, exposures: np.ndarray) -> GammaPrior:
 def count_worth(counts: np.ndarray, nats_per_word: float) -> float:
     """The factor, at most 1, that brings the information in `counts` (K, W) down to `nats_per_word`."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
-    information, allowed = rel_entr(counts, expected).sum(), nats_per_word * counts.shape[1]
+    information = rel_entr(counts, expected).sum()
+    allowed = nats_per_word * counts.shape[1]
     return float(allowed / information) if information > allowed else 1.0

@@ -21,7 +21,8 @@ def log_joint(data: Observations, state: ChainState, priors: Priors) -> float:
 
 def log_partition(sizes: np.ndarray, prior: Partition) -> float:
     """The probability of an assignment with these cluster sizes: eq. 2-4, or the product of eq. 13."""
-    sizes, alpha = sizes[sizes > 0], prior.concentration
+    sizes = sizes[sizes > 0]
+    alpha = prior.concentration
     if prior.size == INFINITE:
         clusters = np.log(alpha) + gammaln(sizes)
     else:

@@ -30,7 +30,8 @@ def merge_topics(counts: np.ndarray, state: ChainState, priors: Priors) -> None:
     """Join like pairs of topics for as long as that raises the joint, given R = `counts`."""
     side = word_side(counts, state)
     while True:
-        totals, exposures = group_sums(side.counts, state.topics), np.bincount(state.topics, side.exposures)
+        totals = group_sums(side.counts, state.topics)
+        exposures = np.bincount(state.topics, side.exposures)
         renamed = _join_pairs(
             np.sqrt(totals / exposures.clip(1e-12)[:, None]),
             (np.bincount(state.topics), totals, np.outer(exposures, side.across)),
@@ -56,7 +57,8 @@ def _join_pairs(
     closeness = places @ places.T
     closeness -= closeness.diagonal() / 2
     np.fill_diagonal(closeness, -np.inf)
-    partners, sizes = closeness.argmax(axis=1), statistics[0]
+    partners = closeness.argmax(axis=1)
+    sizes = statistics[0]
 
     def log_weight(*parts: np.ndarray) -> np.ndarray:
         return log_likelihood(*parts) + gammaln(parts[0]) + np.log(prior.concentration)
@@ -65,7 +67,8 @@ def _join_pairs(
     gains = log_weight(*(part + part[partners] for part in statistics)) - apart - apart[partners]
     if len(places) < 2 or gains.max() <= 0:
         return None
-    renamed, taken = np.arange(len(places)), set[int]()
+    renamed = np.arange(len(places))
+    taken = set[int]()
     for one in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
         if taken.isdisjoint(pair := [one, partners[one]]):
             taken.update(pair)

@@ -48,7 +48,8 @@ def lloyd(
     weighted = points if weights is None else points * weights[:, None]
     labels = np.full(len(points), -1)
     for _ in range(iterations):
-        before, labels = labels, nearest(points, centres)
+        before = labels
+        labels = nearest(points, centres)
         if np.array_equal(before, labels):
             break
         totals = np.bincount(labels, weights, len(centres))[:, None]
@@ -72,7 +73,8 @@ def _select(scores: np.ndarray, own: np.ndarray, length: int, margin: float) -> 
     for item, row in enumerate(scores):
         row[own[item]] = best[:] = floor = np.float32(-np.inf)
         for start in range(0, len(row), _LANES):
-            lanes, passing = row[start : start + _LANES], False
+            lanes = row[start : start + _LANES]
+            passing = False
             for lane in range(len(lanes)):  # vectorised, and mostly in vain
                 passing |= lanes[lane] > floor
             if passing:
@@ -90,6 +92,8 @@ def _select(scores: np.ndarray, own: np.ndarray, length: int, margin: float) -> 
 def _insert(best: np.ndarray, chosen: np.ndarray, score: float, cluster: int) -> None:
     place = len(best) - 1
     while place and best[place - 1] < score:
-        best[place], chosen[place] = best[place - 1], chosen[place - 1]
+        best[place] = best[place - 1]
+        chosen[place] = chosen[place - 1]
         place -= 1
-    best[place], chosen[place] = score, cluster
+    best[place] = score
+    chosen[place] = cluster

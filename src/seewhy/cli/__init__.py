@@ -108,7 +108,8 @@ def seewhy() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line. Returns 0 if done, 1 if some inputs were skipped, 2 if it failed."""
-    handler, level = _Log(), log.level
+    handler = _Log()
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:

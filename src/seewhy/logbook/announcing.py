@@ -32,11 +32,15 @@ class Announcer:
     """For one camera, in one thread. Its receivers are made again when its marks change."""
 
     def __init__(self, logbook: Logbook, camera: str, how: Announcing) -> None:
-        self._logbook, self._camera, self._how = logbook, camera, how
-        self._held, self._receivers = ExitStack(), list[Receiver]()
+        self._logbook = logbook
+        self._camera = camera
+        self._how = how
+        self._held = ExitStack()
+        self._receivers = list[Receiver]()
         self._marks: dict[str, list[list[float]]] | None = None
         self._told: dict[int, set[tuple[str, str, float]]] = {}  # for each visit that may have more to tell
-        self._lines, self._totals_are_due = list[str](), True
+        self._lines = list[str]()
+        self._totals_are_due = True
 
     def tell(self, visits: Iterable[int], is_available: bool, recount: bool = False) -> None:
         """Announce what is new of these visits, and of the earlier ones that were not done with."""
@@ -44,7 +48,8 @@ class Announcer:
             return
         self._connect()
         self._told |= {visit: set() for visit in visits if visit not in self._told}
-        ready, occupancy = self._ready(), Counter[str]()
+        ready = self._ready()
+        occupancy = Counter[str]()
         for visit, (is_open, counts, portrait) in ready.items():
             for event, lasts in self._events(visit) if counts else ():
                 occupancy[event["name"]] += lasts
@@ -82,7 +87,9 @@ class Announcer:
             )
             for receiver in self._receivers:
                 self._held.enter_context(receiver)
-        self._marks, self._lines, self._totals_are_due = marks, lines, True
+        self._marks = marks
+        self._lines = lines
+        self._totals_are_due = True
 
     def _ready(self) -> dict[int, tuple[bool, bool, bytes | None]]:
         """Of the visits whose words are known, if they are needed: whether each is open, and counts; its
@@ -141,7 +148,8 @@ class Announcer:
                 )
 
     def _totals(self) -> dict[tuple[str, str], int]:
-        totals, marks = dict[tuple[str, str], int](), self._marks or {}
+        totals = dict[tuple[str, str], int]()
+        marks = self._marks or {}
         for name, corners in marks.items():
             with self._logbook.file.transaction() as sql:
                 statement = (

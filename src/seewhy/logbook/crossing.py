@@ -25,7 +25,8 @@ def events_at(
     if not visits:
         return []
     ids, *facts, paths = zip(*visits, strict=True)
-    steps, ends = np.frombuffer(b"".join(paths), STEP), np.cumsum(list(map(len, paths))) // STEP.itemsize
+    steps = np.frombuffer(b"".join(paths), STEP)
+    ends = np.cumsum(list(map(len, paths))) // STEP.itemsize
     return _events(
         np.asarray(corners, float),
         np.array(ids),
@@ -47,13 +48,16 @@ def _events(
     boxes: np.ndarray,
     now: float,
 ) -> list[tuple[float, int, int, float]]:
-    events, first = [(0.0, 0, 0, 0.0)][:0], 0
+    events = [(0.0, 0, 0, 0.0)][:0]
+    first = 0
     for visit, stop in enumerate(ends):
         start, width, height, was_there, ending = facts[visit]
         size = np.array([width, height, width, height])
-        own, seconds = boxes[first:stop] * (size / WHOLE), times[first:stop] / 1000
+        own = boxes[first:stop] * (size / WHOLE)
+        seconds = times[first:stop] / 1000
         placed = corners * size[:2]
-        begin, first = 0, stop
+        begin = 0
+        first = stop
         # Someone who is out of sight beyond the edge has gone, and may come again.
         for step in range(len(own)):
             is_last = step == len(own) - 1
@@ -63,7 +67,8 @@ def _events(
             has_left = unseen >= EXIT_SECONDS and _outside(own[step], width, height)[0]
             if is_last or has_left:
                 how = ending if is_last and not (has_left and ending == OPEN) else 0
-                part, from_start = slice(begin, step + 1), bool(was_there) and not begin
+                part = slice(begin, step + 1)
+                from_start = bool(was_there) and not begin
                 if len(corners) == 2:
                     found = _at_line(placed, own[part], seconds[part], width, height, from_start, how)
                 else:
@@ -84,14 +89,19 @@ def _at_line(
     was_there: bool,
     ending: float,
 ) -> list[tuple[float, int, float]]:
-    events, (x1, y1), (x2, y2) = [(0.0, 0, 0.0)][:0], line[0], line[1]
+    events = [(0.0, 0, 0.0)][:0]
+    x1, y1 = line[0]
+    x2, y2 = line[1]
     is_beyond, x, y = _outside(boxes[0], width, height)
     x, y = (x, y) if is_beyond and not was_there else ((boxes[0, 0] + boxes[0, 2]) / 2, boxes[0, 3])
     before = _side(x1, y1, x2, y2, x, y)
-    is_inside, was_clear, crossed = before > 0, abs(before) > _margin(boxes[0]), -1.0
+    is_inside = before > 0
+    was_clear = abs(before) > _margin(boxes[0])
+    crossed = -1.0
     leaves, last_x, last_y = _outside(boxes[-1], width, height)
     for step in range(len(boxes) + (leaves and ending not in (CUT_SHORT, OPEN))):
-        box, time = boxes[min(step, len(boxes) - 1)], times[min(step, len(boxes) - 1)]
+        box = boxes[min(step, len(boxes) - 1)]
+        time = times[min(step, len(boxes) - 1)]
         new_x, new_y = ((box[0] + box[2]) / 2, box[3]) if step < len(boxes) else (last_x, last_y)
         depth = _side(x1, y1, x2, y2, new_x, new_y)
         if (before > 0) != (depth > 0):
@@ -101,8 +111,12 @@ def _at_line(
         if is_clear or (was_clear and crossed >= 0 and time - crossed >= PATIENCE):
             if crossed >= 0:
                 events.append((crossed, OUT if is_inside else IN, 0.0))
-            is_inside, was_clear, crossed = depth > 0, is_clear, -1.0
-        x, y, before = new_x, new_y, depth
+            is_inside = depth > 0
+            was_clear = is_clear
+            crossed = -1.0
+        x = new_x
+        y = new_y
+        before = depth
     if was_clear and crossed >= 0 and ending != OPEN:
         events.append((crossed, OUT if is_inside else IN, 0.0))
     return events
@@ -112,11 +126,15 @@ def _at_line(
 def _in_zone(
     zone: np.ndarray, boxes: np.ndarray, times: np.ndarray, was_there: bool, ending: float
 ) -> list[tuple[float, int, float]]:
-    events, first, latest, is_entered = [(0.0, 0, 0.0)][:0], -1, -1, False
+    events = [(0.0, 0, 0.0)][:0]
+    first = -1
+    latest = -1
+    is_entered = False
     for step, box in enumerate(boxes):
         depth = _depth(zone, (box[0] + box[2]) / 2, box[3]) / _margin(box)
         if depth >= 0:
-            first, latest = step if first < 0 else first, step
+            first = step if first < 0 else first
+            latest = step
             seconds = times[step] - times[first]
             is_entered |= seconds >= PATIENCE or (seconds > 0 and depth >= 0.5)
         has_left = depth < -1 and first >= 0 and times[step] - times[latest] >= PATIENCE
@@ -125,7 +143,8 @@ def _in_zone(
                 is_cut = (was_there and not first) or (ending == CUT_SHORT and latest == len(boxes) - 1)
                 kind = OPEN_STAY if ending == OPEN and not has_left else CUT_STAY if is_cut else STAY
                 events.append((times[first], kind, times[latest] - times[first]))
-            first, is_entered = -1, False
+            first = -1
+            is_entered = False
     return events
 
 
@@ -146,7 +165,8 @@ def _outside(box: np.ndarray, width: float, height: float) -> tuple[bool, float,
     """Whether a box is at the picture's edge, and the nearest place for its feet that is well out of
     sight.
     """
-    tall, room = box[3] - box[1], min(box[0], width - box[2], height - box[3])
+    tall = box[3] - box[1]
+    room = min(box[0], width - box[2], height - box[3])
     if room == box[0]:
         return room <= AT_EDGE * tall, -tall, box[3]
     if room == height - box[3]:
@@ -156,10 +176,13 @@ def _outside(box: np.ndarray, width: float, height: float) -> tuple[bool, float,
 
 @njit(cache=True)
 def _depth(zone: np.ndarray, x: float, y: float) -> float:
-    nearest, is_inside = np.inf, False
+    nearest = np.inf
+    is_inside = False
     for corner in range(len(zone)):
-        ax, ay = zone[corner - 1, 0] - x, zone[corner - 1, 1] - y
-        bx, by = zone[corner, 0] - x, zone[corner, 1] - y
+        ax = zone[corner - 1, 0] - x
+        ay = zone[corner - 1, 1] - y
+        bx = zone[corner, 0] - x
+        by = zone[corner, 1] - y
         squared_length = max((bx - ax) ** 2 + (by - ay) ** 2, 1e-12)
         along = min(max(-(ax * (bx - ax) + ay * (by - ay)) / squared_length, 0), 1)
         nearest = min(nearest, (ax + along * (bx - ax)) ** 2 + (ay + along * (by - ay)) ** 2)

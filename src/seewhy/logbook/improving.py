@@ -27,7 +27,9 @@ class Improver:
     """One camera at a time. The result waits in the logbook until the owner adopts it."""
 
     def __init__(self, watch: Watch) -> None:
-        self._watch, self._file, self._turn = watch, watch.logbook.file, threading.Lock()
+        self._watch = watch
+        self._file = watch.logbook.file
+        self._turn = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
         self.states: dict[str, dict[str, Any]] = {}
 

@@ -52,7 +52,9 @@ class _StretchSource(Source):
     stretch: Stretch = ()
 
     def frames(self, every: int = 1, first: int = 0) -> Iterator[Frame]:
-        origin, index, last = self.stretch[0].start, 0, -1.0
+        origin = self.stretch[0].start
+        index = 0
+        last = -1.0
         for recording, start, end in self.stretch:
             try:
                 skipped = max(0, start - recording.start - _SEEK_SECONDS)
@@ -61,8 +63,10 @@ class _StretchSource(Source):
                     if (now := recording.start + frame.time) >= end:
                         break
                     if now >= start and now - origin > last:
-                        frame.index, frame.time = index, round(now - origin, 6)
-                        index, last = index + 1, frame.time
+                        frame.index = index
+                        frame.time = round(now - origin, 6)
+                        index = index + 1
+                        last = frame.time
                         yield frame
             except BadFile as error:
                 if not is_growing(recording.path):

@@ -32,7 +32,8 @@ class Logbook:
     """
 
     def __init__(self, path: _Path, *, weights: _Path | None = None) -> None:
-        self.path, self.file = Path(path), LogbookFile(Path(path))
+        self.path = Path(path)
+        self.file = LogbookFile(Path(path))
         self.words = Words(self.file, None if weights is None else Path(weights))
 
     @classmethod
@@ -65,7 +66,8 @@ class Logbook:
         for each in given:
             if live := live_source(each.checked().address):
                 raise SeewhyError(f"{live.name}: is live; watch it with `people serve`")
-        detector, start = load_detector(model), None if clock is None else seconds_of(clock, 0)
+        detector = load_detector(model)
+        start = None if clock is None else seconds_of(clock, 0)
         with claim(Path(path)):
             logbook = cls.prepared(path, words=words, keep=keep, weights=weights)
             index(
@@ -142,7 +144,8 @@ class Logbook:
         The marks are the stored ones, unless `zones` or `lines` are given. A camera with none has the zone
         "all".
         """
-        given, rows = Marks.parse(zones, lines), list[Row]()
+        given = Marks.parse(zones, lines)
+        rows = list[Row]()
         for name in [camera] if camera else self.cameras:
             with self.file.transaction() as sql:
                 chosen = marks.in_shares(sql, camera_id(sql, name), given) or list(
@@ -165,7 +168,8 @@ class Logbook:
             first, last = _in_order(start, end, first, last)
             starts = counts.periods(first, last, by)
             edges = starts.clip(first if start else -inf, last if end else inf)
-            watched, stored = counts.watched_seconds(sql, number, edges), marks.stored_marks(sql, number)
+            watched = counts.watched_seconds(sql, number, edges)
+            stored = marks.stored_marks(sql, number)
             events = {
                 name: counts.events_of(
                     sql, number, chosen[name] if isinstance(chosen, dict) else name, edges[0], edges[-1]
@@ -224,7 +228,8 @@ class Logbook:
         wrong: bool,
     ) -> np.ndarray:
         """The ids of the visits that `search` chooses among, in order of time."""
-        found, cameras = list[tuple[float, int]](), [camera] if camera else self.cameras
+        found = list[tuple[float, int]]()
+        cameras = [camera] if camera else self.cameras
         with self.file.transaction() as sql:
             numbers = [camera_id(sql, name) for name in cameras]
             having = [each for each in numbers if mark in marks.stored_marks(sql, each)]
@@ -271,7 +276,8 @@ class NoSuchVisit(SeewhyError):
 
 
 def _in_order(start: When, end: When, first: float | None, last: float | None) -> tuple[float, float]:
-    begin, stop = seconds_of(start, first or 0), seconds_of(end, last or 0, is_end=True)
+    begin = seconds_of(start, first or 0)
+    stop = seconds_of(end, last or 0, is_end=True)
     if start is not None and end is not None and stop <= begin:
         raise SeewhyError(f"the time from {start} to {end} is empty; the end must come after the start")
     return (min(begin, stop - 1), stop) if start is None else (begin, max(stop, begin + 1e-3))

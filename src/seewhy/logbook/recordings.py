@@ -81,14 +81,16 @@ def plan(
 
     New files are noted in the logbook.
     """
-    stretches, sources_of_time = list[Stretch](), Counter[tuple[str, str]]()
+    stretches = list[Stretch]()
+    sources_of_time = Counter[tuple[str, str]]()
     for camera, files in _by_camera(sources).items():
         with file.transaction(write=True) as sql:
             number = camera_id(sql, camera, make=True)
             taken = sql.execute(
                 "SELECT start, end FROM watched WHERE camera = ? ORDER BY start", (number,)
             ).fetchall()
-        due, pieces = clock, list[Piece]()
+        due = clock
+        pieces = list[Piece]()
         for path, named in sorted(
             files, key=lambda each: (each[1].times[:1] * (clock is None), _in_order(each[0]))
         ):
@@ -149,13 +151,12 @@ def _recording(
 ) -> tuple[Recording, str | None]:
     """With what gave its time, or None if the logbook is done with it."""
     try:
-        size, modified = (status := path.stat()).st_size, status.st_mtime_ns
+        size = (status := path.stat()).st_size
+        modified = status.st_mtime_ns
     except OSError as error:
         raise BadFile(path, error.strerror or "cannot be read") from error
-    columns, key = (
-        "fingerprint, start, end, is_done AND (size, modified) = (?, ?)",
-        (encode_path(str(path)), number),
-    )
+    columns = "fingerprint, start, end, is_done AND (size, modified) = (?, ?)"
+    key = (encode_path(str(path)), number)
     with file.transaction() as sql:
         known = sql.execute(
             f"SELECT {columns} FROM recordings WHERE (path, camera) = (?, ?)", (size, modified, *key)

@@ -28,15 +28,21 @@ from seewhy.people.network.running import Network
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError
 
-_POINTS, _PATHS, _HEATED_VISITS = 24, 150, 2000
+_POINTS = 24
+_PATHS = 150
+_HEATED_VISITS = 2000
 _HEAT_CELLS = 48
-_LEAD_SECONDS, _CLIP_SECONDS, _CLIP_WIDTH, _CLIP_RATE = 1, 30, 640, 12
+_LEAD_SECONDS = 1
+_CLIP_SECONDS = 30
+_CLIP_WIDTH = 640
+_CLIP_RATE = 12
 _IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])  # where a portrait's box is
 
 
 def paths_and_heat(file: LogbookFile, visits: np.ndarray) -> dict[str, Any]:
     """The latest paths of the feet, and a grid of the seconds that people stood at each place."""
-    heat, paths = np.zeros((_HEAT_CELLS, _HEAT_CELLS)), []
+    heat = np.zeros((_HEAT_CELLS, _HEAT_CELLS))
+    paths = []
     with file.transaction() as sql:
         for visit in visits[:: len(visits) // _HEATED_VISITS + 1].tolist():
             path = path_of(sql, visit)
@@ -136,7 +142,8 @@ def clip(file: LogbookFile, visit: int) -> bytes:
                     if (now := start + frame.time) > last:
                         break
                     if now >= due:
-                        picture, due = open_image(frame.image, _CLIP_WIDTH).copy(), now + 0.9 / _CLIP_RATE
+                        picture = open_image(frame.image, _CLIP_WIDTH).copy()
+                        due = now + 0.9 / _CLIP_RATE
                         if path[0, 0] <= now <= path[-1, 0]:
                             _outline(picture, [np.interp(now, path[:, 0], side) for side in path[:, 1:].T])
                         add(np.asarray(picture), now - first)

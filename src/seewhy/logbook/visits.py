@@ -66,27 +66,30 @@ class VisitBuilder:
     """
 
     def __init__(self, threshold: float, has_pictures: bool) -> None:
-        self._threshold, self._has_pictures = threshold, has_pictures
+        self._threshold = threshold
+        self._has_pictures = has_pictures
         self._cuts: dict[float, tuple[np.ndarray, list[bytes]]] = {}  # by time
         self._scene: bytes | None = None
 
     def cut_portraits(self, records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
-        last, due, scene_due = Detections.empty(), -np.inf, -np.inf
+        last = Detections.empty()
+        due = -np.inf
+        scene_due = -np.inf
         for each in records:
             if self._has_pictures and each.picture and not each.is_gap:
                 if each.seconds >= due and each.detections is not last:
-                    last, sure = (
-                        each.detections,
-                        each.detections.xyxy[each.detections.confidence >= self._threshold],
-                    )
+                    last = each.detections
+                    sure = each.detections.xyxy[each.detections.confidence >= self._threshold]
                     if len(sure):
-                        picture, due = Image.fromarray(each.pixels), each.seconds + _PORTRAIT_SECONDS
+                        picture = Image.fromarray(each.pixels)
+                        due = each.seconds + _PORTRAIT_SECONDS
                         self._cuts[each.seconds] = (
                             sure,
                             [_cut(picture, box, each.picture.stretch) for box in sure],
                         )
                 if each.seconds >= scene_due and not len(each.detections):
-                    self._scene, scene_due = as_jpeg(scene_picture(each)), each.seconds + _SCENE_SECONDS
+                    self._scene = as_jpeg(scene_picture(each))
+                    scene_due = each.seconds + _SCENE_SECONDS
             yield each
 
     def batches(
@@ -105,7 +108,8 @@ class VisitBuilder:
             now = origin + each.seconds
             if each.is_gap and start is None:
                 continue
-            began, start = now if began is None else began, now if start is None else start
+            began = now if began is None else began
+            start = now if start is None else start
             for person, step in _steps(each, origin):
                 if person in latest and step[0] <= latest[person][0]:
                     continue
@@ -123,13 +127,15 @@ class VisitBuilder:
                     visits[person].steps.append(last)
                 visits[person].ending = CUT_SHORT if each.is_gap and now - last[0] <= BORDER_SECONDS else WENT
             if each.is_gap or now >= start + seconds:
-                scene, self._scene = self._scene, None
+                scene = self._scene
+                self._scene = None
                 yield Batch(start, now, each.size, visits, scene)
                 visits = {person: Visit(False) for person in latest}
                 began, start = (None, None) if each.is_gap else (began, now)
 
     def _portray(self, record: FrameRecord, now: float, visits: dict[int, Visit]) -> None:
-        found, cut = record.detections, self._cuts.pop(record.seconds, None)
+        found = record.detections
+        cut = self._cuts.pop(record.seconds, None)
         for person, score in zip(record.ids, found.confidence.tolist(), strict=True):
             visits[person].score = max(visits[person].score, score)
         if cut is None or not len(found):
@@ -138,7 +144,8 @@ class VisitBuilder:
         for person, overlaps, quality in zip(
             record.ids, iou(found.xyxy, boxes), portrait_qualities(record), strict=True
         ):
-            old, best = visits[person].portrait, int(overlaps.argmax())
+            old = visits[person].portrait
+            best = int(overlaps.argmax())
             quality *= overlaps[best] ** 0.5 if overlaps[best] >= _SAME_BOX else 0
             if quality > (old.quality if old else 0):
                 visits[person].portrait = Portrait(

@@ -30,7 +30,10 @@ from seewhy.runtime.progress import watching
 from seewhy.runtime.threads import one_thread
 
 _BATCH_SECONDS, _QUIET_SECONDS = 0.5, 5  # between two writes: while someone is there, and while nobody is
-_RETRY_SECONDS, _FOLDER_SECONDS, _WORDS_SECONDS, _FORGETTING_SECONDS = 3, 30, 1, 600
+_RETRY_SECONDS = 3
+_FOLDER_SECONDS = 30
+_WORDS_SECONDS = 1
+_FORGETTING_SECONDS = 600
 _CLOCK_SLACK = 2  # seconds by which a stream's own time may stray from the clock
 _STOP_SECONDS = 40
 
@@ -43,7 +46,9 @@ class _Changing(Detector):
     """A camera's finder, which is replaced while it runs when the owner teaches it."""
 
     def __init__(self, detector: Detector) -> None:
-        self.detector, self.threshold, self.cost = detector, detector.threshold, detector.cost
+        self.detector = detector
+        self.threshold = detector.threshold
+        self.cost = detector.cost
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         return self.detector.find(frame, threshold, min_height)
@@ -73,13 +78,17 @@ class Watch:
         announcing: Announcing,
         clock: float | None = None,
     ) -> None:
-        self.logbook, self.settings, self._announcing, self._clock = logbook, settings, announcing, clock
+        self.logbook = logbook
+        self.settings = settings
+        self._announcing = announcing
+        self._clock = clock
         self.cameras: dict[str, LiveCamera] = {}
         self.recordings = [each for each in sources if not live_source(each.address)]
         #: What the threads for recordings and words are doing, and why they last failed.
         self.work: dict[str, str] = {}
         self.faults: dict[str, str] = {}
-        self._stopped, self._threads = threading.Event(), list[threading.Thread]()
+        self._stopped = threading.Event()
+        self._threads = list[threading.Thread]()
         for name, address in sources:
             if live := live_source(address):
                 if (name := name or live.identity) in self.cameras:
@@ -177,7 +186,9 @@ class Watch:
         if source is None or self._stopped.is_set():
             return
         search, tracker, builder = replace(self.settings, detector=camera.detector).start()
-        writer, clock, unwritten = Writer(self.logbook.file, name), _Clock(), None
+        writer = Writer(self.logbook.file, name)
+        clock = _Clock()
+        unwritten = None
 
         def shown(records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
             for each in records:
@@ -191,10 +202,13 @@ class Watch:
         for batch in builder.batches(seen, clock, _BATCH_SECONDS):
             batch = batch._replace(start=unwritten or batch.start)
             if not (batch.visits or batch.scene or camera.fault) and batch.end < batch.start + _QUIET_SECONDS:
-                unwritten, changed = batch.start, []
+                unwritten = batch.start
+                changed = []
             else:
-                unwritten, changed = None, writer.write(batch, joins=False)
-            recount, camera.is_changed = camera.is_changed, False
+                unwritten = None
+                changed = writer.write(batch, joins=False)
+            recount = camera.is_changed
+            camera.is_changed = False
             announcer.tell(changed, camera.fault is None, recount)
 
 

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from seewhy.words.model import Reading, WordsModel
 
 NO_WORDS = "its visits have no words yet; run `people index` with --words, once"
-_FIRST_PORTRAITS, _BATCH = 24, 32
+_FIRST_PORTRAITS = 24
+_BATCH = 32
 _DAY = 24 * 3600
 _AROUND = 0.1, 0.12, 0.9, 0.88  # the part of a portrait that is described: the person, and what they push
 _JUDGED = "SELECT id FROM visits WHERE is_wrong UNION SELECT id FROM photos JOIN corrections USING (content)"
@@ -41,7 +42,8 @@ def described_part(jpeg: bytes) -> Image.Image:
 
 class Words:
     def __init__(self, file: LogbookFile, weights: Path | None = None) -> None:
-        self._file, self._weights = file, weights
+        self._file = file
+        self._weights = weights
         self.searcher = Searcher(file, weights)
 
     @property

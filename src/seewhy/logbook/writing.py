@@ -80,7 +80,8 @@ class Writer:
 
         Returns their ids.
         """
-        reach, select = 2 * JOINT_SECONDS, "SELECT id FROM visits WHERE camera = ? AND"
+        reach = 2 * JOINT_SECONDS
+        select = "SELECT id FROM visits WHERE camera = ? AND"
         near = self.camera, joint - reach, joint, self.camera, joint, joint + reach
         before = [
             each for (each,) in sql.execute(f"{select} end BETWEEN ? AND ? AND ending != {OPEN}", near[:3])
@@ -94,7 +95,9 @@ class Writer:
         ends, starts = (
             np.array([path_of(sql, each)[at] for each in ids]) for ids, at in ((before, -1), (after, 0))
         )
-        seconds, last, first = starts[:, 0] - ends[:, :1], ends[:, 1:] * size, starts[:, 1:] * size
+        seconds = starts[:, 0] - ends[:, :1]
+        last = ends[:, 1:] * size
+        first = starts[:, 1:] * size
         distances = np.linalg.norm(feet(first) - feet(last)[:, None], axis=2) / heights(last)[:, None].clip(
             min=1
         )

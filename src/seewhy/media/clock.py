@@ -52,7 +52,8 @@ class Pace:
     """Applies `check_pace` to each stretch of a video as it is read."""
 
     def __init__(self, name: str | Path) -> None:
-        self._name, self._times = name, deque[float](maxlen=HIGHEST_RATE + 1)
+        self._name = name
+        self._times = deque[float](maxlen=HIGHEST_RATE + 1)
 
     def add(self, time: float) -> None:
         self._times.append(time)
@@ -71,7 +72,9 @@ def recorded_times(
 
     Where stamps lack or jump back, `rate` fills in. A jump forward that lasts is a gap in the recording.
     """
-    frames, ahead, pace = iter(stamped), deque[tuple[float | None, T]](), Pace(name)
+    frames = iter(stamped)
+    ahead = deque[tuple[float | None, T]]()
+    pace = Pace(name)
     usual = 1 / rate
     time = -usual
     while entry := ahead.popleft() if ahead else next(frames, None):
@@ -125,7 +128,8 @@ class LiveClock:
         """Begin a connection, whose frames may come up to `most_lead` seconds before their time."""
         self._stamp: float | None = None
         # The next first frame will have waited as the last one did, or each connection would add to the time.
-        self._lag, self._gained = self._lag - min(self._gained, _PROBE_SECONDS), 0
+        self._lag = self._lag - min(self._gained, _PROBE_SECONDS)
+        self._gained = 0
         self._steps = deque([1 / rate], _RECENT_STEPS)
         self._most_lead = most_lead
         self._in_hand = 0.0  # the seconds of video that came in the latest burst
@@ -142,10 +146,13 @@ class LiveClock:
     def advance(self, stamp: float | None, arrival: float) -> None:
         """Go on to a frame that came at `arrival`, by our clock."""
         if self._first_arrival is None:
-            self._first_arrival, self._arrival, self._stamp = arrival, arrival, stamp
+            self._first_arrival = arrival
+            self._arrival = arrival
+            self._stamp = stamp
             return
         is_live = not self._is_pipe or self._arrival - self._first_arrival >= self.time / 2 > 0
-        gap, self._arrival = arrival - self._arrival, arrival
+        gap = arrival - self._arrival
+        self._arrival = arrival
         behind = self._lag + gap if is_live else 0
         step = self._step(stamp, gap, behind, is_live)
         self.time += step
@@ -180,4 +187,6 @@ class LiveClock:
         elif lag_then - self._lag > _CATCHING_UP * (self._arrival - since):
             self._doubt = self._arrival, self._lag
         else:
-            self.time, self._lag, self._doubt = self.time + self._lag, 0, None
+            self.time = self.time + self._lag
+            self._lag = 0
+            self._doubt = None

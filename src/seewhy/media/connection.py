@@ -20,7 +20,8 @@ _POLL_SECONDS = 0.1
 _SILENCE_SECONDS = 10  # before the connection is given up
 _LATE_SECONDS = 0.3
 _FASTEST_LIVE = 4  # a source that delivers more than this many times its frame rate is a recording
-_BACKLOG_BYTES, _BACKLOG_PACKETS = 48 << 20, (4, 1000)
+_BACKLOG_BYTES = 48 << 20
+_BACKLOG_PACKETS = (4, 1000)
 _RETRY_SECONDS = 0.005
 
 
@@ -40,11 +41,14 @@ class Connection:
         self.fault: str | None = None
         self.is_finished = False  #: a recording on a web server, or a file on standard input
         self.is_playlist = False
-        self._source, self._stopped = source, stopped
+        self._source = source
+        self._stopped = stopped
         self.decoder: Decoder | None = None
-        self._ready, self._closed = threading.Event(), threading.Event()
+        self._ready = threading.Event()
+        self._closed = threading.Event()
         self._queue = queue.Queue[Arrival | None]()
-        self._waited, self._asked_at = 0.0, time.monotonic()
+        self._waited = 0.0
+        self._asked_at = time.monotonic()
         self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
 
@@ -84,13 +88,15 @@ class Connection:
             self._closed.wait()  # the decoder uses the container until then
 
     def _forward(self, source: Opened) -> None:
-        self.is_finished, self.is_playlist = source.is_finished, source.playlist is not None
+        self.is_finished = source.is_finished
+        self.is_playlist = source.playlist is not None
         self.decoder = Decoder(source.container, self._source.name)
         self._asked_at = time.monotonic()
         self._ready.set()
         for packet in self._packets(source, self.decoder.stream.index):
             now = time.monotonic()
-            self._waited, self._asked_at = self._waited + now - self._asked_at, now
+            self._waited = self._waited + now - self._asked_at
+            self._asked_at = now
             if not self._queue.maxsize:
                 fewest, most = _BACKLOG_PACKETS
                 self._queue.maxsize = min(max(_BACKLOG_BYTES // packet.size, fewest), most)

@@ -74,7 +74,9 @@ class _DecodedFrame(Frame):
         self, index: int, time: float, planes: av.VideoFrame, turn: _Turn, aspect: float, name: str | Path
     ) -> None:
         super().__init__(index, time, None, 1 / aspect if turn.swaps else aspect)
-        self._planes, self._turn, self._name = planes, turn, name
+        self._planes = planes
+        self._turn = turn
+        self._name = name
         self._colours = planes.color_trc, planes.color_primaries
         self._is_hdr = planes.color_trc in (PQ, HLG)
         self._converting = threading.Lock()  # PyAV writes to a frame's tags while it converts it

@@ -38,15 +38,19 @@ class FfmpegVideo:
     """`rate` replaces the video's own clock."""
 
     def __init__(self, path: Path, rate: float | None = None) -> None:
-        self._path, self._given_rate = path, rate
+        self._path = path
+        self._given_rate = rate
         self._open()
-        stated, duration, count = self._decoder.rate or 0, self._duration, self._decoder.stream.frames
+        stated = self._decoder.rate or 0
+        duration = self._duration
+        count = self._decoder.stream.frames
         self.rate = rate or self._usual_rate()
         self.declared_frames = count or round(duration * (stated if rate else self.rate)) or None
 
     def _usual_rate(self) -> float:
         """The stated rate is a mean, which a gap in the recording spoils. So the first stamps have a say."""
-        stated, decoder = self._decoder.filling_rate(), self._decoder
+        stated = self._decoder.filling_rate()
+        decoder = self._decoder
         stamps: list[float] = []
         for packet in islice(self._packets(), HIGHEST_RATE + 1) if decoder.has_stamps else ():
             if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
@@ -117,7 +121,10 @@ class FfmpegVideo:
 
     def _packets(self) -> Iterator[av.Packet]:
         """The video's packets. The sound counts towards the end reached, since it may last longer."""
-        number, previous, corrupt, joints = 0, None, list[int](), set[int]()
+        number = 0
+        previous = None
+        corrupt = list[int]()
+        joints = set[int]()
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -147,7 +154,10 @@ class FfmpegVideo:
 
     def _scan(self) -> _Timeline | None:
         """List the packets without decoding them. None if their stamps do not number the frames."""
-        stamps, keys, stored, head = array("q"), array("q"), array("q"), list[av.Packet]()
+        stamps = array("q")
+        keys = array("q")
+        stored = array("q")
+        head = list[av.Packet]()
         for packet in self._packets():
             if packet.pts is None:
                 return None

@@ -15,7 +15,9 @@ class Frame:
     """
 
     def __init__(self, index: int, time: float, pixels: np.ndarray | None, pixel_aspect: float = 1.0) -> None:
-        self.index, self.time, self.pixel_aspect = index, round(time, 6), pixel_aspect
+        self.index = index
+        self.time = round(time, 6)
+        self.pixel_aspect = pixel_aspect
         self._pixels = pixels
 
     @property

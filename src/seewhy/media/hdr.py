@@ -39,13 +39,20 @@ def _table(transfer: int, primaries: int) -> ImageFilter.Color3DLUT:
 
 
 def _pq_nits(signal: np.ndarray) -> np.ndarray:
-    m1, m2, c1, c2, c3 = 2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392 / 128
+    m1 = 2610 / 16384
+    m2 = 2523 / 32
+    c1 = 3424 / 4096
+    c2 = 2413 / 128
+    c3 = 2392 / 128
     power = signal ** (1 / m2)
     return 10_000 * ((power - c1).clip(0) / (c2 - c3 * power)) ** (1 / m1)
 
 
 def _hlg_nits(signal: np.ndarray) -> np.ndarray:
     """On the reference display, whose peak is 1,000 nits."""
-    a, b, c, gamma = 0.17883277, 0.28466892, 0.55991073, 1.2
+    a = 0.17883277
+    b = 0.28466892
+    c = 0.55991073
+    gamma = 1.2
     scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - c) / a) + b) / 12)
     return 1000 * scene * (scene @ _LUMINANCE)[..., None] ** (gamma - 1)

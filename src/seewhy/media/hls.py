@@ -19,7 +19,8 @@ class Playlist:
     def __init__(self, url: Url, timeout: float) -> None:
         self.fault: Exception | None = None
         self.is_finished = False  #: whether it is a recording, to which nothing will be added
-        self._url, self._timeout = url, timeout
+        self._url = url
+        self._timeout = timeout
         passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if url.login:
             passwords.add_password(
@@ -51,7 +52,8 @@ class Playlist:
             request.add_header("Range", f"bytes={options['offset']}-{int(options['end_offset']) - 1}")
         try:
             with self._opener.open(request, timeout=self._timeout) as answer:
-                data, place = answer.read(_MAX_PART_BYTES), answer.url
+                data = answer.read(_MAX_PART_BYTES)
+                place = answer.url
         except HTTPError as error:
             error.close()
             raise BadFile(self._url.name, f"Server returned {error.code}") from None

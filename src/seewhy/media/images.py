@@ -189,7 +189,8 @@ def _prepare(
 ) -> Image.Image:
     """Decode, convert, shrink and turn. `image` is left as it is unless it `is_ours`."""
     turn = None if _turns_itself(image) else _TURNS.get(orientation)
-    size, box = image.size, None
+    size = image.size
+    box = None
     if max_side is not None and max(size) > max_side:
         scale = max_side / max(size)
         size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

@@ -48,7 +48,9 @@ class LiveVideo:
 
     def __init__(self, source: LiveSource, patience: float, rate: float | None = None) -> None:
         check_rate(rate)
-        self.source, self._patience, self._rate = source, patience, rate
+        self.source = source
+        self._patience = patience
+        self._rate = rate
         self._stopped = threading.Event()
         self._clock = LiveClock(source.is_pipe)
         self._received = self._dropped = 0
@@ -88,7 +90,8 @@ class LiveVideo:
             if self._stopped.is_set():
                 break
             if self._received > before:
-                lost_at, fault = time.monotonic(), connection.fault
+                lost_at = time.monotonic()
+                fault = connection.fault
             if self.source.is_pipe or is_recording or time.monotonic() - lost_at >= self._patience:
                 if fault:
                     report_skipped(BadFile(name, f"broke off after {self._received} frames ({fault})"))
@@ -111,7 +114,9 @@ class LiveVideo:
     def _fresh_frames(
         self, connection: "Connection", decoder: "Decoder", every: int
     ) -> Iterator[Frame | Outage]:
-        clock, pace, is_pipe = self._clock, Pace(self.source.name), self.source.is_pipe
+        clock = self._clock
+        pace = Pace(self.source.name)
+        is_pipe = self.source.is_pipe
         rate = self._rate or (decoder.filling_rate() if is_pipe else decoder.rate or COMMON_RATE)
         counted_rate = self._rate or (None if decoder.has_stamps else decoder.rate)
         clock.restart(rate, _PLAYLIST_LEAD if connection.is_playlist else 0)
@@ -122,7 +127,9 @@ class LiveVideo:
             yield from self._outage()
             if planes is None:
                 continue
-            index, self._received, heard = self._received, self._received + 1, arrival.waited
+            index = self._received
+            self._received = self._received + 1
+            heard = arrival.waited
             stamp = index / counted_rate if counted_rate else decoder.stamp(planes)
             clock.advance(stamp, arrival.waited if is_pipe else arrival.at)
             if is_pipe and not self._rate:
@@ -132,7 +139,9 @@ class LiveVideo:
             if (self._cause and clock.is_behind) or connection.is_late(arrival, rate):
                 self._dropped += 1
             else:
-                self._last, self._cause, self._outage_due = (clock.time, arrival.at), None, 0.0
+                self._last = (clock.time, arrival.at)
+                self._cause = None
+                self._outage_due = 0.0
                 yield decoder.frame(index, clock.time, planes)
         pace.check()
 
@@ -140,7 +149,8 @@ class LiveVideo:
         self, connection: "Connection", decoder: "Decoder"
     ) -> "Iterator[tuple[Arrival, av.VideoFrame | None]]":
         """Each frame with the arrival that completed it, and None for each arrival that completed none."""
-        last, is_repeating = None, connection.is_playlist
+        last = None
+        is_repeating = connection.is_playlist
         for arrival in connection.arrivals():
             packet = arrival.packet
             if packet is not None and connection.is_playlist:

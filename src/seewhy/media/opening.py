@@ -50,7 +50,8 @@ def opened(source: LiveSource, timeout: float) -> Iterator[Opened]:
             except av.error.ArgumentError:  # as FFmpeg says of a format that is not on its list
                 if source.url.scheme not in ("http", "https"):
                     raise
-                playlist, timeout = Playlist(source.url, timeout), _PLAYLIST_PATIENCE * timeout
+                playlist = Playlist(source.url, timeout)
+                timeout = _PLAYLIST_PATIENCE * timeout
                 container = _open_playlist(playlist, timeout)
         stack.enter_context(container)
         has_an_end = source.driver is None and (bool(container.duration) or (container.size or 0) > 0)
@@ -76,7 +77,8 @@ def _open_url(url: Url, timeout: float) -> InputContainer:
 
 def _check_certificate(url: Url, timeout: float) -> None:
     """Of a certificate that it refuses, FFmpeg says only "Input/output error". So shake hands once more."""
-    host, port = url.host.strip("[]"), url.port or TLS_PORTS[url.scheme]
+    host = url.host.strip("[]")
+    port = url.port or TLS_PORTS[url.scheme]
     with socket.create_connection((host, port), timeout) as connection:
         url.tls().wrap_socket(connection, server_hostname=host).close()
 

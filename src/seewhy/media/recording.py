@@ -46,12 +46,16 @@ def recording(
             codec, Fraction(max(rate, 0.001)).limit_denominator(1001), dict(options)
         )
         assert isinstance(stream, av.VideoStream)
-        encoder, converter = stream.codec_context, VideoReformatter()
-        encoder.time_base, encoder.thread_count = _TICK, min(thread_count(), MOST_THREADS)
+        encoder = stream.codec_context
+        converter = VideoReformatter()
+        encoder.time_base = _TICK
+        encoder.thread_count = min(thread_count(), MOST_THREADS)
         encoder.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
         # Without these tags, players guess the colours from the size of the picture.
-        encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
-        encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        encoder.colorspace = Colorspace.ITU709
+        encoder.color_range = ColorRange.MPEG
+        encoder.color_primaries = ColorPrimaries.BT709
+        encoder.color_trc = ColorTrc.BT709
         last = -1
 
         def add(pixels: np.ndarray, time: float) -> None:

@@ -28,17 +28,22 @@ def scene_frames(path: Path) -> Iterator[Frame]:
         keys = sum(packet.is_keyframe for packet in container.demux(decoder.stream))
     with _opened(path) as (container, decoder):
         only_keys = decoder.has_stamps and 0 < seconds <= _KEY_SECONDS * keys
-        pause, due, taken, last = max(_LOOK_SECONDS, seconds / _MOST_FRAMES), 0.0, None, 0.0
+        pause = max(_LOOK_SECONDS, seconds / _MOST_FRAMES)
+        due = 0.0
+        taken = None
+        last = 0.0
         for frame in _timed(container, decoder, only_keys):
             if frame.time < due:
                 continue
-            small, due = frame.resized(*_SMALL).astype(np.float32), frame.time + 0.9 * pause
+            small = frame.resized(*_SMALL).astype(np.float32)
+            due = frame.time + 0.9 * pause
             if (
                 taken is None
                 or np.abs(small - taken).mean() > _NEW_SCENE
                 or frame.time > last + _SCENE_SECONDS
             ):
-                taken, last = small, frame.time
+                taken = small
+                last = frame.time
                 yield frame
     if taken is None:
         raise BadFile(path, "is a video with no frames")

@@ -32,7 +32,8 @@ class SeqVideo:
     SIGNATURE = b"\xed\xfe\0\0"
 
     def __init__(self, path: Path, rate: float | None = None) -> None:
-        self._path, self._given_rate = path, rate
+        self._path = path
+        self._given_rate = rate
         with path.open("rb") as stream:
             header = stream.read(_HEADER.size)
         if len(header) < _HEADER.size:
@@ -45,7 +46,8 @@ class SeqVideo:
             raise BadFile(path, f"has frames of more than {MAX_PIXELS // 10**6} megapixels")
         if self._is_raw and not 0 < width * height * bits // 8 == size <= self._stride:
             raise BadFile(path, "has a damaged header: the size of a frame does not fit its shape")
-        self._shape, self._size = (height, width, bits // 8), size
+        self._shape = (height, width, bits // 8)
+        self._size = size
         self._first_record = 8192 if version >= 5 else 1024
         self.declared_frames: int | None = count or None
         self._stream = path.open("rb")
@@ -60,7 +62,8 @@ class SeqVideo:
 
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
         """Frames are decoded only on demand, so there is no need to seek to `start`."""
-        index, records = -1, self._stamped(stop)
+        index = -1
+        records = self._stamped(stop)
         timed = (
             ((number / self.rate, record) for number, (_, record) in enumerate(records))
             if self._given_rate
@@ -96,11 +99,14 @@ class SeqVideo:
         position = self._first_record
         for _ in range(self.declared_frames or self._end):
             if self._is_raw:
-                offset, size, position = position, self._size, position + self._stride
+                offset = position
+                size = self._size
+                position = position + self._stride
             else:
                 if not self._length_at(position):  # the stamp takes 8 bytes or, padded with zeros, 16
                     position += 8
-                offset, size = position + 4, self._length_at(position) - 4
+                offset = position + 4
+                size = self._length_at(position) - 4
                 position = offset + size + 8
             if not 0 < size <= min(self._end - offset, _MAX_RECORD_BYTES):
                 return

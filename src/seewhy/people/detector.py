@@ -101,10 +101,8 @@ class PeopleDetector:
         rate: float | None = None,
     ) -> FrameRecords:
         """For each `every`th frame: its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
-        video, search = (
-            find_video(source, reconnect, rate),
-            Search(self._detector, threshold, min_height, every),
-        )
+        video = find_video(source, reconnect, rate)
+        search = Search(self._detector, threshold, min_height, every)
         return _results(records_in([video], search), video, pixels)
 
     def track(
@@ -132,7 +130,8 @@ class PeopleDetector:
         """
         from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
 
-        video, detector = find_video(source, reconnect, rate), self._detector
+        video = find_video(source, reconnect, rate)
+        detector = self._detector
         if detections is not None:
             detector = SavedBoxes(Path(detections), video)
             video = detector.video

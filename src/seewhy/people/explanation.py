@@ -22,8 +22,12 @@ from seewhy.runtime.errors import SeewhyError
 #: What `Explanation.save` can write, by suffix.
 _PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 _TELLING = 0.15  # the least share of the logit that is given as a reason
-_FOR, _AGAINST = (255, 170, 0), (40, 110, 255)
-_SHEET_WIDTH, _SHEET_COLUMNS, _SHEET_BOXES, _SHEET_ZOOM = 1080, 2, 24, 2
+_FOR = (255, 170, 0)
+_AGAINST = (40, 110, 255)
+_SHEET_WIDTH = 1080
+_SHEET_COLUMNS = 2
+_SHEET_BOXES = 24
+_SHEET_ZOOM = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +121,8 @@ class Explanation:
         """The picture with numbered boxes, and below it the window, saliency and shares of the best 24."""
         scale = min(_SHEET_WIDTH / max(self.picture.size), 2)
         overview = self.picture.resize([max(1, round(side * scale)) for side in self.picture.size])
-        pen, font = ImageDraw.Draw(overview), ImageFont.load_default(15)
+        pen = ImageDraw.Draw(overview)
+        font = ImageFont.load_default(15)
         for number, box in enumerate(self.boxes, start=1):
             corners = (box.xyxy * scale).tolist()
             pen.rectangle(corners, outline=_FOR, width=2)
@@ -149,11 +154,14 @@ class Explanation:
         pair = np.hstack([window, with_saliency(window, box.saliency, np.abs(box.saliency).max())])
         card = Image.new("RGB", (_SHEET_WIDTH // _SHEET_COLUMNS, max(len(pair), 192)), "white")
         card.paste(Image.fromarray(pair))
-        pen, font, left = ImageDraw.Draw(card), ImageFont.load_default(13), pair.shape[1] + 10
+        pen = ImageDraw.Draw(card)
+        font = ImageFont.load_default(13)
+        left = pair.shape[1] + 10
         pen.text((left, 0), f"Box {number}: score {box.score:.3f}", "black", ImageFont.load_default(16))
         widest = max(abs(share) for each in self.boxes for share in each.shares.values()) or 1
         for line, (source, share) in enumerate(box.shares.items()):
-            y, axis = 28 + 21 * line, left + 215
+            y = 28 + 21 * line
+            axis = left + 215
             pen.text((left, y), source, "black", font)
             pen.text((left + 165, y), f"{share:+.2f}", "black", font, anchor="ra")
             ends = sorted([axis, axis + 45 * share / widest])
@@ -200,9 +208,11 @@ def with_saliency(window: np.ndarray, saliency: np.ndarray, strongest: float) ->
 
 
 def _explain_box(network: Network, picture: Image.Image, judged: Judged, index: int) -> BoxExplanation:
-    shape, arrays = network.model.architecture, network.model.arrays
+    shape = network.model.architecture
+    arrays = network.model.arrays
     proposed = (judged.xyxy if judged.proposed is None else judged.proposed)[index, None]
-    saliency, views = np.zeros(shape.window.grid, np.float32), {}
+    saliency = np.zeros(shape.window.grid, np.float32)
+    views = {}
     if shape.parts:
         window = cut_windows(picture, proposed, shape.window)
         inside = network.look_inside(window)
@@ -226,9 +236,11 @@ def _explain_box(network: Network, picture: Image.Image, judged: Judged, index: 
 
 
 def _gallery(network: Network) -> dict[str, list[Component]]:
-    arrays, gallery = network.model.arrays, {}
+    arrays = network.model.arrays
+    gallery = {}
     for part in network.model.architecture.parts:
-        averages, people = arrays[f"{part.name}.averages"], arrays.get(f"{part.name}.people")
+        averages = arrays[f"{part.name}.averages"]
+        people = arrays.get(f"{part.name}.people")
         if (masks := arrays.get(f"{part.name}.average_masks")) is None:  # then each mask on its own average
             masks = np.einsum("kkrc->krc", _masks(network, network.look_inside(averages), part))
         rows = slice(part.top * CELL, part.bottom * CELL)
@@ -259,7 +271,8 @@ def _saliency(network: Network, window: np.ndarray) -> np.ndarray:
     for each, (row, column) in zip(hidden, corners, strict=False):
         each[row * CELL : (row + 2) * CELL, column * CELL : (column + 2) * CELL] = window.mean((0, 1))
     *shares, whole = network.look_inside(hidden)["shares"]
-    losses, tries = np.zeros((len(whole), rows, columns), np.float32), np.zeros((rows, columns), np.float32)
+    losses = np.zeros((len(whole), rows, columns), np.float32)
+    tries = np.zeros((rows, columns), np.float32)
     for share, (row, column) in zip(shares, corners, strict=True):
         losses[:, row : row + 2, column : column + 2] += (whole - share)[:, None, None] / 4
         tries[row : row + 2, column : column + 2] += 1

@@ -85,13 +85,15 @@ class FrameRecord(FrameResult):
 
     def gap_after(self, seconds: float = 0) -> "FrameRecord":
         """The news that no frame has come for so long after this one."""
-        nobody, time = replace(Detections.empty(), tracker_id=np.zeros(0)), self.seconds + seconds
+        nobody = replace(Detections.empty(), tracker_id=np.zeros(0))
+        time = self.seconds + seconds
         place = self.file, self.frame, time, nobody, None, None, self.clock_at(time)
         return FrameRecord(*place, size=self.size, picture=self.picture, marks=self.marks, is_gap=True)
 
     def hidden_shares(self) -> np.ndarray:
         """How much of each tracked box others stand in front of. It is 1 if the finder did not see it."""
-        xyxy, found = self.detections.xyxy, (self.untracked or Detections.empty()).xyxy
+        xyxy = self.detections.xyxy
+        found = (self.untracked or Detections.empty()).xyxy
         is_nearer = xyxy[:, 3] > xyxy[:, 3:]
         hidden = (covered(xyxy, xyxy) * is_nearer).sum(axis=1).clip(max=1)
         return np.where(iou(xyxy, found).max(axis=1, initial=0) >= _SAME_BOX, hidden, 1)

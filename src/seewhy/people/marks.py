@@ -47,16 +47,15 @@ class Mark:
 
     def fault(self, size: tuple[int, int], min_height: float) -> str | None:
         """Why this mark, as it was written, would count nobody whom a search from `min_height` finds."""
-        numbers, picture = np.abs(self.corners), f"the picture, which is {size[0]}×{size[1]} pixels"
+        numbers = np.abs(self.corners)
+        picture = f"the picture, which is {size[0]}×{size[1]} pixels"
         if not self.is_in_shares and ((numbers > 0) & (numbers < 1)).any() and numbers.max(axis=0).min() <= 1:
             return "mixes shares of the picture with pixels"
         if not self.is_in_shares and numbers.max() <= _MOST_PERCENT and min(size) > _LARGE_SIDE:
             return f"may be in percent or in pixels; write it in shares of {picture}"
         placed = self.placed(size, size)
-        corners, reach = (
-            np.array(placed.corners),
-            np.array([(0, min(HEIGHT_SLACK * min_height, size[1] / 2)), size]),
-        )
+        corners = np.array(placed.corners)
+        reach = np.array([(0, min(HEIGHT_SLACK * min_height, size[1] / 2)), size])
         outline = np.linspace(corners, np.roll(corners, -1, axis=0), 200).reshape(-1, 2)
         is_within = ((outline >= reach[0]) & (outline <= reach[1])).all(axis=1)
         if not (is_within.any() or placed._encloses(reach.mean(axis=0)[None])[0]):
@@ -123,7 +122,8 @@ class Line(Mark):
 
     def arrow(self, length: float) -> list[Point]:
         """The corners of a triangle on the line's middle that points in."""
-        middle, (x, y) = np.mean(self.corners, axis=0), self.inward * length
+        middle = np.mean(self.corners, axis=0)
+        x, y = self.inward * length
         return [(x, y) for x, y in (middle + np.array([(x, y), (y / 2, -x / 2), (-y / 2, x / 2)])).tolist()]
 
     def heading(self, is_inward: bool) -> str:
@@ -195,7 +195,8 @@ def _parse(marks: GivenMarks, kind: str) -> list[tuple[str, tuple[Point, ...], s
                 )
             name, _, numbers = text.rpartition("=")
             given.append((name, re.findall(r"[^\s,;()\[\]]+", numbers), f"--{kind} {text}"))
-    parsed, example = [], _EXAMPLES[kind]
+    parsed = []
+    example = _EXAMPLES[kind]
     for number, (name, points, culprit) in enumerate(given, 1):
         try:
             corners = np.array(points, float).reshape(-1, 2)

@@ -25,7 +25,8 @@ def camera_shift(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     first, second = (np.fft.rfft2((each - np.float32(each.mean())) * window) for each in (a, b))
     product = second * first.conj()
     surface = np.fft.irfft2(product / (np.abs(product) + 1e-6), a.shape)
-    half, peaks = np.array(a.shape) // 2, np.argpartition(surface, -_PEAKS, axis=None)[-_PEAKS:]
+    half = np.array(a.shape) // 2
+    peaks = np.argpartition(surface, -_PEAKS, axis=None)[-_PEAKS:]
     shifts = (np.transpose(np.unravel_index(peaks, a.shape)) + half) % a.shape - half
     # Someone large who walks past makes a peak too, but one that does not explain the rest of the picture.
     unexplained = [differ(np.roll(a, shift, (0, 1)), b).mean() for shift in shifts]

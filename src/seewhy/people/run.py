@@ -87,10 +87,14 @@ def run(
 
 def _in_zones(records: Iterable[FrameRecord], marks: Marks, search: Search, is_batch: bool) -> FrameRecords:
     """A source in which a zone could hold nobody is refused. In a batch, it is named and skipped."""
-    number, first_size, fits = None, (0, 0), True
+    number = None
+    first_size = (0, 0)
+    fits = True
     for record in records:
         if record.source != number:
-            number, first_size, fits = record.source, record.size, True
+            number = record.source
+            first_size = record.size
+            fits = True
             try:
                 marks.check(first_size, search.min_height)
             except SeewhyError as error:

@@ -25,7 +25,8 @@ from seewhy.runtime.errors import SeewhyError
 _PARTIAL = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}\.partial")
 _ABANDONED_SECONDS = 7 * 24 * 3600
 _DATABASES = {b"SYHL": "library", b"SYHB": "logbook"}  # by SQLite's application id, which ends the head
-_HEAD_BYTES, _MAX_MANIFEST_BYTES = 72, 1 << 28
+_HEAD_BYTES = 72
+_MAX_MANIFEST_BYTES = 1 << 28
 
 Kind = Literal["people model", "words model", "library", "logbook"]
 

@@ -81,7 +81,8 @@ def _checksum(data: bytes) -> bytes:
 def _read(path: Path) -> bytes | None:
     try:
         with path.open("rb") as stream:
-            checksum, data = stream.read(4), stream.read()
+            checksum = stream.read(4)
+            data = stream.read()
     except OSError:
         return None
     with suppress(OSError):

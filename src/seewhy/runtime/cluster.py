@@ -163,7 +163,8 @@ class _Task(WorkerPlugin):
                 if "OMP_NUM_THREADS" not in os.environ:  # Dask itself runs a batch on each thread
                     limit_threads(1)
                 log.setLevel(logging.INFO)
-                self._task, self._packed = pickle.loads(self._packed), b""
+                self._task = pickle.loads(self._packed)
+                self._packed = b""
             return self._task
 
 

@@ -53,7 +53,8 @@ class Schema:
         """Whole or not at all, and so one statement at a time: `executescript` would end the transaction."""
         with sql:
             sql.execute("BEGIN IMMEDIATE")
-            later, statement = self.versions[scalar(sql, "PRAGMA user_version") :], ""
+            later = self.versions[scalar(sql, "PRAGMA user_version") :]
+            statement = ""
             for script in (script for scripts in later for script in scripts):
                 for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
                     statement += line
@@ -68,7 +69,9 @@ class SqliteFile:
     schema: ClassVar[Schema]
 
     def __init__(self, path: Path) -> None:
-        schema, self.path, self._turn = self.schema, path, threading.Lock()
+        schema = self.schema
+        self.path = path
+        self._turn = threading.Lock()
         if not path.is_file():
             cause = "is a folder" if path.is_dir() else f"no such {schema.kind}"
             raise BadFile(path, f"{cause}; name a file made by `{schema.made_by}`")

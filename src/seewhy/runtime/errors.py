@@ -19,7 +19,9 @@ class BadFile(SeewhyError):
 
     def __init__(self, path: str | os.PathLike[str], cause: str, line: int | None = None) -> None:
         super().__init__(path, cause, line)  # all in `args`, so that it survives the trip from a worker
-        self.path, self.cause, self.line = path, cause, line
+        self.path = path
+        self.cause = cause
+        self.line = line
 
     def __str__(self) -> str:
         where = os.fspath(self.path) if self.line is None else f"{os.fspath(self.path)}, line {self.line}"

@@ -80,7 +80,8 @@ class Graph:
 
     def constant(self, value: ArrayLike) -> str:
         """Floats are stored as float32, and integers keep their type, which for Python's is int64."""
-        array, name = np.asarray(value), f"constant{len(self._constants)}"
+        array = np.asarray(value)
+        name = f"constant{len(self._constants)}"
         stored = array.astype(np.float32) if array.dtype.kind == "f" else array
         self._constants.append(numpy_helper.from_array(stored, name))
         return name
@@ -96,7 +97,8 @@ class Graph:
     ) -> bytes:
         """The graph's bytes. `outputs` names the tensors that go out. All is float32 but `input_types`."""
         self._nodes += [helper.make_node("Identity", [tensor], [name]) for name, tensor in outputs.items()]
-        types, shapes = input_types or {}, output_shapes or {}
+        types = input_types or {}
+        shapes = output_shapes or {}
         graph = helper.make_graph(
             self._nodes,
             "seewhy",
@@ -134,7 +136,9 @@ class Graph:
         """A convolution padded by half its kernel. `weight` is float, or int8 with a filter's `scales`."""
         pads = [weight.shape[2] // 2] * 4
         if weight.shape[1:] == (3, 7, 7) and stride == 2:
-            (x, weight), stride, pads = self._in_blocks(x, weight), 1, [2, 2, 1, 1]
+            x, weight = self._in_blocks(x, weight)
+            stride = 1
+            pads = [2, 2, 1, 1]
         if scales is None:
             channels_last = weight.transpose(2, 3, 1, 0)  # the order in which the products are added
             least = np.abs(bias) / x.scale / 2**23 + 1e-30  # so that a dead filter's bias fits 32 bits

@@ -20,7 +20,9 @@ class Journal(logging.Handler):
 
     def __init__(self, path: Path, header: bytes, length: int) -> None:
         super().__init__()
-        self._path, self._header, self._length = path, header, length
+        self._path = path
+        self._header = header
+        self._length = length
         self._skipped: list[str] = []
         self._stream = path.open("ab")
         self._stream.truncate(length)
@@ -113,6 +115,7 @@ def _whole_length(path: Path, header: bytes, output: Path) -> int:
             for line in stream:
                 if not line.endswith(b"\n") or not json.loads(line):
                     break
-                records, length = records + 1, length + len(line)
+                records = records + 1
+                length = length + len(line)
     log.info("%s: %s", output, f"resuming after {records} results" if records else "nothing to resume")
     return length and len(header) + length

@@ -50,7 +50,8 @@ def announce(what: str, level: int = logging.INFO) -> None:
 @contextmanager
 def one_bar(what: str, total: int) -> Iterator[Callable[[], None]]:
     """One bar for work of several steps, which show none of their own. Yields what counts an item as done."""
-    outer, done = _watcher.get(), 0
+    outer = _watcher.get()
+    done = 0
     bar = progress(range(total), what)
 
     def advance() -> None:

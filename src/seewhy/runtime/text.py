@@ -130,7 +130,9 @@ class Records:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path, self._read, self._odd = path, 0, 0
+        self._path = path
+        self._read = 0
+        self._odd = 0
         self._first: BadFile | None = None
 
     @contextmanager

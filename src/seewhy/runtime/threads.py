@@ -25,7 +25,8 @@ def thread_count() -> int:
 def limit_threads(count: int | None) -> None:
     """Limit this process, also in the libraries that it loads later. None goes back to the default."""
     global _limit
-    before, _limit = _limit, count
+    before = _limit
+    _limit = count
     if count or before or (not _users_limit() and _usable_cores() < (os.cpu_count() or 1)):
         _watch_imports()
         threadpool_limits(_process_count())
@@ -45,7 +46,10 @@ class SharedContext:
     """A change to the whole process that threads need at overlapping times: the last to leave undoes it."""
 
     def __init__(self, make: Callable[[], AbstractContextManager[object]]) -> None:
-        self._make, self._turn, self._users, self._entered = make, threading.RLock(), 0, ExitStack()
+        self._make = make
+        self._turn = threading.RLock()
+        self._users = 0
+        self._entered = ExitStack()
 
     def __enter__(self) -> None:
         with self._turn:

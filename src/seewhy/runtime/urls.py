@@ -59,7 +59,8 @@ class Url:
                 )
         if not (begun := _SCHEME.match(text)):
             return None
-        scheme, body = begun[1].lower(), text[begun.end() :]
+        scheme = begun[1].lower()
+        body = text[begun.end() :]
         if trust := _TRUST.search(body):
             body = body[: trust.start()]
         hosts = _possible_hosts(body)
@@ -117,7 +118,8 @@ class Url:
         except OSError as error:
             raise SeewhyError(f"{certificates}: holds no certificates; give a PEM file") from error
         if certificates is None:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
         elif self.trust is None:
             context.load_default_certs()
         return context
@@ -136,9 +138,11 @@ def hide_secrets(message: str, arguments: Iterable[str]) -> str:
     """
     for argument in sorted(arguments, key=len, reverse=True):
         if begun := _SCHEME.search(argument):
-            text, prefix = argument[begun.start() :], ""
+            text = argument[begun.start() :]
+            prefix = ""
         elif re.match(r"[^/\\]{2,}:.*@", argument):  # user:password@host
-            text, prefix = argument, "url://"
+            text = argument
+            prefix = "url://"
         else:
             continue
         try:

@@ -145,7 +145,8 @@ class SwitchableRBM(nn.Module):
 
     def sample(self, s: Tensor, sweeps: int = 100, generator: torch.Generator | None = None) -> State:
         """Run a chain from coin flips for each component index in `s` (n,), and return their last states."""
-        (components, hidden, visible), labels = self.W.shape, len(self.d)
+        components, hidden, visible = self.W.shape
+        labels = len(self.d)
         x, y, h, m = (
             torch.bernoulli(self.W.new_full((len(s), *shape), 0.5), generator=generator)
             for shape in ((visible,), (labels,), (components, hidden), (components, visible))

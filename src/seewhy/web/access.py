@@ -43,7 +43,8 @@ class Guard:
     """
 
     def __init__(self, token: str, password: str = "") -> None:
-        self._token, self._password = token, password
+        self._token = token
+        self._password = password
         self._tickets: set[str] = set()
 
     def protect(self, app: Flask) -> None:

@@ -21,7 +21,8 @@ def write_dictionary_report(
     path: Path, learned: Learned, photos: Sequence[Path], scheduler: str | None = None
 ) -> None:
     dictionary = learned.dictionary
-    trace, shown = dictionary.summary.get("trace"), portraits(learned, photos, scheduler)
+    trace = dictionary.summary.get("trace")
+    shown = portraits(learned, photos, scheduler)
     write_page(
         path,
         "dictionary.html",
@@ -47,9 +48,12 @@ def _by_word(shown: Sequence[VisualWordPortrait]) -> dict[str, list[VisualWordPo
 
 def _blocks(learned: Learned) -> Figure:
     """R over the counts that its totals alone would give. Visual words follow their strongest topics."""
-    counts, rows, topics = word_counts(learned), learned.dictionary.visual_words, learned.dictionary.topics
+    counts = word_counts(learned)
+    rows = learned.dictionary.visual_words
+    topics = learned.dictionary.topics
     strongest = _enrichment(group_sums(group_sums(counts, rows).T, topics).T).argmax(axis=1)
-    row_order, word_order = np.lexsort((rows, strongest[rows])), np.argsort(topics, kind="stable")
+    row_order = np.lexsort((rows, strongest[rows]))
+    word_order = np.argsort(topics, kind="stable")
     cells = _summed_to_fit(_summed_to_fit(counts[row_order][:, word_order]).T).T
 
     figure = Figure(figsize=(10, 6))

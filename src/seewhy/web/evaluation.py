@@ -38,7 +38,8 @@ class _Card:
 def write_report(path: Path, truth: Path, scores: Sequence[Score]) -> None:
     galleries = []
     for label, score in zip(labels(scores), scores, strict=True):
-        evaluation, threshold = score.evaluation, score.at_budget.threshold
+        evaluation = score.evaluation
+        threshold = score.at_budget.threshold
         misses = [
             _card(evaluation, each, threshold) for each in worst_misses(evaluation, threshold, _GALLERY)
         ]
@@ -102,7 +103,8 @@ def _plot(scores: Sequence[Score]) -> Figure:
 
 
 def _card(evaluation: Evaluation, mistake: Mistake, threshold: float) -> _Card:
-    annotated, found = evaluation.truth[mistake.image], evaluation.found[mistake.image]
+    annotated = evaluation.truth[mistake.image]
+    found = evaluation.found[mistake.image]
     x1, y1, _, y2 = mistake.xyxy
     caption = f"score {mistake.score:.3g}" if isfinite(mistake.score) else "never found"
     caption += f", {y2 - y1:.0f} px tall, at ({x1:.0f}, {y1:.0f})"

@@ -12,12 +12,14 @@ from seewhy.people.network.architecture import CELL
 from seewhy.people.outputs.drawing import draw_people
 from seewhy.web.pages import picture_uri, write_page
 
-_OVERVIEW_SIDE, _ZOOM = 1200, 3
+_OVERVIEW_SIDE = 1200
+_ZOOM = 3
 
 
 def write_explanation(path: Path, explanation: Explanation, name: str, model: str) -> None:
     """`name` is the picture's, and `model` the model's."""
-    overview, boxes = explanation.picture.copy(), explanation.boxes
+    overview = explanation.picture.copy()
+    boxes = explanation.boxes
     overview.thumbnail((_OVERVIEW_SIDE, _OVERVIEW_SIDE))
     scaled = np.array([box.xyxy for box in boxes]) * (overview.width / explanation.picture.width)
     draw_people(overview, Detections(scaled, np.array([box.score for box in boxes])))
@@ -49,7 +51,8 @@ def _portrait(component: Component) -> dict[str, Any]:
 
 
 def _card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
-    window, side = explanation.cut(box, _ZOOM), CELL * _ZOOM
+    window = explanation.cut(box, _ZOOM)
+    side = CELL * _ZOOM
     strongest = max((np.abs(view.saliency).max() for view in box.parts.values()), default=0)
     parts = {
         part: {

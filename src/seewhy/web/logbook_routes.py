@@ -36,7 +36,9 @@ _Answer = dict[str, Any]
 
 
 def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
-    app, cameras, visits = new_app("logbook.html", guard), _Cameras(watch, improver), _Visits(watch)
+    app = new_app("logbook.html", guard)
+    cameras = _Cameras(watch, improver)
+    visits = _Visits(watch)
     app.register_error_handler(SeewhyError, _refusal)
     app.get("/api/state")(cameras.state)
     app.get("/api/picture")(cameras.picture)
@@ -57,7 +59,9 @@ class _Cameras:
     """The routes of a camera, which is named by `?camera=`."""
 
     def __init__(self, watch: Watch, improver: Improver) -> None:
-        self.watch, self.improver, self.logbook = watch, improver, watch.logbook
+        self.watch = watch
+        self.improver = improver
+        self.logbook = watch.logbook
 
     def state(self) -> _Answer:
         """`revision` changes when the counts may have."""
@@ -101,9 +105,12 @@ class _Cameras:
         return _jpeg(showing.scene(self.logbook.file, name))
 
     def marks(self) -> _Answer:
-        zones, lines, names = dict[str, Any](), dict[str, Any](), set[str]()
+        zones = dict[str, Any]()
+        lines = dict[str, Any]()
+        names = set[str]()
         for mark in _field(json_body(), "marks", list):
-            name, corners = _field(mark, "name", str).strip(), _field(mark, "corners", list)
+            name = _field(mark, "name", str).strip()
+            corners = _field(mark, "corners", list)
             if name in names:
                 raise SeewhyError(f"{name}: two zones or lines have the same name; give each its own")
             (lines if len(corners) == 2 else zones)[name] = corners
@@ -114,7 +121,8 @@ class _Cameras:
 
     def counts(self) -> _Answer | Response:
         """Of the `span` round the time `at`. With `words`, `everyone` has the same rows for all visits."""
-        camera, words = request.args["camera"], request.args.get("words", "").strip()
+        camera = request.args["camera"]
+        words = request.args.get("words", "").strip()
         start, end = _span()
         names = list(dict.fromkeys([*self.logbook.marks(camera), counts.ALL]))
 
@@ -150,7 +158,9 @@ class _Cameras:
 
 class _Visits:
     def __init__(self, watch: Watch) -> None:
-        self.watch, self.logbook, self.file = watch, watch.logbook, watch.logbook.file
+        self.watch = watch
+        self.logbook = watch.logbook
+        self.file = watch.logbook.file
 
     def want_words(self) -> _Answer:
         self.logbook.words.want(self.logbook.keep)
@@ -159,10 +169,8 @@ class _Visits:
     def listed(self) -> _Answer | Response:
         """The latest first, or the best for `q`. `words` only chooses among them."""
         asked = request.args.get
-        start, end = (
-            seconds_of(asked("from") or None, -inf),
-            seconds_of(asked("to") or None, inf, is_end=True),
-        )
+        start = seconds_of(asked("from") or None, -inf)
+        end = seconds_of(asked("to") or None, inf, is_end=True)
         ids = self.logbook.visits_at(
             asked("camera"), start, end, asked("mark"), asked("direction"), "wrong" in request.args
         )[::-1]

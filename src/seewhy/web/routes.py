@@ -29,11 +29,9 @@ _Answer = dict[str, Any]
 
 
 def create_app(library: PhotoLibrary, work: Work, guard: Guard) -> Flask:
-    app, searching, judging = (
-        new_app("library.html", guard),
-        _SearchRoutes(library, work),
-        _Judging(library, work),
-    )
+    app = new_app("library.html", guard)
+    searching = _SearchRoutes(library, work)
+    judging = _Judging(library, work)
     app.register_error_handler(SeewhyError, _refusal)
     app.get("/api/library")(searching.overview)
     app.get("/api/status")(searching.status)
@@ -60,7 +58,8 @@ class _SearchRoutes:
     """The routes that find photos and show them."""
 
     def __init__(self, library: PhotoLibrary, work: Work) -> None:
-        self.library, self.work = library, work
+        self.library = library
+        self.work = work
         self._decoding = threading.Lock()
 
     def overview(self) -> _Answer:
@@ -83,7 +82,8 @@ class _SearchRoutes:
         return {}
 
     def search(self) -> _Answer:
-        asked, start = request.args, min(max(0, request.args.get("start", 0, int)), 1 << 40)
+        asked = request.args
+        start = min(max(0, request.args.get("start", 0, int)), 1 << 40)
         part = slice(start, start + min(max(0, asked.get("count", 60, int)), _MAX_PAGE))
         scope = Scope(asked.get("folder", ""), asked.get("date", ""))
         if "topic" in asked:
@@ -151,7 +151,8 @@ class _Judging:
     """The routes that ask for verdicts, store them and hand them on."""
 
     def __init__(self, library: PhotoLibrary, work: Work) -> None:
-        self.library, self.work = library, work
+        self.library = library
+        self.work = work
 
     def photo(self, photo: int) -> _Answer:
         """A photo's tags; with PATCH, after a verdict `{"word": ..., "fits": true, false or null}`."""

@@ -29,7 +29,8 @@ def write_report(path: Path, summary: Summary) -> None:
         )
 
     assert summary.scene is not None
-    marks, steps = summary.first.marks, int(summary.seconds // summary.step) + 1
+    marks = summary.first.marks
+    steps = int(summary.seconds // summary.step) + 1
     charts = [_chart("In view", "most at once", steps, summary.most)]
     charts += [
         _chart(f"In {zone.name}", "mean number", steps, summary.occupancy(zone.name)) for zone in marks.zones
@@ -60,7 +61,8 @@ def write_report(path: Path, summary: Summary) -> None:
 def _chart(
     title: str, unit: str, steps: int, up: np.ndarray, down: np.ndarray | None = None
 ) -> dict[str, Any]:
-    above, below = up[:steps].round(2).tolist(), [] if down is None else down[:steps].tolist()
+    above = up[:steps].round(2).tolist()
+    below = [] if down is None else down[:steps].tolist()
     return {
         "title": title,
         "unit": unit,

@@ -23,7 +23,9 @@ class _BackgroundTask:
     """A task that runs when it is asked to, and once more if it is asked meanwhile."""
 
     def __init__(self, task: Callable[[], object]) -> None:
-        self._task, self._lock, self._is_due = task, threading.Lock(), False
+        self._task = task
+        self._lock = threading.Lock()
+        self._is_due = False
         self.thread: threading.Thread | None = None
         self.failure: str | None = None
 
@@ -46,7 +48,8 @@ class _BackgroundTask:
 
     def _take_turn(self) -> bool:
         with self._lock:
-            is_due, self._is_due = self._is_due, False
+            is_due = self._is_due
+            self._is_due = False
             if not is_due:
                 self.thread = None
             return is_due
@@ -68,7 +71,8 @@ class Work:
     """Teaches a library and, where the page shows a folder, runs `index`."""
 
     def __init__(self, library: PhotoLibrary, index: Callable[..., Changed] | None = None) -> None:
-        self.library, self.index = library, index
+        self.library = library
+        self.index = index
         self.indexing, self.teaching = _BackgroundTask(self._index), _BackgroundTask(self._teach)
         self._step: tuple[str, int, int | None] = "looking for photos", 0, None
         self._skipped = _SkippedFiles()
@@ -91,7 +95,8 @@ class Work:
         self.indexing.ask()
 
     def status(self) -> dict[str, Any]:
-        (what, done, total), (began, first) = self._step, self._began
+        what, done, total = self._step
+        began, first = self._began
         left = (
             (time.monotonic() - began) * (total - done) / (done - first) if total and done > first else None
         )
@@ -122,7 +127,10 @@ class Work:
         self._skipped.reports.clear()
         self._watch("looking for photos", 0, None)
         log.addHandler(self._skipped)
-        prune, self._prunes, self._misses_photos, self._changed = self._prunes, False, False, None
+        prune = self._prunes
+        self._prunes = False
+        self._misses_photos = False
+        self._changed = None
         try:
             with watching(self._watch):
                 self._changed = self.index(prune=prune)._asdict()

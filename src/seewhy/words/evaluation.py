@@ -27,10 +27,12 @@ def evaluate(model: Path, train: Path, test: Path, weights: Path | None = None) 
     file = FORMAT.load(model)
     dictionary = Dictionary.from_file(file, model, weights)
     whole = model_from_file(file, model, weights) if holds_model(file) else None
-    known, asked = read_collection(train), read_collection(test)
+    known = read_collection(train)
+    asked = read_collection(test)
     scored = Vocabulary(dictionary.words or (whole.zero_shot_words if whole else ()))  # the owner's, if any
     truth = scored.matrix(photo.words for photo in asked.photos).toarray() > 0
-    has_labels, has_tags = _has_labels(known, asked), whole is not None and truth.any()
+    has_labels = _has_labels(known, asked)
+    has_tags = whole is not None and truth.any()
     if not has_labels and not has_tags:
         raise SeewhyError(f"{train} needs two labels or more, and {test} one; add a `label` column")
 

@@ -117,7 +117,8 @@ def fit_learner(
     of each word. Where that is 0, it counts only if it gives the word to the word's own photos.
     """
     centre = rounded(vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS))
-    points, prior = unit(vectors - centre), _or_none(prior, labels.shape)
+    points = unit(vectors - centre)
+    prior = _or_none(prior, labels.shape)
     credit = np.broadcast_to(prior_photos, labels.shape[1])
     words = [_learn_word(points, *columns) for columns in zip(labels.T, prior.T, credit, strict=True)]
     rows, coefficients, own, shares, curves = zip(*words, strict=True)
@@ -151,8 +152,12 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, prior
     trust = _trust(prior, labels == FITS, prior_photos)
     share = trust * _precision(prior, labels, max(prior_photos, 1))
     rows, weights = _neighbourhood(points, labels)
-    labels, prior, points = labels[rows], prior[rows], points[rows]
-    mean, fits, is_unknown = share * expit(prior), labels == FITS, labels == UNKNOWN
+    labels = labels[rows]
+    prior = prior[rows]
+    points = points[rows]
+    mean = share * expit(prior)
+    fits = labels == FITS
+    is_unknown = labels == UNKNOWN
     inverse = _inverse(_kernel(points @ points.T) + np.diag(_NOISE[labels]))
 
     targets = np.where(is_unknown, mean, fits).astype(np.float32)
@@ -193,10 +198,8 @@ def _precision(prior: np.ndarray, labels: np.ndarray, prior_photos: float) -> fl
     matches would count against the photos round it, true ones too. Rejections are no fair sample of them.
     """
     chances = expit(prior)
-    right, claimed = (
-        chances[labels == FITS].sum(),
-        np.square(chances[(labels == FITS) | (labels == LACKS)]).sum(),
-    )
+    right = chances[labels == FITS].sum()
+    claimed = np.square(chances[(labels == FITS) | (labels == LACKS)]).sum()
     return min(1.0, float((right + prior_photos) / (claimed + prior_photos)))
 
 
@@ -206,7 +209,8 @@ def _neighbourhood(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, 
     fits, rejected = (rng.permutation(np.flatnonzero(labels == kind)) for kind in (FITS, REJECTED))
     share = min(1, _MOST_EXAMPLES / max(len(fits), 1))  # a common word's photos stay as common as they are
     others = np.flatnonzero((labels < REJECTED) & (rng.random(len(labels)) < share))
-    fits, rejected = fits[:_MOST_EXAMPLES], rejected[:_MOST_EXAMPLES]
+    fits = fits[:_MOST_EXAMPLES]
+    rejected = rejected[:_MOST_EXAMPLES]
     nearness = points @ points[fits if len(fits) else rejected].sum(axis=0)
     near, far = np.split(others[np.argsort(-nearness[others])], [_NEAR_PHOTOS])
     sample = rng.permutation(far)[:_FAR_PHOTOS]
@@ -224,7 +228,8 @@ def _level(scores: np.ndarray, members: np.ndarray, fits: np.ndarray) -> float:
 def _curve(inputs: np.ndarray, fits: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Logistic regression by Newton's method, which stays near the usual curve while tags are few."""
     usual = np.array([_MATCH_SLOPE, logit(THRESHOLD), _PRIOR_WEIGHT])
-    curve, stiffness = usual.copy(), 1 / np.square(_CURVE_SPREADS)
+    curve = usual.copy()
+    stiffness = 1 / np.square(_CURVE_SPREADS)
     for _ in range(_CURVE_STEPS):
         chances = expit(inputs @ curve)
         gradient = inputs.T @ (weights * (fits - chances)) - stiffness * (curve - usual)

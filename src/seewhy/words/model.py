@@ -94,8 +94,11 @@ class WordsModel:
         vocabulary: OpenVocabulary | None = None,
     ) -> Self:
         """`rejected` holds, for each photo that was given to the dictionary, words known not to fit it."""
-        dictionary, counts, tags = learned.dictionary, learned.gaussian_counts, learned.word_matrix
-        rng, vectors = np.random.default_rng(seed), learned.vectors
+        dictionary = learned.dictionary
+        counts = learned.gaussian_counts
+        tags = learned.word_matrix
+        rng = np.random.default_rng(seed)
+        vectors = learned.vectors
         features = Features.fit(vectors, dictionary.encoder.vector_parts, counts, rng)
         points = _points(features, learned)
         sample = rng.permutation(len(points))[:_REFERENCES]
@@ -114,7 +117,8 @@ class WordsModel:
 
         against = dictionary.vocabulary.matrix(rejected[i] if rejected else () for i in learned.kept)
         rows = _learner_rows(tags + against, rng)
-        (seen, prior), labels = inputs(rows), label_matrix(tags[rows], against[rows])
+        seen, prior = inputs(rows)
+        labels = label_matrix(tags[rows], against[rows])
         learner, _, strict = fit_learner(
             seen, labels, prior, list(map(has_english, dictionary.words)) if vocabulary else 0
         )
@@ -205,9 +209,12 @@ class WordsModel:
     def where(self, photo: ImageSource, typed: str, places: Places | None = None) -> Place:
         """Raises `UnknownWord`. Withheld words answer too. `places` are those of a taught word."""
         self.require_words()
-        word, photo, column = self.meant(typed), PhotoFile.of(photo), 0
+        word = self.meant(typed)
+        photo = PhotoFile.of(photo)
+        column = 0
         if word in self.dictionary.words:
-            places, column = self.places, self.words.index(word)
+            places = self.places
+            column = self.words.index(word)
         learner = (
             self.classifiers[word].learner
             if word in self.classifiers and word not in self.dictionary.words
@@ -261,15 +268,14 @@ class WordsModel:
         return classifier.learner(vector[None], prior).item()
 
     def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
-        visual_embeddings, text_image_embeddings, prior, named = (
-            self.features.visual_embeddings(vectors, points),
-            None,
-            None,
-            points[:, :0],
-        )
+        visual_embeddings = self.features.visual_embeddings(vectors, points)
+        text_image_embeddings = None
+        prior = None
+        named = points[:, :0]
         if self.open:
             keys = self.open.keys(vectors, parts)
-            text_image_embeddings, (prior, named) = keys.whole, self.open.read(keys)
+            text_image_embeddings = keys.whole
+            prior, named = self.open.read(keys)
         own = (
             self.learner(learner_vectors(visual_embeddings, text_image_embeddings), prior)
             if self.learner
@@ -285,7 +291,8 @@ class WordsModel:
 
 
 def _points(features: Features, encoded: Encoded) -> np.ndarray:
-    vectors, counts = encoded.vectors, encoded.gaussian_counts
+    vectors = encoded.vectors
+    counts = encoded.gaussian_counts
     return np.concatenate(
         [
             features(None if vectors is None else vectors[rows], counts[rows].toarray())

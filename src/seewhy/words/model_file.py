@@ -59,7 +59,8 @@ def model_from_file(file: ModelFile, path: Path, weights: Path | None = None) ->
     words = len(dictionary.words)
     sizes = {"K": dictionary.size, "V": len(dictionary.means), "W": words, "W+1": words + 1}
     with refusing_nonsense(path):
-        names, threshold = file.manifest["parts"], float(file.manifest["threshold"])
+        names = file.manifest["parts"]
+        threshold = float(file.manifest["threshold"])
         parts = {_PARTS[name][0]: from_arrays(_PARTS[name][1], file.arrays, name, sizes) for name in names}
         if "stock_words" in file.manifest:
             parts["open"] = OpenVocabulary.from_file(file, dictionary)
@@ -80,7 +81,8 @@ def load_model(path: Path, weights: Path | None = None) -> WordsModel:
 
 def _try_out(model: WordsModel) -> None:
     """Read a made-up photo, which finds what the arrays' shapes do not tell."""
-    patch, parts = model.dictionary.centre + 1, model.dictionary.encoder.vector_parts
+    patch = model.dictionary.centre + 1
+    parts = model.dictionary.encoder.vector_parts
     with np.errstate(all="ignore"):
         vector = np.tile(patch, parts) if parts else None
         text_image_embeddings = model.open.text_image_embeddings[None, :1] if model.open else None

@@ -38,18 +38,22 @@ class _Regression:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """A photo that was learned from is also judged without itself, and gets the better answer."""
         products = features @ self.landmarks.T
-        scores, products = np.exp(2 * (products - 1)) @ self.coefficients, products[:, : len(self.leverage)]
-        probabilities, cosines = self._calibrated(scores, products), unit(features) @ self._voters.T
+        scores = np.exp(2 * (products - 1)) @ self.coefficients
+        products = products[:, : len(self.leverage)]
+        probabilities = self._calibrated(scores, products)
+        cosines = unit(features) @ self._voters.T
         for row in np.flatnonzero(cosines.max(axis=1) > 0.995):
             voter = cosines[row].argmax()
-            tags, leverage = self._by_word(np.maximum, self.holders[None] == voter), self.leverage[voter]
+            tags = self._by_word(np.maximum, self.holders[None] == voter)
+            leverage = self.leverage[voter]
             products[row, voter] = -1
             without = self._calibrated((scores[[row]] - leverage * tags) / (1 - leverage), products[[row]])
             probabilities[row] = np.maximum(probabilities[row], without)
         return probabilities
 
     def _calibrated(self, scores: np.ndarray, products: np.ndarray) -> np.ndarray:
-        best, held = products.max(axis=1, keepdims=True), products[:, self.holders]
+        best = products.max(axis=1, keepdims=True)
+        held = products[:, self.holders]
         columns = [scores, self._by_word(np.maximum, held).clip(min=0)]
         for sharpness in (10, 25):
             total = np.exp(sharpness * (products - best)).sum(axis=1, keepdims=True)
@@ -88,8 +92,10 @@ class _Prototypes:
     trust: Annotated[np.ndarray, Stored("trust", "W")]
 
     def __call__(self, visual_embeddings: np.ndarray, regressed: np.ndarray) -> np.ndarray:
-        points, words = unit(visual_embeddings - self.centre), len(self.trust)
-        cosines, nearest = points @ self.means.T, (self.examples @ points.T).max(axis=1).T
+        points = unit(visual_embeddings - self.centre)
+        words = len(self.trust)
+        cosines = points @ self.means.T
+        nearest = (self.examples @ points.T).max(axis=1).T
         claims = 0.35 * cosines + 0.15 * nearest + 0.5 * (points @ self.contrasts.T).clip(-1, 1)
         odds = np.exp(25 * claims, dtype=np.float64)
         rivals = np.maximum(self._of_rivals(odds), odds)
@@ -104,7 +110,8 @@ class _Prototypes:
 
     @cached_property
     def _exceptions(self) -> csr_array:
-        rejections, (first, second) = len(self.trust) + np.arange(len(self.refuted)), self.companions.T
+        rejections = len(self.trust) + np.arange(len(self.refuted))
+        first, second = self.companions.T
         rivals = np.concatenate([first, second, rejections, rejections])
         owners = np.concatenate([second, first, self.refuted, rejections])
         signs = np.repeat([-1.0, 1.0], [2 * len(first), 2 * len(rejections)])

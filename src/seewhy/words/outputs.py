@@ -45,7 +45,8 @@ def write_tags(
     resume: bool = False,
 ) -> None:
     """Write a JSON line for each photo, to `output` or else to standard output."""
-    model, collection = open_model(model_file, weights), read_several(photos)
+    model = open_model(model_file, weights)
+    collection = read_several(photos)
     if output is None:
         _require_some(
             sum(sys.stdout.write(line) for _, line in _lines(model, collection.photos, 0, options)), photos[0]

@@ -41,7 +41,9 @@ def locate_all(
         )
     for path in filter(None, (coco, drawings if is_one else None)):
         check_writable(path, [model, *(photo.path for photo in photos)])
-    locate, labels, found = open_locator(model, weights, word), yolo and YoloLabels(yolo, _SOURCE), []
+    locate = open_locator(model, weights, word)
+    labels = yolo and YoloLabels(yolo, _SOURCE)
+    found = []
     places = (
         [(photos[0], locate(photos[0].path))] if is_one else map_files(lambda each: locate(each.path), photos)
     )
@@ -68,7 +70,8 @@ def _draw(photo: Photo, place: Place, path: Path) -> None:
 
 
 def _coco(found: Sequence[tuple[Path, str, tuple[int, int], Any]], folder: Path) -> dict[str, Any]:
-    images, annotations = [], list[dict[str, Any]]()
+    images = []
+    annotations = list[dict[str, Any]]()
     for number, (path, _, (width, height), boxes) in enumerate(found, 1):
         images.append(
             {

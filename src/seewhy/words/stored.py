@@ -34,7 +34,8 @@ def _to_version_3(file: ModelFile) -> ModelFile:
     """A tagger of version 2 becomes the parts of `older.py`, less what it shares with the learner."""
     if "parts" not in file.manifest:
         return file
-    parts, arrays = list(file.manifest["parts"]), dict(file.arrays)
+    parts = list(file.manifest["parts"])
+    arrays = dict(file.arrays)
     arrays["features/look_weights"] = np.ones(1, np.float32)
     if "tagger" in parts:
         within = [part for part in ("tagger/prototypes", "open/blend") if any(part in key for key in arrays)]
@@ -65,7 +66,8 @@ def to_arrays(part: Any, prefix: str) -> dict[str, np.ndarray]:
     """Arrays that lose nothing as float16 are stored so."""
     arrays: dict[str, np.ndarray] = {}
     for field, _, stored in _stored_fields(type(part)):
-        value, name = getattr(part, field), f"{prefix}/{stored.name}"
+        value = getattr(part, field)
+        name = f"{prefix}/{stored.name}"
         if is_dataclass(value):
             arrays |= to_arrays(value, name)
         else:

@@ -83,7 +83,8 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         if words is None and isinstance(photos, str | os.PathLike | Collection):
             photos, words = _photos_and_words(photos, self.method != "kmeans" and not self.open_vocabulary)
         photos = as_list(photos)
-        lists, against = word_lists(words, len(photos)), word_lists(rejected, len(photos))
+        lists = word_lists(words, len(photos))
+        against = word_lists(rejected, len(photos))
 
         weights = as_folder(self.weights)
         if self.open_vocabulary:
@@ -154,8 +155,10 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         return tags
 
     def _adopt(self, model: WordsModel, y: Any = None) -> Self:
-        self.model_, self.dictionary_ = model, VisualDictionary.of(model.dictionary)
-        self.reliability_, self.threshold_ = model.reliability, model.threshold
+        self.model_ = model
+        self.dictionary_ = VisualDictionary.of(model.dictionary)
+        self.reliability_ = model.reliability
+        self.threshold_ = model.threshold
         self.stock_words_ = model.zero_shot_words
         self.classes_, self._answers_with_matrix = _classes(y, model.words)
         columns = map(Vocabulary(model.words).find, map(str, self.classes_))

@@ -66,7 +66,8 @@ def test_odd_corners_are_read_and_flat_or_repeated_boxes_are_counted(tmp_path, c
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
 def test_boxes_on_the_stored_pixels_are_turned_with_the_photo(tmp_path, caplog, orientation):
-    image, exif = Image.new("RGB", (200, 160)), Image.Exif()
+    image = Image.new("RGB", (200, 160))
+    exif = Image.Exif()
     image.paste("white", PERSON)
     exif[0x0112] = orientation
     image.save(tmp_path / "a.jpg", exif=exif, quality=95)

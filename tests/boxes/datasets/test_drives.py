@@ -31,10 +31,8 @@ def drives(tmp_path, monkeypatch):
 
 def test_converting_to_another_drive(tmp_path):
     path = photo(tmp_path / "D/a.jpg")
-    labels, output = (
-        write(tmp_path / "D/a.json", coco({"a.jpg": [PERSON]})),
-        write(tmp_path / "C/out.json", ""),
-    )
+    labels = write(tmp_path / "D/a.json", coco({"a.jpg": [PERSON]}))
+    output = write(tmp_path / "C/out.json", "")
     convert(labels, output, (), None, None)
     assert json.loads(output.read_text())["info"]["image_folder"] == str(path.parent)
     assert read_dataset(output)[0].path == path

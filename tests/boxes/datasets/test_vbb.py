@@ -36,12 +36,16 @@ lock=[1 ]
 def write_vbb(path, compressed=False):
     """The same annotation as TEXT, as MATLAB saves it."""
     kind = [(name, object) for name in ("id", "pos", "posv", "occl", "lock")]
-    lists, labels = np.empty((1, 60), object), np.empty((1, 3), object)
+    lists = np.empty((1, 60), object)
+    labels = np.empty((1, 3), object)
     lists.fill(np.zeros((0, 0)))
-    box, none = np.array([10.0, 20, 40, 100]), np.zeros(4, np.uint8)
+    box = np.array([10.0, 20, 40, 100])
+    none = np.zeros(4, np.uint8)
     lists[0, 28] = np.array([(1, box, np.array([10, 20, 40, 25]), 1, 1)], kind)
     lists[0, 29] = np.array([(1, box, none, 0, 1), (3, np.array([300, 20, 90, 60]), none, 0, 1)], kind)
-    labels[0, 0], labels[0, 1], labels[0, 2] = "person", np.zeros((0, 0)), "people"
+    labels[0, 0] = "person"
+    labels[0, 1] = np.zeros((0, 0))
+    labels[0, 2] = "people"
     path.parent.mkdir(parents=True, exist_ok=True)
     variables = {"vers": 1.4, "A": {"nFrame": 60, "objLists": lists, "maxObj": 3, "objLbl": labels}}
     scipy.io.savemat(path, variables, appendmat=False, do_compression=compressed)
@@ -75,7 +79,9 @@ def test_frames_29_and_59_are_scored_also_after_converting(cli, tmp_path):
 
 def test_a_damaged_file_gives_a_result_or_a_clear_error(tmp_path):
     """About one in a thousand of these changes crashes SciPy's reader."""
-    path, random, refused = write_vbb(tmp_path / "V000.vbb"), np.random.default_rng(0), 0
+    path = write_vbb(tmp_path / "V000.vbb")
+    random = np.random.default_rng(0)
+    refused = 0
     data = path.read_bytes()
     for _ in range(150):
         changed = bytearray(data)
@@ -90,7 +96,8 @@ def test_a_damaged_file_gives_a_result_or_a_clear_error(tmp_path):
 
 def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(matlab, "MAX_UNPACKED_BYTES", 1 << 20)
-    path, body = write_vbb(tmp_path / "V000.vbb"), zlib.compress(bytes(2 << 20))
+    path = write_vbb(tmp_path / "V000.vbb")
+    body = zlib.compress(bytes(2 << 20))
     path.write_bytes(path.read_bytes()[:128] + struct.pack("<II", 15, len(body)) + body)
     with pytest.raises(BadFile, match="unpacks to more than the limit"):
         read_dataset(path)

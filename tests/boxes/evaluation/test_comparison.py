@@ -9,7 +9,8 @@ from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.boxes.evaluation.comparison import evaluate_people
 from seewhy.runtime.errors import SeewhyError
 
-ON_THE_PERSON, ON_THE_THING = "1,-1,10,20,41,100,0.5,-1,-1,-1\n", "1,-1,200,20,41,100,0.9,-1,-1,-1\n"
+ON_THE_PERSON = "1,-1,10,20,41,100,0.5,-1,-1,-1\n"
+ON_THE_THING = "1,-1,200,20,41,100,0.9,-1,-1,-1\n"
 
 
 def test_arrays_score_as_their_files_do(tmp_path):

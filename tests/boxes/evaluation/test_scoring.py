@@ -30,18 +30,22 @@ def outcomes(annotated, *boxes, subset="reasonable"):
 
 def plain_miss_rate(truth, found, subset):
     """The protocol word for word, a box at a time."""
-    (low, high), (least, most) = SUBSETS[subset].height, SUBSETS[subset].visibility
+    low, high = SUBSETS[subset].height
+    least, most = SUBSETS[subset].visibility
 
     def reshaped(box):
-        centre, half = (box[0] + box[2]) / 2, 0.205 * (box[3] - box[1])
+        centre = (box[0] + box[2]) / 2
+        half = 0.205 * (box[3] - box[1])
         return [centre - half, box[1], centre + half, box[3]]
 
     def area(a, b):
         return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
-    points, total = [], 0
+    points = []
+    total = 0
     for annotated, detections in zip(truth, found, strict=True):
-        free, ignore = [], annotated.ignore.tolist()
+        free = []
+        ignore = annotated.ignore.tolist()
         for box, visible in zip(annotated.xyxy.tolist(), annotated.visibility, strict=True):
             if low <= round(box[3] - box[1], 2) <= high and least <= visible <= most:
                 free.append(reshaped(box))
@@ -76,7 +80,8 @@ def test_the_scorer_agrees_with_its_plain_twin(subset):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_ap50_agrees_with_pycocotools(seed):
-    tools, scorer = pytest.importorskip("pycocotools.coco"), pytest.importorskip("pycocotools.cocoeval")
+    tools = pytest.importorskip("pycocotools.coco")
+    scorer = pytest.importorskip("pycocotools.cocoeval")
     truth, found = random_scene(seed)
     found[0] = Detections(
         np.tile(found[0].xyxy, (60, 1)), np.tile(found[0].confidence, 60)
@@ -103,7 +108,8 @@ def test_ap50_agrees_with_pycocotools(seed):
 def test_the_miss_rate_is_invariant(seed):
     truth, found = random_scene(seed)
     found = [Detections(each.xyxy, each.confidence.round(1)) for each in found]  # with many ties
-    random, expected = np.random.default_rng(seed), pytest.approx(evaluate(truth, found).miss_rate)
+    random = np.random.default_rng(seed)
+    expected = pytest.approx(evaluate(truth, found).miss_rate)
     assert evaluate(truth[::-1], found[::-1]).miss_rate == expected
     assert evaluate(truth, [each[random.permutation(len(each))] for each in found]).miss_rate == expected
     assert evaluate(truth * 2, found * 2).miss_rate == expected
@@ -119,7 +125,8 @@ def test_the_miss_rate_is_invariant(seed):
 
 def test_weights_count_a_picture_as_often_as_repeating_it():
     truth, found = random_scene(0)
-    weights, plain = np.arange(len(truth)) % 3, evaluate(truth, found)
+    weights = np.arange(len(truth)) % 3
+    plain = evaluate(truth, found)
     drawn = np.repeat(np.arange(len(truth)), weights)
     repeated = evaluate([truth[index] for index in drawn], [found[index] for index in drawn])
     assert plain.ranking.log_average_miss_rate(weights) == pytest.approx(repeated.miss_rate)

@@ -18,7 +18,8 @@ def test_the_shares_sum_to_the_logit_of_what_detect_reports(cli, tmp_path):
     photo = tmp_path / "<b>a.png"
     street((20, 40, 150), (200, 90, 100))[0].save(photo)
     done = cli("people", "explain", photo, "-o", tmp_path / "why.html", "--json")
-    boxes, found = json.loads(done.out), PeopleDetector.load().detect(photo)
+    boxes = json.loads(done.out)
+    found = PeopleDetector.load().detect(photo)
     assert (done.code, len(boxes)) == (0, 2)
     np.testing.assert_array_equal([box["box"] for box in boxes], found.xyxy)
     for box, score in zip(boxes, found.confidence, strict=True):
@@ -39,7 +40,8 @@ def test_a_picture_of_nobody_gets_a_page_that_says_so(cli, tmp_path):
 
 
 def test_the_page_opens_in_words_and_says_what_each_component_stands_for(cli, tmp_path):
-    stored, page = Path(__file__).parents[2] / "stored", tmp_path / "why.html"
+    stored = Path(__file__).parents[2] / "stored"
+    page = tmp_path / "why.html"
     model = PeopleModel.load(path := stored / "v2-people" / "people.seewhy")
     cli("people", "explain", stored / "v1" / "street.jpg", "-m", path, "-o", page)
     assert "This is taken for a person, with a score of" in page.read_text()

@@ -156,7 +156,8 @@ def test_only_a_video_is_tracked(cli, tmp_path, name, message):
 def test_a_live_run_tells_events_at_once_and_a_second_run_adds_to_its_logs(tmp_path):
     pictures = [np.asarray(street((20 + 5 * n, 40, 150))[0]) for n in range(45)]
     stream = write_video(io.BytesIO(), pictures, format="mpegts").getvalue()
-    events, boxes = tmp_path / "events.jsonl", tmp_path / "boxes.csv"
+    events = tmp_path / "events.jsonl"
+    boxes = tmp_path / "boxes.csv"
     arguments = ["--line", "0.4,1 0.4,0", "--events", events, "-o", boxes, "--draw", tmp_path / "drawn"]
     for run, number in enumerate([signal.SIGKILL, signal.SIGHUP], 1):
         with start("people", "track", "-", *arguments, stdin=subprocess.PIPE) as process:

@@ -37,12 +37,10 @@ def play(listener, between):
 
 
 def test_no_stay_is_left_open_no_time_is_false_and_no_event_is_lost(blocks, cli, tmp_path):
-    listener, port, broker, hooks = (
-        socket.create_server(("127.0.0.1", 0)),
-        free_port(),
-        Mosquitto(tmp_path),
-        [],
-    )
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = free_port()
+    broker = Mosquitto(tmp_path)
+    hooks = []
     with ExitStack() as running:
 
         def start_receivers():
@@ -50,7 +48,8 @@ def test_no_stay_is_left_open_no_time_is_false_and_no_event_is_lost(blocks, cli,
                 hooks.append(running.enter_context(web_server(port=port)))
                 running.enter_context(broker)
 
-        camera, began = f"http://127.0.0.1:{listener.getsockname()[1]}/", time.time()
+        camera = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        began = time.time()
         threading.Thread(target=play, args=(listener, start_receivers), daemon=True).start()
         marks = "--zone", "floor=0,.5 1,.5 1,1 0,1", "--line", "gate=.5,1 .5,.3"
         outputs = (
@@ -62,7 +61,8 @@ def test_no_stay_is_left_open_no_time_is_false_and_no_event_is_lost(blocks, cli,
             broker.url,
         )
         cli("people", "track", camera, "--reconnect", 4, *marks, *outputs)
-        ended, retained = time.time(), broker.retained()
+        ended = time.time()
+        retained = broker.retained()
 
     events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
     assert [event["event"] for event in events] == ["enter", "cross", "leave"] * 3

@@ -117,7 +117,9 @@ def test_the_other_outputs_go_on_when_one_fills_its_disk(track):
 def test_an_interrupted_run_goes_on_with_the_boxes_that_it_had_found(track, monkeypatch):
     from seewhy.people.detectors.saved import SavedBoxes
 
-    frames, asked, find = [[(RED, box(40 + 5 * n))] for n in range(50)], [], SavedBoxes.find
+    frames = [[(RED, box(40 + 5 * n))] for n in range(50)]
+    asked = []
+    find = SavedBoxes.find
     whole = track(frames, *ZONE)
 
     def interrupted(detector, frame, *rest):

@@ -45,7 +45,8 @@ def test_it_says_when_the_result_is_no_better(cli, tmp_path):
 
 
 def test_a_killed_run_leaves_the_old_model_and_goes_on_from_its_checkpoint(cli, streets, tmp_path):
-    model, checkpoint = tmp_path / "m", tmp_path / "m.checkpoint"
+    model = tmp_path / "m"
+    checkpoint = tmp_path / "m.checkpoint"
     model.write_text("the old model")
     arguments = ["people", "train", str(streets), "--from", "fast", "-o", str(model)]
     with subprocess.Popen([sys.executable, "-m", "seewhy", *arguments, "--steps", "40"]) as process:
@@ -63,7 +64,8 @@ def test_a_killed_run_leaves_the_old_model_and_goes_on_from_its_checkpoint(cli, 
 
 def test_detect_correct_and_train_with_a_broken_photo_among_them(cli, streets, tmp_path):
     (streets / "annotations.json").unlink()
-    found, labels = tmp_path / "found.jsonl", streets / "labels.json"
+    found = tmp_path / "found.jsonl"
+    labels = streets / "labels.json"
     assert cli("people", "detect", streets, "-m", "accurate", "-o", found).code == 0
     assert cli("people", "convert", found, "--images", streets, "-o", labels).code == 0
     corrected = json.loads(labels.read_text())

@@ -15,7 +15,8 @@ from seewhy.boxes.geometry import iou
 
 pytestmark = pytest.mark.slow
 
-POSTER, WAITING = (30, 40, 130), (190, 60, 130)
+POSTER = (30, 40, 130)
+WAITING = (190, 60, 130)
 LATER, (POSTER_BOX, PERSON_BOX) = street(POSTER, WAITING, seed=99)
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from seewhy.cli import main; main()"
 
@@ -63,7 +64,8 @@ def test_someone_in_the_empty_footage_is_named_and_not_learned(tmp_path, caplog)
 
 
 def test_wrong_boxes_add_up(cli, tmp_path):
-    video, model = film(tmp_path / "a.mkv", [3]), tmp_path / "m"
+    video = film(tmp_path / "a.mkv", [3])
+    model = tmp_path / "m"
     done = cli(
         "people",
         "train",

@@ -50,7 +50,9 @@ def test_encode_skips_a_broken_photo_and_resumes_after_an_interruption(
     whole = cli("words", "encode", model, photos, "-o", tmp_path / "whole.npz")
     assert (whole.code, whole.err.count("02.png")) == (1, 1)
 
-    asked, stops, code = [], {"07"}, outputs.pyramid_code
+    asked = []
+    stops = {"07"}
+    code = outputs.pyramid_code
 
     def stop_once(dictionary, levels, path):
         asked.append(path.stem)
@@ -70,7 +72,8 @@ def test_encode_skips_a_broken_photo_and_resumes_after_an_interruption(
 
 
 def test_evaluate_scores_the_labels(cli, model, tmp_path):
-    train, test = labelled(tmp_path / "train", 24, 200), labelled(tmp_path / "test", 12, 300)
+    train = labelled(tmp_path / "train", 24, 200)
+    test = labelled(tmp_path / "test", 12, 300)
     figures = json.loads(cli("words", "evaluate", model, train, test, "--json").out)
     assert (figures["accuracy"], figures["map"]) == pytest.approx((1, 1), abs=0.02)
     assert re.search(r"accuracy.* 100\.0", cli("words", "evaluate", model, train, test).out)

@@ -12,7 +12,8 @@ def test_copies_are_listed_and_nothing_is_deleted(cli, model, photos, library):
     Image.open(photos / "05.png").save(photos / "mail.jpg", quality=90)
     cli("words", "index", model, photos, "-o", library)
     groups = json.loads(cli("words", "duplicates", library, "--json").out)
-    best, same = "has lost least", "the same bytes as the first"
+    best = "has lost least"
+    same = "the same bytes as the first"
     assert groups == [
         {"files": ["03.png", "03 (1).png"], "kind": "copies", "reasons": [best, same]},
         {"files": ["05.png", "mail.jpg"], "kind": "copies", "reasons": [best, "saved again"]},

@@ -144,7 +144,8 @@ def test_the_old_model_answers_until_the_new_one_is_complete(index, other_model,
 
 def test_a_full_disk_leaves_the_library_as_it_was(index, other_model, photos, library):
     write_photos(photos / "more", 2, 200)
-    before, limit = found(library, "bars"), library.stat().st_size
+    before = found(library, "bars")
+    limit = library.stat().st_size
     done = subprocess.run(
         [sys.executable, "-m", "seewhy", "words", "index", other_model, photos, "-o", library],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),

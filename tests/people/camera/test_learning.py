@@ -10,7 +10,8 @@ from seewhy.people.camera.learning import SceneryLearner
 from seewhy.people.camera.samples import Sample
 from seewhy.runtime.errors import SeewhyError
 
-POSTER, WAITING = (20, 40, 130), (200, 60, 130)
+POSTER = (20, 40, 130)
+WAITING = (200, 60, 130)
 
 
 def sample(time, *figures, change=lambda picture: picture):

@@ -75,7 +75,8 @@ def test_a_line_has_a_running_total_for_each_direction(tmp_path):
 
 
 def test_a_lost_camera_is_unavailable_even_when_the_broker_restarts(tmp_path):
-    broker, status = Mosquitto(tmp_path), "seewhy/gate/status"
+    broker = Mosquitto(tmp_path)
+    status = "seewhy/gate/status"
     with mqtt(broker.url, zones=["door"]) as receiver:
         with broker:
             eventually(lambda: broker.retained().get(status) == b"online")
@@ -124,7 +125,8 @@ def test_a_snapshot_over_the_brokers_limit_is_left_out(tmp_path, caplog):
 
 
 def test_after_a_kill_the_true_states_come_before_online_and_old_sensors_go(tmp_path):
-    status, till = "seewhy/gate/status", "seewhy/gate/zones/till/occupancy"
+    status = "seewhy/gate/status"
+    till = "seewhy/gate/zones/till/occupancy"
     old = [
         "homeassistant/binary_sensor/seewhy_gate/door/config",
         "homeassistant/sensor/seewhy_gate/kerb-in/config",

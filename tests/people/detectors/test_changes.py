@@ -31,7 +31,9 @@ class Counting(Network):
 
 def watch(pictures, rate=10, cost=Cost.AREA):
     """The boxes and the looks, after an opening in which the first picture stands."""
-    (first, *rest), network, found = pictures, Counting(PeopleModel.load("fast")), []
+    first, *rest = pictures
+    network = Counting(PeopleModel.load("fast"))
+    found = []
     network.cost, detector = cost, ChangesOnly(network, network.threshold, lambda time: time <= 1)
     for n, picture in enumerate([first] * (2 * rate + 1) + rest):
         network.full_looks *= n != 2 * rate
@@ -79,17 +81,17 @@ def test_a_change_of_light_costs_a_full_look_and_loses_nobody():
 @pytest.mark.parametrize(("fooled", "people"), [*(({look}, 0) for look in range(8)), (range(99), 1)])
 def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
     class Flickering(Detector):
-        threshold, looks = 0.5, 0
+        threshold = 0.5
+        looks = 0
 
         def find(self, *_):
             self.looks += 1
             return Detections([300, 100, 360, 250], [0.785])[: int(self.looks - 1 in fooled)]
 
-    tracker, pixels = Tracker(threshold=0.5), np.asarray(street(size=SIZE)[0])
-    detector, frames = (
-        ChangesOnly(Flickering(), 0.5, tracker.is_opening),
-        (Frame(n, n / 10, pixels) for n in range(120)),
-    )
+    tracker = Tracker(threshold=0.5)
+    pixels = np.asarray(street(size=SIZE)[0])
+    detector = ChangesOnly(Flickering(), 0.5, tracker.is_opening)
+    frames = (Frame(n, n / 10, pixels) for n in range(120))
     found = (
         FrameRecord("", f.index, f.time, detector.find(f, 0.15, 50), size=SIZE, picture=f) for f in frames
     )
@@ -100,6 +102,7 @@ def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
 @pytest.mark.parametrize("shift", [(0, 0), (14, -6), (-40, 20)])
 def test_the_cameras_shift_is_that_of_the_scene_and_not_of_someone_large(shift):
     blocks = np.random.default_rng(0).integers(0, 256, (45, 80), np.uint8).repeat(8, 0).repeat(8, 1)
-    earlier, later = blocks.copy(), np.roll(blocks, shift, (1, 0))
+    earlier = blocks.copy()
+    later = np.roll(blocks, shift, (1, 0))
     earlier[40:320, 200:360] = later[40:320, 230:390] = blocks[::-1][:280, :160]
     assert camera_shift(earlier, later).tolist() == list(shift)

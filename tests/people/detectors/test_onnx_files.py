@@ -13,7 +13,8 @@ from street import street
 from seewhy import PeopleDetector, SeewhyError
 from seewhy.boxes.geometry import iou
 
-SIDE, CELLS = 128, 16 * 16 + 8 * 8 + 4 * 4
+SIDE = 128
+CELLS = 16 * 16 + 8 * 8 + 4 * 4
 PHOTO = Image.new("RGB", (256, 128))
 BOXES = np.array([[40, 20, 80, 110], [120, 50, 220, 110]])  # in the photo
 NAMES = {"names": "{0: 'person', 1: 'car'}"}
@@ -96,7 +97,8 @@ def test_tracks_events_and_labels_keep_their_classes(tmp_path, cli):
         "--class",
         "person",
     )
-    video, events = write_video(tmp_path / "a.mp4", [np.asarray(PHOTO)] * 12), tmp_path / "events"
+    video = write_video(tmp_path / "a.mp4", [np.asarray(PHOTO)] * 12)
+    events = tmp_path / "events"
     done = cli("people", "track", video, *model, "--zone", "0,.5 1,.5 1,1 0,1", "--events", events)
     assert sorted(json.loads(done.out.splitlines()[-1])["classes"]) == ["car", "person"]
     assert {json.loads(line)["class"] for line in events.read_text().splitlines()} == {"car", "person"}

@@ -11,7 +11,9 @@ from seewhy import Detections, PeopleDetector, SeewhyError
 from seewhy.people.detectors.base import Detector
 from seewhy.people.tracking import identities
 
-RATE, STEP, FRAMES = 25, 2, 99
+RATE = 25
+STEP = 2
+FRAMES = 99
 
 
 class Watcher(Detector):
@@ -65,7 +67,8 @@ def test_blurring_looks_at_every_frame(video, cli, monkeypatch, tmp_path):
 def test_someone_is_told_gone_wherever_a_batch_of_hindsight_ends(video, monkeypatch, batch):
     monkeypatch.setattr(identities, "_BATCH_SECONDS", batch)
     monkeypatch.setattr(identities, "LONGEST_GAP", 0.3)
-    watcher, find = Watcher(), Watcher().find
+    watcher = Watcher()
+    find = Watcher().find
     for last in (20, 25, 30, 35):
         watcher.find = lambda frame, *_, last=last: find(frame, 0, 0)[: int(frame.index <= last)]
         results = PeopleDetector(watcher).track(video)

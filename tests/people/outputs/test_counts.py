@@ -20,7 +20,8 @@ def test_intervals_hold_the_frames_that_begin_in_them():
 
 
 def test_a_long_plot_has_few_steps_and_keeps_its_peak_and_mean(tmp_path, monkeypatch):
-    drawn, stairs = [], Axes.stairs
+    drawn = []
+    stairs = Axes.stairs
     monkeypatch.setattr(Axes, "stairs", lambda axes, *a, **k: drawn.append(a) or stairs(axes, *a, **k))
     counts = Counts(1, None)
     for second in range(7200):

@@ -7,12 +7,14 @@ from seewhy.people.frames import FrameRecord
 from seewhy.people.marks import Marks
 from seewhy.people.tracking.counting import EventCounter
 
-ZONE, LINE = "door=100,100 200,100 200,140 100,140", "gate=100,150 100,50"
+ZONE = "door=100,100 200,100 200,140 100,140"
+LINE = "gate=100,150 100,50"
 
 
 def events(places, zones=(), lines=(), dwell=0, first=0, is_last=False):
     """What one person does who is at these x or (x, y), ten a second, and then goes out of sight."""
-    marks, counter = Marks.parse(zones, lines).placed(SIZE, SIZE), EventCounter(dwell)
+    marks = Marks.parse(zones, lines).placed(SIZE, SIZE)
+    counter = EventCounter(dwell)
     boxes = [[]] * first + [[np.clip(box(*np.ravel(place)), 0, SIZE * 2)] for place in places]
     found = [Detections(each, [0.9] * len(each), [7] * len(each)) for each in boxes]
     gone = [()] * (len(boxes) - 1) + [(7,) * (not is_last)]

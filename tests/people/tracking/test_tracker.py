@@ -117,10 +117,8 @@ def test_a_program_with_its_own_boxes_and_no_pictures_gets_ids_and_events():
 
 def test_update_gives_what_the_command_gives(track):
     frames = [[(RED, box(40 + 5 * n)), (BLUE, box(280 - 4 * n, 140))] for n in range(50)]
-    results, tracker = (
-        track(frames, hindsight=False, lines="0.5,1 0.5,0", pixels=True),
-        Tracker(10, lines="0.5,1 0.5,0"),
-    )
+    results = track(frames, hindsight=False, lines="0.5,1 0.5,0", pixels=True)
+    tracker = Tracker(10, lines="0.5,1 0.5,0")
     for people, result in zip(frames, results, strict=True):
         tracks = tracker.update(seen(*(corners for _, corners in people)), result.pixels)
         np.testing.assert_array_equal(tracks.xyxy, result.detections.xyxy)
@@ -166,7 +164,8 @@ def test_a_stay_ends_soon_after_its_person_has_left_the_picture(last, seconds):
 
 
 def test_a_jump_in_time_ends_every_stay():
-    tracker, events = Tracker(zones="0,0.5 1,0.5 1,1 0,1", size=SIZE), []
+    tracker = Tracker(zones="0,0.5 1,0.5 1,1 0,1", size=SIZE)
+    events = []
     for time in [*np.arange(20) / 10, *3600 + np.arange(20) / 10]:
         tracker.update(seen(box(100)), time=time)
         events += tracker.events
@@ -194,7 +193,8 @@ def test_only_a_long_outage_closes_the_stays(outage, entries):
 
 def test_a_stream_that_changes_its_size_keeps_its_people_and_zones():
     small = picture([(RED, box(100))])
-    large, tracker = small.repeat(2, 0).repeat(2, 1), Tracker(4, zones="door=80,100 120,100 120,140 80,140")
+    large = small.repeat(2, 0).repeat(2, 1)
+    tracker = Tracker(4, zones="door=80,100 120,100 120,140 80,140")
     for pixels, corners in [(small, box(100))] * 8 + [(large, np.multiply(box(100), 2))] * 8:
         tracks = tracker.update(seen(corners), pixels)
     assert (tracker.counts, tracker.occupancy) == ({("door", "enter"): 1}, {"door": 1})
@@ -210,7 +210,8 @@ def test_memory_stays_flat_however_many_people_pass(monkeypatch):
     views = [[(picture([(colour, boxes[0])]), boxes) for boxes in walks] for colour in (RED, BLUE, GREEN)]
     frames = (frame for person in range(50) for frame in [*views[person % 3], *[(picture([]), [])] * 2])
     tracker = Tracker(zones="0.3,0 0.7,0 0.7,1 0.3,1", lines="0.5,0 0.5,1")
-    totals, sizes = summary.Summary(), {}
+    totals = summary.Summary()
+    sizes = {}
     tracemalloc.start()
     try:
         for record in totals.of(tracker.follow(records(frames), hindsight=False), has_pictures=True):

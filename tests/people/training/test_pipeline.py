@@ -31,10 +31,8 @@ def small_crops(monkeypatch):
 
 def test_a_new_network_goes_through_every_phase_and_learns(data, caplog, tmp_path):
     caplog.set_level("INFO", "seewhy")
-    plan, shape = (
-        pipeline.TrainingPlan(1, steps=50),
-        Architecture(proposer_blocks=(1,) * 4, window_blocks=(1, 1)),
-    )
+    plan = pipeline.TrainingPlan(1, steps=50)
+    shape = Architecture(proposer_blocks=(1,) * 4, window_blocks=(1, 1))
     trained = pipeline.train(data, plan, learner=pipeline.learner_for(data, plan, shape))
     assert "pre-training the switchable layers" in caplog.text
     assert (trained.after.people, trained.after.misses, trained.before) == (3, 0, None)
@@ -43,7 +41,8 @@ def test_a_new_network_goes_through_every_phase_and_learns(data, caplog, tmp_pat
 
 
 def test_a_run_that_is_killed_and_goes_on_gives_the_same_model(data, tmp_path, monkeypatch):
-    plan, step = pipeline.TrainingPlan(1, start=PeopleModel.load("fast"), steps=4), TrainingModule.step
+    plan = pipeline.TrainingPlan(1, start=PeopleModel.load("fast"), steps=4)
+    step = TrainingModule.step
 
     def killed_at_the_third(learner, batch, optimisers, number, done):
         if number == 2:
@@ -53,10 +52,8 @@ def test_a_run_that_is_killed_and_goes_on_gives_the_same_model(data, tmp_path, m
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patch.setattr(TrainingModule, "step", killed_at_the_third)
         pipeline.train(data, plan, tmp_path / "checkpoint")
-    resumed, whole = (
-        pipeline.train(data, plan, tmp_path / "checkpoint").model,
-        pipeline.train(data, plan).model,
-    )
+    resumed = pipeline.train(data, plan, tmp_path / "checkpoint").model
+    whole = pipeline.train(data, plan).model
     assert all(np.array_equal(array, whole.arrays[name]) for name, array in resumed.arrays.items())
 
 

@@ -23,7 +23,8 @@ def test_a_copy_that_keeps_every_channel_in_another_order_answers_the_same(monke
     monkeypatch.setattr(pruning, "_LATER_KEPT", 1)
     torch.manual_seed(0)
     wide = SwitchableDeepNetwork(Architecture(widths=(8,) * 4, inner_widths=(8,) * 4), False).eval()
-    crops, windows = 255 * torch.rand(4, 3, 128, 128), 255 * torch.rand(4, 3, 96, 64)
+    crops = 255 * torch.rand(4, 3, 128, 128)
+    windows = 255 * torch.rand(4, 3, 96, 64)
     copy = pruning.pruned(wide, [(crops, windows)])
     stems = [next(iter(each.layers.convs.values()))[0].weight for each in (wide, copy)]
     assert not torch.equal(*stems)

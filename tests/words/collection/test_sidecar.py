@@ -115,7 +115,8 @@ def test_real_sidecars_keep_every_field(shared, tmp_path):
             for item in (value if isinstance(value, list) else [value])
         }
 
-    sidecars, known = sorted(tmp_path.glob("*.xmp")), words(tmp_path)
+    sidecars = sorted(tmp_path.glob("*.xmp"))
+    known = words(tmp_path)
     before = values()
     for name in known:
         write_sidecar(tmp_path / name, ["owl"])
@@ -233,7 +234,8 @@ EVERY_LIST = (
 
 @pytest.mark.parametrize("as_attributes", [[], ["-api", "Compact=Shorthand"]])
 def test_a_rejected_word_leaves_every_list_and_its_children_stay(tmp_path, as_attributes):
-    photo, sidecar = album(tmp_path, "a.jpg") / "a.jpg", tmp_path / "a.jpg.xmp"
+    photo = album(tmp_path, "a.jpg") / "a.jpg"
+    sidecar = tmp_path / "a.jpg.xmp"
     node = '<Category Assigned="1">{}</Category>'.format
     exiftool(
         *as_attributes,

@@ -27,7 +27,8 @@ NAMES = np.array(["ant", "bee", "cat"])
 def grids(count, seed):
     """Photos of 4×6 descriptors. Each word has four looks, and each look is nearer to other words' looks."""
     visual_embeddings = np.random.default_rng(0).normal(size=(3, 4, 10)) * 3 + np.eye(4, 10) * 40
-    rng, kinds = np.random.default_rng(seed), np.arange(count) % 3
+    rng = np.random.default_rng(seed)
+    kinds = np.arange(count) % 3
     photos = visual_embeddings[kinds, rng.integers(4, size=count)][:, None, None] + rng.normal(
         size=(count, 4, 6, 10)
     )
@@ -44,7 +45,8 @@ def fitted():
 
 
 def test_visual_words_follow_the_text_where_kmeans_follows_the_looks(fitted):
-    (train, known), (test, asked) = grids(90, 1), grids(60, 2)
+    train, known = grids(90, 1)
+    test, asked = grids(60, 2)
     ours, kmeans = (
         score_codes(model.transform(train), known, model.transform(test), asked)
         for model in (fitted, dictionary(method="kmeans").fit(train))
@@ -62,7 +64,8 @@ def test_codes_are_whole_counts_of_all_the_patches(fitted):
 
 
 def test_a_patch_is_shared_by_its_posterior():
-    one, means = np.ones(1, np.float32), np.array([[-1], [1], [90]], np.float32)
+    one = np.ones(1, np.float32)
+    means = np.array([[-1], [1], [90]], np.float32)
     dictionary = Dictionary(
         encoder_named("precomputed"),
         2,
@@ -102,7 +105,8 @@ def test_the_metric_stretches_what_the_words_depend_on():
 
 
 def test_photos_without_words_shape_the_gaussians_and_keep_the_meanings():
-    (photos, words), (test, asked) = grids(90, 1), grids(60, 2)
+    photos, words = grids(90, 1)
+    test, asked = grids(60, 2)
     unlike = list(np.random.default_rng(0).normal(-40, 1, size=(10, 4, 6, 10)))
     more = dictionary().fit([*unlike, *photos], [[], None, "", float("nan"), ()] * 2 + words)
     theirs, others = (more._dictionary.gaussians(np.array(some)) for some in (unlike, photos))
@@ -119,7 +123,8 @@ def test_words_may_be_a_matrix(fitted, form):
 
 
 def test_works_in_a_pipeline_whose_labels_are_not_the_words():
-    (train, known), (test, asked) = grids(90, 1), grids(30, 2)
+    train, known = grids(90, 1)
+    test, asked = grids(30, 2)
     pipeline = clone(make_pipeline(dictionary(), LogisticRegression()))
     pipeline.fit(train, np.array(known) == "cat", visualdictionary__words=[[word] for word in known])
     assert pipeline[0].words_ == ("ant", "bee", "cat")
@@ -150,7 +155,8 @@ def test_a_seed_gives_the_same_file_on_any_number_of_threads(method, tmp_path, m
 
 def test_many_photos_share_a_bounded_pool(monkeypatch):
     monkeypatch.setattr(learning, "_POOL_DESCRIPTORS", 900)
-    sizes, fit = [], CDBCC.fit
+    sizes = []
+    fit = CDBCC.fit
     monkeypatch.setattr(
         CDBCC,
         "fit",
@@ -205,7 +211,8 @@ def test_transform_needs_a_fit_and_the_same_descriptors(fitted):
 
 
 def test_search_by_example_is_mean_average_precision_with_ties_shared():
-    photos, labels = np.array([[3.0], [2], [1], [1]]), np.array([0, 1, 0, 1])
+    photos = np.array([[3.0], [2], [1], [1]])
+    labels = np.array([0, 1, 0, 1])
     assert search_by_example(photos, labels, np.ones((1, 1)), np.array([0])) == pytest.approx((1 + 2 / 4) / 2)
     assert search_by_example(photos, labels, -np.ones((2, 1)), np.array([1, 7])) == pytest.approx(
         (1 / 2 + 2 / 3) / 4

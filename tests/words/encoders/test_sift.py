@@ -8,7 +8,8 @@ from seewhy.words.encoders.sift import FLAT, DenseSift, dense_sift
 def plain_sift(grey):
     """Each descriptor by itself, from the definition."""
     padded = np.pad(grey.astype(float), 1, mode="edge")
-    dx, dy = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2, (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
+    dx = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2
+    dy = (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
     turn = np.arctan2(dy, dx)[..., None] * 4 / np.pi - np.arange(8)
     votes = np.hypot(dx, dy)[..., None] * np.maximum(0, 1 - abs((turn + 4) % 8 - 4))
     offsets = np.arange(4) - 1.5
@@ -20,7 +21,8 @@ def plain_sift(grey):
 
     result = np.zeros((grey.shape[0] // 8, grey.shape[1] // 8, 128))
     for row, column in np.ndindex(result.shape[:2]):
-        down, across = cell_weights(row, grey.shape[0]), cell_weights(column, grey.shape[1])
+        down = cell_weights(row, grey.shape[0])
+        across = cell_weights(column, grey.shape[1])
         histogram = np.einsum("iy,jx,yxd->ijd", down, across, votes, optimize=True).ravel()
         length = np.linalg.norm(histogram)
         capped = np.minimum(histogram, 0.2 * length)

@@ -6,8 +6,10 @@ from seewhy.words.library.database import Database
 
 
 def test_photos_on_both_sides_of_a_block_boundary_come_back(tmp_path):
-    ids, rng = np.array([4095, 4096, 5, 16000]), np.random.default_rng(0)
-    vectors, probabilities = rng.normal(size=(4, 8)), rng.random((4, 2))
+    ids = np.array([4095, 4096, 5, 16000])
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(4, 8))
+    probabilities = rng.random((4, 2))
     with Database.create(tmp_path / "library").transaction(write=True) as sql:
         sql.execute("INSERT INTO models VALUES (1, '', 8, 0.5, 0.5, x'')")
         sql.executemany("INSERT INTO words VALUES (1, ?, 0, 9, 0)", ["a", "b"])

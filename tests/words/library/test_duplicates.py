@@ -8,7 +8,8 @@ from skimage import data
 from seewhy.runtime.cache import content_hash
 from seewhy.words.library.duplicates import KnownPhoto, find_duplicates, near_pairs
 
-CAT, COFFEE = Image.fromarray(data.chelsea()), Image.fromarray(data.coffee())
+CAT = Image.fromarray(data.chelsea())
+COFFEE = Image.fromarray(data.coffee())
 
 
 def drawn(picture, box):

@@ -55,14 +55,16 @@ def test_every_verdict_can_be_undone(opened):
 def test_a_lesson_spreads_to_like_photos_and_to_later_ones_and_goes_with_its_verdicts(model, tmp_path):
     photos = write_photos(tmp_path / "photos", 48, 100)
     with PhotoLibrary.index(model, photos, tmp_path / "library") as library:
-        before, wanted = library.search("bars"), showing("bars", "rain", count=48)
+        before = library.search("bars")
+        wanted = showing("bars", "rain", count=48)
         undo = library.correct(sorted(wanted)[:3], "plaid", True) + library.correct(
             sorted(wanted)[:3], "bars", False
         )
         assert len(library.search("plaid")) == 3
         assert (sorted(library.teach()), library.teach()) == (["bars", "plaid"], [])
         assert files(library.search("plaid")) == wanted
-        left, others = files(library.search("bars")), showing("bars", count=48) - wanted
+        left = files(library.search("bars"))
+        others = showing("bars", count=48) - wanted
         assert (left <= others, len(left) >= len(others) - 2) == (True, True)
         picture("rain", "bars", 7).save(photos / "late.png")
         library.update(photos)
@@ -152,7 +154,8 @@ def test_a_second_index_run_is_refused_and_harms_nothing(cli, model, photos, lib
 def test_without_a_model_a_first_one_makes_photos_searchable_until_a_better_one_is_learned(
     model, tmp_path, monkeypatch
 ):
-    photos, searchable = write_photos(tmp_path / "photos", 12, 100), []
+    photos = write_photos(tmp_path / "photos", 12, 100)
+    searchable = []
     write_tags(photos, {"00.png": ["raining"]})
 
     def learn(some, *_):

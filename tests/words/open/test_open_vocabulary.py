@@ -26,11 +26,9 @@ def test_the_list_has_each_word_once():
 
 
 def test_photos_without_tags_are_named_and_any_phrase_is_tagged_and_located(tiny_encoders, tmp_path, cli):
-    photos, model, weights = (
-        write_photos(tmp_path / "p", 6, 0),
-        tmp_path / "m",
-        ("--weights", tiny_encoders[0]),
-    )
+    photos = write_photos(tmp_path / "p", 6, 0)
+    model = tmp_path / "m"
+    weights = ("--weights", tiny_encoders[0])
     (photos / "broken.png").write_bytes(b"no picture")
     learned = cli("words", "learn", photos, "-o", model, "--open-vocabulary", "--size", 8, *weights)
     assert (learned.code, learned.err.count("broken.png")) == (1, 1)
@@ -59,7 +57,9 @@ def test_the_owners_words_come_first_and_survive_saving(tiny_encoders, tmp_path)
 
 
 def test_a_library_needs_no_model_and_says_who_answered(tiny_encoders, tmp_path, cli):
-    photos, library, weights = write_photos(tmp_path / "p", 6, 0), tmp_path / "l", tiny_encoders[0]
+    photos = write_photos(tmp_path / "p", 6, 0)
+    library = tmp_path / "l"
+    weights = tiny_encoders[0]
     index = ("words", "index", photos, "-o", library, "--weights", weights)
     assert cli(*index).code == 0
     assert "0 encoded" in cli(*index).err
@@ -88,7 +88,8 @@ def test_packed_parts_answer_as_their_patches_do():
     listed, patches = (unit(rng.normal(size=(count, 128)).astype(np.float32)) for count in (200, 40))
     zero_shot = ZeroShot.of([""] * 200, listed)
     patches[7] = unit(patches[7] + listed[3])
-    parts, whole = Parts.of(zero_shot, zero_shot.keys(patches)), np.full((1, 200), -30, np.float32)
+    parts = Parts.of(zero_shot, zero_shot.keys(patches))
+    whole = np.full((1, 200), -30, np.float32)
     margins = parts.margins(parts.pack(zero_shot, patches)[None], whole, zero_shot.listed_queries)[0]
     assert margins.argmax() == 3
     assert (

@@ -60,7 +60,8 @@ def test_a_phrase_finds_its_photos_and_no_others(library, query, files):
 
 def test_photos_are_named_and_a_phrase_is_located(library):
     assert "coffee" in library.tags("coffee.jpg")
-    pair, model = Image.new("RGB", (600, 200)), library._searcher.model()
+    pair = Image.new("RGB", (600, 200))
+    model = library._searcher.model()
     for left, picture in [(0, data.coffee()), (300, data.chelsea())]:
         pair.paste(Image.fromarray(picture).resize((300, 200)), (left, 0))
     assert model.where(pair, "a cup of coffee").peak[0] < 300 < model.where(pair, "a tabby kitten").peak[0]
@@ -68,7 +69,8 @@ def test_photos_are_named_and_a_phrase_is_located(library):
 
 
 def test_the_package_has_read_the_list_as_the_published_weights_do():
-    siglip, words = encoder_named("dinov2+siglip2").siglip, listed_words()[::200]
+    siglip = encoder_named("dinov2+siglip2").siglip
+    words = listed_words()[::200]
     assert (listed_embeddings(siglip, words) * read_phrases(siglip, words)).sum(axis=1).min() > 0.995
 
 
@@ -76,6 +78,7 @@ def test_the_package_has_read_the_list_as_the_published_weights_do():
 def test_a_search_takes_under_a_gigabyte_and_no_pytorch(library):
     environment = ENVIRONMENT | {"SEEWHY_CACHE": os.environ["SEEWHY_CACHE"]}
     output = subprocess.check_output([sys.executable, "-c", SEARCH, library.path], env=environment, text=True)
-    matches, (peak, has_torch) = json.loads(output.splitlines()[0]), output.split()[-2:]
+    matches = json.loads(output.splitlines()[0])
+    peak, has_torch = output.split()[-2:]
     assert ([match["file"] for match in matches], has_torch) == (["coffee.jpg"], "False")
     assert int(peak) < 1e9

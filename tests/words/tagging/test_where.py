@@ -14,7 +14,9 @@ SIDE = 112
 class Colours(Encoder):
     """It attends to whatever differs from the picture's usual colour."""
 
-    name, step, key = "colours", 14, "colours"
+    name = "colours"
+    step = 14
+    key = "colours"
 
     def run(self, pixels):
         patches = pixels[7::14, 7::14].astype(np.float32)

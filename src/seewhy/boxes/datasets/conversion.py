@@ -60,7 +60,8 @@ def convert(
         document = coco.dataset_document(dataset, output.absolute().parent, **extra)
         with atomic_write(output) as temporary:
             temporary.write_text(json.dumps(document) + "\n", encoding="utf-8")
-    people, regions = sum(len(each.xyxy) for each in dataset), sum(len(each.ignore) for each in dataset)
+    people = sum(len(each.xyxy) for each in dataset)
+    regions = sum(len(each.ignore) for each in dataset)
     log.info("%s: pictures: %d, people: %d, ignore regions: %d", output, len(dataset), people, regions)
 
 
@@ -88,7 +89,8 @@ def _as_labels(source: Path, classes: Collection[str], images: Path | None) -> l
     if images and not images.exists():
         raise BadFile(images, "no such file or folder; give --images what `detect` was given")
     root = absolute(images or source)
-    pictures, sheets = Pictures(root, root), []
+    pictures = Pictures(root, root)
+    sheets = []
     find = cache(
         lambda name: (
             (not images and existing_file(Path(name))) or pictures.find(pictures.folder / source.name, name)
@@ -139,7 +141,8 @@ def _saved(frames: dict[int, Annotated], prefix: Path) -> Iterator[Annotated]:
         raise BadFile(first.name, "was not found, so its frames cannot be saved")
     decoded = read_frames(first.path, start=min(frames), stop=max(frames) + 1, only=frames)
     for frame in progress(decoded, first.name, len(frames)):
-        path, image = prefix.with_name(f"{prefix.name}_{frame.index:06}.jpg"), Image.fromarray(frame.pixels)
+        path = prefix.with_name(f"{prefix.name}_{frame.index:06}.jpg")
+        image = Image.fromarray(frame.pixels)
         with atomic_write(path) as temporary:
             image.save(temporary, quality=95)
         yield replace(frames[frame.index], name=path.name, path=path, frame=None, size=image.size)

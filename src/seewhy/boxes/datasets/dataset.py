@@ -113,8 +113,10 @@ def corners_of(x: float, y: float, width: float, height: float) -> Corners:
 
 def corners_about(x: float, y: float, width: float, height: float, degrees: float = 0) -> Corners:
     """The upright box round a rectangle with this centre, turned about it."""
-    along, across = abs(cos(radians(degrees))), abs(sin(radians(degrees)))
-    half_width, half_height = (width * along + height * across) / 2, (width * across + height * along) / 2
+    along = abs(cos(radians(degrees)))
+    across = abs(sin(radians(degrees)))
+    half_width = (width * along + height * across) / 2
+    half_height = (width * across + height * along) / 2
     return x - half_width, y - half_height, x + half_width, y + half_height
 
 

@@ -138,7 +138,8 @@ def _numbers(text: str) -> list[float]:
 
 def number_rows(path: Path, least: int) -> Iterator[tuple[int, list[float]]]:
     """Each row of at least `least` numbers, with its line. Titles, headers and comments are left out."""
-    started, words_at = False, None
+    started = False
+    words_at = None
     for line, text in read_lines(path):
         if not (started := started or not _is_title(text)):
             words_at = words_at or (None if text.startswith("#") else line)

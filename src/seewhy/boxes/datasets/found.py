@@ -29,7 +29,8 @@ class Collector:
     """Gathers the detections of a file or a folder by picture, in whatever order they come."""
 
     def __init__(self, path: Path, context: Context) -> None:
-        self.path, self.context = path, context
+        self.path = path
+        self.context = context
         self.unnamed = ""  #: stands in where a row names no picture: in a folder, its file's name
         self.lists_empty = False  #: whether the format mentions the pictures where nobody was found
         self.may_be_shares = False  #: whether the format may give corners as shares of the picture
@@ -87,14 +88,16 @@ class Collector:
 
     def _numbered_people(self, labels: set[str]) -> set[str]:
         """By the truth's names for the numbers, where those fit; or else as COCO's classes are numbered."""
-        numbering, what = self.context.numbering, "category_id" if self.has_category_ids else "class"
+        numbering = self.context.numbering
+        what = "category_id" if self.has_category_ids else "class"
         first = int(self.has_category_ids and "0" not in labels)
         uses_ids = self.has_category_ids and bool(numbering.by_id) and (first or "0" in numbering.by_id)
         in_order = {str(index): name for index, name in enumerate(numbering.in_order, first)}
         names = numbering.by_id if uses_ids else in_order
         named = people_among(names.values(), self.context.classes)
         people = {label for label in labels if names.get(label) in named}
-        strange, lone = sorted(labels - names.keys()), min(labels) if len(labels) == 1 else None
+        strange = sorted(labels - names.keys())
+        lone = min(labels) if len(labels) == 1 else None
         if not people and lone in ("0", "1"):  # a detector of people alone, as ours is
             if not strange:
                 note = "%s: its one %s, %s, is taken as person, though the truth calls it %r"

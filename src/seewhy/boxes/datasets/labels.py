@@ -214,7 +214,8 @@ def _unlike_their_fellows(
     kind: _Format, files: list[Path], others: list[Path], pictures: Pictures
 ) -> list[Path]:
     """Unrecognised files that are meant as labels, though empty or damaged: their reader must see them."""
-    suffix, folders = files[0].suffix.lower(), {file.parent for file in files}
+    suffix = files[0].suffix.lower()
+    folders = {file.parent for file in files}
     others = [file for file in others if file.suffix.lower() == suffix]
     empty = {file for file in others if file.exists() and file.stat().st_size <= _BLANK_BYTES}
     if not kind.per_photo:

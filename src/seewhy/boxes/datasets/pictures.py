@@ -89,7 +89,8 @@ class Pictures:
     """The pictures of a data set. `entry` is the path that the user named, and `root` its file or folder."""
 
     def __init__(self, entry: Path, root: Path) -> None:
-        self.entry, self.root = entry, root
+        self.entry = entry
+        self.root = root
         self.folder = root if root.is_dir() else root.parent
 
     def find(self, source: Path, name: str) -> Path | None:
@@ -131,7 +132,8 @@ class Pictures:
 
     def _nearby(self) -> list[Path]:
         """Beyond the named folder, only folders with telling names are entered: it may be a home folder."""
-        folder, telling = self.folder, (_PICTURE_FOLDER, _SPLIT)
+        folder = self.folder
+        telling = (_PICTURE_FOLDER, _SPLIT)
         found = self._photos(find_files(folder) if self.root == folder else _files_at(folder, telling))
         if any(path.parent != folder for path in found):
             return found
@@ -171,7 +173,8 @@ def _in_other_split(pictures: Path, labels: Path) -> bool:
 
 def _fit(path: Path, source: Path, wanted: PurePosixPath) -> tuple[int, ...]:
     """How well a picture of the right stem fits: by the folders in its name, then by those of `source`."""
-    folders, own = path.parent.parts, source.parent.parts
+    folders = path.parent.parts
+    own = source.parent.parts
     return (
         shared_tail(folders, wanted.parent.parts),
         shared_tail(folders[::-1], own[::-1]),

@@ -52,7 +52,8 @@ class SavedDetections:
         in_shares: bool = False,
         labels: Collection[str] = (),
     ) -> None:
-        self.path, self.results = path, results
+        self.path = path
+        self.results = results
         self.labels = labels  #: all the classes that it names, also those that were passed over
         self.lists_empty = lists_empty  #: whether it mentions the pictures where nobody was found
         self.in_shares = in_shares  #: whether its corners are shares of their picture, as YOLO's are
@@ -76,7 +77,8 @@ class SavedDetections:
             own = self._by_picture.get((min(self._sequences), index), [])
         if not own:
             return Detections.empty()
-        self._was_used, folders = True, PurePosixPath(name).parent.parts
+        self._was_used = True
+        folders = PurePosixPath(name).parent.parts
         best = max(own, key=lambda each: shared_tail(PurePosixPath(each.file).parent.parts, folders))
         return self.in_pixels(best, size)
 

@@ -78,7 +78,8 @@ def _annotated(
 ) -> Annotated:
     persons = _distinct([box for box in sheet.boxes if box.label in people and not box.ignore], counts)
     ignored = _distinct([box for box in sheet.boxes if _is_region(box, people, regions)], counts)
-    xyxy, size = as_boxes([box.corners for box in persons + ignored]), sheet.size
+    xyxy = as_boxes([box.corners for box in persons + ignored])
+    size = sheet.size
     if sheet.path and sheet.frame is None and (header := _header(sheet.path)):
         size = header.width, header.height
         if sheet.size not in (None, size):

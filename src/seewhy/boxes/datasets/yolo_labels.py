@@ -16,7 +16,9 @@ class YoloLabels:
     """`source` says where the boxes come from. Classes beyond `classes` are numbered as they turn up."""
 
     def __init__(self, folder: Path, source: str, classes: Sequence[str] = ()) -> None:
-        self._folder, self._classes, self._taken = folder, list(classes), {"classes.txt"}
+        self._folder = folder
+        self._classes = list(classes)
+        self._taken = {"classes.txt"}
         if folder.is_file() or (any(folder.glob("**/*.txt")) and not (folder / _NOTE).exists()):
             raise SeewhyError(f"{folder}: YOLO labels need a folder without other labels; name a new one")
         self._write(_NOTE, f"These labels are {source}.\n")

@@ -30,7 +30,8 @@ def detections_from(
 ) -> SavedDetections:
     collector = Collector(Path("detections"), context)
     for key, name, frame, item in _by_picture(found, truth):
-        item, rows = getattr(item, "detections", item), collector.picture(name, frame)
+        item = getattr(item, "detections", item)
+        rows = collector.picture(name, frame)
         scored = _scored_boxes(item, f"detections[{key!r}]").tolist()
         labels = (
             item.data.get("class_name", item.class_id) if hasattr(item, "class_id") else None
@@ -67,7 +68,8 @@ def _scored_boxes(item: Any, where: str) -> np.ndarray:
         item = item.xyxy, np.ones(len(item.xyxy)) if item.confidence is None else item.confidence
     if not isinstance(item, tuple) or len(item) != 2:
         return _rows(item, 5, where)
-    boxes, scores = _rows(item[0], 4, where), _rows(np.reshape(item[1], (-1, 1)), 1, where)
+    boxes = _rows(item[0], 4, where)
+    scores = _rows(np.reshape(item[1], (-1, 1)), 1, where)
     if len(boxes) != len(scores):
         raise SeewhyError(f"{where}: has {len(boxes)} boxes but {len(scores)} scores")
     return np.hstack([boxes, scores])

@@ -84,7 +84,8 @@ class Score:
     @cached_property
     def subsets(self) -> dict[str, float]:
         """The miss rate on each subset that holds anyone."""
-        truth, found = self.evaluation.truth, self.evaluation.found
+        truth = self.evaluation.truth
+        found = self.evaluation.found
         return {
             name: evaluate(truth, found, name).miss_rate for name in SUBSETS if _holds_anyone(truth, name)
         }
@@ -205,7 +206,8 @@ def _scored_pictures(
 
 def _check_looked_at(pairs: Pairs, scored: Sequence[int]) -> None:
     """A miss rate of 100% must not come from a detector that was run on other frames."""
-    truth, path = pairs.truth, pairs.saved.path
+    truth = pairs.truth
+    path = pairs.saved.path
     frames = [index for index in scored if place_in_sequence(truth[index])]
     if not (unseen := [index for index in frames if index not in pairs.mentioned]):
         return

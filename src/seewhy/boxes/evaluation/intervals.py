@@ -17,7 +17,9 @@ Interval = tuple[float, float]
 
 def resampled_scores(evaluation: Evaluation, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The miss rate and AP50 on each resample. A seed gives every detector the same resamples."""
-    people, ranking, coco_ranking = evaluation.ranking.people, evaluation.ranking, evaluation.coco_ranking
+    people = evaluation.ranking.people
+    ranking = evaluation.ranking
+    coco_ranking = evaluation.coco_ranking
     scores = [
         (ranking.log_average_miss_rate(weights), coco_ranking.average_precision(weights))
         for weights in _resamples(evaluation.truth, seed)
@@ -35,7 +37,8 @@ def interval(samples: np.ndarray) -> Interval:
 
 def _resamples(truth: Sequence[Annotated], seed: int) -> Iterator[np.ndarray]:
     """How often each picture is drawn, in each resample."""
-    units, random = _units(truth), np.random.default_rng(seed)
+    units = _units(truth)
+    random = np.random.default_rng(seed)
     count = units.max() + 1
     for _ in range(RESAMPLES):
         yield np.bincount(random.integers(count, size=count), minlength=count)[units]

@@ -42,10 +42,13 @@ class Pairs:
     def __init__(
         self, truth: Sequence[Annotated], saved: SavedDetections, unread: set[str], skip_unlabelled: bool
     ) -> None:
-        self.truth, self.saved = truth, saved
+        self.truth = truth
+        self.saved = saved
         self.found = [Detections.empty()] * len(truth)
         self.mentioned: set[int] = set()
-        results, file, strays = saved.results, saved.path, []
+        results = saved.results
+        file = saved.path
+        strays = []
         if unread and any(result.frame is not None and not result.file for result in results):
             cause = "numbers its pictures, which is unsafe while labels are skipped; mend those first"
             raise BadFile(file, cause)
@@ -79,7 +82,8 @@ def pair(truth: Sequence[Annotated], results: Sequence[FrameResult], source: Pat
     """For each result in the file `source`, its index in `truth`, or None."""
     photos = _pair_photos(truth, [result for result in results if result.frame is None], source)
     frames = _pair_frames(truth, [result for result in results if result.frame is not None], source)
-    each_photo, each_frame = iter(photos), iter(frames)
+    each_photo = iter(photos)
+    each_frame = iter(frames)
     return [next(each_photo if result.frame is None else each_frame) for result in results]
 
 

@@ -12,7 +12,9 @@ from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou, with_aspect
 
-HIT, FALSE_ALARM, DROPPED = 1, 0, -1
+HIT = 1
+FALSE_ALARM = 0
+DROPPED = -1
 
 #: The false alarms per image at which the miss rate is read.
 REFERENCE_RATES = np.logspace(-2, 0, 9)
@@ -213,7 +215,8 @@ def why_not_counted(truth: Sequence[Annotated], subset: str) -> str:
     failing: Counter[str] = Counter()
     for annotated in truth:
         failing.update({name: np.count_nonzero(~met) for name, met in _conditions(annotated, subset).items()})
-    (low, high), (least, most) = SUBSETS[subset].height, SUBSETS[subset].visibility
+    low, high = SUBSETS[subset].height
+    least, most = SUBSETS[subset].visibility
     words = {
         "tall": f"under {low:g} px tall",
         "short": f"past {high:g} px",
@@ -225,8 +228,10 @@ def why_not_counted(truth: Sequence[Annotated], subset: str) -> str:
 
 
 def _conditions(annotated: Annotated, subset: str) -> dict[str, np.ndarray]:
-    (low, high), (least, most) = SUBSETS[subset].height, SUBSETS[subset].visibility
-    height, visibility = heights(annotated.xyxy), annotated.visibility
+    low, high = SUBSETS[subset].height
+    least, most = SUBSETS[subset].visibility
+    height = heights(annotated.xyxy)
+    visibility = annotated.visibility
     met = {
         "tall": height >= low - _ROUNDING,
         "short": height <= high + (-_ROUNDING if annotated.caltech else _ROUNDING),

@@ -20,9 +20,11 @@ def labels(scores: Sequence[Score]) -> list[str]:
 
 
 def score_table(scores: Sequence[Score]) -> Table:
-    header, rows = ["detections", "miss rate", "AP50", "against the first"], []
+    header = ["detections", "miss rate", "AP50", "against the first"]
+    rows = []
     for label, score in zip(labels(scores), scores, strict=True):
-        miss_rate, ap50 = score.miss_rate, score.ap50
+        miss_rate = score.miss_rate
+        ap50 = score.ap50
         row = [label, _percent(miss_rate, score.miss_rate_interval), _percent(ap50, score.ap50_interval), ""]
         if score.difference_interval:
             row[-1] = _percent(miss_rate - scores[0].miss_rate, score.difference_interval, "+")

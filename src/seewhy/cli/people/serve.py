@@ -79,7 +79,8 @@ def command(
         raise click.UsageError("Name one logbook.")
     given = [Given.parse(each).checked() for each in sources if each not in named]
     path = Path(named[0]) if named else path or _usual_logbook()
-    detector, guard = load_detector(model), Guard(user_token(), password)
+    detector = load_detector(model)
+    guard = Guard(user_token(), password)
     with ExitStack() as held:
         listener = held.enter_context(listen(port, host or LOOPBACK))
         if given:

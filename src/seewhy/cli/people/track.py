@@ -98,9 +98,11 @@ def command(
     video = find_video(source, reconnect, rate)
     detector: Detector
     if detections is None:
-        detector, read = load_detector(model, classes), model_files(model)
+        detector = load_detector(model, classes)
+        read = model_files(model)
     else:
-        detector, read = SavedBoxes(detections, video, classes), [detections]
+        detector = SavedBoxes(detections, video, classes)
+        read = [detections]
         video = detector.video
     search = Search(detector, threshold, min_height, every, looks=math.inf if outputs["blur"] else looks)
     tracker = Tracker(

@@ -46,7 +46,8 @@ def command(
 
     if not 0 < len(paths) < 3:
         raise click.UsageError("Name PHOTOS, or a MODEL and PHOTOS.")
-    model, photos = (None, *paths)[-2], paths[-1]
+    model = (None, *paths)[-2]
+    photos = paths[-1]
     PhotoLibrary.index(
         model,
         photos,

@@ -89,7 +89,8 @@ def command(
         raise click.UsageError("--gaussians and --topics do not apply to --method kmeans.")
     if report and report.resolve() == output.resolve():
         raise click.UsageError("--report and --output name the same file.")
-    collection, rejected = read_collection(photos, sources=sources, leave_out=leave_out), None
+    collection = read_collection(photos, sources=sources, leave_out=leave_out)
+    rejected = None
     collection.note_sources()
     if library:
         collection, rejected = apply_corrections(library, collection)

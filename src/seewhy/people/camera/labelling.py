@@ -35,7 +35,8 @@ class Labels(NamedTuple):
 def varied(samples: Sequence[Sample], count: int) -> list[Sample]:
     """So many that differ most from each other, in their order."""
     overviews = np.array([each.overview for each in samples], np.float32)
-    distances, chosen = np.full(len(samples), np.inf), []
+    distances = np.full(len(samples), np.inf)
+    chosen = []
     for _ in range(min(count, len(samples))):
         chosen.append(best := int(distances.argmax()))
         distances = np.minimum(distances, np.square(overviews - overviews[best]).sum(axis=1))

@@ -68,7 +68,8 @@ class SceneryLearner:
     """
 
     def __init__(self, memory: CameraMemory | None, threshold: float) -> None:
-        self.memory, self._threshold = memory or CameraMemory(), threshold
+        self.memory = memory or CameraMemory()
+        self._threshold = threshold
         self.silenced: list[Alarm] = []
 
     def intruders(self, samples: Sequence[Sample]) -> list[Sample]:
@@ -150,10 +151,8 @@ class SceneryLearner:
             later = View.of(sample.grey, alarm.box)
             similarity = view.similarity(later)
             boxes = sample.xyxy[sample.scores >= self._threshold / 2]
-            overlap, is_itself = (
-                covered(alarm.box[None], boxes)[0],
-                iou(alarm.box[None], boxes)[0] >= _SAME_BOX,
-            )
+            overlap = covered(alarm.box[None], boxes)[0]
+            is_itself = iou(alarm.box[None], boxes)[0] >= _SAME_BOX
             # Behind a fence, the edges are much the same whether someone is there or not.
             if similarity >= _RIGID and view.shading(later) >= _SAME_SHADING:
                 yield _State.STILL
@@ -186,7 +185,8 @@ class SceneryLearner:
 
 def _moves(alarm: Alarm, samples: Sequence[Sample]) -> bool:
     """Whether something else is at its place both a moment before and a moment after."""
-    time, view = alarm.sample.time, alarm.view()
+    time = alarm.sample.time
+    view = alarm.view()
     before = [each for each in samples if each.time <= time - _STEP_SECONDS][-1:]
     after = [each for each in samples if each.time >= time + _STEP_SECONDS][:1]
     around = comparable(alarm.sample, before + after)

@@ -21,7 +21,10 @@ PENALTY = 16.0
 _RAMP, _SCENE_RAMP = (0.45, 0.65), (0.6, 0.8)
 _IN_VIEW = 0.8  # the share of a box that a view must show, to have a say on it
 
-_VIEWS, _BOXES, _SHAPES, _SCENE = "camera/views", "camera/boxes", "camera/shapes", "scene"
+_VIEWS = "camera/views"
+_BOXES = "camera/boxes"
+_SHAPES = "camera/shapes"
+_SCENE = "scene"
 
 
 @dataclass(frozen=True)

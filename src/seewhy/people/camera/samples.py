@@ -101,12 +101,14 @@ def sample_footage(look: Look, footage: Footage, seconds: float, moment: float =
     With a `moment`, a frame comes with those that are so many seconds before and after it.
     """
     if source := live_source(os.fspath(footage)):
-        name, video = source.name, LiveVideo(source, _RECONNECT_SECONDS)
+        name = source.name
+        video = LiveVideo(source, _RECONNECT_SECONDS)
         log.info("%s: watching for %g minutes, or until Ctrl-C", name, seconds / 60)
         samples = _spread(_watch(look, video, seconds, moment))
     else:
         path = Path(footage)
-        name, files = str(path), _thinned(find_media(path) if path.is_dir() else [path])
+        name = str(path)
+        files = _thinned(find_media(path) if path.is_dir() else [path])
         pictures = progress(_pictures(files, moment), "looking at the footage")
         samples = _spread(sample for _, sample in map_files(partial(_sample, look), pictures))
     if not samples:
@@ -170,7 +172,9 @@ def _paced(
     frames: Iterable[Frame], next_due: Callable[[float], float], moment: float
 ) -> Iterator[tuple[Frame, Sequence[Frame]]]:
     """The frames that are due, each with its two neighbours if it has both."""
-    due, recent, waiting = 0.0, deque[Frame](), deque[tuple[Frame, Frame]]()
+    due = 0.0
+    recent = deque[Frame]()
+    waiting = deque[tuple[Frame, Frame]]()
     for frame in frames:
         recent.append(frame)
         while len(recent) > 1 and recent[1].time <= frame.time - moment:

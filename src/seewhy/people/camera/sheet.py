@@ -12,9 +12,12 @@ from seewhy.people.camera.samples import Sample
 from seewhy.people.camera.similarity import surroundings
 from seewhy.people.detectors.base import Detector
 
-_WIDTH, _GAP, _LINE = 960, 12, 20
+_WIDTH = 960
+_GAP = 12
+_LINE = 20
 _TILE = (146, 200)
-_MARK, _FOUND = (255, 70, 40), (60, 230, 90)
+_MARK = (255, 70, 40)
+_FOUND = (60, 230, 90)
 
 
 def by_place(silenced: Sequence[Alarm]) -> list[list[Alarm]]:
@@ -31,10 +34,12 @@ def by_place(silenced: Sequence[Alarm]) -> list[list[Alarm]]:
 
 def draw_sheet(silenced: Sequence[Alarm], scene: Sample) -> Image.Image:
     """The scene with each place numbered, and under it every look of every place."""
-    groups, font = by_place(silenced), ImageFont.load_default(15)
+    groups = by_place(silenced)
+    font = ImageFont.load_default(15)
     tiles = [(number, alarm) for number, group in enumerate(groups, 1) for alarm in group]
     overview = ImageOps.contain((silenced[0].sample if silenced else scene).picture, (_WIDTH - 2 * _GAP, 540))
-    columns, row = (_WIDTH - _GAP) // (_TILE[0] + _GAP), _TILE[1] + _LINE + _GAP
+    columns = (_WIDTH - _GAP) // (_TILE[0] + _GAP)
+    row = _TILE[1] + _LINE + _GAP
     top = overview.height + _LINE + 3 * _GAP
     sheet = Image.new("RGB", (_WIDTH, top + row * -(-len(tiles) // columns)), "white")
     pen = ImageDraw.Draw(sheet)
@@ -52,7 +57,8 @@ def draw_sheet(silenced: Sequence[Alarm], scene: Sample) -> Image.Image:
         marks.text((box[0] + 4, box[1] + 2), str(number), "white", font, stroke_width=2, stroke_fill=_MARK)
     sheet.paste(overview, (_GAP, _LINE + 2 * _GAP))
     for index, (number, alarm) in enumerate(tiles):
-        x, y = _GAP + index % columns * (_TILE[0] + _GAP), top + index // columns * row
+        x = _GAP + index % columns * (_TILE[0] + _GAP)
+        y = top + index // columns * row
         sheet.paste(_tile(alarm), (x, y + _LINE))
         pen.text((x, y), f"{number}: scored {alarm.score:.2f}", "black", font)
     return sheet
@@ -62,15 +68,15 @@ def draw_comparison(
     samples: Sequence[Sample], detectors: Sequence[Detector], min_height: float
 ) -> Image.Image:
     """A row for each sample, with the boxes of the old model on the left and of the new one on the right."""
-    font, rows, width = ImageFont.load_default(15), [], (_WIDTH - 3 * _GAP) // 2
+    font = ImageFont.load_default(15)
+    rows = []
+    width = (_WIDTH - 3 * _GAP) // 2
     for sample in samples:
         small = ImageOps.contain(sample.picture, (width, width))
         row = Image.new("RGB", (_WIDTH, small.height + _LINE + _GAP), "white")
         for column, (title, detector) in enumerate(zip(("before", "after"), detectors, strict=True)):
-            found, cell = (
-                detector.find(StillFrame(sample.picture), detector.threshold, min_height),
-                small.copy(),
-            )
+            found = detector.find(StillFrame(sample.picture), detector.threshold, min_height)
+            cell = small.copy()
             for box in (found.xyxy * (small.width / sample.grey.width)).tolist():
                 ImageDraw.Draw(cell).rectangle(box, outline=_FOUND, width=2)
             row.paste(cell, (left := _GAP + column * (width + _GAP), _LINE + _GAP))

@@ -18,7 +18,8 @@ _CELL, _BLOCK, _SHAKE = 4, 6, 3  # in pixels of a view
 _BLANK = 1.5  # an edge of this many grey levels a pixel is as likely to be noise
 _MIDDLE = np.array((0.6, 0.9))  # the share of a box's width and height that a person in it would fill
 _FEWEST_CELLS = 4
-_BANDS, _INNER = 3, np.s_[:, 1:-1, 1:-1]
+_BANDS = 3
+_INNER = np.s_[:, 1:-1, 1:-1]
 
 _CELLS = (np.array(VIEW) - 2 * (_SHAKE + 1)) // _CELL  # (columns, rows)
 
@@ -73,7 +74,8 @@ class View:
         from scipy.ndimage import shift
 
         _, then, rough = self._aligned(later, self._cells_in(self.xyxy))
-        now, offset = rough, np.zeros(2)
+        now = rough
+        offset = np.zeros(2)
         for _ in range(3):
             offset += _slide(then[_INNER], now[_INNER])
             now = np.stack([shift(each, -offset, mode="nearest") for each in rough])
@@ -97,7 +99,8 @@ class View:
     def _edges(self) -> np.ndarray:
         """Sobel's gradients (2, height - 2, width - 2), in grey levels a pixel."""
         grey = self.pixels.astype(np.float32) / 8
-        across, down = grey[:, 2:] - grey[:, :-2], grey[2:] - grey[:-2]
+        across = grey[:, 2:] - grey[:, :-2]
+        down = grey[2:] - grey[:-2]
         return np.stack(
             [across[:-2] + 2 * across[1:-1] + across[2:], down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:]]
         )
@@ -106,7 +109,8 @@ class View:
         """The share of each cell (rows, columns) that lies in the middle of a box."""
         around = surroundings(self.xyxy)
         corners = ((xyxy.reshape(2, 2) - around[:2]) / (around[2:] - around[:2]) * VIEW - _SHAKE - 1) / _CELL
-        centre, half = corners.mean(0), (corners[1] - corners[0]) * _MIDDLE / 2
+        centre = corners.mean(0)
+        half = (corners[1] - corners[0]) * _MIDDLE / 2
         across, down = (
             np.diff(np.arange(count + 1).clip(middle - reach, middle + reach))
             for count, middle, reach in zip(_CELLS, centre, half, strict=True)
@@ -116,7 +120,8 @@ class View:
 
 def surroundings(xyxy: np.ndarray) -> np.ndarray:
     """The part of the picture that the view of each box shows."""
-    centre, half = (xyxy[..., :2] + xyxy[..., 2:]) / 2, (xyxy[..., 2:] - xyxy[..., :2]) * (VIEW / _BOX / 2)
+    centre = (xyxy[..., :2] + xyxy[..., 2:]) / 2
+    half = (xyxy[..., 2:] - xyxy[..., :2]) * (VIEW / _BOX / 2)
     return np.concatenate([centre - half, centre + half], axis=-1)
 
 

@@ -49,9 +49,11 @@ class Broker(Receiver):
         self._crossings = Counter[str]()
         self._client: Any = None
         self._changed = threading.Condition()  # guards the states, and the two that Paho's thread sets
-        self._is_online, self._farewell = False, ""
+        self._is_online = False
+        self._farewell = ""
         self._hung_up_on: str | None = None  # the key of a message
-        self._size_limit, self._size_limit_until = math.inf, 0.0
+        self._size_limit = math.inf
+        self._size_limit_until = 0.0
         for zone in camera.zones:
             self.occupancy(zone, 0)
         for line in () if camera.has_logbook else camera.lines:
@@ -107,8 +109,11 @@ class Broker(Receiver):
         if self._tls:
             client.tls_set_context(self._tls)
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
-        client.on_connect, client.on_disconnect, client.on_message = self._greet, self._lose, self._hear
-        self._client, self._farewell = client, ""
+        client.on_connect = self._greet
+        client.on_disconnect = self._lose
+        client.on_message = self._hear
+        self._client = client
+        self._farewell = ""
         port = self._url.port or (8883 if self._tls else 1883)
         try:
             client.connect(self._url.host.strip("[]"), port, _KEEPALIVE_SECONDS)
@@ -130,7 +135,8 @@ class Broker(Receiver):
             log.warning(
                 "%s: hangs up on a snapshot of %d bytes; raise its limit on messages", self.name, size
             )
-            self._size_limit, self._size_limit_until = size // 2, time.monotonic() + _SIZE_LIMIT_SECONDS
+            self._size_limit = size // 2
+            self._size_limit_until = time.monotonic() + _SIZE_LIMIT_SECONDS
             self._connect()
         if not self._publish(self._topics.events, json.dumps(message.event)):
             raise Failed("the connection was lost")
@@ -181,7 +187,8 @@ class Broker(Receiver):
             self._changed.notify_all()
 
     def _hear(self, client: Any, _data: Any, message: Any) -> None:
-        topic, payload = message.topic, message.payload
+        topic = message.topic
+        payload = message.payload
         if topic == self._topics.status:
             with self._changed:
                 if payload == b"offline" and self._states[topic] == "online":  # a dead connection's late will

@@ -64,7 +64,8 @@ class Outbox:
     """
 
     def __init__(self, folder: Path, name: str) -> None:
-        self.folder, self._name = folder, name
+        self.folder = folder
+        self._name = name
         self.waiting = 0
         self.aside = Counter[str]()  #: how many are `POSTPONED` and `REFUSED`
         self.lost = 0  #: for lack of both disk and memory
@@ -86,7 +87,8 @@ class Outbox:
         return len(self._in_memory)
 
     def put(self, message: Message) -> None:
-        head, picture = json.dumps([message.key, message.event]).encode() + b"\n", message.snapshot or b""
+        head = json.dumps([message.key, message.event]).encode() + b"\n"
+        picture = message.snapshot or b""
         with self._turn:
             try:
                 is_roomy = shutil.disk_usage(self.folder).free > _FREE_BYTES_LEFT

@@ -56,8 +56,10 @@ class Receiver:
 
     def __init__(self, url: Url, camera: Camera) -> None:
         self.name = url.origin  # the path of a webhook is often its only secret
-        self._url, self._camera = url, camera
-        self._woken, self._closed = threading.Event(), threading.Event()
+        self._url = url
+        self._camera = camera
+        self._woken = threading.Event()
+        self._closed = threading.Event()
         self._fault: str | None = None
         self._progress_at = self._busy_until = self._postponed_at = 0.0  # by time.monotonic()
         self._recall_pause: float = _FIRST_RECALL
@@ -111,7 +113,8 @@ class Receiver:
             self._is_well_up_to = self._outbox.recall(POSTPONED)
         self._woken.set()
         while self._outbox.waiting:
-            now, excused = time.monotonic(), min(self._busy_until, self._progress_at + _LAST_SECONDS)
+            now = time.monotonic()
+            excused = min(self._busy_until, self._progress_at + _LAST_SECONDS)
             is_stuck = now > max(self._progress_at, excused) + _LAST_PATIENCE
             if is_stuck or (self._camera.is_live and now > ended + _LAST_SECONDS):
                 return
@@ -130,7 +133,8 @@ class Receiver:
         raise NotImplementedError
 
     def _work(self) -> None:
-        pause, failures = _FIRST_PAUSE, 0
+        pause = _FIRST_PAUSE
+        failures = 0
         while not self._closed.is_set():
             self._woken.clear()
             try:
@@ -146,7 +150,8 @@ class Receiver:
                     pause = min(2 * pause, _LONGEST_PAUSE)
             else:
                 self._report(None)
-                pause, failures = _FIRST_PAUSE, 0
+                pause = _FIRST_PAUSE
+                failures = 0
                 if entry is None:
                     self._idle()
         self._disconnect()

@@ -27,9 +27,13 @@ class Topics:
             raise SeewhyError(
                 f"{url.origin}: write the URL as {url.origin}/TOPIC?discovery=PREFIX, with no + or #"
             )
-        self._base, self._discovery, self._camera = base, discovery, camera
+        self._base = base
+        self._discovery = discovery
+        self._camera = camera
         self._node = _slug(base.replace("/", "_"))
-        self.events, self.snapshot, self.status = f"{base}/events", f"{base}/snapshot", f"{base}/status"
+        self.events = f"{base}/events"
+        self.snapshot = f"{base}/snapshot"
+        self.status = f"{base}/status"
         self.portrait = f"{base}/portrait"
         self.home_assistant = f"{discovery}/status"
         self.any_announcement = f"{discovery}/+/{self._node}/+/config"

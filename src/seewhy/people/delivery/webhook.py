@@ -60,7 +60,8 @@ class Webhook(Receiver):
         )
 
     def _post(self, body: bytes, headers: dict[str, str]) -> http.client.HTTPResponse:
-        host, port = self._url.host.strip("[]"), self._url.port
+        host = self._url.host.strip("[]")
+        port = self._url.port
         connection = (
             http.client.HTTPSConnection(host, port or 443, timeout=ANSWER_SECONDS, context=self._tls)
             if self._tls

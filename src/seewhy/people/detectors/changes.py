@@ -45,15 +45,19 @@ class ChangesOnly(Detector):
     cost = Cost.NOTHING
 
     def __init__(self, detector: Detector, threshold: float, is_opening: Callable[[float], bool]) -> None:
-        self._detector, self.threshold, self._is_opening = detector, threshold, is_opening
+        self._detector = detector
+        self.threshold = threshold
+        self._is_opening = is_opening
         self._seen = np.empty((0, 0), np.uint8)  # each part of the picture as it was last looked at
-        self._found, self._full_look_due = Detections.empty(), -math.inf
+        self._found = Detections.empty()
+        self._full_look_due = -math.inf
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         grey = frame.grey(max(1, round(min_height / _SHORTEST)))
         is_recent = frame.time < self._full_look_due and grey.shape == self._seen.shape
         if not (is_recent and self._look_at_changes(frame, grey, threshold, min_height)):
-            self._found, self._seen = self._detector.find(frame, threshold, min_height), grey.copy()
+            self._found = self._detector.find(frame, threshold, min_height)
+            self._seen = grey.copy()
             pause = _OPENING_LOOK_SECONDS if self._is_opening(frame.time) else _FULL_LOOK_SECONDS
             self._full_look_due = frame.time + pause
         return self._found
@@ -117,7 +121,8 @@ def _crops_round(
     rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
     cells = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1) > _CELL // 2
     cell = np.tile(np.divide(size, changed.shape[::-1]) * _CELL, 2)
-    unexplained, wanted = cells.copy(), []
+    unexplained = cells.copy()
+    wanted = []
     for box, score in zip(found.xyxy, found.confidence, strict=True):
         height = box[3] - box[1]
         around = _grown(box, _AROUND_PERSON * height)
@@ -148,7 +153,8 @@ def _refreshed(
 ) -> Detections | None:
     """The old boxes outside the crops and the new ones inside. None if a crop cut through someone new."""
     is_stale = np.zeros(len(found), bool)
-    fresh, cut = [], []
+    fresh = []
+    cut = []
     for crop, seen in zip(crops, answers, strict=True):
         is_held = crop.holds(seen.xyxy, size)
         fresh.append(seen[is_held])

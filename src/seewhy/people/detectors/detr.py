@@ -19,11 +19,13 @@ from seewhy.runtime.pretrained import pretrained_weights
 
 REPOSITORY = "facebook/detr-resnet-50"
 REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
-STRIDE, WIDTH = 32, 256
+STRIDE = 32
+WIDTH = 256
 
 #: A picture is scaled so that the shortest people are this many pixels tall, but to an area between these.
 _SHORTEST = 25
-_LEAST_AREA, _MOST_AREA = 704 * 528, 1333 * 800
+_LEAST_AREA = 704 * 528
+_MOST_AREA = 1333 * 800
 
 _GRAPH_VERSION = 1  # raise it with any change to the graph or its ranges, so that a cached one is missed
 _WAYS_OUT = "to work offline, name a folder that holds its model.safetensors in SEEWHY_DETR"
@@ -32,7 +34,8 @@ _WAYS_OUT = "to work offline, name a folder that holds its model.safetensors in 
 class Detr(GeneralDetector):
     """Knows COCO's 80 classes. The weights are downloaded on first use."""
 
-    threshold, same = 0.9, 0.7
+    threshold = 0.9
+    same = 0.7
 
     def __init__(self, classes: Sequence[str] = ()) -> None:
         super().__init__("detr", COCO_BY_ID, classes)

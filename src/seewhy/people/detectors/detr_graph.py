@@ -17,7 +17,9 @@ from seewhy.runtime.graph import CONTRIB, Affine, Coded, Graph, Shapes
 RANGES = Path(__file__).with_name("detr_ranges.json")
 
 _RESNET = "model.backbone.conv_encoder.model"
-_BLOCKS, _LAYERS, _HEADS = (3, 4, 6, 3), 6, 8
+_BLOCKS = (3, 4, 6, 3)
+_LAYERS = 6
+_HEADS = 8
 _EPSILON = 1e-5  # of the batch norms and the layer norms
 _GREY = 115  # the level that pads a picture in every channel, where DETR has each channel's own mean
 
@@ -35,7 +37,8 @@ class DetrGraph(Graph):
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         super().__init__()
-        self.arrays, self.ranges = arrays, json.loads(RANGES.read_bytes())
+        self.arrays = arrays
+        self.ranges = json.loads(RANGES.read_bytes())
 
     def build(self) -> bytes:
         """From uint8 `pixels` (1, h, w, 3) and the cells' `positions` to `boxes` and `probabilities`.
@@ -98,7 +101,8 @@ class DetrGraph(Graph):
 
     def decode(self, cells: str) -> str:
         embeddings = self.arrays["model.query_position_embeddings.weight"][None]
-        x, keys = self.constant(np.zeros_like(embeddings)), self.op("Add", cells, "positions")
+        x = self.constant(np.zeros_like(embeddings))
+        keys = self.op("Add", cells, "positions")
         for layer in (f"model.decoder.layers.{index}" for index in range(_LAYERS)):
             placed = self.op("Add", x, embeddings)
             x = self.attention(f"{layer}.self_attn", x, placed, placed, x)
@@ -117,9 +121,11 @@ class DetrGraph(Graph):
         return self.norm(f"{layer}.final_layer_norm", self.op("Add", x, change))
 
     def dense(self, name: str, x: str, exact: bool = False) -> str:
-        weight, bias = self.arrays[f"{name}.weight"], self.arrays[f"{name}.bias"]
+        weight = self.arrays[f"{name}.weight"]
+        bias = self.arrays[f"{name}.bias"]
         return self.linear(x, Affine(weight.reshape(len(bias), -1).T, bias), self.int8 and not exact)
 
     def norm(self, name: str, x: str) -> str:
-        gain, bias = self.arrays[f"{name}.weight"], self.arrays[f"{name}.bias"]
+        gain = self.arrays[f"{name}.weight"]
+        bias = self.arrays[f"{name}.bias"]
         return self.op("LayerNormalization", x, gain, bias, epsilon=_EPSILON)

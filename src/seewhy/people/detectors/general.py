@@ -41,7 +41,8 @@ class GeneralDetector(Detector):
     same: float
 
     def __init__(self, model: str, names: Sequence[str], classes: Sequence[str]) -> None:
-        self.classes, self._names = tuple(classes), np.array(names)
+        self.classes = tuple(classes)
+        self._names = np.array(names)
         self._wanted = [number for each in classes or [""] for number in _numbers(model, names, each)]
 
     @abstractmethod

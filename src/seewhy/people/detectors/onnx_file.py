@@ -29,10 +29,13 @@ class OnnxFile(GeneralDetector):
     def __init__(self, path: Path, classes: Sequence[str] = (), graph: bytes | None = None) -> None:
         if graph is None and not path.is_file():
             raise BadFile(path, "no such file; name an ONNX detector")
-        self.path, self._graph, self._session = path, graph, Session(lambda: graph or path)
+        self.path = path
+        self._graph = graph
+        self._session = Session(lambda: graph or path)
         try:
             metadata = self._session.metadata()
-            self._size, names = self._input_size(metadata), _names(metadata)
+            self._size = self._input_size(metadata)
+            names = _names(metadata)
             outputs = self._run(np.full((self._size[1], self._size[0], 3), _GREY / 255))
         except BadFile:
             raise
@@ -43,7 +46,8 @@ class OnnxFile(GeneralDetector):
             raise BadFile(path, f"is a model for the task {task!r}, which gives no upright boxes")
         if not (layout := recognised(outputs, self._size, len(names), metadata.get("head", ""))):
             raise self._unknown()
-        self._layout, self.same = layout, layout.same
+        self._layout = layout
+        self.same = layout.same
         own_threshold = re.fullmatch(r"[01]\.\d+", metadata.get("threshold", ""))  # as `export` writes it
         self.threshold = float(own_threshold[0]) if own_threshold else layout.threshold
         if not names and graph is None and layout.classes in _USUAL_NAMES:
@@ -57,7 +61,8 @@ class OnnxFile(GeneralDetector):
 
     def candidates(self, picture: Image.Image, min_height: float) -> Candidates:
         """The network has one size, so `min_height` cannot make it look closer."""
-        fit, size = self._layout.fit, np.array(self._size)
+        fit = self._layout.fit
+        size = np.array(self._size)
         shown = size if fit == "stretched" else np.multiply(picture.size, min(size / picture.size))
         shown = shown.round().clip(1).astype(int)
         corner = (size - shown) // 2 if fit == "centred" else size * 0
@@ -79,7 +84,8 @@ class OnnxFile(GeneralDetector):
     def _run(self, levels: np.ndarray) -> Outputs:
         """A network that was exported for a batch gets the picture that many times."""
         picture, *others = self._session.get_inputs()
-        batch, kind = _fixed(picture.shape[0], 1), np.float16 if "float16" in picture.type else np.float32
+        batch = _fixed(picture.shape[0], 1)
+        kind = np.float16 if "float16" in picture.type else np.float32
         inputs = {picture.name: np.stack([levels.transpose(2, 0, 1)] * batch, dtype=kind)}
         inputs |= {each.name: np.array([self._size] * batch, np.int64) for each in others}
         outputs = zip(self._session.get_outputs(), self._session.run(None, inputs), strict=True)

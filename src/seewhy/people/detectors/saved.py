@@ -22,13 +22,16 @@ from seewhy.runtime.errors import BadFile, SeewhyError
 class SavedBoxes(Detector):
     """What any detector found in one video."""
 
-    threshold, cost = FOREIGN_THRESHOLD, Cost.NOTHING
+    threshold = FOREIGN_THRESHOLD
+    cost = Cost.NOTHING
 
     def __init__(self, path: Path, video: Source, classes: Sequence[str] = ()) -> None:
         if video.live:
             raise SeewhyError(f"{video.name}: is live, and saved detections belong to a video file")
-        name, length = video.name, video_header(video.path, video.rate).frames
-        self._saved, self._name = read_detections(path, Context(classes, videos=[name])), name
+        name = video.name
+        length = video_header(video.path, video.rate).frames
+        self._saved = read_detections(path, Context(classes, videos=[name]))
+        self._name = name
         self.classes, frames = tuple(classes), self._saved.frames(name)
         self._check_classes(path)
         if not frames:
@@ -41,7 +44,8 @@ class SavedBoxes(Detector):
 
     def _check_classes(self, path: Path) -> None:
         """Nobody is a true count only if the file says that it looked."""
-        saved, wanted = self._saved, " or ".join(self.classes) or PERSON
+        saved = self._saved
+        wanted = " or ".join(self.classes) or PERSON
         if not saved.results:
             raise BadFile(path, "holds no boxes and lists no frames; was its detector run to the end?")
         held = {name for each in saved.results for name in each.detections.classes.tolist()}

@@ -100,14 +100,16 @@ def records_in(
 
 def with_pictures(records: Iterable[FrameRecord], sources: Sequence[Source]) -> FrameRecords:
     """Read again the pictures that were not decoded just now."""
-    number, frames = None, iter(tuple[Frame | Outage, ...]())
+    number = None
+    frames = iter(tuple[Frame | Outage, ...]())
     for record in records:
         source = sources[record.source]
         if record.picture is None and record.frame is None:
             record = replace(record, picture=StillFrame(open_image(source.path)))
         elif record.picture is None and not record.is_gap:
             if source.number != number:
-                number, frames = source.number, replace(source, start=record.frame or 0, pause=0).frames()
+                number = source.number
+                frames = replace(source, start=record.frame or 0, pause=0).frames()
             picture = next(
                 (each for each in frames if isinstance(each, Frame) and each.index == record.frame), None
             )
@@ -134,7 +136,8 @@ def _unstretched(found: Detections, stretch: tuple[float, float]) -> Detections:
 
 
 def _one_by_one(source: Source, search: Search) -> FrameRecords:
-    last, due = None, -math.inf
+    last = None
+    due = -math.inf
     try:
         for frame in source.frames(search.every, search.start) if source.is_video else [_photo(source)]:
             if isinstance(frame, Frame):

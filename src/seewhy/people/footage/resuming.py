@@ -16,7 +16,8 @@ def journalled(
 
     A record has no boxes where they are the very same as the last, as in a still scene.
     """
-    last, found = None, Detections.empty()
+    last = None
+    found = Detections.empty()
     for number, frame, time, size, is_detection_frame, boxes in journal.replay():
         found = found if boxes is None else Detections(**boxes)
         yield (

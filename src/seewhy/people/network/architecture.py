@@ -163,7 +163,9 @@ def _backbone(layers: Layers[T], network: str, x: T, depths: tuple[int, ...], sh
 
 def _residual_block(layers: Layers[T], network: str, x: T, stage: int, block: int, shape: Architecture) -> T:
     at = f"layer{stage + 1}.{block}"
-    name, width, generic = f"{network}.{at}", shape.widths[stage], stage == 0
+    name = f"{network}.{at}"
+    width = shape.widths[stage]
+    generic = stage == 0
     stride = 2 if stage > 0 and block == 0 else 1
     origins = [(f"{at}.conv{n}", f"{at}.bn{n}") for n in (1, 2)]
     first = Conv(f"{name}.conv1", shape.inner_widths[stage], 3, stride, True, origins[0], generic)
@@ -206,7 +208,8 @@ def prunable(shape: Architecture) -> list[Bundle]:
     for network, depths in networks.items():
         stages = [[f"{network}.layer{at + 1}.{n}" for n in range(depth)] for at, depth in enumerate(depths)]
         bundles += [Bundle([f"{block}.conv1"], [f"{block}.conv2"]) for stage in stages for block in stage]
-        first, after = stages[0], stages[1][0]
+        first = stages[0]
+        after = stages[1][0]
         writers = [f"{network}.conv1", *(f"{block}.conv2" for block in first)]
         readers = [*(f"{block}.conv1" for block in (*first, after)), f"{after}.downsample"]
         bundles.append(Bundle(writers, readers))

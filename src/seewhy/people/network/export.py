@@ -43,11 +43,14 @@ class _Pipeline(NetworkGraph):
 
     def __init__(self, model: PeopleModel, size: tuple[int, int], min_height: float) -> None:
         super().__init__(model.architecture, model.arrays)
-        self.model, self.size, self.min_height = model, size, min_height
+        self.model = model
+        self.size = size
+        self.min_height = min_height
         self.refines = self.shape.refines and bool(self.shape.parts)
 
     def build(self) -> bytes:
-        op, (width, height) = self.op, self.size
+        op = self.op
+        width, height = self.size
         pixels = op("Mul", "images", 255.0)
         boxes, logits = self.merged(*self.proposed(pixels))
         is_valid = op("Greater", logits, self.model.floor)
@@ -74,21 +77,25 @@ class _Pipeline(NetworkGraph):
 
     def proposed(self, pixels: str) -> tuple[str, str]:
         """The best cells of all passes. One is kept even if none is above the floor: no tensor is empty."""
-        op, all_boxes, all_logits = self.op, [], []
+        op = self.op
+        all_boxes = []
+        all_logits = []
         first = self.shape.shortest / self.min_height
         for scale, shortest, tallest in passes(self.size[1], first, self.min_height * HEIGHT_SLACK):
             boxes, logits = self.scanned(pixels, scale)
             fits = op("Xor", self.is_as_tall(boxes, shortest), self.is_as_tall(boxes, tallest))
             all_boxes.append(boxes)
             all_logits.append(op("Where", fits, logits, self.model.floor - 1))
-        boxes, logits = op("Concat", *all_boxes, axis=0), op("Concat", *all_logits, axis=0)
+        boxes = op("Concat", *all_boxes, axis=0)
+        logits = op("Concat", *all_logits, axis=0)
         count = self.sum(op("Where", op("Greater", logits, self.model.floor), 1, 0), 0)
         _, best = self.ops("TopK", 2, op("Reshape", logits, [-1]), op("Clip", count, 1, _MOST_CELLS))
         return op("Gather", boxes, best), op("Gather", logits, best)
 
     def scanned(self, pixels: str, scale: float) -> tuple[str, str]:
         """Every cell of one pass. Blocks are averaged first, since Resize does not smooth."""
-        op, block = self.op, min(max(1, math.floor(1 / scale)), *self.size)
+        op = self.op
+        block = min(max(1, math.floor(1 / scale)), *self.size)
         source = np.array(self.size) // block * block
         width, height = scaled = np.maximum(1, np.round(source * scale).astype(int))
         pixels = op("AveragePool", pixels, kernel_shape=[block] * 2, strides=[block] * 2)
@@ -98,7 +105,8 @@ class _Pipeline(NetworkGraph):
         cells = op("Transpose", op("Concat", *(op("Reshape", x, [5, -1]) for x in maps.values()), axis=1))
         grids = (np.mgrid[0 : height + bottom : s, 0 : width + right : s, s : s + 1] for s in STRIDES)
         grid = np.concatenate([each.reshape(3, -1).T for each in grids]).astype(float)
-        corners, strides = grid[:, [1, 0]], grid[:, 2:]
+        corners = grid[:, [1, 0]]
+        strides = grid[:, 2:]
         centres = op("Add", op("Mul", self.columns(cells, 1, 3), strides), corners + strides / 2)
         sizes = op("Exp", op("Clip", self.columns(cells, 3, 5), -4.0, 4.0))
         boxes = self.about(centres, op("Mul", sizes, strides * PRIOR / 2))
@@ -106,7 +114,8 @@ class _Pipeline(NetworkGraph):
 
     def merged(self, boxes: str, logits: str) -> tuple[str, str]:
         """The boxes that suppression leaves, each as the weighted mean of those much like it."""
-        op, scores = self.op, self.op("Sigmoid", logits)
+        op = self.op
+        scores = self.op("Sigmoid", logits)
         kept = self.unsuppressed(boxes, scores, SAME_BEFORE_REFINING if self.refines else SAME_PERSON, -1.0)
         pairs = op("Unsqueeze", op("Gather", boxes, kept), [1]), boxes
         lows = op("Max", *(self.columns(each, 0, 2) for each in pairs))
@@ -120,7 +129,10 @@ class _Pipeline(NetworkGraph):
 
     def reviewed(self, pixels: str, boxes: str, logits: str) -> tuple[str, str]:
         """The second stage's boxes and scores."""
-        op, window, shares, sides = self.op, self.shape.window, [logits], self.sides(boxes)
+        op = self.op
+        window = self.shape.window
+        shares = [logits]
+        sides = self.sides(boxes)
         if self.shape.parts:
             spans = sides if window.person_width else op("Gather", sides, [1, 1], axis=1)
             person = window.person_width or window.person_height, window.person_height

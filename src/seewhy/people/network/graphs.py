@@ -31,7 +31,8 @@ class NetworkGraph(Graph):
 
     def __init__(self, shape: Architecture, arrays: Arrays) -> None:
         super().__init__()
-        self.shape, self.arrays = shape, arrays
+        self.shape = shape
+        self.arrays = arrays
 
     def first_stage(self, pixels: str) -> dict[str, str]:
         maps, _ = architecture.proposer(self, Coded(pixels, 1 / PIXEL_SPREAD, PIXEL_ZERO), self.shape)
@@ -43,10 +44,13 @@ class NetworkGraph(Graph):
         To `explain`, also each `<part>.switch` (n, components) and `<part>.mask` (n, components, inputs).
         An architecture that does not refine has no moves.
         """
-        op, shape = self.op, self.shape
+        op = self.op
+        shape = self.shape
         logits, _ = architecture.window_features(self, Coded(windows, 1 / PIXEL_SPREAD, PIXEL_ZERO), shape)
         features = op("Transpose", op("Sigmoid", logits.name), perm=[0, 2, 3, 1])
-        shares, moves, outputs = [], [], {}
+        shares = []
+        moves = []
+        outputs = {}
         for part, top, bottom in shape.parts:
             layer = _SwitchableLayer(self, part, op("Flatten", op("Slice", features, [top], [bottom], [1])))
             shares.append(layer.share)
@@ -68,7 +72,8 @@ class NetworkGraph(Graph):
         return self.coded_conv(x, weight, bias, layer.stride, self._coding(layer.name), scale)
 
     def output(self, name: str, x: Coded, width: int) -> Coded:
-        weight, bias = self.arrays[f"{name}.weight"], self.arrays[f"{name}.bias"]
+        weight = self.arrays[f"{name}.weight"]
+        bias = self.arrays[f"{name}.bias"]
         return Coded(self.op("Conv", self.decoded(x), weight, bias))
 
     def add(self, name: str, a: Coded, b: Coded) -> Coded:
@@ -90,7 +95,9 @@ class _SwitchableLayer:
     """The twin of `SwitchableRBM.mean_field`, on tensors laid out as (components, n, units)."""
 
     def __init__(self, graph: NetworkGraph, part: str, x: str) -> None:
-        self.graph, op, mask_steps = graph, graph.op, graph.shape.mask_steps
+        self.graph = graph
+        op = graph.op
+        mask_steps = graph.shape.mask_steps
         w, b, c, u, d, switch_bias, temperature = (
             graph.arrays[f"{part}.{name}"] for name in ("W", "b", "c", "U", "d", "switch_bias", "temperature")
         )
@@ -120,7 +127,8 @@ class _SwitchableLayer:
 
     def _each_affine(self, x: str, weights: np.ndarray, biases: np.ndarray) -> str:
         """x[k] @ weights[k] + biases[k]. ONNX Runtime packs one matrix once, but a stack at every run."""
-        op, rows = self.graph.op, self.graph.ops("Split", len(weights), x, axis=0)
+        op = self.graph.op
+        rows = self.graph.ops("Split", len(weights), x, axis=0)
         products = (op("MatMul", *pair) for pair in zip(rows, weights, strict=True))
         return op("Add", op("Concat", *products, axis=0), biases[:, None])
 
@@ -129,7 +137,8 @@ class _SwitchableLayer:
 
         So is its Log, which is therefore taken of products of four.
         """
-        graph, op = self.graph, self.graph.op
+        graph = self.graph
+        op = self.graph.op
         size = op("Abs", logits)
         products = likelier = op("Sigmoid", size)
         for _ in range(0 if units % 4 else 2):

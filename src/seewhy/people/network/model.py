@@ -91,7 +91,8 @@ class PeopleModel:
         manifest = stored.manifest
         try:
             _check_conventions(manifest["conventions"])
-            threshold, floor = _number(manifest, "threshold", 0, 1), _number(manifest, "floor", -20, 20)
+            threshold = _number(manifest, "threshold", 0, 1)
+            floor = _number(manifest, "floor", -20, 20)
             loaded = cls(_architecture(manifest), stored.arrays, threshold, floor, dict(manifest["training"]))
             _check_arrays(loaded)
         except KeyError as error:
@@ -199,7 +200,9 @@ def _check_arrays(model: PeopleModel) -> None:
 
 def _needed_arrays(shape: Architecture) -> Iterator[tuple[str, tuple[int, ...], type]]:
     """The name, shape and type of each array that detecting and explaining read."""
-    survey, k, m = Survey(shape), shape.components, shape.hidden
+    survey = Survey(shape)
+    k = shape.components
+    m = shape.hidden
     floats: dict[str, tuple[int, ...]] = {"calibration": (1 + len(shape.parts), 2)}
     for conv, inputs in survey.convs.items():
         yield f"{conv.name}.weight", (conv.width, inputs, conv.kernel, conv.kernel), np.int8
@@ -222,7 +225,8 @@ def _needed_arrays(shape: Architecture) -> Iterator[tuple[str, tuple[int, ...], 
 
 def _name_the_whole_shape(file: ModelFile) -> ModelFile:
     """Format 1 to 2. Format 1 left the widths, the window, the parts' rows and the conventions unsaid."""
-    old, widths = file.manifest["architecture"], [64, 128, 256, 512]
+    old = file.manifest["architecture"]
+    widths = [64, 128, 256, 512]
     rows = {"body": [0, 12], "head and shoulders": [0, 4], "upper body": [2, 7], "lower body": [6, 12]}
     head = [old["pyramid_width"]] * min(old["head_depth"], 64)
     manifest = {

@@ -28,7 +28,8 @@ def propose(
     network: Session, picture: Image.Image, min_height: float, scale: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The box (n, 4) and logit (n,) of every cell above `floor`. The first pass is at `scale`."""
-    all_boxes, all_logits = [np.empty((0, 4))], [np.empty(0, np.float32)]
+    all_boxes = [np.empty((0, 4))]
+    all_logits = [np.empty(0, np.float32)]
     for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * HEIGHT_SLACK):
         for boxes, logits in _scan(network, picture, pass_scale, floor):
             boxes = boxes.clip(0, picture.size * 2)
@@ -75,7 +76,8 @@ def _scan(
             rows, columns = np.nonzero(values[0] > floor)
             if not len(rows):  # as in most maps of a small crop
                 continue
-            x, y = (columns + 0.5) * stride + left, (rows + 0.5) * stride + top
+            x = (columns + 0.5) * stride + left
+            y = (rows + 0.5) * stride + top
             own = (x >= own_x[0]) & (x < own_x[1]) & (y >= own_y[0]) & (y < own_y[1])
             cells = values[:, rows, columns].T
             centres = np.stack([x, y], axis=1) + cells[:, 1:3] * stride
@@ -87,7 +89,8 @@ def _spans(length: int) -> list[tuple[int, int, float, float]]:
     """Along one axis: where each tile starts and stops, and the stretch for which it alone answers."""
     inner = max(1, length - 2 * _TILE_MARGIN)
     step = math.ceil(inner / math.ceil(inner / (_TILE - 2 * _TILE_MARGIN)))  # equal tiles need least memory
-    starts, size = range(0, inner, step), step + 2 * _TILE_MARGIN
+    starts = range(0, inner, step)
+    size = step + 2 * _TILE_MARGIN
     borders = [-math.inf, *(start + _TILE_MARGIN for start in starts[1:]), math.inf]
     return [(start, min(start + size, length), borders[i], borders[i + 1]) for i, start in enumerate(starts)]
 

@@ -82,7 +82,9 @@ class Network(Detector):
 
     def __init__(self, model: PeopleModel, named: bool = False) -> None:
         """`named` boxes have a `class_name`."""
-        self.model, self.threshold, self.classes = model, model.threshold, (PERSON,) * named
+        self.model = model
+        self.threshold = model.threshold
+        self.classes = (PERSON,) * named
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.model, bool(self.classes))
@@ -92,7 +94,8 @@ class Network(Detector):
         other = Network(
             replace(self.model, arrays={**self.model.arrays, **memory.arrays}), bool(self.classes)
         )
-        other._proposer, other._switchable = self._proposer, self._switchable
+        other._proposer = self._proposer
+        other._switchable = self._switchable
         return other
 
     @property
@@ -196,7 +199,9 @@ class Network(Detector):
 
     def _session(self, graph: Literal["proposer", "switchable", "explaining"]) -> Session:
         """The graph is cached, since merely importing `onnx` to build it can take a second."""
-        shape, arrays, key = self.model.architecture, self.model.arrays, f"{graph} {self._digest}"
+        shape = self.model.architecture
+        arrays = self.model.arrays
+        key = f"{graph} {self._digest}"
 
         def build() -> bytes:
             from seewhy.people.network.graphs import proposer_graph, window_graph

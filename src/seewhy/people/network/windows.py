@@ -23,7 +23,8 @@ def cut_windows(picture: Image.Image, xyxy: np.ndarray, window: Window, zoom: in
     size = window.width * zoom, window.height * zoom
     windows = np.empty((len(xyxy), size[1], size[0], 3), np.uint8)
     for pixels, (x1, y1, x2, y2) in zip(windows, window_boxes(xyxy, window).tolist(), strict=True):
-        left, top = math.floor(x1), math.floor(y1)
+        left = math.floor(x1)
+        top = math.floor(y1)
         around = picture.crop((left, top, math.ceil(x2), math.ceil(y2)))
         inside = x1 - left, y1 - top, x2 - left, y2 - top
         pixels[:] = np.asarray(around.resize(size, Image.Resampling.BILINEAR, inside))

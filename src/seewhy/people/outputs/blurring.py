@@ -43,7 +43,8 @@ def _with_boxes_round(
     records: Iterable[FrameRecord], ahead: float
 ) -> Iterator[tuple[FrameRecord, np.ndarray]]:
     """Each with the boxes of the moments before and after it, both tracked and too weak for that."""
-    waiting, recent = deque[FrameRecord](), deque[tuple[float, np.ndarray]]()
+    waiting = deque[FrameRecord]()
+    recent = deque[tuple[float, np.ndarray]]()
 
     def oldest() -> tuple[FrameRecord, np.ndarray]:
         record = waiting.popleft()
@@ -65,7 +66,8 @@ def _with_boxes_round(
 
 class _Background:
     def __init__(self) -> None:
-        self._mean, self._time = np.empty((0, 0), np.float32), 0.0
+        self._mean = np.empty((0, 0), np.float32)
+        self._time = 0.0
 
     def moving(self, record: FrameRecord, beside: np.ndarray) -> np.ndarray:
         """A box (n, 4) round each thing that differs from the last seconds."""
@@ -75,7 +77,8 @@ class _Background:
         mean = self._mean if self._mean.shape == small.shape else small
         changed = differ(small, mean).any(axis=2)
         kept = np.exp((self._time - record.seconds) / _MEMORY_SECONDS, dtype=np.float32)
-        self._mean, self._time = small + (mean - small) * kept, record.seconds
+        self._mean = small + (mean - small) * kept
+        self._time = record.seconds
         if changed.mean() > _ALL_CHANGED:
             self._mean = small
             return beside

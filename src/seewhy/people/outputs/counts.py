@@ -54,12 +54,16 @@ class Counts:
     """Sums results by `interval` seconds, or by photo, and gives each finished row of CSV to `write`."""
 
     def __init__(self, interval: float, write: Callable[[str], None] | None, clock: bool = False) -> None:
-        self._interval, self._write, self._has_clock = interval, write, clock
+        self._interval = interval
+        self._write = write
+        self._has_clock = clock
         self._zones: Sequence[Zone] = ()
         self._open: tuple[FrameResult, _Interval] | None = None
         # The plot lays the files end to end, and gives a photo the length of one interval.
         self._plotted: list[_Interval] = []
-        self._offset, self._plotted_file, self._plotted_length = 0.0, "", 0.0
+        self._offset = 0.0
+        self._plotted_file = ""
+        self._plotted_length = 0.0
         self._photos = self._videos = 0
         self._write_rows([("file", "time", "zone", "frames", "mean", "max", *["clock"] * clock)])
 
@@ -68,12 +72,14 @@ class Counts:
         return [zone.name for zone in self._zones] or ["all"]
 
     def add(self, result: FrameResult, zones: Sequence[Zone] = ()) -> None:
-        found, self._zones = result.detections, zones
+        found = result.detections
+        self._zones = zones
         people = np.array([zone.holds(found.xyxy).sum() for zone in self._zones] or [len(found)])
         start = int((result.time or 0) / self._interval + 1e-6) * self._interval
         step = _Interval(start, start + self._interval, 1, people, people)
         if self._open and (self._open[0].file, self._open[1].start) == (result.file, start):
-            result, step = self._open[0], self._open[1].join(step)
+            result = self._open[0]
+            step = self._open[1].join(step)
         else:
             self.finish()
         self._open = result, step
@@ -82,7 +88,8 @@ class Counts:
         """End the current interval."""
         if self._open is None:
             return
-        (result, step), self._open = self._open, None
+        result, step = self._open
+        self._open = None
         file = file_cell(result.file)
         time = None if result.time is None else round(step.start, 6)
         self._write_rows(
@@ -112,9 +119,11 @@ class Counts:
         units = (("hours", 3600), ("minutes", 60))
         unit, seconds = next((each for each in units if edges[-1] > 5 * each[1]), ("seconds", 1))
         if not self._videos:
-            unit, edges = "photos", edges / self._interval
+            unit = "photos"
+            edges = edges / self._interval
         else:
-            unit, edges = unit + ", files end to end" * (self._videos + self._photos > 1), edges / seconds
+            unit = unit + ", files end to end" * (self._videos + self._photos > 1)
+            edges = edges / seconds
         figure = Figure((9, 3.5), layout="constrained")
         axes = figure.subplots()
         lines = []
@@ -140,7 +149,8 @@ class Counts:
     def _add_to_plot(self, result: FrameResult, step: _Interval) -> None:
         steps = self._plotted
         if result.file != self._plotted_file:
-            self._plotted_file, self._offset = result.file, steps[-1].end if steps else 0
+            self._plotted_file = result.file
+            self._offset = steps[-1].end if steps else 0
             self._photos += result.time is None
             self._videos += result.time is not None
         step.start, step.end = step.start + self._offset, step.end + self._offset

@@ -12,7 +12,8 @@ from seewhy.people.frames import FrameRecord
 
 Colour = tuple[int, int, int]
 
-_BOX, _MARK = (60, 230, 90), (255, 200, 0)
+_BOX = (60, 230, 90)
+_MARK = (255, 200, 0)
 _TRACE_SECONDS = 3
 
 
@@ -96,9 +97,11 @@ class _Pen:
         self._draw.line(points, colour, self._stroke)
 
     def _label(self, text: str, x: float, y: float, colour: Colour) -> None:
-        text, stroke = text.encode(errors="replace").decode(), self._stroke
+        text = text.encode(errors="replace").decode()
+        stroke = self._stroke
         width, height = (side + stroke for side in self._draw.textbbox((stroke, 0), text, self._font)[2:])
-        x, y = max(0, min(x, self.picture.width - width)), max(0, y - height)
+        x = max(0, min(x, self.picture.width - width))
+        y = max(0, y - height)
         self._draw.rectangle((x, y, x + width, y + height), colour)
         self._draw.text((x + stroke, y), text, "black", self._font)
 

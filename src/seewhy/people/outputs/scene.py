@@ -37,7 +37,8 @@ class Scene:
         scale = min(1, _SIDE / max(size))
         self._size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
         self._views: list[tuple[np.ndarray, np.ndarray]] = []  # each with where its people are
-        self._view_pace, self._time = 0.5, 0.0
+        self._view_pace = 0.5
+        self._time = 0.0
 
     def background(self) -> Image.Image:
         """At each place, the median of the frames that have nobody there."""
@@ -48,8 +49,10 @@ class Scene:
         return Image.fromarray(np.take_along_axis(in_order, middle[None, ..., None], axis=0)[0])
 
     def add(self, record: FrameRecord) -> None:
-        time, found = record.seconds, record.detections
-        lasting, self._time = min(time - self._time, 1), time
+        time = record.seconds
+        found = record.detections
+        lasting = min(time - self._time, 1)
+        self._time = time
         places = feet(found.xyxy) / record.size
         columns, rows = (places * _HEAT_CELLS).astype(int).clip(0, _HEAT_CELLS - 1).T
         np.add.at(self.heat, (rows, columns), lasting)
@@ -63,7 +66,8 @@ class Scene:
                 if len(visitor.path) == _PATH_POINTS:
                     visitor.path, visitor.pace = visitor.path[::2], 2 * visitor.pace
             if visitor.portrait is None or quality > _BETTER * visitor.quality:
-                visitor.portrait, visitor.quality = _portrait(record, box), quality
+                visitor.portrait = _portrait(record, box)
+                visitor.quality = quality
         while len(self.visitors) > KEPT:
             del self.visitors[min(self.visitors, key=lambda person: self.visitors[person].last)]
         if time >= len(self._views) * self._view_pace:
@@ -71,7 +75,8 @@ class Scene:
 
     def _add_view(self, record: FrameRecord) -> None:
         assert record.picture is not None
-        xyxy, is_taken = record.detections.xyxy, np.zeros(self._size[::-1], bool)
+        xyxy = record.detections.xyxy
+        is_taken = np.zeros(self._size[::-1], bool)
         xyxy = (xyxy + _SHADOW * heights(xyxy)[:, None] * (-1, -1, 1, 1)) * np.tile(
             np.divide(self._size, record.size), 2
         )
@@ -91,6 +96,7 @@ def portrait_qualities(record: FrameRecord) -> np.ndarray:
 
 
 def _portrait(record: FrameRecord, box: np.ndarray) -> Image.Image:
-    centre, height = (box[:2] + box[2:]) / 2, max(1.1 * (box[3] - box[1]), 4)
+    centre = (box[:2] + box[2:]) / 2
+    height = max(1.1 * (box[3] - box[1]), 4)
     halves = np.divide(_PORTRAIT, 2 * _PORTRAIT[1]) * height
     return Image.fromarray(record.pixels).crop((*(centre - halves), *(centre + halves))).resize(_PORTRAIT)

@@ -51,7 +51,8 @@ class Summary:
     first: FrameRecord  #: for its name, clock, size and marks
 
     def __init__(self) -> None:
-        self.seconds, self.step = 0.0, 1
+        self.seconds = 0.0
+        self.step = 1
         self.people: Counter[str] = Counter()  # by class
         self.tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)  # by mark and class
         self.most = _series()  # in view at once
@@ -99,7 +100,8 @@ class Summary:
         """Take in each sighting as it passes."""
         for index, record in enumerate(records):
             if not index:
-                self.first, self.scene = record, Scene(record.size) if has_pictures else None
+                self.first = record
+                self.scene = Scene(record.size) if has_pictures else None
             self._add(record)
             if self.scene and not record.is_gap:
                 self.scene.add(record)
@@ -118,7 +120,8 @@ class Summary:
             self._count(event)
 
     def _count(self, event: Event) -> None:
-        name, time = event["name"], event["time"]
+        name = event["name"]
+        time = event["time"]
         tally = self.tallies[name, event.get("class", PERSON)]
         if event["event"] == "cross":
             self.crossings.append(event)

@@ -29,13 +29,16 @@ def boxes_output(path: Path | None, format_name: str, is_live: bool) -> Output:
     if path is not None and is_live and format_name == "coco":  # a JSON list cannot be added to
         names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
         path = next(name for name in names if not name.is_file())
-    unwritten, pictures, boxes = deque[FrameRecord | None](), 0, 0
+    unwritten = deque[FrameRecord | None]()
+    pictures = 0
+    boxes = 0
     texts = format_results(iter(unwritten.popleft, None), format_name)
     with text_output(path, is_live) as write:
         while record := (yield):
             if not record.is_gap:
                 unwritten.append(record)
-                pictures, boxes = pictures + 1, boxes + len(record.detections)
+                pictures = pictures + 1
+                boxes = boxes + len(record.detections)
             while unwritten:
                 write(next(texts))
         unwritten.append(None)

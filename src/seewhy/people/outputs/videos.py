@@ -43,7 +43,9 @@ def prepare_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
 
 def targets_in(folder: Path, sources: Sequence[Source]) -> list[Path]:
     """A file of its own for each source: under its name, as far as that stays inside `folder`."""
-    targets, taken, inside = [], set(), folder.resolve()
+    targets = []
+    taken = set()
+    inside = folder.resolve()
     for source in sources:
         name = source.name.replace(":", "_") if source.live else source.name
         name = "/".join(part for part in PurePosixPath(name).parts if part.strip("./")) or "unnamed"
@@ -60,14 +62,13 @@ def targets_in(folder: Path, sources: Sequence[Source]) -> list[Path]:
 
 def drawn_copies(sources: Sequence[Source], targets: Sequence[Path], every: int) -> Output:
     """Each source with its boxes drawn in, at its target."""
-    number, artist = None, Artist()
+    number = None
+    artist = Artist()
     with ExitStack() as video:
         while record := (yield):
-            source, target, picture = (
-                sources[record.source],
-                targets[record.source],
-                artist.draw(record),
-            )
+            source = sources[record.source]
+            target = targets[record.source]
+            picture = artist.draw(record)
             if picture is None:
                 continue
             if source.number != number:
@@ -86,7 +87,8 @@ def drawn_copies(sources: Sequence[Source], targets: Sequence[Path], every: int)
 def clips(source: Source, target: Path, every: int) -> Output:
     """The stretches of one video with someone in them, each named after `target` and its start."""
     pending: deque[FrameRecord] = deque()
-    start, until = None, 0.0
+    start = None
+    until = 0.0
     _make_parent(target)
     with ExitStack() as clip:
         while record := (yield):

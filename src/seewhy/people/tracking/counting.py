@@ -31,7 +31,8 @@ class EventCounter:
     """Adds the events and the occupancy to tracked sightings. A stay of under `dwell` seconds is no entry."""
 
     def __init__(self, dwell: float = 0) -> None:
-        self._dwell, self._people = dwell, dict[int, _Person]()
+        self._dwell = dwell
+        self._people = dict[int, _Person]()
         self._start: float | None = None  # of the unbroken footage
 
     def add(self, record: FrameRecord) -> FrameRecord:
@@ -55,7 +56,9 @@ class EventCounter:
         return replace(record, events=tuple(events), occupancy=occupancy, pending=pending, gone=gone)
 
     def _moves(self, record: FrameRecord, start: float) -> Iterator[Event]:
-        found, marks, moves = record.detections, record.marks, list[tuple[_Person, Step]]()
+        found = record.detections
+        marks = record.marks
+        moves = list[tuple[_Person, Step]]()
         for row, (number, box) in enumerate(zip(record.ids, found.xyxy.tolist(), strict=True)):
             if number not in self._people:
                 self._people[number] = _Person(
@@ -134,7 +137,8 @@ class _Person:
         else:
             x, y = _feet(self.last)
             before = x * size[0] / self.size[0], y * size[1] / self.size[1]
-        self.last, self.size = now, size
+        self.last = now
+        self.size = size
         for line in lines:
             yield from self._at_line(line, before, _feet(now), now)
 
@@ -149,10 +153,12 @@ class _Person:
                 yield from self._cross(line)
         for zone in list(self.stays):
             yield from self._leave(zone, is_cut_short and self.stays[zone].latest is self.last)
-        self.last, self.passages = None, {}
+        self.last = None
+        self.passages = {}
 
     def _at_line(self, line: Line, before: Point, after: Point, now: Step) -> Iterator[Event]:
-        passage, depth = self.passages[line.name], line.depth(after)
+        passage = self.passages[line.name]
+        depth = line.depth(after)
         if (line.depth(before) > 0) != (depth > 0):
             is_through = (depth > 0) != passage.is_inside and line.is_between(before, after)
             passage.crossed = now if is_through else None
@@ -160,7 +166,9 @@ class _Person:
         has_stayed = passage.was_clear and passage.crossed and now.time - passage.crossed.time >= PATIENCE
         if is_clear or has_stayed:
             yield from self._cross(line)
-            passage.is_inside, passage.was_clear, passage.crossed = depth > 0, is_clear, None
+            passage.is_inside = depth > 0
+            passage.was_clear = is_clear
+            passage.crossed = None
 
     def _cross(self, line: Line) -> Iterator[Event]:
         if (passage := self.passages[line.name]).crossed:
@@ -190,7 +198,8 @@ def _margin(step: Step) -> float:
 def _outside(step: Step, size: _Size) -> Point | None:
     """For a box at the picture's edge, the nearest place for its feet that is well out of sight."""
     x1, y1, x2, y2 = step.xyxy
-    (x, y), height = _feet(step), y2 - y1
+    x, y = _feet(step)
+    height = y2 - y1
     ways_out = [
         (x1, (-height, y)),
         (size[0] - x2, (size[0] + height, y)),

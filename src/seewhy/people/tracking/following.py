@@ -99,8 +99,10 @@ class Follower:
     def __init__(self, threshold: float, cutting: bool, start: float) -> None:
         self.tracks: list[Track] = []
         self.tracklets: list[Tracklet] = []
-        self._threshold, self._cutting = min(max(threshold, 1e-3), 1 - 1e-3), cutting
-        self._numbers, self.time = count(), start
+        self._threshold = min(max(threshold, 1e-3), 1 - 1e-3)
+        self._cutting = cutting
+        self._numbers = count()
+        self.time = start
         # For each track and each of a box's four numbers: its value, its speed, and their three covariances.
         self._filters = np.zeros((0, 5, 4))
 
@@ -120,7 +122,8 @@ class Follower:
 
     def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
         """Take a frame's boxes. In the opening, a track counts without having moved."""
-        earlier, self.time = self.time, time
+        earlier = self.time
+        self.time = time
         seconds = max(time - earlier, 1e-3)
         self.forget(*(track for track in self.tracks if track.is_lost(earlier)))
         self._predict(seconds)
@@ -129,10 +132,8 @@ class Follower:
         if not is_usable.any():
             return
         xyxy, scores, classes, colours, is_at_side = (each[is_usable] for each in observed)
-        boxes, normalised_scores = (
-            as_centred(xyxy),
-            np.interp(scores, (0, self._threshold, 1), (0, _THRESHOLD, 1)),
-        )
+        boxes = as_centred(xyxy)
+        normalised_scores = np.interp(scores, (0, self._threshold, 1), (0, _THRESHOLD, 1))
         rows, columns = self._match(boxes, normalised_scores, classes, colours)
         self._correct(rows, boxes[columns], normalised_scores[columns])
         pairs = self._cut(rows, columns, earlier)
@@ -148,7 +149,8 @@ class Follower:
         pairs += [(self._begin(boxes[n], str(classes[n]), is_opening), n) for n in newcomers]
         lasting = min(seconds, _BOX_SECONDS)
         for track, n in pairs:
-            (x, y, height, width), evidence = boxes[n].tolist(), track.evidence(boxes[n], own[n]) * lasting
+            x, y, height, width = boxes[n].tolist()
+            evidence = track.evidence(boxes[n], own[n]) * lasting
             row = Row(time, x, y, height, width, float(scores[n]), evidence, bool(is_at_side[n]), frame)
             track.add(
                 row, colours[n], normalised_scores[n] * max(_LEAST_IN_VIEW, 1 - 2 * hidden[n]) * lasting
@@ -187,7 +189,9 @@ class Follower:
         value, speed, value_variance, covariance, speed_variance = self._filters[rows].swapaxes(0, 1)
         doubt = _NOISE_OF_DOUBT - (_NOISE_OF_DOUBT - 1) * normalised_scores[:, None]
         variance = value_variance + _NOISE * self._heights[rows] ** 2 * doubt
-        gain, speed_gain, error = value_variance / variance, covariance / variance, boxes - value
+        gain = value_variance / variance
+        speed_gain = covariance / variance
+        error = boxes - value
         values = value + gain * error, speed + speed_gain * error
         variances = (
             value_variance * (1 - gain),
@@ -207,18 +211,14 @@ class Follower:
             for (track, _), overlap in zip(pairs, overlaps[rows].max(axis=1), strict=True):
                 is_crowded = overlap > (_CLEAR if track.is_crowded else _CROWDED)
                 if is_crowded != track.is_crowded or earlier - track.seen > _CUTTING_GAP:
-                    track.tracklet, track.is_crowded = (
-                        Tracklet(track.tracklet.track, track.tracklet.class_name),
-                        is_crowded,
-                    )
+                    track.tracklet = Tracklet(track.tracklet.track, track.tracklet.class_name)
+                    track.is_crowded = is_crowded
                     self.tracklets.append(track.tracklet)
         return pairs
 
     def _begin(self, box: np.ndarray, class_name: str, is_opening: bool) -> Track:
-        track, zeros = (
-            Track(Tracklet(next(self._numbers), class_name), None if is_opening else box[:2]),
-            np.zeros(4),
-        )
+        track = Track(Tracklet(next(self._numbers), class_name), None if is_opening else box[:2])
+        zeros = np.zeros(4)
         start = box, zeros, _NOISE * box[2] ** 2, zeros, _FIRST_SPEED * box[2] ** 2
         self.tracks.append(track)
         self._filters = np.concatenate([self._filters, [start]])

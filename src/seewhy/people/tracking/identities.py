@@ -55,9 +55,12 @@ class _Ids:
     _cutting: bool
 
     def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
-        self._follower, self._numbers = Follower(threshold, self._cutting, first.seconds), numbers
-        self._first_size, self._view = first.size, _CameraMotion(np.ones(4), np.zeros(4))
-        self._grey, self._is_panning = np.empty((0, 0), np.uint8), False
+        self._follower = Follower(threshold, self._cutting, first.seconds)
+        self._numbers = numbers
+        self._first_size = first.size
+        self._view = _CameraMotion(np.ones(4), np.zeros(4))
+        self._grey = np.empty((0, 0), np.uint8)
+        self._is_panning = False
         self._observed: tuple[Detections, Observed] | None = None
 
     def _follow(self, record: FrameRecord, is_opening: bool) -> None:
@@ -73,18 +76,19 @@ class _Ids:
 
     def _look_round(self, record: FrameRecord) -> None:
         """Allow for the picture's size, and for how far the camera has moved."""
-        scale, shift = np.tile(np.divide(self._first_size, record.size), 2), np.zeros(2)
+        scale = np.tile(np.divide(self._first_size, record.size), 2)
+        shift = np.zeros(2)
         if record.picture is not None:
             step = max(1, record.size[0] // _SHIFT_WIDTH)
-            earlier, self._grey = self._grey, record.picture.grey(step)
+            earlier = self._grey
+            self._grey = record.picture.grey(step)
             shift = camera_shift(earlier, self._grey) * step
-        self._view, self._is_panning = (
-            _CameraMotion(scale, self._view.offset - np.tile(shift, 2) * scale),
-            bool(shift.any()),
-        )
+        self._view = _CameraMotion(scale, self._view.offset - np.tile(shift, 2) * scale)
+        self._is_panning = bool(shift.any())
 
     def _observe(self, record: FrameRecord) -> Observed:
-        found, view = record.detections, self._view
+        found = record.detections
+        view = self._view
         margin = _AT_SIDE * heights(found.xyxy)
         is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > record.size[0] - margin)
         colours = colours_in(record.picture, found.xyxy)
@@ -104,13 +108,17 @@ class LiveIds(_Ids):
 
     def add(self, record: FrameRecord, is_opening: bool) -> list[FrameRecord]:
         self._follow(record, is_opening)
-        follower, people, time, lead_in = self._follower, self._people, record.seconds, {}
+        follower = self._follower
+        people = self._people
+        time = record.seconds
+        lead_in = {}
         for track in follower.tracks[:]:
             if track.tracklet.evidence >= PERSON_EVIDENCE and track not in people.values():
                 number = self._lost_as(track) or next(self._numbers)
                 if number in people:
                     follower.forget(people[number])
-                people[number], lead_in[number] = track, self._steps(track.tracklet, record.size)[:-1]
+                people[number] = track
+                lead_in[number] = self._steps(track.tracklet, record.size)[:-1]
             track.tracklet.trim(time - LONGEST_GAP)
         gone = tuple(number for number, track in people.items() if time - track.seen > LONGEST_GAP)
         for number in gone:
@@ -168,21 +176,24 @@ class HindsightIds(_Ids):
 
     def _settle(self, done: int) -> list[FrameRecord]:
         """The first `done` frames, with their people. Trails remember their id, for the next batch."""
-        tracklets, times = self._follower.tracklets, np.array([each.seconds for each, _ in self._waiting])
+        tracklets = self._follower.tracklets
+        times = np.array([each.seconds for each, _ in self._waiting])
         people: dict[int, list[_Person]] = defaultdict(list)
         looks = [
             *(index for index, (each, _) in enumerate(self._waiting) if each.is_detection_frame),
             len(times),
         ]
         done = looks[bisect_left(looks, done)]  # a look stays with the frames that are predicted from it
-        gone, taken = defaultdict(list), set()
+        gone = defaultdict(list)
+        taken = set()
         earlier = {tracklet.person for tracklet in tracklets if tracklet.person and tracklet.last >= times[0]}
         for chain in link(tracklets):
             whole = joined(chain)
             known = [
                 tracklet.person for tracklet in chain if tracklet.person and tracklet.person not in taken
             ]
-            first, stop = bisect_left(times, whole.first), bisect_right(times, whole.last)
+            first = bisect_left(times, whole.first)
+            stop = bisect_right(times, whole.last)
             if first >= min(stop, done) or not (known or whole.evidence >= PERSON_EVIDENCE):
                 continue
             taken.add(number := known[0] if known else next(self._numbers))
@@ -195,7 +206,8 @@ class HindsightIds(_Ids):
             if times[-1] - times[stop - 1] > _COASTING_SECONDS:  # or else the end cuts them short
                 gone[stop - 1].append(number)
         gone[0] += earlier - taken
-        settled, self._waiting = self._waiting[:done], self._waiting[done:]
+        settled = self._waiting[:done]
+        self._waiting = self._waiting[done:]
         return [
             replace(view.showing(record, people[index]), gone=tuple(gone[index]))
             for index, (record, view) in enumerate(settled)

@@ -26,8 +26,11 @@ def link_odds(ends: Sequence[End], starts: Sequence[End]) -> np.ndarray:
     """The log odds (ends, starts) that a start is the same person as an end. Impossible pairs have -inf."""
     a = End._make(np.array(values)[:, None] for values in zip(*ends, strict=True))
     b = End._make(np.array(values)[None] for values in zip(*starts, strict=True))
-    elapsed, height = np.subtract(b.time, a.time), np.add(a.height, b.height) / 2
-    gap, sure_a, sure_b = np.abs(elapsed), np.atleast_3d(a.certainty), np.atleast_3d(b.certainty)
+    elapsed = np.subtract(b.time, a.time)
+    height = np.add(a.height, b.height) / 2
+    gap = np.abs(elapsed)
+    sure_a = np.atleast_3d(a.certainty)
+    sure_b = np.atleast_3d(b.certainty)
 
     velocity = (a.velocity * sure_a + b.velocity * sure_b) / (sure_a + sure_b)
     miss = (b.place - a.place - velocity * elapsed[..., None]) / height[..., None]
@@ -65,7 +68,8 @@ def link(tracklets: Sequence[Tracklet]) -> list[list[Tracklet]]:
     latest: dict[int, int] = {}
     for index, tracklet in enumerate(tracklets):
         if (earlier := latest.get(tracklet.track)) is not None:
-            after[earlier], before[index] = index, earlier
+            after[earlier] = index
+            before[index] = earlier
         latest[tracklet.track] = index
 
     @cache
@@ -90,7 +94,8 @@ def link(tracklets: Sequence[Tracklet]) -> list[list[Tracklet]]:
             del before[after.pop(head)]
         for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
             if gains[row, column] > 0:
-                after[heads[row]], before[tails[column]] = tails[column], heads[row]
+                after[heads[row]] = tails[column]
+                before[tails[column]] = heads[row]
     chains = (_chain(index, after, firsts, np.inf) for index in range(len(tracklets)) if index not in before)
     return [[tracklets[index] for index in chain] for chain in chains]
 

@@ -54,7 +54,9 @@ class Tracker:
             raise SeewhyError(f"rate is {rate}; it must be a number of frames a second")
         if not 0 <= dwell < math.inf:
             raise SeewhyError(f"dwell is {dwell}; it must be a number of seconds")
-        self.rate, self.threshold, self.weakest = rate, threshold, WEAKEST * threshold
+        self.rate = rate
+        self.threshold = threshold
+        self.weakest = WEAKEST * threshold
         self.marks = Marks.parse(zones, lines)
         #: What became certain in the latest `update` or `finish`.
         self.events: list[Event] = []
@@ -62,9 +64,11 @@ class Tracker:
         self.occupancy = {zone.name: 0 for zone in self.marks.zones}
         #: How many so far, by a line's name and "in" or "out", or by a zone's name and "enter" or "leave".
         self.counts: Counter[tuple[str, str]] = Counter()
-        self._size, self._min_height = None if size is None else (int(size[0]), int(size[1])), min_height
+        self._size = None if size is None else (int(size[0]), int(size[1]))
+        self._min_height = min_height
         self._first_size: tuple[int, int] | None = None
-        self._numbers, self._counter = count(1), EventCounter(dwell)
+        self._numbers = count(1)
+        self._counter = EventCounter(dwell)
         self._ids: LiveIds | HindsightIds | None = None  # of the unbroken stretch that began at `_start`
         self._start = self._pause = 0.0
         self._last: FrameRecord | None = None
@@ -123,8 +127,10 @@ class Tracker:
                 self.marks.check(record.size, self._min_height)
         record = replace(record, marks=self.marks.placed(record.size, self._first_size))
         if self._ids is None:
-            self._ids, self._start = kind(record, self.threshold, self._numbers), time
-        self._pause, self._last = time - (self._last or record).seconds, record
+            self._ids = kind(record, self.threshold, self._numbers)
+            self._start = time
+        self._pause = time - (self._last or record).seconds
+        self._last = record
         return ended + [self._counter.add(each) for each in self._ids.add(record, self.is_opening(time))]
 
     def _is_break(self, time: float) -> bool:
@@ -135,7 +141,8 @@ class Tracker:
     def _break_off(self) -> list[FrameRecord]:
         if self._ids is None or self._last is None:
             return []
-        rest, self._ids = [self._counter.add(each) for each in self._ids.finish()], None
+        rest = [self._counter.add(each) for each in self._ids.finish()]
+        self._ids = None
         return [*rest, self._counter.add(self._last.gap_after())]
 
     def _told(self, records: list[FrameRecord]) -> list[FrameRecord]:

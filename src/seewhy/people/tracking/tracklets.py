@@ -18,7 +18,8 @@ PERSON_EVIDENCE = 0.3
 
 # Colours are counted in six stripes of the box's middle, softly, in bins of lightness and of two hues.
 _STRIPES, _ACROSS, _DOWN = 6, np.linspace(0.2, 0.8, 12), (np.arange(48) + 0.5) / 48
-_LIGHTNESS, _HUE = np.linspace(0.15, 0.95, 7, dtype=np.float32), np.linspace(-0.1, 0.1, 5, dtype=np.float32)
+_LIGHTNESS = np.linspace(0.15, 0.95, 7, dtype=np.float32)
+_HUE = np.linspace(-0.1, 0.1, 5, dtype=np.float32)
 _CENTRALITY = np.exp(-0.5 * (np.linspace(-1, 1, len(_ACROSS), dtype=np.float32) / 0.6) ** 2)[:, None]
 
 #: Colours that are this alike, as a cosine, say nothing for or against being one person's.
@@ -154,9 +155,12 @@ class Tracklet:
     def _end(self, rows: Sequence[Row]) -> End:
         """A straight line fitted to the rows, which run from the end inwards."""
         table = np.array(rows)
-        times, boxes, weights = table[:, 0] - rows[0].time, table[:, 1:4], table[:, 5].clip(0.01, 1)
+        times = table[:, 0] - rows[0].time
+        boxes = table[:, 1:4]
+        weights = table[:, 5].clip(0.01, 1)
         weights /= weights.sum()
-        middle, mean = weights @ times, weights @ boxes
+        middle = weights @ times
+        mean = weights @ boxes
         spread = weights @ (times - middle) ** 2
         velocity = (weights * (times - middle)) @ (boxes - mean)[:, :2] / (spread + _DAMPING)
         motion = (

@@ -20,7 +20,8 @@ from seewhy.runtime.progress import progress
 
 #: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
 _PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
-_THRESHOLDS, _F1_SLACK = np.linspace(0.1, 0.9, 17), 0.01
+_THRESHOLDS = np.linspace(0.1, 0.9, 17)
+_F1_SLACK = 0.01
 #: The false candidates that a picture may have on average. Each costs a thin model a twentieth of its time.
 _FALSE_CANDIDATES, _THIN_FALSE_CANDIDATES = 4, 2
 _FLOORS = (-2.4, -1.0)  # the lowest and the highest
@@ -45,7 +46,8 @@ class Result:
 
     @classmethod
     def of(cls, evaluation: Evaluation, threshold: float) -> "Result":
-        point, people = evaluation.at(threshold), evaluation.people
+        point = evaluation.at(threshold)
+        people = evaluation.people
         miss_rate = evaluation.miss_rate if people else None
         return cls(point.images, people, threshold, point.misses, point.false_alarms, miss_rate)
 
@@ -110,17 +112,21 @@ def with_gallery(
     `averages` is their mean window, `average_masks` their mean mask by cell, and `people` the share of them
     that are people and not clutter.
     """
-    shape, network = model.architecture, Network(replace(model, floor=_FLOORS[0]))
+    shape = model.architecture
+    network = Network(replace(model, floor=_FLOORS[0]))
     if not shape.parts:
         return model
-    cut, are_people = [], []
+    cut = []
+    are_people = []
     for example in progress(examples[:: 1 + len(examples) // most], "averaging the components"):
-        picture, people = example.picture, example.truth.xyxy
+        picture = example.picture
+        people = example.truth.xyxy
         boxes = np.vstack([network.propose(picture, min_height)[0], people[:1]])[:_GALLERY_WINDOWS]
         cut.append(cut_windows(picture, boxes, shape.window))
         are_people.append(iou(boxes, np.vstack([people, example.truth.ignore])).max(1, initial=0) >= 0.5)
     blank = np.zeros((1, shape.window.height, shape.window.width, 3), np.uint8)  # in case there is no other
-    windows, is_person = np.concatenate([*cut, blank]), np.concatenate([*are_people, [False]])
+    windows = np.concatenate([*cut, blank])
+    is_person = np.concatenate([*are_people, [False]])
     sums: dict[str, np.ndarray] = {}
     for batch in np.array_split(np.arange(len(windows)), 1 + len(windows) // 64):
         inside = network.look_inside(windows[batch])
@@ -169,7 +175,8 @@ def _regression(raw: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
     inputs = np.column_stack([raw[:, 0], raw[:, 1:].sum(1), np.ones(len(raw))])
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, pull = inputs @ weights, _PRIOR_STRENGTH * (weights - _PRIOR)
+        logits = inputs @ weights
+        pull = _PRIOR_STRENGTH * (weights - _PRIOR)
         value = (np.logaddexp(0, logits) - is_hit * logits).sum() + pull @ (weights - _PRIOR) / 2
         return value, inputs.T @ (expit(logits) - is_hit) + pull
 

@@ -19,7 +19,8 @@ from seewhy.runtime.errors import SeewhyError, log
 #: A picture, and a box (x1, y1, x2, y2) in it or a point (x, y) of that box, which is no person.
 Mistake = tuple[ImageSource, Sequence[float]]
 
-_SHORTEST_SECONDS, _FEWEST_SAMPLES = 60, 3
+_SHORTEST_SECONDS = 60
+_FEWEST_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def _learn_empty(scenery: SceneryLearner, samples: list[Sample], model: PeopleMo
     learn(scenery, samples)
 
     kept, held_out = split(samples)
-    trial, held_out = SceneryLearner(model.camera, model.threshold), held_out or kept
+    trial = SceneryLearner(model.camera, model.threshold)
+    held_out = held_out or kept
 
     def result() -> Result:
         return Result(

@@ -38,14 +38,16 @@ def candidates(proposals: Proposals, batch: Batch, window: Window, colours: floa
     people = _take(batch.boxes, owner) * (best > 0)[..., None]
     known = (best >= 0.5) | ~excused(boxes, batch)
 
-    found, usable = best[:, :_LOOKED_AT] >= 0.45, known[:, :_LOOKED_AT]
+    found = best[:, :_LOOKED_AT] >= 0.45
+    usable = known[:, :_LOOKED_AT]
     chosen = torch.zeros_like(known)
     chosen[:, :_LOOKED_AT] = mistakes = _highest(scores - 50 * found - 100 * ~usable, _MISTAKES)
     luck = torch.rand_like(scores) + 0.1 * scores
     chosen[:, :_LOOKED_AT] |= _highest(luck - 50 * ~found - 100 * ~usable - 1000 * mistakes, _FINDS)
     chosen[:, _LOOKED_AT:] = True
 
-    pixels, cover = [], []
+    pixels = []
+    cover = []
     for sharp, own, mine, regions, kinds in zip(batch.sharp, boxes, chosen, *batch[2:], strict=True):
         xyxy = own[mine].cpu().numpy()
         pixels.append(cut_windows(Image.fromarray(sharp.numpy()), xyxy * SHARPER, window))
@@ -59,7 +61,8 @@ def _best_boxes(proposals: Proposals) -> tuple[Tensor, Tensor]:
     boxes = proposals.boxes
     scores = proposals.logits + 0.5 * torch.randn_like(proposals.logits)
     scores = scores - 30 * (boxes[..., 3] - boxes[..., 1] < SHORTEST)
-    chosen, best = [], []
+    chosen = []
+    best = []
     for _ in range(_LOOKED_AT):
         score, index = scores.max(1, keepdim=True)
         chosen.append(_take(boxes, index))

@@ -25,12 +25,16 @@ SHARPER = 2
 SHORTEST = 20
 
 _MOST_BOXES = 96
-_SMALLEST_TILE, _SMALLEST_PICTURE = 32, 64
+_SMALLEST_TILE = 32
+_SMALLEST_PICTURE = 64
 #: Enlarged further, a picture would show people who were too small to be labelled.
 _MOST_ENLARGEMENT = 1.4
 #: The share of a person that must be in the picture and in the tile, and that may be behind occluders.
 _LEAST_VISIBLE, _LEAST_IN_VIEW, _MOST_COVERED = 0.3, 0.35, 0.55
-_NEGATIVE_TILES, _HARD_NEGATIVE_TILES, _OCCLUDED_PEOPLE, _DECOYS = 0.15, 0.14, 0.16, 0.6
+_NEGATIVE_TILES = 0.15
+_HARD_NEGATIVE_TILES = 0.14
+_OCCLUDED_PEOPLE = 0.16
+_DECOYS = 0.6
 #: The share of the tiles that are seen as from a high camera, and the least of its height that one keeps.
 _FROM_ABOVE, _LEAST_HEIGHT_KEPT = 0.2, 0.6
 #: The share of the tiles whose edge cuts their person, and the most of that person that it takes.
@@ -81,16 +85,17 @@ class Crops(Dataset[Batch]):
         negatives: Sequence[Example] = (),
         hard_negatives: Sequence[HardNegative] = (),
     ) -> None:
-        self.datasets, self.cropping, self.seed, self.negatives = datasets, cropping, seed, negatives
+        self.datasets = datasets
+        self.cropping = cropping
+        self.seed = seed
+        self.negatives = negatives
         self.examples = [example for dataset in datasets for example in dataset]
         people = [np.array([len(each.truth.xyxy) for each in dataset]) for dataset in datasets]
         roots = [np.sqrt(1 + each) for each in people]
         weights = [root / root.sum() * math.sqrt(1 + n.sum()) for root, n in zip(roots, people, strict=True)]
         self.cumulative = np.concatenate(weights).cumsum()
-        self.hard_negatives, self.cumulative_scores = (
-            hard_negatives,
-            np.cumsum([each.score for each in hard_negatives]),
-        )
+        self.hard_negatives = hard_negatives
+        self.cumulative_scores = np.cumsum([each.score for each in hard_negatives])
 
     def __getitem__(self, index: int) -> Batch:
         random = np.random.default_rng([self.seed, index])
@@ -120,12 +125,14 @@ class Crops(Dataset[Batch]):
                 tile, boxes, kinds = self._tile(random, right - left, bottom - top)
                 canvas.paste(tile, (left * SHARPER, top * SHARPER))
                 labels.append((boxes + (left, top) * 2, kinds))
-                x, y = left + tile.width // SHARPER, top + tile.height // SHARPER
+                x = left + tile.width // SHARPER
+                y = top + tile.height // SHARPER
                 free += [(x, top, right, y), (left, y, right, bottom)]
         boxes, kinds = (np.concatenate(each) for each in zip(*labels, strict=True))
         occluders = self._occlude(random, canvas, boxes[kinds == PERSON])
         kinds[(kinds == PERSON) & (covered(boxes, occluders).sum(1) > _MOST_COVERED)] = UNSURE
-        boxes, kinds = np.vstack([boxes, occluders]), np.append(kinds, np.full(len(occluders), OCCLUDER))
+        boxes = np.vstack([boxes, occluders])
+        kinds = np.append(kinds, np.full(len(occluders), OCCLUDER))
         first = np.argsort(kinds, kind="stable")[:_MOST_BOXES]
         return canvas, boxes[first], kinds[first]
 
@@ -152,7 +159,9 @@ class Crops(Dataset[Batch]):
     ) -> tuple[Image.Image, np.ndarray, np.ndarray]:
         """A part of some example, at most this large, usually with a person in it."""
         example, person = self._subject(random)
-        picture, truth, counts = example.picture, example.truth, _visible(example)
+        picture = example.picture
+        truth = example.truth
+        counts = _visible(example)
         scale = self._scale(random, picture, person, (width, height)) * np.exp(random.normal(0, (0.08, 0)))
         if self.cropping.camera_scale is None and random.random() < _FROM_ABOVE:
             scale[1] *= random.uniform(_LEAST_HEIGHT_KEPT, 1)
@@ -165,7 +174,8 @@ class Crops(Dataset[Batch]):
             if spare[1] < 0:
                 corner[1] = person[1] - random.uniform(-0.03, 0.12) * extent[1]
             if random.random() < _CUT_OFF:
-                axis, cut = random.integers(2), random.uniform(0, _MOST_CUT) * (person[2:] - person[:2])
+                axis = random.integers(2)
+                cut = random.uniform(0, _MOST_CUT) * (person[2:] - person[:2])
                 corner[axis] = random.choice([person[:2] + cut, person[2:] - cut - extent])[axis]
             corner = corner.clip(0, picture.size - extent)
         source = (*corner, *np.minimum(corner + extent, picture.size))

@@ -20,7 +20,8 @@ from seewhy.runtime.atomic import atomic_write, check_writable, is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError, log
 
 _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".pdf")
-_MINUTES, _MINUTES_FROM_SCRATCH = 5, 30
+_MINUTES = 5
+_MINUTES_FROM_SCRATCH = 30
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def train_model(request: Request) -> Trained:
     _check(request)
     start = request.start or (None if request.datasets else "fast")
     model = own_network(load_detector(start)).model if isinstance(start, str) else start
-    trained, footage, seconds = None, request.footage, 60 * (request.minutes or _MINUTES)
+    trained = None
+    footage = request.footage
+    seconds = 60 * (request.minutes or _MINUTES)
     if request.datasets or request.teacher:
         trained = _unless_worse(train_network(request, model), model, request)
         model, footage = trained.model, footage if request.datasets else None  # a teacher has seen to it
@@ -121,7 +124,8 @@ def _unless_worse(trained: Trained, start: PeopleModel | None, request: Request)
 def _check(request: Request) -> None:
     """Refuse before the work what would fail after it."""
     check_min_height(request.min_height)
-    datasets, output = request.datasets, request.output
+    datasets = request.datasets
+    output = request.output
     if request.negatives and not datasets:
         raise SeewhyError("photos without people alone would unlearn people; name a DATASET too")
     if not datasets and not request.has_camera:

@@ -55,7 +55,8 @@ class TrainingModule(nn.Module):
         teacher: SwitchableDeepNetwork | None = None,
     ) -> None:
         super().__init__()
-        self.network, self.hyperparameters = network, hyperparameters
+        self.network = network
+        self.hyperparameters = hyperparameters
         self.average = deepcopy(network).requires_grad_(False)
         self.teacher = None if teacher is None else teacher.requires_grad_(False)
         self.probe = nn.Linear(network.shape.inputs(), 1)
@@ -71,7 +72,8 @@ class TrainingModule(nn.Module):
         return self.probe.weight.device
 
     def optimisers(self) -> Optimisers:
-        hyperparameters, network = self.hyperparameters, self.network
+        hyperparameters = self.hyperparameters
+        network = self.network
         adam: dict[Tensor, float] = dict.fromkeys(
             [*network.parameters(), *self.probe.parameters()], hyperparameters.rate
         )
@@ -153,7 +155,8 @@ class TrainingModule(nn.Module):
         return loss + second_stage.switchable_loss(self.network, found, verdicts)
 
     def _probe_loss(self, features: Tensor, found: TrainingWindows) -> Tensor:
-        shape, moves = self.network.shape, self.network.direct_moves(features)
+        shape = self.network.shape
+        moves = self.network.direct_moves(features)
         labels = second_stage.wanted_scores(shape, found, moves)
         self.recent.append((features.detach()[found.known], labels[found.known]))
         if (len(self.recent) - 1) * len(features) > _PRETRAINING_WINDOWS:

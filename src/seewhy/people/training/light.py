@@ -29,7 +29,9 @@ def vary_colours(pixels: Tensor, strength: float) -> Tensor:
 
 def after_dark(pixels: Tensor, share: float) -> Tensor:
     """Floats (n, 3, h, w) from 0 to 255, about a `share` of them turned into night."""
-    seen, draws, start = pixels.clone(), _uniform(pixels, 0, 1).flatten(), 0.0
+    seen = pixels.clone()
+    draws = _uniform(pixels, 0, 1).flatten()
+    start = 0.0
     for kind, part in ((_dark, _DARK), (_infrared, _INFRARED), (_thermal, _THERMAL)):
         chosen = (start <= draws) & (draws < start + share * part)
         if chosen.any():

@@ -18,7 +18,8 @@ from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.threads import thread_count
 
-_REPORTS, _MOST_STEPS_BETWEEN_REPORTS = 20, 100
+_REPORTS = 20
+_MOST_STEPS_BETWEEN_REPORTS = 100
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
@@ -85,12 +86,14 @@ def fit(learner: TrainingModule, crops: Crops, budget: Budget, checkpoint: Check
     torch.backends.cudnn.benchmark = True
     saved = time.monotonic()
     started = saved - done * budget.seconds
-    batches, losses = _batches(crops, steps, learner.device), []
+    batches = _batches(crops, steps, learner.device)
+    losses = []
     while done < 1:
         torch.manual_seed(hash((crops.seed, steps)))  # so that a run that goes on is the run that was killed
         losses.append(learner.step(next(batches), optimisers, steps, done))
         steps += 1
-        before, done = done, budget.done(time.monotonic() - started, steps)
+        before = done
+        done = budget.done(time.monotonic() - started, steps)
         is_due = int(done * _REPORTS) > int(before * _REPORTS) or steps % _MOST_STEPS_BETWEEN_REPORTS == 0
         if is_due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
             if not (loss := float(torch.stack(losses).mean())) < float("inf"):

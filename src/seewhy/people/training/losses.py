@@ -46,7 +46,8 @@ def imitation_loss(
 @torch.no_grad()
 def _assign(proposals: Proposals, batch: Batch) -> tuple[Tensor, Tensor]:
     """Give each person the cells that already see them best. Returns each cell's wanted score and box."""
-    people, strides = batch.boxes[:, :, None], proposals.strides
+    people = batch.boxes[:, :, None]
+    strides = proposals.strides
     size = people[..., 2:] - people[..., :2]
     reach = torch.maximum(size / 2, strides[:, None] * 0.6)
     inside = ((proposals.centres - (people[..., :2] + size / 2)).abs() < reach).all(3)

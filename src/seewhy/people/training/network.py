@@ -113,7 +113,8 @@ class PartLayer(SwitchableRBM):
         )
         self.rows = slice(part.top, part.bottom)
         if shape.refines:
-            self.moves, self.covered = Readout(shape, 4), Readout(shape, 1, start=-2.5)
+            self.moves = Readout(shape, 4)
+            self.covered = Readout(shape, 1, start=-2.5)
 
     def inputs(self, features: Tensor) -> Tensor:
         """Its visible units, from whole grids."""
@@ -159,7 +160,8 @@ class SwitchableDeepNetwork(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             seen = [(layer, layer.mean_field(layer.inputs(features))) for layer in self.part_layers.values()]
             shares = torch.cat([layer.label_logits(field) for layer, field in seen], 1)
-            moves, covered = self.direct_moves(features), torch.zeros_like(shares)
+            moves = self.direct_moves(features)
+            covered = torch.zeros_like(shares)
             if self.shape.refines:
                 moves = moves + sum(layer.moves(field) for layer, field in seen)
                 covered = torch.cat([layer.covered(field) for layer, field in seen], 1)

@@ -41,7 +41,8 @@ _DISTILLING_FURTHER = replace(_DISTILLING, new_rate=1e-3, pretrained_rate=1e-3, 
 _ADAPTING = Hyperparameters(
     new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, night=0, probe=False
 )
-_FEWEST_STEPS, _AMPLE_STEPS = 40, 300
+_FEWEST_STEPS = 40
+_AMPLE_STEPS = 300
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from seewhy.runtime.progress import progress
 #: What makes `fast`: these shares of the first stage's channels and of those inside the later blocks, and a
 #: smaller picture. The int8 kernels work on 16 channels at a time, so 24 would cost as much as 32.
 _FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 25
-_FEATURE_WEIGHT, _MOVE_WEIGHT = 4.0, 0.2
+_FEATURE_WEIGHT = 4.0
+_MOVE_WEIGHT = 0.2
 #: Lures are looked for down to this logit, which is far below a model's floor, and this height.
 _HARD_NEGATIVE_FLOOR, _HARD_NEGATIVE_HEIGHT = -3.0, 80
 
@@ -41,7 +42,8 @@ def pruned_shape(wide: Architecture) -> Architecture:
 def pruned(network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> SwitchableDeepNetwork:
     """`network` is a restored one, and `samples` are crops and windows like those that it is to see."""
     thin = SwitchableDeepNetwork(pruned_shape(network.shape), False)
-    weights, wanted = network.state_dict(), thin.state_dict()
+    weights = network.state_dict()
+    wanted = thin.state_dict()
     paths = {module: path for path, module in network.named_modules()}
     keys = {conv.name: paths[unit[0]] for conv, unit in network.layers.convs.items()}
     bundles = prunable(network.shape)
@@ -66,7 +68,8 @@ def choose_channels(moments: Tensor, following: Tensor, count: int) -> list[int]
     `moments` is E[x xᵀ] (c, c).
     """
     use = torch.einsum("ochw,odhw->cd", following, following).double()
-    unexplained, kept = _invertible(moments), list[int]()
+    unexplained = _invertible(moments)
+    kept = list[int]()
     used = use @ unexplained
     for _ in range(count):
         gains = (used * unexplained).sum(0) / unexplained.diag().clamp(min=1e-12)
@@ -113,7 +116,8 @@ def _input_moments(
 
 def hard_negatives(model: PeopleModel, negatives: Sequence[Example]) -> list[HardNegative]:
     """The two likeliest boxes of each picture. What tempts a wide proposer fools its thin copy too."""
-    network, found = Network(replace(model, floor=_HARD_NEGATIVE_FLOOR)), []
+    network = Network(replace(model, floor=_HARD_NEGATIVE_FLOOR))
+    found = []
     for example in progress(negatives, "looking for hard negatives"):
         boxes, logits = network.propose(example.picture, _HARD_NEGATIVE_HEIGHT)
         found += [HardNegative(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]

@@ -16,7 +16,10 @@ _RAMP = (0.35, 0.7)
 _MOVABLE = 0.35
 #: What a cell's mask is drawn towards where a person is in plain view, and where they are covered.
 _MASK_OPEN, _MASK_SHUT = 0.65, 0.2
-_BOX_WEIGHT, _COVER_WEIGHT, _MASK_WEIGHT, _SWITCH_WEIGHT = 2.0, 0.3, 0.5, 0.02
+_BOX_WEIGHT = 2.0
+_COVER_WEIGHT = 0.3
+_MASK_WEIGHT = 0.5
+_SWITCH_WEIGHT = 0.02
 _EVENING_RATE = 0.05
 
 
@@ -31,9 +34,11 @@ def pretrain(network: SwitchableDeepNetwork, features: Tensor, labels: Tensor) -
 
 def wanted_scores(shape: Architecture, found: TrainingWindows, moves: Tensor) -> Tensor:
     """From 0 to 1 (w,), by how well each box fits its person once it is moved."""
-    boxes, people = moved(found.boxes, moves.detach()), found.people
+    boxes = moved(found.boxes, moves.detach())
+    people = found.people
     if not shape.window.person_width:  # then a window does not show how wide its box was
-        boxes, people = _at_protocol_shape(boxes), _at_protocol_shape(people)
+        boxes = _at_protocol_shape(boxes)
+        people = _at_protocol_shape(people)
     return ((overlaps(boxes, people)[0] - _RAMP[0]) / (_RAMP[1] - _RAMP[0])).clamp(0, 1)
 
 
@@ -66,7 +71,8 @@ def _cover_loss(shape: Architecture, found: TrainingWindows, verdicts: Verdicts)
     body[top : len(body) - top, left : body.shape[1] - left] = 1
     losses = []
     for (_, first, last), logits, field in zip(shape.parts, verdicts.covered.T, verdicts.fields, strict=True):
-        cover, cells = found.cover[:, first:last], body[first:last]
+        cover = found.cover[:, first:last]
+        cells = body[first:last]
         share = (cover * cells).sum((1, 2)) / cells.sum()
         losses.append(_COVER_WEIGHT * _mean(cross_entropy(logits, share, reduction="none"), people))
         if shape.mask_steps:
@@ -104,5 +110,6 @@ def _mean(values: Tensor, weights: Tensor) -> Tensor:
 
 def _at_protocol_shape(boxes: Tensor) -> Tensor:
     x1, y1, x2, y2 = boxes.unbind(-1)
-    centre, half = (x1 + x2) / 2, (y2 - y1) * 0.205
+    centre = (x1 + x2) / 2
+    half = (y2 - y1) * 0.205
     return torch.stack([centre - half, y1, centre + half, y2], -1)

@@ -24,7 +24,8 @@ from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 
 _PICTURES_A_MINUTE = 10  # that the teacher labels, for each of the plan's minutes
-_FEWEST_PICTURES, _MOST_PICTURES = 12, 100
+_FEWEST_PICTURES = 12
+_MOST_PICTURES = 100
 #: A teacher that adds less than this share to the pupil's own people is not the better at this camera.
 _LEAST_ADDED = 0.15
 _SHEET_PICTURES = 3
@@ -36,7 +37,9 @@ def learn_from(teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoi
     assert start is not None
     samples = sample_footage(sampling(start, plan.min_height), footage, 60 * plan.minutes, MOMENT)
     count = int(np.clip(_PICTURES_A_MINUTE * plan.minutes, _FEWEST_PICTURES, _MOST_PICTURES))
-    chosen, student, learner = varied(samples, count), Network(start), _scenery(start, samples)
+    chosen = varied(samples, count)
+    student = Network(start)
+    learner = _scenery(start, samples)
     scenery = as_boxes([alarm.box for alarm in learner.silenced])
     shrunk = samples[0].grey.height / samples[0].size[1]
     min_height = max(LEAST_MIN_HEIGHT, plan.min_height * shrunk)
@@ -60,10 +63,8 @@ def learn_from(teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoi
             TrainingData([learned], [], [], held_out), replace(plan, min_height=min_height), checkpoint
         )
 
-    model, shown = (
-        trained.model,
-        varied([chosen[examples.index(each)] for each in held_out or learned], _SHEET_PICTURES),
-    )
+    model = trained.model
+    shown = varied([chosen[examples.index(each)] for each in held_out or learned], _SHEET_PICTURES)
     sheet = draw_comparison(shown, [student, Network(model)], min_height)
     if not is_long_enough(samples):
         return Taught(model, trained.after, trained.before, [], sheet, None)

@@ -103,7 +103,8 @@ def _locate(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]]:
     if len(paths) < len(pointed):
         paths += find_photos(base)
     if not paths and _TEXT_FOLDER.search(base.name):
-        root, paths = base.parent, find_photos(base.parent)
+        root = base.parent
+        paths = find_photos(base.parent)
     return root, _by_name(paths, root)
 
 

@@ -58,7 +58,8 @@ class NearbyWords:
 
     def _sidecars(self, photo: Path, is_needed: bool) -> tuple[PhotoRecord, Keywords]:
         """Their words add up, under the name of the first that has any. The first date counts."""
-        keywords, entries = Keywords(), []
+        keywords = Keywords()
+        entries = []
         for path in [*self._companions(photo, ".xmp"), *self._companions(photo, ".json")[:1]]:
             try:
                 if path.suffix.lower() == ".xmp":

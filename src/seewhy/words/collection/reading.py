@@ -84,7 +84,8 @@ class Collection:
             by_kind[photo.kind].append(photo)
         if len(kinds := [kind for kind in SOURCES if kind in by_kind]) < 2:
             return
-        parts, known = [], set[str]()
+        parts = []
+        known = set[str]()
         for kind in kinds:
             own = Vocabulary.fit(photo.words for photo in by_kind[kind])
             new = Vocabulary.fit(
@@ -150,9 +151,12 @@ def _catalogue(path: Path, with_videos: bool) -> Catalogue:
 
 def _with_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo], list[Keywords]]:
     """The photos, with words from metadata files or else from what each carries; and their verdicts."""
-    nearby, listed = NearbyWords(kinds), catalogue.entries or {}
+    nearby = NearbyWords(kinds)
+    listed = catalogue.entries or {}
     relative = lru_cache(lambda file: relative_name(file, catalogue.root))
-    photos, captions, verdicts = [], [], []
+    photos = []
+    captions = []
+    verdicts = []
     for name, path in progress(catalogue.paths.items(), "reading words"):
         rows = listed.get(name, [])
         entries = [row for row in rows if "metadata" in kinds and (row.tags or row.captions or row.folders)]
@@ -218,7 +222,8 @@ def _spelled_alike(photos: Sequence[Photo]) -> tuple[Photo, ...]:
         spellings = {fold(word): word for word in Vocabulary.fit(lists).words}
         return cache(lambda word: spellings[fold(word)])
 
-    word, label = common(p.words for p in photos), common([p.label] for p in photos if p.label)
+    word = common(p.words for p in photos)
+    label = common([p.label] for p in photos if p.label)
     return tuple(
         Photo(
             p.name,

@@ -116,7 +116,8 @@ def split_tags(cell: str) -> list[str]:
 
 
 def _quoted_items(text: str) -> list[str]:
-    items, position = [], 0
+    items = []
+    position = 0
     while found := _QUOTED.match(text, position):
         items.append(found[1] or found[2] or "")
         position = found.end()

@@ -17,7 +17,8 @@ from seewhy.words.dictionary.dictionary import Space
 from seewhy.words.dictionary.metric import principal_axes, word_axes
 from seewhy.words.dictionary.pool import Pool
 
-_ROUGH_ITERATIONS, _FINE_ITERATIONS = 30, 12
+_ROUGH_ITERATIONS = 30
+_FINE_ITERATIONS = 12
 #: R repeats a photo's words for each of its patches. Taken at face value, it makes every word a topic.
 _TOPIC_NATS = 20.0
 _FEW_WORDS = 200
@@ -104,9 +105,11 @@ def _words_of(
 
 def kmeans(pool: Pool, words: sparse.csr_array, recipe: Recipe) -> Clusters:
     """The baseline, on the sample's descriptors as they come."""
-    points, size = pool.descriptors[pool.sample] - pool.centre, recipe.size
+    points = pool.descriptors[pool.sample] - pool.centre
+    size = recipe.size
     labels, centres = _kmeans(points, size, recipe.seed)
-    space, noise = Space(pool.centre, np.eye(len(pool.centre))), noise_variance(points, labels)
+    space = Space(pool.centre, np.eye(len(pool.centre)))
+    noise = noise_variance(points, labels)
     return Clusters(space, centres, np.zeros(size), noise, np.arange(size), np.zeros(words.shape[1]), {})
 
 

@@ -73,7 +73,8 @@ class Dictionary:
     def count(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`code`, and from the same product each patch's most probable Gaussian, flattened."""
         patches = patches.reshape(-1, patches.shape[-1])
-        shares, gaussians = np.zeros(len(self.means)), np.empty(len(patches), np.int64)
+        shares = np.zeros(len(self.means))
+        gaussians = np.empty(len(patches), np.int64)
         for start in range(0, len(patches), _PATCHES_AT_ONCE):
             batch = slice(start, start + _PATCHES_AT_ONCE)
             scores = self._scores(patches[batch])
@@ -98,7 +99,9 @@ class Dictionary:
         """The dictionary of a model file; `path` names it in errors, and `weights` is a folder."""
         with refusing_nonsense(path):
             fields = file.manifest["dictionary"]
-            size, words, radius = int(fields["size"]), tuple(fields["words"]), float(fields["radius"])
+            size = int(fields["size"])
+            words = tuple(fields["words"])
+            radius = float(fields["radius"])
             sizes = {"K": size, "W": len(words)}
             dictionary = from_arrays(
                 cls,

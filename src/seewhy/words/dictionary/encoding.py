@@ -83,10 +83,8 @@ def encode(
     if not rows:
         raise SeewhyError(NOTHING_READ)
     codes, vectors, gaussians, counts, figure_counts, parts = zip(*rows.values(), strict=True)
-    places, shape = (
-        (np.concatenate(gaussians), np.cumsum([0, *map(len, counts)])),
-        (len(rows), len(dictionary.means)),
-    )
+    places = (np.concatenate(gaussians), np.cumsum([0, *map(len, counts)]))
+    shape = (len(rows), len(dictionary.means))
     return Encoded(
         np.array(list(rows)),
         np.stack(codes),

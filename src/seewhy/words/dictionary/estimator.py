@@ -78,7 +78,8 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         sparse. They are `y` unless `words` is given, as in a pipeline whose `y` is for a later step.
         An unreadable photo is named in the log and left out.
         """
-        recipe, sources = self.recipe(), as_list(photos)
+        recipe = self.recipe()
+        sources = as_list(photos)
         lists = word_lists(y if words is None else words, len(sources))
         return self._adopt(learn_dictionary(sources, lists, recipe, as_folder(self.weights))[0])
 
@@ -142,7 +143,8 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         fixed = {
             name: self._count(name) for name in ("n_gaussians", "n_topics") if getattr(self, name) is not None
         }
-        size, sample_size = self._count("size"), self._count("sample_size")
+        size = self._count("size")
+        sample_size = self._count("sample_size")
         return Recipe(size, self.descriptor, self.method, sample_size, int(seed), fixed)
 
     def __sklearn_tags__(self) -> Tags:
@@ -152,7 +154,9 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
 
     def _adopt(self, dictionary: Dictionary) -> Self:
         self._dictionary = dictionary
-        self.size_, self.words_, self.topics_ = dictionary.size, dictionary.words, dictionary.topics
+        self.size_ = dictionary.size
+        self.words_ = dictionary.words
+        self.topics_ = dictionary.topics
         self.topic_words_ = [
             [word for word, its in zip(self.words_, self.topics_, strict=True) if its == topic]
             for topic in np.unique(self.topics_)

@@ -116,7 +116,8 @@ def _with_patch_words(pool: Pool, own: Vocabulary, names: Sequence[str]) -> tupl
 
 def _with_guesses(visual_embeddings: np.ndarray, tags: sparse.csr_array) -> sparse.csr_array:
     """`tags` (n, W), with the likely words of the photos that have none."""
-    visual_embeddings, is_untagged = unit(visual_embeddings), np.diff(tags.indptr) == 0
+    visual_embeddings = unit(visual_embeddings)
+    is_untagged = np.diff(tags.indptr) == 0
     probabilities = fit_learner(visual_embeddings, label_matrix(tags, 0 * tags)).learner(visual_embeddings)
     return tags + sparse.csr_array((probabilities >= _SURE_GUESS) & is_untagged[:, None], dtype=np.float32)
 
@@ -126,7 +127,8 @@ def _dictionary(
 ) -> Dictionary:
     """In a space that is scaled so that the tempered Gaussians have variance 1."""
     temperature = _softness(pool.encoder, recipe.method, size) * clusters.means.shape[1]
-    scale, space = float(temperature * clusters.noise) ** -0.5, clusters.space
+    scale = float(temperature * clusters.noise) ** -0.5
+    space = clusters.space
     return Dictionary(
         encoder=pool.encoder,
         size=size,

@@ -35,7 +35,8 @@ def word_axes(covariance: np.ndarray, photo_means: np.ndarray, words: sparse.csr
 def _explained(means: np.ndarray, words: sparse.csr_array) -> np.ndarray:
     """The covariance of the centred `means` that a ridge regression on the words accounts for."""
     words = words.astype(np.float64)
-    totals, cross = words.sum(axis=0), words.T @ means
+    totals = words.sum(axis=0)
+    cross = words.T @ means
     gram = (words.T @ words).toarray() - np.outer(totals, totals / len(means))
     gram[np.diag_indices_from(gram)] += _RIDGE_PHOTOS
     return cross.T @ linalg.solve(gram, cross, assume_a="pos", overwrite_a=True) / len(means)

@@ -63,8 +63,11 @@ def gather(
     """Describe the photos, and keep about `limit` descriptors at most, chosen at random within each."""
     share = max(limit // len(photos), 1)
     results = map_files(partial(_share_of, encoder, name_patches, share, seed), enumerate(photos), scheduler)
-    store, used, unreadable = None, 0, set(range(len(photos)))
-    positions, summaries = [], []
+    store = None
+    used = 0
+    unreadable = set(range(len(photos)))
+    positions = []
+    summaries = []
     for (index, _), (patches, summary) in progress(results, "describing photos", len(photos)):
         unreadable.remove(index)
         if not len(patches):
@@ -112,7 +115,8 @@ def _share_of(
 ) -> tuple[np.ndarray, tuple[Any, ...]]:
     """At most `share` of a photo's descriptors, then the photo's part of `Pool`'s other arrays."""
     described = encoder(item[1])
-    patches, figure = described.patches.reshape(-1, described.patches.shape[-1]), described.figure
+    patches = described.patches.reshape(-1, described.patches.shape[-1])
+    figure = described.figure
     means = (rows.sum(axis=0) / max(len(rows), 1) for rows in (patches, patches[figure], patches[~figure]))
     visual_embedding = None if described.vector is None else described.vector[: patches.shape[1]]
     kept = np.arange(len(patches))

@@ -46,13 +46,13 @@ def portraits(
 
     `photos` are those given to `learn`.
     """
-    dictionary, counts = learned.dictionary, learned.gaussian_counts
+    dictionary = learned.dictionary
+    counts = learned.gaussian_counts
     totals = group_sums(counts.T.tocsr(), dictionary.visual_words, dictionary.size)  # (K, photos)
-    sizes, figures = (
-        totals.sum(axis=1),
-        np.bincount(dictionary.visual_words, learned.figure_counts.sum(axis=0), dictionary.size),
-    )
-    is_ground, tagged = figures < _FIGURE_SHARE * sizes, np.flatnonzero(learned.word_matrix.sum(axis=1))
+    sizes = totals.sum(axis=1)
+    figures = np.bincount(dictionary.visual_words, learned.figure_counts.sum(axis=0), dictionary.size)
+    is_ground = figures < _FIGURE_SHARE * sizes
+    tagged = np.flatnonzero(learned.word_matrix.sum(axis=1))
     rates = np.zeros((dictionary.size, 0))
     if len(tagged):
         tags = learned.word_matrix[tagged]
@@ -73,7 +73,8 @@ def portraits(
 
 def topic_words(learned: Learned) -> list[list[str]]:
     """Each topic's words, the most common first, and the topics likewise."""
-    dictionary, topics = learned.dictionary, dict[int, list[str]]()
+    dictionary = learned.dictionary
+    topics = dict[int, list[str]]()
     for word in np.argsort(-learned.word_matrix.sum(axis=0), kind="stable"):
         topics.setdefault(dictionary.topics[word], []).append(dictionary.words[word])
     return list(topics.values())
@@ -102,7 +103,8 @@ def _cut(dictionary: Dictionary, item: tuple[ImageSource, list[int]]) -> list[Im
     photo, visual_words = item
     posterior = dictionary.posterior(dictionary.encoder(photo).patches)
     picture = open_image(photo, max_side=640)
-    size, half = np.array(picture.size), min(picture.size) * _CONTEXT / 2
+    size = np.array(picture.size)
+    half = min(picture.size) * _CONTEXT / 2
     cuts = []
     for k in visual_words:
         word_posterior = posterior[..., dictionary.visual_words == k].sum(axis=2)

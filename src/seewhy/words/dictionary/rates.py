@@ -33,7 +33,8 @@ class Rates(NamedTuple):
         Tags may be shares, as a phrase's are. A photo without any is evidence against every word.
         """
         members = eye_array(dictionary.size, dtype=np.float32, format="csr")[dictionary.visual_words]
-        coarse, fine = _roles(counts @ members, figure_counts @ members), _roles(counts, figure_counts)
+        coarse = _roles(counts @ members, figure_counts @ members)
+        fine = _roles(counts, figure_counts)
         ground = _groundedness(*coarse, tags)
 
         def sums(figures: csr_array, grounds: csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +67,11 @@ def _groundedness(figures: csr_array, grounds: csr_array, tags: csr_array) -> np
 
 def _information(patches: csr_array, tags: csr_array) -> np.ndarray:
     """(W,): the log of how much likelier a photo's patches make its word, by the other photos' rates."""
-    pairs, base = tags.tocoo(), tags.mean(axis=0).clip(min=1e-9)
-    together, sizes, foretold = (tags.T @ patches).toarray(), patches.sum(axis=0), np.zeros(len(base))
+    pairs = tags.tocoo()
+    base = tags.mean(axis=0).clip(min=1e-9)
+    together = (tags.T @ patches).toarray()
+    sizes = patches.sum(axis=0)
+    foretold = np.zeros(len(base))
     for start in range(0, pairs.nnz, _PAIRS_AT_ONCE):
         photos, words, shares = (side[start : start + _PAIRS_AT_ONCE] for side in (*pairs.coords, pairs.data))
         own = patches[photos].toarray()

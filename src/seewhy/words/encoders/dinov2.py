@@ -47,10 +47,12 @@ class Dinov2(Encoder):
         return replace(self, sha256=self._weights()[1])
 
     def run(self, pixels: np.ndarray) -> Described:
-        file, key = self._weights()[0], self.key
+        file = self._weights()[0]
+        key = self.key
         with _loading:
             session = _session(file, self.int8, key)
-        rows, columns = pixels.shape[0] // self.step, pixels.shape[1] // self.step
+        rows = pixels.shape[0] // self.step
+        columns = pixels.shape[1] // self.step
         trained_side = session.get_inputs()[1].shape[1]
         tiles = pixels.reshape(rows, self.step, columns, self.step * 3).swapaxes(1, 2)
         inputs = {
@@ -105,7 +107,8 @@ def _bicubic_weights(size: int, source_size: int) -> np.ndarray:
     """The (size, source_size) matrix that resamples one axis of the position embeddings as PyTorch does."""
     centres = (np.arange(size)[:, None] + 0.5) * source_size / size - 0.5
     taps = np.floor(centres).astype(int) + np.arange(-1, 3)
-    x, a = np.abs(taps - centres), -0.75
+    x = np.abs(taps - centres)
+    a = -0.75
     kernel = np.where(x <= 1, ((a + 2) * x - (a + 3)) * x * x + 1, (((x - 5) * x + 8) * x - 4) * a)
     weights = np.zeros((size, source_size), np.float32)
     np.add.at(weights, (np.arange(size)[:, None], taps.clip(0, source_size - 1)), kernel)

@@ -53,8 +53,10 @@ def _cell_histograms(grey: np.ndarray) -> np.ndarray:
     """(height / 4 + 2, width / 4 + 2, 8): a ring of cells lies outside the picture."""
     height, width = grey.shape
     strips = np.zeros((height // CELL + 2, width + 2 * _MARGIN, 8), np.float32)
-    dx, dy = np.empty(width, np.float32), np.empty(width, np.float32)
-    strength, angle = np.empty(width, np.float32), np.empty(width, np.float32)
+    dx = np.empty(width, np.float32)
+    dy = np.empty(width, np.float32)
+    strength = np.empty(width, np.float32)
+    angle = np.empty(width, np.float32)
     for y in range(height):
         _gradients(grey[max(y - 1, 0)], grey[y], grey[min(y + 1, height - 1)], dx, dy)
         _to_polar(dx, dy, strength, angle)
@@ -79,14 +81,16 @@ def _gradients(above: np.ndarray, row: np.ndarray, below: np.ndarray, dx: np.nda
         dy[x] = _f(0.5) * (below[x] - above[x])
     for x in range(len(row) - 2):
         dx[x + 1] = _f(0.5) * (row[x + 2] - row[x])
-    dx[0], dx[-1] = 0.5 * (row[1] - row[0]), 0.5 * (row[-1] - row[-2])
+    dx[0] = 0.5 * (row[1] - row[0])
+    dx[-1] = 0.5 * (row[-1] - row[-2])
 
 
 @_kernel
 def _to_polar(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, angle: np.ndarray) -> None:
     """Angles are in eighths of a turn. The arc tangent is a cubic, good to 0.1°, which vectorises."""
     for x in range(len(dx)):
-        across, down = abs(dx[x]), abs(dy[x])
+        across = abs(dx[x])
+        down = abs(dy[x])
         ratio = min(across, down) / (max(across, down) + _f(1e-12))
         eighths = ratio + ratio * (_f(1) - ratio) * (_f(0.3116) + _f(0.0844) * ratio)
         eighths = _f(2) - eighths if down > across else eighths
@@ -113,7 +117,8 @@ def _vote(
 
 @_kernel
 def _descriptors(cells: np.ndarray) -> np.ndarray:
-    rows, columns = cells.shape[0] // 2 - 1, cells.shape[1] // 2 - 1
+    rows = cells.shape[0] // 2 - 1
+    columns = cells.shape[1] // 2 - 1
     lines = cells.reshape(len(cells), -1)
     window = _WINDOW.repeat(8)
     descriptors = np.empty((rows, columns, 128), np.float32)

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-SIDE, PATCH, TOKENS = 224, 16, 64
+SIDE = 224
+PATCH = 16
+TOKENS = 64
 
 _VERSION = 3  # raise it with any change to the graphs or their inputs, so that old cache entries are missed
 _WAYS_OUT = (
@@ -51,7 +53,8 @@ class Dinov2WithSiglip(Encoder):
 
     def __call__(self, image: ImageSource, long_side: int = LONG_SIDE) -> Described:
         photo = PhotoFile.of(image)
-        described, text_image_embeddings = self._dinov2(photo, long_side), self.siglip.photo(photo)
+        described = self._dinov2(photo, long_side)
+        text_image_embeddings = self.siglip.photo(photo)
         if described.vector is None or text_image_embeddings.shape[1] != len(described.vector):
             raise SeewhyError(f"an open vocabulary needs DINOv2 in its small size, and {REPOSITORY}")
         patches = text_image_embeddings[1:].reshape(SIDE // PATCH, SIDE // PATCH, -1)
@@ -88,7 +91,9 @@ class Siglip:
 
     def __init__(self, folder: Path | None = None, int8: bool = True) -> None:
         file = partial(pretrained_weights, REPOSITORY, folder, _WAYS_OUT, revision=REVISION)
-        self.weights, self._tokenizer_file, self._int8 = file(), file(file="tokenizer.json"), int8
+        self.weights = file()
+        self._tokenizer_file = file(file="tokenizer.json")
+        self._int8 = int8
         self._sessions: dict[str, Session] = {}
         status = self.weights.stat()  # the weights are too large to read for every search
         known_as = f"hash {self.weights.resolve().as_uri()} {status.st_size} {status.st_mtime_ns}"
@@ -97,7 +102,8 @@ class Siglip:
 
     def photo(self, image: ImageSource) -> np.ndarray:
         """The photo's meaning and then each patch's, (1 + patches, M). A file is looked up in the cache."""
-        photo, count = PhotoFile.of(image), 1 + (SIDE // PATCH) ** 2
+        photo = PhotoFile.of(image)
+        count = 1 + (SIDE // PATCH) ** 2
 
         def compute() -> bytes:
             picture = photo.small if isinstance(photo, PhotoFile) else open_image(photo)

@@ -90,7 +90,8 @@ class _Tower(Transformer):
         top = 255 - _GELU_ZERO
         least = _GELU_FLOOR * top / _GELU_ZERO
         ranges = self.op("Max", self.op("ReduceMax", x, axes=[-1]), least)
-        scale, zero = 1 / top, np.uint8(_GELU_ZERO)
+        scale = 1 / top
+        zero = np.uint8(_GELU_ZERO)
         x = self.op("QuantizeLinear", self.op("Mul", x, self.op("Reciprocal", ranges)), scale, zero)
         levels, scales = quantize(layer.matrix)
         product = self.op("MatMulIntegerToFloat", x, levels, scale, scales, zero, domain=CONTRIB)

@@ -27,12 +27,17 @@ class Transformer(Graph):
 
     def __init__(self, read: Callable[[str], np.ndarray], width: int, int8: bool) -> None:
         super().__init__()
-        self.read, self.width, self.int8 = read, width, int8
+        self.read = read
+        self.width = width
+        self.int8 = int8
         self.heads = width // HEAD_WIDTH
         zeros = np.zeros(width)
-        tokens, values = _rotation(width), np.kron(np.eye(self.heads), _rotation(HEAD_WIDTH))
-        self.rotate, self.unrotate = Affine(tokens, zeros), Affine(tokens.T, zeros)
-        self.rotate_values, self.unrotate_values = Affine(values, zeros), Affine(values.T, zeros)
+        tokens = _rotation(width)
+        values = np.kron(np.eye(self.heads), _rotation(HEAD_WIDTH))
+        self.rotate = Affine(tokens, zeros)
+        self.unrotate = Affine(tokens.T, zeros)
+        self.rotate_values = Affine(values, zeros)
+        self.unrotate_values = Affine(values.T, zeros)
 
     # Weights
 
@@ -65,7 +70,8 @@ class Transformer(Graph):
         x = self.norm(x)
         if not self.int8:
             return [self.linear(x, layer) for layer in layers]
-        scale, zero = _NORMED_RANGE / 127, np.uint8(128)
+        scale = _NORMED_RANGE / 127
+        zero = np.uint8(128)
         x = self.op("QuantizeLinear", x, scale, zero)
         products = []
         for matrix, bias in layers:

@@ -53,7 +53,8 @@ class PhotoLibrary:
     """
 
     def __init__(self, path: _Path, *, weights: _Path | None = None) -> None:
-        self.path, self._weights = Path(path), _as_path(weights)
+        self.path = Path(path)
+        self._weights = _as_path(weights)
         self._database = Database(self.path)
         self._searcher = Searcher(self._database, self._weights)
         self._teaching = threading.Lock()
@@ -314,7 +315,8 @@ class PhotoLibrary:
         from seewhy.words.library.details import read_camera
 
         with self._searcher.snapshot() as state:
-            tags, (entry,) = corrections.tags_of(state, photo), browsing.entries(state, [photo])
+            tags = corrections.tags_of(state, photo)
+            (entry,) = browsing.entries(state, [photo])
         with suppress(BadFile):  # as a video is
             return entry, tags, read_camera(self.folder / entry.file)
         return entry, tags, []

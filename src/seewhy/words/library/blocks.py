@@ -100,7 +100,8 @@ def read_photo(sql: sqlite3.Connection, model: int, photo: int) -> dict[str, flo
 
 def read_rows(sql: sqlite3.Connection, table: Table, model: int, photos: np.ndarray) -> np.ndarray:
     """The vectors of some `photos`, (n, D) float32, each up to its scale."""
-    statement, found = f"SELECT data FROM {table} WHERE model = ? AND block = ?", []
+    statement = f"SELECT data FROM {table} WHERE model = ? AND block = ?"
+    found = []
     for block, rows, places in _by_block(photos):
         (data,) = sql.execute(statement, (model, block)).fetchone()
         found.append((rows, np.frombuffer(data, np.int8).reshape(BLOCK, -1)[places]))
@@ -141,7 +142,8 @@ class VectorCache:
     """One model's vectors in memory, at unit length. Only blocks that have changed are read again."""
 
     def __init__(self, model: int, table: Table = "vectors") -> None:
-        self.model, self.table = model, table
+        self.model = model
+        self.table = table
         self._matrix = np.zeros((0, 0), np.float32)
         self._revisions: dict[int, int] = {}
 
@@ -181,7 +183,8 @@ def _put(
     sql: sqlite3.Connection, table: str, column: str, row: int, places: np.ndarray, values: np.ndarray
 ) -> None:
     """Rewrite only the stretch of a blob that holds `places`."""
-    first, size = int(places.min()), values[:1].nbytes
+    first = int(places.min())
+    size = values[:1].nbytes
     with sql.blobopen(table, column, row) as blob:
         blob.seek(first * size)
         stretch = blob.read((int(places.max()) + 1 - first) * size)
@@ -197,5 +200,6 @@ def _mark(sql: sqlite3.Connection, row: int, places: np.ndarray, present: bool) 
 
 
 def _join(rows: Iterable[tuple[int, bytes]], blocks: int, dtype: np.dtype) -> np.ndarray:
-    found, blank = dict(rows), bytes(BLOCK * dtype.itemsize)
+    found = dict(rows)
+    blank = bytes(BLOCK * dtype.itemsize)
     return np.frombuffer(b"".join(found.get(block, blank) for block in range(blocks)), dtype)

@@ -54,7 +54,8 @@ class Scope:
 
     def where(self) -> tuple[str, tuple[object, ...]]:
         """A condition in SQL, with its values."""
-        conditions, values = ["1"], list[object]()
+        conditions = ["1"]
+        values = list[object]()
         if self.folder:
             conditions.append("path >= ? AND path < ?")
             values += [encode_path(self.folder + end) for end in "/0"]  # "0" follows "/"
@@ -101,7 +102,8 @@ def overview(state: Snapshot) -> Overview:
 
 def entries(state: Snapshot, photos: Iterable[int], word: str | None = None) -> list[Entry]:
     """In the order given, without those that have left the library."""
-    ids, found = [int(photo) for photo in photos if state.has(photo)], {}
+    ids = [int(photo) for photo in photos if state.has(photo)]
+    found = {}
     columns = f"id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time"
     for start in range(0, len(ids), _IDS_A_STATEMENT):
         some = ",".join(map(str, ids[start : start + _IDS_A_STATEMENT]))
@@ -143,7 +145,8 @@ def topics(state: Snapshot) -> list[list[str]]:
     """The words of each topic; topics and words by falling use. A model without topics gives one a word."""
     statement = "SELECT word, topic FROM words WHERE model = ? AND photos AND NOT withheld"
     trusted = dict(state.sql.execute(f"{statement} ORDER BY photos DESC, word", (state.model,)))
-    has_topics, found = len(set(trusted.values())) > 1, defaultdict(list)
+    has_topics = len(set(trusted.values())) > 1
+    found = defaultdict(list)
     for word, topic in trusted.items():
         found[topic if has_topics else word].append(word)
     return list(found.values())
@@ -158,7 +161,8 @@ def of_topic(searcher: Searcher, state: Snapshot, word: str, part: slice) -> Res
     words = next((words for words in topics(state) if word in words), None)
     if words is None:
         raise state.lexicon().unknown(word)
-    share, matches = np.zeros(len(state.present), np.float32), np.zeros(len(state.present), bool)
+    share = np.zeros(len(state.present), np.float32)
+    matches = np.zeros(len(state.present), bool)
     for each in words:
         probability, match = state.of_word(each, trust_all=False)
         share += probability * (match & state.present).sum()
@@ -180,7 +184,9 @@ def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
     """The folders directly within `folder`, by name, and the months of its photos, the latest first."""
     where, values = Scope(folder).where()
     start = f"{folder}/" if folder else ""
-    folders, months, nested = defaultdict(list), defaultdict(list), set()
+    folders = defaultdict(list)
+    months = defaultdict(list)
+    nested = set()
     rows = (
         f"SELECT id, path, substr({_DATE}, 1, 7) FROM {_PHOTOS} WHERE {where} AND video IS NULL ORDER BY path"
     )

@@ -49,7 +49,9 @@ class Changes:
 
 def compare(records: Sequence[Record], photos: Sequence[Photo]) -> Changes:
     """Pair files with records: by name, size and date; then by content; then by name alone."""
-    changes, unpaired, arrivals = Changes(), {record.name: record for record in records}, []
+    changes = Changes()
+    unpaired = {record.name: record for record in records}
+    arrivals = []
     for photo in photos:
         try:
             status = os.stat(photo.path)  # noqa: PTH116 (twice as fast, and there may be a million)

@@ -38,7 +38,8 @@ def read_word(sql: sqlite3.Connection, model: int, word: str, length: int) -> np
 
 def read_photo(sql: sqlite3.Connection, model: int, photo: int) -> dict[str, float]:
     """The probability of every taught word in one photo."""
-    found, start = {}, photo * _PROBABILITY.itemsize
+    found = {}
+    start = photo * _PROBABILITY.itemsize
     for row, word in sql.execute("SELECT rowid, word FROM lessons WHERE model = ?", (model,)).fetchall():
         with sql.blobopen("lessons", "data", row, readonly=True) as blob:
             blob.seek(min(start, len(blob)))

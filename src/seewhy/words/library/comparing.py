@@ -71,7 +71,8 @@ def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> PixelCo
     if abs(np.linalg.det(laid.warp)) < _LEAST_WHOLE:
         flaws[1].append("framed") if _is_framed(outer, laid.warp) else flaws[0].append("cropped")
     pictures = inner, outer
-    sharpness, is_grey = [_fine_share(each) for each in laid[:2]], list(map(_is_grey, laid[:2]))
+    sharpness = [_fine_share(each) for each in laid[:2]]
+    is_grey = list(map(_is_grey, laid[:2]))
     for own, other in ((0, 1), (1, 0)):
         is_larger = pictures[own].width * pictures[own].height > _LARGER * np.prod(pictures[other].size)
         flaws[own].extend(["without colour"] * (is_grey[own] > is_grey[other]))
@@ -90,7 +91,8 @@ def _fine_share(picture: Image.Image) -> float:
 
 def _new_detail(larger: Image.Image, smaller: Image.Image) -> float:
     """What a picture loses at its fellow's size, over what it loses more at half of that."""
-    grey, scale = larger.convert("F"), np.sqrt(np.prod(smaller.size) / np.prod(larger.size))
+    grey = larger.convert("F")
+    scale = np.sqrt(np.prod(smaller.size) / np.prod(larger.size))
     lanczos = Image.Resampling.LANCZOS
     fine, coarse = (
         np.asarray(grey.resize(_scaled(grey.size, each), lanczos).resize(grey.size, lanczos))
@@ -137,7 +139,8 @@ def _is_grey(picture: Image.Image) -> bool:
 
 
 def _differ_in_hue(laid: _Laid) -> bool:
-    one, other = _colours(laid.inner), _colours(laid.outer)
+    one = _colours(laid.inner)
+    other = _colours(laid.outer)
     are_vivid = np.minimum(np.abs(one), np.abs(other)) > _VIVID
     return bool((are_vivid & ((one * other.conj()).real < 0)).any())
 
@@ -145,7 +148,8 @@ def _differ_in_hue(laid: _Laid) -> bool:
 def _change(laid: _Laid) -> np.ndarray:
     """How much lighter the inner picture is at each pixel, in units of what an edit's noise reaches there."""
     one, other = (_grey(picture, blur=0.7) for picture in _in_like_tones(laid.inner, laid.outer))
-    mean, difference = (one + other) / 2, one - other
+    mean = (one + other) / 2
+    difference = one - other
     # Either may be sharper, and either may be shaded towards its corners.
     bands = np.stack([ndimage.gaussian_filter(mean, blur) - mean for blur in (1, 2.5)], axis=-1)
     rows = bands.reshape(-1, 2)
@@ -170,7 +174,8 @@ def _change(laid: _Laid) -> np.ndarray:
 def _in_like_tones(one: Image.Image, other: Image.Image) -> tuple[Image.Image, Image.Image]:
     """A curve of tones may have lost the highlights or the shadows, so it is sought in both directions."""
     if _is_grey(one) or _is_grey(other):
-        one, other = one.convert("L"), other.convert("L")
+        one = one.convert("L")
+        other = other.convert("L")
     step = 1 + one.width * one.height // _SAMPLES
     first, second = (np.asarray(p).reshape(-1, len(p.getbands()))[::step].T for p in (one, other))
     forth, back = (np.array(list(map(_tone_curve, a, b))) for a, b in ((first, second), (second, first)))

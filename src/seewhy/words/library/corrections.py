@@ -146,7 +146,8 @@ def _read_corrected(library: Path) -> tuple[dict[str, "Photo"], dict[str, dict[s
     """By content: the photos that have verdicts, and their verdicts. Then the sizes of their files."""
     from seewhy.words.collection.reading import Photo
 
-    photos, sizes = {}, set()
+    photos = {}
+    sizes = set()
     verdicts: dict[str, dict[str, bool]] = defaultdict(dict)
     with closing(Database(library)) as database:
         folder = database.folder()

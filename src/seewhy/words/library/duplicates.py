@@ -28,7 +28,9 @@ BURST_SECONDS = 5  # between two shots of a burst, at most
 
 _LEAST_COSINES = np.array([0.7, 0.7, 0.85, 0.85, 0.85, 0.85])  # of a photo's nearest, next nearest and so on
 _BURST_COSINE = 0.85  # where no clock says so
-_TREES, _LEAF, _FEW = 12, 512, 4096
+_TREES = 12
+_LEAF = 512
+_FEW = 4096
 _VERSION = 2  # of what is cached
 
 
@@ -76,7 +78,8 @@ def duplicates_in(searcher: Searcher) -> list[Group]:
 
 def find_duplicates(folder: Path, entries: Sequence[KnownPhoto], vectors: np.ndarray) -> list[Group]:
     """`vectors` (n, D) are of unit length. Only photos that have a near one are read."""
-    copies, firsts = DisjointSet(range(len(entries))), dict[str, int]()
+    copies = DisjointSet(range(len(entries)))
+    firsts = dict[str, int]()
     for photo, entry in enumerate(entries):
         copies.merge(firsts.setdefault(entry.content, photo), photo)
     distinct = np.fromiter(firsts.values(), np.int64)
@@ -94,7 +97,8 @@ def find_duplicates(folder: Path, entries: Sequence[KnownPhoto], vectors: np.nda
         return _compared(folder, (entries[one], entries[other]), (shots[one], shots[other]))
 
     clocks: dict[int, _Shot] = {}  # of each set of copies, the shot whose time is best known
-    linked, flaws = [], defaultdict[str, set[str]](set)
+    linked = []
+    flaws = defaultdict[str, set[str]](set)
     proposed = [
         (*pair, cosine)
         for pair, cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
@@ -119,7 +123,8 @@ def near_pairs(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Past a few thousand rows, only those that share a leaf of some random tree are compared.
     """
-    found, rng = [np.zeros((0, 2), np.int64)], np.random.default_rng(0)
+    found = [np.zeros((0, 2), np.int64)]
+    rng = np.random.default_rng(0)
     cosines = [np.zeros(0, np.float32)]
     everything = np.arange(len(vectors))
     forest = (leaf for _ in range(_TREES) for leaf in _leaves(vectors, everything, rng))
@@ -134,7 +139,8 @@ def near_pairs(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             cosines.append(values[rows, places])
     pairs, values = _once_best_first(np.concatenate(found), np.concatenate(cosines))
     order = np.argsort(pairs[:, 0], kind="stable")
-    pairs, values = pairs[order], values[order]
+    pairs = pairs[order]
+    values = values[order]
     ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
     kept = values >= np.append(_LEAST_COSINES, np.inf)[ranks.clip(max=len(_LEAST_COSINES))]
     return _once_best_first(np.sort(pairs[kept], axis=1), values[kept])
@@ -158,8 +164,12 @@ def _once_best_first(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray,
 
 def _read(folder: Path, entry: KnownPhoto) -> _Shot:
     def compute() -> bytes:
-        path, second, fraction = folder / entry.file, np.nan, np.nan
-        (taken, width, height), exif, tag = read_details(path), read_exif(path), ExifTags.Base
+        path = folder / entry.file
+        second = np.nan
+        fraction = np.nan
+        taken, width, height = read_details(path)
+        exif = read_exif(path)
+        tag = ExifTags.Base
         if taken:
             second = datetime.fromisoformat(taken).replace(tzinfo=UTC).timestamp()
             with suppress(KeyError, AttributeError, ValueError):
@@ -217,7 +227,8 @@ def _groups(
     linked: list[tuple[int, int]],
 ) -> Iterator[Group]:
     def by_worth(photo: int) -> tuple[object, ...]:
-        shot, (file, content, size) = shots[photo], entries[photo]
+        shot = shots[photo]
+        file, content, size = entries[photo]
         has = [flaw in flaws.get(content, ()) for flaw in FLAWS]
         is_link = (folder / file).is_symlink()
         return (
@@ -234,7 +245,9 @@ def _groups(
         return np.nan_to_num(shot.time) if shot else 0, entries[photo].file
 
     def reason(photo: int, best: int) -> str:
-        shot, first, own = shots[photo], shots[best], flaws.get(entries[photo].content, ())
+        shot = shots[photo]
+        first = shots[best]
+        own = flaws.get(entries[photo].content, ())
         if photo != best and entries[photo].content == entries[best].content:
             return "the same bytes as the first"
         if own:

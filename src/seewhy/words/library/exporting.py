@@ -76,10 +76,8 @@ class _File:
 def preview(searcher: Searcher) -> list[Prediction]:
     """The words that an export of predictions could write, the surest first."""
     with searcher.snapshot() as state:
-        words, least = (
-            [word for word in state.lexicon().words if word not in state.folder_words],
-            state.min_probability,
-        )
+        words = [word for word in state.lexicon().words if word not in state.folder_words]
+        least = state.min_probability
     found = []
     for word, photos in progress(_predicted(searcher, words).items(), "measuring the words"):
         probabilities, fits = held_out(searcher, word)
@@ -97,14 +95,17 @@ def preview(searcher: Searcher) -> list[Prediction]:
 
 def write_sidecars(searcher: Searcher, predictions: Collection[str] | None) -> Exported:
     """`predictions` are the words whose machine-made tags replace the earlier ones."""
-    folder, changed, skipped = searcher.database.folder(), 0, []
+    folder = searcher.database.folder()
+    changed = 0
+    skipped = []
     files = [
         each
         for each in _files(searcher, predictions)
         if predictions is not None or each.verdicts or each.exported
     ]
     for file in progress(files, "writing sidecars"):
-        path, is_judged = folder / file.name, bool(file.verdicts or file.exported)
+        path = folder / file.name
+        is_judged = bool(file.verdicts or file.exported)
         elsewhere = file.own if is_judged and file.words_from in ("metadata", "text") else []
         own = [
             word
@@ -157,10 +158,8 @@ def _cell(words: Sequence[str]) -> str:
 def _files(searcher: Searcher, predictions: Collection[str] | None) -> list[_File]:
     """By name. A video has the words of all its moments."""
     with searcher.snapshot() as state:
-        sql, listed = (
-            state.sql,
-            "SELECT id, path, content, words_from FROM photos LEFT JOIN details ON photo = id",
-        )
+        sql = state.sql
+        listed = "SELECT id, path, content, words_from FROM photos LEFT JOIN details ON photo = id"
         files = {
             id_: _File(id_, decode_path(path), *rest)
             for id_, path, *rest in sql.execute(f"{listed} WHERE video IS NULL")

@@ -91,10 +91,12 @@ def _read_photos(photos: Path, library: Path | None, how: Indexing) -> Collectio
 
 
 def _update(database: Database, model: ModelCopy | None, collection: Collection, how: Indexing) -> Changed:
-    changes, searcher = _changes(database, collection, how), Searcher(database, how.weights)
+    changes = _changes(database, collection, how)
+    searcher = Searcher(database, how.weights)
     fresh = {found.photo.name for found in changes.new + changes.edited}
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
-    dropped, read = len(changes.missing), set[str]()
+    dropped = len(changes.missing)
+    read = set[str]()
     stages = [Stage(model)] if model else own_models(database, collection, how.weights, how.scheduler)
     with one_bar("indexing", len(fresh)) if fresh else nullcontext(lambda: None) as advance:
         for number, stage in enumerate(stages):
@@ -136,8 +138,10 @@ def _changes(database: Database, collection: Collection, how: Indexing) -> Chang
 
 def _index(searcher: Searcher, stage: Stage, changes: Changes, folder: Path, how: Indexing) -> Iterator[str]:
     """Encode what the stage's model has not, and yield each file's name once it is stored."""
-    database, model = searcher.database, stage.copy.model
-    spell, staying = storing.spelling(model.dictionary.words), changes.unchanged + changes.moved
+    database = searcher.database
+    model = stage.copy.model
+    spell = storing.spelling(model.dictionary.words)
+    staying = changes.unchanged + changes.moved
     with database.transaction(write=True) as sql:
         store_folder(sql, folder, database.path)
         model_id = store_model(sql, stage.copy)
@@ -187,12 +191,14 @@ def _refuse_to_empty(changes: Changes, known: int, folder: Path, library: Path) 
 
 
 def _batches(results: Iterable[tuple[Found, list[Moment]]]) -> Iterator[storing.Batch]:
-    batch, started = [], time.monotonic()
+    batch = []
+    started = time.monotonic()
     for result in results:
         batch.append(result)
         if len(batch) >= _BATCH_PHOTOS or time.monotonic() - started > _BATCH_SECONDS:
             yield batch
-            batch, started = [], time.monotonic()
+            batch = []
+            started = time.monotonic()
     if batch:
         yield batch
 

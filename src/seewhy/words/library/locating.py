@@ -25,7 +25,9 @@ def locator(searcher: Searcher, typed: str) -> Callable[[ImageSource], Place]:
     """A taught word that the model has not learned is located by the library's photos with and without it."""
     with searcher.snapshot() as state:
         word = state.lexicon().find(typed) or typed
-    model, folder, places = taught_model(searcher, word), searcher.database.folder(), None
+    model = taught_model(searcher, word)
+    folder = searcher.database.folder()
+    places = None
     if word in model.classifiers and word not in model.dictionary.words:
         searcher.read_phrases([word])
         with searcher.snapshot() as state:

@@ -22,7 +22,8 @@ from seewhy.words.model_file import model_from_bytes, model_to_file
 from seewhy.words.tagging.embedding import MIN_SIMILARITY
 from seewhy.words.text.vocabulary import fold
 
-_FIRST_PHOTOS, _LEARNED_AT_ONCE = 24, 100
+_FIRST_PHOTOS = 24
+_LEARNED_AT_ONCE = 100
 _SAMPLED_PATCHES = 30_000
 _TAGGED_PHOTOS = 5000
 _UNTAGGED_PHOTOS = 1000
@@ -96,7 +97,8 @@ def own_models(
 
 def store_model(sql: sqlite3.Connection, copy: ModelCopy) -> int:
     """The id of a model in the library, which gets a copy of it unless it has one."""
-    model, digest = copy.model, hashlib.sha256(copy.file).hexdigest()
+    model = copy.model
+    digest = hashlib.sha256(copy.file).hexdigest()
     if known := scalar(sql, "SELECT id FROM models WHERE digest = ?", digest):
         return known
     row = digest, model.embedding.dimensions, model.threshold, MIN_SIMILARITY, copy.file

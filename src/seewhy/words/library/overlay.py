@@ -21,7 +21,8 @@ _MOST_SAMPLES = 30_000  # for a step of alignment
 _SPANS = [
     (start * _CROP_STEP, 1 - cut * _CROP_STEP) for cut in range(_CROP_STEPS + 1) for start in range(cut + 1)
 ]
-_FLIP_X, _FLIP_Y = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]]), np.array([[1, 0, 0], [0, -1, 1], [0, 0, 1]])
+_FLIP_X = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
+_FLIP_Y = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 1]])
 _SWAP = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -45,7 +46,8 @@ class Overlay(NamedTuple):
 
 def find_overlay(first: np.ndarray, second: np.ndarray) -> Overlay | None:
     """How one of two grey squares lies within the other, if it does."""
-    first, second = _unframed(first), _unframed(second)
+    first = _unframed(first)
+    second = _unframed(second)
     starts = [(*_best_view(first, second), True), (*_best_view(second, first), False)]
     similarity, warp, is_first_inner = max(starts, key=lambda start: start[0])
     if similarity < _LEAST_VIEW_CORRELATION:
@@ -84,7 +86,8 @@ def _best_view(inner: np.ndarray, outer: np.ndarray) -> tuple[float, np.ndarray]
     views = (_SAMPLERS @ outer @ _SAMPLERS.T).reshape(len(_SPANS), _VIEW_SIDE, len(_SPANS), _VIEW_SIDE)
     scores = _unit(views.swapaxes(1, 2)) @ _unit(np.stack([view for view, _ in turns])).T
     row, column, turn = np.unravel_index(scores.argmax(), (len(_SPANS), len(_SPANS), len(turns)))
-    (top, height), (left, width) = _SPANS[row], _SPANS[column]
+    top, height = _SPANS[row]
+    left, width = _SPANS[column]
     return float(scores.max()), np.array([[width, 0, left], [0, height, top], [0, 0, 1]]) @ turns[turn][1]
 
 
@@ -96,7 +99,8 @@ def _unit(views: np.ndarray) -> np.ndarray:
 
 def refine(inner: np.ndarray, outer: np.ndarray, warp: np.ndarray, steps: int) -> np.ndarray:
     """Lucas and Kanade's steps towards the warp between two smooth grey pictures of about one scale."""
-    (height, width), (down, across) = inner.shape, np.gradient(inner)
+    height, width = inner.shape
+    down, across = np.gradient(inner)
     edges = np.flatnonzero(np.abs(down) + np.abs(across) > 0.1)
     rows, columns = np.divmod(edges[:: 1 + len(edges) // _MOST_SAMPLES], width)
     points = np.stack([(columns + 0.5) / width, (rows + 0.5) / height, np.ones(len(rows))])
@@ -106,7 +110,8 @@ def refine(inner: np.ndarray, outer: np.ndarray, warp: np.ndarray, steps: int) -
     for _ in range(steps):
         places = (warp @ points)[1::-1] * np.array(outer.shape)[:, None] - 0.5
         inside = ((places >= 1) & (places <= np.array(outer.shape)[:, None] - 2)).all(axis=0)
-        used, laid = terms[inside], ndimage.map_coordinates(outer, places[:, inside], order=1)
+        used = terms[inside]
+        laid = ndimage.map_coordinates(outer, places[:, inside], order=1)
         *shift, gain, _ = np.linalg.solve(used.T @ used + 1e-3 * np.eye(8), used.T @ laid)
         warp = warp @ (np.eye(3) - np.reshape([*shift, 0, 0, 0], (3, 3)) / max(gain, 0.3))
     return warp

@@ -28,7 +28,8 @@ def find_file(searcher: Searcher, photo: int) -> tuple[Path, bool]:
     """
     folder = searcher.database.folder()
     with searcher.snapshot() as state:
-        path, content = folder / state.file(photo), state.content(photo).partition("@")[0]
+        path = folder / state.file(photo)
+        content = state.content(photo).partition("@")[0]
         is_video = state.time(photo) is not None  # and so too large to hash
         if is_video and _is_touched(state, photo, path) is False:
             return path, True

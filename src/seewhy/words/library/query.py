@@ -53,7 +53,8 @@ def parse(text: str, lexicon: Lexicon) -> Query:
 
 def _with_negations(tokens: list[str], lexicon: Lexicon) -> list[str]:
     """The tokens with NOT for each word that negates. One that is a part of a phrase is joined to it."""
-    words, result = [token.lower() for token in tokens], list[str]()
+    words = [token.lower() for token in tokens]
+    result = list[str]()
     for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
         if word not in _NEGATIONS or token == "NOT":
             result.append(token)
@@ -110,7 +111,8 @@ class _Piece(NamedTuple):
 
 class _Parser:
     def __init__(self, tokens: list[str], lexicon: Lexicon) -> None:
-        self.tokens, self.lexicon = tokens, lexicon
+        self.tokens = tokens
+        self.lexicon = lexicon
 
     def whole(self) -> Query:
         query = self.any_of()

@@ -36,17 +36,21 @@ class Reader:
         path = found.photo.path
         if is_video(path):
             return self._moments(path)
-        photo, record = PhotoFile(path), found.record
+        photo = PhotoFile(path)
+        record = found.record
         is_known = record and record.has_signature and record.content == photo.content
         mark = None if is_known else signature(photo.small)
         return [Moment(photo.content, None, read_details(path), mark, self.model.read_photo(photo))]
 
     def _moments(self, path: Path) -> list[Moment]:
-        content, taken, moments = content_hash(path), None, list[Moment]()
+        content = content_hash(path)
+        taken = None
+        moments = list[Moment]()
         with suppress(ValueError):
             taken = f"{datetime.fromisoformat(recorded_at(path) or '').astimezone():%Y-%m-%d %H:%M:%S}"
         for frame in scene_frames(path):
-            picture, time = frame.image, round(frame.time, 3)
+            picture = frame.image
+            time = round(frame.time, 3)
             own = f"{content}@{time}" if moments else content
             details = Details(taken, *picture.size)
             moments.append(Moment(own, time, details, signature(picture), self.model.read_photo(picture)))

@@ -53,7 +53,8 @@ class Snapshot:
     def __init__(
         self, sql: sqlite3.Connection, path: Path, load: Callable[["Snapshot"], "WordsModel"]
     ) -> None:
-        self.sql, self._load = sql, load
+        self.sql = sql
+        self._load = load
         row = sql.execute(
             "SELECT id, min_probability, min_similarity FROM models ORDER BY id LIMIT 1"
         ).fetchone()
@@ -129,7 +130,8 @@ class Snapshot:
 
         vocabulary = self._load(self).open
         assert vocabulary
-        query, photos = vocabulary.query(word), np.flatnonzero(self.present)
+        query = vocabulary.query(word)
+        photos = np.flatnonzero(self.present)
         margins = blocks.read_margins(self.sql, self.model, query, len(self.present))
         best = _best(photos, margins[photos], _RESCORED_PHOTOS)
         if vocabulary.parts and (parts := blocks.read_parts(self.sql, self.model, best)) is not None:
@@ -207,7 +209,8 @@ class Searcher:
     """Answers searches on an open library, and keeps up with whatever other processes write to it."""
 
     def __init__(self, database: Database, weights: Path | None = None) -> None:
-        self.database, self._weights = database, weights
+        self.database = database
+        self._weights = weights
         self._snapshot: tuple[int, Snapshot] | None = None
         self._caches: dict[blocks.Table, blocks.VectorCache] = {}
         self._model: tuple[int, WordsModel] | None = None
@@ -324,7 +327,8 @@ class Searcher:
 
 def _one_for_each_video(photos: np.ndarray, scores: np.ndarray, videos: dict[int, int]) -> np.ndarray:
     """Of a video's moments, the best."""
-    is_moment, best = np.isin(photos, [*videos, *videos.values()]), dict[int, int]()
+    is_moment = np.isin(photos, [*videos, *videos.values()])
+    best = dict[int, int]()
     for moment in sorted(photos[is_moment].tolist(), key=lambda each: -scores[each]):
         best.setdefault(videos.get(moment, moment), moment)
     return np.sort(np.append(photos[~is_moment], list(best.values()))).astype(int) if best else photos
@@ -334,7 +338,8 @@ def _best(photos: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
     """The `count` best photos. Ties go by id, so that pages neither overlap nor leave gaps."""
     if 0 < count < len(photos):
         good = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-        photos, scores = photos[good], scores[good]
+        photos = photos[good]
+        scores = scores[good]
     return photos[np.argsort(-scores, kind="stable")[:count]]
 
 

@@ -25,7 +25,8 @@ def is_blank(print_: bytes) -> bool:
 
 def overlay_of(first: bytes, second: bytes) -> Overlay | None:
     """How one of two photos lies within the other, if they show the same."""
-    one, other = _square(first), _square(second)
+    one = _square(first)
+    other = _square(second)
     if first == second or np.ptp([one, other]) <= _BLANK_LEVELS:
         return Overlay(np.eye(3), True, 1.0)
     overlay = find_overlay(one, other)

@@ -93,9 +93,11 @@ def held_out(searcher: Searcher, word: str) -> tuple[np.ndarray, np.ndarray]:
 def _bring_up_to_date(searcher: Searcher, word: str) -> bool:
     """Whether the word had to be taught again. Photos that came later get the stored lesson's answer."""
     with searcher.snapshot() as state:
-        labels, stored = _labels(state, word), _read(state, word)
+        labels = _labels(state, word)
+        stored = _read(state, word)
         probabilities = classifiers.read_word(state.sql, state.model, word, len(labels))
-    later, count = np.flatnonzero(state.present & np.isnan(probabilities)), state.present.sum()
+    later = np.flatnonzero(state.present & np.isnan(probabilities))
+    count = state.present.sum()
     if not count:
         return False
     if stored and abs(count - stored[1].photos) <= _GROWTH * stored[1].photos:
@@ -132,7 +134,8 @@ def _fit(searcher: Searcher, state: Snapshot, word: str, labels: np.ndarray) -> 
     spread = everything[:: -(-len(everything) // LEARNER_PHOTOS)]
     photos = np.union1d(spread, np.flatnonzero(labels >= REJECTED)[-LEARNER_PHOTOS:])
     with searcher.snapshot():
-        elsewhere, has_visual_embeddings = _learned_elsewhere(state, word), state.has_visual_embeddings
+        elsewhere = _learned_elsewhere(state, word)
+        has_visual_embeddings = state.has_visual_embeddings
     vectors, prior = _inputs(searcher, state, word, bool(elsewhere), has_visual_embeddings)(photos)
     learner, rows, strict = fit_learner(
         vectors, labels[photos, None], prior, elsewhere or (prior is not None and has_english(word))
@@ -162,7 +165,8 @@ def _inputs(
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]:
     """What gives the learner's vectors and prior for some photos."""
     with searcher.snapshot():
-        predicted, is_open = state.predicted(word) if builds_on_model else None, state.is_open
+        predicted = state.predicted(word) if builds_on_model else None
+        is_open = state.is_open
     vocabulary = searcher.model().open if is_open and not builds_on_model else None
 
     def inputs(photos: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

@@ -47,10 +47,8 @@ def learn_open(
     assert isinstance(encoder, Dinov2WithSiglip)
     listed = listed_words()
     zero_shot = ZeroShot.of(listed, listed_embeddings(encoder.siglip, listed))
-    naming, recipe = (
-        Naming(listed, partial(name_patches, zero_shot)),
-        replace(recipe, descriptor=encoder.name),
-    )
+    naming = Naming(listed, partial(name_patches, zero_shot))
+    recipe = replace(recipe, descriptor=encoder.name)
     whole, unreadable = learn_dictionary(
         photos, words, recipe, weights, scheduler, guesses=True, naming=naming
     )

@@ -42,7 +42,8 @@ class Parts:
         rest = keys[:, :-2] - self.centre
         stands_for = np.exp((unit(rest) @ unit(rest).T - 1) / np.float32(_SIMILARITY_SPAN))
         stands_for /= stands_for.sum(axis=0)
-        covered, chosen = np.zeros(len(keys), np.float32), []
+        covered = np.zeros(len(keys), np.float32)
+        chosen = []
         for _ in range(_COUNT):
             chosen.append(np.maximum(stands_for, covered).sum(axis=1).argmax())
             covered = np.maximum(covered, stands_for[chosen[-1]])
@@ -52,7 +53,8 @@ class Parts:
 
     def margins(self, packed: np.ndarray, whole: np.ndarray, queries: np.ndarray) -> np.ndarray:
         """(n, Q) for `packed` parts (n, bytes), given the `whole` photos' margins (n, Q) of the `queries`."""
-        along, margins = (queries[:, :-2] @ self.axes).T, np.empty_like(whole)
+        along = (queries[:, :-2] @ self.axes).T
+        margins = np.empty_like(whole)
         shared = queries[:, :-2] @ self.centre + queries[:, -1]
         for rows in chunks(len(packed)):
             parts = packed[rows].reshape(-1, packed.shape[1] // _COUNT)

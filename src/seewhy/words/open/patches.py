@@ -56,7 +56,8 @@ def patch_margins(
 ) -> np.ndarray:
     """(rows, columns), on DINOv2's grid."""
     assert described.text_image_embeddings is not None
-    (rows, columns, depth), side = described.patches.shape, len(described.text_image_embeddings)
+    rows, columns, depth = described.patches.shape
+    side = len(described.text_image_embeddings)
     own = (zero_shot.keys(described.text_image_embeddings.reshape(side**2, -1)) @ query).reshape(side, side)
     own = np.asarray(Image.fromarray(own).resize((columns, rows), Image.Resampling.BILINEAR)).ravel()
     patches = described.patches.reshape(-1, depth)

@@ -52,7 +52,8 @@ class OpenVocabulary:
         names = tuple(file.manifest["stock_words"])
         if not isinstance(dictionary.encoder, Dinov2WithSiglip) or not all(isinstance(n, str) for n in names):
             raise ValueError("its open vocabulary does not fit its dictionary")
-        own, more = len(dictionary.words), dict[str, object]()
+        own = len(dictionary.words)
+        more = dict[str, object]()
         sizes = {"V": len(dictionary.means), "W": own, "all": own + len(names)}
         if "open/parts/centre" in file.arrays:
             more["parts"] = from_arrays(Parts, file.arrays, "open/parts", sizes)

@@ -119,7 +119,8 @@ class ZeroShot:
 
     def _whitened(self, phrases: np.ndarray) -> np.ndarray:
         """What many words have in common counts for less than what sets one apart."""
-        (axes, shares), centred = self._axes, phrases - self.listed.mean(axis=0)
+        axes, shares = self._axes
+        centred = phrases - self.listed.mean(axis=0)
         return centred - (centred @ axes.T * (1 - (1 + shares / _COMMON_SHARE) ** -0.5)) @ axes
 
     @cached_property

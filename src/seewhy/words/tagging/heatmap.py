@@ -17,7 +17,8 @@ def heat_layer(place: Place, size: tuple[int, int]) -> Image.Image:
         [np.interp(levels, list(_COLOURS), channel) for channel in zip(*_COLOURS.values(), strict=True)]
     )
     layer = Image.fromarray(palette.T.astype(np.uint8)[(255 * heat.clip(0, 1)).astype(np.uint8)])
-    pen, width = ImageDraw.Draw(layer), max(2, max(size) // 320)
+    pen = ImageDraw.Draw(layer)
+    width = max(2, max(size) // 320)
     scale = np.subtract(size, 1) / place.size
     for box in place.boxes:
         pen.rectangle(np.multiply(box, np.tile(scale, 2)).tolist(), outline="white", width=width)

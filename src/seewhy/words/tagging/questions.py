@@ -24,7 +24,8 @@ def best_questions(
     best = np.argsort(-doubt, axis=None, kind="stable")[: min(_CANDIDATES * count, (~answered).sum())]
     photos, words = np.unravel_index(best, doubt.shape)
     points = unit(vectors[photos] - vectors[:: len(vectors) // _CENTRE_SAMPLE + 1].mean(axis=0))
-    worth, asked = doubt[photos, words], []
+    worth = doubt[photos, words]
+    asked = []
     for _ in range(min(count, len(best))):
         pick = int(worth.argmax())
         asked.append((int(photos[pick]), int(words[pick])))

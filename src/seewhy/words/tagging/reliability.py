@@ -13,7 +13,8 @@ _MIN_DEVIATIONS = 1.645  # a ranking by chance passes once in twenty times
 _FEWEST_PAIRS = 20  # of a photo with a word and one without; with fewer, no ranking could pass
 _MOST_MISTAKES = 8  # tagged photos that may wrongly get a word that has too few photos to test
 _THRESHOLDS = THRESHOLD, 0.3, 0.25, 0.2, 0.15  # the first that is nearly the best is taken
-_FEWEST_TAGS, _F1_SLACK = 200, 0.005
+_FEWEST_TAGS = 200
+_F1_SLACK = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,8 @@ class Grades:
     def of(cls, photos: np.ndarray, held_out: np.ndarray, labels: np.ndarray) -> Self:
         """From the probabilities (n, W) that photos get without what was `labels` of them."""
         is_everywhere = ((labels == FITS) | (labels == UNKNOWN)).all(axis=0)
-        precision, withheld = np.zeros(len(photos)), np.zeros(len(photos), bool)
+        precision = np.zeros(len(photos))
+        withheld = np.zeros(len(photos), bool)
         for word, (probabilities, column) in enumerate(zip(held_out.T, labels.T, strict=True)):
             judges = (column != UNKNOWN) | is_everywhere[word]  # or only the untagged photos can test it
             precision[word], withheld[word] = _grade(probabilities[judges], column[judges] == FITS)
@@ -37,7 +39,8 @@ class Grades:
 
 def best_threshold(held_out: np.ndarray, labels: np.ndarray) -> float:
     """Of the best F1 on the tagged photos. It is lower for an owner who tags a word only now and then."""
-    probabilities, fits = held_out[labels != UNKNOWN], labels[labels != UNKNOWN] == FITS
+    probabilities = held_out[labels != UNKNOWN]
+    fits = labels[labels != UNKNOWN] == FITS
     if fits.sum() < _FEWEST_TAGS:
         return THRESHOLD
     f1 = [2 * fits[probabilities >= t].sum() / ((probabilities >= t).sum() + fits.sum()) for t in _THRESHOLDS]
@@ -54,7 +57,8 @@ def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 def _grade(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float, bool]:
     """A word's average precision, and whether that is too near chance or fails the Mann-Whitney test."""
     precision = average_precision(probabilities, truth)
-    having, lacking = int(truth.sum()), int((~truth).sum())
+    having = int(truth.sum())
+    lacking = int((~truth).sum())
     if having < 2 or having * lacking < _FEWEST_PAIRS:
         is_everywhere = not lacking and having > _MOST_MISTAKES
         return precision, is_everywhere or (probabilities[~truth] >= THRESHOLD).sum() > _MOST_MISTAKES

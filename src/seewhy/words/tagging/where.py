@@ -121,14 +121,16 @@ def locate(
     per_pixel = len(heat) / (bottom - top), heat.shape[1] / (right - left)
     border = np.array([[top, picture.height - bottom], [left, picture.width - right]])
     margins = np.ceil(border * np.array(per_pixel)[:, None]).astype(int)
-    heat, summit = np.pad(heat, margins), np.pad(summit + 1, margins)
+    heat = np.pad(heat, margins)
+    summit = np.pad(summit + 1, margins)
 
     y, x = map(int, np.unravel_index(summit.argmax(), heat.shape))
     regions, count = label(heat >= edge * heat[y, x])
     peaks = maximum(heat, regions, np.arange(1, count + 1))
     peaks[regions[y, x] - 1] = np.inf
     whole = image_header(Path(photo)) if isinstance(photo, str | os.PathLike) else open_image(photo)
-    scale, slices = np.divide((whole.width, whole.height), heat.shape[::-1]), find_objects(regions)
+    scale = np.divide((whole.width, whole.height), heat.shape[::-1])
+    slices = find_objects(regions)
     instances = (slices[n] for n in np.argsort(-peaks)[: (peaks >= _INSTANCE * heat[y, x]).sum()])
     boxes = [
         tuple((np.tile(scale, 2) * (xs.start, ys.start, xs.stop, ys.stop)).tolist()) for ys, xs in instances
@@ -142,7 +144,8 @@ def locate(
 
 def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
     """The box that is left without dark bands along the edges, each a third of the picture at most."""
-    grey, spans = np.asarray(picture.convert("L")), []
+    grey = np.asarray(picture.convert("L"))
+    spans = []
     for axis in (0, 1):
         is_lit = np.quantile(grey, 0.95, axis=axis) > _DARK
         before, after = (min(int(lit.argmax()), len(lit) // 3) for lit in (is_lit, is_lit[::-1]))

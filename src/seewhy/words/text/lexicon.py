@@ -17,7 +17,8 @@ class UnknownWord(SeewhyError):
             f"the nearest are {', '.join(nearest)}" if nearest else "there are none, so search by example"
         )
         super().__init__(f"{typed!r} is not a known word; {way_out}")
-        self.typed, self.nearest = typed, nearest
+        self.typed = typed
+        self.nearest = nearest
 
 
 class Lexicon:
@@ -30,9 +31,11 @@ class Lexicon:
     def __init__(
         self, words: Iterable[str], added: Iterable[str] = (), zero_shot: Iterable[str] | None = None
     ) -> None:
-        self._learned, added = list(words), list(added)
+        self._learned = list(words)
+        added = list(added)
         self._by_key: dict[str, str] = {}
-        self.is_open, names = zero_shot is not None, frozenset(zero_shot or ())
+        self.is_open = zero_shot is not None
+        names = frozenset(zero_shot or ())
         for word in (*(word for word in self._learned if word not in names), *added, *self._learned):
             self._by_key.setdefault(fold(word), word)
         self.words = list(self._by_key.values())
@@ -71,7 +74,8 @@ class Lexicon:
 
         Two words that a model has learned apart, such as "glass" and "glasses", stay apart.
         """
-        others, parts = self.words if word in self._added else self._added, _parts(word)
+        others = self.words if word in self._added else self._added
+        parts = _parts(word)
         return [other for other in others if other != word and _are_alike(parts, _parts(other))]
 
     def tags(self, typed: str) -> list[str]:

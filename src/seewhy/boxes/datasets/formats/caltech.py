@@ -38,19 +38,22 @@ def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
 
 def _from_struct(path: Path) -> tuple[int, dict[int, list[Box]]]:
     (annotation,) = matlab.read_variable(read_bytes(path), "A")
-    labels, boxes = dict(enumerate(annotation["objLbl"], 1)), defaultdict(list)
+    labels = dict(enumerate(annotation["objLbl"], 1))
+    boxes = defaultdict(list)
     for frame, objects in enumerate(annotation["objLists"]):
         for each in objects:
             if not isinstance(label := labels.get(each["id"][0]), str):
                 raise ValueError(f"has an object with no label in frame {frame + 1}")
-            full, visible = fields.four_numbers(each["pos"]), fields.four_numbers(each.get("posv") or [0] * 4)
+            full = fields.four_numbers(each["pos"])
+            visible = fields.four_numbers(each.get("posv") or [0] * 4)
             boxes[frame].append(_box(label, full, visible))
     return len(annotation["objLists"]), boxes
 
 
 def _from_text(path: Path) -> tuple[int, dict[int, list[Box]]]:
     """Each object is a line `lbl='person' str=1 end=9`, then `pos =[…]`, `posv=[…]` and `occl=[…]`."""
-    count, boxes = 0, defaultdict(list)
+    count = 0
+    boxes = defaultdict(list)
     track: dict[str, str] = {}
     for line, text in read_lines(path):
         with reading(path, line):
@@ -59,7 +62,8 @@ def _from_text(path: Path) -> tuple[int, dict[int, list[Box]]]:
             if "nFrame" in pairs:
                 count = fields.frame_index(pairs["nFrame"])
             elif "occl" in pairs:
-                start, flags = fields.frame_index(track["str"], 1), track["occl"].split()
+                start = fields.frame_index(track["str"], 1)
+                flags = track["occl"].split()
                 full, visible = (_rows(track[key]) for key in ("pos", "posv"))
                 if not len(full) == len(visible) == len(flags) <= count - start:
                     raise ValueError("ends an object whose pos, posv, occl and nFrame do not agree")

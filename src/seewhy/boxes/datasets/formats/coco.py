@@ -58,7 +58,8 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
     with reading(path):
         info = document.get("info")
         folder = info.get("image_folder") if isinstance(info, dict) else None
-        images, annotations = list(document["images"]), list(document.get("annotations") or ())
+        images = list(document["images"])
+        annotations = list(document.get("annotations") or ())
     with reading(path, part="a category"):
         numbering = _numbering(list(document.get("categories") or ()))
     labels = numbering.by_id
@@ -70,7 +71,8 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
             with records.one(part=f"images[{index}]"):
                 listed.append((index, _sheet(image, path, folder, pictures)))
     for index, sheet in listed:
-        image_id, sheet.numbering = sheet.image_id, numbering
+        image_id = sheet.image_id
+        sheet.numbering = numbering
         sheet = by_name.setdefault((sheet.name, sheet.frame), sheet)  # listed twice, with two ids
         if sheets.setdefault(_key(image_id), sheet) is not sheet:
             raise BadFile(path, f"images[{index}] repeats the id {image_id!r}; give each picture its own")
@@ -203,10 +205,8 @@ def read_results(path: Path, found: Collector) -> None:
                 frame = None if entry.get("frame") is None else fields.frame_index(entry["frame"])
                 is_named = (name or found.unnamed) and entry.get("image_id") is None
                 image_id = None if is_named else fields.identifier(entry["image_id"])
-                corners, score = (
-                    corners_of(*fields.four_numbers(entry["bbox"])),
-                    fields.number(entry["score"]),
-                )
+                corners = corners_of(*fields.four_numbers(entry["bbox"]))
+                score = fields.number(entry["score"])
                 label = _key(entry.get("category_name") or entry.get("category_id", 1))
                 found.add(found.picture(name, frame, image_id), corners, score, label)
 

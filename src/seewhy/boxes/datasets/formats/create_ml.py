@@ -20,10 +20,8 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
         for index, entry in enumerate(read_json(path)):
             with records.one(part=f"photo [{index}]"):
                 entry = {key.lower().removesuffix("s"): value for key, value in entry.items()}
-                name, annotations = (
-                    fields.file_name(entry.get("imagefilename") or entry["image"]),
-                    list(entry["annotation"]),
-                )
+                name = fields.file_name(entry.get("imagefilename") or entry["image"])
+                annotations = list(entry["annotation"])
                 sheet = sheets.setdefault(name, Sheet(name, pictures.find(path, name)))
                 for each in annotations:
                     with records.one(part=f"a box of {name}"):

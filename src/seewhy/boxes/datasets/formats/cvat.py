@@ -48,7 +48,8 @@ def _photos(root: Element, path: Path, pictures: Pictures, records: Records) -> 
         with records.one(image.sourceline, "<image>"):
             name = as_photo_name(fields.file_name(image.attrib["name"]))
             name = f"{subset}/{name}" if (subset := image.get("subset")) else name
-            size, shapes = fields.size(image.get("width"), image.get("height")), []
+            size = fields.size(image.get("width"), image.get("height"))
+            shapes = []
             for element in (element for element in image if element.tag != "tag"):
                 with records.one(element.sourceline, f"<{element.tag}>"):
                     shapes.append(_shape(element, element))
@@ -115,6 +116,8 @@ def _corners(element: Element) -> Corners:
     if element.tag == "mask":
         return corners_of(*numbers("left", "top", "width", "height"))
     if element.tag == "ellipse":
-        (x, y, a, b), c, s = numbers("cx", "cy", "rx", "ry"), cos(radians(degrees)), sin(radians(degrees))
+        x, y, a, b = numbers("cx", "cy", "rx", "ry")
+        c = cos(radians(degrees))
+        s = sin(radians(degrees))
         return corners_about(x, y, 2 * hypot(a * c, b * s), 2 * hypot(a * s, b * c))
     return NO_AREA

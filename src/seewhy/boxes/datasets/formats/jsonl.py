@@ -25,10 +25,8 @@ def read_results(path: Path, found: Collector) -> None:
                 for what, values in (("scores", entry["scores"]), ("classes", labels)):
                     if len(values) != len(entry["boxes"]):
                         raise ValueError(f"has {len(entry['boxes'])} boxes but {len(values)} {what}")
-                boxes, scores = (
-                    list(map(fields.four_numbers, entry["boxes"])),
-                    list(map(fields.number, entry["scores"])),
-                )
+                boxes = list(map(fields.four_numbers, entry["boxes"]))
+                scores = list(map(fields.number, entry["scores"]))
                 rows = found.picture(name, frame)
             if rows:
                 raise BadFile(path, f"lists {name} a second time; were two runs joined?", line)

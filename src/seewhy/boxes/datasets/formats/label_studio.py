@@ -28,7 +28,8 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
     with Records(path) as records:
         for index, task in enumerate(read_json(path)):
             with records.one(part=f"task [{index}]"):
-                name, regions = _photo_name(task.get("data", task)), _regions(task)
+                name = _photo_name(task.get("data", task))
+                regions = _regions(task)
                 if regions is None:
                     undone += 1
                     continue
@@ -86,7 +87,9 @@ def _corners(region: dict[str, Any], across: float, down: float) -> Corners:
     if "height" not in region:
         return NO_AREA
     x, y, width, height = fields.four_numbers([region[key] for key in ("x", "y", "width", "height")])
-    width, height, degrees = width * across, height * down, fields.number(region.get("rotation") or 0)
+    width = width * across
+    height = height * down
+    degrees = fields.number(region.get("rotation") or 0)
     c, s = cos(radians(degrees)), sin(radians(degrees))  # it turns clockwise about its top left corner
     centre = x * across + (width * c - height * s) / 2, y * down + (width * s + height * c) / 2
     return corners_about(*centre, width, height, degrees)

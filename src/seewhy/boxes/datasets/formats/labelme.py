@@ -21,7 +21,8 @@ def recognises(path: Path, head: str) -> bool:
 def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
     document = read_json(path)
     with reading(path):
-        entries, name = list(document["shapes"]), str(document.get("imagePath") or "")
+        entries = list(document["shapes"])
+        name = str(document.get("imagePath") or "")
         size = fields.size(document.get("imageWidth"), document.get("imageHeight"))
     shapes = []
     with Records(path) as records:

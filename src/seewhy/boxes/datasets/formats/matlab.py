@@ -17,8 +17,12 @@ from seewhy.runtime.text import MAX_NESTING
 MAX_UNPACKED_BYTES = 256 << 20
 
 _NUMBERS = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
-_MATRIX, _COMPRESSED, _UTF16 = 14, 15, (4, 17)
-_CELL, _STRUCT, _CHAR = 1, 2, 4
+_MATRIX = 14
+_COMPRESSED = 15
+_UTF16 = (4, 17)
+_CELL = 1
+_STRUCT = 2
+_CHAR = 4
 
 _Element = tuple[int, memoryview]
 
@@ -76,8 +80,11 @@ def _value(body: memoryview, depth: int) -> Any:
     if not body:
         return []
     elements = _elements(body)
-    flags, shape, _name = next(elements), next(elements), next(elements)
-    array_class, count = flags[1][0], prod(_numbers(shape)[:32])
+    flags = next(elements)
+    shape = next(elements)
+    _name = next(elements)
+    array_class = flags[1][0]
+    count = prod(_numbers(shape)[:32])
     if array_class == _CHAR:
         kind, text = next(elements)
         return str(text, "utf-16-le" if kind in _UTF16 else "utf-8", "replace")
@@ -85,7 +92,8 @@ def _value(body: memoryview, depth: int) -> Any:
         return _numbers(next(elements))
     names = []
     if array_class == _STRUCT:
-        width, padded = _numbers(next(elements))[0], bytes(next(elements)[1])
+        width = _numbers(next(elements))[0]
+        padded = bytes(next(elements)[1])
         names = [
             padded[at : at + width].partition(b"\0")[0].decode("latin-1")
             for at in range(0, len(padded), max(width, 1))

@@ -48,7 +48,9 @@ def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
     with reading(path):
         sheets = _sequence(path, labelled)
     for index, sheet in sheets.items():
-        sheet.boxes, sheet.image_id, sheet.trailing = boxes.pop(index, []), index + 1, index >= labelled
+        sheet.boxes = boxes.pop(index, [])
+        sheet.image_id = index + 1
+        sheet.trailing = index >= labelled
         yield sheet
     if boxes:
         log.warning("%s: labelled frames that the sequence does not have, dropped: %d", path, len(boxes))
@@ -82,10 +84,8 @@ def _sequence(path: Path, labelled: int) -> dict[int, Sheet]:
     if video:
         with suppress(BadFile):  # its labels can still be scored, and whoever decodes it will name it
             header = video_header(video)
-            size, count = (
-                (header.width, header.height),
-                max(count, seekable_frames(video) or header.frames or 0),
-            )
+            size = (header.width, header.height)
+            count = max(count, seekable_frames(video) or header.frames or 0)
     fields.check_length(count)
     if video:
         return {index: Sheet(video.name, video, [], size, index) for index in range(count)}
@@ -118,10 +118,12 @@ def _numbered_photos(folder: Path) -> dict[int, Path]:
 
 def _box(row: list[float], names: dict[int, str], distractors: set[int]) -> Box:
     """`names` are the classes of CVAT's `labels.txt`, which take the place of MOTChallenge's."""
-    corners, mark = corners_of(*row[2:6]), "flag 0" * (row[6:7] == [0])
+    corners = corners_of(*row[2:6])
+    mark = "flag 0" * (row[6:7] == [0])
     if len(row) != 9 or row[7] < 1:  # ten columns end in world coordinates
         return Box("ignore" if mark else "pedestrian", corners, mark)
-    kind, visibility = int(row[7]), row[8] if row[8] >= 0 else 1
+    kind = int(row[7])
+    visibility = row[8] if row[8] >= 0 else 1
     if names:
         return Box(names.get(kind, str(kind)), corners, mark, visibility)
     if kind == _PEDESTRIAN:

@@ -19,7 +19,8 @@ def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
     with Records(path) as records:
         for line, entry in read_json_lines(path):
             with records.one(line):
-                image_id, boxes = fields.identifier(entry["ID"]), [_box(each) for each in entry["gtboxes"]]
+                image_id = fields.identifier(entry["ID"])
+                boxes = [_box(each) for each in entry["gtboxes"]]
                 name = as_photo_name(fields.file_name(str(image_id)))
                 size = fields.size(entry.get("width"), entry.get("height"))
                 sheet = sheets.setdefault(

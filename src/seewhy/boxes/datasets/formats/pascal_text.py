@@ -19,10 +19,15 @@ def recognises(path: Path, head: str) -> bool:
 
 
 def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
-    name, size, declared, origin, boxes = "", None, None, (1.0, 1.0), []
+    name = ""
+    size = None
+    declared = None
+    origin = (1.0, 1.0)
+    boxes = []
     for line, text in read_lines(path):
         key, _, value = text.partition(":")
-        key, numbers = " ".join(key.lstrip("#").lower().split()), _NUMBER.findall(value)
+        key = " ".join(key.lstrip("#").lower().split())
+        numbers = _NUMBER.findall(value)
         with reading(path, line):
             if key == "image filename":
                 name = value.strip(' \t"“”')

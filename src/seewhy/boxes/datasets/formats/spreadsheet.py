@@ -122,7 +122,8 @@ def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
         for line, cells in table.rows:
             with records.one(line):
                 row = _as_row(table.columns, cells)
-                name, corners = as_photo_name(fields.file_name(row[columns.file])), _corners(row, columns)
+                name = as_photo_name(fields.file_name(row[columns.file]))
+                corners = _corners(row, columns)
                 if not corners and name != row[columns.file].replace("\\", "/").removeprefix("./"):
                     raise ValueError("has neither a box nor a photo's name")
                 if corners and columns.classes and not _label(row, columns):
@@ -133,7 +134,8 @@ def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
     is_shares = all(max(box.corners) <= fields.MOST_SHARE for each in boxes.values() for box in each)
     unsized = []
     for name, own in boxes.items():
-        photo, size = pictures.find(path, name), sizes[name]
+        photo = pictures.find(path, name)
+        size = sizes[name]
         if not is_shares:
             yield Sheet(name, photo, own, size)
         elif size := size or picture_size(photo):
@@ -193,7 +195,8 @@ def _add(row: Mapping[str, Any], found: Collector) -> None:
         row.get(key) if key else None for key in (columns.file, columns.frame, columns.score)
     )
     frame = None if _is_blank(frame) else fields.frame_index(frame)
-    corners, score = _corners(row, columns), None if _is_blank(score) else fields.number(score)
+    corners = _corners(row, columns)
+    score = None if _is_blank(score) else fields.number(score)
     if columns.file == "image_id":
         rows = found.picture("", frame, fields.identifier(name))
     else:
@@ -205,11 +208,14 @@ def _add(row: Mapping[str, Any], found: Collector) -> None:
 
 def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
     """There is a column `id` if the first result was tracked, and `class` if it names classes."""
-    header, tracked, named = "file,frame,time,x1,y1,x2,y2,score", None, False
+    header = "file,frame,time,x1,y1,x2,y2,score"
+    tracked = None
+    named = False
     for result in results:
         found = result.detections
         if tracked is None:
-            tracked, named = found.tracker_id is not None, found.class_name is not None
+            tracked = found.tracker_id is not None
+            named = found.class_name is not None
             yield header + ",id" * tracked + ",class" * named + "\n"
         picture = file_cell(result.file), result.frame, None if result.time is None else round(result.time, 6)
         rows = zip(rounded(found, xywh=False), track_ids(found), found.classes.tolist(), strict=True)

@@ -138,11 +138,14 @@ def _rows(file: Path, layout: _Layout) -> Iterator[tuple[str, Corners, float | N
         if _ends_in_an_id(values, layout):
             values.pop()
         if layout.joints and len(values) >= 4 + layout.joints:
-            place, rest = values[:4], values[4 + layout.joints :]
+            place = values[:4]
+            rest = values[4 + layout.joints :]
         elif len(values) < 6 or _has_flagged_joints(values):
-            place, rest = values[:4], values[len(values) - (len(values) - 4) % 3 :]
+            place = values[:4]
+            rest = values[len(values) - (len(values) - 4) % 3 :]
         else:
-            place, rest = values[: len(values) // 2 * 2], values[len(values) // 2 * 2 :]
+            place = values[: len(values) // 2 * 2]
+            rest = values[len(values) // 2 * 2 :]
         if not all(_LEAST_SHARE <= value <= fields.MOST_SHARE for value in place):
             cause = f"has {max(place, key=abs):g}, but YOLO coordinates are shares of the photo, from 0 to 1"
             raise BadFile(file, f"{cause}; if these are pixels, divide them by its width and height", line)
@@ -212,7 +215,8 @@ def _settings(nearby: Iterable[Path]) -> tuple[dict[int, str], int]:
         wanted = "kpt_shape" if names else "names|kpt_shape"
         if file.suffix.lower() in _YAML and re.search(rf"(?m)^\W*({wanted})\W?:", read_text(file)):
             document = _read_yaml(file)
-            listed, shape = document.get("names") or [], document.get("kpt_shape")
+            listed = document.get("names") or []
+            shape = document.get("kpt_shape")
             with reading(file, part="names"):
                 listed = [listed] if isinstance(listed, str) else listed
                 pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)

@@ -19,9 +19,15 @@ from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.formats.xmp import Annotations, parse_xmp
 from seewhy.words.collection.tags import Keywords, split_tags
 
-_XMP_TAG, _IPTC_TAG, _WINDOWS_TAG, _PHOTOSHOP_IPTC = 700, 33723, 40094, 0x0404
-_IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = (2, 25), (2, 55), (2, 60)
-_PNG_SIGNATURE_BYTES, _PNG_CHECKSUM_BYTES = 8, 4
+_XMP_TAG = 700
+_IPTC_TAG = 33723
+_WINDOWS_TAG = 40094
+_PHOTOSHOP_IPTC = 0x0404
+_IPTC_KEYWORDS = (2, 25)
+_IPTC_DATE = (2, 55)
+_IPTC_TIME = (2, 60)
+_PNG_SIGNATURE_BYTES = 8
+_PNG_CHECKSUM_BYTES = 4
 _MAX_PACKET_BYTES = 16 << 20
 
 _quiet = SharedContext(lambda: warnings.catch_warnings(action="ignore"))

@@ -47,7 +47,8 @@ def edit_sidecars(photo: Path, edit: KeywordEdit) -> list[Path]:
     together = sum(held.values(), Keywords())
     if not any(edit) and not together.machine_made():
         return []
-    wanted, changed = _wanted(together, dict.fromkeys(sidecars.values()), edit), []
+    wanted = _wanted(together, dict.fromkeys(sidecars.values()), edit)
+    changed = []
     for path, text in texts.items():
         is_called_for = text or wanted.machine or wanted.rejected or edit.confirmed or edit.own
         if is_called_for and (data := edited(text, held[path], wanted, path)):
@@ -65,7 +66,9 @@ def _only(words: dict[str, str], keys: Collection[str]) -> dict[str, str]:
 
 
 def _wanted(held: Keywords, pictures: Iterable[Path], edit: KeywordEdit) -> Wanted:
-    yes, given, withdrawn = _keyed(edit.confirmed), _keyed(edit.own), _keyed(edit.withdrawn).keys()
+    yes = _keyed(edit.confirmed)
+    given = _keyed(edit.own)
+    withdrawn = _keyed(edit.withdrawn).keys()
     added = _keyed(held.confirmed)
     no = _only(_keyed(held.rejected), held.refused() - yes.keys() - withdrawn) | _keyed(edit.rejected)
     unwanted = no.keys() | (added.keys() & withdrawn) - given.keys() - yes.keys()

@@ -161,7 +161,8 @@ def _append(rdf: etree._Element, name: str, texts: Iterable[str]) -> None:
         missing.pop(fold(item.text or ""), None)
     for text in missing.values():
         item = etree.SubElement(bag, f"{RDF}li")
-        item.text, item.tail = text, "\n"
+        item.text = text
+        item.tail = "\n"
 
 
 def _new_bag(rdf: etree._Element, name: str) -> tuple[etree._Element, list[str]]:
