@@ -1,0 +1,125 @@
+"""The one way to work in the background of a server: a task in a thread, with its progress and failure."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.progress import watching
+
+
+class _Cancelled(BaseException):
+    """Ends a task between two items, as Ctrl-C would."""
+
+
+@dataclass(frozen=True)
+class TaskProgress:
+    """The step that a task is at. `total` and `seconds_left` are None where they are not known."""
+
+    what: str
+    done: int = 0
+    total: int | None = None
+    seconds_left: float | None = None
+
+
+class BackgroundTask:
+    """Runs `task` in a thread of its own whenever it is asked to, and once more if it is asked meanwhile.
+
+    With `repeat`, the task runs again that many seconds after each run, or `retry` seconds after one that
+    failed. A failure is logged and kept in `failure`, and the server goes on. `stop` cancels the task the
+    next time that it reports progress.
+    """
+
+    def __init__(
+        self, task: Callable[[], object], repeat: float | None = None, retry: float | None = None
+    ) -> None:
+        #: The step that the running task has last reported.
+        self.progress: TaskProgress | None = None
+        #: Why the latest run failed. It stays until a run succeeds, or the task is asked for again.
+        self.failure: str | None = None
+        self._task = task
+        self._repeat = repeat
+        self._retry = repeat if retry is None else retry
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._is_due = False
+        self._is_stopped = False
+        self._step_began = 0.0
+        self._done_at_first = 0
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the task is running, or will run without being asked again."""
+        return self._thread is not None
+
+    def ask(self) -> None:
+        """Run the task as soon as it is not running. This returns at once."""
+        with self._changed:
+            self._is_due = True
+            self.failure = None
+            self._changed.notify()
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, daemon=True)
+                self._thread.start()
+
+    def stop(self) -> None:
+        """Cancel the task for good. This returns at once; `wait_for` waits until it has ended."""
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify()
+
+    def _work(self) -> None:
+        pause = None
+        while self._await_turn(pause):
+            self._run_once()
+            pause = self._retry if self.failure else self._repeat
+
+    def _await_turn(self, pause: float | None) -> bool:
+        """Wait out the pause of a task that repeats. If no run is due then, the thread is given up."""
+        with self._changed:
+            if pause is not None:
+                self._changed.wait_for(lambda: self._is_due or self._is_stopped, pause)
+            is_due = (self._is_due or pause is not None) and not self._is_stopped
+            self._is_due = False
+            if not is_due:
+                self._thread = None
+            return is_due
+
+    def _run_once(self) -> None:
+        try:
+            with watching(self._note_progress):
+                self._task()
+            self.failure = None
+        except _Cancelled:
+            pass
+        except Exception as error:
+            failure = str(error) if isinstance(error, SeewhyError) else repr(error)
+            if failure != self.failure:  # a task that repeats says so once
+                log.warning("%s", failure)
+            self.failure = failure
+        finally:
+            self.progress = None
+
+    def _note_progress(self, what: str, done: int, total: int | None) -> None:
+        if self._is_stopped:
+            raise _Cancelled
+        if not what:  # the items of `cancellable` are no step of their own
+            return
+        now = time.monotonic()
+        if self.progress is None or what != self.progress.what:
+            self._step_began = now
+            self._done_at_first = done
+        seconds_left = None
+        if total and done > self._done_at_first:
+            seconds_left = (now - self._step_began) * (total - done) / (done - self._done_at_first)
+        self.progress = TaskProgress(what, done, total, seconds_left)
+
+
+def wait_for(tasks: Iterable[BackgroundTask], seconds: float) -> None:
+    """Wait until none of the tasks is busy, but no longer than `seconds` for all of them together."""
+    deadline = time.monotonic() + seconds
+    for task in tasks:
+        thread = task._thread
+        if thread is not None:
+            thread.join(max(0, deadline - time.monotonic()))
