@@ -52,7 +52,7 @@ def year(options, scratch):
     """Each visit is a straight walk of ten seconds, with a step in every frame."""
     random = np.random.default_rng(0)
     along = np.linspace(0, 1, 10 * RATE)[:, None]
-    logbook = Logbook.prepared(scratch / "year", words=False, keep=None, weights=None)
+    logbook = Logbook.prepared(scratch / "year", words=False, keep=None)
     with logbook.file.transaction(write=True) as sql:
         camera = camera_id(sql, "door", make=True)
         sql.execute(

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from seewhy.runtime.atomic import claim
+from seewhy.runtime.locking import claim
 
 
 @pytest.mark.parametrize("command", ["people convert gt.txt", "people train gt.txt", "words learn photos"])

@@ -39,7 +39,7 @@ def camera(last):
 
 @contextmanager
 def watched(path, address, announcing):
-    with Logbook.prepared(path, words=False, keep=None, weights=None) as logbook:
+    with Logbook.prepared(path, words=False, keep=None) as logbook:
         with logbook.file.transaction(write=True) as sql:
             camera_id(sql, "door", make=True)
         logbook.set_marks("door", lines=GATE, zones={"floor": [(0, 0.5), (1, 0.5), (1, 1), (0, 1)]})

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from seewhy.runtime.atomic import atomic_write, check_writable, claim
+from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.locking import claim
 
 WRITER = """
 import pathlib, sys

@@ -16,8 +16,8 @@ from spotter import start, wait_until, write_photos, write_walk
 from street import street
 
 from seewhy import Logbook
+from seewhy.runtime.cluster import map_on_cluster
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_files
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +44,7 @@ def installed_tasks(cluster):
 
 
 def test_results_keep_their_order_and_the_task_reaches_each_worker_once(cluster):
-    results = list(map_files(Square(Path("arrivals"), pause=0.001), range(600), cluster.address))
+    results = list(map_on_cluster(Square(Path("arrivals"), pause=0.001), range(600), cluster.address))
     assert results == [(number, number**2) for number in range(600)]
     assert sorted(Path("arrivals").read_text().split()) == sorted(str(each.pid) for each in cluster.workers)
     assert installed_tasks(cluster) == []
@@ -52,7 +52,9 @@ def test_results_keep_their_order_and_the_task_reaches_each_worker_once(cluster)
 
 def test_skips_warnings_errors_and_relative_paths_work_as_they_do_here(cluster, caplog):
     Path("a.txt").write_text("text")
-    results = map_files(Square(Path("arrivals")), ["bad", "odd", Path("a.txt"), None, 2], cluster.address)
+    results = map_on_cluster(
+        Square(Path("arrivals")), ["bad", "odd", Path("a.txt"), None, 2], cluster.address
+    )
     assert [next(results), next(results)] == [("odd", None), (Path("a.txt"), "text")]
     with pytest.raises(TypeError):
         next(results)
@@ -76,7 +78,7 @@ def test_a_logbook_is_the_same_as_one_made_here(cluster, tmp_path):
 
 def test_only_a_bounded_number_of_items_is_under_way(cluster):
     numbers = count()
-    with closing(map_files(Square(Path("arrivals")), numbers, cluster.address)) as results:
+    with closing(map_on_cluster(Square(Path("arrivals")), numbers, cluster.address)) as results:
         assert any(number == 3000 for number, _ in results)
     assert next(numbers) <= 3001 + 2 * 3 * 256
 
@@ -84,7 +86,7 @@ def test_only_a_bounded_number_of_items_is_under_way(cluster):
 def test_a_batch_that_turns_slow_is_shared_out_again(cluster, monkeypatch):
     monkeypatch.setattr("seewhy.runtime.cluster._BATCH_SECONDS", 0.1)
     items = [*range(100), 0.6, *range(100)]
-    results = list(map_files(Square(Path("arrivals")), items, cluster.address))
+    results = list(map_on_cluster(Square(Path("arrivals")), items, cluster.address))
     assert results == [(item, None if item == 0.6 else item**2) for item in items]
 
 
@@ -172,7 +174,7 @@ def test_a_worker_that_is_killed_half_way_costs_nothing(cluster, cli, inputs, mo
 
 def test_a_scheduler_that_dies_is_an_error(running, tmp_path):
     """Last, since it ends the cluster."""
-    results = map_files(Square(tmp_path / "arrivals"), count(), running.address)
+    results = map_on_cluster(Square(tmp_path / "arrivals"), count(), running.address)
     next(results)
     running.scheduler.kill()
     with pytest.raises(SeewhyError, match="the scheduler was lost"):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seewhy.runtime import text
+from seewhy.runtime import documents, tables, text
 from seewhy.runtime.errors import BadFile
 
 
@@ -58,30 +58,30 @@ def test_a_file_past_the_limit_is_refused_unread(file):
     with (path := file("{")).open("r+b") as stream:
         stream.truncate(text.MAX_TEXT_BYTES + 1)
     with pytest.raises(BadFile, match="limit of 2 GB"):
-        text.read_json(path)
+        documents.read_json(path)
 
 
 def test_a_json_error_names_its_line(file):
     with pytest.raises(BadFile, match="line 3: is not valid JSON"):
-        text.read_json(file('{\n"a": 1,\n"b" 2}'))
+        documents.read_json(file('{\n"a": 1,\n"b" 2}'))
     with pytest.raises(BadFile, match="line 3: is not valid JSON"):
-        list(text.read_json_lines(file('{"a": 1}\n\n{"a": ')))
+        list(documents.read_json_lines(file('{"a": 1}\n\n{"a": ')))
 
 
 def test_json_may_nest_100_deep(file):
-    assert json.dumps(text.read_json(file("[" * 100 + "]" * 100))).count("[") == 100
+    assert json.dumps(documents.read_json(file("[" * 100 + "]" * 100))).count("[") == 100
     for deep in ("[" * 100_000 + "]" * 100_000, '{"a":' * 100_000):
         with pytest.raises(BadFile, match="nested more than 100"):
-            text.read_json(file(deep))
+            documents.read_json(file(deep))
 
 
 def test_brackets_in_strings_are_not_nesting(file):
     value = ["[" * 200, '\\"' + "{" * 200, "\\", "[" * 200]
-    assert text.read_json(file(json.dumps(value))) == value
+    assert documents.read_json(file(json.dumps(value))) == value
 
 
 def test_xml_is_decoded_by_its_bytes_and_keeps_namespaces(file):
-    root = text.read_xml(
+    root = documents.read_xml(
         file(
             '\n<?xml version="1.0" encoding="UTF-8"?><a xmlns:n="u" n:k="v"><n:b>é &amp;</n:b></a>', "utf-16"
         )
@@ -103,26 +103,26 @@ def test_xml_is_decoded_by_its_bytes_and_keeps_namespaces(file):
 )
 def test_bad_xml_is_refused(file, document, cause):
     with pytest.raises(BadFile, match=cause):
-        text.read_xml(file(document))
+        documents.read_xml(file(document))
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_a_table_as_a_spreadsheet_saves_it(file, separator):
     lines = ["My photos,,", "", "File Name, TAGS,", 'a.jpg,"x\ny",', ",,", "file_name,tags", "b.jpg"]
-    table = text.read_table(file("\r\n".join(lines).replace(",", separator), "utf-8-sig"), {"file_name"})
+    table = tables.read_table(file("\r\n".join(lines).replace(",", separator), "utf-8-sig"), {"file_name"})
     assert (table.columns, table.separator) == (["file_name", "tags", ""], separator)
     assert list(table.rows) == [(4, ["a.jpg", "x\ny", ""]), (8, ["b.jpg", "", ""])]
 
 
 def test_a_long_row_keeps_its_cells(file):
-    assert list(text.read_table(file("file,tags\na,b,c\n"), {"file"}).rows) == [(2, ["a", "b", "c"])]
+    assert list(tables.read_table(file("file,tags\na,b,c\n"), {"file"}).rows) == [(2, ["a", "b", "c"])]
 
 
 def test_an_open_quote_does_not_swallow_the_table(file):
     with pytest.raises(BadFile, match="line 2: opens a quote"):
-        list(text.read_table(file('file,tags\na,"cat\nb,dog\n'), {"file"}).rows)
+        list(tables.read_table(file('file,tags\na,"cat\nb,dog\n'), {"file"}).rows)
 
 
 def test_a_table_without_its_header_is_refused(file):
     with pytest.raises(BadFile, match="column named file"):
-        text.read_table(file("a,b\n1,2\n"), {"file"})
+        tables.read_table(file("a,b\n1,2\n"), {"file"})

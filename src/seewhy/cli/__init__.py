@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from seewhy.runtime.atomic import claim
 from seewhy.runtime.errors import SeewhyError, log, printable
+from seewhy.runtime.locking import claim
 from seewhy.runtime.urls import hide_secrets
 
 PEOPLE = {

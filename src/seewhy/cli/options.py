@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from seewhy.runtime.mapping import using_scheduler
+from seewhy.runtime.pretrained import using_weights
 from seewhy.runtime.threads import limit_threads
 
 #: A path that the library checks, so that its errors read the same from Python and from the shell.
@@ -28,7 +30,22 @@ seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", default=0, help="Seed of every random choice."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+scheduler = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    callback=lambda context, _, address: context.with_resource(using_scheduler(address)),
+    expose_value=False,
+    help="Run on this Dask scheduler's workers.",
+)
+weights = click.option(
+    "--weights",
+    type=PATH,
+    metavar="DIR",
+    callback=lambda context, _, folder: context.with_resource(using_weights(folder)),
+    expose_value=False,
+    help="A folder with DINOv2's model.safetensors and, for an open vocabulary, SigLIP 2's files in siglip2/,"
+    " to work offline.  [env vars: SEEWHY_DINOV2, SEEWHY_SIGLIP2]",
+)
 classes = click.option(
     "--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people."
 )

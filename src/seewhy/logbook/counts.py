@@ -12,7 +12,7 @@ from seewhy.logbook.marks import events_between, stored_marks
 from seewhy.logbook.paths import CUT_STAY, IN, OUT, STAY, WENT
 from seewhy.runtime.database import id_list
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.text import csv_line, file_cell
+from seewhy.runtime.tables import csv_line, file_cell
 
 Row = dict[str, Any]
 By = Literal["hour", "day"]

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from seewhy.logbook.cameras import detector_for
 from seewhy.logbook.database import LogbookFile
 from seewhy.logbook.recordings import Given, Stretch, is_growing, plan
-from seewhy.logbook.visits import Batch, VisitBuilder
+from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.logbook.writing import Writer
 from seewhy.media.frames import Frame
 from seewhy.media.video import read_frames, video_header
@@ -18,7 +18,7 @@ from seewhy.people.footage.sources import Source
 from seewhy.people.tracking.tracker import Tracker
 from seewhy.runtime.database import encode_path
 from seewhy.runtime.errors import BadFile, report_skipped
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import has_cluster, map_on_workers
 from seewhy.runtime.progress import cancellable, progress
 
 _BATCH_SECONDS = 60
@@ -78,7 +78,6 @@ def index(
     sources: Sequence[Given],
     settings: CameraSettings,
     clock: float | None,
-    scheduler: str | None,
 ) -> None:
     stretches = plan(file, sources, clock, settings.rate)
     last = {piece.recording: piece for stretch in stretches for piece in stretch}
@@ -88,8 +87,8 @@ def index(
         {name: replace(settings, detector=detector_for(file, name, settings.detector)) for name in cameras},
     )
     read = (
-        map_files(partial(_all_of, task), stretches, scheduler)
-        if scheduler
+        map_on_workers(partial(_all_of, task), stretches)
+        if has_cluster()
         else ((each, task(each)) for each in stretches)
     )
     for stretch, batches in progress(read, "indexing", len(stretches)):
@@ -104,7 +103,7 @@ def index(
             sql.executemany("UPDATE recordings SET is_done = 1 WHERE (path, camera) = (?, ?)", paths)
 
 
-def _batches(camera_settings: dict[str, CameraSettings], stretch: Stretch) -> Iterator[Batch]:
+def _batches(camera_settings: dict[str, CameraSettings], stretch: Stretch) -> Iterator[VisitBatch]:
     first = stretch[0].recording
     search, tracker, builder = (settings := camera_settings[first.camera]).start()
     source = _StretchSource(first.camera, first.path, is_video=True, rate=settings.rate, stretch=stretch)
@@ -118,5 +117,5 @@ def _batches(camera_settings: dict[str, CameraSettings], stretch: Stretch) -> It
     return builder.batches(seen, lambda _: stretch[0].start, _BATCH_SECONDS)
 
 
-def _all_of(task: Callable[[Stretch], Iterator[Batch]], stretch: Stretch) -> list[Batch]:
+def _all_of(task: Callable[[Stretch], Iterator[VisitBatch]], stretch: Stretch) -> list[VisitBatch]:
     return list(task(stretch))

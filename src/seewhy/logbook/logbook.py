@@ -16,9 +16,11 @@ from seewhy.logbook.paths import IN, OUT
 from seewhy.logbook.words import Words
 from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.marks import GivenMarks, Marks
-from seewhy.runtime.atomic import claim
 from seewhy.runtime.database import decode_path, scalar
 from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.locking import claim
+from seewhy.runtime.mapping import using_scheduler
+from seewhy.runtime.pretrained import using_weights
 
 KEEP_DAYS = 30
 
@@ -34,7 +36,8 @@ class Logbook:
     def __init__(self, path: _Path, *, weights: _Path | None = None) -> None:
         self.path = Path(path)
         self.file = LogbookFile(Path(path))
-        self.words = Words(self.file, None if weights is None else Path(weights))
+        with using_weights(weights):
+            self.words = Words(self.file)
 
     @classmethod
     def index(
@@ -68,16 +71,15 @@ class Logbook:
                 raise SeewhyError(f"{live.name}: is live; watch it with `people serve`")
         detector = load_detector(model)
         start = None if clock is None else seconds_of(clock, 0)
-        with claim(Path(path)):
-            logbook = cls.prepared(path, words=words, keep=keep, weights=weights)
+        with using_weights(weights), using_scheduler(scheduler), claim(Path(path)):
+            logbook = cls.prepared(path, words=words, keep=keep)
             index(
                 logbook.file,
                 given,
                 CameraSettings(detector, threshold, min_height, rate, logbook.keep > 0),
                 start,
-                scheduler,
             )
-            logbook.words.describe(scheduler)
+            logbook.words.describe()
             logbook.words.forget_old(logbook.keep)
         with logbook.file.transaction() as sql:
             if not scalar(sql, "SELECT count(*) FROM watched"):
@@ -87,12 +89,12 @@ class Logbook:
         return logbook
 
     @classmethod
-    def prepared(cls, path: _Path, *, words: bool, keep: float | None, weights: _Path | None) -> Self:
+    def prepared(cls, path: _Path, *, words: bool, keep: float | None) -> Self:
         """The logbook at `path`, which is made if there is none, with these settings stored."""
         if keep is not None and not 0 <= keep <= inf:
             raise SeewhyError(f"keep is {keep}; give a number of days")
         LogbookFile.opened_or_made(Path(path)).close()
-        logbook = cls(path, weights=weights)
+        logbook = cls(path)
         if words:
             logbook.words.want(logbook.keep if keep is None else keep)
         if keep is not None:

@@ -46,7 +46,7 @@ class Visit:
     ending: int = OPEN
 
 
-class Batch(NamedTuple):
+class VisitBatch(NamedTuple):
     """What a camera saw from `start` to `end`, by the tracker's ids.
 
     `scene` is a JPEG with nobody found in it.
@@ -94,7 +94,7 @@ class VisitBuilder:
 
     def batches(
         self, records: Iterable[FrameRecord], clock: Callable[[FrameRecord], float], seconds: float
-    ) -> Iterator[Batch]:
+    ) -> Iterator[VisitBatch]:
         """A page every so many `seconds` and at each gap.
 
         `clock` gives the time of day at the footage's 0.
@@ -129,7 +129,7 @@ class VisitBuilder:
             if each.is_gap or now >= start + seconds:
                 scene = self._scene
                 self._scene = None
-                yield Batch(start, now, each.size, visits, scene)
+                yield VisitBatch(start, now, each.size, visits, scene)
                 visits = {person: Visit(False) for person in latest}
                 began, start = (None, None) if each.is_gap else (began, now)
 

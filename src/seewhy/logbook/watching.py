@@ -163,7 +163,7 @@ class Watch:
         return fault
 
     def _index(self) -> None:
-        index(self.logbook.file, self.recordings, self.settings, self._clock, None)
+        index(self.logbook.file, self.recordings, self.settings, self._clock)
 
     def _follow(self, name: str) -> None:
         camera = self.cameras[name]

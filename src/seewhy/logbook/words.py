@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +17,8 @@ from PIL import Image
 from seewhy.logbook.database import LogbookFile
 from seewhy.runtime.database import id_list, scalar
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
+from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.runtime.progress import progress
 from seewhy.words.library import blocks, classifiers, corrections
 from seewhy.words.library.query import evaluate, parse
@@ -41,10 +41,10 @@ def described_part(jpeg: bytes) -> Image.Image:
 
 
 class Words:
-    def __init__(self, file: LogbookFile, weights: Path | None = None) -> None:
+    def __init__(self, file: LogbookFile) -> None:
         self._file = file
-        self._weights = weights
-        self.searcher = Searcher(file, weights)
+        self._weights = weights_folder()
+        self.searcher = Searcher(file)
 
     @property
     def are_wanted(self) -> bool:
@@ -57,7 +57,7 @@ class Words:
         with self._file.transaction(write=True) as sql:
             sql.execute("REPLACE INTO settings VALUES ('words', 1)")
 
-    def describe(self, scheduler: str | None = None) -> list[int]:
+    def describe(self) -> list[int]:
         """Read the portraits that have no words yet, the latest first. Returns their visits."""
         from seewhy.words.library.storing import store_readings
 
@@ -74,7 +74,7 @@ class Words:
         model = self.searcher.model()
         for start in progress(range(0, len(waiting), _BATCH), "describing visits"):
             jpegs = self._portraits(waiting[start : start + _BATCH])
-            read = list(map_files(partial(_read, model), jpegs.items(), scheduler))
+            read = list(map_on_workers(partial(_read, model), jpegs.items()))
             with self.searcher.snapshot(write=True) as state:
                 fresh = {
                     visit: reading for (visit, jpeg), reading in read if _is_still(state.sql, visit, jpeg)
@@ -171,7 +171,8 @@ class Words:
     def _learn(self, visits: Sequence[int]) -> None:
         from seewhy.words.library.models import quick_model, store_model
 
-        copy = quick_model([described_part(jpeg) for jpeg in self._portraits(visits).values()], self._weights)
+        with using_weights(self._weights):
+            copy = quick_model([described_part(jpeg) for jpeg in self._portraits(visits).values()])
         with self._file.transaction(write=True) as sql:
             store_model(sql, copy)
 

@@ -11,7 +11,7 @@ from seewhy.logbook.database import LogbookFile, camera_id
 from seewhy.logbook.marks import recount
 from seewhy.logbook.paths import CUT_SHORT, OPEN, packed, unpacked
 from seewhy.logbook.recordings import JOINT_SECONDS
-from seewhy.logbook.visits import Batch, Visit
+from seewhy.logbook.visits import Visit, VisitBatch
 
 _NEAR = 0.5  # heights between the end of one path and the start of the next, at once
 _PACE = 1.2  # and so many more for each second between them
@@ -35,7 +35,7 @@ class Writer:
             sql.executemany(f"UPDATE visits SET ending = {CUT_SHORT} WHERE id = ?", zip(ids))
             recount(sql, self.camera, ids, 0)
 
-    def write(self, batch: Batch, until: float | None = None, joins: bool = True) -> list[int]:
+    def write(self, batch: VisitBatch, until: float | None = None, joins: bool = True) -> list[int]:
         """Returns the visits that it changed. With `until`, it is the last of footage that lasted so long."""
         with self._file.transaction(write=True) as sql:
             size = "width = ?, height = ?, picture = coalesce(?, picture)"

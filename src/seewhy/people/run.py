@@ -21,6 +21,7 @@ from seewhy.people.outputs.summary import Summary
 from seewhy.runtime.atomic import is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 from seewhy.runtime.journal import journal_for
+from seewhy.runtime.mapping import has_cluster
 from seewhy.runtime.progress import progress
 
 if TYPE_CHECKING:
@@ -36,7 +37,6 @@ def run(
     tracker: "Tracker | None" = None,
     hindsight: bool = False,
     keep_in: Marks | None = None,
-    scheduler: str | None = None,
     resume: bool = False,
 ) -> None:
     """`read` are the inputs beside the sources' files. None may be overwritten, or change before a resume.
@@ -44,7 +44,7 @@ def run(
     Without a `tracker`, only the people in the zones of `keep_in` are reported.
     """
     live = sources[0].live
-    if live and (scheduler or resume or search.start):
+    if live and (has_cluster() or resume or search.start):
         raise SeewhyError(f"{sources[0].name}: is live; give it without --scheduler, --resume or --start")
     if resume and outputs.results is None:
         raise SeewhyError("--resume: needs the -o FILE of the interrupted run")
@@ -72,9 +72,7 @@ def run(
         counted = (
             None if is_quiet else lambda found: progress(found, "tracking" if tracker else "detecting", total)
         )
-        records = records_in(
-            sources, search, tracker, hindsight=hindsight, scheduler=scheduler, journal=journal, watch=counted
-        )
+        records = records_in(sources, search, tracker, hindsight=hindsight, journal=journal, watch=counted)
         stack.enter_context(closing(records))
         if tracker is None:
             outputs.write(

@@ -1,34 +1,26 @@
-"""Writing files so that nothing is lost.
+"""Writing a file so that nothing is lost: the old one stays whole until the new one is complete."""
 
-The old file stays whole until the new one is complete, a model or a database gives way only to its own kind,
-and an output has one writer at a time.
-"""
-
-import hashlib
-import json
 import os
 import platform
 import re
 import secrets
 import shutil
 import time
-import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal
 
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.stored_kinds import (
+    Kind,
+    check_kind,
+    stored_kind,
+)
 
 _PARTIAL = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}\.partial")
 _ABANDONED_SECONDS = 7 * 24 * 3600
-_DATABASES = {b"SYHL": "library", b"SYHB": "logbook"}  # by SQLite's application id, which ends the head
-_HEAD_BYTES = 72
-_MAX_MANIFEST_BYTES = 1 << 28
-
-Kind = Literal["people model", "words model", "library", "logbook"]
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = (), kind: Kind | None = None) -> None:
@@ -44,7 +36,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = (), kind: Kind | None = 
         raise SeewhyError(f"{path}: is read-only; choose another output")
     if is_stream(path):
         return
-    _check_kind(path, kind)
+    check_kind(path, kind)
     if not path.parent.is_dir():
         raise SeewhyError(f"{path}: there is no folder {path.parent}; create it or choose another output")
     probe = _temporary_beside(path.resolve())
@@ -68,7 +60,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
-            _check_kind(path, stored_kind(temporary))
+            check_kind(path, stored_kind(temporary))
             shutil.copymode(target, temporary)
         temporary.replace(target)
     except BrokenPipeError:  # of standard output, as under `| head`
@@ -80,62 +72,9 @@ def atomic_write(path: Path) -> Iterator[Path]:
             temporary.unlink()
 
 
-@contextmanager
-def claim(path: Path) -> Iterator[None]:
-    """Be the only run that writes `path`, or be refused. The system gives up the claim of a killed run."""
-    from filelock import FileLock, Timeout  # saves 0.04 s in commands that write no file
-
-    lock = FileLock(
-        hidden_beside(path, "lock"), blocking=False, is_singleton=True
-    )  # a thread may claim again
-    try:
-        if not is_stream(path) and Path(lock.lock_file).parent.is_dir():  # or the library would make it
-            lock.acquire()
-    except Timeout as error:
-        raise SeewhyError(
-            f"{path}: another run is writing it; wait for that run, or choose another output"
-        ) from error
-    except OSError:  # a folder that cannot be written, as the writer will say
-        pass
-    try:
-        yield
-    finally:
-        if lock.lock_counter == 1:
-            with suppress(OSError):
-                Path(lock.lock_file).unlink()
-        lock.release()
-
-
-def stored_kind(path: Path) -> str | None:
-    """What seewhy stored in a file, going by its content: one of `Kind`, or None for any other file."""
-    with suppress(
-        OSError, zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, TypeError, ValueError
-    ):
-        with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
-        if head.startswith(b"SQLite format 3"):
-            return _DATABASES.get(head[-4:])
-        if head.startswith(b"PK"):
-            with zipfile.ZipFile(path) as archive, archive.open("manifest.json") as manifest:
-                header = json.loads(manifest.read(_MAX_MANIFEST_BYTES))
-            return f"{header['job']} model" if header["format"] == "seewhy" else None
-    return None
-
-
-def hidden_beside(path: Path, suffix: str) -> Path:
-    """A hidden file that belongs to `path`, by whichever link that is named and however long its name is."""
-    target = Path(os.path.realpath(path))
-    return target.parent / f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.{suffix}"
-
-
 def is_stream(path: Path) -> bool:
     """A device or pipe, such as /dev/stdout, is written in place: a rename would destroy it."""
     return path.is_char_device() or path.is_fifo()
-
-
-def _check_kind(path: Path, kind: str | None) -> None:
-    if (present := stored_kind(path)) not in (None, kind):
-        raise SeewhyError(f"{path}: is a {present}, which this would destroy; choose another output")
 
 
 def _temporary_beside(path: Path) -> Path:

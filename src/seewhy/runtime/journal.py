@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from seewhy.runtime.atomic import claim, hidden_beside, unwritable
+from seewhy.runtime.atomic import unwritable
 from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.locking import claim, hidden_beside
 
 _VERSION = 1
 

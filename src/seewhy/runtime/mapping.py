@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
-from contextvars import copy_context
+from contextlib import closing, contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -20,37 +20,18 @@ _ITEMS_PER_THREAD = 3  # under way at a time, so that one slow item does not lea
 
 # After a product BLAS's threads spin, on the cores that the next photo's network needs.
 _serial_blas = SharedContext(lambda: threadpool_limits(1, user_api="blas"))
+_scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 
 
-def map_files(
-    task: Callable[[T], R], items: Iterable[T], scheduler: str | None = None
-) -> Iterator[tuple[T, R]]:
+def map_files(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
     """Yield `(item, task(item))` lazily and in order. An item that raises `BadFile` is named and left out.
 
     The task runs in several threads at once, each with a `thread_count` of 1. What it logs is logged in the
     order of the items. `items` is read in the caller's thread, a little ahead of the results.
-
-    With `scheduler`, the work runs on Dask: `task` is pickled and travels to each worker once, and every
-    `Path` in it or in an item arrives absolute.
     """
-    if scheduler is not None:
-        try:
-            from seewhy.runtime.cluster import map_on_cluster  # Dask is optional
-        except ImportError as error:
-            raise SeewhyError("--scheduler needs Dask; install seewhy with its [cluster] extra") from error
-        return map_on_cluster(task, items, scheduler)
-    return _map_here(task, items)
-
-
-def map_all(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`map_files` for results that must stay in step with the items: a `BadFile` is raised, not skipped."""
-    with _serial_blas, closing(_in_threads(task, iter(items), thread_count())) as outcomes:
-        return [result for _, result in delivered(outcomes, skip=False)]
-
-
-def _map_here(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
     with _serial_blas:
-        if (threads := thread_count()) > 1:
+        threads = thread_count()
+        if threads > 1:
             with closing(_in_threads(task, iter(items), threads)) as outcomes:
                 yield from delivered(outcomes)
             return
@@ -61,6 +42,43 @@ def _map_here(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R
                 report_skipped(error)
             else:
                 yield item, result
+
+
+def map_on_workers(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+    """`map_files` on the Dask cluster that `using_scheduler` has bound, or on this machine if none is.
+
+    On a cluster, `task` is pickled and travels to each worker once, and every `Path` in it or in an item
+    arrives absolute.
+    """
+    scheduler = _scheduler.get()
+    if scheduler is None:
+        return map_files(task, items)
+    try:
+        from seewhy.runtime.cluster import map_on_cluster  # Dask is optional
+    except ImportError as error:
+        raise SeewhyError("--scheduler needs Dask; install seewhy with its [cluster] extra") from error
+    return map_on_cluster(task, items, scheduler)
+
+
+@contextmanager
+def using_scheduler(address: str | None) -> Iterator[None]:
+    """Within the block, `map_on_workers` uses the Dask scheduler at `address`. None changes nothing."""
+    token = _scheduler.set(_scheduler.get() if address is None else address)
+    try:
+        yield
+    finally:
+        _scheduler.reset(token)
+
+
+def has_cluster() -> bool:
+    """Whether `map_on_workers` would send its work to other processes."""
+    return _scheduler.get() is not None
+
+
+def map_all(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map_files` for results that must stay in step with the items: a `BadFile` is raised, not skipped."""
+    with _serial_blas, closing(_in_threads(task, iter(items), thread_count())) as outcomes:
+        return [result for _, result in delivered(outcomes, skip=False)]
 
 
 def _in_threads(

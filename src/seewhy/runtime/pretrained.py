@@ -1,7 +1,11 @@
 """Finding pretrained weights: in a folder that the user names, in the hub's cache, or on the hub."""
 
 import logging
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from seewhy.runtime.errors import SeewhyError
@@ -9,6 +13,26 @@ from seewhy.runtime.progress import announce
 
 WEIGHTS = "model.safetensors"
 _ANSWER_SECONDS = 10
+
+_folder: ContextVar[Path | None] = ContextVar("weights_folder", default=None)
+
+
+@contextmanager
+def using_weights(folder: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Encoders that are made within the block take their weights from `folder`. None changes nothing.
+
+    Where the weights lie is a fact about the machine, so no model or library stores it.
+    """
+    token = _folder.set(weights_folder(folder))
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+def weights_folder(given: str | os.PathLike[str] | None = None) -> Path | None:
+    """The folder that is `given`, or else the one that `using_weights` has bound, if any."""
+    return _folder.get() if given is None else Path(given)
 
 
 def pretrained_weights(

@@ -18,11 +18,13 @@ _MOST_CELLS = 400  # along either side of the picture of R; neighbours are summe
 
 
 def write_dictionary_report(
-    path: Path, learned: Learned, photos: Sequence[Path], scheduler: str | None = None
+    path: Path,
+    learned: Learned,
+    photos: Sequence[Path],
 ) -> None:
     dictionary = learned.dictionary
     trace = dictionary.summary.get("trace")
-    shown = portraits(learned, photos, scheduler)
+    shown = portraits(learned, photos)
     write_page(
         path,
         "dictionary.html",

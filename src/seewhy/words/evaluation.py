@@ -22,11 +22,11 @@ TAGS_A_PHOTO = 5
 _CELLS_AT_ONCE = 1 << 22
 
 
-def evaluate(model: Path, train: Path, test: Path, weights: Path | None = None) -> dict[str, float]:
+def evaluate(model: Path, train: Path, test: Path) -> dict[str, float]:
     """The figures of `words evaluate`, as fractions."""
     file = FORMAT.load(model)
-    dictionary = Dictionary.from_file(file, model, weights)
-    whole = model_from_file(file, model, weights) if holds_model(file) else None
+    dictionary = Dictionary.from_file(file, model)
+    whole = model_from_file(file, model) if holds_model(file) else None
     known = read_collection(train)
     asked = read_collection(test)
     scored = Vocabulary(dictionary.words or (whole.zero_shot_words if whole else ()))  # the owner's, if any

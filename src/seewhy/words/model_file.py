@@ -51,9 +51,9 @@ def holds_model(file: ModelFile) -> bool:
     return "parts" in file.manifest
 
 
-def model_from_file(file: ModelFile, path: Path, weights: Path | None = None) -> WordsModel:
-    """`path` names the file in errors, and `weights` is the folder of the encoders' weights."""
-    dictionary = Dictionary.from_file(file, path, weights)
+def model_from_file(file: ModelFile, path: Path) -> WordsModel:
+    """The model that a file holds, checked. `path` names the file in errors."""
+    dictionary = Dictionary.from_file(file, path)
     if not holds_model(file):
         raise BadFile(path, "holds a dictionary alone; make a model with `seewhy words learn`")
     words = len(dictionary.words)
@@ -70,13 +70,13 @@ def model_from_file(file: ModelFile, path: Path, weights: Path | None = None) ->
     return model
 
 
-def model_from_bytes(data: bytes, path: Path, weights: Path | None = None) -> WordsModel:
+def model_from_bytes(data: bytes, path: Path) -> WordsModel:
     """The model in the bytes of a file, or of the copy that the library at `path` holds."""
-    return model_from_file(FORMAT.read(io.BytesIO(data), path), path, weights)
+    return model_from_file(FORMAT.read(io.BytesIO(data), path), path)
 
 
-def load_model(path: Path, weights: Path | None = None) -> WordsModel:
-    return model_from_file(FORMAT.load(path), path, weights)
+def load_model(path: Path) -> WordsModel:
+    return model_from_file(FORMAT.load(path), path)
 
 
 def _try_out(model: WordsModel) -> None:

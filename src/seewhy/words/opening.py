@@ -16,27 +16,27 @@ from seewhy.words.model_file import load_model
 from seewhy.words.tagging.where import Place
 
 
-def open_model(path: Path, weights: Path | None) -> WordsModel:
-    with _library(path, weights) as searcher:
-        model = taught_model(searcher) if searcher else load_model(path, weights)
+def open_model(path: Path) -> WordsModel:
+    with _library(path) as searcher:
+        model = taught_model(searcher) if searcher else load_model(path)
     if not (model.words or model.classifiers):
         raise BadFile(path, WITHOUT_WORDS)
     return model
 
 
-def open_locator(path: Path, weights: Path | None, word: str) -> Callable[[ImageSource], Place]:
+def open_locator(path: Path, word: str) -> Callable[[ImageSource], Place]:
     """Raises `UnknownWord` before any picture is read."""
-    with _library(path, weights) as searcher:
+    with _library(path) as searcher:
         if searcher:
             return locator(searcher, word)
-    model = open_model(path, weights)
+    model = open_model(path)
     return partial(model.where, typed=model.meant(word))
 
 
 @contextmanager
-def _library(path: Path, weights: Path | None) -> Iterator[Searcher | None]:
+def _library(path: Path) -> Iterator[Searcher | None]:
     if not is_library(path):
         yield None
         return
     with closing(Database(path)) as database:
-        yield Searcher(database, weights)
+        yield Searcher(database)

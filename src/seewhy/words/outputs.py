@@ -13,7 +13,7 @@ import numpy as np
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 from seewhy.runtime.journal import journal_for
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.collection.formats.sidecar import write_sidecar
 from seewhy.words.collection.reading import Photo, read_collection, read_several
@@ -41,11 +41,10 @@ def write_tags(
     output: Path | None,
     options: TagOptions,
     *,
-    weights: Path | None = None,
     resume: bool = False,
 ) -> None:
     """Write a JSON line for each photo, to `output` or else to standard output."""
-    model = open_model(model_file, weights)
+    model = open_model(model_file)
     collection = read_several(photos)
     if output is None:
         _require_some(
@@ -72,19 +71,17 @@ def write_codes(
     output: Path,
     levels: int,
     *,
-    weights: Path | None = None,
-    scheduler: str | None = None,
     resume: bool = False,
 ) -> None:
     """Write the arrays `files` and `codes`, with a pyramid of so many `levels`."""
     collection = read_collection(photos)
     check_writable(output, [model_file, photos, *collection.files()])
-    encode = partial(pyramid_code, Dictionary.load(model_file, weights), levels)
+    encode = partial(pyramid_code, Dictionary.load(model_file), levels)
     inputs = [model_file, *(photo.path for photo in collection.photos)]
     with journal_for(output, f"encode {levels}", inputs, resume) as journal:
         codes = {index: np.array(code, np.int32) for index, code in journal.replay()}
         first = max(codes, default=-1) + 1
-        for index, code in _from(first, collection.photos, encode, "encoding photos", scheduler):
+        for index, code in _from(first, collection.photos, encode, "encoding photos"):
             journal.append([index, code.tolist()])
             codes[index] = code
         _require_some(len(codes), photos)
@@ -111,11 +108,14 @@ def _lines(
 
 
 def _from(
-    first: int, photos: Sequence[Photo], task: Callable[[Path], T], what: str, scheduler: str | None = None
+    first: int,
+    photos: Sequence[Photo],
+    task: Callable[[Path], T],
+    what: str,
 ) -> Iterator[tuple[int, T]]:
     """The position and the result of each readable photo, from the `first` on."""
     items = ((index, photos[index].path) for index in range(first, len(photos)))
-    results = map_files(partial(_on_path, task), items, scheduler)
+    results = map_on_workers(partial(_on_path, task), items)
     return ((index, result) for (index, _), result in progress(results, what, len(photos) - first))
 
 

@@ -27,7 +27,6 @@ def locate_all(
     model: Path,
     inputs: Sequence[Path],
     word: str,
-    weights: Path | None,
     drawings: Path | None,
     coco: Path | None,
     yolo: Path | None,
@@ -41,7 +40,7 @@ def locate_all(
         )
     for path in filter(None, (coco, drawings if is_one else None)):
         check_writable(path, [model, *(photo.path for photo in photos)])
-    locate = open_locator(model, weights, word)
+    locate = open_locator(model, word)
     labels = yolo and YoloLabels(yolo, _SOURCE)
     found = []
     places = (

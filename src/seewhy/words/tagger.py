@@ -14,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_all
+from seewhy.runtime.mapping import map_all, using_scheduler
+from seewhy.runtime.pretrained import using_weights
 from seewhy.words.collection.reading import LOOKED_FOR, Collection, read_collection
-from seewhy.words.dictionary.estimator import AnyPath, VisualDictionary, as_folder, as_list, word_lists
+from seewhy.words.dictionary.estimator import AnyPath, VisualDictionary, as_list, word_lists
 from seewhy.words.dictionary.learning import learn
 from seewhy.words.model import WordsModel
 from seewhy.words.model_file import load_model, model_to_file
@@ -86,12 +87,12 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         lists = word_lists(words, len(photos))
         against = word_lists(rejected, len(photos))
 
-        weights = as_folder(self.weights)
-        if self.open_vocabulary:
-            model, self.learned_ = learn_open(photos, lists, against, recipe, weights, self.scheduler)
-        else:
-            self.learned_ = learn(photos, lists, recipe, weights, self.scheduler, guesses=True)
-            model = WordsModel.fit(self.learned_, recipe.seed, against)
+        with using_weights(self.weights), using_scheduler(self.scheduler):
+            if self.open_vocabulary:
+                model, self.learned_ = learn_open(photos, lists, against, recipe)
+            else:
+                self.learned_ = learn(photos, lists, recipe, guesses=True)
+                model = WordsModel.fit(self.learned_, recipe.seed, against)
         return self._adopt(model, words)
 
     def predict_proba(self, photos: Photos) -> np.ndarray:
@@ -144,7 +145,8 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: AnyPath, *, weights: AnyPath | None = None) -> Self:
         """Open a file that `save` or `seewhy words learn` wrote."""
-        model = load_model(Path(path), as_folder(weights))
+        with using_weights(weights):
+            model = load_model(Path(path))
         settings = _common(VisualDictionary.of(model.dictionary), cls())
         return cls(**settings, open_vocabulary=bool(model.open))._adopt(model)
 

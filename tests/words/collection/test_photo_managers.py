@@ -8,7 +8,7 @@ from albums import album, exiftool, words, write, xmp
 from PIL import Image
 
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.text import csv_line, file_cell
+from seewhy.runtime.tables import csv_line, file_cell
 from seewhy.words.collection.formats.sidecar import write_sidecar
 from seewhy.words.collection.reading import read_collection
 

@@ -9,7 +9,6 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.options import weights
 from seewhy.logbook.counts import COLUMNS, Row, as_csv
 from seewhy.logbook.logbook import Logbook
 from seewhy.runtime.atomic import atomic_write, check_writable
@@ -26,9 +25,9 @@ from seewhy.runtime.atomic import atomic_write, check_writable
 @click.option("--only", "words", metavar="QUERY", default="", help="Count these visits, as in 'NOT staff'.")
 @options.as_json
 @click.option("-o", "--output", type=options.PATH, metavar="FILE.csv", help="Write the table here.")
-@weights
+@options.weights
 @options.threads
-def command(path: Path, as_json: bool, output: Path | None, weights: Path | None, **asked: Any) -> None:
+def command(path: Path, as_json: bool, output: Path | None, **asked: Any) -> None:
     """Count a logbook's visits at each line and zone, by the hour or the day.
 
     The marks are those drawn on the page, or else --zone and --line. With none, it counts everyone in the
@@ -36,7 +35,7 @@ def command(path: Path, as_json: bool, output: Path | None, weights: Path | None
     """
     if output:
         check_writable(output, [path])
-    with Logbook(path, weights=weights) as logbook:
+    with Logbook(path) as logbook:
         rows = logbook.counts(**asked)
     if output:
         with atomic_write(output) as temporary:

@@ -66,7 +66,6 @@ def command(
     reconnect: float,
     rate: float | None,
     resume: bool,
-    scheduler: str | None,
 ) -> None:
     """Find people in photos, video or a live source.
 
@@ -85,6 +84,5 @@ def command(
         outputs,
         [*model_files(model), *paths],
         keep_in=marks,
-        scheduler=scheduler,
         resume=resume,
     )

@@ -7,7 +7,6 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.cli.words.options import weights
 from seewhy.logbook.logbook import Logbook
 
 
@@ -22,7 +21,7 @@ from seewhy.logbook.logbook import Logbook
     help="The logbook to make or update.",
 )
 @people.keeping_a_logbook
-@weights
+@options.weights
 @options.scheduler
 @options.threads
 def command(sources: tuple[str, ...], output: Path, **settings: Any) -> None:

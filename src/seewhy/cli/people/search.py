@@ -9,7 +9,6 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.options import weights
 from seewhy.logbook.logbook import Logbook
 from seewhy.runtime.errors import log
 
@@ -23,14 +22,14 @@ from seewhy.runtime.errors import log
 @click.option("--mark", metavar="NAME", help="Only those who entered this stored zone, or crossed this line.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="List at most so many.")
 @options.as_json
-@weights
+@options.weights
 @options.threads
-def command(path: Path, query: tuple[str, ...], as_json: bool, weights: Path | None, **asked: Any) -> None:
+def command(path: Path, query: tuple[str, ...], as_json: bool, **asked: Any) -> None:
     """List a logbook's visits, or those that match a QUERY such as 'a red jacket', best first.
 
     A query needs `people index --words`, once. `time` is the second of `file` at which the visit begins.
     """
-    with Logbook(path, weights=weights) as logbook:
+    with Logbook(path) as logbook:
         visits = logbook.search(" ".join(query), **asked)
     if as_json:
         print(json.dumps(visits))

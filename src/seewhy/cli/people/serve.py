@@ -10,7 +10,6 @@ from platformdirs import user_data_path
 
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.cli.words.options import weights
 from seewhy.logbook.announcing import Announcing
 from seewhy.logbook.database import seconds_of
 from seewhy.logbook.improving import Improver
@@ -19,8 +18,9 @@ from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.recordings import Given
 from seewhy.logbook.watching import Watch
 from seewhy.people.detectors.loading import load_detector
-from seewhy.runtime.atomic import claim, stored_kind
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.locking import claim
+from seewhy.runtime.stored_kinds import stored_kind
 from seewhy.web.access import Guard, user_token
 from seewhy.web.logbook_routes import create_app
 from seewhy.web.serving import LOOPBACK, listen, serve
@@ -46,7 +46,7 @@ from seewhy.web.serving import LOOPBACK, listen, serve
 @people.webhook
 @click.option("--only", metavar="QUERY", default="", help="Announce only these visits, as in 'NOT staff'.")
 @people.keeping_a_logbook
-@weights
+@options.weights
 @options.threads
 def command(
     sources: tuple[str, ...],
@@ -64,7 +64,6 @@ def command(
     threshold: float | None,
     min_height: float,
     rate: float | None,
-    weights: Path | None,
 ) -> None:
     """Watch cameras and recorders' folders, and open a page of their counts and visits.
 
@@ -85,9 +84,7 @@ def command(
         listener = held.enter_context(listen(port, host or LOOPBACK))
         if given:
             held.enter_context(claim(path))
-        logbook = held.enter_context(
-            Logbook.prepared(path, words=words or bool(only), keep=keep, weights=weights)
-        )
+        logbook = held.enter_context(Logbook.prepared(path, words=words or bool(only), keep=keep))
         settings = CameraSettings(detector, threshold, min_height, rate, logbook.keep > 0)
         start = None if clock is None else seconds_of(clock, 0)
         watch = Watch(logbook, given, settings, Announcing(webhook, mqtt, only), start)

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS
 
 
@@ -23,7 +22,7 @@ from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS
     help="Levels of a spatial pyramid: 2 appends the counts of 2×2 cells, 3 those of 4×4 too.",
 )
 @click.option("--resume", is_flag=True, help="Go on from where an interrupted run stopped.")
-@weights
+@options.weights
 @options.scheduler
 @options.threads
 def command(
@@ -32,10 +31,8 @@ def command(
     output: Path,
     pyramid: int,
     resume: bool,
-    weights: Path | None,
-    scheduler: str | None,
 ) -> None:
     """Write the counts of MODEL's visual words in PHOTOS, as the arrays `files` and `codes`."""
     from seewhy.words.outputs import write_codes
 
-    write_codes(model, photos, output, pyramid, weights=weights, scheduler=scheduler, resume=resume)
+    write_codes(model, photos, output, pyramid, resume=resume)

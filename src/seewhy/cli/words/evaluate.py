@@ -7,7 +7,6 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.options import weights
 
 _TITLES = {
     "accuracy": "accuracy of the codes",
@@ -23,9 +22,9 @@ _TITLES = {
 @click.argument("train", type=options.PATH)
 @click.argument("test", type=options.PATH)
 @options.as_json
-@weights
+@options.weights
 @options.threads
-def command(model: Path, train: Path, test: Path, as_json: bool, weights: Path | None) -> None:
+def command(model: Path, train: Path, test: Path, as_json: bool) -> None:
     """Measure MODEL on the photos of TEST, with those of TRAIN to learn labels from and to search in.
 
     Accuracy and search by example need a `label` for the photos, the rest their words.
@@ -33,7 +32,7 @@ def command(model: Path, train: Path, test: Path, as_json: bool, weights: Path |
     """
     from seewhy.words.evaluation import evaluate
 
-    figures = evaluate(model, train, test, weights)
+    figures = evaluate(model, train, test)
     if as_json:
         click.echo(json.dumps(figures))
     else:

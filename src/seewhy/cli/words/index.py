@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 from seewhy.cli.words.sources import leave_out, words_from
 
 
@@ -22,7 +21,7 @@ from seewhy.cli.words.sources import leave_out, words_from
 @click.option("--prune", is_flag=True, help="Drop missing photos even if that is all or most of them.")
 @words_from
 @leave_out
-@weights
+@options.weights
 @options.scheduler
 @options.threads
 def command(
@@ -31,8 +30,6 @@ def command(
     prune: bool,
     sources: tuple[str, ...],
     leave_out: tuple[str, ...],
-    weights: Path | None,
-    scheduler: str | None,
 ) -> None:
     """Make or update a searchable library of PHOTOS, a folder or a metadata file.
 
@@ -53,8 +50,6 @@ def command(
         photos,
         output,
         prune=prune,
-        scheduler=scheduler,
-        weights=weights,
         sources=sources,
         leave_out=leave_out,
     ).close()

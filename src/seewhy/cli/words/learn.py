@@ -9,7 +9,6 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.options import weights
 from seewhy.cli.words.sources import leave_out, words_from
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import log
@@ -55,7 +54,7 @@ _COUNT = click.IntRange(1, 100_000)
 @words_from
 @leave_out
 @options.as_json
-@weights
+@options.weights
 @options.scheduler
 @options.seed
 @options.threads
@@ -73,8 +72,6 @@ def command(
     sources: tuple[str, ...],
     leave_out: tuple[str, ...],
     as_json: bool,
-    weights: Path | None,
-    scheduler: str | None,
     seed: int,
 ) -> None:
     """Learn a visual dictionary from PHOTOS, a folder or a metadata file, and their tags or captions.
@@ -106,8 +103,6 @@ def command(
         n_gaussians=gaussians,
         n_topics=topics,
         open_vocabulary=open_vocabulary,
-        weights=weights,
-        scheduler=scheduler,
         random_state=seed,
     )
     tagger.fit(collection, rejected=rejected).save(output)
@@ -117,7 +112,9 @@ def command(
         from seewhy.web.dictionary_report import write_dictionary_report
 
         write_dictionary_report(
-            report, tagger.learned_, [photo.path for photo in collection.photos], scheduler
+            report,
+            tagger.learned_,
+            [photo.path for photo in collection.photos],
         )
         log.info("wrote %s", report)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 from seewhy.runtime.errors import log, printable
 
 
@@ -44,7 +43,7 @@ class _WithNegations(click.Command):
     "--top", type=click.IntRange(min=1), metavar="N", help="The N best photos, whether they match or not."
 )
 @options.as_json
-@weights
+@options.weights
 @options.threads
 def command(
     library: Path,
@@ -53,7 +52,6 @@ def command(
     crop: tuple[float, ...] | None,
     top: int | None,
     as_json: bool,
-    weights: Path | None,
 ) -> None:
     """Search LIBRARY by words, by example, or both, and print scores and files, best first.
 
@@ -63,7 +61,7 @@ def command(
     """
     from seewhy.words.library import PhotoLibrary
 
-    with PhotoLibrary(library, weights=weights) as opened:
+    with PhotoLibrary(library) as opened:
         matches = opened.search(" ".join(query), like=like, crop=crop, top=top)
         answered = opened.answered(" ".join(query))
     zero_shot = [word for word, answerer in answered.items() if answerer == "stock"]

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 from seewhy.cli.words.sources import leave_out, words_from
 
 
@@ -29,7 +28,7 @@ from seewhy.cli.words.sources import leave_out, words_from
 @options.no_browser
 @words_from
 @leave_out
-@weights
+@options.weights
 @options.threads
 def command(
     source: Path,
@@ -39,7 +38,6 @@ def command(
     leave_out: tuple[str, ...],
     port: int,
     no_browser: bool,
-    weights: Path | None,
 ) -> None:
     """Open a page to search, browse and teach a folder of PHOTOS, or a LIBRARY.
 
@@ -53,12 +51,12 @@ def command(
     from seewhy.words.library import PhotoLibrary
 
     if source.is_dir():
-        opened = PhotoLibrary.of_folder(source, library, weights=weights)
+        opened = PhotoLibrary.of_folder(source, library)
         work = Work(opened, partial(opened.update, source, model, sources=sources, leave_out=leave_out))
     elif library or model or sources or leave_out:
         raise click.UsageError(f"the options on indexing go with a folder of photos, and {source} is none.")
     else:
-        work = Work(PhotoLibrary(source, weights=weights))
+        work = Work(PhotoLibrary(source))
     guard = Guard(user_token())
     with work.library, listen(port) as listener:
         work.start()

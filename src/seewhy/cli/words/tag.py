@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 
 
 @click.command()
@@ -33,7 +32,7 @@ from seewhy.cli.words.options import weights
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here, not to standard output.")
 @click.option("--write-xmp", is_flag=True, help="Also put the tags in XMP sidecars, marked as machine-made.")
 @click.option("--resume", is_flag=True, help="Go on with the output of a run that was stopped.")
-@weights
+@options.weights
 @options.threads
 def command(
     model: Path,
@@ -44,7 +43,6 @@ def command(
     output: Path | None,
     write_xmp: bool,
     resume: bool,
-    weights: Path | None,
 ) -> None:
     """Tag PHOTOS, which are folders, metadata files or photos, with the words that MODEL has learned.
 
@@ -55,6 +53,4 @@ def command(
 
     if resume and output is None:
         raise click.UsageError("--resume needs --output.")
-    write_tags(
-        model, photos, output, TagOptions(top, threshold, write_xmp, words), weights=weights, resume=resume
-    )
+    write_tags(model, photos, output, TagOptions(top, threshold, write_xmp, words), resume=resume)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.options import weights
 from seewhy.runtime.errors import printable
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 )
 @click.option("--yolo", type=options.PATH, metavar="DIR", help="Write the boxes as model-labelled YOLO.")
 @options.as_json
-@weights
+@options.weights
 @options.threads
 def command(
     model: Path,
@@ -40,7 +39,6 @@ def command(
     coco: Path | None,
     yolo: Path | None,
     as_json: bool,
-    weights: Path | None,
 ) -> None:
     """Show where WORD is in PHOTOS, which are photos or folders. MODEL may be a library.
 
@@ -49,7 +47,7 @@ def command(
     from seewhy.words.places import locate_all
 
     is_one = len(photos) == 1 and not photos[0].is_dir()
-    for name, place in locate_all(model, photos, word, weights, output, coco, yolo):
+    for name, place in locate_all(model, photos, word, output, coco, yolo):
         row = ({} if is_one else {"file": name}) | _numbers(place)
         if as_json:
             click.echo(json.dumps(row))

@@ -19,8 +19,8 @@ from typing import Any
 
 from platformdirs import user_state_path
 
-from seewhy.runtime.atomic import claim
 from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.locking import claim
 
 _FREE_BYTES_LEFT = 200_000_000  # snapshots leave this much of the disk to events and to other programs
 _MEMORY_BYTES = 32 << 20  # for what the disk does not take

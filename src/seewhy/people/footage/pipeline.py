@@ -23,7 +23,7 @@ from seewhy.people.footage.sources import Source, pieces
 from seewhy.people.frames import FrameRecord, FrameRecords
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import has_cluster, map_files, map_on_workers
 
 if TYPE_CHECKING:
     from seewhy.people.tracking.tracker import Tracker
@@ -65,7 +65,6 @@ def records_in(
     tracker: "Tracker | None" = None,
     *,
     hindsight: bool = False,
-    scheduler: str | None = None,
     journal: Journal | None = None,
     watch: Callable[[Iterator[FrameRecord]], Iterator[FrameRecord]] | None = None,
 ) -> FrameRecords:
@@ -85,8 +84,8 @@ def records_in(
             )
 
     def found(sources: Sequence[Source]) -> FrameRecords:
-        if scheduler is not None:
-            return _on_cluster(sources, search, scheduler)
+        if has_cluster():
+            return _on_cluster(sources, search)
         if tracker is not None or sources[0].live:  # each answer depends on the last, or must not wait
             return _one_by_one(sources[0], search)
         return _on_all_cores(sources, search)
@@ -169,9 +168,9 @@ def _on_all_cores(sources: Sequence[Source], search: Search) -> FrameRecords:
     yield from (record for _, record in map_files(look, items()))
 
 
-def _on_cluster(sources: Sequence[Source], search: Search, scheduler: str) -> FrameRecords:
+def _on_cluster(sources: Sequence[Source], search: Search) -> FrameRecords:
     stretches = (piece for source in sources for piece in pieces(source, search.every))
-    for _, records in map_files(partial(_without_pictures, search=search), stretches, scheduler):
+    for _, records in map_on_workers(partial(_without_pictures, search=search), stretches):
         yield from records
 
 

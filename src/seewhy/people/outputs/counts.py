@@ -11,7 +11,7 @@ from seewhy.people.frames import Output
 from seewhy.people.marks import Zone
 from seewhy.people.outputs.text import text_output
 from seewhy.runtime.atomic import atomic_write
-from seewhy.runtime.text import csv_line, file_cell
+from seewhy.runtime.tables import csv_line, file_cell
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MAX_PLOTTED = 2000  # steps; past that, neighbours are merged, so that a week's stream costs no more memory

@@ -17,8 +17,9 @@ from seewhy.people.outputs.snapshots import with_snapshots
 from seewhy.people.outputs.summary import Summary, report_output
 from seewhy.people.outputs.text import boxes_output, yolo_output
 from seewhy.people.outputs.videos import clips, drawn_copies, prepare_folder, targets_in
-from seewhy.runtime.atomic import check_writable, claim, is_stream
+from seewhy.runtime.atomic import check_writable, is_stream
 from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.locking import claim
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from seewhy.runtime.text import clean, column_name, from_text_cell
+from seewhy.runtime.tables import column_name, from_text_cell
+from seewhy.runtime.text import clean
 from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.tags import Keywords, PhotoRecord, levels, nested_path, split_tags, with_parents
 

@@ -95,8 +95,8 @@ class Dictionary:
         return FORMAT.file({"dictionary": fields}, to_arrays(self, "dictionary"))
 
     @classmethod
-    def from_file(cls, file: ModelFile, path: Path, weights: Path | None = None) -> Self:
-        """The dictionary of a model file; `path` names it in errors, and `weights` is a folder."""
+    def from_file(cls, file: ModelFile, path: Path) -> Self:
+        """The dictionary of a model file; `path` names it in errors."""
         with refusing_nonsense(path):
             fields = file.manifest["dictionary"]
             size = int(fields["size"])
@@ -108,7 +108,7 @@ class Dictionary:
                 file.arrays,
                 "dictionary",
                 sizes,
-                encoder=encoder_named(fields["encoder"]["name"], weights, fields["encoder"]["sha256"]),
+                encoder=encoder_named(fields["encoder"]["name"], fields["encoder"]["sha256"]),
                 size=size,
                 words=words,
                 radius=radius,
@@ -122,8 +122,8 @@ class Dictionary:
         return dictionary
 
     @classmethod
-    def load(cls, path: Path, weights: Path | None = None) -> Self:
-        return cls.from_file(FORMAT.load(path), path, weights)
+    def load(cls, path: Path) -> Self:
+        return cls.from_file(FORMAT.load(path), path)
 
     @cached_property
     def _offsets(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.encoders import Described
@@ -72,13 +72,12 @@ def pyramid_code(dictionary: Dictionary, levels: int, photo: ImageSource) -> np.
 def encode(
     dictionary: Dictionary,
     photos: Sequence[ImageSource],
-    scheduler: str | None = None,
     unreadable: Container[int] = (),
     parts_of: Callable[[Described], np.ndarray | None] | None = None,
 ) -> Encoded:
     """All that the learner and the evaluation need of each photo. Unreadable ones are named and left out."""
     items = (item for item in enumerate(photos) if item[0] not in unreadable)
-    results = map_files(partial(_encode_one, dictionary, parts_of), items, scheduler)
+    results = map_on_workers(partial(_encode_one, dictionary, parts_of), items)
     rows = {index: row for (index, _), row in progress(results, "encoding photos", len(photos))}
     if not rows:
         raise SeewhyError(NOTHING_READ)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_all
+from seewhy.runtime.pretrained import using_weights
 from seewhy.words.dictionary.clustering import METHODS, Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS, Learned, encode, pyramid_code
@@ -81,7 +82,9 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         recipe = self.recipe()
         sources = as_list(photos)
         lists = word_lists(y if words is None else words, len(sources))
-        return self._adopt(learn_dictionary(sources, lists, recipe, as_folder(self.weights))[0])
+        with using_weights(self.weights):
+            dictionary, _ = learn_dictionary(sources, lists, recipe)
+        return self._adopt(dictionary)
 
     def transform(self, photos: Iterable[ImageSource]) -> np.ndarray:
         """(photos, `size_` × the pyramid's cells) counts. An unreadable photo raises: rows stay aligned."""
@@ -114,7 +117,8 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
     @classmethod
     def load(cls, path: AnyPath, *, weights: AnyPath | None = None) -> Self:
         """Open the dictionary of a file that `save` or `seewhy words learn` wrote, with a `pyramid` of 1."""
-        return cls.of(Dictionary.load(Path(path), as_folder(weights)))
+        with using_weights(weights):
+            return cls.of(Dictionary.load(Path(path)))
 
     @classmethod
     def of(cls, dictionary: Dictionary) -> Self:
@@ -169,10 +173,6 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
             span = "of 1 or more" if most == np.inf else f"from 1 to {most}"
             raise SeewhyError(f"{name} is {value!r}; give a whole number {span}")
         return int(value)
-
-
-def as_folder(weights: AnyPath | None) -> Path | None:
-    return None if weights is None else Path(weights)
 
 
 def as_list(photos: Iterable[ImageSource]) -> list[ImageSource]:

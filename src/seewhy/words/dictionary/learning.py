@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -41,21 +40,17 @@ def learn(
     photos: Sequence[ImageSource],
     words: Sequence[Sequence[str]],
     recipe: Recipe,
-    weights: Path | None = None,
-    scheduler: str | None = None,
     guesses: bool = False,
 ) -> Learned:
     """Learn a dictionary, and encode every photo with it."""
-    dictionary, unreadable = learn_dictionary(photos, words, recipe, weights, scheduler, guesses)
-    return Learned.of(dictionary, encode(dictionary, photos, scheduler, unreadable), words)
+    dictionary, unreadable = learn_dictionary(photos, words, recipe, guesses)
+    return Learned.of(dictionary, encode(dictionary, photos, unreadable), words)
 
 
 def learn_dictionary(
     photos: Sequence[ImageSource],
     words: Sequence[Sequence[str]],
     recipe: Recipe,
-    weights: Path | None = None,
-    scheduler: str | None = None,
     guesses: bool = False,
     naming: Naming | None = None,
 ) -> tuple[Dictionary, set[int]]:
@@ -78,10 +73,8 @@ def learn_dictionary(
     words_per_photo = max(sum(map(len, words)) / len(chosen), 1)
     limit = max(min(_POOL_DESCRIPTORS, int(_POOL_WORDS / words_per_photo)), recipe.sample_size)
     sources = [photos[index] for index in chosen]
-    encoder = encoder_named(recipe.descriptor, weights).pinned()
-    pool = gather(
-        encoder, sources, limit, recipe.sample_size, recipe.seed, scheduler, naming and naming.of_patches
-    )
+    encoder = encoder_named(recipe.descriptor).pinned()
+    pool = gather(encoder, sources, limit, recipe.sample_size, recipe.seed, naming and naming.of_patches)
 
     pool_words = [words[index] for index in chosen[pool.photos]]
     vocabulary = _vocabulary(pool_words)

@@ -9,7 +9,7 @@ import numpy as np
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Space
 from seewhy.words.dictionary.encoding import NOTHING_READ
@@ -57,12 +57,11 @@ def gather(
     limit: int,
     sample_size: int,
     seed: int,
-    scheduler: str | None = None,
     name_patches: Callable[[Described], np.ndarray] | None = None,
 ) -> Pool:
     """Describe the photos, and keep about `limit` descriptors at most, chosen at random within each."""
     share = max(limit // len(photos), 1)
-    results = map_files(partial(_share_of, encoder, name_patches, share, seed), enumerate(photos), scheduler)
+    results = map_on_workers(partial(_share_of, encoder, name_patches, share, seed), enumerate(photos))
     store = None
     used = 0
     unreadable = set(range(len(photos)))

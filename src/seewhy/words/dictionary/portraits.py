@@ -9,7 +9,7 @@ from PIL import Image
 
 from seewhy.cdbcc.state import group_sums
 from seewhy.media.images import ImageSource, open_image
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import Learned
@@ -40,7 +40,8 @@ def word_counts(learned: Learned) -> np.ndarray:
 
 
 def portraits(
-    learned: Learned, photos: Sequence[ImageSource], scheduler: str | None = None
+    learned: Learned,
+    photos: Sequence[ImageSource],
 ) -> list[VisualWordPortrait]:
     """The visual words that have any patches, those of subjects first, and among them the most common.
 
@@ -59,7 +60,7 @@ def portraits(
         rates = Rates.fit(dictionary, counts[tagged], learned.figure_counts[tagged], tags).of_visual_words
         telling = rates * np.log(rates.clip(min=1e-9) / tags.mean(axis=0).clip(min=1e-9))
 
-    patches = _typical_patches(dictionary, totals, [photos[index] for index in learned.kept], scheduler)
+    patches = _typical_patches(dictionary, totals, [photos[index] for index in learned.kept])
     found = []
     for k in np.lexsort((-sizes, is_ground)).tolist():
         best = np.argsort(-telling[k], kind="stable")[:_WORDS] if len(tagged) else ()
@@ -81,7 +82,9 @@ def topic_words(learned: Learned) -> list[list[str]]:
 
 
 def _typical_patches(
-    dictionary: Dictionary, totals: np.ndarray, photos: Sequence[ImageSource], scheduler: str | None
+    dictionary: Dictionary,
+    totals: np.ndarray,
+    photos: Sequence[ImageSource],
 ) -> list[list[Image.Image]]:
     """For each visual word, one patch from each of the photos that have most of it."""
     wanted: dict[int, list[int]] = {}
@@ -89,8 +92,9 @@ def _typical_patches(
         for photo in np.argsort(-row, kind="stable")[: min(_PATCHES, np.count_nonzero(row))]:
             wanted.setdefault(photo, []).append(k)
     patches: list[list[Image.Image]] = [[] for _ in totals]
-    results = map_files(
-        partial(_cut, dictionary), ((photos[photo], ks) for photo, ks in wanted.items()), scheduler
+    results = map_on_workers(
+        partial(_cut, dictionary),
+        ((photos[photo], ks) for photo, ks in wanted.items()),
     )
     for (_, visual_words), cuts in progress(results, "cutting patches", len(wanted)):
         for k, cut in zip(visual_words, cuts, strict=True):

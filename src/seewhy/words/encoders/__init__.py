@@ -1,9 +1,9 @@
 """What turns a photo into numbers. Each encoder says what it gives, so nothing else branches on its name."""
 
 from importlib import import_module
-from pathlib import Path
 
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.pretrained import weights_folder
 from seewhy.words.encoders.encoder import Described, Encoder
 
 __all__ = ["DESCRIPTORS", "Described", "Encoder", "encoder_named"]
@@ -19,11 +19,12 @@ _HOMES = {
 DESCRIPTORS = ("dinov2", "sift")
 
 
-def encoder_named(name: str, weights: str | Path | None = None, sha256: str | None = None) -> Encoder:
-    """`weights` is the folder that the user named, and `sha256` the hash that its weights must have."""
+def encoder_named(name: str, sha256: str | None = None) -> Encoder:
+    """An encoder with the weights that `using_weights` has bound. `sha256` is the hash they must have."""
     if name not in _HOMES:
         raise SeewhyError(f"there is no descriptor {name!r}; choose {', '.join(_HOMES)}")
-    folder = None if weights is None else Path(weights).expanduser()
+    weights = weights_folder()
+    folder = None if weights is None else weights.expanduser()
     if folder and not folder.is_dir():
         raise SeewhyError(f"{weights}: is not a folder; name the one that holds model.safetensors")
     module, kind = _HOMES[name].split(".")

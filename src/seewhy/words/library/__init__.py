@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from seewhy.runtime.database import encode_path, scalar
 from seewhy.runtime.errors import BadFile, SeewhyError, log
+from seewhy.runtime.mapping import using_scheduler
+from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.words.library import browsing, corrections
 from seewhy.words.library.browsing import Entry, Overview, Results, Scope, Shelf
 from seewhy.words.library.corrections import Tag, Verdict
@@ -54,9 +56,10 @@ class PhotoLibrary:
 
     def __init__(self, path: _Path, *, weights: _Path | None = None) -> None:
         self.path = Path(path)
-        self._weights = _as_path(weights)
+        self._weights = weights_folder(weights)
         self._database = Database(self.path)
-        self._searcher = Searcher(self._database, self._weights)
+        with using_weights(weights):
+            self._searcher = Searcher(self._database)
         self._teaching = threading.Lock()
 
     # Making it
@@ -82,8 +85,9 @@ class PhotoLibrary:
         """
         from seewhy.words.library.indexing import Indexing, make_library
 
-        how = Indexing(prune, scheduler, _as_path(weights), sources, leave_out)
-        make_library(_as_path(model), Path(photos), Path(path), how)
+        how = Indexing(prune, sources, leave_out)
+        with using_weights(weights), using_scheduler(scheduler):
+            make_library(_as_path(model), Path(photos), Path(path), how)
         return cls(path, weights=weights)
 
     @classmethod
@@ -106,8 +110,9 @@ class PhotoLibrary:
         """`index` for a library that is open. Other threads see the photos arrive."""
         from seewhy.words.library.indexing import Indexing, update_library
 
-        how = Indexing(prune, weights=self._weights, sources=sources, leave_out=leave_out)
-        return update_library(_as_path(model), Path(photos), self.path, how)
+        how = Indexing(prune, sources=sources, leave_out=leave_out)
+        with using_weights(self._weights):
+            return update_library(_as_path(model), Path(photos), self.path, how)
 
     # Searching it
 

@@ -37,7 +37,8 @@ def library_of(folder: Path, path: Path | None) -> Path:
     """The file of a folder's library, which is made, empty, if there is none."""
     from platformdirs import user_data_path
 
-    from seewhy.runtime.atomic import check_writable, claim
+    from seewhy.runtime.atomic import check_writable
+    from seewhy.runtime.locking import claim
 
     if path is None:
         folder = folder.resolve()

@@ -14,7 +14,7 @@ from seewhy.runtime.cache import content_hash
 from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.progress import progress
-from seewhy.runtime.text import csv_line, file_cell
+from seewhy.runtime.tables import csv_line, file_cell
 from seewhy.words.collection.columns import FOLDERS, REJECTED
 from seewhy.words.collection.formats.sidecar import KeywordEdit, edit_sidecars
 from seewhy.words.library.search import Searcher

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from seewhy.runtime.atomic import check_writable, claim
+from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.database import decode_path, id_list, scalar
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.locking import claim
+from seewhy.runtime.mapping import map_files, map_on_workers
 from seewhy.runtime.progress import one_bar, progress
 from seewhy.words.collection.reading import Collection, read_collection
 from seewhy.words.encoders.encoder import PhotoFile
@@ -49,15 +50,13 @@ class Indexing:
     """How to index. Only with `prune` are most of a library's photos ever dropped at once."""
 
     prune: bool = False
-    scheduler: str | None = None
-    weights: Path | None = None
     sources: Sequence[str] = ()
     leave_out: Sequence[str] = ()
 
 
 def make_library(model_file: Path | None, photos: Path, path: Path, how: Indexing) -> None:
     """Make or update the library at `path`. A new one that ends up without any photo is not left behind."""
-    model = None if model_file is None else load_copy(model_file, how.weights)
+    model = None if model_file is None else load_copy(model_file)
     check_writable(path, [photos] if model_file is None else [model_file, photos], kind="library")
     with claim(path):
         is_new = not path.exists() or not path.stat().st_size
@@ -75,7 +74,7 @@ def make_library(model_file: Path | None, photos: Path, path: Path, how: Indexin
 
 def update_library(model_file: Path | None, photos: Path, path: Path, how: Indexing) -> Changed:
     """The same for a library that this process has open, whose file only SQLite may touch."""
-    model = None if model_file is None else load_copy(model_file, how.weights)
+    model = None if model_file is None else load_copy(model_file)
     with claim(path), closing(Database(path)) as database:
         return _update(database, model, _read_photos(photos, path, how), how)
 
@@ -92,12 +91,12 @@ def _read_photos(photos: Path, library: Path | None, how: Indexing) -> Collectio
 
 def _update(database: Database, model: ModelCopy | None, collection: Collection, how: Indexing) -> Changed:
     changes = _changes(database, collection, how)
-    searcher = Searcher(database, how.weights)
+    searcher = Searcher(database)
     fresh = {found.photo.name for found in changes.new + changes.edited}
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     dropped = len(changes.missing)
     read = set[str]()
-    stages = [Stage(model)] if model else own_models(database, collection, how.weights, how.scheduler)
+    stages = [Stage(model)] if model else own_models(database, collection)
     with one_bar("indexing", len(fresh)) if fresh else nullcontext(lambda: None) as advance:
         for number, stage in enumerate(stages):
             changes = _changes(database, collection, how) if number else changes
@@ -157,7 +156,7 @@ def _index(searcher: Searcher, stage: Stage, changes: Changes, folder: Path, how
     known = [found for found in staying if not present[found.id]] + changes.edited
     newest = _newest_first([found for found in changes.new if stage.takes(found.photo)])
     taught = time.monotonic()
-    for batch in _batches(map_files(Reader(model), progress(known + newest, "encoding"), how.scheduler)):
+    for batch in _batches(map_on_workers(Reader(model), progress(known + newest, "encoding"))):
         with database.transaction(write=True) as sql:
             storing.store_batch(sql, model_id, model.words, batch, spell)
             is_new_model = batch[-1][0].record is None and take_over(sql)

@@ -62,17 +62,18 @@ class Stage:
         return self.only is None or photo.name in self.only
 
 
-def load_copy(path: Path, weights: Path | None) -> ModelCopy:
+def load_copy(path: Path) -> ModelCopy:
     """The file is read once, so the copy is of the model that answers even if `learn` replaces it."""
     try:
         file = path.read_bytes()
     except OSError as error:
         raise BadFile(path, f"{error.strerror}; name a seewhy words model") from error
-    return ModelCopy(model_from_bytes(file, path, weights), file)
+    return ModelCopy(model_from_bytes(file, path), file)
 
 
 def own_models(
-    database: Database, collection: Collection, weights: Path | None, scheduler: str | None
+    database: Database,
+    collection: Collection,
 ) -> Iterator[Stage]:
     """The stages of indexing where no model is given. Each is learned once the one before has run.
 
@@ -81,17 +82,17 @@ def own_models(
     """
     tagged, untagged = ([p for p in collection.photos if bool(p.tags) == has] for has in (True, False))
     sample = _spread(tagged, _TAGGED_PHOTOS) + _spread(untagged, _UNTAGGED_PHOTOS)
-    copy = _newest(database, weights)
+    copy = _newest(database)
     if copy is None and not sample:
         raise SeewhyError(f"{collection.root}: holds no photos; name a folder of photos")
     if copy is None:
         if len(sample) < _LEARNED_AT_ONCE:
-            copy = _learn(sample, weights, scheduler)
+            copy = _learn(sample)
         else:
-            copy = _learn(_spread(sample, _FIRST_PHOTOS), weights, scheduler, "kmeans")
+            copy = _learn(_spread(sample, _FIRST_PHOTOS), "kmeans")
     if copy.is_outgrown(sample):
         yield Stage(copy, frozenset(photo.name for photo in sample))
-        copy = _learn(sample, weights, scheduler)
+        copy = _learn(sample)
     yield Stage(copy)
 
 
@@ -115,25 +116,25 @@ def store_model(sql: sqlite3.Connection, copy: ModelCopy) -> int:
     return model_id
 
 
-def _newest(database: Database, weights: Path | None) -> ModelCopy | None:
+def _newest(database: Database) -> ModelCopy | None:
     with database.transaction() as sql:
         row = sql.execute("SELECT file FROM models ORDER BY id DESC LIMIT 1").fetchone()
         setting = "SELECT value FROM settings WHERE name = ?"
         counts = [scalar(sql, setting, name) for name in ("learned_from", "learned_tags")]
-    return row and ModelCopy(model_from_bytes(row[0], database.path, weights), row[0], *counts)
+    return row and ModelCopy(model_from_bytes(row[0], database.path), row[0], *counts)
 
 
-def quick_model(pictures: Sequence[ImageSource], weights: Path | None) -> ModelCopy:
+def quick_model(pictures: Sequence[ImageSource]) -> ModelCopy:
     """With an open vocabulary, from a few pictures without tags."""
-    return _fit(pictures, [()] * len(pictures), "kmeans", weights, None)
+    return _fit(pictures, [()] * len(pictures), "kmeans")
 
 
-def _learn(
-    photos: Sequence[Photo], weights: Path | None, scheduler: str | None, method: str = Recipe.method
-) -> ModelCopy:
+def _learn(photos: Sequence[Photo], method: str = Recipe.method) -> ModelCopy:
     seen = list(map_files(_picture, photos))
     copy = _fit(
-        [picture for _, picture in seen], [photo.tags for photo, _ in seen], method, weights, scheduler
+        [picture for _, picture in seen],
+        [photo.tags for photo, _ in seen],
+        method,
     )
     return replace(copy, learned_from=len(photos), learned_tags=_tags(photos))
 
@@ -142,14 +143,12 @@ def _fit(
     pictures: Sequence[ImageSource],
     words: Sequence[Sequence[str]],
     method: str,
-    weights: Path | None,
-    scheduler: str | None,
 ) -> ModelCopy:
     from seewhy.words.open.learning import learn_open
 
     size = min(Recipe.size, _VISUAL_WORDS_PER_PHOTO * len(pictures))
     recipe = Recipe(size=size, method=method, sample_size=_SAMPLED_PATCHES)
-    model, _ = learn_open(pictures, words, [()] * len(pictures), recipe, weights, scheduler)
+    model, _ = learn_open(pictures, words, [()] * len(pictures), recipe)
     model_to_file(model).write(file := io.BytesIO())
     return ModelCopy(model, file.getvalue())
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from seewhy.runtime.database import decode_path, id_list, scalar
 from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.words.library import blocks, classifiers
 from seewhy.words.library.database import Database
 from seewhy.words.library.query import Query, evaluate, parse, words_of
@@ -208,9 +209,9 @@ class NoPhotosYet(BadFile):
 class Searcher:
     """Answers searches on an open library, and keeps up with whatever other processes write to it."""
 
-    def __init__(self, database: Database, weights: Path | None = None) -> None:
+    def __init__(self, database: Database) -> None:
         self.database = database
-        self._weights = weights
+        self._weights = weights_folder()  # kept, since the model is loaded later and in any thread
         self._snapshot: tuple[int, Snapshot] | None = None
         self._caches: dict[blocks.Table, blocks.VectorCache] = {}
         self._model: tuple[int, WordsModel] | None = None
@@ -301,7 +302,8 @@ class Searcher:
 
         if self._model is None or self._model[0] != state.model:
             (file,) = state.sql.execute("SELECT file FROM models WHERE id = ?", (state.model,)).fetchone()
-            self._model = state.model, model_from_bytes(file, self.database.path, self._weights)
+            with using_weights(self._weights):
+                self._model = state.model, model_from_bytes(file, self.database.path)
         return self._model[1]
 
     def _score(

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from seewhy.media.images import ImageSource
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.mapping import map_files
+from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.clustering import Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
@@ -37,21 +36,17 @@ def learn_open(
     words: WordLists,
     rejected: WordLists,
     recipe: Recipe,
-    weights: Path | None = None,
-    scheduler: str | None = None,
 ) -> tuple[WordsModel, Learned]:
     """The model, and its dictionary as it was learned: with the model-labelled words after the owner's."""
     if recipe.descriptor not in (Dinov2.name, Dinov2WithSiglip.name):
         raise SeewhyError(f"an open vocabulary needs the descriptor dinov2, not {recipe.descriptor}")
-    encoder = encoder_named(Dinov2WithSiglip.name, weights).pinned()
+    encoder = encoder_named(Dinov2WithSiglip.name).pinned()
     assert isinstance(encoder, Dinov2WithSiglip)
     listed = listed_words()
     zero_shot = ZeroShot.of(listed, listed_embeddings(encoder.siglip, listed))
     naming = Naming(listed, partial(name_patches, zero_shot))
     recipe = replace(recipe, descriptor=encoder.name)
-    whole, unreadable = learn_dictionary(
-        photos, words, recipe, weights, scheduler, guesses=True, naming=naming
-    )
+    whole, unreadable = learn_dictionary(photos, words, recipe, guesses=True, naming=naming)
 
     # The learner gets the owner's words alone, so that no guess is ever taken for a tag.
     tagged = {fold(word) for tags in words for word in tags}
@@ -61,11 +56,11 @@ def learn_open(
 
     readable = [photo for index, photo in enumerate(photos) if index not in unreadable]
     sample = readable[:: len(readable) // _RATES_PHOTOS + 1]
-    sums = map_files(partial(_sums, zero_shot, dictionary), sample, scheduler)
+    sums = map_on_workers(partial(_sums, zero_shot, dictionary), sample)
     rates = PatchRates.fit(each for _, each in progress(sums, "naming the visual words", len(sample)))
     vocabulary = _vocabulary(encoder, zero_shot, whole, dictionary.vocabulary, rates)
 
-    encoded = encode(dictionary, photos, scheduler, unreadable, vocabulary.pack)
+    encoded = encode(dictionary, photos, unreadable, vocabulary.pack)
     learned = Learned.of(dictionary, encoded, words)
     named = sparse.csr_array(vocabulary.read(vocabulary.keys(encoded.vectors, encoded.parts))[1] >= THRESHOLD)
     given = sparse.hstack([learned.word_matrix, named], "csr", np.float32)

@@ -7,7 +7,8 @@ from pathlib import Path
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import CALTECH_FRAME, Box, Sheet, corners_of, visible_share
 from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.runtime.text import read_lines, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines
 
 
 def recognises(path: Path, head: str) -> bool:

@@ -12,7 +12,8 @@ from pathlib import Path, PurePosixPath
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Numbering, Sheet
 from seewhy.boxes.datasets.pictures import Pictures, existing_file, is_picture
-from seewhy.runtime.text import Records, read_lines
+from seewhy.runtime.records import Records
+from seewhy.runtime.text import read_lines
 
 _KERAS_BOX = re.compile(r"\s((?:-?[\d.]+,){4}\d+)(?!\S)")
 _CORNERS_AND_CLASS = re.compile(r"(?:-?\d[-+\d.,eE]*\|){4}(?!\d*[.,]\d)[^|]+")  # and not a score

@@ -15,7 +15,8 @@ from seewhy.boxes.datasets.formats import matlab
 from seewhy.boxes.datasets.found import Collector, numbered, rounded
 from seewhy.boxes.datasets.pictures import Pictures
 from seewhy.boxes.detections import FrameResult
-from seewhy.runtime.text import read_bytes, read_head, read_lines, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_bytes, read_head, read_lines
 
 _TEXT_HEADER = re.compile(r"\s*%\s*vbb version")
 _PAIR = re.compile(r"\b(\w{1,9}) ?=('[^']*'|\[[^\]]*\]?|\S+)")

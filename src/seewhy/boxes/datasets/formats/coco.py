@@ -25,9 +25,11 @@ from seewhy.boxes.datasets.pictures import Pictures
 from seewhy.boxes.detections import FrameResult
 from seewhy.boxes.geometry import xyxy_to_xywh
 from seewhy.media.finding import is_video
+from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.paths import relative_name
-from seewhy.runtime.text import Records, read_head, read_json, reading
+from seewhy.runtime.records import Records, reading
+from seewhy.runtime.text import read_head
 
 _LIST = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
 _OURS = "Written by seewhy people convert"

@@ -6,7 +6,8 @@ from pathlib import Path
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Sheet, corners_about
 from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.runtime.text import Records, read_json
+from seewhy.runtime.documents import read_json
+from seewhy.runtime.records import Records
 
 
 def recognises(path: Path, head: str) -> bool:

@@ -24,8 +24,9 @@ from seewhy.boxes.datasets.dataset import (
 )
 from seewhy.boxes.datasets.pictures import Pictures, as_photo_name, children
 from seewhy.media.finding import is_video
+from seewhy.runtime.documents import read_xml
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import Records, read_xml, reading
+from seewhy.runtime.records import Records, reading
 
 
 def recognises(path: Path, head: str) -> bool:

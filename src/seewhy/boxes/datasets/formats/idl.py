@@ -7,7 +7,8 @@ from pathlib import Path
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Sheet
 from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.runtime.text import read_lines, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines
 
 # A photo's name, a box with its score and silhouette, punctuation, or anything else.
 _TOKEN = re.compile(r'"([^"]*)"|\(([^()]*)\)(?:\s*:\s*[-+.\deE]+)?(?:\s*/\s*-?\d+)?|[\s:,;.]+|#.*|(.{1,20})')

@@ -8,8 +8,10 @@ from typing import Any
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.found import Collector, rounded, track_ids
 from seewhy.boxes.detections import FrameResult
+from seewhy.runtime.documents import read_json, read_json_lines
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import Records, read_head, read_json, read_json_lines
+from seewhy.runtime.records import Records
+from seewhy.runtime.text import read_head
 
 
 def read_results(path: Path, found: Collector) -> None:

@@ -12,7 +12,8 @@ from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Sheet
 from seewhy.boxes.datasets.found import Collector
 from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.runtime.text import read_lines, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines
 
 _ROW = re.compile(r"(?:(\d+)\s+-?\d+\s+)?([^\W\d]\S*(?: [^\W\d]\S*){0,5})((?:\s+\S+){14,15})")
 # KITTI says only "partly" and "largely" occluded. These shares put them in the subsets partial and heavy.

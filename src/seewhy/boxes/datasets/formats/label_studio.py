@@ -10,8 +10,9 @@ from urllib.parse import unquote
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import NO_AREA, Box, Corners, Sheet, corners_about, corners_round
 from seewhy.boxes.datasets.pictures import Pictures, is_picture
+from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import log
-from seewhy.runtime.text import Records, read_json
+from seewhy.runtime.records import Records
 
 _OWN_KEYS = re.compile(
     r'"(original_width|(rectangle|polygon)labels|annotation_id|completed_by|was_cancelled)"'

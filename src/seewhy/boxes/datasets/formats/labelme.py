@@ -9,7 +9,8 @@ from typing import Any
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import NO_AREA, Box, Shape, Sheet, corners_about, corners_round, grouped
 from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.runtime.text import Records, read_json, reading
+from seewhy.runtime.documents import read_json
+from seewhy.runtime.records import Records, reading
 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 

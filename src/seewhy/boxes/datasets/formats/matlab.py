@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from seewhy.runtime.text import MAX_NESTING
+from seewhy.runtime.documents import MAX_NESTING
 
 MAX_UNPACKED_BYTES = 256 << 20
 

@@ -14,7 +14,8 @@ from seewhy.boxes.detections import FrameResult
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.video import seekable_frames, video_header
 from seewhy.runtime.errors import BadFile, log
-from seewhy.runtime.text import read_lines, read_text, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines, read_text
 
 # Since MOT16 the eighth of nine columns is a class. TrackEval forgives a detection of a distractor: a person
 # on a vehicle, a static person, a figure, a reflection, and in MOT20 a pram or a cart. It forgives no crowd.

@@ -7,7 +7,8 @@ from typing import Any
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Sheet, corners_of, visible_share
 from seewhy.boxes.datasets.pictures import Pictures, as_photo_name
-from seewhy.runtime.text import Records, read_json_lines
+from seewhy.runtime.documents import read_json_lines
+from seewhy.runtime.records import Records
 
 
 def recognises(path: Path, head: str) -> bool:

@@ -8,7 +8,8 @@ from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Sheet
 from seewhy.boxes.datasets.pictures import Pictures
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import read_lines, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _QUOTED = re.compile(r'["“]([^"”]*)["”]')

@@ -16,8 +16,10 @@ from seewhy.boxes.datasets.dataset import Box, Corners, Sheet, corners_about, co
 from seewhy.boxes.datasets.found import Collector, rounded, track_ids
 from seewhy.boxes.datasets.pictures import Pictures, as_photo_name, picture_size
 from seewhy.boxes.detections import FrameResult
+from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile, log
-from seewhy.runtime.text import Records, column_name, csv_line, file_cell, find_header, read_json, read_table
+from seewhy.runtime.records import Records
+from seewhy.runtime.tables import column_name, csv_line, file_cell, find_header, read_table
 
 # Each in order of preference.
 _FILE = (

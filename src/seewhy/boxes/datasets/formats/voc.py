@@ -10,8 +10,9 @@ from lxml.etree import _Element as Element
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.dataset import Box, Corners, Sheet, corners_about, corners_round, rotated
 from seewhy.boxes.datasets.pictures import Pictures
+from seewhy.runtime.documents import read_xml
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import Records, read_xml, reading
+from seewhy.runtime.records import Records, reading
 
 
 def recognises(path: Path, head: str) -> bool:

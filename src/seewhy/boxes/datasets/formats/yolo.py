@@ -32,7 +32,8 @@ from seewhy.media.finding import is_image
 from seewhy.media.images import image_header
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.paths import common_folder
-from seewhy.runtime.text import read_lines, read_text, reading
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_lines, read_text
 
 _LEAST_SHARE = -0.5
 _MAX_YAML_BYTES = 1 << 20

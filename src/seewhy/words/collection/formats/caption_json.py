@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile, log
-from seewhy.runtime.text import Records, read_json
+from seewhy.runtime.records import Records
 from seewhy.words.collection.tags import PhotoRecord
 
 # COCO's and Karpathy's documents come to one of these lists within their first lines.

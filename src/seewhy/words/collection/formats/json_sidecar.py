@@ -7,7 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from seewhy.runtime.text import read_head, read_json, reading
+from seewhy.runtime.documents import read_json
+from seewhy.runtime.records import reading
+from seewhy.runtime.text import read_head
 from seewhy.words.collection.columns import date_columns, entry_of, named_fields
 from seewhy.words.collection.tags import PhotoRecord
 

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from seewhy.runtime.documents import read_json, read_json_lines
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import Records, column_name, read_head, read_json, read_json_lines
+from seewhy.runtime.records import Records
+from seewhy.runtime.tables import column_name
+from seewhy.runtime.text import read_head
 from seewhy.words.collection import columns
 from seewhy.words.collection.tags import PhotoRecord
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import Records, find_header, read_table
+from seewhy.runtime.records import Records
+from seewhy.runtime.tables import find_header, read_table
 from seewhy.words.collection import columns
 from seewhy.words.collection.tags import PhotoRecord
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from lxml.etree import _Element as Element
 
+from seewhy.runtime.documents import parse_xml
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import clean, parse_xml
+from seewhy.runtime.text import clean
 from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.tags import Keywords, nested_path, split_tags
 

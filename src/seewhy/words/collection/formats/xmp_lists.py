@@ -8,8 +8,9 @@ from pathlib import Path
 
 from lxml import etree
 
+from seewhy.runtime.documents import parse_xml
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.text import clean, parse_xml
+from seewhy.runtime.text import clean
 from seewhy.words.collection.formats.xmp import (
     CONFIRMED,
     DIGIKAM,
