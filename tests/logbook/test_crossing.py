@@ -1,7 +1,5 @@
 """The compiled counter of stored paths against its plain twin, the tracker's own."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 
@@ -38,22 +36,32 @@ def test_stored_paths_give_the_trackers_events(tmp_path, seed, hindsight):
     lines = {f"line{n}": random.uniform((0, 0.2), 1, (2, 2)) for n in range(12)}
     zones = {f"zone{n}": random.uniform((0, 0.2), 1, (3, 2)) for n in range(12)}
     seen = list(Tracker(lines=lines, zones=zones).follow(wanderers(random), hindsight=hindsight))
-    told = Counter(
-        (event["name"], {"in": 0, "out": 1}.get(event.get("direction"), 2))
+    told = sorted(
+        (
+            event["name"],
+            event["id"],
+            event.get("direction") or ("cut short" if event.get("cut_short") else "stay"),
+            round(event["time"] - event.get("seconds", 0), 2),
+            round(event.get("seconds", 0), 2),
+        )
         for each in seen
         for event in each.events
-        if event["event"] != "leave"
+        if event["event"] != "enter"
     )
 
     file = LogbookFile.create(tmp_path / "logbook")
     writer = Writer(file, "door")
+    people = {}
     for batch in VisitBuilder(0.5, has_pictures=False).batches(seen, lambda _: ORIGIN, 7):
-        writer.write(batch)
+        people |= zip(writer.write(batch), batch.visits, strict=True)
+    kinds = "in", "out", "stay", "cut short"
     with file.transaction() as sql:
-        stored = Counter(
-            (name, min(kind, 2))
+        stored = sorted(
+            (name, people[visit], kinds[int(kind)], round(time - ORIGIN, 2), round(seconds, 2))
             for name, corners in (lines | zones).items()
-            for kind in counts.events_of(sql, writer.camera, corners, 0, np.inf)[:, 2]
+            for time, visit, kind, seconds in counts.events_of(
+                sql, writer.camera, corners, 0, np.inf
+            ).tolist()
         )
-    assert (stored - told, told - stored) == ({}, {})
-    assert told.total() > 20
+    assert stored == told
+    assert len(told) > 20
