@@ -21,6 +21,7 @@ from seewhy.media.hdr import HLG, PQ, tone_mapped
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.threads import thread_count
 
+NOT_A_VIDEO = "is not a video, or is cut off before its index"
 MAX_FRAME_PIXELS = 64_000_000
 MOST_THREADS = 4  # for one codec, since each holds frames of its own
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
@@ -39,6 +40,15 @@ def open_container(
     source: Any, options: Mapping[str, str], driver: str | None = None, **settings: Any
 ) -> InputContainer:
     return av.open(source, "r", driver, {**options, **_LIMITS, **_RAW_STAMPS}, **settings, **_LENIENT)
+
+
+def open_video_file(path: Path) -> InputContainer:
+    """Open a local file with FFmpeg, which may follow no reference in it to the network."""
+    try:
+        # The prefix keeps a colon in the name from reading as a protocol.
+        return open_container(f"file:{path}", {"protocol_whitelist": "file"})
+    except av.FFmpegError as error:
+        raise BadFile(path, NOT_A_VIDEO) from error
 
 
 @dataclass(frozen=True)

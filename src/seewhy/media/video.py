@@ -42,7 +42,7 @@ def read_frames(
     stop: int | None = None,
     only: Container[int] | None = None,
     rate: float | None = None,
-) -> Iterator[Frame]:
+) -> Generator[Frame, None, None]:
     """The frames in `[start, stop)` whose index is a multiple of `every` and, if it is given, in `only`.
 
     A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.

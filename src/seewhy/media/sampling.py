@@ -1,0 +1,132 @@
+"""Choosing frames of a video by time: at a pace, between two times, at one time, or as a bounded sample.
+
+Importing this module does not load FFmpeg.
+"""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from seewhy.media.frames import Frame
+from seewhy.media.video import read_frames, video_header
+from seewhy.runtime.errors import BadFile
+
+T = TypeVar("T")
+
+#: A seek aims this many seconds early, since the frame rate that turns a time into an index is only a mean.
+_SEEK_MARGIN_SECONDS = 5
+#: A frame that is this many seconds early still counts as on time, since stored times are rounded.
+_TOLERANCE_SECONDS = 1e-3
+
+
+class Pacer:
+    """Decides which frames of a stream to take, from their times in seconds.
+
+    `next_due` is given the time of a frame that was taken, and returns the earliest time for the next one.
+    """
+
+    def __init__(self, next_due: Callable[[float], float]) -> None:
+        self._next_due = next_due
+        self._due = -math.inf
+
+    @classmethod
+    def one_per(cls, seconds: float) -> "Pacer":
+        """Return a pacer that takes the first frame of each interval of `seconds`, counted from time 0."""
+        return cls(lambda time: (time // seconds + 1) * seconds)
+
+    @classmethod
+    def spaced(cls, seconds: float) -> "Pacer":
+        """Return a pacer that takes a frame once `seconds` have passed since the last one that it took."""
+        return cls(lambda time: time + seconds)
+
+    def takes(self, time: float) -> bool:
+        """Return whether the frame at `time` is due. If it is, it counts as taken."""
+        if time < self._due:
+            return False
+        self._due = self._next_due(time)
+        return True
+
+    def select(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Yield the frames that are due."""
+        return (frame for frame in frames if self.takes(frame.time))
+
+
+class EvenSample(Generic[T]):
+    """Fewer than `capacity` items, evenly spaced in time, from a stream of unknown length.
+
+    One item is due every `interval` seconds from `start`. When the sample is full, every other item is
+    dropped and the interval doubles. Ask `is_due` first, so that only the items that are kept need be made.
+    """
+
+    def __init__(self, capacity: int, interval: float, start: float = 0.0) -> None:
+        self.items: list[T] = []
+        self.interval = interval
+        self._capacity = capacity
+        self._start = start
+
+    def is_due(self, time: float) -> bool:
+        """Return whether an item from `time` should be added."""
+        return time >= self._start + len(self.items) * self.interval
+
+    def add(self, item: T) -> None:
+        """Keep an item that is due, and halve the sample if that fills it."""
+        self.items.append(item)
+        if len(self.items) >= self._capacity:
+            self.items = self.items[::2]
+            self.interval *= 2
+
+
+def subsample(items: Sequence[T], most: int) -> Sequence[T]:
+    """Return every n-th item, with the smallest n that leaves at most `most` of them."""
+    stride = max(1, math.ceil(len(items) / most))
+    return items[::stride]
+
+
+def frames_between(
+    path: Path, start: float, end: float = math.inf, rate: float | None = None
+) -> Iterator[Frame]:
+    """Yield the frames of a video file whose times lie in `[start, end)`, in seconds from its first frame.
+
+    `rate` replaces the video's clock, and damage raises `BadFile`, both as in `read_frames`.
+    """
+    with closing(_frames_from_before(path, start, rate)) as frames:
+        for frame in frames:
+            if frame.time >= end:
+                return
+            if frame.time >= start:
+                yield frame
+
+
+def _frames_from_before(path: Path, seconds: float, rate: float | None) -> Generator[Frame, None, None]:
+    """Yield the frames of a video to its end, beginning at `seconds` or somewhat earlier."""
+    index = 0
+    if seconds > _SEEK_MARGIN_SECONDS:
+        index = int((seconds - _SEEK_MARGIN_SECONDS) * video_header(path, rate).rate)
+    while index > 0:
+        with closing(read_frames(path, start=index, rate=rate)) as frames:
+            first = next(frames, None)
+            if first is not None and first.time <= seconds:
+                yield first
+                yield from frames
+                return
+        index //= 2  # the seek went too far: a recording with gaps holds fewer frames than its rate implies
+    yield from read_frames(path, rate=rate)
+
+
+def frame_at(path: Path, seconds: float) -> Frame:
+    """Return the first frame of a video file from `seconds` on, or its last frame if it ends before then.
+
+    It seeks by time stamp without scanning the file, so it is quick, but the frame's `index` means nothing.
+    """
+    from seewhy.media.skimming import skim_frames  # saves 0.09 s of loading FFmpeg, for photos
+
+    found = None
+    with closing(skim_frames(path, start=seconds)) as frames:
+        for found in frames:
+            if found.time >= seconds - _TOLERANCE_SECONDS:
+                break
+    if found is None:
+        raise BadFile(path, f"has no frame at {seconds:.1f} s")
+    return found
