@@ -39,7 +39,8 @@ def web_server(statuses=(), tls=None, port=0):
             state.answering.wait()
             answer = statuses(event) if callable(statuses) else next(listed, 200)
             status, headers = answer if isinstance(answer, tuple) else (answer, {"Location": "/elsewhere"})
-            state.taken += [event] * (status == 200)
+            if status == 200:
+                state.taken.append(event)
             with suppress(OSError):
                 self.send_response(status)
                 for header in headers.items():
@@ -77,7 +78,7 @@ class Mosquitto:
 
     def __init__(self, folder, password="secret", certificate=None, settings=()):
         self.port = free_port()
-        self.url = f"mqtt{'s' * bool(certificate)}://me:{password}@127.0.0.1:{self.port}"
+        self.url = f"{'mqtts' if certificate else 'mqtt'}://me:{password}@127.0.0.1:{self.port}"
         self._password = password
         self._certificate = certificate
         self._settings = folder / "mosquitto.conf"

@@ -14,4 +14,4 @@ def state(monkeypatch, tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(receiver, "_LAST_PATIENCE", 0.4)
+    monkeypatch.setattr(receiver, "_CLOSING_IDLE_SECONDS", 0.4)

@@ -96,6 +96,25 @@ def test_on_a_full_disk_events_still_arrive_in_order(monkeypatch, caplog):
     assert "1 event could be neither delivered nor stored" in caplog.text
 
 
+def test_with_no_folder_for_the_queue_a_refused_event_is_not_lost(state):
+    state.write_text("a file")
+    with web_server([400]) as server, webhook(f"http://{server.address}") as hook:
+        hook.send(enter(0))
+    assert ids(server) == [0]
+
+
+def test_what_an_earlier_release_set_aside_is_sent(state, impatient):
+    port = free_port()
+    with webhook(f"http://127.0.0.1:{port}") as hook:
+        for number in range(3):
+            hook.send(enter(number))
+    first, second, _ = sorted(state.glob("outbox/*/*"))
+    first.rename(first.with_suffix(".refused"))
+    second.rename(second.with_suffix(".postponed"))
+    with web_server(port=port) as server, webhook(f"http://127.0.0.1:{port}"):
+        eventually(lambda: ids(server) == [2, 0, 1])
+
+
 def test_with_no_folder_for_the_queue_events_still_arrive(state):
     state.write_text("a file")
     with web_server() as server, webhook(f"http://{server.address}") as hook:

@@ -4,9 +4,9 @@ from email.utils import formatdate
 
 import pytest
 from certificates import self_signed
-from receivers import eventually, web_server
+from receivers import eventually, free_port, web_server
 
-from seewhy.people.delivery import Camera, receiver, receivers_for
+from seewhy.people.delivery import Camera, receivers_for
 from seewhy.runtime.errors import SeewhyError
 
 pytestmark = pytest.mark.slow
@@ -59,7 +59,8 @@ def test_a_server_that_fails_for_a_while_gets_every_event(caplog, status):
     assert sorted(ids(server.taken)) == list(range(6))
     assert status not in (503, 429) or ids(server.taken) == list(range(6))
     assert len({post.headers["Idempotency-Key"] for post in server.posts}) == 6
-    assert caplog.text.count(str(status) + ("; " if status > 420 else " (check")) == 1
+    assert caplog.text.count(f"{status}{'' if status > 420 else ' (check the URL)'}; trying again") == 1
+    assert caplog.text.count("set aside") == (0 if status in (503, 429) else 1)
     assert "secret" not in caplog.text
 
 
@@ -80,16 +81,68 @@ def test_events_that_always_fail_block_no_other_and_wait_for_the_next_run(impati
         with webhook(f"http://{server.address}") as hook:
             for number in range(20):
                 hook.send(enter(number))
+            eventually(lambda: len(server.taken) == 20 - len(bad))
         assert ids(server.taken) == [number for number in range(20) if number not in bad]
         assert f"{len(bad)} event{'s' * (len(bad) > 1)} could not be delivered" in caplog.text
         failing.clear()
         with webhook(f"http://{server.address}"):
-            pass
+            eventually(lambda: len(server.taken) == 20)
     assert sorted(ids(server.taken)) == list(range(20))
 
 
-def test_an_event_that_was_passed_over_is_tried_again_in_the_same_run(monkeypatch):
-    monkeypatch.setattr(receiver, "_FIRST_RECALL", 0.05)
+def posted(server):
+    return ids(post.event for post in server.posts)
+
+
+@pytest.mark.parametrize(("status", "tries"), [(500, 3), (400, 1)])
+def test_an_event_has_its_tries_in_order_and_then_waits_behind_the_others(status, tries):
+    with web_server([status] * tries) as server, webhook(f"http://{server.address}") as hook:
+        server.answering.clear()
+        for number in range(3):
+            hook.send(enter(number))
+        server.answering.set()
+    assert posted(server) == [0] * tries + [1, 2, 0]
+
+
+def test_a_server_that_is_down_has_nothing_set_aside(state, impatient):
+    with webhook(f"http://127.0.0.1:{free_port()}") as hook:
+        for number in range(3):
+            hook.send(enter(number))
+    assert [file.suffix for file in state.glob("outbox/*/*")] == [".event"] * 3
+
+
+def test_a_server_that_fails_for_a_whole_run_gets_every_event_and_snapshot_in_the_next(impatient):
+    status = 500
+    with web_server(lambda _event: status) as server:
+        with webhook(f"http://{server.address}") as hook:
+            for number in range(4):
+                hook.send(enter(number), b"picture")
+            eventually(lambda: posted(server).count(3) > 4)
+        status = 200
+        with webhook(f"http://{server.address}"):
+            eventually(lambda: len(server.taken) == 4)
+    assert sorted(ids(server.taken)) == [0, 1, 2, 3]
+    assert all("snapshot" in event for event in server.taken)
+
+
+def test_events_that_are_set_aside_take_turns_and_hold_up_no_new_one(impatient):
+    with (
+        web_server(lambda event: 400 if event["id"] < 3 else 200) as server,
+        webhook(f"http://{server.address}") as hook,
+    ):
+        server.answering.clear()
+        for number in range(3):
+            hook.send(enter(number))
+        server.answering.set()
+        eventually(lambda: len(server.posts) >= 9)
+        assert posted(server)[:9] == [0, 1, 2] * 3
+        hook.send(enter(3))
+        before = len(server.posts)
+        eventually(lambda: server.taken)
+        assert posted(server).index(3) <= before + 1  # one try may have been under way
+
+
+def test_an_event_that_was_set_aside_is_tried_again_in_the_same_run():
     failing = {0}
     with (
         web_server(lambda event: 500 if event["id"] in failing else 200) as server,
@@ -102,7 +155,7 @@ def test_an_event_that_was_passed_over_is_tried_again_in_the_same_run(monkeypatc
         eventually(lambda: ids(server.taken) == [1, 0])
 
 
-@pytest.mark.parametrize("status", [413, 400])
+@pytest.mark.parametrize("status", [413, 400, 500])
 def test_an_event_that_is_too_large_goes_without_its_picture(status):
     with (
         web_server(lambda event: status if "snapshot" in event else 200) as server,

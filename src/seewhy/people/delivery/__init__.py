@@ -8,5 +8,10 @@ __all__ = ["Camera", "Receiver", "receivers_for"]
 
 
 def receivers_for(camera: Camera, webhook: str | None = None, mqtt: str | None = None) -> list[Receiver]:
-    """A receiver for each URL that is given. None connects before it is entered."""
-    return [kind(url, camera) for kind, url in [(Webhook, webhook), (Broker, mqtt)] if url]
+    """Return a receiver for each URL that is given. A receiver connects only when it is entered."""
+    receivers: list[Receiver] = []
+    if webhook:
+        receivers.append(Webhook(webhook, camera))
+    if mqtt:
+        receivers.append(Broker(mqtt, camera))
+    return receivers

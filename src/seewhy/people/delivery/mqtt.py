@@ -17,7 +17,7 @@ from seewhy.people.delivery.receiver import (
     Receiver,
     Unreachable,
     cause_of,
-    receivers_url,
+    parse_receiver_url,
 )
 from seewhy.people.delivery.sensors import DIRECTIONS, Topics
 from seewhy.runtime.errors import SeewhyError, log
@@ -27,19 +27,25 @@ try:
 except ImportError:
     paho = None  # type: ignore[assignment]
 
+# Seconds of silence after which the client pings the broker.
 _KEEPALIVE_SECONDS = 30
+# Seconds between two checks for an acknowledgement, and between two connections.
 _POLL_SECONDS = 0.2
-_SIZE_LIMIT_SECONDS = 3600  # for so long, no snapshot is sent of even half the size of one that was refused
+# After the broker has hung up on a snapshot, none of even half its size is sent for so many seconds.
+_SIZE_LIMIT_SECONDS = 3600
 
 
 class Broker(Receiver):
-    """Events wait in the outbox. States do not, as only the latest matters: a new connection gets them all.
+    """Publishes events, and the states of the camera, to an MQTT broker.
 
-    Each connection has a new client. Paho's own reconnecting repeats a message that made the broker hang up.
+    Events wait in the outbox. States do not, as only the latest matters: a new connection gets them all.
+    Each connection has a new client, since Paho's own reconnecting would repeat a message that made the
+    broker hang up.
     """
 
     def __init__(self, address: str, camera: Camera) -> None:
-        super().__init__(url := receivers_url(address, "an MQTT broker", ("mqtt", "mqtts")), camera)
+        url = parse_receiver_url(address, "an MQTT broker", ("mqtt", "mqtts"))
+        super().__init__(url, camera)
         if paho is None:
             raise SeewhyError("MQTT needs paho-mqtt; install seewhy with its [mqtt] extra")
         self._tls = url.tls() if url.scheme == "mqtts" else None
@@ -48,47 +54,53 @@ class Broker(Receiver):
         self._states: dict[str, str] = {}  # by topic, in the order in which a new connection is told them
         self._crossings = Counter[str]()
         self._client: Any = None
-        self._changed = threading.Condition()  # guards the states, and the two that Paho's thread sets
+        self._changed = threading.Condition()  # guards the states and the next two, which Paho's thread sets
         self._is_online = False
-        self._farewell = ""
-        self._hung_up_on: str | None = None  # the key of a message
-        self._size_limit = math.inf
-        self._size_limit_until = 0.0
+        self._connection_fault = ""
+        self._hung_up_on: str | None = None  # the key of the last message whose snapshot ended a connection
+        self._size_limit = math.inf  # of snapshots, in bytes
+        self._size_limit_until = 0.0  # by `time.monotonic`
+
         for zone in camera.zones:
             self.occupancy(zone, 0)
-        for line in () if camera.has_logbook else camera.lines:
-            for direction in DIRECTIONS:
-                self._set(self._topics.line(line, direction), "0")
-        self.availability(
-            not camera.has_logbook
-        )  # last, or Home Assistant would believe the states that a killed run left
+        if not camera.has_logbook:  # a logbook gives its own totals, and says when the camera is available
+            for line in camera.lines:
+                for direction in DIRECTIONS:
+                    self._set_state(self._topics.line(line, direction), "0")
+        # The status comes last, or Home Assistant would believe the states that a killed run left.
+        self.availability(not camera.has_logbook)
 
     def send(self, event: Mapping[str, Any], snapshot: bytes | None = None) -> None:
+        """Put an event in the outbox. Without a logbook, a crossing also raises its line's total."""
         if event["event"] == "cross" and not self._camera.has_logbook:
             topic = self._topics.line(event["name"], event["direction"])
             self._crossings[topic] += 1
-            self._set(topic, str(self._crossings[topic]))
+            self._set_state(topic, str(self._crossings[topic]))
         super().send(event, snapshot)
 
     def occupancy(self, zone: str, people: int) -> None:
-        self._set(self._topics.zone(zone, "occupancy"), "ON" if people else "OFF")
-        self._set(self._topics.zone(zone, "attributes"), f'{{"people": {people}}}')
+        """Publish whether a zone is occupied, with the number of people as its attribute."""
+        self._set_state(self._topics.zone(zone, "occupancy"), "ON" if people else "OFF")
+        self._set_state(self._topics.zone(zone, "attributes"), f'{{"people": {people}}}')
 
     def totals(self, counts: Mapping[tuple[str, str], int]) -> None:
+        """Publish a logbook's totals, keyed by a line's name and "in" or "out", or a zone's and "entered"."""
         for (name, what), count in counts.items():
-            self._set(
-                (self._topics.line if what in DIRECTIONS else self._topics.zone)(name, what), str(count)
-            )
+            topic = self._topics.line(name, what) if what in DIRECTIONS else self._topics.zone(name, what)
+            self._set_state(topic, str(count))
 
     def portrait(self, jpeg: bytes) -> None:
+        """Publish the portrait of the latest visitor, if the broker is connected now."""
         with self._changed:
             if self._is_online:
                 self._client.publish(self._topics.portrait, jpeg)  # not retained, or it would outlast --keep
 
     def availability(self, is_available: bool) -> None:
-        self._set(self._topics.status, "online" if is_available else "offline")
+        """Publish the camera's status as "online" or "offline"."""
+        self._set_state(self._topics.status, "online" if is_available else "offline")
 
-    def _set(self, topic: str, value: str) -> None:
+    def _set_state(self, topic: str, value: str) -> None:
+        """Remember a state for later connections, and publish it, retained, if it has changed."""
         with self._changed:
             if self._states.get(topic) != value:
                 self._states[topic] = value
@@ -109,11 +121,11 @@ class Broker(Receiver):
         if self._tls:
             client.tls_set_context(self._tls)
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
-        client.on_connect = self._greet
-        client.on_disconnect = self._lose
-        client.on_message = self._hear
+        client.on_connect = self._on_connect
+        client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
         self._client = client
-        self._farewell = ""
+        self._connection_fault = ""
         port = self._url.port or (8883 if self._tls else 1883)
         try:
             client.connect(self._url.host.strip("[]"), port, _KEEPALIVE_SECONDS)
@@ -121,36 +133,41 @@ class Broker(Receiver):
             raise Unreachable(cause_of(error)) from None
         client.loop_start()
         with self._changed:
-            self._changed.wait_for(lambda: self._is_online or self._farewell, ANSWER_SECONDS)
+            self._changed.wait_for(lambda: self._is_online or self._connection_fault, ANSWER_SECONDS)
             if not self._is_online:
-                raise Unreachable(self._farewell or "does not answer")
+                raise Unreachable(self._connection_fault or "does not answer")
 
     def _deliver(self, message: Message) -> None:
-        size = len(message.snapshot or b"")
-        is_too_large = size >= self._size_limit and time.monotonic() < self._size_limit_until
-        if size and not is_too_large and not self._publish(self._topics.snapshot, message.snapshot):
-            if self._hung_up_on != message.key:  # once may be chance
-                self._hung_up_on = message.key
-                raise Failed("the connection was lost")
-            log.warning(
-                "%s: hangs up on a snapshot of %d bytes; raise its limit on messages", self.name, size
-            )
-            self._size_limit = size // 2
-            self._size_limit_until = time.monotonic() + _SIZE_LIMIT_SECONDS
-            self._connect()
+        if message.snapshot:
+            self._publish_snapshot(message.snapshot, message.key)
         if not self._publish(self._topics.events, json.dumps(message.event)):
             raise Failed("the connection was lost")
 
+    def _publish_snapshot(self, jpeg: bytes, key: str) -> None:
+        """Publish a snapshot, or leave it out if it is over the broker's limit, which shows by hanging up."""
+        size = len(jpeg)
+        if size >= self._size_limit and time.monotonic() < self._size_limit_until:
+            return
+        if self._publish(self._topics.snapshot, jpeg):
+            return
+        if self._hung_up_on != key:  # once may be chance
+            self._hung_up_on = key
+            raise Failed("the connection was lost")
+        log.warning("%s: hangs up on a snapshot of %d bytes; raise its limit on messages", self.name, size)
+        self._size_limit = size // 2
+        self._size_limit_until = time.monotonic() + _SIZE_LIMIT_SECONDS
+        self._connect()
+
     def _disconnect(self) -> None:
-        """The broker sends our will only if we vanish."""
+        """Publish "offline" and disconnect. The broker sends our last will only if we vanish without this."""
         with self._changed:
             self._states[self._topics.status] = "offline"
         if self._is_online:
             self._publish(self._topics.status, "offline", retain=True)
         self._drop_client()
 
-    def _publish(self, topic: str, payload: bytes | str | None, retain: bool = False) -> bool:
-        """Whether the broker acknowledged it before the connection ended."""
+    def _publish(self, topic: str, payload: bytes | str, retain: bool = False) -> bool:
+        """Publish with QoS 1, and return whether the broker acknowledged it before the connection ended."""
         sent = self._client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError):  # it had ended already
             while self._is_online and not sent.is_published():
@@ -165,36 +182,41 @@ class Broker(Receiver):
 
     # What follows runs in Paho's thread.
 
-    def _greet(self, client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
-        """A broker that was restarted may have forgotten everything."""
+    def _on_connect(self, client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        """Publish every state and sensor, since a broker that was restarted may have forgotten them."""
         with self._changed:
             if reason.is_failure:
-                self._farewell = f"refuses us ({reason}); check the user and the password"
+                self._connection_fault = f"refuses us ({reason}); check the user and the password"
             else:
                 for topic, payload in (self._states | self._announcements).items():
                     client.publish(topic, payload, retain=True)
-                heard = self._topics.any_announcement, self._topics.status, self._topics.home_assistant
-                client.subscribe([(topic, 0) for topic in heard])
+                topics = [self._topics.any_announcement, self._topics.status, self._topics.home_assistant]
+                client.subscribe([(topic, 0) for topic in topics])
                 self._is_online = True
             self._changed.notify_all()
 
-    def _lose(self, *_: Any) -> None:
+    def _on_disconnect(self, *_: Any) -> None:
+        """Note that the connection has ended, and wake the receiver's thread to make a new one."""
         with self._changed:
-            self._farewell = self._farewell or "hangs up; check the port, and whether it needs mqtts://"
+            if not self._connection_fault:
+                self._connection_fault = "hangs up; check the port, and whether it needs mqtts://"
             if self._is_online:
                 self._woken.set()
             self._is_online = False
             self._changed.notify_all()
 
-    def _hear(self, client: Any, _data: Any, message: Any) -> None:
+    def _on_message(self, client: Any, _data: Any, message: Any) -> None:
+        """Correct what the broker holds about this camera, and announce it again to a new Home Assistant."""
         topic = message.topic
         payload = message.payload
         if topic == self._topics.status:
             with self._changed:
-                if payload == b"offline" and self._states[topic] == "online":  # a dead connection's late will
+                # The last will of an earlier connection can arrive after the present one has begun.
+                if payload == b"offline" and self._states[topic] == "online":
                     client.publish(topic, "online", retain=True)
         elif topic == self._topics.home_assistant:
-            for announcement in self._announcements.items() if payload == b"online" else ():
-                client.publish(*announcement, retain=True)
-        elif message.retain and payload and topic not in self._announcements:  # a sensor of an earlier run
-            client.publish(topic, b"", retain=True)
+            if payload == b"online":
+                for discovery_topic, description in self._announcements.items():
+                    client.publish(discovery_topic, description, retain=True)
+        elif message.retain and payload and topic not in self._announcements:
+            client.publish(topic, b"", retain=True)  # which removes a sensor that only an earlier run had

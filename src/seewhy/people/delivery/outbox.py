@@ -2,6 +2,8 @@
 
 A file appears by a rename and is removed once its event has arrived, so a kill loses nothing. Files, unlike
 rows of a database, can be removed from a full disk, and one that a power cut damages costs no other.
+
+A file holds a line of JSON, `[key, event]`, and then the bytes of the snapshot, if there is one.
 """
 
 import hashlib
@@ -9,11 +11,11 @@ import json
 import os
 import shutil
 import threading
-from collections import Counter
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,13 @@ from platformdirs import user_state_path
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.locking import claim
 
-_FREE_BYTES_LEFT = 200_000_000  # snapshots leave this much of the disk to events and to other programs
-_MEMORY_BYTES = 32 << 20  # for what the disk does not take
-# A file's suffix tells when its event is tried: in its turn, at a quiet moment, or in the next run.
-_WAITING, POSTPONED, REFUSED = ".event", ".postponed", ".refused"
+# Snapshots leave this many bytes of the disk to events and to other programs.
+_FREE_BYTES_LEFT = 200_000_000
+# Bytes of messages that are kept in memory when the disk does not take them.
+_MEMORY_BYTES = 32 << 20
+# The suffix of a message that waits for its turn. One with any other suffix has been set aside.
+_WAITING_SUFFIX = ".event"
+_SET_ASIDE_SUFFIX = ".postponed"
 
 
 @dataclass(frozen=True)
@@ -37,17 +42,25 @@ class Message:
     snapshot: bytes | None = None
 
 
+@dataclass(frozen=True)
+class QueuedMessage:
+    """A message at the front of an outbox, and whether it has been set aside before."""
+
+    message: Message
+    is_set_aside: bool
+
+
 @contextmanager
 def outbox_for(address: str, name: str) -> Iterator["Outbox"]:
-    """The queue that earlier runs left for `address`. Runs at the same time each get one of their own."""
+    """Yield the outbox that earlier runs left for `address`. Runs at the same time each get their own."""
     state = Path(os.environ.get("SEEWHY_STATE") or user_state_path("seewhy", appauthor=False)).expanduser()
     digest = hashlib.sha256(ascii(address).encode()).hexdigest()[:16]
-    with suppress(OSError):  # `Outbox.put` will say so
+    with suppress(OSError):  # `Outbox.put` will report it
         (state / "outbox").mkdir(0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         for number in count(1):
             folder = state / "outbox" / f"{digest}-{number}"
-            with suppress(SeewhyError):
+            with suppress(SeewhyError):  # another run has this folder
                 stack.enter_context(claim(folder))
                 break
         with suppress(OSError):
@@ -58,123 +71,135 @@ def outbox_for(address: str, name: str) -> Iterator["Outbox"]:
 
 
 class Outbox:
-    """Messages in the order of their numbers. One thread puts them in, and another takes them out.
+    """Two queues of messages in one folder: those that wait for their turn, and those that were set aside.
 
+    Any thread may `put`. One thread takes the `first` message, and then may `remove` it or `set_aside` it.
     `name` is the receiver's, for warnings.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
         self.folder = folder
+        #: How many messages were dropped, for lack of both disk and memory.
+        self.lost = 0
         self._name = name
-        self.waiting = 0
-        self.aside = Counter[str]()  #: how many are `POSTPONED` and `REFUSED`
-        self.lost = 0  #: for lack of both disk and memory
-        self._in_memory: dict[int, bytes] = {}
+        self._lock = threading.Lock()
+        # The queues hold the names of the files.
+        self._waiting: deque[str] = deque()
+        self._set_aside: deque[str] = deque()
+        # The content of the files that could not be written, by name.
+        self._in_memory: dict[str, bytes] = {}
         self._memory_bytes = 0
-        self._first = self._end = 0  # no number outside this range waits
-        self._turn = threading.Lock()
-        for number in self._stored(_WAITING):
-            self._first = min(self._first, number) if self.waiting else number
-            self._end, self.waiting = max(self._end, number + 1), self.waiting + 1
-        self._end = max(self._end, max(chain(self._stored(POSTPONED), self._stored(REFUSED)), default=-1) + 1)
-        self._first = self._first if self.waiting else self._end
-        self.recall(POSTPONED)
-        self.recall(REFUSED)
+        self._next_number = 0
+        for number, file in _numbered_files(folder):
+            queue = self._waiting if file.endswith(_WAITING_SUFFIX) else self._set_aside
+            queue.append(file)
+            self._next_number = number + 1
+
+    @property
+    def size(self) -> int:
+        """The number of messages, with those that are set aside."""
+        with self._lock:
+            return len(self._waiting) + len(self._set_aside)
 
     @property
     def unsaved(self) -> int:
-        """The waiting messages that will not outlast the run."""
+        """The number of messages that are in memory alone, and so will not outlast the run."""
         return len(self._in_memory)
 
+    @property
+    def has_set_aside(self) -> bool:
+        """Whether any message is set aside."""
+        return bool(self._set_aside)
+
     def put(self, message: Message) -> None:
+        """Add a message behind those that wait. If any do, and the disk is nearly full, it loses its JPEG."""
         head = json.dumps([message.key, message.event]).encode() + b"\n"
         picture = message.snapshot or b""
-        with self._turn:
+        with self._lock:
+            file = self._new_name(_WAITING_SUFFIX)
             try:
-                is_roomy = shutil.disk_usage(self.folder).free > _FREE_BYTES_LEFT
-                if picture and not is_roomy and self.waiting:
+                if self._waiting and shutil.disk_usage(self.folder).free <= _FREE_BYTES_LEFT:
                     picture = b""
-                self._write(head + picture)
+                self._write(file, head + picture)
             except OSError as error:
-                if not self._hold(head + picture, error):
+                if not self._keep_in_memory(file, head + picture, error):
                     return
-            self._end, self.waiting = self._end + 1, self.waiting + 1
+            self._waiting.append(file)
 
-    def following(self, number: int = -1) -> tuple[int, Message] | None:
-        """The first message after `number`, and its own number."""
-        with self._turn:
-            while self._first < self._end and not self._holds(self._first):
-                self._first += 1
-            for later in filter(self._holds, range(max(number + 1, self._first), self._end)):
+    def first(self) -> QueuedMessage | None:
+        """Return the first message that waits, or else the first that is set aside, without removing it."""
+        with self._lock:
+            while self._waiting or self._set_aside:
+                is_set_aside = not self._waiting
+                queue = self._queue(is_set_aside)
                 try:
-                    data = self._in_memory.get(later) or self._path(later).read_bytes()
-                    head, _, picture = data.partition(b"\n")
-                    key, event = json.loads(head)
-                    return later, Message(key, event, picture or None)
+                    return QueuedMessage(self._read(queue[0]), is_set_aside)
                 except (OSError, ValueError):
-                    log.warning("%s: is damaged, as by a power cut; its event is lost", self._path(later))
-                    self._remove(later)
+                    file = queue.popleft()
+                    log.warning("%s: is damaged, as by a power cut; its event is lost", self.folder / file)
+                    self._delete(file)
             return None
 
-    def remove(self, number: int) -> None:
-        with self._turn:
-            self._remove(number)
+    def remove(self, queued: QueuedMessage) -> None:
+        """Delete the message that `first` has just returned."""
+        with self._lock:
+            self._delete(self._queue(queued.is_set_aside).popleft())
 
-    def set_aside(self, number: int, kind: str) -> None:
-        """Take a message out of the queue, and keep it until its `kind` is recalled."""
-        with self._turn:
+    def set_aside(self, queued: QueuedMessage) -> None:
+        """Move the message that `first` has just returned behind all those that are set aside."""
+        with self._lock:
+            file = self._queue(queued.is_set_aside).popleft()
+            new_file = self._new_name(_SET_ASIDE_SUFFIX)
             try:
-                self._path(number).replace(self._path(number, kind))
-                self.aside[kind] += 1
-            except OSError:
-                self.lost += 1
-            self._remove(number)
+                (self.folder / file).replace(self.folder / new_file)
+            except OSError:  # as for a message in memory; the name matters only to the next run
+                new_file = file
+            self._set_aside.append(new_file)
 
-    def recall(self, kind: str) -> int:
-        """Put the messages of a kind at the end of the queue, and return the number of its last message."""
-        with self._turn, suppress(OSError):
-            self.aside[kind] = 0
-            for number in sorted(self._stored(kind)):
-                self._path(number, kind).replace(self._path(self._end))
-                self._end, self.waiting = self._end + 1, self.waiting + 1
-        return self._end - 1
+    def _queue(self, is_set_aside: bool) -> deque[str]:
+        return self._set_aside if is_set_aside else self._waiting
 
-    def _remove(self, number: int) -> None:
-        self._memory_bytes -= len(self._in_memory.pop(number, b""))
-        self._first += number == self._first
-        self.waiting -= 1
-        with suppress(OSError):
-            self._path(number).unlink()
+    def _new_name(self, suffix: str) -> str:
+        name = f"{self._next_number:012d}{suffix}"
+        self._next_number += 1
+        return name
 
-    def _write(self, data: bytes) -> None:
+    def _read(self, file: str) -> Message:
+        data = self._in_memory.get(file) or (self.folder / file).read_bytes()
+        head, _, picture = data.partition(b"\n")
+        key, event = json.loads(head)
+        return Message(key, event, picture or None)
+
+    def _write(self, file: str, data: bytes) -> None:
         partial = self.folder / "partial"
         partial.write_bytes(data)
-        partial.replace(self._path(self._end))
+        partial.replace(self.folder / file)
 
-    def _hold(self, data: bytes, error: OSError) -> bool:
-        """Keep in memory what the disk did not take, if there is room."""
+    def _delete(self, file: str) -> None:
+        self._memory_bytes -= len(self._in_memory.pop(file, b""))
+        with suppress(OSError):
+            (self.folder / file).unlink()
+
+    def _keep_in_memory(self, file: str, data: bytes, error: OSError) -> bool:
+        """Keep in memory what the disk did not take, and return whether there was room."""
         if self._memory_bytes + len(data) > _MEMORY_BYTES:
             self.lost += 1
             if self.lost == 1:
                 log.warning("%s: neither the disk nor the memory has room; events are lost", self._name)
             return False
-        if len(self._in_memory) == 1:  # one alone is on its way
+        if len(self._in_memory) == 1:  # a single event is about to be sent, but a second has to wait
             cause = f"{self.folder} cannot be written ({error.strerror})"
             log.warning(
                 "%s: events wait in memory, as %s; set SEEWHY_STATE to another folder", self._name, cause
             )
-        self._in_memory[self._end] = data
+        self._in_memory[file] = data
         self._memory_bytes += len(data)
         return True
 
-    def _holds(self, number: int) -> bool:
-        return number in self._in_memory or os.path.exists(self._path(number))  # noqa: PTH110
 
-    def _path(self, number: int, suffix: str = _WAITING) -> Path:
-        return self.folder / f"{number:012d}{suffix}"
-
-    def _stored(self, suffix: str) -> Iterator[int]:
-        with suppress(OSError), os.scandir(self.folder) as entries:
-            for entry in entries:
-                if entry.name.endswith(suffix) and (stem := entry.name.removesuffix(suffix)).isdecimal():
-                    yield int(stem)
+def _numbered_files(folder: Path) -> list[tuple[int, str]]:
+    """Return the number and the name of each message's file in a folder, in order."""
+    try:
+        return sorted((int(path.stem), path.name) for path in folder.iterdir() if path.stem.isdecimal())
+    except OSError:
+        return []

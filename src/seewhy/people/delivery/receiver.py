@@ -1,4 +1,9 @@
-"""What every protocol shares: a thread that empties the outbox in order, and what it does about a failure."""
+"""What the webhook and MQTT share: a thread that empties the outbox, and the rule for retries.
+
+Events are sent in order. While the receiver cannot be reached, they all wait. An event that the receiver
+fails on three times, or refuses, is set aside, so that it does not hold up the rest. Whenever no other event
+waits, in this run or a later one, those that were set aside are offered again in turn.
+"""
 
 import ssl
 import threading
@@ -9,30 +14,38 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from seewhy.people.delivery.outbox import POSTPONED, REFUSED, Message, outbox_for
+from seewhy.people.delivery.outbox import Message, QueuedMessage, outbox_for
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.urls import Url, distrust
 
+#: Seconds to wait for a receiver's answer.
 ANSWER_SECONDS = 10
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30  # between tries, in seconds
-_SHORTENED_PAUSE = 2  # a new event, or the end of the run, cuts a longer pause down to this
-_FIRST_RECALL, _LONGEST_RECALL = 5, 3600  # seconds between the tries of postponed events
-_TRIES_IN_ORDER = 3  # before later events are tried, to learn whether the fault is this event's own
-_LATER_EVENTS_TRIED = 10  # between two pauses
-_LAST_PATIENCE, _LAST_SECONDS = 5, 30  # when the run ends: the wait for each event, and for all if it is live
+# Tries of one event before it is set aside.
+_TRIES = 3
+# Seconds of pause after a failure. They double with each further one.
+_FIRST_PAUSE = 0.25
+# Seconds of pause at most.
+_LONGEST_PAUSE = 30
+# When the run ends, delivery goes on until no event has arrived for so many seconds.
+_CLOSING_IDLE_SECONDS = 5
+# When a live run ends, delivery goes on for so many seconds at most.
+_CLOSING_LIMIT_SECONDS = 30
+# Seconds between two checks of the outbox while the run is ending.
 _POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class Camera:
-    """What a receiver is told about. `identity` differs between cameras whose `name` is the same."""
+    """What a receiver knows of the camera whose events it gets. Zones and lines are given by name."""
 
     name: str
+    #: Differs between cameras whose `name` is the same.
     identity: str
     zones: Sequence[str] = ()
     lines: Sequence[str] = ()
     is_live: bool = False
-    has_logbook: bool = False  # which keeps its totals, and may have other cameras
+    #: Whether a logbook keeps its totals. That logbook may have other cameras.
+    has_logbook: bool = False
 
 
 class Unreachable(Exception):
@@ -48,190 +61,188 @@ class Failed(Exception):
 
 
 class Refused(Failed):
-    """The receiver will not take this event as it is."""
+    """The receiver will not take this event as it is, so there is no use in trying again at once."""
 
 
 class Receiver:
-    """Delivers events while it is entered. No method but `__exit__` waits for the network."""
+    """A context manager that delivers events while it is entered. Only `__exit__` waits for the network.
+
+    A protocol is a subclass with `_deliver`, and with `_connect` and `_disconnect` if it keeps a connection.
+    """
 
     def __init__(self, url: Url, camera: Camera) -> None:
         self.name = url.origin  # the path of a webhook is often its only secret
         self._url = url
         self._camera = camera
-        self._woken = threading.Event()
+        self._woken = threading.Event()  # set when there is something new for the thread to do
         self._closed = threading.Event()
-        self._fault: str | None = None
-        self._progress_at = self._busy_until = self._postponed_at = 0.0  # by time.monotonic()
-        self._recall_pause: float = _FIRST_RECALL
-        self._has_failed_up_to = self._is_well_up_to = -1  # numbers in the outbox; see `_try_later_events`
+        self._failed_tries = 0  # of the first event in the outbox
+        self._pause: float = _FIRST_PAUSE
+        self._reported_fault: str | None = None
+        # By `time.monotonic`: when an event last arrived, and the end of a pause that the receiver asked for.
+        self._delivered_at = 0.0
+        self._busy_until = 0.0
 
     def send(self, event: Mapping[str, Any], snapshot: bytes | None = None) -> None:
-        """`snapshot` is a JPEG."""
+        """Put an event in the outbox, with its `snapshot`, which is a JPEG."""
         self._outbox.put(Message(str(uuid.uuid4()), dict(event), snapshot))
         self._woken.set()
 
+    # The next four publish the camera's state. A protocol that carries events alone ignores them.
+
     def occupancy(self, zone: str, people: int) -> None:
-        """How many people are in a zone now. A receiver of events alone has no use for it."""
+        """Publish how many people are in a zone now."""
 
     def totals(self, counts: Mapping[tuple[str, str], int]) -> None:
-        """A logbook's totals, by a line's name and "in" or "out", or by a zone's name and "entered"."""
+        """Publish a logbook's totals, keyed by a line's name and "in" or "out", or a zone's and "entered"."""
 
     def portrait(self, jpeg: bytes) -> None:
-        """The latest visitor's."""
+        """Publish the portrait of the latest visitor."""
 
     def availability(self, is_available: bool) -> None:
-        """Whether the camera gives pictures now. It does until this says otherwise."""
+        """Publish whether the camera gives pictures now."""
 
     def __enter__(self) -> Self:
-        self._held = ExitStack()
+        self._resources = ExitStack()
         address = f"{self._url.address(with_login=False)} {self._camera.identity}"
-        self._outbox = self._held.enter_context(outbox_for(address, self.name))
-        if self._outbox.waiting:
-            log.info("%s: sending %s from an earlier run", self.name, _events(self._outbox.waiting))
+        self._outbox = self._resources.enter_context(outbox_for(address, self.name))
+        if self._outbox.size:
+            log.info("%s: sending %s from an earlier run", self.name, _events(self._outbox.size))
         self._thread = threading.Thread(target=self._work, name="seewhy delivery", daemon=True)
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._held:
+        with self._resources:
             try:
                 self._wait_for_the_rest()
             finally:
                 self._closed.set()
                 self._woken.set()
-                self._thread.join(_LAST_PATIENCE / 2)  # it may be waiting for a host that does not answer
-        outbox = self._outbox
-        if kept := outbox.waiting - outbox.unsaved + outbox.aside.total():
+                self._thread.join(_CLOSING_IDLE_SECONDS / 2)  # it may wait for a host that does not answer
+        stored = self._outbox.size - self._outbox.unsaved
+        if stored:
             message = "%s: %s could not be delivered; the next run sends what waits in %s"
-            log.warning(message, self.name, _events(kept), outbox.folder)
-        if lost := outbox.lost + outbox.unsaved:
+            log.warning(message, self.name, _events(stored), self._outbox.folder)
+        lost = self._outbox.lost + self._outbox.unsaved
+        if lost:
             log.warning("%s: %s could be neither delivered nor stored", self.name, _events(lost))
 
     def _wait_for_the_rest(self) -> None:
-        self._progress_at = ended = time.monotonic()
-        if self._outbox.aside[POSTPONED] and not self._outbox.waiting:
-            self._is_well_up_to = self._outbox.recall(POSTPONED)
+        """Wait until the outbox is empty, or events have stopped arriving."""
+        ended_at = time.monotonic()
         self._woken.set()
-        while self._outbox.waiting:
+        while self._outbox.size:
             now = time.monotonic()
-            excused = min(self._busy_until, self._progress_at + _LAST_SECONDS)
-            is_stuck = now > max(self._progress_at, excused) + _LAST_PATIENCE
-            if is_stuck or (self._camera.is_live and now > ended + _LAST_SECONDS):
+            idle_since = max(ended_at, self._delivered_at)
+            if self._busy_until > idle_since:  # a pause that the receiver asked for is excused, up to a limit
+                idle_since = min(self._busy_until, idle_since + _CLOSING_LIMIT_SECONDS)
+            if now > idle_since + _CLOSING_IDLE_SECONDS:
+                return
+            if self._camera.is_live and now > ended_at + _CLOSING_LIMIT_SECONDS:
                 return
             time.sleep(_POLL_SECONDS)
 
     # What follows runs in the thread.
 
     def _connect(self) -> None:
-        """Be connected, if the protocol keeps a connection, or raise `Unreachable`."""
+        """Connect, unless there is a connection already, or raise `Unreachable`."""
 
     def _disconnect(self) -> None:
-        """Take leave, as the run ends."""
+        """Close the connection, as the run ends."""
 
     def _deliver(self, message: Message) -> None:
         """Try once, and raise `Unreachable` or `Failed` unless the message has arrived."""
         raise NotImplementedError
 
     def _work(self) -> None:
-        pause = _FIRST_PAUSE
-        failures = 0
         while not self._closed.is_set():
             self._woken.clear()
             try:
                 self._connect()
-                if entry := self._outbox.following():
-                    self._settle(*entry)
-            except (Unreachable, Failed) as fault:
-                self._report(f"{fault}; trying again")
-                failures += isinstance(fault, Failed)
-                may_be_its_own = isinstance(fault, Failed) and failures >= _TRIES_IN_ORDER
-                if not (may_be_its_own and entry and self._try_later_events(entry[0])):
-                    self._pause(pause, asked=fault.seconds if isinstance(fault, Unreachable) else 0)
-                    pause = min(2 * pause, _LONGEST_PAUSE)
-            else:
-                self._report(None)
-                pause = _FIRST_PAUSE
-                failures = 0
-                if entry is None:
-                    self._idle()
+                queued = self._outbox.first()
+                if queued is None:
+                    self._note_success()
+                    self._woken.wait()
+                else:
+                    self._offer(queued)
+            except Unreachable as fault:
+                self._report(fault)
+                self._back_off(fault.seconds)
         self._disconnect()
 
-    def _pause(self, seconds: float, asked: float) -> None:
-        self._busy_until = time.monotonic() + asked if asked else 0
-        least = max(asked, min(seconds, _SHORTENED_PAUSE))
-        if not self._closed.wait(least):
-            self._woken.wait(seconds - least)
-
-    def _idle(self) -> None:
-        """Wait for an event, or until the postponed ones are due for one more try each."""
-        if not self._outbox.aside[POSTPONED]:
-            self._recall_pause = _FIRST_RECALL
-            self._woken.wait()
-        elif not self._woken.wait(self._postponed_at + self._recall_pause - time.monotonic()):
-            self._recall_pause = min(2 * self._recall_pause, _LONGEST_RECALL)
-            self._is_well_up_to = self._outbox.recall(POSTPONED)
-
-    def _settle(self, number: int, message: Message) -> None:
-        """Take a message out of the queue, as delivered or as set aside, or else raise why it must wait."""
+    def _offer(self, queued: QueuedMessage) -> None:
+        """Give a message one try, and then remove it, leave it for its next try, or set it aside."""
         try:
-            self._deliver(message)
+            self._deliver(queued.message)
         except Failed as fault:
-            if not isinstance(fault, Refused) and number > self._is_well_up_to:
-                raise
-            if message.snapshot is not None:
-                self._connect()
-                self._settle(number, replace(message, snapshot=None))
+            self._failed_tries += 1
+            is_last_try = queued.is_set_aside or isinstance(fault, Refused) or self._failed_tries >= _TRIES
+            if not is_last_try:
+                self._report(fault)
+                self._closed.wait(_FIRST_PAUSE * 2 ** (self._failed_tries - 1))
                 return
-            if not self._outbox.aside.total() and self._recall_pause == _FIRST_RECALL:
-                log.warning("%s: %s; the event is set aside in %s", self.name, fault, self._outbox.folder)
-            self._outbox.set_aside(number, REFUSED if isinstance(fault, Refused) else POSTPONED)
-            self._postponed_at = time.monotonic()
-        else:
-            self._outbox.remove(number)
-        self._progress_at = time.monotonic()
+            if not self._arrives_without_snapshot(queued.message):
+                self._set_aside(queued, fault)
+                return
+        self._outbox.remove(queued)
+        self._delivered_at = time.monotonic()
+        self._note_success()
 
-    def _try_later_events(self, first: int) -> bool:
-        """Whether a later event gets through. If so, those before it are at fault if they fail again."""
-        for _ in range(_LATER_EVENTS_TRIED):
-            entry = self._outbox.following(max(first, self._has_failed_up_to))
-            if entry is None or self._closed.is_set():
-                self._has_failed_up_to = first
-                break
-            try:
-                self._connect()
-                self._deliver(entry[1])
-            except Unreachable as fault:
-                self._pause(0, fault.seconds)
-                break
-            except Failed:
-                self._has_failed_up_to = entry[0]
-            else:
-                self._outbox.remove(entry[0])
-                self._is_well_up_to = entry[0]
-                return True
-        return False
+    def _arrives_without_snapshot(self, message: Message) -> bool:
+        """Send an event that has failed without its picture, if it has one, and return whether it arrived."""
+        if message.snapshot is None:
+            return False
+        self._connect()
+        try:
+            self._deliver(replace(message, snapshot=None))
+        except Failed:
+            return False
+        return True
 
-    def _report(self, fault: str | None) -> None:
-        """Say when things go wrong and when they are well again, and not at every try."""
-        if fault != self._fault and not self._closed.is_set():
-            if fault is None:
-                log.info("%s: is reached again", self.name)
-            else:
-                log.warning("%s: %s", self.name, fault)
-        self._fault = fault
+    def _set_aside(self, queued: QueuedMessage, fault: Failed) -> None:
+        if not self._outbox.has_set_aside:  # one warning stands for all that follow
+            log.warning("%s: %s; the event is set aside in %s", self.name, fault, self._outbox.folder)
+        self._outbox.set_aside(queued)
+        self._failed_tries = 0
+        if queued.is_set_aside:  # nothing else is waiting, so the same messages would come round at once
+            self._back_off()
+
+    def _back_off(self, asked_seconds: float = 0) -> None:
+        """Pause, and double the next pause. A new event cuts it short, but not below what was asked for."""
+        if asked_seconds:
+            self._busy_until = time.monotonic() + asked_seconds
+        least = max(asked_seconds, _FIRST_PAUSE)
+        if not self._closed.wait(least):
+            self._woken.wait(max(0, self._pause - least))
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def _report(self, fault: Exception) -> None:
+        """Warn of a fault when it begins, and not at every try."""
+        if str(fault) != self._reported_fault and not self._closed.is_set():
+            log.warning("%s: %s; trying again", self.name, fault)
+        self._reported_fault = str(fault)
+
+    def _note_success(self) -> None:
+        """Forget the failures so far, and say that the fault has ended if one was reported."""
+        if self._reported_fault is not None and not self._closed.is_set():
+            log.info("%s: is reached again", self.name)
+        self._reported_fault = None
+        self._failed_tries = 0
+        self._pause = _FIRST_PAUSE
 
 
-def receivers_url(text: str, what: str, schemes: Sequence[str]) -> Url:
+def parse_receiver_url(text: str, what: str, schemes: Sequence[str]) -> Url:
+    """Return the URL in `text`, which must have a host and one of `schemes`. `what` names it in the error."""
     url = Url.parse(text)
     if url is None or url.scheme not in schemes or not url.host:
-        raise SeewhyError(
-            f"the URL of {what} must begin with {' or '.join(f'{each}://HOST' for each in schemes)}"
-        )
+        beginnings = " or ".join(f"{scheme}://HOST" for scheme in schemes)
+        raise SeewhyError(f"the URL of {what} must begin with {beginnings}")
     return url
 
 
 def cause_of(error: BaseException) -> str:
-    """The cause alone, since the text of an error may repeat what was sent."""
+    """Describe a network error without its own text, which may repeat what was sent."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return distrust(error)
     if isinstance(error, TimeoutError):
@@ -240,4 +251,4 @@ def cause_of(error: BaseException) -> str:
 
 
 def _events(count: int) -> str:
-    return f"{count} event{'s' * (count != 1)}"
+    return "1 event" if count == 1 else f"{count} events"

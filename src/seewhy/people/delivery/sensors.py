@@ -1,4 +1,4 @@
-"""A camera's MQTT topics, and its zones and lines as sensors that Home Assistant discovers."""
+"""A camera's MQTT topics, and the messages by which Home Assistant discovers its zones and lines."""
 
 import json
 import re
@@ -10,20 +10,24 @@ from seewhy.people.delivery.receiver import Camera
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.urls import Url
 
+#: The directions in which a line is crossed.
 DIRECTIONS = ("in", "out")
 
 
 class Topics:
-    """The URL's path is the base of our topics, and its `discovery` is Home Assistant's prefix."""
+    """The names of one camera's topics.
+
+    The URL's path is the base of our topics, and its parameter `discovery` is the prefix of Home Assistant's.
+    """
 
     def __init__(self, url: Url, camera: Camera) -> None:
         parts = urlsplit(f"//host{url.rest}")
-        settings = parse_qs(parts.query)
+        parameters = parse_qs(parts.query)
         base = unquote(parts.path).strip("/")
         if camera.has_logbook or not base:
             base = f"{base or 'seewhy'}/{_slug(camera.identity)}"
-        discovery = settings.pop("discovery", ["homeassistant"])[-1].strip("/")
-        if settings or "#" in url.rest or re.search(r"[+#\0]", base + discovery):
+        discovery = parameters.pop("discovery", ["homeassistant"])[-1].strip("/")
+        if parameters or "#" in url.rest or re.search(r"[+#\0]", base + discovery):
             raise SeewhyError(
                 f"{url.origin}: write the URL as {url.origin}/TOPIC?discovery=PREFIX, with no + or #"
             )
@@ -35,21 +39,26 @@ class Topics:
         self.snapshot = f"{base}/snapshot"
         self.status = f"{base}/status"
         self.portrait = f"{base}/portrait"
+        #: Where Home Assistant says that it has started.
         self.home_assistant = f"{discovery}/status"
+        #: A filter that matches the discovery topic of every sensor of this camera.
         self.any_announcement = f"{discovery}/+/{self._node}/+/config"
 
     def zone(self, name: str, value: str) -> str:
+        """Return the topic of a zone's "occupancy", "attributes" or "entered"."""
         return f"{self._base}/zones/{_slug(name)}/{value}"
 
     def line(self, name: str, direction: str) -> str:
+        """Return the topic of the number of crossings of a line in one of `DIRECTIONS`."""
         return f"{self._base}/lines/{_slug(name)}/{direction}"
 
     def announcements(self) -> dict[str, str]:
-        """The discovery topic of each sensor, and what Home Assistant reads there."""
+        """Return the JSON that describes each sensor to Home Assistant, by its discovery topic."""
         # A logbook's totals may be corrected. Any other starts again at 0, and is then added to the last.
-        growth = "total" if self._camera.has_logbook else "total_increasing"
-        zones = [
-            self._announcement(
+        state_class = "total" if self._camera.has_logbook else "total_increasing"
+        sensors = []
+        for zone in self._camera.zones:
+            occupancy = self._announcement(
                 "binary_sensor",
                 _slug(zone),
                 name=zone,
@@ -57,33 +66,34 @@ class Topics:
                 state_topic=self.zone(zone, "occupancy"),
                 json_attributes_topic=self.zone(zone, "attributes"),
             )
-            for zone in self._camera.zones
-        ]
-        lines = [
-            self._announcement(
-                "sensor",
-                f"{_slug(line)}-{direction}",
-                name=f"{line} {direction}",
-                state_class=growth,
-                state_topic=self.line(line, direction),
+            sensors.append(occupancy)
+        for line in self._camera.lines:
+            for direction in DIRECTIONS:
+                crossings = self._announcement(
+                    "sensor",
+                    f"{_slug(line)}-{direction}",
+                    name=f"{line} {direction}",
+                    state_class=state_class,
+                    state_topic=self.line(line, direction),
+                )
+                sensors.append(crossings)
+        if self._camera.has_logbook:
+            for zone in self._camera.zones:
+                entries = self._announcement(
+                    "sensor",
+                    f"{_slug(zone)}-entered",
+                    name=f"{zone} entered",
+                    state_class=state_class,
+                    state_topic=self.zone(zone, "entered"),
+                )
+                sensors.append(entries)
+            sensors.append(
+                self._announcement("image", "portrait", name="last portrait", image_topic=self.portrait)
             )
-            for line in self._camera.lines
-            for direction in DIRECTIONS
-        ]
-        kept = [
-            self._announcement(
-                "sensor",
-                f"{_slug(zone)}-entered",
-                name=f"{zone} entered",
-                state_class=growth,
-                state_topic=self.zone(zone, "entered"),
-            )
-            for zone in self._camera.zones
-        ]
-        kept.append(self._announcement("image", "portrait", name="last portrait", image_topic=self.portrait))
-        return dict(zones + lines + kept * self._camera.has_logbook)
+        return dict(sensors)
 
     def _announcement(self, kind: str, sensor: str, **settings: str) -> tuple[str, str]:
+        """Return the discovery topic and the JSON of one sensor."""
         shared = {
             "unique_id": f"{self._node}/{sensor}",
             "availability_topic": self.status,
@@ -94,6 +104,9 @@ class Topics:
 
 
 def _slug(name: str) -> str:
-    """A name in the characters that Home Assistant allows in a topic. Different names stay different."""
+    """Return a name in the characters that Home Assistant allows in a topic, keeping names distinct."""
     plain = re.sub(r"[^a-zA-Z0-9_-]+", "_", name).strip("_")
-    return name if plain == name else f"{plain}_{zlib.crc32(ascii(name).encode()):08x}".lstrip("_")
+    if plain == name:
+        return name
+    checksum = zlib.crc32(ascii(name).encode())
+    return f"{plain}_{checksum:08x}".lstrip("_")

@@ -22,12 +22,15 @@ from seewhy.people.delivery.receiver import (
     Refused,
     Unreachable,
     cause_of,
-    receivers_url,
+    parse_receiver_url,
 )
 
-_BUSY = (408, 425, 429, 503)
-_ABOUT_THE_EVENT = (400, 409, 413, 415, 422)
-_LONGEST_RETRY_AFTER = 3600  # seconds
+# Statuses by which a server says that it takes no request now.
+_BUSY_STATUSES = (408, 425, 429, 503)
+# Statuses by which a server says that the fault lies in this request's body.
+_REFUSING_STATUSES = (400, 409, 413, 415, 422)
+# Seconds for which a server may ask us to pause, at most.
+_LONGEST_RETRY_AFTER = 3600
 _VERBS = {"enter": "entered", "leave": "left", "cross": "crossed"}
 
 
@@ -35,7 +38,8 @@ class Webhook(Receiver):
     """Posts each event as JSON. It follows no redirection, which would take the secrets to another host."""
 
     def __init__(self, address: str, camera: Camera) -> None:
-        super().__init__(url := receivers_url(address, "a webhook", ("http", "https")), camera)
+        url = parse_receiver_url(address, "a webhook", ("http", "https"))
+        super().__init__(url, camera)
         self._tls = url.tls() if url.scheme == "https" else None
         self._path = quote(url.rest.partition("#")[0], safe=string.punctuation, errors="surrogateescape")
         self._headers = {"Content-Type": "application/json", "User-Agent": "seewhy"}
@@ -51,23 +55,18 @@ class Webhook(Receiver):
         if HTTPStatus.OK <= answer.status < HTTPStatus.MULTIPLE_CHOICES:
             return
         cause = f"answers with status {answer.status}"
-        if (seconds := _retry_after(answer.getheader("Retry-After", ""))) or answer.status in _BUSY:
-            raise Unreachable(cause, seconds)
-        if answer.status in _ABOUT_THE_EVENT:
+        asked_seconds = _retry_after(answer.getheader("Retry-After", ""))
+        if asked_seconds or answer.status in _BUSY_STATUSES:
+            raise Unreachable(cause, asked_seconds)
+        if answer.status in _REFUSING_STATUSES:
             raise Refused(cause)
-        raise Failed(
-            cause if answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR else f"{cause} (check the URL)"
-        )
+        if answer.status < HTTPStatus.INTERNAL_SERVER_ERROR:
+            cause += " (check the URL)"
+        raise Failed(cause)
 
     def _post(self, body: bytes, headers: dict[str, str]) -> http.client.HTTPResponse:
-        host = self._url.host.strip("[]")
-        port = self._url.port
-        connection = (
-            http.client.HTTPSConnection(host, port or 443, timeout=ANSWER_SECONDS, context=self._tls)
-            if self._tls
-            else http.client.HTTPConnection(host, port or 80, timeout=ANSWER_SECONDS)
-        )
-        with closing(connection):
+        """Make one request on a connection of its own, and return the answer, without its body."""
+        with closing(self._new_connection()) as connection:
             try:
                 connection.connect()
             except (OSError, ValueError) as error:
@@ -82,9 +81,16 @@ class Webhook(Receiver):
             except (OSError, http.client.HTTPException) as error:
                 raise Failed(cause_of(error)) from None
 
+    def _new_connection(self) -> http.client.HTTPConnection:
+        host = self._url.host.strip("[]")
+        port = self._url.port
+        if self._tls is None:
+            return http.client.HTTPConnection(host, port or 80, timeout=ANSWER_SECONDS)
+        return http.client.HTTPSConnection(host, port or 443, timeout=ANSWER_SECONDS, context=self._tls)
+
 
 def _retry_after(header: str) -> float:
-    """The pause that is asked for, which is written as seconds or as a date."""
+    """Return the seconds that a Retry-After header asks for, as a number or as a date, or else 0."""
     try:
         is_number = re.fullmatch(r"\s*\d+(\.\d*)?\s*", header)
         seconds = float(header) if is_number else parsedate_to_datetime(header).timestamp() - time.time()
@@ -94,7 +100,7 @@ def _retry_after(header: str) -> float:
 
 
 def _sentence(event: dict[str, Any], camera: str) -> str:
-    """As in "Person 3 left door after 12.5 s (gate.mp4)"."""
+    """Return an event as a sentence, as in "Person 3 left door after 12.5 s (gate.mp4)"."""
     who = f"{str(event.get('class', 'person')).capitalize()} {event.get('id')}"
     how = f", going {event['direction']}" if "direction" in event else ""
     how_long = f" after {event['seconds']:.1f} s" if "seconds" in event else ""
@@ -103,6 +109,6 @@ def _sentence(event: dict[str, Any], camera: str) -> str:
 
 
 def _for_chats(sentence: str) -> dict[str, str]:
-    """Slack shows `text` and Discord `content`. Each is escaped, so that a name mentions nobody."""
+    """Return a sentence as Slack's `text` and Discord's `content`, escaped so that a name mentions nobody."""
     markdown = re.sub(r"[\\*_~`|<>\[\]]", r"\\\g<0>", sentence)
     return {"text": html.escape(sentence, quote=False), "content": markdown.replace("@", "@\u200b")}
