@@ -16,12 +16,18 @@ def file(tmp_path):
     return make
 
 
+def encoded(content, encoding):
+    """As programs save it: Python leaves out the byte-order mark where the encoding names the order."""
+    mark = "\ufeff" if encoding.endswith(("-le", "-be")) else ""
+    return (mark + content).encode(encoding)
+
+
 @pytest.mark.parametrize(
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_any_encoding_and_line_end_gives_the_same_text(file, encoding, end):
-    path = file(f"café – 5 €{end}b{end}", encoding)
+    path = file(encoded(f"café – 5 €{end}b{end}", encoding))
     assert text.read_text(path) == text.read_head(path) == "café – 5 €\nb\n"
 
 
@@ -30,9 +36,21 @@ def test_latin_1_with_bytes_that_windows_lacks(file):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32-be", "cp1252"])
-@pytest.mark.parametrize("word", ["", "a", "cat", "café", "Köln", "ÀÉÎÕÜ", "½ ° ±", "\x1b[31m.jpg"])
+@pytest.mark.parametrize("word", ["a", "cat", "café", "Köln", "ÀÉÎÕÜ", "½ ° ±", "\x1b[31m.jpg"])
 def test_one_word_is_enough_to_tell_the_encoding(word, encoding):
-    assert text.decode(word.encode(encoding)) == word
+    assert text.decode(encoded(word, encoding)) == word
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-32", "utf-32-be"])
+def test_an_empty_file_is_read_without_a_warning(encoding, caplog):
+    assert text.decode(encoded("", encoding)) == ""
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_refused_with_the_cause(file, encoding):
+    with pytest.raises(BadFile, match="UTF-16 without a byte-order mark"):
+        text.read_text(file("café", encoding))
 
 
 def test_big_endian_with_a_mark():
