@@ -17,7 +17,7 @@ from street import street
 
 from seewhy import Logbook
 from seewhy.runtime.cluster import map_on_cluster
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import BadFile, SeewhyError, collecting_skipped, report_skipped
 
 pytestmark = pytest.mark.slow
 
@@ -55,11 +55,19 @@ def test_skips_warnings_errors_and_relative_paths_work_as_they_do_here(cluster, 
     results = map_on_cluster(
         Square(Path("arrivals")), ["bad", "odd", Path("a.txt"), None, 2], cluster.address
     )
-    assert [next(results), next(results)] == [("odd", None), (Path("a.txt"), "text")]
+    with collecting_skipped() as skipped:
+        assert [next(results), next(results)] == [("odd", None), (Path("a.txt"), "text")]
     with pytest.raises(TypeError):
         next(results)
-    logged = [(each.message, hasattr(each, "skipped")) for each in caplog.records if each.name == "seewhy"]
-    assert logged == [("skipped bad.jpg: is empty", True), ("odd.jpg is odd", False)]
+    logged = [each.message for each in caplog.records if each.name == "seewhy"]
+    assert logged == ["skipped bad.jpg: is empty", "odd.jpg is odd"]
+    assert skipped == ["skipped bad.jpg: is empty"]
+
+
+def test_files_that_a_task_skips_on_a_worker_are_collected_here(cluster):
+    with collecting_skipped() as skipped:
+        list(map_on_cluster(report_skipped, [BadFile("a.jpg", "is empty")], cluster.address))
+    assert skipped == ["skipped a.jpg: is empty"]
 
 
 def test_a_logbook_is_the_same_as_one_made_here(cluster, tmp_path):

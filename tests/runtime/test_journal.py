@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import pytest
 
-from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
+from seewhy.runtime.errors import BadFile, SeewhyError, collecting_skipped, report_skipped
 from seewhy.runtime.journal import journal_for
 
 
@@ -60,8 +60,9 @@ def test_files_skipped_before_the_last_record_are_named_again(run, caplog):
     run([BadFile("a.jpg", "is empty"), 1, BadFile("b.jpg", "will be tried again")])
     run([2])
     caplog.clear()
-    run([])
-    assert [(each.message, each.skipped) for each in caplog.records] == [("skipped a.jpg: is empty", True)]
+    with collecting_skipped() as skipped:
+        run([])
+    assert caplog.messages == skipped == ["skipped a.jpg: is empty"]
 
 
 def test_a_renamed_folder_is_refused(tmp_path):

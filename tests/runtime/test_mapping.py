@@ -4,16 +4,15 @@ from itertools import count, islice
 
 import pytest
 
-from seewhy.runtime.errors import BadFile, SeewhyError, log
-from seewhy.runtime.mapping import map_all, map_files
-from seewhy.runtime.threads import limit_threads, thread_count
+from seewhy.runtime.errors import BadFile, SeewhyError, collecting_skipped, log, report_skipped
+from seewhy.runtime.mapping import map_all, map_files, map_on_workers, using_scheduler
+from seewhy.runtime.threads import thread_count, using_threads
 
 
 @pytest.fixture(autouse=True, params=[1, 3])
 def threads(request):
-    limit_threads(request.param)
-    yield request.param
-    limit_threads(None)
+    with using_threads(request.param):
+        yield request.param
 
 
 def square(number):
@@ -23,8 +22,19 @@ def square(number):
 
 
 def test_it_is_lazy_and_names_what_it_leaves_out(caplog):
-    assert list(islice(map_files(square, count()), 3)) == [(0, 0), (1, 1), (3, 9)]
-    assert [(each.message, each.skipped) for each in caplog.records] == [("skipped 2.jpg: is empty", True)]
+    with collecting_skipped() as skipped:
+        assert list(islice(map_files(square, count()), 3)) == [(0, 0), (1, 1), (3, 9)]
+    assert caplog.messages == skipped == ["skipped 2.jpg: is empty"]
+
+
+def test_what_a_task_skips_is_collected_once_and_only_when_its_result_is_taken():
+    def skip_sidecar(number):
+        report_skipped(BadFile(f"{number}.xmp", "is empty"))
+
+    with collecting_skipped() as outer, collecting_skipped() as inner:
+        for number, _ in map_files(skip_sidecar, range(5)):
+            assert inner == [f"skipped {each}.xmp: is empty" for each in range(number + 1)]
+    assert outer == inner
 
 
 def test_other_errors_end_it():
@@ -35,8 +45,8 @@ def test_other_errors_end_it():
 def test_without_dask_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "seewhy.runtime.cluster", raising=False)
-    with pytest.raises(SeewhyError, match=r"\[cluster\] extra"):
-        map_files(square, [1], "tcp://127.0.0.1:8786")
+    with pytest.raises(SeewhyError, match=r"\[cluster\] extra"), using_scheduler("tcp://127.0.0.1:8786"):
+        map_on_workers(square, [1])
 
 
 def test_every_thread_works_at_once_and_all_is_told_in_order(threads, caplog):

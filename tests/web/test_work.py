@@ -14,7 +14,8 @@ def test_indexing_shows_its_progress_and_stops_between_two_photos():
     started = threading.Event()
 
     def index(prune):
-        report_skipped(BadFile("a.jpg", "is empty"))
+        for _ in range(2):
+            report_skipped(BadFile("a.jpg", "is empty"))
         for _ in progress(itertools.count(), "indexing", 7):
             started.set()
 
@@ -53,6 +54,5 @@ def test_a_failure_is_shown_until_the_next_try():
     work = Work(None, index)
     for failure in ("no drive", None):
         work.indexing.ask()
-        if thread := work.indexing.thread:
-            thread.join()
+        work.indexing.wait(60)
         assert work.status()["failure"] == failure

@@ -1,28 +1,35 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from seewhy.runtime.mapping import using_scheduler
 from seewhy.runtime.pretrained import using_weights
-from seewhy.runtime.threads import limit_threads
+from seewhy.runtime.threads import using_threads
 
 #: A path that the library checks, so that its errors read the same from Python and from the shell.
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def _limit_threads(context: click.Context, _option: click.Parameter, count: int | None) -> None:
-    limit_threads(count)
-    context.call_on_close(lambda: limit_threads(None))
+def _binding(using: Callable[[Any], AbstractContextManager[None]]) -> Callable[..., None]:
+    """Return an option's callback that stays within `using(value)` until the command ends."""
+
+    def callback(context: click.Context, _option: click.Parameter, value: Any) -> None:
+        # Click does not close the command's own context if a later option is refused, but it does the root's.
+        context.find_root().with_resource(using(value))
+
+    return callback
 
 
 threads = click.option(
     "--threads",
     type=click.IntRange(min=1),
     metavar="N",
-    callback=_limit_threads,
+    callback=_binding(using_threads),
     expose_value=False,
     help="Threads to use.  [default: all cores]",
 )
@@ -33,7 +40,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON inste
 scheduler = click.option(
     "--scheduler",
     metavar="ADDRESS",
-    callback=lambda context, _, address: context.with_resource(using_scheduler(address)),
+    callback=_binding(using_scheduler),
     expose_value=False,
     help="Run on this Dask scheduler's workers.",
 )
@@ -41,7 +48,7 @@ weights = click.option(
     "--weights",
     type=PATH,
     metavar="DIR",
-    callback=lambda context, _, folder: context.with_resource(using_weights(folder)),
+    callback=_binding(using_weights),
     expose_value=False,
     help="A folder with DINOv2's model.safetensors and, for an open vocabulary, SigLIP 2's files in siglip2/,"
     " to work offline.  [env vars: SEEWHY_DINOV2, SEEWHY_SIGLIP2]",
@@ -53,6 +60,7 @@ no_browser = click.option("--no-browser", is_flag=True, help="Only print the pag
 
 
 def port(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return the option --port, with the default of one command."""
     ports = click.IntRange(0, 65535)
     return click.option(
         "--port", type=ports, metavar="N", default=default, help="The port; 0 takes any free one."

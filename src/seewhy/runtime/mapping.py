@@ -10,15 +10,16 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
-from seewhy.runtime.outcomes import Outcome, attempt, delivered
+from seewhy.runtime.outcomes import Outcome, attempt, replay
 from seewhy.runtime.threads import SharedContext, one_thread, thread_count
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_ITEMS_PER_THREAD = 3  # under way at a time, so that one slow item does not leave the other threads idle
+# Items under way for each thread, so that one slow item does not leave the other threads idle.
+_ITEMS_PER_THREAD = 3
 
-# After a product BLAS's threads spin, on the cores that the next photo's network needs.
+# After a matrix product, BLAS's threads spin on the cores that the next photo's network needs.
 _serial_blas = SharedContext(lambda: threadpool_limits(1, user_api="blas"))
 _scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 
@@ -33,7 +34,7 @@ def map_files(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R
         threads = thread_count()
         if threads > 1:
             with closing(_in_threads(task, iter(items), threads)) as outcomes:
-                yield from delivered(outcomes)
+                yield from replay(outcomes)
             return
         for item in items:
             try:
@@ -44,8 +45,14 @@ def map_files(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R
                 yield item, result
 
 
+def map_all(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Return `task(item)` for every item, computed in threads. A `BadFile` is raised, and not skipped."""
+    with _serial_blas, closing(_in_threads(task, iter(items), thread_count())) as outcomes:
+        return [result for _, result in replay(outcomes, skip_bad_files=False)]
+
+
 def map_on_workers(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
-    """`map_files` on the Dask cluster that `using_scheduler` has bound, or on this machine if none is.
+    """Do as `map_files`, but on the Dask cluster that `using_scheduler` has bound, if there is one.
 
     On a cluster, `task` is pickled and travels to each worker once, and every `Path` in it or in an item
     arrives absolute.
@@ -62,7 +69,7 @@ def map_on_workers(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple
 
 @contextmanager
 def using_scheduler(address: str | None) -> Iterator[None]:
-    """Within the block, `map_on_workers` uses the Dask scheduler at `address`. None changes nothing."""
+    """Make `map_on_workers` use the Dask scheduler at `address` within the block. None changes nothing."""
     token = _scheduler.set(_scheduler.get() if address is None else address)
     try:
         yield
@@ -71,51 +78,48 @@ def using_scheduler(address: str | None) -> Iterator[None]:
 
 
 def has_cluster() -> bool:
-    """Whether `map_on_workers` would send its work to other processes."""
+    """Return whether `map_on_workers` would send its work to other processes."""
     return _scheduler.get() is not None
-
-
-def map_all(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`map_files` for results that must stay in step with the items: a `BadFile` is raised, not skipped."""
-    with _serial_blas, closing(_in_threads(task, iter(items), thread_count())) as outcomes:
-        return [result for _, result in delivered(outcomes, skip=False)]
 
 
 def _in_threads(
     task: Callable[[T], R], items: Iterator[T], threads: int
 ) -> Generator[tuple[T, Outcome], None, None]:
-    """Threads are enough, since decoders, networks and BLAS all let go of Python's lock."""
+    """Yield each item with its outcome, in order. If `items` itself raises, that comes after the results.
 
-    def beside_others(item: T) -> Outcome:
+    Threads are enough, since decoders, networks and BLAS all release Python's global lock.
+    """
+
+    def attempt_on_one_thread(item: T) -> Outcome:
         with one_thread():
             return attempt(task, item)
 
-    waiting: list[T] = []
+    unsubmitted: list[T] = []
     under_way: deque[tuple[T, Future[Outcome]]] = deque()
-    failure = None
+    failure_of_items = None
     pool = ThreadPoolExecutor(threads, "seewhy")
     try:
         while True:
             try:
-                waiting.append(next(items))
+                unsubmitted.append(next(items))
             except StopIteration:
                 break
             except Exception as error:  # such as the end of a damaged video, whose frames come first
-                failure = error
+                failure_of_items = error
                 break
-            if under_way or len(waiting) > 1:
-                under_way += [
-                    (item, pool.submit(copy_context().run, beside_others, item)) for item in waiting
-                ]
-                waiting.clear()
+            # The first item waits for a second: if none comes, it can have every thread to itself.
+            if under_way or len(unsubmitted) > 1:
+                for item in unsubmitted:
+                    under_way.append((item, pool.submit(copy_context().run, attempt_on_one_thread, item)))
+                unsubmitted.clear()
             if len(under_way) >= _ITEMS_PER_THREAD * threads:
                 item, future = under_way.popleft()
                 yield item, future.result()
-        for item in waiting:  # the only item has every thread to itself
-            yield item, attempt(task, item)
+        for only_item in unsubmitted:
+            yield only_item, attempt(task, only_item)
         for item, future in under_way:
             yield item, future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-    if failure is not None:
-        raise failure
+    if failure_of_items is not None:
+        raise failure_of_items
