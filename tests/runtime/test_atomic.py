@@ -136,7 +136,8 @@ def take(path):
 
 
 def test_a_second_run_is_refused_until_the_first_is_killed(old):
-    holder = WRITER.replace("atomic_write", "claim").replace("temporary.write_text(sys.argv[2])", "")
+    holder = WRITER.replace("runtime.atomic", "runtime.locking").replace("atomic_write", "claim")
+    holder = holder.replace("temporary.write_text(sys.argv[2])", "")
     old.with_name("link").symlink_to(old)
     with subprocess.Popen([sys.executable, "-c", holder, old], stdin=-1, stdout=-1) as first:
         first.stdout.readline()

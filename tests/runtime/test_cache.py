@@ -60,7 +60,7 @@ def test_the_cap_holds_and_a_run_keeps_what_it_has_used(folder, monkeypatch):
 
 
 def test_the_longest_unused_entries_make_room(folder, monkeypatch):
-    monkeypatch.setattr(cache, "_SHELVES", 1)
+    monkeypatch.setattr(cache, "_SHARDS", 1)
     monkeypatch.setattr(cache, "_entry_name", lambda key: f"00{key}")
     monkeypatch.setenv("SEEWHY_CACHE_GB", "0.0000035")
     for age, key in enumerate("abc"):

@@ -13,13 +13,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.stored_kinds import (
-    Kind,
-    check_kind,
-    stored_kind,
-)
+from seewhy.runtime.stored_kinds import Kind, check_kind, stored_kind
 
+# The name of a temporary file, as `_temporary_beside` makes it.
 _PARTIAL = re.compile(r"\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{8}\.partial")
+# A temporary file that has not changed for so long is removed, whichever machine wrote it.
 _ABANDONED_SECONDS = 7 * 24 * 3600
 
 
@@ -49,7 +47,10 @@ def check_writable(path: Path, inputs: Iterable[Path] = (), kind: Kind | None = 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` if the block ends well."""
+    """Yield a temporary path with the same suffix, which replaces `path` if the block ends well.
+
+    A device or a pipe is yielded itself, and so written in place.
+    """
     if is_stream(path):
         yield path
         return
@@ -73,30 +74,40 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def is_stream(path: Path) -> bool:
-    """A device or pipe, such as /dev/stdout, is written in place: a rename would destroy it."""
+    """Return whether `path` is a device or a pipe, such as /dev/stdout, which a rename would destroy."""
     return path.is_char_device() or path.is_fifo()
 
 
+def unwritable(path: Path, error: OSError) -> SeewhyError:
+    """Return the error for the user when writing `path` has failed with `error`."""
+    cause = error.strerror or error
+    return SeewhyError(f"{path}: cannot be written ({cause}); free some space or choose another output")
+
+
 def _temporary_beside(path: Path) -> Path:
-    """A hidden name that tells who writes it, so that it can be removed if the writer is killed."""
+    """Return a hidden name that tells who writes it, so that it can be removed if the writer is killed."""
     _remove_abandoned(path.parent)
     return path.with_name(f".{_machine()}-{os.getpid()}-{secrets.token_hex(4)}.partial{path.suffix}")
 
 
 @lru_cache(maxsize=1024)  # once a folder: it may be about to get a hundred thousand sidecars
 def _remove_abandoned(folder: Path) -> None:
+    """Remove the temporary files that killed runs have left in a folder."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if name := _PARTIAL.match(entry.name):
-                with suppress(OSError):
-                    is_old = time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS
-                    if is_old or (name["machine"] == _machine() and _has_ended(int(name["process"]))):
-                        Path(entry).unlink()
+            writer = _PARTIAL.match(entry.name)
+            if writer is None:
+                continue
+            with suppress(OSError):
+                is_old = time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS
+                is_from_here = writer["machine"] == _machine()
+                if is_old or (is_from_here and _has_ended(int(writer["process"]))):
+                    Path(entry).unlink()
 
 
 @cache
 def _machine() -> str:
-    """Names the set of processes whose numbers we share: a host, or a container on it."""
+    """Return a checksum of the host, or the container on it, within which our process id is unique."""
     namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
     return f"{zlib.crc32(ascii((platform.node(), namespace)).encode()):08x}"
 
@@ -108,8 +119,3 @@ def _has_ended(process: int) -> bool:
     except ProcessLookupError:
         return True
     return False
-
-
-def unwritable(path: Path, error: OSError) -> SeewhyError:
-    cause = error.strerror or error
-    return SeewhyError(f"{path}: cannot be written ({cause}); free some space or choose another output")

@@ -11,17 +11,21 @@ from lxml import etree
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import HEAD_BYTES, clean, fitting_in_memory, read_bytes, read_lines, read_text
 
+#: How many levels deep a document may be nested.
 MAX_NESTING = 100
 _TOO_DEEP = f"is nested more than {MAX_NESTING} deep, which is the limit"
-_PAST_THE_LIMIT = etree.XPath("/*" * (MAX_NESTING + 1))
-_LONGEST_CAUSE = 200  # characters of the XML parser's message
+_elements_too_deep = etree.XPath("/*" * (MAX_NESTING + 1))
+# The bytes at the start of a JSON file that are parsed first, to refuse endless nesting at once.
+_JSON_PROBE_BYTES = 16 * HEAD_BYTES
+# The characters of the XML parser's message that are shown at most.
+_LONGEST_CAUSE = 200
 
 
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
-    """A JSON document. `object_hook` may slim each object as it is parsed, to save memory."""
+    """Return the value in a JSON file. `object_hook` may slim each object as it is parsed, to save memory."""
     try:
-        with suppress(ValueError):  # endless nesting is refused before a huge file is read
-            json.loads(read_bytes(path, 16 * HEAD_BYTES))
+        with suppress(ValueError):  # the start of a document is not valid by itself
+            json.loads(read_bytes(path, _JSON_PROBE_BYTES))
     except RecursionError:
         raise BadFile(path, _TOO_DEEP) from None
     with fitting_in_memory(path):
@@ -29,12 +33,13 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = 
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    """The value on each line that is not blank, with the line's number."""
+    """Yield the number, from 1, and the JSON value of each line that is not blank."""
     for number, line in read_lines(path):
         yield number, _parse_json(line, path, number)
 
 
 def _parse_json(text: str, path: Path, line: int, hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    """Parse JSON that begins on `line` of the file `path`, by which a fault is named."""
     try:
         return json.loads(text, object_hook=hook)
     except RecursionError:
@@ -47,7 +52,7 @@ def _parse_json(text: str, path: Path, line: int, hook: Callable[[dict[str, Any]
 
 
 def read_xml(path: Path) -> etree._Element:
-    """The root of an XML file, without its comments. One that declares entities is refused."""
+    """Return the root of an XML file, without its comments. One that declares entities is refused."""
     with fitting_in_memory(path):
         root = parse_xml(read_text(path), path)
     etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction, etree.Entity)
@@ -55,7 +60,7 @@ def read_xml(path: Path) -> etree._Element:
 
 
 def parse_xml(text: str, path: Path) -> etree._Element:
-    """The root of an XML document, whole, so that it can be written again. `path` names it in errors."""
+    """Return the root of an XML document with all that is needed to write it again. `path` is for errors."""
     if "<!ENTITY" in text:
         raise BadFile(path, "declares an XML entity, and entities are not expanded; write its text in place")
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, strip_cdata=False, huge_tree=True)
@@ -65,6 +70,7 @@ def parse_xml(text: str, path: Path) -> etree._Element:
         cause = clean(error.msg.partition(", line")[0])[:_LONGEST_CAUSE]
         cause = _TOO_DEEP if "depth" in cause else f"is not valid XML ({cause})"
         raise BadFile(path, cause, error.lineno or None) from error
-    if too_deep := _PAST_THE_LIMIT(root):
+    too_deep = _elements_too_deep(root)
+    if too_deep:
         raise BadFile(path, _TOO_DEEP, too_deep[0].sourceline)
     return root

@@ -13,21 +13,23 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 #: The domain of the operators that only ONNX Runtime has.
 CONTRIB = "com.microsoft"
 
+#: The shapes of tensors, by name. A dimension that is a string may have any size.
 Shapes = Mapping[str, Sequence[int | str]]
 
 
 class Affine(NamedTuple):
-    """x ↦ x @ matrix + bias."""
+    """The map x ↦ x @ matrix + bias, with `matrix` (inputs, outputs) and `bias` (outputs,)."""
 
     matrix: np.ndarray
     bias: np.ndarray
 
     def then(self, other: "Affine") -> "Affine":
+        """Return the one map that applies this one and then `other`."""
         return Affine(self.matrix @ other.matrix, self.bias @ other.matrix + other.bias)
 
 
 class Coded(NamedTuple):
-    """A uint8 tensor of a graph, which stands for (value - zero) × scale."""
+    """A quantized tensor of a graph: each uint8 value stands for (value - zero) × scale."""
 
     name: str
     scale: float = 1.0
@@ -35,17 +37,20 @@ class Coded(NamedTuple):
 
     @classmethod
     def spanning(cls, low: float, high: float) -> "Coded":
-        """The coding of a tensor that is yet to be made, from the range of its values."""
+        """Return the scale and zero point for values from `low` to `high`, for a tensor with no name yet."""
         scale = max(high - low, 1e-3) / 255
         return cls("", scale, round(-low / scale))
 
     @property
     def coding(self) -> tuple[float, np.uint8]:
+        """The scale and the zero point, as ONNX's quantized operators take them after a tensor."""
         return self.scale, np.uint8(self.zero)
 
 
 def quantize(matrix: np.ndarray, least: ArrayLike = 1e-30) -> tuple[np.ndarray, np.ndarray]:
-    """Int8 levels and a scale per column. The levels span a column's values, and `least` at least.
+    """Return `matrix` (inputs, outputs) as int8 levels of the same shape, and their scales (outputs,).
+
+    The levels of a column span its values, or ±`least` if that is more. `inputs` must be even.
 
     Without VNNI, x86 adds the products of rows 2i and 2i + 1 in 16 bits, with saturation. Inputs go up
     to 255, so neither a level nor such a pair's sum may pass 128: then every processor is exact.
@@ -57,6 +62,7 @@ def quantize(matrix: np.ndarray, least: ArrayLike = 1e-30) -> tuple[np.ndarray, 
 
 
 def _declared(name: str, kind: type, shape: Sequence[int | str] | None) -> ValueInfoProto:
+    """Return the declaration of one of a graph's inputs or outputs."""
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
 
 
@@ -72,14 +78,14 @@ class Graph:
         return self.ops(kind, 1, *inputs, **attributes)[0]
 
     def ops(self, kind: str, count: int, *inputs: str | ArrayLike, **attributes: Any) -> list[str]:
-        """The same for an operator with `count` outputs."""
+        """Add an operator that has `count` outputs, and return their names. Inputs are as for `op`."""
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         outputs = [f"{kind}{len(self._nodes)}.{index}" for index in range(count)]
         self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
         return outputs
 
     def constant(self, value: ArrayLike) -> str:
-        """Floats are stored as float32, and integers keep their type, which for Python's is int64."""
+        """Add a constant and return its name. Floats become float32, and Python's integers int64."""
         array = np.asarray(value)
         name = f"constant{len(self._constants)}"
         stored = array.astype(np.float32) if array.dtype.kind == "f" else array
@@ -95,7 +101,11 @@ class Graph:
         output_shapes: Shapes | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> bytes:
-        """The graph's bytes. `outputs` names the tensors that go out. All is float32 but `input_types`."""
+        """Return the bytes of the ONNX model. The graph cannot be used afterwards.
+
+        `outputs` maps each output's public name to its tensor. Outputs are float32, and so are the inputs
+        that `input_types` does not name.
+        """
         self._nodes += [helper.make_node("Identity", [tensor], [name]) for name, tensor in outputs.items()]
         types = input_types or {}
         shapes = output_shapes or {}
@@ -117,12 +127,17 @@ class Graph:
     # Layers on rows of floats
 
     def linear(self, x: str, layer: Affine, int8: bool = False) -> str:
-        """With `int8`, the input's range is measured at each run, and is the same for all rows."""
+        """Add a fully connected layer on `x` (..., inputs), and return its output (..., outputs).
+
+        With `int8` the product is quantized, by one range for all of `x` that is measured at each run.
+        """
         if not int8:
             return self.op("Add", self.op("MatMul", x, layer.matrix), layer.bias)
-        return self.op("DynamicQuantizeMatMul", x, *quantize(layer.matrix), "", layer.bias, domain=CONTRIB)
+        levels, scales = quantize(layer.matrix)
+        no_zero_point = ""  # how ONNX leaves out an optional input
+        return self.op("DynamicQuantizeMatMul", x, levels, scales, no_zero_point, layer.bias, domain=CONTRIB)
 
-    # Layers on coded pictures (n, c, h, w). A ReLU costs nothing: its output's range starts at zero.
+    # Layers on quantized feature maps (n, c, h, w). For a ReLU, give `output` a range that starts at zero.
 
     def coded_conv(
         self,
@@ -133,10 +148,13 @@ class Graph:
         output: Coded,
         scales: np.ndarray | None = None,
     ) -> Coded:
-        """A convolution padded by half its kernel. `weight` is float, or int8 with a filter's `scales`."""
+        """Add a convolution that is padded by half its kernel, and return its result, quantized as `output`.
+
+        `weight` is (filters, channels, k, k): float, or int8 with `scales` (filters,). `bias` is (filters,).
+        """
         pads = [weight.shape[2] // 2] * 4
-        if weight.shape[1:] == (3, 7, 7) and stride == 2:
-            x, weight = self._in_blocks(x, weight)
+        if weight.shape[1:] == (3, 7, 7) and stride == 2:  # the first layer of a ResNet
+            x, weight = self._space_to_depth(x, weight)
             stride = 1
             pads = [2, 2, 1, 1]
         if scales is None:
@@ -144,30 +162,49 @@ class Graph:
             least = np.abs(bias) / x.scale / 2**23 + 1e-30  # so that a dead filter's bias fits 32 bits
             levels, scales = quantize(channels_last.reshape(-1, len(weight)), least)
             weight = levels.reshape(channels_last.shape).transpose(3, 2, 0, 1)
-        operands = (x.name, *x.coding, weight, scales, np.zeros(len(weight), np.int8), *output.coding)
-        whole_bias = np.round(bias / (x.scale * scales)).astype(np.int32)
-        name = self.op("QLinearConv", *operands, whole_bias, strides=[stride] * 2, pads=pads)
+        weight_zero_points = np.zeros(len(weight), np.int8)
+        integer_bias = np.round(bias / (x.scale * scales)).astype(np.int32)
+        name = self.op(
+            "QLinearConv",
+            x.name,
+            *x.coding,
+            weight,
+            scales,
+            weight_zero_points,
+            *output.coding,
+            integer_bias,
+            strides=[stride, stride],
+            pads=pads,
+        )
         return output._replace(name=name)
 
     def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
-        operands = (a.name, *a.coding, b.name, *b.coding, *output.coding)
-        return output._replace(name=self.op("QLinearAdd", *operands, domain=CONTRIB))
+        """Add the sum of two quantized tensors to the graph, and return it, quantized as `output`."""
+        name = self.op("QLinearAdd", a.name, *a.coding, b.name, *b.coding, *output.coding, domain=CONTRIB)
+        return output._replace(name=name)
 
     def decoded(self, x: Coded) -> str:
+        """Return the float32 tensor that a quantized one stands for."""
         return self.op("DequantizeLinear", x.name, *x.coding)
 
     def pool(self, x: Coded) -> Coded:
-        """A 3×3 maximum at stride 2."""
+        """Add a 3×3 max pooling at stride 2, and return its result."""
         name = self.op("MaxPool", x.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         return x._replace(name=name)
 
-    def _in_blocks(self, x: Coded, weight: np.ndarray) -> tuple[Coded, np.ndarray]:
-        """Pixels as blocks of 2×2 with 12 channels, and a ResNet's first filters as 4×4 of those.
+    def _space_to_depth(self, x: Coded, weight: np.ndarray) -> tuple[Coded, np.ndarray]:
+        """Rearrange a 7×7 convolution of RGB at stride 2 as a 4×4 one of 12 channels at stride 1.
 
-        The sums are the same, and ONNX Runtime's quick kernels need a multiple of four channels.
+        Returns the picture as (n, 12, h/2, w/2), with a block of 2×2 pixels in each cell, and the weight as
+        (filters, 12, 4, 4). The sums are the same, and ONNX Runtime's quick kernels need a multiple of four
+        channels.
         """
-        rows = self.op("Reshape", self.op("Transpose", x.name, perm=[0, 2, 3, 1]), [0, 0, -1, 6])
-        halves = (self.op("Slice", rows, [row], [2**31], [1], [2]) for row in (0, 1))
-        blocks = self.op("Transpose", self.op("Concat", *halves, axis=3), perm=[0, 3, 1, 2])
+        channels_last = self.op("Transpose", x.name, perm=[0, 2, 3, 1])
+        pixel_pairs = self.op("Reshape", channels_last, [0, 0, -1, 6])  # (n, h, w/2, 6)
+        # The inputs of Slice are the starts, ends, axes and steps.
+        even_rows = self.op("Slice", pixel_pairs, [0], [2**31], [1], [2])
+        odd_rows = self.op("Slice", pixel_pairs, [1], [2**31], [1], [2])
+        blocks = self.op("Transpose", self.op("Concat", even_rows, odd_rows, axis=3), perm=[0, 3, 1, 2])
+        # Padded to 8×8, each side of the kernel is split into 4 blocks of 2 pixels.
         filters = np.pad(weight, [(0, 0), (0, 0), (1, 0), (1, 0)]).reshape(-1, 3, 4, 2, 4, 2)
         return x._replace(name=blocks), filters.transpose(0, 3, 5, 1, 2, 4).reshape(-1, 12, 4, 4)

@@ -1,4 +1,4 @@
-"""One writer at a time for an output."""
+"""A lock on an output file, so that two runs never write it at once."""
 
 import hashlib
 import os
@@ -6,39 +6,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from seewhy.runtime.atomic import (
-    is_stream,
-)
+from seewhy.runtime.atomic import is_stream
 from seewhy.runtime.errors import SeewhyError
 
 
 @contextmanager
 def claim(path: Path) -> Iterator[None]:
-    """Be the only run that writes `path`, or be refused. The system gives up the claim of a killed run."""
+    """Lock `path` for the block, or raise `SeewhyError` at once if another run has it.
+
+    A thread may claim a path that it has already. The system releases the lock of a run that is killed.
+    """
     from filelock import FileLock, Timeout  # saves 0.04 s in commands that write no file
 
-    lock = FileLock(
-        hidden_beside(path, "lock"), blocking=False, is_singleton=True
-    )  # a thread may claim again
+    lock_file = hidden_beside(path, "lock")
+    lock = FileLock(lock_file, blocking=False, is_singleton=True)
     try:
-        if not is_stream(path) and Path(lock.lock_file).parent.is_dir():  # or the library would make it
+        if not is_stream(path) and lock_file.parent.is_dir():  # filelock would create a missing folder
             lock.acquire()
     except Timeout as error:
         raise SeewhyError(
             f"{path}: another run is writing it; wait for that run, or choose another output"
         ) from error
-    except OSError:  # a folder that cannot be written, as the writer will say
+    except OSError:  # the folder cannot be written, which whoever writes the file will report
         pass
     try:
         yield
     finally:
-        if lock.lock_counter == 1:
+        if lock.lock_counter == 1:  # the outermost claim ends
             with suppress(OSError):
-                Path(lock.lock_file).unlink()
+                lock_file.unlink()
         lock.release()
 
 
 def hidden_beside(path: Path, suffix: str) -> Path:
-    """A hidden file that belongs to `path`, by whichever link that is named and however long its name is."""
+    """Return a short, hidden name beside `path`, which is the same for every symbolic link to that file."""
     target = Path(os.path.realpath(path))
-    return target.parent / f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.{suffix}"
+    digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]
+    return target.parent / f".{digest}.{suffix}"

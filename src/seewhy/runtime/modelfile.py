@@ -1,4 +1,4 @@
-"""The model file of both jobs: a zip archive of `manifest.json` and `.npy` arrays. Loading runs no code."""
+"""The file of a people or words model: a zip of `manifest.json` and `.npy` arrays. Loading runs no code."""
 
 import json
 import zipfile
@@ -13,9 +13,11 @@ import numpy as np
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import BadFile, SeewhyError
 
+#: A file whose members add up to more than this is refused before any is read.
 MAX_UNPACKED_BYTES = 2 << 30
 
 _PICKLE = "is a pickle, which could run code, and not a seewhy model"
+# What reading or migrating a damaged file may raise.
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -38,11 +40,12 @@ class ModelFile:
     version: int = 1
 
     def save(self, path: Path) -> None:
+        """Write the model to a file, atomically."""
         with atomic_write(path) as temporary, temporary.open("wb") as stream:
             self.write(stream)
 
     def write(self, stream: IO[bytes]) -> None:
-        """The same model gives the same bytes: the members carry no time stamps."""
+        """Write the model to a stream. The same model gives the same bytes, as there are no time stamps."""
         header = {"format": "seewhy", "version": self.version, "job": self.job, "model": self.manifest}
         with zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(_member("manifest.json"), json.dumps(header, indent=1))
@@ -53,20 +56,25 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class ModelFormat:
-    """One job's model files. The first migration takes version 1 to 2, the next 2 to 3, and so on."""
+    """The format of the "people" or the "words" model, in all its versions.
+
+    The first of `migrations` takes a file from version 1 to 2, the next from 2 to 3, and so on.
+    """
 
     job: str
     migrations: Sequence[Callable[[ModelFile], ModelFile]] = ()
 
     @property
     def version(self) -> int:
+        """The newest version, in which models are written."""
         return 1 + len(self.migrations)
 
     def file(self, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> ModelFile:
+        """Return a model file of the newest version with this content."""
         return ModelFile(self.job, manifest, arrays, self.version)
 
     def load(self, path: Path) -> ModelFile:
-        """The model in a file of any version so far, as today's version holds it."""
+        """Read a file of any version so far, and return it migrated to the newest."""
         try:
             with path.open("rb") as stream:
                 return self.read(stream, path)
@@ -74,7 +82,7 @@ class ModelFormat:
             raise BadFile(path, f"{error.strerror}; name a seewhy {self.job} model") from error
 
     def read(self, stream: IO[bytes], path: Path) -> ModelFile:
-        """`load` from a stream; `path` names it in errors."""
+        """Read a model from a stream, and return it migrated to the newest version. `path` is for errors."""
         _check_signature(stream, path)
         try:
             with zipfile.ZipFile(stream) as archive:
@@ -96,6 +104,7 @@ class ModelFormat:
         return file
 
     def _header(self, archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+        """Return the content of `manifest.json`, if that shows a model which this format can read."""
         names = archive.namelist()
         if any(name.endswith(".pkl") for name in names):
             raise BadFile(path, _PICKLE)
@@ -112,12 +121,14 @@ class ModelFormat:
 
 
 def _member(name: str) -> zipfile.ZipInfo:
+    """Return the entry of a compressed member, with a fixed date."""
     member = zipfile.ZipInfo(name)
     member.compress_type = zipfile.ZIP_DEFLATED
     return member
 
 
 def _check_signature(stream: IO[bytes], path: Path) -> None:
+    """Refuse a stream that does not begin as a zip archive does."""
     signature = stream.read(2)
     stream.seek(0)
     if signature.startswith(b"\x80"):

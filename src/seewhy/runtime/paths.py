@@ -1,4 +1,4 @@
-"""Naming one path from another. On Windows, two drives have no folder in common."""
+"""Relative paths and common folders, also on Windows, where two drives have no folder in common."""
 
 import os
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def relative_name(path: str | os.PathLike[str], start: str | os.PathLike[str]) -> str:
-    """`path` from the folder `start`, with forward slashes; in full if it lies on another drive."""
+    """Return `path` relative to the folder `start`, with forward slashes; absolute if on another drive."""
     try:
         name = os.path.relpath(path, start)
     except ValueError:
@@ -15,7 +15,7 @@ def relative_name(path: str | os.PathLike[str], start: str | os.PathLike[str]) -
 
 
 def common_folder(paths: Iterable[str | os.PathLike[str]]) -> Path | None:
-    """The deepest path that all `paths` are or lie in, or None if there is none."""
+    """Return the deepest path that all `paths` are or lie in, or None if there is none."""
     try:
         return Path(os.path.commonpath(list(paths)))
     except ValueError:

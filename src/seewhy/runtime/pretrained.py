@@ -11,7 +11,9 @@ from pathlib import Path
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.progress import announce
 
+#: The usual name of the file of weights in a repository of the Hugging Face hub.
 WEIGHTS = "model.safetensors"
+# Seconds to wait for the hub to answer.
 _ANSWER_SECONDS = 10
 
 _folder: ContextVar[Path | None] = ContextVar("weights_folder", default=None)
@@ -31,16 +33,17 @@ def using_weights(folder: str | os.PathLike[str] | None) -> Iterator[None]:
 
 
 def weights_folder(given: str | os.PathLike[str] | None = None) -> Path | None:
-    """The folder that is `given`, or else the one that `using_weights` has bound, if any."""
+    """Return the folder that is `given`, or else the one that `using_weights` has bound, if any."""
     return _folder.get() if given is None else Path(given)
 
 
 def pretrained_weights(
     repository: str, folder: Path | None, ways_out: str, *, revision: str | None = None, file: str = WEIGHTS
 ) -> Path:
-    """The path of one of a model's files. `ways_out` ends the message if it is not to be had.
+    """Return the path of a `file` of the hub's `repository`: in `folder` if given, or else in the cache.
 
-    A download says its size first, and the hub's client shows its progress.
+    A file that is not cached is downloaded, after a warning with its size. If that fails, `ways_out` ends the
+    error's message.
     """
     if folder is not None:
         if not (folder / file).is_file():
@@ -50,7 +53,8 @@ def pretrained_weights(
     # Saves 0.2 s in commands that need no weights.
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, file, revision=revision), str):
+    cached = try_to_load_from_cache(repository, file, revision=revision)
+    if isinstance(cached, str):
         return Path(cached)
     try:
         address = hf_hub_url(repository, file, revision=revision)
@@ -64,7 +68,7 @@ def pretrained_weights(
 
 
 def _root_cause(error: BaseException) -> str:
-    """The first line of the error that began it, without a URL's query, which may hold a token."""
+    """Return the first line of the innermost error, without a URL's query, which may hold a token."""
     while error.__cause__ is not None:
         error = error.__cause__
     first_line = str(error).strip().partition("\n")[0]

@@ -6,7 +6,7 @@ A caller that shows progress in a place of its own, such as a page, can watch it
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -15,42 +15,53 @@ from seewhy.runtime.errors import log
 
 T = TypeVar("T")
 
+# Seconds between two lines of progress, where standard error is not a terminal.
 _SECONDS_BETWEEN_LINES = 30
 
-#: Takes what a step does, how many items it has done, and how many there are if that is known.
+#: Is called with what a step does, how many items it has done, and how many there are if that is known.
 Watcher = Callable[[str, int, int | None], None]
+
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _is_within_bar: ContextVar[bool] = ContextVar("is_within_bar", default=False)
 
 
 def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, showing how far the loop has come."""
+    """Yield `items`, showing how far the loop has come. `what` names the step, as in "indexing"."""
     if total is None and isinstance(items, Sized):
         total = len(items)
-    if watcher := _watcher.get():
-        items = _watched(items, what, total, watcher)
+    watcher = _watcher.get()
+    if watcher is not None:
+        items = _with_watcher(items, what, total, watcher)
     if not log.isEnabledFor(logging.INFO) or _is_within_bar.get():
         return iter(items)
-    return (_with_bar if sys.stderr.isatty() else _with_lines)(items, what, total)
+    if sys.stderr.isatty():
+        return _with_bar(items, what, total)
+    return _with_lines(items, what, total)
 
 
 def cancellable(items: Iterable[T]) -> Iterator[T]:
-    """Yield `items` with no bar of their own, but let a watcher end the work at each."""
+    """Yield `items` and show nothing, but let the watcher cancel at each. It gets an empty `what`."""
     watcher = _watcher.get()
-    return _watched(items, "", None, watcher) if watcher else iter(items)
+    if watcher is None:
+        return iter(items)
+    return _with_watcher(items, "", None, watcher)
 
 
 def announce(what: str, level: int = logging.INFO) -> None:
-    """Tell of a long step that has no items to count, such as learning or a download."""
+    """Tell the log and the watcher of a long step that has no items to count, such as a download."""
     log.log(level, "%s", what)
-    if watcher := _watcher.get():
+    watcher = _watcher.get()
+    if watcher is not None:
         watcher(what, 0, None)
 
 
 @contextmanager
 def one_bar(what: str, total: int) -> Iterator[Callable[[], None]]:
-    """One bar for work of several steps, which show none of their own. Yields what counts an item as done."""
-    outer = _watcher.get()
+    """Show one bar of `total` items for the whole block, in which other loops show none of their own.
+
+    Yields a function to call whenever an item is done.
+    """
+    outer_watcher = _watcher.get()
     done = 0
     bar = progress(range(total), what)
 
@@ -58,14 +69,19 @@ def one_bar(what: str, total: int) -> Iterator[Callable[[], None]]:
         nonlocal done
         done = next(bar, total)
 
-    next(bar, None)
+    def report_as_this_step(*_inner_step: object) -> None:
+        if outer_watcher is not None:
+            outer_watcher(what, done, total)
+
+    next(bar, None)  # which draws it
     token = _is_within_bar.set(True)
     try:
-        with watching(lambda *_: outer(what, done, total) if outer else None):
+        with watching(report_as_this_step):
             yield advance
     finally:
         _is_within_bar.reset(token)
-        getattr(bar, "close", lambda: None)()
+        if isinstance(bar, Generator):
+            bar.close()
 
 
 @contextmanager
@@ -78,14 +94,14 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def _watched(items: Iterable[T], what: str, total: int | None, watcher: Watcher) -> Iterator[T]:
+def _with_watcher(items: Iterable[T], what: str, total: int | None, watcher: Watcher) -> Iterator[T]:
     for done, item in enumerate(items):
         watcher(what, done, total)
         yield item
 
 
 def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
-    from rich.console import Console  # only a terminal pays for loading rich
+    from rich.console import Console  # saves 0.05 s where there is no terminal
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -95,10 +111,21 @@ def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
 
 
 def _with_lines(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:
-    started = last = time.monotonic()
+    started = time.monotonic()
+    logged_at = started
     for done, item in enumerate(items):
-        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
-            last = time.monotonic()
-            left = total and done and f", {(last - started) * (total - done) / done / 60:.0f} min left"
-            log.info("%s: %s%s", what, f"{done} of {total}" if total else done, left or "")
+        now = time.monotonic()
+        if now - logged_at > _SECONDS_BETWEEN_LINES:
+            logged_at = now
+            log.info("%s: %s", what, _how_far(done, total, now - started))
         yield item
+
+
+def _how_far(done: int, total: int | None, seconds: float) -> str:
+    """Describe a loop that has run for `seconds`, as in "20 of 80, 3 min left"."""
+    if not total:
+        return str(done)
+    if done == 0:
+        return f"0 of {total}"
+    minutes_left = seconds * (total - done) / done / 60
+    return f"{done} of {total}, {minutes_left:.0f} min left"

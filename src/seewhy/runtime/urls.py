@@ -13,6 +13,7 @@ import certifi
 
 from seewhy.runtime.errors import SeewhyError
 
+#: `#trust=any` at the end of a URL accepts any certificate.
 ANY = "any"
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
@@ -21,18 +22,27 @@ _HOST = re.compile(
     r"(?P<host>\[[0-9a-f:.]+(%[\w%]+)?\]|[\w.-]*)(:(?P<port>\d{1,5}))?(?=[/?#;]|\Z)", re.IGNORECASE
 )
 _TRUST = re.compile(r"#trust=(.+)\Z")
+# A part of a path with no characters that could set off a parameter.
 _PLAIN = re.compile(r"[\w.~ -]*")
+# What looks like a key: 16 letters or digits, 12 that mix both, or four groups as in a UUID.
 _RANDOM = re.compile(
     r"[^\W_]{16}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|([a-z\d]{4,}[-_]){3}[a-z\d]{4}", re.IGNORECASE
 )
+# A word in a path that a secret may follow.
 _BEFORE_SECRET = re.compile(
     r"(?<![a-z])(admin|root|user(name)?|login|pass(word|wd)?|pwd?|(api|stream)?key|token|auth|secret)(?![a-z])",
     re.IGNORECASE,
 )
+# A password or token with its value, in a query or in the `_`-separated path of some recorders.
 _SECRET_PARAMETER = re.compile(
     r"(pass(word|wd|phrase)?|pwd?|token|auth|secret)=[^&;/?]*?(?=[&;/?]|_\w+=|\Z)", re.I
 )
-_DIGEST_ROUNDS = 100_000  # so that a secret is slow to guess from its digest
+# A user and a password before a host, with no scheme.
+_BARE_LOGIN = re.compile(r"[^/\\]{2,}:.*@")
+# Rounds of PBKDF2, so that a secret is slow to guess from its digest.
+_DIGEST_ROUNDS = 100_000
+_DIGEST_BYTES = 4
+_MAX_PORT = 65535
 
 
 @dataclass(frozen=True)
@@ -49,20 +59,17 @@ class Url:
 
     @classmethod
     def parse(cls, text: str) -> "Url | None":
-        """None if `text` does not begin as a URL does. `env:NAME` stands for the URL in that variable."""
-        if variable := _VARIABLE.fullmatch(text):
-            text = os.environ.get(variable[1], "").strip()
-            if not _SCHEME.match(text):
-                cause = "does not hold a URL" if text else "is not set"
-                raise SeewhyError(
-                    f"{variable[0]}: the variable {cause}; set it to scheme://user:password@host/path"
-                )
-        if not (begun := _SCHEME.match(text)):
+        """Return the URL in `text`, or None if it has no scheme. `env:NAME` stands for that variable."""
+        text = _expand_variable(text)
+        prefix = _SCHEME.match(text)
+        if prefix is None:
             return None
-        scheme = begun[1].lower()
-        body = text[begun.end() :]
-        if trust := _TRUST.search(body):
+        scheme = prefix[1].lower()
+        body = text[prefix.end() :]
+        trust = _TRUST.search(body)
+        if trust:
             body = body[: trust.start()]
+
         hosts = _possible_hosts(body)
         if not hosts:
             raise SeewhyError(
@@ -70,48 +77,66 @@ class Url:
             )
         host = hosts[0]
         rest = body[host.end() :]
-        # Where there are two readings, what one takes for the host is part of the other's secret.
-        is_clear = len(hosts) == 1 or ":" not in body[: hosts[-1].start()]
-        shown = host[0] + _plain_path(rest, scheme) if is_clear else "…"
-        login = quote(body[: max(host.start() - 1, 0)], safe=":%", errors="surrogateescape")
-        port = int(host["port"]) if host["port"] else None
-        return cls(scheme, host["host"], port, f"{begun[0]}{shown}", rest, login, trust and trust[1])
+        # If the host could also come later, the one that we take may be part of a password: do not show it.
+        is_ambiguous = len(hosts) > 1 and ":" in body[: hosts[-1].start()]
+        shown = "…" if is_ambiguous else host[0] + _plain_path(rest, scheme)
+        login = body[: host.start()].removesuffix("@")
+        return cls(
+            scheme=scheme,
+            host=host["host"],
+            port=int(host["port"]) if host["port"] else None,
+            name=prefix[0] + shown,
+            rest=rest,
+            login=quote(login, safe=":%", errors="surrogateescape"),
+            trust=trust[1] if trust else None,
+        )
 
     @property
     def origin(self) -> str:
-        """`name` without its path."""
+        """The scheme, host and port, as `name` shows them."""
         return "/".join(self.name.split("/")[:3])
 
     @property
     def identity(self) -> str:
-        """`name`, with a digest of what it leaves out, such as a recorder's channel, but no password."""
+        """A name that is safe to show, and that differs between two cameras of one recorder.
+
+        It is `name` with a digest of what that leaves out, such as a channel. No password goes into it.
+        """
         address = _SECRET_PARAMETER.sub("", self.address(with_login=False).partition("://")[2])
         if address.rstrip("/?&;") == self.name.partition("://")[2].rstrip("/"):
             return self.name
-        digest = hashlib.pbkdf2_hmac("sha256", ascii(address).encode(), b"seewhy", _DIGEST_ROUNDS, 4)
+        digest = hashlib.pbkdf2_hmac(
+            "sha256", ascii(address).encode(), b"seewhy", _DIGEST_ROUNDS, _DIGEST_BYTES
+        )
         return f"{self.name} {digest.hex()}"
 
     @property
     def credentials(self) -> tuple[str, str]:
+        """The user and the password, without percent-encoding."""
         user, _, password = self.login.partition(":")
         return unquote(user), unquote(password)
 
     def address(self, with_login: bool = True) -> str:
-        """The URL as programs want it."""
+        """Return the URL as other programs take it: with its login percent-encoded, and no `#trust=`."""
         login = f"{self.login}@" if self.login and with_login else ""
-        return f"{self.scheme}://{login}{self.host}{'' if self.port is None else f':{self.port}'}{self.rest}"
+        port = "" if self.port is None else f":{self.port}"
+        return f"{self.scheme}://{login}{self.host}{port}{self.rest}"
 
     def certificates(self) -> str | None:
-        """The file of the certificates to trust, or None if any will do."""
+        """Return the file of the certificates to trust, or None if any will do."""
         if self.trust is None:
             return ssl.get_default_verify_paths().cafile or certifi.where()
-        if self.trust != ANY and not Path(self.trust).expanduser().is_file():
+        if self.trust == ANY:
+            return None
+        file = Path(self.trust).expanduser()
+        if not file.is_file():
             raise SeewhyError(
                 f"{self.name}: #trust= names no file; give a PEM file of certificates, or `{ANY}`"
             )
-        return None if self.trust == ANY else str(Path(self.trust).expanduser())
+        return str(file)
 
     def tls(self) -> ssl.SSLContext:
+        """Return a TLS context that trusts what `#trust=` names, or else what the system trusts."""
         certificates = self.certificates()
         try:
             context = ssl.create_default_context(cafile=certificates)
@@ -126,23 +151,24 @@ class Url:
 
 
 def distrust(error: ssl.SSLCertVerificationError) -> str:
-    """Why a certificate was refused, and the ways out."""
+    """Return a message that says why a certificate was refused, and how to admit it."""
     cause = error.verify_message.rstrip(".")
     return f"its certificate is not trusted: {cause}; end the URL in #trust=FILE.pem, or in #trust={ANY}"
 
 
 def hide_secrets(message: str, arguments: Iterable[str]) -> str:
-    """A message about a command line, with each URL in that line replaced by its scheme and host.
+    """Return `message` with each URL among the command line's `arguments` replaced by its scheme and host.
 
     A URL gets into messages where it was taken for a file, or given to an option that does not exist.
     """
     for argument in sorted(arguments, key=len, reverse=True):
-        if begun := _SCHEME.search(argument):
-            text = argument[begun.start() :]
+        scheme = _SCHEME.search(argument)
+        if scheme:
+            text = argument[scheme.start() :]
             prefix = ""
-        elif re.match(r"[^/\\]{2,}:.*@", argument):  # user:password@host
+        elif _BARE_LOGIN.match(argument):
             text = argument
-            prefix = "url://"
+            prefix = "url://"  # a scheme for parsing alone
         else:
             continue
         try:
@@ -155,22 +181,43 @@ def hide_secrets(message: str, arguments: Iterable[str]) -> str:
     return message
 
 
+def _expand_variable(text: str) -> str:
+    """Return the URL in the variable that `env:NAME` names. Any other text is returned as it is."""
+    variable = _VARIABLE.fullmatch(text)
+    if variable is None:
+        return text
+    value = os.environ.get(variable[1], "").strip()
+    if not _SCHEME.match(value):
+        cause = "does not hold a URL" if value else "is not set"
+        raise SeewhyError(f"{text}: the variable {cause}; set it to scheme://user:password@host/path")
+    return value
+
+
 def _possible_hosts(body: str) -> list[re.Match[str]]:
-    """The host follows an @, or nothing. Any later @ must lie in the value of a parameter."""
+    """Return each place where the host and port could be, in the part of a URL after `://`.
+
+    A password may hold @ and /, so there can be several. The host is at the start or follows an @, and any
+    later @ must lie in the value of a parameter.
+    """
     starts = [0, *(at.end() for at in re.finditer("@", body))]
-    hosts = (_HOST.match(body, start) for start in starts)
-    return [
-        host
-        for host in hosts
-        if host and int(host["port"] or 0) < 1 << 16 and not re.match("[^=]*@", body[host.end() :])
-    ]
+    hosts = []
+    for start in starts:
+        host = _HOST.match(body, start)
+        if host is None or int(host["port"] or 0) > _MAX_PORT:
+            continue
+        before_any_value = body[host.end() :].partition("=")[0]
+        if "@" not in before_any_value:
+            hosts.append(host)
+    return hosts
 
 
 def _plain_path(rest: str, scheme: str) -> str:
-    """The path, up to a part that may hold a secret: a parameter, a random key, or a word like `user`."""
+    """Return the path up to a part that may hold a secret: a parameter, a key, or a word like `user`."""
     kept = []
     parts = re.split("[?#;]", rest)[0].split("/")
-    for part in parts[:2] if scheme.startswith("rtmp") else parts:  # RTMP's second part is the stream key
+    if scheme.startswith("rtmp"):
+        parts = parts[:2]  # the path is /APPLICATION/STREAM_KEY
+    for part in parts:
         if not _PLAIN.fullmatch(part) or _RANDOM.search(part) or _BEFORE_SECRET.search(part):
             break
         kept.append(part)
