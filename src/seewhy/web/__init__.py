@@ -1,1 +1,1 @@
-"""HTML reports and the local search page. Internal."""
+"""The HTML reports, and the local pages of a photo library and of a logbook. Internal."""

@@ -1,4 +1,4 @@
-"""Who may use a local page: its own site, in the hands of someone who has the token or password."""
+"""Access control of the local pages: a token or a password, and no requests from other sites."""
 
 import hmac
 import os
@@ -11,8 +11,11 @@ from flask import Flask, Response, abort, g, request
 from platformdirs import user_data_path
 from werkzeug.datastructures import WWWAuthenticate
 
+# How long a browser keeps the token.
 _COOKIE_SECONDS = 365 * 24 * 3600
-_WRONG_PASSWORD_SECONDS = 1  # of delay, against guessing
+# The delay after a wrong password, against guessing.
+_WRONG_PASSWORD_SECONDS = 1
+# Sent with every response.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -23,83 +26,95 @@ _HEADERS = {
 
 
 def user_token() -> str:
-    """`SEEWHY_TOKEN`, or else a token that is kept, so that open pages and bookmarks outlast a restart."""
-    if token := os.environ.get("SEEWHY_TOKEN"):
-        return token
+    """Return `SEEWHY_TOKEN`, or else a token that is kept on disk, so that bookmarks outlast a restart."""
+    given = os.environ.get("SEEWHY_TOKEN")
+    if given:
+        return given
     token = secrets.token_hex(24)
     with suppress(OSError):  # without a home to keep it in, it lasts for this run
         path = user_data_path("seewhy", appauthor=False, ensure_exists=True) / "token"
         path.touch(mode=0o600)
-        if kept := path.read_text().strip():
+        kept = path.read_text().strip()
+        if kept:
             return kept
         path.write_text(token)
     return token
 
 
 class Guard:
-    """Takes the token as `?token=`, as `Authorization: token ...`, or from the cookie that the first sets.
+    """Admits only the requests that carry the token, or the password if one is given.
 
-    With a `password`, the page has any host name, and a browser asks for that in the token's place.
+    The token comes as `?token=`, as `Authorization: token ...`, or in the cookie that `?token=` sets.
+    A `password` is asked for by Basic authentication, and the page may then be reached by any host name.
     """
 
     def __init__(self, token: str, password: str = "") -> None:
         self._token = token
         self._password = password
-        self._tickets: set[str] = set()
+        self._one_time_tokens: set[str] = set()
 
     def protect(self, app: Flask) -> None:
+        """Check every request of `app`, and add the security headers to its responses."""
         # A page of another site whose name was made to resolve to this machine fails the check of Host.
         app.config["TRUSTED_HOSTS"] = None if self._password else ["localhost", "127.0.0.1"]
         app.before_request(_check_origin)
         app.before_request(self._check_password if self._password else self._check_token)
-        app.after_request(self._finish)
+        app.after_request(self._add_headers)
 
     def query(self, *, once: bool = False) -> str:
-        """The end of an address that lets in. Other users can read a browser's command line, hence `once`."""
+        """Return the `?token=...` to append to the page's address, or "" if there is a password.
+
+        With `once` it works a single time, for a browser's command line, which other users can read.
+        """
         if self._password:
             return ""
         token = self._token
         if once:
-            self._tickets.add(token := secrets.token_hex(24))
+            token = secrets.token_hex(24)
+            self._one_time_tokens.add(token)
         return "?" + urlencode({"token": token})
 
     def _check_token(self) -> None:
         in_address = request.args.get("token", "")
-        g.sets_cookie = in_address in self._tickets or self._is_token(in_address)
-        self._tickets.discard(in_address)
+        g.sets_cookie = in_address in self._one_time_tokens or self._is_token(in_address)
+        self._one_time_tokens.discard(in_address)
         in_header = request.headers.get("Authorization", "").partition(" ")[2]
-        if not (g.sets_cookie or any(map(self._is_token, (in_header, request.cookies.get(_cookie(), ""))))):
+        in_cookie = request.cookies.get(_cookie_name(), "")
+        if not (g.sets_cookie or self._is_token(in_header) or self._is_token(in_cookie)):
             abort(403, "This page needs its token. Open the address that `serve` printed.")
 
     def _check_password(self) -> None:
-        given = request.authorization and request.authorization.password
-        if not (given and _is_same(given, self._password)):
-            time.sleep(_WRONG_PASSWORD_SECONDS * bool(given))
-            asking = WWWAuthenticate("basic", {"realm": "seewhy", "charset": "UTF-8"})
-            abort(401, "This page needs its password. Any user name will do.", www_authenticate=asking)
+        given = request.authorization.password if request.authorization else None
+        if given:
+            if _is_same(given, self._password):
+                return
+            time.sleep(_WRONG_PASSWORD_SECONDS)
+        challenge = WWWAuthenticate("basic", {"realm": "seewhy", "charset": "UTF-8"})
+        abort(401, "This page needs its password. Any user name will do.", www_authenticate=challenge)
 
     def _is_token(self, text: str) -> bool:
         return _is_same(text, self._token)
 
-    def _finish(self, response: Response) -> Response:
+    def _add_headers(self, response: Response) -> Response:
         response.headers.update(_HEADERS)
         if g.get("sets_cookie"):
-            response.set_cookie(_cookie(), self._token, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+            response.set_cookie(_cookie_name(), self._token, _COOKIE_SECONDS, httponly=True, samesite="Lax")
         return response
 
 
 def _is_same(text: str, secret: str) -> bool:
+    """Compare in a time that tells nothing of the secret."""
     return hmac.compare_digest(text.encode(errors="replace"), secret.encode(errors="replace"))
 
 
-def _cookie() -> str:
-    """A browser shares its cookies among the ports of a host, so each port has a name of its own."""
+def _cookie_name() -> str:
+    """Return a name that holds the port, since a browser shares its cookies among the ports of a host."""
     return f"seewhy-{request.host.partition(':')[2]}"
 
 
 def _check_origin() -> None:
-    """Other sites may link to the page, and nothing more."""
-    host = request.host  # which refuses one that is not trusted
+    """Refuse what another site asks for, except that it may link to the page."""
+    host = request.host  # reading it refuses a host that is not trusted
     is_foreign = request.origin is not None and urlsplit(request.origin).netloc != host
     is_embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and request.path != "/"
     if is_foreign or is_embedded:

@@ -1,6 +1,7 @@
-"""The page of `words learn --report`."""
+"""The page of `words learn --report`: example patches of visual words, the co-clustering, and its sampler."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,16 @@ from seewhy.web.pages import figure_uri, picture_uri, write_page
 from seewhy.words.dictionary.encoding import Learned
 from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits, topic_words, word_counts
 
-_MOST_PORTRAITS = 3  # for each text word
-_MOST_LINES = 64  # between blocks, along either side
-_MOST_CELLS = 400  # along either side of the picture of R; neighbours are summed to fit
+# Visual words that are shown for each text word.
+_MOST_PORTRAITS = 3
+# Lines between the blocks of the count matrix, along either side. If there are more, none is drawn.
+_MOST_LINES = 64
+# Cells along either side of the picture of the count matrix. Neighbours are summed to fit.
+_MOST_CELLS = 400
 
 
-def write_dictionary_report(
-    path: Path,
-    learned: Learned,
-    photos: Sequence[Path],
-) -> None:
+def write_dictionary_report(path: Path, learned: Learned, photos: Sequence[Path]) -> None:
+    """Write a self-contained page about a dictionary, with patches from the `photos` it was learned on."""
     dictionary = learned.dictionary
     trace = dictionary.summary.get("trace")
     shown = portraits(learned, photos)
@@ -34,54 +35,73 @@ def write_dictionary_report(
         by_word=_by_word(shown),
         picture_uri=picture_uri,
         topics=topic_words(learned) if trace else [],
-        blocks=figure_uri(_blocks(learned)) if dictionary.words else None,
-        trace=figure_uri(_trace(trace)) if trace else None,
+        blocks=figure_uri(_plot_blocks(learned)) if dictionary.words else None,
+        trace=figure_uri(_plot_trace(trace)) if trace else None,
     )
 
 
 def _by_word(shown: Sequence[VisualWordPortrait]) -> dict[str, list[VisualWordPortrait]]:
-    """For each text word, the visual words that tell most of it."""
-    found = dict[str, list[VisualWordPortrait]]()
-    pairs = [(word, share, each) for each in shown for word, share in each.words]
-    for word, _, portrait in sorted(pairs, key=lambda pair: (pair[0].casefold(), -pair[1])):
-        found.setdefault(word, []).append(portrait)
-    return {word: own[:_MOST_PORTRAITS] for word, own in found.items()}
+    """Return for each text word, alphabetically, the visual words in which it has the largest share."""
+    candidates: dict[str, list[tuple[float, VisualWordPortrait]]] = {}
+    for portrait in shown:
+        for word, share in portrait.words:
+            candidates.setdefault(word, []).append((share, portrait))
+    by_word = {}
+    for word in sorted(candidates, key=str.casefold):
+        largest_first = sorted(candidates[word], key=itemgetter(0), reverse=True)
+        by_word[word] = [portrait for _, portrait in largest_first[:_MOST_PORTRAITS]]
+    return by_word
 
 
-def _blocks(learned: Learned) -> Figure:
-    """R over the counts that its totals alone would give. Visual words follow their strongest topics."""
-    counts = word_counts(learned)
-    rows = learned.dictionary.visual_words
-    topics = learned.dictionary.topics
-    strongest = _enrichment(group_sums(group_sums(counts, rows).T, topics).T).argmax(axis=1)
-    row_order = np.lexsort((rows, strongest[rows]))
+def _plot_blocks(learned: Learned) -> Figure:
+    """Plot the paper's matrix R, the counts of each Gaussian with each text word, sorted into its blocks.
+
+    A cell shows its count over the count that chance would give. Visual words follow their strongest topics.
+    """
+    counts = word_counts(learned)  # (Gaussians, text words)
+    visual_words = learned.dictionary.visual_words  # of each Gaussian
+    topics = learned.dictionary.topics  # of each text word
+    block_counts = group_sums(group_sums(counts, visual_words).T, topics).T  # (visual words, topics)
+    strongest_topic = _enrichment(block_counts).argmax(axis=1)
+    row_order = np.lexsort((visual_words, strongest_topic[visual_words]))
     word_order = np.argsort(topics, kind="stable")
-    cells = _summed_to_fit(_summed_to_fit(counts[row_order][:, word_order]).T).T
+    sorted_counts = counts[row_order][:, word_order]
+    cells = _summed_to_fit(_summed_to_fit(sorted_counts).T).T
 
     figure = Figure(figsize=(10, 6))
     axes = figure.subplots()
-    extent = (0, len(topics), len(rows), 0)
+    extent = (0, len(topics), len(visual_words), 0)
     shown = np.log2(_enrichment(cells).clip(1))
     picture = axes.imshow(shown, cmap="Blues", aspect="auto", interpolation="nearest", extent=extent)
-    for line, labels in ((axes.axhline, rows[row_order]), (axes.axvline, topics[word_order])):
-        edges = (np.flatnonzero(np.diff(labels)) + 1).tolist()
-        for edge in edges if len(edges) <= _MOST_LINES else ():
-            line(edge, color="0.6", linewidth=0.3)
+    for edge in _block_edges(visual_words[row_order]):
+        axes.axhline(edge, color="0.6", linewidth=0.3)
+    for edge in _block_edges(topics[word_order]):
+        axes.axvline(edge, color="0.6", linewidth=0.3)
     axes.set(xlabel="text words, by topic", ylabel="Gaussians, by visual word")
     figure.colorbar(picture, label="log₂ of count ÷ expected count")
     return figure
 
 
+def _block_edges(labels: np.ndarray) -> list[int]:
+    """Return the positions at which `labels` change, or none if they are too many to draw."""
+    edges = (np.flatnonzero(np.diff(labels)) + 1).tolist()
+    return edges if len(edges) <= _MOST_LINES else []
+
+
 def _enrichment(counts: np.ndarray) -> np.ndarray:
+    """Return count / (expected + 1) for each cell of a matrix, expected from its row and column totals."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / max(counts.sum(), 1))
     return counts / (expected + 1)
 
 
 def _summed_to_fit(counts: np.ndarray) -> np.ndarray:
-    return group_sums(counts, np.arange(len(counts)) * min(_MOST_CELLS, len(counts)) // len(counts))
+    """Return a matrix with neighbouring rows summed, so that it has `_MOST_CELLS` rows at most."""
+    rows = len(counts)
+    return group_sums(counts, np.arange(rows) * min(_MOST_CELLS, rows) // rows)
 
 
-def _trace(trace: Mapping[str, Sequence[float]]) -> Figure:
+def _plot_trace(trace: Mapping[str, Sequence[float]]) -> Figure:
+    """Plot the log joint probability and the number of Gaussians after each sweep of the sampler."""
     figure = Figure(figsize=(10, 2.8), layout="constrained")
     titles = {"log_joint": "log joint", "n_gaussians": "Gaussians"}
     for axes, (name, title) in zip(figure.subplots(1, len(titles)), titles.items(), strict=True):

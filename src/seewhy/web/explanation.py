@@ -1,4 +1,4 @@
-"""The page of `people explain`."""
+"""The page of `people explain`: each box with its saliency maps and the components that scored it."""
 
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,24 @@ from seewhy.people.network.architecture import CELL
 from seewhy.people.outputs.drawing import draw_people
 from seewhy.web.pages import picture_uri, write_page
 
+# The longer side of the whole picture on the page, in pixels.
 _OVERVIEW_SIDE = 1200
+# Pixels on the page for each pixel of the network's window.
 _ZOOM = 3
 
 
 def write_explanation(path: Path, explanation: Explanation, name: str, model: str) -> None:
-    """`name` is the picture's, and `model` the model's."""
-    overview = explanation.picture.copy()
+    """Write an explanation as a self-contained page. `name` names the picture, and `model` the model."""
     boxes = explanation.boxes
+    overview = explanation.picture.copy()
     overview.thumbnail((_OVERVIEW_SIDE, _OVERVIEW_SIDE))
     scaled = np.array([box.xyxy for box in boxes]) * (overview.width / explanation.picture.width)
     draw_people(overview, Detections(scaled, np.array([box.score for box in boxes])))
-    gallery = {part: [_portrait(each) for each in own] for part, own in explanation.gallery.items()}
+    gallery = {
+        part: [_component_card(component) for component in components]
+        for part, components in explanation.gallery.items()
+    }
+    largest_share = max((abs(share) for box in boxes for share in box.shares.values()), default=0)
     write_page(
         path,
         "explanation.html",
@@ -32,39 +38,42 @@ def write_explanation(path: Path, explanation: Explanation, name: str, model: st
         threshold=explanation.threshold,
         people=sum(box.score >= explanation.person_from for box in boxes),
         overview=picture_uri(overview),
-        boxes=[_card(explanation, box) for box in boxes],
+        boxes=[_box_card(explanation, box) for box in boxes],
         gallery=gallery,
-        widest=max((abs(share) for box in boxes for share in box.shares.values()), default=0) or 1,
+        widest=largest_share or 1,
     )
 
 
 def _through_mask(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Brightest where the mask is most open."""
-    openness = spread((mask - mask.min()) / max(np.ptp(mask), 1e-6), pixels.shape[1::-1]).clip(0, 1)
-    return (pixels * (0.15 + 0.85 * openness[..., None])).astype(np.uint8)
+    """Return `pixels` (height, width, 3) darkened where the coarser `mask` (rows, columns) is low."""
+    height, width = pixels.shape[:2]
+    normalised = (mask - mask.min()) / max(np.ptp(mask), 1e-6)
+    weight = spread(normalised, (width, height)).clip(0, 1)
+    return (pixels * (0.15 + 0.85 * weight[..., None])).astype(np.uint8)
 
 
-def _portrait(component: Component) -> dict[str, Any]:
+def _component_card(component: Component) -> dict[str, Any]:
+    """Return the template's values for one component of a switchable layer: its mean person and its mask."""
     average = ImageOps.autocontrast(Image.fromarray(component.average), preserve_tone=True)
     mask = _through_mask(np.full_like(component.average, 255), component.mask)
     return {"average": picture_uri(average), "mask": picture_uri(mask), "people": component.people}
 
 
-def _card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
+def _box_card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
+    """Return the template's values for one box: its window, its saliency, and both for each body part."""
     window = explanation.cut(box, _ZOOM)
-    side = CELL * _ZOOM
+    cell_side = CELL * _ZOOM
     strongest = max((np.abs(view.saliency).max() for view in box.parts.values()), default=0)
-    parts = {
-        part: {
+    parts = {}
+    for part, view in box.parts.items():
+        part_pixels = window[view.rows.start * cell_side : view.rows.stop * cell_side]
+        parts[part] = {
             "view": view,
             "saliency": picture_uri(with_saliency(window, view.saliency, strongest)),
-            "mask": picture_uri(
-                _through_mask(window[view.rows.start * side : view.rows.stop * side], view.mask)
-            ),
+            "mask": picture_uri(_through_mask(part_pixels, view.mask)),
         }
-        for part, view in box.parts.items()
-    }
-    x1, y1, x2, y2 = 100 * box.xyxy / (explanation.picture.size * 2)
+    width, height = explanation.picture.size
+    x1, y1, x2, y2 = 100 * box.xyxy / (width, height, width, height)  # in per cent of the picture
     return {
         "why": box,
         "sentence": box.in_words(explanation.person_from),

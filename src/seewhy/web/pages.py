@@ -25,23 +25,25 @@ templates = Environment(
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
+    """Render one of the files in `templates/` with `values`, and write it to `path`."""
     page = templates.get_template(template).render(**values)
     with atomic_write(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
 
 def picture_uri(picture: np.ndarray | Image.Image) -> str:
-    """An RGB picture as a JPEG data URI."""
+    """Return an image, or RGB pixels (height, width, 3) of uint8, as a JPEG data URI."""
     image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
     return jpeg_uri(encode_image(image, "JPEG", quality=88))
 
 
 def jpeg_uri(jpeg: bytes) -> str:
+    """Return the bytes of a JPEG file as a data URI."""
     return _data_uri("image/jpeg", jpeg)
 
 
 def figure_uri(figure: "Figure") -> str:
-    """A Matplotlib figure as a PNG data URI."""
+    """Return a Matplotlib figure as a PNG data URI."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight")
     return _data_uri("image/png", buffer.getvalue())
