@@ -1,4 +1,4 @@
-"""`seewhy people convert`."""
+"""`seewhy people convert`: convert box annotations to COCO or YOLO."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`seewhy people evaluate`."""
+"""`seewhy people evaluate`: score detections by the Caltech protocol."""
 
 import json
 from collections.abc import Sequence
@@ -69,14 +69,15 @@ def command(
     if as_json:
         click.echo(json.dumps([score.to_dict(all_subsets) for score in scores], indent=1))
     else:
-        _print(scores, all_subsets)
+        _print_scores(scores, all_subsets)
     if report:
-        from seewhy.web.evaluation import write_report  # Matplotlib is slow to import
+        from seewhy.web.evaluation import write_report  # saves importing Matplotlib, about 0.5 s
 
         write_report(report, truth, scores)
 
 
-def _print(scores: Sequence[Score], all_subsets: bool) -> None:
+def _print_scores(scores: Sequence[Score], all_subsets: bool) -> None:
+    """Print the tables of miss rates, of thresholds and, with `all_subsets`, of every subset."""
     first = scores[0]
     click.echo(f"{first.people:,} people of the subset {first.rules.subset!r} in {first.images:,} pictures.")
     click.echo("In %, with 95% intervals. FPPI is false alarms per image.\n")

@@ -1,4 +1,4 @@
-"""`seewhy people explain`."""
+"""`seewhy people explain`: show why each box of a picture scored as it did."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`seewhy people export`."""
+"""`seewhy people export`: write a detector as one ONNX file."""
 
 import re
 from pathlib import Path
@@ -11,9 +11,11 @@ from seewhy.people.detector import PeopleDetector
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", text.strip().lower())):
+    """Parse --size as a width and a height. One number stands for both."""
+    size = re.fullmatch(r"(?P<width>\d{1,9})(?:[x×](?P<height>\d{1,9}))?", text.strip().lower())
+    if size is None:
         raise click.BadParameter(f"{text!r} is not a size such as 640 or 640x384")
-    return int(sides[1]), int(sides[2] or sides[1])
+    return int(size["width"]), int(size["height"] or size["width"])
 
 
 @click.command("export")

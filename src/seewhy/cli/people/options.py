@@ -1,4 +1,4 @@
-"""Options of the commands that run a detector."""
+"""Options of the commands that run a detector or use a logbook."""
 
 from collections.abc import Callable
 
@@ -88,6 +88,7 @@ lines = click.option(
 webhook = click.option("--webhook", metavar="URL", help="Post each event to this address.")
 mqtt = click.option("--mqtt", metavar="URL", help="Publish each event, and sensors for Home Assistant.")
 
+# The options of a logbook.
 logbook = click.argument("path", metavar="LOGBOOK", type=PATH)
 camera = click.option("--camera", metavar="NAME", help="Only this camera.")
 start = click.option("--from", "start", metavar="TIME", help="From this day or time, as in 2026-03-02T08:00.")
@@ -105,7 +106,7 @@ keep = click.option(
 
 
 def keeping_a_logbook(command: Callable[..., None]) -> Callable[..., None]:
-    """The options that `index` and `serve` share."""
+    """Add to a command the options that `index` and `serve` share."""
     for option in reversed((model, clock, words, keep, threshold, min_height, rate)):
         command = option(command)
     return command

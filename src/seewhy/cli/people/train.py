@@ -1,4 +1,4 @@
-"""`seewhy people train`."""
+"""`seewhy people train`: train a detector or adapt one to a camera, and report how it does."""
 
 import json
 from collections.abc import Sequence
@@ -14,19 +14,26 @@ from seewhy.people.training.camera import Mistake, Taught
 from seewhy.people.training.job import Request, train_model
 from seewhy.runtime.errors import log
 
+# The advised --min-height is this share of the shortest person's height, rounded down to tens.
+_HEIGHT_MARGIN = 0.8
+# It is advised only if it is at least this many times the present one.
+_WORTHWHILE_HEIGHT_RATIO = 1.25
+
 
 def _mistakes(
     _context: click.Context, _option: click.Parameter, given: Sequence[tuple[str, str]]
 ) -> list[Mistake]:
-    try:
-        return [
-            (picture, [float(each) for each in box.strip("[]() ").replace(",", " ").split()])
-            for picture, box in given
-        ]
-    except ValueError:
-        raise click.BadParameter(
-            "give a picture, and then a box as x1,y1,x2,y2 or a point in it as x,y."
-        ) from None
+    """Parse each --wrong as a picture and the numbers of a box or a point in it."""
+    mistakes: list[Mistake] = []
+    for picture, box in given:
+        numbers = box.strip("[]() ").replace(",", " ").split()
+        try:
+            mistakes.append((picture, [float(number) for number in numbers]))
+        except ValueError:
+            raise click.BadParameter(
+                "give a picture, and then a box as x1,y1,x2,y2 or a point in it as x,y."
+            ) from None
+    return mistakes
 
 
 @click.command("train")
@@ -82,7 +89,7 @@ def _mistakes(
 @options.seed
 @options.threads
 @options.as_json
-def command(as_json: bool, **asked: Any) -> None:
+def command(as_json: bool, **settings: Any) -> None:
     """Train a detector on labelled photos or video, or teach one your camera.
 
     With --footage, --background or --wrong alone, the fast model (or --from) learns the false alarms of a
@@ -90,26 +97,36 @@ def command(as_json: bool, **asked: Any) -> None:
     With --footage and a --teacher, it also learns the people whom it misses at that camera.
     After a kill, the same command goes on from FILE.checkpoint.
     """
-    request = Request(**asked)
+    request = Request(**settings)
     trained = train_model(request)
-    _report(trained, as_json, request.min_height)
-    if trained.is_better is not None and not trained.is_worse:
-        log.info(
-            "the new model is %s on the held-out pictures", "better" if trained.is_better else "no better"
-        )
-    if not trained.is_worse:
-        log.info("wrote %s; use it with: seewhy people detect -m %s ...", request.output, request.output)
-
-
-def _report(trained: Trained, as_json: bool, min_height: float) -> None:
-    results = {"before": trained.before, "after": trained.after}
-    rows = {name: result for name, result in results.items() if result}
-    report: dict[str, object] = {name: vars(each) for name, each in rows.items()}
+    _print_results(trained, as_json)
     if isinstance(trained, Taught):
-        report |= {"silenced": [vars(each) for each in trained.silenced], "heights": trained.heights}
+        _log_camera(trained, request.min_height)
+    if trained.is_worse:  # the new model was not kept, and a warning has said so
+        return
+    if trained.is_better is not None:
+        comparison = "better" if trained.is_better else "no better"
+        log.info("the new model is %s on the held-out pictures", comparison)
+    log.info("wrote %s; use it with: seewhy people detect -m %s ...", request.output, request.output)
+
+
+def _print_results(trained: Trained, as_json: bool) -> None:
+    """Print how the model did on the held-out pictures before and after training, where that was measured."""
+    stages = {"before": trained.before, "after": trained.after}
+    results = {stage: result for stage, result in stages.items() if result}
     if as_json:
-        print(json.dumps(report | {"better": trained.is_better}))
-    elif rows:
+        report: dict[str, object] = {stage: vars(result) for stage, result in results.items()}
+        if isinstance(trained, Taught):
+            report["silenced"] = [vars(each) for each in trained.silenced]
+            report["heights"] = trained.heights
+        report["better"] = trained.is_better
+        print(json.dumps(report))
+    elif results:
+        rows = []
+        for stage, result in results.items():
+            numbers = [result.pictures, result.people, result.threshold, result.misses, result.false_alarms]
+            miss_rate = "-" if result.miss_rate is None else f"{result.miss_rate:.1%}"
+            rows.append([stage, *map(str, numbers), miss_rate])
         header = [
             "held out",
             "pictures",
@@ -119,20 +136,11 @@ def _report(trained: Trained, as_json: bool, min_height: float) -> None:
             "false alarms",
             "log-average miss rate",
         ]
-        cells = [
-            [
-                name,
-                *map(str, (each.pictures, each.people, each.threshold, each.misses, each.false_alarms)),
-                "-" if each.miss_rate is None else f"{each.miss_rate:.1%}",
-            ]
-            for name, each in rows.items()
-        ]
-        print_table(header, cells)
-    if isinstance(trained, Taught):
-        _tell_of_camera(trained, min_height)
+        print_table(header, rows)
 
 
-def _tell_of_camera(taught: Taught, min_height: float) -> None:
+def _log_camera(taught: Taught, min_height: float) -> None:
+    """Log what was learned of a camera: the false alarms that were silenced, and how tall its people are."""
     for number, each in enumerate(taught.silenced, 1):
         box = ",".join(f"{side:.0f}" for side in each.box)
         log.info("silenced %d: %s, which scored %.2f in %s", number, box, each.score, each.picture)
@@ -140,6 +148,8 @@ def _tell_of_camera(taught: Taught, min_height: float) -> None:
         log.info("nothing was silenced")
     if taught.heights:
         shortest, tallest = taught.heights
-        enough = int(0.08 * shortest) * 10
-        advice = f"; --min-height {enough} would save time" if enough >= 1.25 * min_height else ""
+        advised = int(_HEIGHT_MARGIN / 10 * shortest) * 10
+        advice = ""
+        if advised >= _WORTHWHILE_HEIGHT_RATIO * min_height:
+            advice = f"; --min-height {advised} would save time"
         log.info("people were %.0f to %.0f pixels tall%s", shortest, tallest, advice)

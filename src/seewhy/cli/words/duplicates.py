@@ -1,4 +1,4 @@
-"""`seewhy words duplicates`"""
+"""`seewhy words duplicates`: list a library's copies and bursts."""
 
 import json
 from itertools import zip_longest
@@ -30,6 +30,7 @@ def command(library: Path, as_json: bool) -> None:
     for group in groups:
         click.echo(group.kind)
         for file, reason in zip_longest(group.files, group.reasons):
-            click.echo(f"  {printable(click.format_filename(file))}" + (f"  ({reason})" if reason else ""))
+            name = printable(click.format_filename(file))
+            click.echo(f"  {name}  ({reason})" if reason else f"  {name}")
     copies = sum(group.kind == "copies" for group in groups)
     log.info("groups of copies: %d; bursts: %d", copies, len(groups) - copies)

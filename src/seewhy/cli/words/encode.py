@@ -1,4 +1,4 @@
-"""`seewhy words encode`"""
+"""`seewhy words encode`: write each photo's counts of visual words."""
 
 from pathlib import Path
 
@@ -25,13 +25,7 @@ from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS
 @options.weights
 @options.scheduler
 @options.threads
-def command(
-    model: Path,
-    photos: Path,
-    output: Path,
-    pyramid: int,
-    resume: bool,
-) -> None:
+def command(model: Path, photos: Path, output: Path, pyramid: int, resume: bool) -> None:
     """Write the counts of MODEL's visual words in PHOTOS, as the arrays `files` and `codes`."""
     from seewhy.words.outputs import write_codes
 

@@ -1,4 +1,4 @@
-"""`seewhy words evaluate`"""
+"""`seewhy words evaluate`: measure a words model on labelled photos."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
 
+# The row's title for each key of --json.
 _TITLES = {
     "accuracy": "accuracy of the codes",
     "map": "search by example with the codes, mAP",
@@ -36,6 +37,5 @@ def command(model: Path, train: Path, test: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(figures))
     else:
-        print_table(
-            ["figure", "%"], [(_TITLES[name], f"{100 * value:.1f}") for name, value in figures.items()]
-        )
+        rows = [(_TITLES[name], f"{100 * value:.1f}") for name, value in figures.items()]
+        print_table(["figure", "%"], rows)

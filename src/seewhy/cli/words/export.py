@@ -1,4 +1,4 @@
-"""`seewhy words export`"""
+"""`seewhy words export`: write a library's verdicts and predictions to XMP sidecars or CSV."""
 
 import sys
 from pathlib import Path
@@ -31,7 +31,11 @@ def command(library: Path, xmp: bool, output: Path | None, predictions: bool, wo
     from seewhy.words.library import PhotoLibrary
 
     with PhotoLibrary(library) as opened:
-        chosen = [*(_sure_words(opened) if predictions else ()), *words] if predictions or words else False
+        chosen: list[str] | bool = False  # the words whose predictions are added
+        if predictions:
+            chosen = [*_sure_words(opened), *words]
+        elif words:
+            chosen = list(words)
         if predictions and xmp and sys.stdin.isatty():
             click.confirm("Write these to the sidecars?", abort=True, err=True)
         if output:
@@ -40,13 +44,17 @@ def command(library: Path, xmp: bool, output: Path | None, predictions: bool, wo
         if xmp:
             log.info("wrote the sidecars of %d photos", opened.export_xmp(predictions=chosen).photos)
         if not output and not xmp:
-            lines = opened.export_csv(predictions=chosen).decode("utf-8-sig").split("\n")
-            sys.stdout.write("\n".join(map(printable, lines) if sys.stdout.isatty() else lines))
+            table = opened.export_csv(predictions=chosen).decode("utf-8-sig")
+            if sys.stdout.isatty():
+                table = "\n".join(printable(line) for line in table.split("\n"))
+            sys.stdout.write(table)
 
 
 def _sure_words(library: "PhotoLibrary") -> list[str]:
+    """Return the words whose predictions are known to be right, and log how right each is."""
     found = library.predictions()
-    for each in (sure := [each for each in found if each.is_sure]):
+    sure = [each for each in found if each.is_sure]
+    for each in sure:
         note = "%s: %d photos; about %.0f%% right, by %d with your tags or verdicts"
         log.info(note, printable(each.word), each.photos, 100 * (each.precision or 0), each.checked)
     if len(sure) < len(found):

@@ -1,11 +1,11 @@
-"""`seewhy words index`"""
+"""`seewhy words index`: make or update a photo library."""
 
 from pathlib import Path
 
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.sources import leave_out, words_from
+from seewhy.cli.words.options import leave_out, words_from
 
 
 @click.command()
@@ -41,15 +41,8 @@ def command(
     """
     from seewhy.words.library import PhotoLibrary
 
-    if not 0 < len(paths) < 3:
+    if len(paths) not in (1, 2):
         raise click.UsageError("Name PHOTOS, or a MODEL and PHOTOS.")
-    model = (None, *paths)[-2]
+    model = paths[0] if len(paths) == 2 else None
     photos = paths[-1]
-    PhotoLibrary.index(
-        model,
-        photos,
-        output,
-        prune=prune,
-        sources=sources,
-        leave_out=leave_out,
-    ).close()
+    PhotoLibrary.index(model, photos, output, prune=prune, sources=sources, leave_out=leave_out).close()

@@ -1,4 +1,4 @@
-"""`seewhy words learn`"""
+"""`seewhy words learn`: learn a words model, and print how reliable each word is."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.sources import leave_out, words_from
+from seewhy.cli.words.options import leave_out, words_from
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import log
 from seewhy.words.collection.reading import read_collection
@@ -18,7 +18,8 @@ from seewhy.words.encoders import DESCRIPTORS
 if TYPE_CHECKING:
     from seewhy.words.model import Reliability
 
-_NAMED = 200
+# Withheld words that the note names at most.
+_MOST_NAMED = 200
 _COUNT = click.IntRange(1, 100_000)
 
 
@@ -87,8 +88,8 @@ def command(
     if report and report.resolve() == output.resolve():
         raise click.UsageError("--report and --output name the same file.")
     collection = read_collection(photos, sources=sources, leave_out=leave_out)
-    rejected = None
     collection.note_sources()
+    rejected = None
     if library:
         collection, rejected = apply_corrections(library, collection)
     inputs = [photos, library or photos, *collection.files()]
@@ -111,16 +112,12 @@ def command(
     if report:
         from seewhy.web.dictionary_report import write_dictionary_report
 
-        write_dictionary_report(
-            report,
-            tagger.learned_,
-            [photo.path for photo in collection.photos],
-        )
+        write_dictionary_report(report, tagger.learned_, [photo.path for photo in collection.photos])
         log.info("wrote %s", report)
 
 
 def _print_reliability(words: Sequence["Reliability"], as_json: bool) -> None:
-    """A row for each word, the most reliable first, and a note that names the withheld ones."""
+    """Print a row for each word, the most reliable first, and a note that names the withheld ones."""
     words = sorted(words, key=lambda entry: (entry.withheld, -entry.average_precision, entry.word))
     if as_json:
         click.echo(json.dumps([entry._asdict() for entry in words]))
@@ -130,7 +127,12 @@ def _print_reliability(words: Sequence["Reliability"], as_json: bool) -> None:
             for word, photos, precision, withheld in words
         ]
         print_table(["word", "photos", "reliability, %", ""], rows)
-    if weak := [entry.word for entry in sorted(words, key=lambda entry: -entry.photos) if entry.withheld]:
-        names = ", ".join(weak[:_NAMED]) + (", and the others in the table" if len(weak) > _NAMED else "")
+
+    most_used_first = sorted(words, key=lambda entry: -entry.photos)
+    weak = [entry.word for entry in most_used_first if entry.withheld]
+    if weak:
+        names = ", ".join(weak[:_MOST_NAMED])
+        if len(weak) > _MOST_NAMED:
+            names += ", and the others in the table"
         note = "withheld, until more photos with and without them are tagged (%d of %d words): %s"
         log.info(note, len(weak), len(words), names)

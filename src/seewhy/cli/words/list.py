@@ -1,4 +1,4 @@
-"""`seewhy words list`."""
+"""`seewhy words list`: show the words that were read for each photo."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ import click
 
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
-from seewhy.cli.words.sources import leave_out, words_from
+from seewhy.cli.words.options import leave_out, words_from
 from seewhy.runtime.errors import log
 from seewhy.words.collection.reading import read_collection
 
@@ -28,7 +28,10 @@ def command(photos: Path, sources: tuple[str, ...], leave_out: tuple[str, ...], 
             line = {"file": photo.name, "words": photo.words, "label": photo.label, "source": photo.source}
             print(json.dumps(line))
     else:
-        rows = ((p.name, "; ".join(p.words), p.label or "", p.source or "") for p in collection.photos)
+        rows = (
+            (photo.name, "; ".join(photo.words), photo.label or "", photo.source or "")
+            for photo in collection.photos
+        )
         print_table(("file", "words", "label", "source"), rows, text_columns=4)
     log.info("%s", collection.summary())
     collection.note_sources()

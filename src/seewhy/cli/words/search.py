@@ -1,16 +1,22 @@
-"""`seewhy words search`"""
+"""`seewhy words search`: search a library by words or by example."""
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seewhy.cli import options
 from seewhy.runtime.errors import log, printable
 
+if TYPE_CHECKING:
+    from seewhy.words.library import Match
+
 
 def _box(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    """Parse --crop as x1, y1, x2, y2."""
     if text is None:
         return None
     try:
@@ -21,15 +27,21 @@ def _box(_context: click.Context, _option: click.Parameter, text: str | None) ->
 
 
 class _WithNegations(click.Command):
-    """A word after one dash, as in `-umbrella`, belongs to the query."""
+    """A command in which a word after one dash, as in `-umbrella`, belongs to the query and is no option."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        valued = {name for each in self.params if not getattr(each, "is_flag", False) for name in each.opts}
-        pairs = zip(["", *args], args, strict=False)
-        spaced = [
-            " " * bool(re.match(r"-[^-].", arg) and before not in valued) + arg for before, arg in pairs
-        ]
-        return super().parse_args(ctx, spaced)
+        """Parse the arguments, after putting a space before each negated word to hide its dash from Click."""
+        options_with_values = set()
+        for parameter in self.params:
+            if not getattr(parameter, "is_flag", False):
+                options_with_values.update(parameter.opts)
+        escaped = []
+        previous = ""
+        for argument in args:
+            is_negated_word = re.match(r"-[^-].", argument) and previous not in options_with_values
+            escaped.append(f" {argument}" if is_negated_word else argument)
+            previous = argument
+        return super().parse_args(ctx, escaped)
 
 
 @click.command(cls=_WithNegations)
@@ -65,17 +77,24 @@ def command(
         matches = opened.search(" ".join(query), like=like, crop=crop, top=top)
         answered = opened.answered(" ".join(query))
     zero_shot = [word for word, answerer in answered.items() if answerer == "stock"]
-    for word in answered if zero_shot else ():
-        log.info("%r: answered by %s", word, "the stock model" if word in zero_shot else "your tags")
+    if zero_shot:
+        for word in answered:
+            log.info("%r: answered by %s", word, "the stock model" if word in zero_shot else "your tags")
     if as_json:
-        more = {"stock": zero_shot} if zero_shot else {}
-        rows = (
-            {"file": each.file, "score": float(f"{each.score:.5g}"), "time": each.time} for each in matches
-        )
-        click.echo(json.dumps([{k: v for k, v in row.items() if v is not None} | more for row in rows]))
+        click.echo(json.dumps([_match_json(match, zero_shot) for match in matches]))
     elif matches:
-        for each in matches:
-            moment = "" if each.time is None else f"  at {each.time:.1f} s"
-            click.echo(f"{each.score:.3f}  {printable(click.format_filename(each.file))}{moment}")
+        for match in matches:
+            moment = "" if match.time is None else f"  at {match.time:.1f} s"
+            click.echo(f"{match.score:.3f}  {printable(click.format_filename(match.file))}{moment}")
     else:
         log.info("no photo matches; --top N shows the nearest")
+
+
+def _match_json(match: "Match", zero_shot_words: Sequence[str]) -> dict[str, Any]:
+    """Return one result for --json. It has a "time" in a video, and "stock" for zero-shot words."""
+    row: dict[str, Any] = {"file": match.file, "score": float(f"{match.score:.5g}")}
+    if match.time is not None:
+        row["time"] = match.time
+    if zero_shot_words:
+        row["stock"] = zero_shot_words
+    return row

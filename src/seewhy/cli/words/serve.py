@@ -1,4 +1,4 @@
-"""`seewhy words serve`"""
+"""`seewhy words serve`: serve the page of a folder or a library."""
 
 from functools import partial
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from seewhy.cli import options
-from seewhy.cli.words.sources import leave_out, words_from
+from seewhy.cli.words.options import leave_out, words_from
 
 
 @click.command()
@@ -61,6 +61,7 @@ def command(
     with work.library, listen(port) as listener:
         work.start()
         try:
-            serve(create_app(work.library, work, guard), guard, listener, work.library.path, not no_browser)
+            app = create_app(work.library, work, guard)
+            serve(app, guard, listener, work.library.path, open_browser=not no_browser)
         finally:
             work.stop()

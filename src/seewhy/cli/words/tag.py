@@ -1,4 +1,4 @@
-"""`seewhy words tag`"""
+"""`seewhy words tag`: tag photos with a model's words."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
-"""`seewhy words where`"""
+"""`seewhy words where`: show where a word is in photos."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,24 +47,33 @@ def command(
     """
     from seewhy.words.places import locate_all
 
-    is_one = len(photos) == 1 and not photos[0].is_dir()
+    is_one_photo = len(photos) == 1 and not photos[0].is_dir()
     for name, place in locate_all(model, photos, word, output, coco, yolo):
-        row = ({} if is_one else {"file": name}) | _numbers(place)
         if as_json:
-            click.echo(json.dumps(row))
-            continue
-        boxes = ", ".join(f"box {box}" for box in row["boxes"])
-        found = f"peak {row['peak']}, {boxes}, score {place.score:.2f}" if place.found else "not found"
-        click.echo(printable(f"{'' if is_one else f'{name}: '}{place.word}: {found}"))
+            row = _place_json(place)
+            click.echo(json.dumps(row if is_one_photo else {"file": name, **row}))
+        else:
+            line = _place_line(place)
+            click.echo(printable(line if is_one_photo else f"{name}: {line}"))
 
 
-def _numbers(place: "Place") -> dict[str, Any]:
-    peak, box, *boxes = ([round(each, 1) for each in row] for row in (place.peak, place.xyxy, *place.boxes))
+def _place_line(place: "Place") -> str:
+    if not place.found:
+        return f"{place.word}: not found"
+    boxes = ", ".join(f"box {_rounded(box)}" for box in place.boxes)
+    return f"{place.word}: peak {_rounded(place.peak)}, {boxes}, score {place.score:.2f}"
+
+
+def _rounded(pixels: Iterable[float]) -> list[float]:
+    return [round(value, 1) for value in pixels]
+
+
+def _place_json(place: "Place") -> dict[str, Any]:
     return {
         "word": place.word,
         "found": place.found,
-        "peak": peak,
-        "box": box,
-        "boxes": boxes,
+        "peak": _rounded(place.peak),
+        "box": _rounded(place.xyxy),
+        "boxes": [_rounded(box) for box in place.boxes],
         "score": round(place.score, 4),
     }
