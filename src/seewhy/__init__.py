@@ -26,8 +26,8 @@ __all__ = [
     "evaluate_people",
 ]
 
-# Imported on first use, so that each job starts without the other's libraries.
-_HOMES = {
+# Each name is imported on first use, so that detecting people loads no library that only words need.
+_MODULE_OF = {
     "Detections": "seewhy.boxes.detections",
     "Logbook": "seewhy.logbook.logbook",
     "PeopleDetector": "seewhy.people.detector",
@@ -41,6 +41,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a public name from its module."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'seewhy' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_OF[name]), name)
