@@ -1,6 +1,10 @@
-"""Following boxes from one frame to the next, by a Kalman filter for each and the colours of clothes.
+"""Frame-to-frame association: each frame's boxes go to tracks by the Hungarian method, on motion and colour.
 
-A box's *belief* is its score on a scale on which any detector's threshold lies at `_THRESHOLD`.
+A *track* is what one Kalman filter follows. It may slip from one person to another where they meet or are
+hidden, so it can be cut into *tracklets* there, which `linking` joins again with hindsight.
+
+Detectors' scores are not comparable. So the constants here speak of a *normalised score*: the score mapped
+piecewise linearly, such that 0 and 1 stay and the detector's threshold lands on `_THRESHOLD`.
 """
 
 from dataclasses import dataclass, field
@@ -11,221 +15,269 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from seewhy.boxes.geometry import covered, iou
-from seewhy.people.tracking.tracklets import (
-    NEUTRAL_SIMILARITY,
-    Row,
-    Tracklet,
-    as_centred,
-    as_xyxy,
-    no_colours,
-    similarities,
-)
+from seewhy.people.tracking.colours import NEUTRAL_SIMILARITY, no_colours, similarities
+from seewhy.people.tracking.kalman import BoxFilters
+from seewhy.people.tracking.tracklets import Row, Tracklet, as_centred, as_xyxy
 
 #: Boxes down to this share of the threshold continue a track, though they start none.
 WEAKEST = 0.3
+#: The normalised score of a box at the detector's threshold.
 _THRESHOLD = 0.35
 
-# Variances of (x, y, height, width), in heights: of a box, of a second's change of speed, of a first speed.
-_NOISE = np.array([0.03, 0.05, 0.08, 0.08]) ** 2
-_DRIFT = np.array([0.4, 0.2, 0.1, 0.1]) ** 2
-_FIRST_SPEED = np.array([0.7, 0.3, 0.15, 0.15]) ** 2
-_NOISE_OF_DOUBT = 3  # times the noise of a sure box, for one of no belief
-_LEAST_HEIGHT = 4  # pixels
+# Matching. The cost of giving a box to a track is a negative log likelihood, in nats.
 
-# The cost of giving a box to a track is a negative log likelihood.
-_FREEDOM = 4  # the degrees of freedom of Student's t, for the errors of a predicted box
-_COLOUR_COST, _UNPROVEN_COST, _WORST_COST = 15, 1.5, 9  # the first is for each unit of likeness
-_MOST_ODDS = 1.5  # that a high belief lends to a box
+#: The cost of each unit by which the cosine of their colours falls short of neutral.
+_COLOUR_COST = 15
+#: The extra cost of a tentative track, so that a confirmed one gets the box first.
+_TENTATIVE_COST = 1.5
+#: A pair that costs this much or more is not matched.
+_MAX_COST = 9
+#: A high score makes a box at most this many times as likely as one at the threshold.
+_MAX_SCORE_ODDS = 1.5
 
-_PROVEN = 3  # boxes; a track with fewer is soon given up
-_PATIENCE, _UNPROVEN_PATIENCE = 0.8, 0.15  # seconds without a box
-_COLOUR_SECONDS = 1  # how long a track remembers colours
-_LEAST_IN_VIEW = 0.05  # the weight of the colours of a box that is half hidden or more
-_BOX_SECONDS = 0.3  # the most that one box counts for, so that one is never enough
-_MOST_DOUBT = 0.1  # that a second of weak boxes takes from a trail's evidence
-#: The share of a box that lies within a better one or round it, and the share of its belief that is left.
-_NESTED, _LEFT_IF_NESTED = (0.5, 1), (1, 0.3)
-_CUTTING_GAP = 0.3  # seconds without a box, after which a track may have changed people
-_CROWDED, _CLEAR = 0.25, 0.15  # IoU with another track
-#: People arrive by moving, and furniture does not. What turns up after the opening must move by so many
-#: heights, or else have that belief, to count.
-_A_STEP, _SURE = 0.15, 0.85
+# The life of a track
+
+#: A track is tentative until it has had this many boxes, and then confirmed.
+_BOXES_TO_CONFIRM = 3
+#: The seconds without a box after which a confirmed track is lost.
+_PATIENCE = 0.8
+#: The seconds without a box after which a tentative track is lost.
+_TENTATIVE_PATIENCE = 0.15
+#: A track's colours fade by a factor of e in this many seconds of clear view.
+_COLOUR_SECONDS = 1
+#: The weight of the colours of a box that is half hidden or more.
+_LEAST_VISIBILITY = 0.05
+
+# The evidence that a track is a person
+
+#: One box counts for at most this many seconds, so that one is never enough.
+_MAX_BOX_SECONDS = 0.3
+#: A second of weak boxes takes at most this from the evidence.
+_MAX_EVIDENCE_LOSS = 0.1
+#: A box that lies within a better one, or round it, is often the same person again. It is discounted where
+#: more than this share of either lies in the other.
+_NESTED_FROM = 0.5
+#: The share of its normalised score that is left to a wholly nested box.
+_NESTED_DISCOUNT = 0.3
+#: People arrive by moving, and furniture does not. A track that starts after the video's opening gains no
+#: evidence until it has moved by this many heights.
+_LEAST_MOVE = 0.15
+#: A box with this normalised score is evidence even if its track has not moved.
+_SURE_SCORE = 0.85
+
+# Where a track is cut into tracklets
+
+#: After this many seconds without a box, a track may have changed people.
+_CUTTING_GAP = 0.3
+#: A track becomes crowded when its IoU with a confirmed track rises above this.
+_CROWDED_IOU = 0.25
+#: A crowded track is clear again when that IoU has fallen to this.
+_CLEAR_IOU = 0.15
 
 
 class Observed(NamedTuple):
-    """A frame's boxes, as parallel arrays."""
+    """A frame's n detected boxes, as parallel arrays."""
 
-    xyxy: np.ndarray
-    scores: np.ndarray
-    classes: np.ndarray
-    colours: np.ndarray
-    is_at_side: np.ndarray  # of the picture
+    xyxy: np.ndarray  #: (n, 4)
+    scores: np.ndarray  #: (n,) the detector's own
+    classes: np.ndarray  #: (n,) names
+    colours: np.ndarray  #: (n, length) from `colours_in`
+    is_at_side: np.ndarray  #: (n,) whether a box is near the left or right edge of the picture
 
 
 @dataclass(eq=False)
 class Track:
-    tracklet: Tracklet
-    turned_up_at: np.ndarray | None  # its first place, until it has moved
-    colours: np.ndarray = field(default_factory=no_colours)
-    boxes: int = 0
+    """What is known of one followed object, besides its Kalman filter."""
+
+    tracklet: Tracklet  #: the one that it is adding to now
+    first_centre: np.ndarray  #: (2,) in pixels
+    has_moved: bool  #: by `_LEAST_MOVE`. It starts as True for a track from the video's opening
+    colours: np.ndarray = field(default_factory=no_colours)  #: of its latest boxes
+    n_boxes: int = 0
     is_crowded: bool = False
 
     @property
     def seen(self) -> float:
+        """The time of its last box, in seconds."""
         return self.tracklet.last
 
-    def is_lost(self, time: float) -> bool:
-        return time - self.seen > (_PATIENCE if self.boxes >= _PROVEN else _UNPROVEN_PATIENCE)
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether it has had enough boxes not to be tentative."""
+        return self.n_boxes >= _BOXES_TO_CONFIRM
 
-    def evidence(self, box: np.ndarray, normalised_score: float) -> float:
-        """How much a second of such boxes says that this is a person."""
-        if self.turned_up_at is not None and np.linalg.norm(box[:2] - self.turned_up_at) < _A_STEP * box[2]:
-            return normalised_score - _THRESHOLD if normalised_score >= _SURE else 0
-        self.turned_up_at = None
-        return max(normalised_score - _THRESHOLD, -_MOST_DOUBT)
+    def is_lost(self, time: float) -> bool:
+        """Return whether it has gone without a box for too long by `time`."""
+        patience = _PATIENCE if self.is_confirmed else _TENTATIVE_PATIENCE
+        return time - self.seen > patience
+
+    def note_movement(self, box: np.ndarray) -> None:
+        """Set `has_moved` if a centred box (4,) lies far enough from where the track started."""
+        centre = box[:2]
+        height = box[2]
+        if not self.has_moved and np.linalg.norm(centre - self.first_centre) >= _LEAST_MOVE * height:
+            self.has_moved = True
+
+    def evidence_rate(self, normalised_score: float) -> float:
+        """Return the evidence of being a person that a second of boxes with this score gives."""
+        if not self.has_moved and normalised_score < _SURE_SCORE:
+            return 0
+        return max(normalised_score - _THRESHOLD, -_MAX_EVIDENCE_LOSS)
 
     def add(self, row: Row, colours: np.ndarray, seconds_in_view: float) -> None:
-        seen = np.float32(seconds_in_view) * colours
+        """Append a box to the tracklet, and blend in its colours with a weight of `seconds_in_view`."""
+        weighted = np.float32(seconds_in_view) * colours
         self.tracklet.rows.append(row)
-        self.tracklet.colours = self.tracklet.colours + seen
+        self.tracklet.colours = self.tracklet.colours + weighted
         self.tracklet.seconds_in_view += seconds_in_view
-        self.colours = self.colours * np.float32(np.exp(-seconds_in_view / _COLOUR_SECONDS)) + seen
-        self.boxes += 1
+        self.colours = self.colours * np.float32(np.exp(-seconds_in_view / _COLOUR_SECONDS)) + weighted
+        self.n_boxes += 1
 
 
 class Follower:
-    """With `cutting`, a track begins a new trail wherever it may have changed people, and all are kept."""
+    """Keeps the tracks of one unbroken stretch of video, which begins at the time `start`.
+
+    `threshold` is the detector's score from which a box starts a track. With `cutting`, a track begins a new
+    tracklet wherever it may have changed people, and `tracklets` keeps them all, in order of their starts.
+    Without, a track has one tracklet, and `tracklets` stays empty.
+    """
 
     def __init__(self, threshold: float, cutting: bool, start: float) -> None:
         self.tracks: list[Track] = []
         self.tracklets: list[Tracklet] = []
+        self.time = start  #: of the last update, in seconds
         self._threshold = min(max(threshold, 1e-3), 1 - 1e-3)
         self._cutting = cutting
-        self._numbers = count()
-        self.time = start
-        # For each track and each of a box's four numbers: its value, its speed, and their three covariances.
-        self._filters = np.zeros((0, 5, 4))
+        self._track_numbers = count()
+        self._filters = BoxFilters()  # in the order of `tracks`
+
+    def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
+        """Give a frame's boxes to the tracks, and start a track for each strong box that is left over.
+
+        `is_opening` says that the video has only just begun, so that a new track need not move to count.
+        """
+        previous_time = self.time
+        self.time = time
+        dt = max(time - previous_time, 1e-3)
+        self.forget(*(track for track in self.tracks if track.is_lost(previous_time)))
+        self._filters.predict(dt)
+
+        observed = self._usable(observed)
+        if len(observed.xyxy) == 0:
+            return
+        boxes = as_centred(observed.xyxy)
+        normalised_scores = np.interp(observed.scores, (0, self._threshold, 1), (0, _THRESHOLD, 1))
+
+        matched_tracks, matched_boxes = self._match(observed, boxes, normalised_scores)
+        self._filters.correct(matched_tracks, boxes[matched_boxes], normalised_scores[matched_boxes])
+        if self._cutting:
+            self._cut_tracklets(matched_tracks, previous_time)
+        track_of_box = {
+            box: self.tracks[track] for track, box in zip(matched_tracks, matched_boxes, strict=True)
+        }
+
+        coverage = _without_diagonal(covered(observed.xyxy, observed.xyxy))
+        discounted_scores = _discount_nested(normalised_scores, observed.classes, coverage)
+        for n in np.flatnonzero(discounted_scores > _THRESHOLD):
+            if n not in track_of_box:
+                track_of_box[n] = self._start_track(boxes[n], str(observed.classes[n]), is_opening)
+
+        seconds = min(dt, _MAX_BOX_SECONDS)
+        visibility = _visibility(normalised_scores, matched_boxes, coverage)
+        for n, track in track_of_box.items():
+            track.note_movement(boxes[n])
+            x, y, height, width = boxes[n].tolist()
+            score = float(observed.scores[n])
+            evidence = track.evidence_rate(discounted_scores[n]) * seconds
+            row = Row(time, x, y, height, width, score, evidence, bool(observed.is_at_side[n]), frame)
+            track.add(row, observed.colours[n], normalised_scores[n] * visibility[n] * seconds)
 
     def box_of(self, track: Track, time: float) -> np.ndarray:
-        """Where it is expected at a time since the last update."""
-        value, speed = self._filters[self.tracks.index(track), :2]
-        return as_xyxy((value + speed * (time - self.time))[None])[0]
+        """Return the `xyxy` (4,) at which a track is expected at `time`, at or after the last update."""
+        index = self.tracks.index(track)
+        expected = self._filters.boxes[index] + self._filters.velocities[index] * (time - self.time)
+        return as_xyxy(expected[None])[0]
 
     def forget(self, *tracks: Track) -> None:
+        """Stop following these tracks. Their tracklets stay in `tracklets`."""
         kept = [index for index, track in enumerate(self.tracks) if track not in tracks]
-        self.tracks, self._filters = [self.tracks[index] for index in kept], self._filters[kept]
+        self.tracks = [self.tracks[index] for index in kept]
+        self._filters.keep(kept)
 
     def forget_before(self, time: float) -> None:
+        """Drop the tracklets that ended before `time`, and the earlier rows of the others."""
         self.tracklets = [tracklet for tracklet in self.tracklets if tracklet.last >= time]
         for tracklet in self.tracklets:
             tracklet.trim(time)
 
-    def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
-        """Take a frame's boxes. In the opening, a track counts without having moved."""
-        earlier = self.time
-        self.time = time
-        seconds = max(time - earlier, 1e-3)
-        self.forget(*(track for track in self.tracks if track.is_lost(earlier)))
-        self._predict(seconds)
-        has_area = (observed.xyxy[:, 2:] - observed.xyxy[:, :2] >= 1).all(axis=1)
-        is_usable = has_area & (observed.scores >= WEAKEST * self._threshold)
-        if not is_usable.any():
-            return
-        xyxy, scores, classes, colours, is_at_side = (each[is_usable] for each in observed)
-        boxes = as_centred(xyxy)
-        normalised_scores = np.interp(scores, (0, self._threshold, 1), (0, _THRESHOLD, 1))
-        rows, columns = self._match(boxes, normalised_scores, classes, colours)
-        self._correct(rows, boxes[columns], normalised_scores[columns])
-        pairs = self._cut(rows, columns, earlier)
-
-        inside = covered(xyxy, xyxy) * (1 - np.eye(len(xyxy)))
-        hidden = (inside * ((normalised_scores > _THRESHOLD) | np.isin(np.arange(len(xyxy)), columns))).max(
-            axis=1
-        )
-        is_better = (normalised_scores > normalised_scores[:, None]) & (classes == classes[:, None])
-        nested = (np.maximum(inside, inside.T) * is_better).max(axis=1)  # often the same person again
-        own = normalised_scores * np.interp(nested, _NESTED, _LEFT_IF_NESTED)
-        newcomers = [n for n in np.flatnonzero(own > _THRESHOLD).tolist() if n not in columns]
-        pairs += [(self._begin(boxes[n], str(classes[n]), is_opening), n) for n in newcomers]
-        lasting = min(seconds, _BOX_SECONDS)
-        for track, n in pairs:
-            x, y, height, width = boxes[n].tolist()
-            evidence = track.evidence(boxes[n], own[n]) * lasting
-            row = Row(time, x, y, height, width, float(scores[n]), evidence, bool(is_at_side[n]), frame)
-            track.add(
-                row, colours[n], normalised_scores[n] * max(_LEAST_IN_VIEW, 1 - 2 * hidden[n]) * lasting
-            )
-
-    def _predict(self, dt: float) -> None:
-        value, speed, value_variance, covariance, speed_variance = self._filters.swapaxes(0, 1)
-        drift = _DRIFT * self._heights**2
-        value += speed * dt
-        value_variance += 2 * covariance * dt + speed_variance * dt**2 + drift * dt**3 / 3
-        covariance += speed_variance * dt + drift * dt**2 / 2
-        speed_variance += drift * dt
+    def _usable(self, observed: Observed) -> Observed:
+        """Leave out the boxes that are too weak to continue a track, or under a pixel wide or tall."""
+        sizes = observed.xyxy[:, 2:] - observed.xyxy[:, :2]
+        is_usable = (sizes >= 1).all(axis=1) & (observed.scores >= WEAKEST * self._threshold)
+        return Observed._make(values[is_usable] for values in observed)
 
     def _match(
-        self, boxes: np.ndarray, normalised_scores: np.ndarray, classes: np.ndarray, colours: np.ndarray
+        self, observed: Observed, boxes: np.ndarray, normalised_scores: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Which tracks take which boxes."""
+        """Return the cheapest assignment, as indices of tracks and the indices of their boxes."""
         if not self.tracks:
             return np.zeros(0, int), np.zeros(0, int)
-        noise = _NOISE * self._heights**2
-        variance = self._filters[:, 2] + noise
-        errors = (boxes - self._filters[:, :1]) ** 2 / variance[:, None]
-        costs = (_FREEDOM + 1) / 2 * np.log1p(errors / _FREEDOM).sum(axis=2) + 0.5 * np.log(variance / noise)[
-            :, :2
-        ].sum(axis=1)[:, None]
-        known = np.array([track.colours for track in self.tracks])
-        costs += _COLOUR_COST * (NEUTRAL_SIMILARITY - similarities(known, colours))
-        costs -= np.log(np.minimum(normalised_scores / _THRESHOLD, _MOST_ODDS))
-        costs += np.array([_UNPROVEN_COST * (track.boxes < _PROVEN) for track in self.tracks])[:, None]
-        costs[np.array([[track.tracklet.class_name] for track in self.tracks]) != classes] = _WORST_COST
-        rows, columns = linear_sum_assignment(np.minimum(costs, _WORST_COST))
-        is_good = costs[rows, columns] < _WORST_COST
-        return rows[is_good], columns[is_good]
+        track_colours = np.array([track.colours for track in self.tracks])
+        track_classes = np.array([track.tracklet.class_name for track in self.tracks])
+        is_tentative = np.array([not track.is_confirmed for track in self.tracks])
 
-    def _correct(self, rows: np.ndarray, boxes: np.ndarray, normalised_scores: np.ndarray) -> None:
-        value, speed, value_variance, covariance, speed_variance = self._filters[rows].swapaxes(0, 1)
-        doubt = _NOISE_OF_DOUBT - (_NOISE_OF_DOUBT - 1) * normalised_scores[:, None]
-        variance = value_variance + _NOISE * self._heights[rows] ** 2 * doubt
-        gain = value_variance / variance
-        speed_gain = covariance / variance
-        error = boxes - value
-        values = value + gain * error, speed + speed_gain * error
-        variances = (
-            value_variance * (1 - gain),
-            covariance * (1 - gain),
-            speed_variance - speed_gain * covariance,
-        )
-        self._filters[rows] = np.stack([*values, *variances], axis=1)
+        costs = self._filters.costs(boxes)
+        costs += _COLOUR_COST * (NEUTRAL_SIMILARITY - similarities(track_colours, observed.colours))
+        costs -= np.log(np.minimum(normalised_scores / _THRESHOLD, _MAX_SCORE_ODDS))
+        costs[is_tentative] += _TENTATIVE_COST
+        costs[track_classes[:, None] != observed.classes] = _MAX_COST
 
-    def _cut(self, rows: np.ndarray, columns: np.ndarray, earlier: float) -> list[tuple[Track, int]]:
-        """The matched pairs. A track that was hidden, or joins or leaves a crowd, begins a new trail."""
-        pairs = [(self.tracks[row], column) for row, column in zip(rows, columns, strict=True)]
-        if self._cutting and pairs:
-            xyxy = as_xyxy(self._filters[:, 0])
-            overlaps = (
-                iou(xyxy, xyxy) * (1 - np.eye(len(xyxy))) * [each.boxes >= _PROVEN for each in self.tracks]
-            )
-            for (track, _), overlap in zip(pairs, overlaps[rows].max(axis=1), strict=True):
-                is_crowded = overlap > (_CLEAR if track.is_crowded else _CROWDED)
-                if is_crowded != track.is_crowded or earlier - track.seen > _CUTTING_GAP:
-                    track.tracklet = Tracklet(track.tracklet.track, track.tracklet.class_name)
-                    track.is_crowded = is_crowded
-                    self.tracklets.append(track.tracklet)
-        return pairs
+        rows, columns = linear_sum_assignment(np.minimum(costs, _MAX_COST))
+        is_match = costs[rows, columns] < _MAX_COST
+        return rows[is_match], columns[is_match]
 
-    def _begin(self, box: np.ndarray, class_name: str, is_opening: bool) -> Track:
-        track = Track(Tracklet(next(self._numbers), class_name), None if is_opening else box[:2])
-        zeros = np.zeros(4)
-        start = box, zeros, _NOISE * box[2] ** 2, zeros, _FIRST_SPEED * box[2] ** 2
+    def _cut_tracklets(self, matched_tracks: np.ndarray, previous_time: float) -> None:
+        """Begin a new tracklet for each matched track that was hidden, or has joined or left a crowd."""
+        xyxy = as_xyxy(self._filters.boxes)
+        is_confirmed = np.array([track.is_confirmed for track in self.tracks], bool)
+        overlaps = _without_diagonal(iou(xyxy, xyxy)).max(axis=1, where=is_confirmed, initial=0)
+        for index in matched_tracks:
+            track = self.tracks[index]
+            is_crowded = overlaps[index] > (_CLEAR_IOU if track.is_crowded else _CROWDED_IOU)
+            was_hidden = previous_time - track.seen > _CUTTING_GAP
+            if was_hidden or is_crowded != track.is_crowded:
+                track.is_crowded = is_crowded
+                track.tracklet = Tracklet(track.tracklet.track, track.tracklet.class_name)
+                self.tracklets.append(track.tracklet)
+
+    def _start_track(self, box: np.ndarray, class_name: str, is_opening: bool) -> Track:
+        tracklet = Tracklet(next(self._track_numbers), class_name)
+        track = Track(tracklet, first_centre=box[:2], has_moved=is_opening)
         self.tracks.append(track)
-        self._filters = np.concatenate([self._filters, [start]])
+        self._filters.append(box)
         if self._cutting:
-            self.tracklets.append(track.tracklet)
+            self.tracklets.append(tracklet)
         return track
 
-    @property
-    def _heights(self) -> np.ndarray:
-        return np.maximum(self._filters[:, 0, 2:3], _LEAST_HEIGHT)
+
+def _discount_nested(normalised_scores: np.ndarray, classes: np.ndarray, coverage: np.ndarray) -> np.ndarray:
+    """Lower the scores (n,) of boxes that lie within a better box of their class, or round one.
+
+    `coverage[i, j]` is the share of box i that lies in box j.
+    """
+    is_better = (normalised_scores > normalised_scores[:, None]) & (classes == classes[:, None])
+    nesting = np.maximum(coverage, coverage.T).max(axis=1, where=is_better, initial=0)
+    return normalised_scores * np.interp(nesting, (_NESTED_FROM, 1), (1, _NESTED_DISCOUNT))
+
+
+def _visibility(normalised_scores: np.ndarray, matched_boxes: np.ndarray, coverage: np.ndarray) -> np.ndarray:
+    """Return the weight (n,) of each box's colours: 1 if it is clear, and less as someone covers it."""
+    is_person = normalised_scores > _THRESHOLD
+    is_person[matched_boxes] = True
+    hidden = coverage.max(axis=1, where=is_person, initial=0)
+    return np.maximum(_LEAST_VISIBILITY, 1 - 2 * hidden)
+
+
+def _without_diagonal(overlaps: np.ndarray) -> np.ndarray:
+    """Return overlaps (n, n) as float64, with that of each box with itself set to 0."""
+    return overlaps * (1 - np.eye(len(overlaps)))

@@ -1,7 +1,7 @@
-"""A trail is a run of one person's boxes, with the colours of their clothes.
+"""Tracklets: runs of boxes that are taken for one person's, with their smoothed paths and their ends.
 
-The tracker's boxes are (x, y, height, width), with x and y at the centre. Distances are measured in the
-person's heights and times in seconds, so that the constants suit any size of picture and any frame rate.
+The tracker's boxes are *centred*: (x, y, height, width) in pixels, with x and y at the centre. Its constants
+are in the person's own heights and in seconds, so that they suit any size of picture and any frame rate.
 """
 
 from collections.abc import Sequence
@@ -11,175 +11,183 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from seewhy.media.frames import Frame
+from seewhy.people.tracking.colours import colours_in as colours_in
+from seewhy.people.tracking.colours import no_colours
 
-#: A trail is a person when its scores have been over the threshold by this much, summed over seconds.
+#: A tracklet is taken for a person once its `evidence` reaches this, in normalised score × seconds.
 PERSON_EVIDENCE = 0.3
 
-# Colours are counted in six stripes of the box's middle, softly, in bins of lightness and of two hues.
-_STRIPES, _ACROSS, _DOWN = 6, np.linspace(0.2, 0.8, 12), (np.arange(48) + 0.5) / 48
-_LIGHTNESS = np.linspace(0.15, 0.95, 7, dtype=np.float32)
-_HUE = np.linspace(-0.1, 0.1, 5, dtype=np.float32)
-_CENTRALITY = np.exp(-0.5 * (np.linspace(-1, 1, len(_ACROSS), dtype=np.float32) / 0.6) ** 2)[:, None]
-
-#: Colours that are this alike, as a cosine, say nothing for or against being one person's.
-NEUTRAL_SIMILARITY = 0.85
-
-_HEADING_SECONDS = 0.8  # the stretch at a trail's end that gives its velocity
-#: Variances of that stretch's times, in seconds²: at which its velocity is halved, and is half certain.
-_DAMPING, _HALF_CERTAIN = 0.003, 0.03
-_SMOOTHING_SECONDS = (0.15, 0.15, 0.4, 0.4)
+#: The velocity at a tracklet's end is fitted to this many seconds of it.
+_VELOCITY_SECONDS = 0.8
+#: That fit's ridge term, in seconds². Where the boxes' times have this variance, the velocity is halved.
+_VELOCITY_DAMPING = 0.003
+#: The variance of those times, in seconds², at which the velocity's certainty is a half.
+_HALF_CERTAIN_VARIANCE = 0.03
+#: The standard deviation of the Gaussian that smooths a path's centres, in seconds.
+_CENTRE_SMOOTHING = 0.15
+#: The standard deviation of the Gaussian that smooths a path's heights and widths, in seconds.
+_SIZE_SMOOTHING = 0.4
 
 
 def as_centred(xyxy: np.ndarray) -> np.ndarray:
-    return np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, (xyxy[:, 2:] - xyxy[:, :2])[:, ::-1]])
+    """Convert (n, 4) boxes from corners to (x, y, height, width)."""
+    x1, y1, x2, y2 = xyxy.T
+    return np.column_stack([(x1 + x2) / 2, (y1 + y2) / 2, y2 - y1, x2 - x1])
 
 
 def as_xyxy(centred: np.ndarray) -> np.ndarray:
-    halves = centred[:, :1:-1] / 2
-    return np.hstack([centred[:, :2] - halves, centred[:, :2] + halves])
-
-
-def no_colours(*shape: int) -> np.ndarray:
-    return np.zeros((*shape, _STRIPES * len(_LIGHTNESS) * len(_HUE) ** 2), np.float32)
-
-
-def similarities(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The cosines (n, m) of n and m sums of `colours_in`. They are neutral where no picture was seen."""
-    norms = np.outer(np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1))
-    return np.divide(a @ b.T, norms, out=np.full_like(norms, NEUTRAL_SIMILARITY), where=norms > 0)
-
-
-def colours_in(picture: Frame | None, xyxy: np.ndarray) -> np.ndarray:
-    """A unit vector for each of the (n, 4) boxes: the square root of its histogram of colours."""
-    if picture is None or not len(xyxy):
-        return no_colours(len(xyxy))
-    x1, y1, x2, y2 = xyxy.T[..., None]
-    columns = (x1 + (x2 - x1) * _ACROSS).clip(0, picture.size[0] - 1).astype(int)
-    rows = (y1 + (y2 - y1) * _DOWN).clip(0, picture.size[1] - 1).astype(int)
-    samples = picture.pixels[rows[:, :, None], columns[:, None]]
-    red, green, blue = np.sqrt(np.moveaxis(samples, -1, 0) / np.float32(255))
-    lightness = _softly((red + green + blue) / 3, _LIGHTNESS) * _CENTRALITY
-    hues = _softly(red - green, _HUE)[..., None] * _softly((red + green) / 2 - blue, _HUE)[..., None, :]
-    stripes = len(xyxy), _STRIPES, -1
-    counts = lightness.reshape(*stripes, len(_LIGHTNESS)).swapaxes(2, 3) @ hues.reshape(
-        *stripes, len(_HUE) ** 2
-    )
-    counts = counts.reshape(len(xyxy), -1)
-    return np.sqrt(counts / counts.sum(axis=1, keepdims=True))
-
-
-def _softly(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    """Each value's share in each bin, along a new last axis. NumPy is quicker with that short axis first."""
-    steps = np.subtract.outer(bins, values.clip(bins[0], bins[-1])) / (bins[1] - bins[0])
-    weights = np.exp(-steps * steps)
-    return np.moveaxis(weights / weights.sum(axis=0), 0, -1)
+    """Convert (n, 4) boxes from (x, y, height, width) to corners."""
+    centres = centred[:, :2]
+    half_sizes = centred[:, [3, 2]] / 2  # width first
+    return np.hstack([centres - half_sizes, centres + half_sizes])
 
 
 class Row(NamedTuple):
-    time: float
+    """One detected box of a tracklet."""
+
+    time: float  #: in seconds
     x: float
     y: float
     height: float
     width: float
-    score: float
-    evidence: float
-    is_at_side: bool
+    score: float  #: the detector's own
+    evidence: float  #: what this box adds to `Tracklet.evidence`
+    is_at_side: bool  #: whether it is near the left or right edge of the picture
     frame: int
 
 
 class End(NamedTuple):
-    """A person at the start or the end of a trail."""
+    """A person's motion and appearance at the start or the end of a tracklet."""
 
-    time: float
-    place: np.ndarray
-    velocity: np.ndarray
-    certainty: float  # of the velocity, from 0 to 1
-    height: float
+    time: float  #: in seconds
+    position: np.ndarray  #: (2,) the centre, in pixels
+    velocity: np.ndarray  #: (2,) in pixels a second
+    certainty: float  #: of the velocity, from 0 for a single box towards 1
+    height: float  #: in pixels
     is_at_side: bool
     colours: np.ndarray
     seconds_in_view: float
     track: int
     class_name: str
-    last: float  # the trail's last moment
+    last: float  #: the time of the tracklet's last box, whichever end this is
 
 
 @dataclass(eq=False)
 class Tracklet:
-    """`colours` sums those of the boxes, each times the seconds that it was in clear view."""
+    """A run of one person's boxes, in order of time, with the colours of their clothes."""
 
-    track: int
+    track: int  #: the number of the track that it is a piece of
     class_name: str
     rows: list[Row] = field(default_factory=list)
+    #: The sum of the boxes' colour descriptors, each weighted by the seconds that it was in clear view.
     colours: np.ndarray = field(default_factory=no_colours)
-    seconds_in_view: float = 0
-    person: int | None = None
+    seconds_in_view: float = 0  #: the sum of those weights
+    person: int | None = None  #: the id that it was reported under, once it has one
 
     @property
     def first(self) -> float:
+        """The time of the first box, in seconds."""
         return self.rows[0].time
 
     @property
     def last(self) -> float:
+        """The time of the last box, in seconds."""
         return self.rows[-1].time
 
     @property
     def evidence(self) -> float:
+        """The normalised scores' excess over the threshold, integrated over time: see `PERSON_EVIDENCE`."""
         return sum(row.evidence for row in self.rows)
 
     def trim(self, before: float) -> None:
-        """Forget the early rows, but never the last."""
-        del self.rows[: next((n for n, row in enumerate(self.rows) if row.time >= before), -1)]
+        """Drop the rows from before a time. The last row always stays."""
+        first_kept = 0
+        while first_kept < len(self.rows) - 1 and self.rows[first_kept].time < before:
+            first_kept += 1
+        del self.rows[:first_kept]
 
     def start(self) -> End:
-        return self._end([row for row in self.rows if row.time <= self.first + _HEADING_SECONDS])
+        """Return the person's motion and appearance at the first box."""
+        latest = self.first + _VELOCITY_SECONDS
+        return self._fit_end([row for row in self.rows if row.time <= latest])
 
     def end(self) -> End:
-        return self._end([row for row in self.rows[::-1] if row.time >= self.last - _HEADING_SECONDS])
+        """Return the person's motion and appearance at the last box."""
+        earliest = self.last - _VELOCITY_SECONDS
+        return self._fit_end([row for row in reversed(self.rows) if row.time >= earliest])
 
     def path(self, times: np.ndarray, beyond: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Smooth boxes (n, 4) and scores (n,) at `times`, and for so many more frames `beyond` them.
+        """Return smoothed centred boxes (n, 4) and scores (n,) for the frames at `times`, and `beyond` more.
 
-        Gaps are crossed in straight lines.
+        Gaps between the rows are interpolated linearly, and the frames beyond `times` are extrapolated.
         """
-        seen, *values = np.array(self.rows).T[:6]
-        *sides, scores = (np.interp(times, seen, column) for column in values)
-        step = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1
-        for index, seconds in enumerate(_SMOOTHING_SECONDS):
-            # A place is continued in a straight line past the ends, and a size is mirrored.
-            reach = round(4 * seconds / step) + 1 + beyond
-            padded = np.pad(sides[index], reach, "reflect", reflect_type="odd" if index < 2 else "even")
-            sides[index] = gaussian_filter1d(padded, seconds / step)[reach : beyond - reach]
-        return np.stack(sides, axis=1), np.pad(scores, (0, beyond), "edge")
+        columns = _as_columns(self.rows)
+        frame_seconds = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1
 
-    def _end(self, rows: Sequence[Row]) -> End:
-        """A straight line fitted to the rows, which run from the end inwards."""
-        table = np.array(rows)
-        times = table[:, 0] - rows[0].time
-        boxes = table[:, 1:4]
-        weights = table[:, 5].clip(0.01, 1)
+        def interpolated(name: str) -> np.ndarray:
+            return np.interp(times, columns["time"], columns[name])
+
+        def smoothed(name: str, seconds: float, keeps_slope: bool) -> np.ndarray:
+            # Past the ends, an odd reflection continues a straight line, and an even one mirrors the values.
+            margin = round(4 * seconds / frame_seconds) + 1 + beyond
+            padded = np.pad(
+                interpolated(name), margin, "reflect", reflect_type="odd" if keeps_slope else "even"
+            )
+            return gaussian_filter1d(padded, seconds / frame_seconds)[margin : beyond - margin]
+
+        centres = [smoothed(name, _CENTRE_SMOOTHING, keeps_slope=True) for name in ("x", "y")]
+        sizes = [smoothed(name, _SIZE_SMOOTHING, keeps_slope=False) for name in ("height", "width")]
+        scores = np.pad(interpolated("score"), (0, beyond), "edge")
+        return np.stack([*centres, *sizes], axis=1), scores
+
+    def _fit_end(self, rows: Sequence[Row]) -> End:
+        """Fit a constant velocity by least squares, weighted by score. `rows` run from the end inwards."""
+        outermost = rows[0]
+        columns = _as_columns(rows)
+        times = columns["time"] - outermost.time
+        boxes = np.column_stack([columns["x"], columns["y"], columns["height"]])
+        weights = columns["score"].clip(0.01, 1)
         weights /= weights.sum()
-        middle = weights @ times
-        mean = weights @ boxes
-        spread = weights @ (times - middle) ** 2
-        velocity = (weights * (times - middle)) @ (boxes - mean)[:, :2] / (spread + _DAMPING)
-        motion = (
-            rows[0].time,
-            mean[:2] - velocity * middle,
-            velocity,
-            spread / (spread + _HALF_CERTAIN) + 1e-3,
+
+        mean_time = weights @ times
+        mean_box = weights @ boxes
+        time_variance = weights @ (times - mean_time) ** 2
+        covariance = (weights * (times - mean_time)) @ (boxes - mean_box)[:, :2]
+        velocity = covariance / (time_variance + _VELOCITY_DAMPING)
+        return End(
+            time=outermost.time,
+            position=mean_box[:2] - velocity * mean_time,
+            velocity=velocity,
+            # Never quite 0, since two certainties weigh a mean of two velocities.
+            certainty=time_variance / (time_variance + _HALF_CERTAIN_VARIANCE) + 1e-3,
+            height=mean_box[2],
+            is_at_side=outermost.is_at_side,
+            colours=self.colours,
+            seconds_in_view=self.seconds_in_view,
+            track=self.track,
+            class_name=self.class_name,
+            last=self.last,
         )
-        who = self.colours, self.seconds_in_view, self.track, self.class_name
-        return End(*motion, mean[2], rows[0].is_at_side, *who, self.last)
 
 
 def joined(tracklets: Sequence[Tracklet], weights: Sequence[float] | None = None) -> Tracklet:
-    """Trails as one, with their colours weighted. Of two rows at one moment, the better is kept."""
-    rows = sorted(
-        (row for tracklet in tracklets for row in tracklet.rows), key=lambda row: (row.time, row.score)
-    )
+    """Join tracklets into one, which has the first's track and class.
+
+    `weights` scale each one's colours and seconds in view. Of two rows at one time, the higher score stays.
+    """
+    all_rows = [row for tracklet in tracklets for row in tracklet.rows]
+    all_rows.sort(key=lambda row: (row.time, row.score))
+    best_by_time = {row.time: row for row in all_rows}
     weighted = list(zip(tracklets, weights or [1] * len(tracklets), strict=True))
-    colours = np.sum([weight * tracklet.colours for tracklet, weight in weighted], axis=0)
-    seconds = sum(weight * tracklet.seconds_in_view for tracklet, weight in weighted)
-    rows = list({row.time: row for row in rows}.values())
-    return Tracklet(tracklets[0].track, tracklets[0].class_name, rows, colours, seconds)
+    return Tracklet(
+        track=tracklets[0].track,
+        class_name=tracklets[0].class_name,
+        rows=list(best_by_time.values()),
+        colours=np.sum([weight * tracklet.colours for tracklet, weight in weighted], axis=0),
+        seconds_in_view=sum(weight * tracklet.seconds_in_view for tracklet, weight in weighted),
+    )
+
+
+def _as_columns(rows: Sequence[Row]) -> dict[str, np.ndarray]:
+    """Return each field of the rows as an array of floats (n,), by its name."""
+    return dict(zip(Row._fields, np.array(rows).T, strict=True))
