@@ -1,1 +1,4 @@
-"""The Switchable Deep Network at work: its layers, its ONNX graphs, and the stored and shipped models."""
+"""seewhy's own detector, the Switchable Deep Network: its layers, ONNX graphs, model file and weights.
+
+Start at `running.py`. `architecture.py` defines the terms.
+"""

@@ -1,9 +1,9 @@
 """The shape of a Switchable Deep Network, written once for PyTorch (training) and ONNX (detection).
 
-A *proposer* looks at the whole picture and suggests boxes. Each box is cut out as a *window*, a second
-convolutional network turns the window into a grid of features in (0, 1), and a switchable layer for each
-*part* of that grid adds its share to the score. Where the architecture `refines`, those layers also move the
-box's edges, and say how much of their part is covered.
+A *proposer*, an anchor-free detector on a feature pyramid, suggests boxes in the whole picture. Each box is
+cut out as a *window*, a second convolutional network turns the window into a grid of features in (0, 1), and
+a switchable layer for each *part* of that grid adds its share to the box's logit. Where the architecture
+`refines`, those layers also move the box's edges, and say how much of their part is covered.
 
 Stored models name their weights after the layers here: a change must leave the layers of an existing
 `Architecture` as they are.
@@ -15,10 +15,13 @@ from typing import NamedTuple, Protocol, TypeVar
 T = TypeVar("T")
 
 #: Both networks see (pixel - PIXEL_ZERO) / PIXEL_SPREAD, which is close to ImageNet's normalisation.
-PIXEL_ZERO, PIXEL_SPREAD = 115, 58.0
+PIXEL_ZERO = 115
+#: In levels from 0 to 255, as is `PIXEL_ZERO`.
+PIXEL_SPREAD = 58.0
 
-#: Strides of the proposer's heads. A head's box is PRIOR (width, height) strides large at zero output.
+#: The strides of the proposer's heads, in its pixels.
 STRIDES = (8, 16, 32)
+#: The width and height of a head's box at zero output, in strides.
 PRIOR = (2.5, 6.0)
 
 #: The tallest person, in the proposer's pixels, that one pass is trusted with.
@@ -48,22 +51,24 @@ class Window:
 
     @property
     def size(self) -> tuple[int, int]:
+        """The window's width and height, in pixels."""
         return self.width, self.height
 
     @property
     def grid(self) -> tuple[int, int]:
-        """Rows and columns."""
+        """The numbers of rows and columns in the window's grid of cells."""
         return self.height // CELL, self.width // CELL
 
 
 class Part(NamedTuple):
-    """A switchable layer, and the rows of the grid that it looks at."""
+    """A switchable layer, which reads the rows `top:bottom` of the window's grid."""
 
     name: str
     top: int
     bottom: int
 
 
+#: The parts of a new model.
 PARTS = (
     Part("body", 0, 12),
     Part("head and shoulders", 0, 4),
@@ -74,75 +79,104 @@ PARTS = (
 
 @dataclass(frozen=True)
 class Architecture:
-    """What decides a model's layers and how a picture reaches them. The defaults are a new model's."""
+    """What decides a model's layers and how a picture reaches them. The defaults are a new model's.
 
-    shortest: int = 40  # a picture is scaled so that a person of `min_height` is this many pixels tall
-    widths: tuple[int, ...] = (64, 128, 256, 512)  # of the stages, at strides 4, 8, 16 and 32
-    inner_widths: tuple[int, ...] = (64, 128, 256, 512)  # inside their residual blocks
-    proposer_blocks: tuple[int, ...] = (2, 2, 2, 1)  # residual blocks in each stage
+    The width of a layer is its number of channels.
+    """
+
+    #: A picture is scaled so that a person of `min_height` is this many pixels tall.
+    shortest: int = 40
+    #: The widths of both backbones' stages, at strides 4, 8, 16 and 32.
+    widths: tuple[int, ...] = (64, 128, 256, 512)
+    #: The widths inside those stages' residual blocks.
+    inner_widths: tuple[int, ...] = (64, 128, 256, 512)
+    #: The number of residual blocks in each stage of the proposer.
+    proposer_blocks: tuple[int, ...] = (2, 2, 2, 1)
+    #: The number of residual blocks in each stage of the window's network.
     window_blocks: tuple[int, ...] = (2, 2, 2)
+    #: The width of both feature pyramids.
     pyramid_width: int = 96
-    heads: tuple[tuple[int, ...], ...] = ((64, 64), (96, 96), (128, 128, 128))  # widths, at each of STRIDES
+    #: The widths of the layers of the proposer's head, for each of `STRIDES`.
+    heads: tuple[tuple[int, ...], ...] = ((64, 64), (96, 96), (128, 128, 128))
     window: Window = Window()
+    #: The widths of the layers between the window's pyramid and its grid of features.
     window_head: tuple[int, ...] = (96,)
-    channels: int = 16  # features in each cell of the grid
-    parts: tuple[Part, ...] = PARTS  # none: the proposer alone
+    #: The number of features in each cell of the grid.
+    channels: int = 16
+    #: The switchable layers. With none, the model is the proposer alone.
+    parts: tuple[Part, ...] = PARTS
+    #: The number of components of each switchable layer.
     components: int = 6
+    #: The number of hidden units of each component.
     hidden: int = 32
-    mask_steps: int = 1  # mean-field updates of the mask; 0 is no mask
+    #: The number of mean-field updates of the mask. With 0 there is no mask.
+    mask_steps: int = 1
+    #: Whether the switchable layers also move the box's edges, and say how much of their part is covered.
     refines: bool = True
 
+    @property
+    def moves_boxes(self) -> bool:
+        """Whether there is a second stage, and it refines the proposer's boxes."""
+        return self.refines and bool(self.parts)
+
     def inputs(self, part: Part | None = None) -> int:
-        """The number of features in a part's rows, or in the whole grid."""
+        """Return the number of features in a part's rows, or in the whole grid."""
         rows, columns = self.window.grid
-        return (part.bottom - part.top if part else rows) * columns * self.channels
+        if part is not None:
+            rows = part.bottom - part.top
+        return rows * columns * self.channels
 
 
 @dataclass(frozen=True)
 class Conv:
-    """A convolution, padded by kernel // 2, with what training needs to know of it."""
+    """A convolution with `width` filters, padded by kernel // 2, with what training needs to know of it."""
 
     name: str
     width: int
     kernel: int = 3
     stride: int = 1
     relu: bool = True
-    origin: tuple[str, str] | None = None  # the convolution and normalisation of PRETRAINED that it starts as
-    generic: bool = False  # it sees edges and textures, which a small data set can only narrow
+    #: The names of the convolution and the batch norm of `PRETRAINED` that it starts as.
+    origin: tuple[str, str] | None = None
+    #: Whether it is an early layer, for edges and textures. A small data set would only spoil it.
+    generic: bool = False
 
 
 class Layers(Protocol[T]):
     """The operations that the networks are made of, on tensors of type T laid out as (n, c, h, w)."""
 
     def conv(self, layer: Conv, x: T) -> T:
-        """A convolution that is stored in int8."""
+        """Apply a convolution that is stored in int8."""
 
     def output(self, name: str, x: T, width: int) -> T:
-        """A 1×1 convolution that stays in floating point."""
+        """Apply a 1×1 convolution that stays in floating point."""
 
     def add(self, name: str, a: T, b: T) -> T:
-        """relu(a + b)."""
+        """Return relu(a + b)."""
 
     def pool(self, x: T) -> T:
-        """A 3×3 maximum at stride 2."""
+        """Take the 3×3 maximum at stride 2."""
 
     def upsample(self, x: T) -> T:
-        """Each cell repeated 2×2."""
+        """Repeat each cell 2×2 times."""
 
 
 def proposer(layers: Layers[T], pixels: T, shape: Architecture) -> tuple[list[T], list[T]]:
-    """A map of (logit, dx, dy, log width, log height) for each of STRIDES, and the stages behind them."""
+    """Apply the proposer, and return a map for each of `STRIDES`, and the backbone's stages behind them.
+
+    A map's five channels are the logit, dx, dy, log width and log height of each cell's box.
+    """
     stages = _backbone(layers, "proposer", pixels, shape.proposer_blocks, shape)
     levels = _pyramid(layers, "proposer", stages, shape.pyramid_width)
-    maps = [
-        layers.output(f"proposer.output{stride}", _head(layers, f"proposer.head{stride}", x, widths), 5)
-        for stride, x, widths in zip(STRIDES, levels, shape.heads, strict=True)
-    ]
+    maps = []
+    for stride, level, widths in zip(STRIDES, levels, shape.heads, strict=True):
+        x = _head(layers, f"proposer.head{stride}", level, widths)
+        maps.append(layers.output(f"proposer.output{stride}", x, 5))
     return maps, stages
 
 
 def window_features(layers: Layers[T], windows: T, shape: Architecture) -> tuple[T, list[T]]:
-    """The logits of the grid's features, (n, channels, rows, columns), and the stages behind them."""
+    """Return the logits of the windows' features, (n, channels, rows, columns), and the backbone's stages."""
     stages = _backbone(layers, "window", windows, shape.window_blocks, shape)
     finest = _pyramid(layers, "window", stages, shape.pyramid_width)[0]
     x = _head(layers, "window.head", finest, shape.window_head)
@@ -150,8 +184,10 @@ def window_features(layers: Layers[T], windows: T, shape: Architecture) -> tuple
 
 
 def _backbone(layers: Layers[T], network: str, x: T, depths: tuple[int, ...], shape: Architecture) -> list[T]:
-    """ResNet-18 or a part of it. Returns the stages from stride 8 on."""
-    stem = Conv(f"{network}.conv1", shape.widths[0], 7, 2, origin=("conv1", "bn1"), generic=True)
+    """Apply ResNet-18 with `depths` blocks in its stages, and return the stages from stride 8 on."""
+    stem = Conv(
+        f"{network}.conv1", shape.widths[0], kernel=7, stride=2, origin=("conv1", "bn1"), generic=True
+    )
     x = layers.pool(layers.conv(stem, x))
     stages = []
     for stage, depth in enumerate(depths):
@@ -162,29 +198,44 @@ def _backbone(layers: Layers[T], network: str, x: T, depths: tuple[int, ...], sh
 
 
 def _residual_block(layers: Layers[T], network: str, x: T, stage: int, block: int, shape: Architecture) -> T:
-    at = f"layer{stage + 1}.{block}"
-    name = f"{network}.{at}"
+    """Apply ResNet's basic block. `stage` and `block` count from 0."""
+    source = _block_name(stage, block)
+    name = f"{network}.{source}"
     width = shape.widths[stage]
-    generic = stage == 0
     stride = 2 if stage > 0 and block == 0 else 1
-    origins = [(f"{at}.conv{n}", f"{at}.bn{n}") for n in (1, 2)]
-    first = Conv(f"{name}.conv1", shape.inner_widths[stage], 3, stride, True, origins[0], generic)
-    second = Conv(f"{name}.conv2", width, 3, 1, False, origins[1], generic)
+    first = Conv(
+        f"{name}.conv1",
+        shape.inner_widths[stage],
+        stride=stride,
+        origin=(f"{source}.conv1", f"{source}.bn1"),
+        generic=stage == 0,
+    )
+    second = Conv(
+        f"{name}.conv2", width, relu=False, origin=(f"{source}.conv2", f"{source}.bn2"), generic=stage == 0
+    )
     branch = layers.conv(second, layers.conv(first, x))
     if stride > 1:
-        origin = f"{at}.downsample.0", f"{at}.downsample.1"
-        x = layers.conv(Conv(f"{name}.downsample", width, 1, stride, False, origin), x)
+        origin = (f"{source}.downsample.0", f"{source}.downsample.1")
+        shortcut = Conv(f"{name}.downsample", width, kernel=1, stride=stride, relu=False, origin=origin)
+        x = layers.conv(shortcut, x)
     return layers.add(name, x, branch)
 
 
+def _block_name(stage: int, block: int) -> str:
+    """Return a residual block's name in `PRETRAINED`."""
+    return f"layer{stage + 1}.{block}"
+
+
 def _pyramid(layers: Layers[T], network: str, stages: list[T], width: int) -> list[T]:
-    """Each stage with the coarser ones added to it, finest first."""
+    """Apply a feature pyramid: each stage gets the coarser ones added to it. Returns the finest first."""
     levels: list[T] = []
-    for index, stage in reversed(list(enumerate(stages))):
-        x = layers.conv(Conv(f"{network}.lateral{index}", width, kernel=1, relu=not levels), stage)
-        levels.insert(
-            0, layers.add(f"{network}.merge{index}", x, layers.upsample(levels[0])) if levels else x
-        )
+    for index in reversed(range(len(stages))):
+        is_coarsest = index == len(stages) - 1
+        lateral = Conv(f"{network}.lateral{index}", width, kernel=1, relu=is_coarsest)
+        x = layers.conv(lateral, stages[index])
+        if not is_coarsest:
+            x = layers.add(f"{network}.merge{index}", x, layers.upsample(levels[0]))
+        levels.insert(0, x)
     return levels
 
 
@@ -195,52 +246,66 @@ def _head(layers: Layers[T], name: str, x: T, widths: tuple[int, ...]) -> T:
 
 
 class Bundle(NamedTuple):
-    """Channels that only some convolutions write and read, by those convolutions' names."""
+    """Channels that must be pruned together, by the names of the convolutions that write and read them."""
 
     writers: list[str]
     readers: list[str]
 
 
 def prunable(shape: Architecture) -> list[Bundle]:
-    """The channels inside each residual block, and those that run along each network's first stage."""
-    networks = {"proposer": shape.proposer_blocks} | ({"window": shape.window_blocks} if shape.parts else {})
+    """Return the channels that can be pruned: inside each residual block, and along each first stage."""
+    bundles = _prunable_in("proposer", shape.proposer_blocks)
+    if shape.parts:
+        bundles += _prunable_in("window", shape.window_blocks)
+    return bundles
+
+
+def _prunable_in(network: str, depths: tuple[int, ...]) -> list[Bundle]:
     bundles = []
-    for network, depths in networks.items():
-        stages = [[f"{network}.layer{at + 1}.{n}" for n in range(depth)] for at, depth in enumerate(depths)]
-        bundles += [Bundle([f"{block}.conv1"], [f"{block}.conv2"]) for stage in stages for block in stage]
-        first = stages[0]
-        after = stages[1][0]
-        writers = [f"{network}.conv1", *(f"{block}.conv2" for block in first)]
-        readers = [*(f"{block}.conv1" for block in (*first, after)), f"{after}.downsample"]
-        bundles.append(Bundle(writers, readers))
+    for stage, depth in enumerate(depths):
+        for block in range(depth):
+            name = f"{network}.{_block_name(stage, block)}"
+            bundles.append(Bundle(writers=[f"{name}.conv1"], readers=[f"{name}.conv2"]))
+
+    # The stem and the first stage's blocks all add into the same channels, until the second stage reads them.
+    first_stage = [f"{network}.{_block_name(0, block)}" for block in range(depths[0])]
+    next_block = f"{network}.{_block_name(1, 0)}"
+    writers = [f"{network}.conv1", *(f"{name}.conv2" for name in first_stage)]
+    readers = [*(f"{name}.conv1" for name in first_stage), f"{next_block}.conv1", f"{next_block}.downsample"]
+    bundles.append(Bundle(writers, readers))
     return bundles
 
 
 class Survey:
-    """What an architecture's layers are, found by running its networks on numbers of channels."""
+    """A list of an architecture's layers. It is a `Layers` whose tensors are mere numbers of channels."""
 
     def __init__(self, shape: Architecture) -> None:
-        self.convs: dict[Conv, int] = {}  # each with its number of inputs
-        self.outputs: dict[str, tuple[int, int]] = {}  # outputs and inputs
-        self.sums: list[str] = []
+        self.convs: dict[Conv, int] = {}  #: each with its number of inputs
+        self.outputs: dict[str, tuple[int, int]] = {}  #: each output layer's numbers of outputs and inputs
+        self.sums: list[str] = []  #: the names of the additions
         proposer(self, 3, shape)
         if shape.parts:
             window_features(self, 3, shape)
 
     def conv(self, layer: Conv, x: int) -> int:
+        """Record a convolution with `x` inputs, and return its width."""
         self.convs[layer] = x
         return layer.width
 
     def output(self, name: str, x: int, width: int) -> int:
-        self.outputs[name] = width, x
+        """Record an output layer with `x` inputs, and return its width."""
+        self.outputs[name] = (width, x)
         return width
 
     def add(self, name: str, a: int, b: int) -> int:
+        """Record an addition, which keeps the width."""
         self.sums.append(name)
         return a
 
     def pool(self, x: int) -> int:
+        """Return the width, which pooling keeps."""
         return x
 
     def upsample(self, x: int) -> int:
+        """Return the width, which upsampling keeps."""
         return x

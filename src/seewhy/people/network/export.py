@@ -1,4 +1,7 @@
-"""A model's whole pipeline as one graph of standard ONNX operators: the twin of `Network.judge`."""
+"""Exporting a model's whole pipeline as one graph of standard ONNX operators, for other programs to run.
+
+The graph is the twin of `Network.judge`, with the input and output of an Ultralytics export with NMS.
+"""
 
 import math
 from pathlib import Path
@@ -9,59 +12,90 @@ from seewhy.people.detectors.base import HEIGHT_SLACK, MIN_HEIGHT
 from seewhy.people.network.architecture import MOVE, PRIOR, STRIDES
 from seewhy.people.network.graphs import NetworkGraph
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.proposer import VOTERS, passes
-from seewhy.people.network.running import MOST_MOVE, SAME_BEFORE_REFINING, SAME_PERSON
+from seewhy.people.network.proposer import MAX_LOG_SIZE, VOTING_IOU, passes
+from seewhy.people.network.running import MAX_MOVE, NMS_IOU, NMS_IOU_BEFORE_REFINING
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.graph import Coded, Shapes
 
-ROWS = 300  # of the output, as in Ultralytics' exports
-_MOST_CELLS = 3000  # the best of the proposer's, which are merged into at most ROWS boxes
-_SIDES = range(32, 4097)  # in pixels
+#: The output always has this many rows of (x1, y1, x2, y2, score, class), as in Ultralytics' exports.
+_ROWS = 300
+#: At most this many of the proposer's cells are merged into boxes.
+_MOST_CELLS = 3000
+#: The least width or height of the input, in pixels.
+_LEAST_SIDE = 32
+#: The most pixels of width or height, both of the input and of the proposer's first pass.
+_MOST_SIDE = 4096
 
 
 def export_onnx(
     model: PeopleModel, path: Path, size: tuple[int, int] = (640, 640), min_height: float = MIN_HEIGHT
 ) -> None:
-    """`size` is the input's width and height, and `min_height` is in its pixels."""
+    """Write the model as an ONNX file for inputs of `size`, a width and a height.
+
+    `min_height` is in the input's pixels. A camera's memory is left out, with a warning.
+    """
+    width, height = size
     if path.suffix.lower() != ".onnx":
         raise SeewhyError(f"{path}: an export is an ONNX file; give it the suffix .onnx")
-    if any(side not in _SIDES for side in size):
-        raise SeewhyError(f"the size is {size[0]}x{size[1]}; a side is from {_SIDES[0]} to {_SIDES[-1]} px")
-    if not model.architecture.shortest * max(size) / _SIDES[-1] <= min_height < size[1]:
-        raise SeewhyError(f"min_height is {min_height:g}, which does not suit a size of {size[0]}x{size[1]}")
+    if any(side not in range(_LEAST_SIDE, _MOST_SIDE + 1) for side in size):
+        raise SeewhyError(f"the size is {width}x{height}; a side is from {_LEAST_SIDE} to {_MOST_SIDE} px")
+    least_min_height = model.architecture.shortest * max(size) / _MOST_SIDE
+    if not least_min_height <= min_height < height:
+        raise SeewhyError(f"min_height is {min_height:g}, which does not suit a size of {width}x{height}")
     check_writable(path)
-    graph = _Pipeline(model, size, min_height).build()
+    graph = _ExportGraph(model, size, min_height).build()
     with atomic_write(path) as temporary:
         temporary.write_bytes(graph)
-    if model.camera:
+    if model.camera is not None:
         log.warning("%s: leaves out the camera's memory, so the false alarms that it silenced are back", path)
 
 
-class _Pipeline(NetworkGraph):
-    """Boxes are (n, 4) and scores (n, 1) throughout."""
+class _ExportGraph(NetworkGraph):
+    """A builder of the exported graph. Boxes are `xyxy` (n, 4), and logits and scores (n, 1), throughout.
+
+    No tensor is ever empty. A box that should not be there is carried along, and scores 0 in the end.
+    """
 
     def __init__(self, model: PeopleModel, size: tuple[int, int], min_height: float) -> None:
         super().__init__(model.architecture, model.arrays)
         self.model = model
         self.size = size
         self.min_height = min_height
-        self.refines = self.shape.refines and bool(self.shape.parts)
 
     def build(self) -> bytes:
+        """Return the graph from `images`, RGB (1, 3, h, w) from 0 to 1, to `output0` (1, rows, 6)."""
         op = self.op
-        width, height = self.size
         pixels = op("Mul", "images", 255.0)
-        boxes, logits = self.merged(*self.proposed(pixels))
+        boxes, logits = self._propose(pixels)
+        boxes, logits = self._merge(boxes, logits)
         is_valid = op("Greater", logits, self.model.floor)
-        boxes, scores = self.reviewed(pixels, boxes, logits)
-        if self.refines:
-            is_valid = op("And", is_valid, self.is_as_tall(boxes, self.min_height * HEIGHT_SLACK))
+        boxes, scores = self._review(pixels, boxes, logits)
+        if self.shape.moves_boxes:
+            is_valid = op("And", is_valid, self._is_at_least(boxes, self.min_height * HEIGHT_SLACK))
         scores = op("Where", is_valid, scores, 0.0)
-        kept = self.unsuppressed(boxes, scores, SAME_PERSON, 0.0)
+        kept = self._suppress(boxes, scores, NMS_IOU, above=0.0)
+
         rows = op("Gather", op("Concat", boxes, scores, axis=1), kept)
-        rows = op("Slice", op("Pad", rows, [0, 0, ROWS, 1]), [0], [ROWS])  # the new column is class 0
-        metadata = {  # what Ultralytics' own loader looks for, and the threshold
+        rows = op("Pad", rows, [0, 0, _ROWS, 1])  # rows of zeros, and a column of zeros for the class
+        rows = op("Slice", rows, [0], [_ROWS])
+        width, height = self.size
+        inputs: Shapes = {"images": [1, 3, height, width]}
+        output_shape = [1, _ROWS, 6]
+        outputs = {"output0": op("Reshape", rows, output_shape)}
+        return self.finish(
+            inputs, outputs, output_shapes={"output0": output_shape}, metadata=self._metadata()
+        )
+
+    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
+        """Add two quantised tensors in standard operators, which ONNX Runtime fuses into its own again."""
+        total = self.op("Add", self.decoded(a), self.decoded(b))
+        return output._replace(name=self.op("QuantizeLinear", total, *output.coding))
+
+    def _metadata(self) -> dict[str, str]:
+        """Return the keys that Ultralytics' loader reads, and the model's threshold."""
+        width, height = self.size
+        return {
             "description": "A people detector, exported by seewhy",
             "names": "{0: 'person'}",
             "task": "detect",
@@ -71,112 +105,152 @@ class _Pipeline(NetworkGraph):
             "args": "{'nms': True}",
             "threshold": f"{self.model.threshold:f}",
         }
-        inputs: Shapes = {"images": [1, 3, height, width]}
-        outputs = {"output0": op("Reshape", rows, [1, ROWS, 6])}
-        return self.finish(inputs, outputs, output_shapes={"output0": [1, ROWS, 6]}, metadata=metadata)
 
-    def proposed(self, pixels: str) -> tuple[str, str]:
-        """The best cells of all passes. One is kept even if none is above the floor: no tensor is empty."""
+    # The first stage
+
+    def _propose(self, pixels: str) -> tuple[str, str]:
+        """Return the boxes and logits of the best cells above the floor in all passes, and at least one."""
         op = self.op
+        floor = self.model.floor
+        _, height = self.size
+        first_scale = self.shape.shortest / self.min_height
         all_boxes = []
         all_logits = []
-        first = self.shape.shortest / self.min_height
-        for scale, shortest, tallest in passes(self.size[1], first, self.min_height * HEIGHT_SLACK):
-            boxes, logits = self.scanned(pixels, scale)
-            fits = op("Xor", self.is_as_tall(boxes, shortest), self.is_as_tall(boxes, tallest))
+        for level in passes(height, first_scale, self.min_height * HEIGHT_SLACK):
+            boxes, logits = self._scan(pixels, level.scale)
+            is_tall_enough = self._is_at_least(boxes, level.shortest)
+            is_too_tall = self._is_at_least(boxes, level.tallest)
             all_boxes.append(boxes)
-            all_logits.append(op("Where", fits, logits, self.model.floor - 1))
+            all_logits.append(op("Where", op("Xor", is_tall_enough, is_too_tall), logits, floor - 1))
         boxes = op("Concat", *all_boxes, axis=0)
         logits = op("Concat", *all_logits, axis=0)
-        count = self.sum(op("Where", op("Greater", logits, self.model.floor), 1, 0), 0)
-        _, best = self.ops("TopK", 2, op("Reshape", logits, [-1]), op("Clip", count, 1, _MOST_CELLS))
+        above_floor = self.sum(op("Where", op("Greater", logits, floor), 1, 0), axis=0)
+        _, best = self.ops("TopK", 2, op("Reshape", logits, [-1]), op("Clip", above_floor, 1, _MOST_CELLS))
         return op("Gather", boxes, best), op("Gather", logits, best)
 
-    def scanned(self, pixels: str, scale: float) -> tuple[str, str]:
-        """Every cell of one pass. Blocks are averaged first, since Resize does not smooth."""
+    def _scan(self, pixels: str, scale: float) -> tuple[str, str]:
+        """Return the box and logit of every cell of one pass."""
         op = self.op
+        # Resize does not smooth, so blocks of pixels are averaged first. That drops an incomplete last block.
         block = min(max(1, math.floor(1 / scale)), *self.size)
-        source = np.array(self.size) // block * block
-        width, height = scaled = np.maximum(1, np.round(source * scale).astype(int))
+        source_size = np.array(self.size) // block * block
+        scaled_size = np.maximum(1, np.round(source_size * scale).astype(int))
+        width, height = scaled_size
+        right, bottom = -scaled_size % STRIDES[-1]
         pixels = op("AveragePool", pixels, kernel_shape=[block] * 2, strides=[block] * 2)
         pixels = op("Resize", pixels, "", "", [1, 3, height, width], mode="linear")
-        right, bottom = -scaled % STRIDES[-1]
-        maps = self.first_stage(self.whole(op("Pad", pixels, [0, 0, 0, 0, 0, 0, bottom, right])))
-        cells = op("Transpose", op("Concat", *(op("Reshape", x, [5, -1]) for x in maps.values()), axis=1))
-        grids = (np.mgrid[0 : height + bottom : s, 0 : width + right : s, s : s + 1] for s in STRIDES)
-        grid = np.concatenate([each.reshape(3, -1).T for each in grids]).astype(float)
-        corners = grid[:, [1, 0]]
-        strides = grid[:, 2:]
-        centres = op("Add", op("Mul", self.columns(cells, 1, 3), strides), corners + strides / 2)
-        sizes = op("Exp", op("Clip", self.columns(cells, 3, 5), -4.0, 4.0))
-        boxes = self.about(centres, op("Mul", sizes, strides * PRIOR / 2))
-        return self.clipped(op("Mul", boxes, np.tile(source / scaled, 2))), self.columns(cells, 0, 1)
+        pixels = op("Pad", pixels, [0, 0, 0, 0, 0, 0, bottom, right])
 
-    def merged(self, boxes: str, logits: str) -> tuple[str, str]:
-        """The boxes that suppression leaves, each as the weighted mean of those much like it."""
+        maps = self.first_stage(self._as_uint8(pixels))
+        flat_maps = [op("Reshape", cell_map, [5, -1]) for cell_map in maps.values()]
+        cells = op(
+            "Transpose", op("Concat", *flat_maps, axis=1)
+        )  # rows of logit, dx, dy, log width, log height
+        cell_centres, strides = _cell_grid(width + right, height + bottom)
+        centres = op("Add", op("Mul", self._columns(cells, 1, 3), strides), cell_centres)
+        relative_sizes = op("Exp", op("Clip", self._columns(cells, 3, 5), -MAX_LOG_SIZE, MAX_LOG_SIZE))
+        boxes = self._boxes_about(centres, op("Mul", relative_sizes, strides * PRIOR / 2))
+        boxes = op("Mul", boxes, np.tile(source_size / scaled_size, 2))
+        return self._clipped(boxes), self._columns(cells, 0, 1)
+
+    def _merge(self, boxes: str, logits: str) -> tuple[str, str]:
+        """Suppress duplicates with box voting, as `proposer.merge` does. Returns boxes and logits."""
         op = self.op
-        scores = self.op("Sigmoid", logits)
-        kept = self.unsuppressed(boxes, scores, SAME_BEFORE_REFINING if self.refines else SAME_PERSON, -1.0)
-        pairs = op("Unsqueeze", op("Gather", boxes, kept), [1]), boxes
-        lows = op("Max", *(self.columns(each, 0, 2) for each in pairs))
-        highs = op("Min", *(self.columns(each, 2, 4) for each in pairs))
-        shared = self.area(op("Relu", op("Sub", highs, lows)))
-        union = op("Sub", op("Add", *(self.area(self.sides(each)) for each in pairs)), shared)
-        is_voter = op("GreaterOrEqual", shared, op("Mul", union, VOTERS))
+        scores = op("Sigmoid", logits)
+        nms_iou = NMS_IOU_BEFORE_REFINING if self.shape.moves_boxes else NMS_IOU
+        kept = self._suppress(boxes, scores, nms_iou, above=-1.0)
+
+        winners = op("Unsqueeze", op("Gather", boxes, kept), [1])  # (kept, 1, 4), against all boxes (n, 4)
+        top_left = op("Max", self._columns(winners, 0, 2), self._columns(boxes, 0, 2))
+        bottom_right = op("Min", self._columns(winners, 2, 4), self._columns(boxes, 2, 4))
+        intersection = self._area(op("Relu", op("Sub", bottom_right, top_left)))
+        both_areas = op("Add", self._area(self._sizes(winners)), self._area(self._sizes(boxes)))
+        union = op("Sub", both_areas, intersection)
+
+        is_voter = op("GreaterOrEqual", intersection, op("Mul", union, VOTING_IOU))
         weights = op("Where", is_voter, op("Transpose", scores), 0.0)
-        means = op("Div", op("MatMul", weights, boxes), self.sum(weights, 1, keep=True))
+        means = op("Div", op("MatMul", weights, boxes), self.sum(weights, axis=1, keepdims=True))
         return means, op("Gather", logits, kept)
 
-    def reviewed(self, pixels: str, boxes: str, logits: str) -> tuple[str, str]:
-        """The second stage's boxes and scores."""
+    # The second stage
+
+    def _review(self, pixels: str, boxes: str, logits: str) -> tuple[str, str]:
+        """Return the refined boxes and their calibrated scores, as `Network.review` does."""
         op = self.op
-        window = self.shape.window
         shares = [logits]
-        sides = self.sides(boxes)
+        sizes = self._sizes(boxes)
         if self.shape.parts:
-            spans = sides if window.person_width else op("Gather", sides, [1, 1], axis=1)
-            person = window.person_width or window.person_height, window.person_height
-            centres = op("Add", self.columns(boxes, 0, 2), op("Mul", sides, 0.5))
-            places = self.about(centres, op("Mul", spans, np.divide(window.size, person) / 2))
-            pictures = op("Expand", 0, op("Slice", op("Shape", boxes), [0], [1]))
-            size = {"output_height": window.height, "output_width": window.width}
-            outputs = self.second_stage(self.whole(op("RoiAlign", pixels, places, pictures, **size)))
+            outputs = self.second_stage(self._cut_windows(pixels, boxes, sizes))
             shares.append(outputs["shares"])
-        if self.refines:
-            moves = op("Clip", op("Mul", outputs["moves"], MOVE), -MOST_MOVE, MOST_MOVE)
-            boxes = self.clipped(op("Add", boxes, op("Mul", moves, op("Concat", sides, sides, axis=1))))
+            if self.shape.refines:
+                moves = op("Clip", op("Mul", outputs["moves"], MOVE), -MAX_MOVE, MAX_MOVE)
+                shifts = op("Mul", moves, op("Concat", sizes, sizes, axis=1))
+                boxes = self._clipped(op("Add", boxes, shifts))
         slopes, offsets = self.arrays["calibration"].T
         total = op("Add", op("MatMul", op("Concat", *shares, axis=1), slopes[:, None]), offsets.sum())
         return boxes, op("Sigmoid", total)
 
-    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
-        """In standard operators, which ONNX Runtime fuses into its own again."""
-        total = self.op("Add", self.decoded(a), self.decoded(b))
-        return output._replace(name=self.op("QuantizeLinear", total, *output.coding))
-
-    def unsuppressed(self, boxes: str, scores: str, same: float, least: float) -> str:
-        """The indices of the boxes that stay, best first."""
+    def _cut_windows(self, pixels: str, boxes: str, sizes: str) -> str:
+        """Return the uint8 window (n, 3, h, w) round each box, whose width and height are in `sizes`."""
         op = self.op
-        batch = op("Reshape", boxes, [1, -1, 4]), op("Reshape", scores, [1, 1, -1])
-        return op("Gather", op("NonMaxSuppression", *batch, [ROWS], [same], [least]), 2, axis=1)
+        window = self.shape.window
+        if window.person_width is None:  # the box's height sets the scale of both axes
+            extents = op("Gather", sizes, [1, 1], axis=1)
+            person_size = (window.person_height, window.person_height)
+        else:
+            extents = sizes
+            person_size = (window.person_width, window.person_height)
+        centres = op("Add", self._columns(boxes, 0, 2), op("Mul", sizes, 0.5))
+        regions = self._boxes_about(centres, op("Mul", extents, np.divide(window.size, person_size) / 2))
+        batch_indices = op("Expand", 0, op("Slice", op("Shape", boxes), [0], [1]))  # all are of picture 0
+        windows = op(
+            "RoiAlign", pixels, regions, batch_indices, output_height=window.height, output_width=window.width
+        )
+        return self._as_uint8(windows)
 
-    def whole(self, pixels: str) -> str:
+    # Operations on boxes and pixels
+
+    def _suppress(self, boxes: str, scores: str, nms_iou: float, above: float) -> str:
+        """Return the indices of the boxes that score over `above` and survive suppression, best first."""
+        op = self.op
+        batch_of_boxes = op("Reshape", boxes, [1, -1, 4])
+        batch_of_scores = op("Reshape", scores, [1, 1, -1])
+        selected = op("NonMaxSuppression", batch_of_boxes, batch_of_scores, [_ROWS], [nms_iou], [above])
+        return op("Gather", selected, 2, axis=1)  # its rows are (picture, class, box)
+
+    def _as_uint8(self, pixels: str) -> str:
         return self.op("QuantizeLinear", pixels, 1.0, np.uint8(0))
 
-    def columns(self, x: str, start: int, stop: int) -> str:
+    def _columns(self, x: str, start: int, stop: int) -> str:
+        """Return x[..., start:stop]."""
         return self.op("Slice", x, [start], [stop], [-1])
 
-    def sides(self, boxes: str) -> str:
-        return self.op("Sub", self.columns(boxes, 2, 4), self.columns(boxes, 0, 2))
+    def _sizes(self, boxes: str) -> str:
+        """Return the boxes' widths and heights, (..., 2)."""
+        return self.op("Sub", self._columns(boxes, 2, 4), self._columns(boxes, 0, 2))
 
-    def area(self, sides: str) -> str:
-        return self.op("ReduceProd", sides, axes=[-1], keepdims=0)
+    def _area(self, sizes: str) -> str:
+        return self.op("ReduceProd", sizes, axes=[-1], keepdims=0)
 
-    def is_as_tall(self, boxes: str, height: float) -> str:
-        return self.op("GreaterOrEqual", self.columns(self.sides(boxes), 1, 2), float(height))
+    def _is_at_least(self, boxes: str, height: float) -> str:
+        """Return whether each box is `height` pixels tall or more, (n, 1)."""
+        return self.op("GreaterOrEqual", self._columns(self._sizes(boxes), 1, 2), float(height))
 
-    def about(self, centres: str, halves: str) -> str:
-        return self.op("Concat", self.op("Sub", centres, halves), self.op("Add", centres, halves), axis=1)
+    def _boxes_about(self, centres: str, half_sizes: str) -> str:
+        op = self.op
+        return op("Concat", op("Sub", centres, half_sizes), op("Add", centres, half_sizes), axis=1)
 
-    def clipped(self, boxes: str) -> str:
+    def _clipped(self, boxes: str) -> str:
+        """Return the boxes cut to the input's edges."""
         return self.op("Min", self.op("Relu", boxes), np.array(self.size * 2, float))
+
+
+def _cell_grid(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre (n, 2) and stride (n, 1) of every cell of the proposer's maps, in their order."""
+    centres = []
+    strides = []
+    for stride in STRIDES:
+        y, x = np.mgrid[0:height:stride, 0:width:stride]
+        centres.append(np.column_stack([x.ravel(), y.ravel()]) + stride / 2)
+        strides.append(np.full((x.size, 1), float(stride)))
+    return np.concatenate(centres), np.concatenate(strides)

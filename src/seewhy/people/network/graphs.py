@@ -1,4 +1,7 @@
-"""ONNX graphs of the two stages, built from a model's arrays: int8 convolutions, float switchable layers."""
+"""ONNX graphs of the two stages, built from a model's arrays: int8 convolutions, float switchable layers.
+
+A tensor is known by its name, a `str`. A `Coded` is a quantised tensor with its scale and zero point.
+"""
 
 from collections.abc import Mapping
 
@@ -6,28 +9,31 @@ import numpy as np
 
 from seewhy.people.network import architecture
 from seewhy.people.network.architecture import PIXEL_SPREAD, PIXEL_ZERO, STRIDES, Architecture, Conv
-from seewhy.runtime.graph import Coded, Graph
+from seewhy.runtime.graph import Coded, Graph, Shapes
 
 Arrays = Mapping[str, np.ndarray]
 
 
 def proposer_graph(shape: Architecture, arrays: Arrays) -> bytes:
-    """From `pixels`, uint8 (1, h, w, 3) with sides that 32 divides, to a (1, 5, h/s, w/s) map a stride."""
+    """Build the graph from `pixels` to the outputs of `NetworkGraph.first_stage`.
+
+    `pixels` is uint8 (1, h, w, 3), with sides that the largest stride divides.
+    """
     graph = NetworkGraph(shape, arrays)
     maps = graph.first_stage(graph.op("Transpose", "pixels", perm=[0, 3, 1, 2]))
     return graph.finish({"pixels": [1, "height", "width", 3]}, maps, input_types={"pixels": np.uint8})
 
 
 def window_graph(shape: Architecture, arrays: Arrays, explain: bool) -> bytes:
-    """From `pixels`, uint8 windows (n, h, w, 3), to the outputs of `NetworkGraph.second_stage`."""
+    """Build the graph from `pixels`, uint8 (n, h, w, 3), to the outputs of `NetworkGraph.second_stage`."""
     graph = NetworkGraph(shape, arrays)
     outputs = graph.second_stage(graph.op("Transpose", "pixels", perm=[0, 3, 1, 2]), explain)
-    windows: list[int | str] = ["n", shape.window.height, shape.window.width, 3]
-    return graph.finish({"pixels": windows}, outputs, input_types={"pixels": np.uint8})
+    inputs: Shapes = {"pixels": ["n", shape.window.height, shape.window.width, 3]}
+    return graph.finish(inputs, outputs, input_types={"pixels": np.uint8})
 
 
 class NetworkGraph(Graph):
-    """A model's two stages, on uint8 pixels (n, 3, h, w). It implements `architecture.Layers`."""
+    """A builder of a model's two stages, on uint8 pixels (n, 3, h, w). It is an `architecture.Layers`."""
 
     def __init__(self, shape: Architecture, arrays: Arrays) -> None:
         super().__init__()
@@ -35,113 +41,153 @@ class NetworkGraph(Graph):
         self.arrays = arrays
 
     def first_stage(self, pixels: str) -> dict[str, str]:
-        maps, _ = architecture.proposer(self, Coded(pixels, 1 / PIXEL_SPREAD, PIXEL_ZERO), self.shape)
+        """Add the proposer, and return its map (1, 5, h / stride, w / stride) for each stride."""
+        maps, _ = architecture.proposer(self, _normalised(pixels), self.shape)
         return {f"stride{stride}": x.name for stride, x in zip(STRIDES, maps, strict=True)}
 
     def second_stage(self, windows: str, explain: bool = False) -> dict[str, str]:
-        """Raw `shares` (n, parts) and `moves` (n, 4).
+        """Add the window's network and the switchable layers, and return their outputs by name.
 
-        To `explain`, also each `<part>.switch` (n, components) and `<part>.mask` (n, components, inputs).
-        An architecture that does not refine has no moves.
+        - `shares` (n, parts), uncalibrated;
+        - `moves` (n, 4), if the architecture refines;
+        - to `explain`, each `<part>.switch` (n, components), and `<part>.mask` (n, components, inputs) if
+          the architecture has masks.
         """
         op = self.op
         shape = self.shape
-        logits, _ = architecture.window_features(self, Coded(windows, 1 / PIXEL_SPREAD, PIXEL_ZERO), shape)
-        features = op("Transpose", op("Sigmoid", logits.name), perm=[0, 2, 3, 1])
+        logits, _ = architecture.window_features(self, _normalised(windows), shape)
+        features = op(
+            "Transpose", op("Sigmoid", logits.name), perm=[0, 2, 3, 1]
+        )  # (n, rows, columns, channels)
         shares = []
         moves = []
         outputs = {}
-        for part, top, bottom in shape.parts:
-            layer = _SwitchableLayer(self, part, op("Flatten", op("Slice", features, [top], [bottom], [1])))
+        for part in shape.parts:
+            inputs = op("Flatten", op("Slice", features, [part.top], [part.bottom], [1]))
+            layer = _SwitchableLayer(self, part.name, inputs)
             shares.append(layer.share)
             if shape.refines:
-                moves.append(layer.read(f"{part}.moves"))
+                moves.append(layer.read_out(f"{part.name}.moves"))
             if explain:
-                outputs[f"{part}.switch"] = op("Transpose", self.sum(layer.switch, 2))
-            if explain and shape.mask_steps:
-                outputs[f"{part}.mask"] = op("Transpose", layer.mask, perm=[1, 0, 2])
+                outputs[f"{part.name}.switch"] = op("Transpose", self.sum(layer.switch, axis=2))
+            if explain and shape.mask_steps > 0:
+                outputs[f"{part.name}.mask"] = op("Transpose", layer.mask, perm=[1, 0, 2])
         outputs["shares"] = op("Concat", *shares, axis=1)
-        if shape.refines:
+        if shape.refines:  # the parts' moves are added to a linear function of the whole grid
             centred = op("Sub", op("Flatten", features), 0.5)
-            direct = op("Gemm", centred, self.arrays["moves.weight"], self.arrays["moves.bias"], transB=1)
-            outputs["moves"] = op("Sum", direct, *moves)
+            linear = op("Gemm", centred, self.arrays["moves.weight"], self.arrays["moves.bias"], transB=1)
+            outputs["moves"] = op("Sum", linear, *moves)
         return outputs
 
     def conv(self, layer: Conv, x: Coded) -> Coded:
-        weight, scale, bias = (self.arrays[f"{layer.name}.{field}"] for field in ("weight", "scale", "bias"))
+        """Add an int8 convolution. A ReLU needs no operator, since the output's range then starts at zero."""
+        weight = self.arrays[f"{layer.name}.weight"]
+        scale = self.arrays[f"{layer.name}.scale"]
+        bias = self.arrays[f"{layer.name}.bias"]
         return self.coded_conv(x, weight, bias, layer.stride, self._coding(layer.name), scale)
 
     def output(self, name: str, x: Coded, width: int) -> Coded:
+        """Add a 1×1 convolution in floating point. The result names a float tensor."""
         weight = self.arrays[f"{name}.weight"]
         bias = self.arrays[f"{name}.bias"]
         return Coded(self.op("Conv", self.decoded(x), weight, bias))
 
     def add(self, name: str, a: Coded, b: Coded) -> Coded:
+        """Add the quantised relu(a + b) of the layer `name`."""
         return self.coded_add(a, b, self._coding(name))
 
     def upsample(self, x: Coded) -> Coded:
+        """Add a nearest-neighbour upsampling by 2."""
         modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return x._replace(name=self.op("Resize", x.name, "", [1.0, 1, 2, 2], **modes))
 
-    def sum(self, x: str, axis: int, keep: bool = False) -> str:
-        return self.op("ReduceSum", x, [axis], keepdims=int(keep))
+    def sum(self, x: str, axis: int, keepdims: bool = False) -> str:
+        """Add a sum along one axis."""
+        return self.op("ReduceSum", x, [axis], keepdims=int(keepdims))
 
     def _coding(self, name: str) -> Coded:
-        """Of a layer's output, from the range that training measured."""
-        return Coded.spanning(*map(float, self.arrays[f"{name}.range"]))
+        """Return the quantisation of a layer's output, from the range that training measured."""
+        low, high = self.arrays[f"{name}.range"].tolist()
+        return Coded.spanning(low, high)
+
+
+def _normalised(pixels: str) -> Coded:
+    """Read uint8 pixels as a quantised tensor, whose scale and zero point normalise them at no cost."""
+    return Coded(pixels, 1 / PIXEL_SPREAD, PIXEL_ZERO)
 
 
 class _SwitchableLayer:
-    """The twin of `SwitchableRBM.mean_field`, on tensors laid out as (components, n, units)."""
+    """The twin of `SwitchableRBM.forward`, whose names it keeps, for the inputs `x` (n, N) of one part.
+
+    Its tensors have the components first: `hidden` is (K, n, M), `mask` (K, n, N) and `switch` (K, n, 1).
+    `share` (n, 1) is the label's logit. There is no `mask` if the architecture has no mask steps.
+    """
 
     def __init__(self, graph: NetworkGraph, part: str, x: str) -> None:
         self.graph = graph
         op = graph.op
         mask_steps = graph.shape.mask_steps
-        w, b, c, u, d, switch_bias, temperature = (
-            graph.arrays[f"{part}.{name}"] for name in ("W", "b", "c", "U", "d", "switch_bias", "temperature")
-        )
+        w, b, c, u, d = (graph.arrays[f"{part}.{name}"] for name in ("W", "b", "c", "U", "d"))
+        switch_bias = graph.arrays[f"{part}.switch_bias"]
+        temperature = graph.arrays[f"{part}.temperature"]
+        components, n_hidden, n_visible = w.shape
 
-        halved = op("Gemm", x, w.reshape(-1, w.shape[2]), b.ravel(), alpha=0.5, transB=1)
-        inputs = op("Transpose", op("Reshape", halved, [-1, *b.shape]), perm=[1, 0, 2])
+        # Every mask starts at 1/2, so one product serves all components.
+        all_hidden_inputs = op("Gemm", x, w.reshape(-1, n_visible), b.ravel(), alpha=0.5, transB=1)
+        hidden_input = op("Reshape", all_hidden_inputs, [-1, components, n_hidden])
+        hidden_input = op("Transpose", hidden_input, perm=[1, 0, 2])
         masked = op("Mul", x, 0.5)
         for _ in range(mask_steps):
-            mask_input = op("Mul", x, self._each_affine(op("Sigmoid", inputs), w, c))
+            mask_input = op("Mul", x, self._affine_by_component(op("Sigmoid", hidden_input), w, c))
             self.mask = op("Sigmoid", mask_input)
             masked = op("Mul", x, self.mask)
-            inputs = self._each_affine(masked, w.transpose(0, 2, 1), b)
-        bound = op("Add", graph.sum(op("Softplus", inputs), 2, True), switch_bias[:, None, None])
+            hidden_input = self._affine_by_component(masked, w.transpose(0, 2, 1), b)
+
+        # The switch is the softmax of the components' negative free energies.
+        bound = graph.sum(op("Softplus", hidden_input), axis=2, keepdims=True)
+        bound = op("Add", bound, switch_bias[:, None, None])
         bound = op("Add", bound, op("MatMul", masked, c[:, :, None]))
-        if mask_steps:
-            bound = op("Add", bound, self._entropy(mask_input, w.shape[2]))
+        if mask_steps > 0:
+            bound = op("Add", bound, self._entropy(mask_input, n_visible))
         self.switch = op("Softmax", op("Div", bound, temperature), axis=0)
-        self.hidden = op("Sigmoid", inputs)
-        votes = op("Mul", op("MatMul", self.hidden, u.T), self.switch)
-        self.share = op("Add", graph.sum(votes, 0), d)  # (n, 1)
 
-    def read(self, name: str) -> str:
-        """Each component's own linear function of its hidden units, averaged over the switch."""
-        op, weight, bias = self.graph.op, *(self.graph.arrays[f"{name}.{x}"] for x in ("weight", "bias"))
-        answers = op("Add", op("MatMul", op("Sub", self.hidden, 0.5), weight), bias[:, None])
-        return self.graph.sum(op("Mul", answers, self.switch), 0)
+        self.hidden = op("Sigmoid", hidden_input)
+        weighted_logits = op("Mul", op("MatMul", self.hidden, u.T), self.switch)
+        self.share = op("Add", graph.sum(weighted_logits, axis=0), d)
 
-    def _each_affine(self, x: str, weights: np.ndarray, biases: np.ndarray) -> str:
-        """x[k] @ weights[k] + biases[k]. ONNX Runtime packs one matrix once, but a stack at every run."""
+    def read_out(self, name: str) -> str:
+        """Add each component's linear function `name` of its hidden units, averaged over the switch."""
         op = self.graph.op
-        rows = self.graph.ops("Split", len(weights), x, axis=0)
-        products = (op("MatMul", *pair) for pair in zip(rows, weights, strict=True))
+        weight = self.graph.arrays[f"{name}.weight"]
+        bias = self.graph.arrays[f"{name}.bias"]
+        by_component = op("Add", op("MatMul", op("Sub", self.hidden, 0.5), weight), bias[:, None])
+        return self.graph.sum(op("Mul", by_component, self.switch), axis=0)
+
+    def _affine_by_component(self, x: str, weights: np.ndarray, biases: np.ndarray) -> str:
+        """Add x[k] @ weights[k] + biases[k] for every component k.
+
+        Each has a MatMul of its own: ONNX Runtime packs a single matrix once, but a stack at every run.
+        """
+        op = self.graph.op
+        slices = self.graph.ops("Split", len(weights), x, axis=0)
+        products = [op("MatMul", rows, matrix) for rows, matrix in zip(slices, weights, strict=True)]
         return op("Add", op("Concat", *products, axis=0), biases[:, None])
 
     def _entropy(self, logits: str, units: int) -> str:
-        """Σ |z|(1 - p) - log p for p = σ(|z|), since ONNX Runtime's Softplus is slow.
+        """Add the total entropy (K, n, 1) of Bernoulli units with these logits z (K, n, units).
 
-        So is its Log, which is therefore taken of products of four.
+        It is written as Σ |z|(1 - p) - log p with p = σ(|z|), since ONNX Runtime's Softplus is slow. So is
+        its Log, which is therefore taken of products of four where that is possible.
         """
         graph = self.graph
-        op = self.graph.op
-        size = op("Abs", logits)
-        products = likelier = op("Sigmoid", size)
-        for _ in range(0 if units % 4 else 2):
-            products = op("Mul", *graph.ops("Split", 2, products, axis=2))
-        doubt = graph.sum(op("Mul", size, op("Sub", 1.0, likelier)), 2, True)
-        return op("Sub", doubt, graph.sum(op("Log", products), 2, True))
+        op = graph.op
+        magnitude = op("Abs", logits)
+        p = op("Sigmoid", magnitude)
+        products = p
+        if units % 4 == 0:
+            for _ in range(2):
+                halves = graph.ops("Split", 2, products, axis=2)
+                products = op("Mul", *halves)
+        linear_terms = graph.sum(op("Mul", magnitude, op("Sub", 1.0, p)), axis=2, keepdims=True)
+        log_terms = graph.sum(op("Log", products), axis=2, keepdims=True)
+        return op("Sub", linear_terms, log_terms)

@@ -1,8 +1,12 @@
-"""The first stage: run the proposer over a picture at every scale that it needs, and merge its boxes."""
+"""The first stage: run the proposer over an image pyramid, tile by tile, and merge its boxes.
+
+A *pass* is one level of the pyramid. Each answers for people of a range of heights.
+"""
 
 import math
 from collections.abc import Iterator
 from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,87 +17,139 @@ from seewhy.people.network.architecture import PRIOR, STRIDES, TALLEST
 from seewhy.runtime.errors import log
 from seewhy.runtime.inference import Session
 
-#: Each pass sees the picture this much smaller than the one before, for the people too tall for that one.
+#: Each pass sees the picture this many times smaller than the one before.
 _PASS_RATIO = 3
-#: A pass answers for people up to the second share of `TALLEST`, and the next takes over at the first.
-_TAKE_OVER, _REACH = 0.8, 1.1
-#: A larger pass is cut into tiles, which bounds the memory. They overlap by more than a person.
-_TILE, _TILE_MARGIN = 1088, 144
-#: Boxes that overlap a kept one by this IoU have a say in where it lies.
-VOTERS = 0.65
+#: A pass answers for people up to this share of `TALLEST`.
+_REACH = 1.1
+#: The next pass takes over from this share of `TALLEST`, so that the two overlap.
+_TAKE_OVER = 0.8
+#: A pass is cut into tiles of at most this many pixels a side, which bounds the memory.
+_TILE = 1088
+#: A tile reaches this many pixels beyond the area that it answers for: more than half a person.
+_TILE_MARGIN = 144
+#: The logarithm of a box's size, relative to the prior's, is clipped to ± this.
+MAX_LOG_SIZE = 4.0
+#: Box voting: the boxes that overlap a kept one by this IoU are averaged into it.
+VOTING_IOU = 0.65
+#: A picture keeps at most this many merged boxes.
 _MOST_BOXES = 10_000
 
 
+class PyramidLevel(NamedTuple):
+    """One pass: its scale, and the heights that it answers for, in the picture's own pixels."""
+
+    scale: float
+    shortest: float
+    tallest: float
+
+
+class _Span(NamedTuple):
+    """A tile along one axis, in the pass's pixels. It alone answers for the cells in its own range."""
+
+    start: int
+    stop: int
+    own_start: float
+    own_stop: float
+
+    def owns(self, positions: np.ndarray) -> np.ndarray:
+        """Return which of the positions lie in the tile's own range."""
+        return (positions >= self.own_start) & (positions < self.own_stop)
+
+
 def propose(
-    network: Session, picture: Image.Image, min_height: float, scale: float, floor: float
+    session: Session, picture: Image.Image, min_height: float, scale: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The box (n, 4) and logit (n,) of every cell above `floor`. The first pass is at `scale`."""
+    """Return the box (n, 4) and logit (n,) of every cell whose logit is above `floor`.
+
+    `session` runs the proposer's graph, and the first pass sees the picture at `scale`.
+    """
     all_boxes = [np.empty((0, 4))]
     all_logits = [np.empty(0, np.float32)]
-    for pass_scale, shortest, tallest in passes(picture.height, scale, min_height * HEIGHT_SLACK):
-        for boxes, logits in _scan(network, picture, pass_scale, floor):
+    for level in passes(picture.height, scale, min_height * HEIGHT_SLACK):
+        for boxes, logits in _scan(session, picture, level.scale, floor):
             boxes = boxes.clip(0, picture.size * 2)
-            keep = (heights(boxes) >= shortest) & (heights(boxes) <= tallest) & (boxes[:, 2] > boxes[:, 0])
-            all_boxes.append(boxes[keep])
-            all_logits.append(logits[keep])
+            is_in_range = (heights(boxes) >= level.shortest) & (heights(boxes) <= level.tallest)
+            has_width = boxes[:, 2] > boxes[:, 0]
+            is_kept = is_in_range & has_width
+            all_boxes.append(boxes[is_kept])
+            all_logits.append(logits[is_kept])
     return np.concatenate(all_boxes), np.concatenate(all_logits)
 
 
-def passes(height: int, scale: float, shortest: float) -> Iterator[tuple[float, float, float]]:
-    """Each pass's scale, and the heights in the picture's own pixels that it answers for. They overlap."""
+def passes(height: int, scale: float, shortest: float) -> Iterator[PyramidLevel]:
+    """Yield the passes over a picture of this `height`, given the first's `scale` and `shortest` person."""
     while height * scale > _REACH * TALLEST:
-        yield scale, shortest, _REACH * TALLEST / scale
-        scale, shortest = scale / _PASS_RATIO, _TAKE_OVER * TALLEST / scale
-    yield scale, shortest, math.inf
+        yield PyramidLevel(scale, shortest, _REACH * TALLEST / scale)
+        shortest = _TAKE_OVER * TALLEST / scale
+        scale /= _PASS_RATIO
+    yield PyramidLevel(scale, shortest, math.inf)
 
 
-def merge(boxes: np.ndarray, logits: np.ndarray, same_person: float) -> tuple[np.ndarray, np.ndarray]:
-    """One box for each person, as the weighted mean of those much like the best, and the best's index."""
-    groups = [
-        group[overlap >= VOTERS]
-        for group, overlap in islice(duplicates(boxes, logits, same_person), _MOST_BOXES + 1)
-    ]
-    if len(groups) > _MOST_BOXES:
+def merge(boxes: np.ndarray, logits: np.ndarray, nms_iou: float) -> tuple[np.ndarray, np.ndarray]:
+    """Suppress duplicates, and replace each box that stays by the mean of its voters, weighted by score.
+
+    Returns the merged boxes (m, 4), best first, and the index (m,) of the best box of each.
+    """
+    groups = islice(duplicates(boxes, logits, nms_iou), _MOST_BOXES + 1)
+    all_voters = [group[overlaps >= VOTING_IOU] for group, overlaps in groups]
+    if len(all_voters) > _MOST_BOXES:
         log.warning("a picture has over %d candidates, and only the best are kept; cut it up", _MOST_BOXES)
-        groups.pop()
-    weights = 1 / (1 + np.exp(-logits.clip(min=-50)))
-    merged = [weights[group] @ boxes[group] / weights[group].sum() for group in groups]
-    return np.array(merged, np.float32).reshape(-1, 4), np.array([group[0] for group in groups], int)
+        all_voters.pop()
+    scores = 1 / (1 + np.exp(-logits.clip(min=-50)))
+    merged = [scores[voters] @ boxes[voters] / scores[voters].sum() for voters in all_voters]
+    best = [voters[0] for voters in all_voters]
+    return np.array(merged, np.float32).reshape(-1, 4), np.array(best, int)
 
 
 def _scan(
-    network: Session, picture: Image.Image, scale: float, floor: float
+    session: Session, picture: Image.Image, scale: float, floor: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The boxes of each tile of one pass, in the picture's own pixels."""
-    width, height = (max(1, round(side * scale)) for side in picture.size)
-    unscale = np.array([picture.width / width, picture.height / height] * 2)
-    for (left, right, *own_x), (top, bottom, *own_y) in product(_spans(width), _spans(height)):
-        source = np.minimum((left, top, right, bottom) * unscale, picture.size * 2)
-        tile = picture.resize((right - left, bottom - top), Image.Resampling.BILINEAR, tuple(source), 2.0)
-        pixels = np.zeros((1, _padded(tile.height), _padded(tile.width), 3), np.uint8)
-        pixels[0, : tile.height, : tile.width] = np.asarray(tile)
-        for stride, (values,) in zip(STRIDES, network.run(None, {"pixels": pixels}), strict=True):
-            rows, columns = np.nonzero(values[0] > floor)
-            if not len(rows):  # as in most maps of a small crop
+    """Yield the boxes and logits of one pass, for each tile and stride, in the picture's own pixels."""
+    width = max(1, round(picture.width * scale))
+    height = max(1, round(picture.height * scale))
+    to_picture = np.array([picture.width / width, picture.height / height] * 2)
+    for across, down in product(_spans(width), _spans(height)):
+        source = np.minimum((across.start, down.start, across.stop, down.stop) * to_picture, picture.size * 2)
+        size = (across.stop - across.start, down.stop - down.start)
+        tile = picture.resize(size, Image.Resampling.BILINEAR, tuple(source), reducing_gap=2.0)
+        maps = session.run(None, {"pixels": _padded(tile)})
+        for stride, (cell_map,) in zip(STRIDES, maps, strict=True):
+            logit_map = cell_map[0]
+            rows, columns = np.nonzero(logit_map > floor)
+            if len(rows) == 0:  # as in most maps of a small crop
                 continue
-            x = (columns + 0.5) * stride + left
-            y = (rows + 0.5) * stride + top
-            own = (x >= own_x[0]) & (x < own_x[1]) & (y >= own_y[0]) & (y < own_y[1])
-            cells = values[:, rows, columns].T
-            centres = np.stack([x, y], axis=1) + cells[:, 1:3] * stride
-            halves = np.exp(cells[:, 3:].clip(-4, 4)) * PRIOR * (stride / 2)
-            yield (np.hstack([centres - halves, centres + halves]) * unscale)[own], cells[own, 0]
+            x = (columns + 0.5) * stride + across.start
+            y = (rows + 0.5) * stride + down.start
+            boxes = _decode(cell_map[1:, rows, columns].T, np.stack([x, y], axis=1), stride)
+            is_own = across.owns(x) & down.owns(y)
+            yield (boxes * to_picture)[is_own], logit_map[rows, columns][is_own]
 
 
-def _spans(length: int) -> list[tuple[int, int, float, float]]:
-    """Along one axis: where each tile starts and stops, and the stretch for which it alone answers."""
+def _decode(outputs: np.ndarray, cell_centres: np.ndarray, stride: int) -> np.ndarray:
+    """Turn cells' outputs (n, 4), which are (dx, dy, log width, log height), into `xyxy`."""
+    centres = cell_centres + outputs[:, :2] * stride
+    half_sizes = np.exp(outputs[:, 2:].clip(-MAX_LOG_SIZE, MAX_LOG_SIZE)) * PRIOR * (stride / 2)
+    return np.hstack([centres - half_sizes, centres + half_sizes])
+
+
+def _spans(length: int) -> list[_Span]:
+    """Cut an axis of `length` pixels into the fewest tiles, all of a size, since that needs least memory."""
     inner = max(1, length - 2 * _TILE_MARGIN)
-    step = math.ceil(inner / math.ceil(inner / (_TILE - 2 * _TILE_MARGIN)))  # equal tiles need least memory
+    count = math.ceil(inner / (_TILE - 2 * _TILE_MARGIN))
+    step = math.ceil(inner / count)
     starts = range(0, inner, step)
-    size = step + 2 * _TILE_MARGIN
     borders = [-math.inf, *(start + _TILE_MARGIN for start in starts[1:]), math.inf]
-    return [(start, min(start + size, length), borders[i], borders[i + 1]) for i, start in enumerate(starts)]
+    return [
+        _Span(start, min(start + step + 2 * _TILE_MARGIN, length), borders[index], borders[index + 1])
+        for index, start in enumerate(starts)
+    ]
 
 
-def _padded(side: int) -> int:
-    return math.ceil(side / STRIDES[-1]) * STRIDES[-1]
+def _padded(tile: Image.Image) -> np.ndarray:
+    """Return a tile as uint8 (1, h, w, 3), padded with black until the largest stride divides its sides."""
+    stride = STRIDES[-1]
+    height = math.ceil(tile.height / stride) * stride
+    width = math.ceil(tile.width / stride) * stride
+    pixels = np.zeros((1, height, width, 3), np.uint8)
+    pixels[0, : tile.height, : tile.width] = np.asarray(tile)
+    return pixels

@@ -1,7 +1,11 @@
-"""A model at work: propose boxes, cut a window round each, and let the switchable layers judge it."""
+"""Running a model on ONNX Runtime: propose boxes, cut a window round each, and score it by switchable layers.
+
+A box's logit is a sum of *shares*: one from the proposer, one from each part's switchable layer, and one from
+the camera's memory if the model has one.
+"""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,150 +34,179 @@ from seewhy.people.network.windows import cut_windows
 from seewhy.runtime.cache import cached_graph
 from seewhy.runtime.inference import Session
 
+#: The IoU from which two boxes are one person.
+NMS_IOU = 0.5
+#: The IoU from which two proposals are one person if they are still to be refined, which may part them.
+NMS_IOU_BEFORE_REFINING = 0.6
+#: The second stage moves an edge by at most this share of the box's width or height.
+MAX_MOVE = 0.45
+#: The second stage's batch size, in windows.
 _WINDOWS_AT_ONCE = 64
-#: The IoU from which two boxes are one person. Before boxes are refined, close neighbours get more doubt.
-SAME_PERSON, SAME_BEFORE_REFINING = 0.5, 0.6
-MOST_MOVE = 0.45  # of a box's side, by which the second stage may move each edge
+#: The source files that build the graphs, relative to this one. A change in any makes a cached graph stale.
+_GRAPH_SOURCES = ("graphs.py", "architecture.py", "../../runtime/graph.py")
 
 
 @dataclass(frozen=True)
 class Judged:
-    """Candidate boxes (n, 4), and what each of the network's `sources` adds to their logits (n, sources).
+    """Candidate boxes with the shares of their logits, before any threshold."""
 
-    `proposed` holds the boxes that the windows were cut round, if the second stage has moved them.
-    """
-
-    xyxy: np.ndarray
-    shares: np.ndarray
+    xyxy: np.ndarray  #: (n, 4)
+    shares: np.ndarray  #: (n, sources), in the order of `Network.sources`
+    #: (n, 4) the boxes that the windows were cut round, if the second stage has moved them.
     proposed: np.ndarray | None = None
 
     def __getitem__(self, rows: np.ndarray) -> "Judged":
-        return Judged(
-            self.xyxy[rows], self.shares[rows], None if self.proposed is None else self.proposed[rows]
-        )
+        proposed = None if self.proposed is None else self.proposed[rows]
+        return Judged(self.xyxy[rows], self.shares[rows], proposed)
 
     @property
     def scores(self) -> np.ndarray:
-        return (1 / (1 + np.exp(-self.shares.sum(1, dtype=float)))).astype(np.float32)
+        """Each box's probability of being a person, (n,): the sigmoid of the sum of its shares."""
+        logits = self.shares.sum(axis=1, dtype=float)
+        return (1 / (1 + np.exp(-logits))).astype(np.float32)
 
     def ranked(self, threshold: float) -> np.ndarray:
-        """The indices of the boxes that reach `threshold`, best first."""
+        """Return the indices of the boxes whose score reaches `threshold`, best first."""
         check_threshold(threshold)
         scores = self.scores
         order = np.argsort(-scores, kind="stable")
         return order[scores[order] >= threshold]
 
     def without_duplicates(self, min_height: float) -> "Judged":
-        """Of boxes that have moved onto each other, the best, unless it has shrunk well below `min_height`.
+        """Suppress the boxes that refining has moved onto a better one, or shrunk well below `min_height`.
 
-        The best fits better than their mean does.
+        There is no box voting here: after refining, the best box fits better than a mean does.
         """
-        kept = suppress(self.xyxy, self.shares.sum(1), SAME_PERSON)
-        return self[kept[heights(self.xyxy[kept]) >= min_height * HEIGHT_SLACK]]
+        kept = suppress(self.xyxy, self.shares.sum(axis=1), NMS_IOU)
+        is_tall_enough = heights(self.xyxy[kept]) >= min_height * HEIGHT_SLACK
+        return self[kept[is_tall_enough]]
 
     def detections(self, threshold: float) -> Detections:
+        """Return the boxes whose score reaches `threshold`, best first."""
         return Detections(self.xyxy, self.scores)[self.ranked(threshold)]
 
 
 class Network(Detector):
-    """A model running on ONNX Runtime. It pickles as the model alone."""
+    """A `PeopleModel` as a detector. If `named`, its boxes have the `class_name` "person".
+
+    Its sessions are built on first use, and it pickles without them.
+    """
 
     cost = Cost.AREA
 
     def __init__(self, model: PeopleModel, named: bool = False) -> None:
-        """`named` boxes have a `class_name`."""
         self.model = model
         self.threshold = model.threshold
-        self.classes = (PERSON,) * named
+        self.classes = (PERSON,) if named else ()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.model, bool(self.classes))
 
     def remembering(self, memory: CameraMemory) -> "Network":
-        """The same network, on the same sessions, with another memory of a camera."""
-        other = Network(
-            replace(self.model, arrays={**self.model.arrays, **memory.arrays}), bool(self.classes)
-        )
+        """Return a copy that has another memory of a camera, and shares this network's sessions."""
+        model = replace(self.model, arrays={**self.model.arrays, **memory.arrays})
+        other = Network(model, named=bool(self.classes))
         other._proposer = self._proposer
         other._switchable = self._switchable
         return other
 
     @property
     def sources(self) -> tuple[str, ...]:
-        camera = (SOURCE,) if self.model.camera else ()
-        return ("proposer", *(part.name for part in self.model.architecture.parts), *camera)
+        """The names of the shares of a logit: the proposer, each part, and the camera's memory if any."""
+        names = ["proposer", *(part.name for part in self.model.architecture.parts)]
+        if self.model.camera is not None:
+            names.append(SOURCE)
+        return tuple(names)
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        return self._named(self.judge(frame.image, min_height).detections(threshold))
+        """Return the people from about `min_height` pixels up who reach `threshold`, best first."""
+        return self._detections(self.judge(frame.image, min_height), threshold)
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
-        return [self._named(each.detections(threshold)) for each in self._judge_in(frame.image, regions)]
+        """Return the people in each region, in the whole frame's pixels.
 
-    def _named(self, found: Detections) -> Detections:
-        return replace(found, class_name=found.classes) if self.classes else found
+        The proposer sees only the regions. Windows are cut from the whole frame, and reviewed as one batch.
+        """
+        picture = frame.image
+        all_boxes = []
+        all_logits = []
+        for region in regions:
+            boxes, logits = self.propose(picture.crop(region.box), region.min_height)
+            left, top, _, _ = region.box
+            all_boxes.append(boxes + np.array([left, top, left, top], np.float32))
+            all_logits.append(logits)
+        reviewed = self.review(picture, np.concatenate(all_boxes), np.concatenate(all_logits))
+
+        region_of_box = np.repeat(np.arange(len(regions)), [len(boxes) for boxes in all_boxes])
+        found = []
+        for index, region in enumerate(regions):
+            judged = self._postprocess(picture, reviewed[region_of_box == index], region.min_height)
+            found.append(self._detections(judged, threshold))
+        return found
 
     def judge(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> Judged:
-        """Both stages, and then the camera's memory."""
-        return self._finished(picture, self.review(picture, *self.propose(picture, min_height)), min_height)
-
-    def _judge_in(self, picture: Image.Image, regions: Sequence[Region]) -> Iterator[Judged]:
-        """The same with people proposed only in each region. All windows are reviewed as one batch."""
-        proposed = [self.propose(picture.crop(box), min_height) for box, min_height in regions]
-        xyxy = np.concatenate(
-            [
-                boxes + np.array(each.box[:2] * 2, "f")
-                for (boxes, _), each in zip(proposed, regions, strict=True)
-            ]
-        )
-        judged = self.review(picture, xyxy, np.concatenate([logits for _, logits in proposed]))
-        owners = np.repeat(np.arange(len(regions)), [len(boxes) for boxes, _ in proposed])
-        return (
-            self._finished(picture, judged[owners == n], each.min_height) for n, each in enumerate(regions)
-        )
-
-    def _finished(self, picture: Image.Image, judged: Judged, min_height: float) -> Judged:
-        if self._refines:
-            judged = judged.without_duplicates(min_height)
-        if self.model.camera is None:
-            return judged
-        remembered = self.model.camera.shares(picture, judged.xyxy)
-        return replace(judged, shares=np.column_stack([judged.shares, remembered]))
+        """Return all of a picture's candidates, after both stages, suppression and the camera's memory."""
+        boxes, logits = self.propose(picture, min_height)
+        return self._postprocess(picture, self.review(picture, boxes, logits), min_height)
 
     def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
-        """The first stage: boxes (n, 4) and their raw logits (n,), best first."""
+        """Run the first stage, and return boxes (n, 4) and their uncalibrated logits (n,), best first."""
         check_min_height(min_height)
         shape = self.model.architecture
-        cells, logits = propose(
-            self._proposer, picture, min_height, shape.shortest / min_height, self.model.floor
-        )
-        xyxy, kept = merge(cells, logits, SAME_BEFORE_REFINING if self._refines else SAME_PERSON)
-        return xyxy, logits[kept]
+        scale = shape.shortest / min_height
+        boxes, logits = propose(self._proposer, picture, min_height, scale, self.model.floor)
+        merged, best = merge(boxes, logits, NMS_IOU_BEFORE_REFINING if shape.moves_boxes else NMS_IOU)
+        return merged, logits[best]
 
     def review(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> Judged:
-        """The second stage: one answer for each proposed box, in their order."""
-        shape = self.model.architecture
-        raw = np.empty((len(xyxy), 1 + len(shape.parts)), np.float32)
-        raw[:, 0] = proposer_logits
-        moves = np.zeros((len(xyxy), 4), np.float32)
-        for start in range(0, len(xyxy) if shape.parts else 0, _WINDOWS_AT_ONCE):
-            batch = slice(start, start + _WINDOWS_AT_ONCE)
-            windows = cut_windows(picture, xyxy[batch], shape.window)
-            raw[batch, 1:], *moved = self._switchable.run(None, {"pixels": windows})
-            moves[batch] = moved[0] if moved else 0
+        """Run the second stage on proposed boxes (n, 4), and return them refined and scored, in order."""
+        part_shares, moves = self._run_switchable_layers(picture, xyxy)
+        raw_shares = np.column_stack([proposer_logits, part_shares]).astype(np.float32)
         slopes, offsets = self.model.arrays["calibration"].T
-        if not self._refines:
-            return Judged(xyxy, raw * slopes + offsets)
-        refined = xyxy + (moves * MOVE).clip(-MOST_MOVE, MOST_MOVE) * np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
-        return Judged(refined.clip(0, picture.size * 2).astype(np.float32), raw * slopes + offsets, xyxy)
+        shares = raw_shares * slopes + offsets
+        if not self.model.architecture.moves_boxes:
+            return Judged(xyxy, shares)
+        sizes = np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
+        refined = xyxy + (moves * MOVE).clip(-MAX_MOVE, MAX_MOVE) * sizes
+        return Judged(refined.clip(0, picture.size * 2).astype(np.float32), shares, proposed=xyxy)
 
     def look_inside(self, windows: np.ndarray) -> dict[str, np.ndarray]:
-        """All that the switchable layers make of uint8 windows, by name: see `window_graph`."""
+        """Return the switchable layers' shares, switches and masks for uint8 windows (n, h, w, 3).
+
+        `NetworkGraph.second_stage` gives their names and shapes.
+        """
         names = [output.name for output in self._explaining.get_outputs()]
         return dict(zip(names, self._explaining.run(None, {"pixels": windows}), strict=True))
 
-    @property
-    def _refines(self) -> bool:
-        return self.model.architecture.refines and bool(self.model.architecture.parts)
+    def _run_switchable_layers(self, picture: Image.Image, xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the parts' uncalibrated shares (n, parts) and the edges' moves (n, 4), in `MOVE`s."""
+        shape = self.model.architecture
+        shares = np.empty((len(xyxy), len(shape.parts)), np.float32)
+        moves = np.zeros((len(xyxy), 4), np.float32)
+        if not shape.parts:
+            return shares, moves
+        for start in range(0, len(xyxy), _WINDOWS_AT_ONCE):
+            batch = slice(start, start + _WINDOWS_AT_ONCE)
+            outputs = self._switchable.run(None, {"pixels": cut_windows(picture, xyxy[batch], shape.window)})
+            if shape.refines:
+                shares[batch], moves[batch] = outputs
+            else:
+                (shares[batch],) = outputs
+        return shares, moves
+
+    def _postprocess(self, picture: Image.Image, judged: Judged, min_height: float) -> Judged:
+        """Suppress the duplicates that refining made, and add the share of the camera's memory."""
+        if self.model.architecture.moves_boxes:
+            judged = judged.without_duplicates(min_height)
+        if self.model.camera is None:
+            return judged
+        camera_shares = self.model.camera.shares(picture, judged.xyxy)
+        return replace(judged, shares=np.column_stack([judged.shares, camera_shares]))
+
+    def _detections(self, judged: Judged, threshold: float) -> Detections:
+        """Return the boxes that reach `threshold`, with a `class_name` if one was asked for."""
+        found = judged.detections(threshold)
+        return replace(found, class_name=found.classes) if self.classes else found
 
     @cached_property
     def _proposer(self) -> Session:
@@ -189,21 +222,22 @@ class Network(Detector):
 
     @cached_property
     def _digest(self) -> str:
-        """Of all that the graphs are made from."""
+        """A hash of all that the graphs are made from: the architecture, the code and the arrays."""
         digest = hashlib.sha256(repr(self.model.architecture).encode())
-        for source in ("graphs.py", "architecture.py", "../../runtime/graph.py"):
+        for source in _GRAPH_SOURCES:
             digest.update((Path(__file__).parent / source).read_bytes())
         for name, array in self.model.arrays.items():
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()
 
     def _session(self, graph: Literal["proposer", "switchable", "explaining"]) -> Session:
-        """The graph is cached, since merely importing `onnx` to build it can take a second."""
+        """Return a session of one of the model's graphs, which is built only if the cache lacks it."""
         shape = self.model.architecture
         arrays = self.model.arrays
         key = f"{graph} {self._digest}"
 
         def build() -> bytes:
+            # This imports `onnx`, which can take a second.
             from seewhy.people.network.graphs import proposer_graph, window_graph
 
             if graph == "proposer":
