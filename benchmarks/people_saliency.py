@@ -18,27 +18,31 @@ from seewhy.people.explanation import BoxExplanation, explain, spread
 from seewhy.people.network.model import SHIPPED, PeopleModel
 from seewhy.people.network.running import Network
 
+#: The share of a box that is hidden.
 HIDDEN = 0.2
 
 
 def logit(network: Network, picture: Image.Image, box: np.ndarray) -> float:
+    """Return the logit that both stages give to one proposed box (4,)."""
     proposed, logits = network.propose(picture)
     best = logits[iou(box[None], proposed)[0] >= 0.5].max(initial=network.model.floor)
     return float(network.review(picture, box[None], np.array([best])).shares.sum())
 
 
 def top_area(grid: np.ndarray, why: BoxExplanation) -> np.ndarray:
-    """Which of the box's pixels are the fifth with the highest values of a grid over its window."""
+    """Return a mask of the fifth of a box's pixels with the highest values of a grid over its window."""
     left, top, right, bottom = why.window.round().astype(int)
     x1, y1, x2, y2 = why.xyxy.round().astype(int)
     heat = Image.fromarray(spread(grid, (right - left, bottom - top)))
     inside = np.asarray(heat.crop((x1 - left, y1 - top, x2 - left, y2 - top)))
-    return inside.argsort(axis=None).argsort().reshape(inside.shape) >= (1 - HIDDEN) * inside.size
+    ranks = inside.argsort(axis=None).argsort().reshape(inside.shape)
+    return ranks >= (1 - HIDDEN) * inside.size
 
 
 def drops(
     network: Network, picture: Image.Image, why: BoxExplanation, random: np.random.Generator
 ) -> list[float]:
+    """Return the logit's fall on hiding the salient area, its shape elsewhere, and random cells."""
     salient = top_area(why.saliency, why)
     moved = np.roll(salient, random.integers(salient.shape), (0, 1))
     scattered = top_area(random.random(why.saliency.shape, np.float32), why)
