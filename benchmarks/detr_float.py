@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto
 from safetensors.numpy import load_file
 
 from seewhy.media.images import open_image
@@ -16,7 +17,10 @@ from seewhy.runtime.inference import Session
 
 
 class FloatGraph(DetrGraph):
-    """The same layers with no rounding. To `measure`, each layer's least and greatest value go out too."""
+    """DETR's graph without quantisation. With `measure`, each ResNet layer's range is an output too.
+
+    A `Coded` here is a float tensor's name, or for `output` the layer's name.
+    """
 
     int8 = False
 
@@ -29,7 +33,9 @@ class FloatGraph(DetrGraph):
         return Coded(name)
 
     def coded_conv(self, x: Coded, weight: np.ndarray, bias: np.ndarray, stride: int, output: Coded) -> Coded:
-        source = self.op("Sub", self.op("Cast", x.name, to=1), float(x.zero)) if x.zero else x.name
+        source = x.name
+        if x.zero:  # the uint8 pixels
+            source = self.op("Sub", self.op("Cast", x.name, to=TensorProto.FLOAT), float(x.zero))
         y = self.op("Conv", source, weight, bias, strides=[stride] * 2, pads=[weight.shape[2] // 2] * 4)
         is_linear = output.name.endswith(("conv3", "downsample.0"))
         return self.measured(output.name, y if is_linear else self.op("Relu", y))
@@ -41,6 +47,7 @@ class FloatGraph(DetrGraph):
         return x.name
 
     def measured(self, layer: str, x: str) -> Coded:
+        """Return a layer's output `x`, after recording its least and greatest value if they are wanted."""
         if self.measure:
             ends = (self.op("Flatten", self.op(kind, x)) for kind in ("ReduceMin", "ReduceMax"))
             self.extremes[layer] = self.op("Concat", *ends, axis=1)
@@ -51,16 +58,20 @@ class FloatGraph(DetrGraph):
 
 
 def float_detr() -> Detr:
+    """Return a DETR detector that runs the float graph."""
     detector = Detr()
     detector.session = Session(lambda: FloatGraph().build())
     return detector
 
 
 def measured_ranges(photos: Sequence[Path]) -> str:
-    """The text of detr_ranges.json: each layer's least and greatest value in the median photo."""
+    """Return the text of detr_ranges.json: each layer's least and greatest value in the median photo."""
     graph = FloatGraph(measure=True)
     session = Session(graph.build)
-    runs = [session.run(None, graph_inputs(open_image(photo), MIN_HEIGHT))[2:] for photo in photos]
+    runs = []
+    for photo in photos:
+        _boxes, _probabilities, *extremes = session.run(None, graph_inputs(open_image(photo), MIN_HEIGHT))
+        runs.append(extremes)
     ranges = np.median(runs, axis=0).reshape(-1, 2).astype(float).round(3).tolist()
     rows = (f'"{layer}": {json.dumps(ends)}' for layer, ends in zip(graph.extremes, ranges, strict=True))
     return "{\n" + ",\n".join(rows) + "\n}\n"
