@@ -19,12 +19,13 @@ WIDE = Shortlist(length=100, margin=80.0)
 
 
 def outside(before: np.ndarray, after: np.ndarray, shortlist: np.ndarray, known: int) -> str:
-    """The share of draws that are neither the item's own cluster, nor listed, nor newly founded."""
+    """Format the share of draws that are neither the item's own cluster, nor listed, nor newly founded."""
     missed = (after != before) & (after < known) & ~(shortlist == after[:, None]).any(axis=1)
     return f"{100 * missed.mean():.2f}% ({100 * np.mean(after != before):.0f}% move)"
 
 
 def omega(chain: Chain) -> str:
+    """Sweep over ω with wide shortlists, and format the share of draws outside the usual ones."""
     data = chain.data
     state = chain.state
     priors = chain.priors
@@ -36,7 +37,10 @@ def omega(chain: Chain) -> str:
 
 
 def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior: Partition) -> str:
-    """With the clusters' number held, so that their names stay."""
+    """Sweep over zˣ or zʷ without shortlists, and format the share of draws outside the usual ones.
+
+    The number of clusters is held, so that their labels stay comparable.
+    """
     size = prior.size or labels.max() + 1
     rates = chain.priors.rates
     shortlist = cluster_sampler.near_clusters(side, labels, size, rates)
@@ -46,7 +50,10 @@ def clusters(chain: Chain, side: cluster_sampler.Side, labels: np.ndarray, prior
 
 
 def close_and_measure(chain: Chain, close=Chain._close) -> None:
-    """ω and zˣ as the last full sweep left them; zʷ after its own sweeps, for which R is scaled down."""
+    """Stand in for `Chain._close`, and print a row of the table.
+
+    ω and zˣ are measured as the last full sweep left them, and zʷ after its own sweeps, on a scaled-down R.
+    """
     before = copy(chain)
     before.state = deepcopy(chain.state)
     close(chain)

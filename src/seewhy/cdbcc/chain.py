@@ -21,11 +21,18 @@ from seewhy.cdbcc.state import (
     Priors,
     blocks,
     group_sums,
+    renumbered,
 )
 
-_START_GAUSSIANS = 128, 2048  # at least, and at most
+#: The first k-means has a centre for this many descriptors, within the bounds below.
 _DESCRIPTORS_PER_GAUSSIAN = 40
+#: It has at least this many centres, if there are descriptors enough.
+_LEAST_START_GAUSSIANS = 128
+#: It has at most this many, unless K asks for more.
+_MOST_START_GAUSSIANS = 2048
+#: The number of topics from which L is inferred by default.
 _START_TOPICS = 32
+#: The number of sweeps over zʷ that end a run.
 _CLOSING_SWEEPS = 5
 
 
@@ -56,7 +63,10 @@ class Sweep(NamedTuple):
 
 
 class Chain:
-    """Samples the assignments of `data`. The descriptors of `extra` only give R₀."""
+    """A Markov chain over the assignments of `data`. The descriptors of `extra` only give R₀.
+
+    `spread` (D,) is the diagonal of Σ₀. Making a chain finds its start, and `run` samples from there.
+    """
 
     def __init__(
         self,
@@ -75,12 +85,23 @@ class Chain:
         rows = plan.n_gaussians or gaussians.max() + 1
         words = data.words.shape[1]
         self.state = ChainState(
-            *(gaussians, np.zeros(rows, np.int64), np.arange(words)),
-            *(np.zeros((rows, words)), np.ones(rows), np.ones(words), np.zeros(rows, bool)),
+            gaussians=gaussians,
+            visual_words=np.zeros(rows, np.int64),
+            topics=np.arange(words),
+            extra_counts=np.zeros((rows, words)),
+            row_exposures=np.ones(rows),
+            word_exposures=np.ones(words),
+            anchored=np.zeros(rows, bool),
         )
         # ζ = V says that the visual words should be of a size; γ, η and the rates are estimated below.
-        sides = Partition(plan.n_gaussians, 1.0), Partition(plan.n_clusters, float(rows))
-        self.priors = Priors(noise, spread, *sides, Partition(words, 1.0), GammaPrior(1.0, 1.0))
+        self.priors = Priors(
+            noise=noise,
+            spread=spread,
+            gaussians=Partition(plan.n_gaussians, 1.0),
+            visual_words=Partition(plan.n_clusters, float(rows)),
+            topics=Partition(words, 1.0),
+            rates=GammaPrior(1.0, 1.0),
+        )
 
         self._count_extra()
         counts = self._expose()
@@ -90,22 +111,26 @@ class Chain:
         self._estimate(counts)
 
     def run(self) -> None:
+        """Sweep until the log joint has settled or `max_sweeps` is reached, and then finish the topics."""
         while len(self.trace) < self.plan.max_sweeps and not self.settled():
             self._sweep()
         self._close()
 
     def settled(self) -> bool:
-        """Whether the last two sweeps together gained less than 2 · `tol` nats for each number."""
+        """Return whether the last two sweeps together gained less than 2 · `tol` · N · D nats."""
         joints = [step.log_joint for step in self.trace]
         enough = 2 * self.plan.tol * self.data.descriptors.size
         return len(joints) > 2 and max(joints[-2:]) - max(joints[:-2]) < enough
 
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:
-        """The Gaussians' posterior means (V, D), and their shares of the descriptors (V,)."""
-        seats = self.state.sizes() + self.priors.gaussians.concentration / (self.plan.n_gaussians or np.inf)
-        return posterior_means(self.data, self.state, self.priors), seats / seats.sum()
+        """Return the Gaussians' posterior means (V, D), and their shares of the descriptors (V,)."""
+        weights = self.state.sizes().astype(float)
+        if self.plan.n_gaussians != INFINITE:
+            weights += self.priors.gaussians.concentration / self.plan.n_gaussians
+        return posterior_means(self.data, self.state, self.priors), weights / weights.sum()
 
     def _sweep(self) -> None:
+        """Sample ω, zˣ and zʷ in turn, estimate the hyper-parameters again, and add to the trace."""
         data = self.data
         state = self.state
         if self.plan.sample_gaussians:
@@ -113,9 +138,8 @@ class Chain:
             if self.plan.n_gaussians == INFINITE:
                 merge_gaussians(data, state, self.priors)
             if self.plan.noise is None:
-                self.priors = self.priors._replace(
-                    noise=hyper.noise_variance(data.descriptors, state.gaussians)
-                )
+                noise = hyper.noise_variance(data.descriptors, state.gaussians)
+                self.priors = self.priors._replace(noise=noise)
         counts = self._expose()
         sample_visual_words(counts, state, self.priors, self.rng)
         if not self.plan.topics_last:
@@ -125,7 +149,7 @@ class Chain:
         self.trace.append(Sweep(joint, state.n_gaussians, len(np.unique(state.topics))))
 
     def _close(self) -> None:
-        """With ω at rest, count R₀ afresh and let the clusters follow it."""
+        """With ω held fixed, count R₀ afresh, and sample zˣ once more and zʷ several times."""
         if self.plan.sample_gaussians:
             self._count_extra()
         counts = self._expose()
@@ -145,24 +169,31 @@ class Chain:
             merge_topics(counts, self.state, self.priors)
 
     def _first_gaussians(self) -> tuple[np.ndarray, float]:
-        """ω by k-means, and Σx from its residuals; where V is inferred, from one with clusters to spare."""
+        """Return a first ω by k-means, and the noise variance from its residuals.
+
+        Where V is inferred, the variance comes from a finer k-means, which has clusters to spare.
+        """
         x = self.data.descriptors
         plan = self.plan
-        plenty = int(np.clip(len(x) // _DESCRIPTORS_PER_GAUSSIAN, *_START_GAUSSIANS))
+        plenty = int(
+            np.clip(len(x) // _DESCRIPTORS_PER_GAUSSIAN, _LEAST_START_GAUSSIANS, _MOST_START_GAUSSIANS)
+        )
         plenty = min(max(plenty, 2 * plan.n_clusters), len(x) // 6 + 1)
         size = plan.n_gaussians or plan.start_gaussians or plenty
         labels, fine = group_descriptors(x, size, plenty, self.rng)
         if plan.n_gaussians != INFINITE:
             return labels, plan.noise or hyper.noise_variance(x, labels)
-        return np.unique(labels, return_inverse=True)[1], plan.noise or hyper.noise_variance(x, fine)
+        return renumbered(labels), plan.noise or hyper.noise_variance(x, fine)
 
     def _start_topics(self, counts: np.ndarray) -> None:
+        """Set zʷ by k-means on the words' columns of R."""
         size = self.plan.n_topics or self.plan.start_topics or _START_TOPICS
         labels = group_by_profile(word_side(counts, self.state), size, self.rng)
-        self.state.topics = np.unique(labels, return_inverse=True)[1]
+        self.state.topics = renumbered(labels)
         self.priors = self.priors._replace(topics=Partition(self.plan.n_topics, 1.0))
 
     def _count_extra(self) -> None:
+        """Set R₀ to the words of the extra descriptors, each at its most probable Gaussian."""
         if self.extra is not None:
             means, shares = self.mixture()
             labels = nearest(self.extra.descriptors, means, self.priors.noise * np.log(shares))
@@ -184,6 +215,7 @@ class Chain:
         return counts
 
     def _estimate(self, counts: np.ndarray) -> None:
+        """Estimate γ, η and the prior of the blocks' rates from the state, given R = `counts`."""
         state = self.state
         priors = self.priors
         gamma = hyper.concentration(state.n_gaussians, len(state.gaussians))

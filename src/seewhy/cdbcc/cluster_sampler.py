@@ -6,8 +6,9 @@ import numpy as np
 
 from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
 from seewhy.cdbcc.neighbours import Shortlist, shortlists
-from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Partition, Priors, group_sums
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Partition, Priors, group_sums, renumbered
 
+#: Which clusters a row or a word weighs by default.
 SHORTLIST = Shortlist(length=6, margin=20.0)
 
 
@@ -20,23 +21,25 @@ class Side(NamedTuple):
 
 
 def row_side(counts: np.ndarray, state: ChainState) -> Side:
+    """Return the rows of R = `counts` summed within topics, as the items of a sweep over zˣ."""
     return _side(counts, state.row_exposures, state.topics, state.word_exposures)
 
 
 def word_side(counts: np.ndarray, state: ChainState) -> Side:
+    """Return the columns of R = `counts` summed within visual words, as the items of a sweep over zʷ."""
     return _side(counts.T, state.word_exposures, state.visual_words, state.row_exposures)
 
 
 def sample_visual_words(
     counts: np.ndarray, state: ChainState, priors: Priors, rng: np.random.Generator
 ) -> None:
-    """One sweep over zˣ, given R = `counts`."""
+    """Update `state` by one sweep over zˣ, given R = `counts`."""
     side = row_side(counts, state)
     state.visual_words = sample_side(side, state.visual_words, priors.visual_words, priors.rates, rng)
 
 
 def sample_topics(counts: np.ndarray, state: ChainState, priors: Priors, rng: np.random.Generator) -> None:
-    """One sweep over zʷ, given R = `counts`."""
+    """Update `state` by one sweep over zʷ, given R = `counts`."""
     state.topics = sample_side(word_side(counts, state), state.topics, priors.topics, priors.rates, rng)
 
 
@@ -48,27 +51,32 @@ def sample_side(
     rng: np.random.Generator,
     rule: Shortlist = SHORTLIST,
 ) -> np.ndarray:
-    """New labels for all items of a side. In the infinite model they are renumbered without gaps."""
-    known = prior.size or labels.max() + 1
-    room = prior.size or known + len(labels)
+    """Return new labels for a side's items, by one sweep. In the infinite model they have no gaps."""
+    if prior.size == INFINITE:
+        known = labels.max() + 1
+        room = known + len(labels)  # every item may found a cluster
+    else:
+        known = prior.size
+        room = prior.size
     totals = group_sums(side.counts, labels, room)
     exposures = np.bincount(labels, side.exposures, room)
     candidates = near_clusters(side, labels, known, rates, rule)
-    labels, sizes = labels.copy(), np.bincount(labels, minlength=room)
+    sizes = np.bincount(labels, minlength=room)
+    labels = labels.copy()
     _sweep(side, labels, candidates, known, sizes, totals, exposures, prior, rates, rng)
-    return np.unique(labels, return_inverse=True)[1] if prior.size == INFINITE else labels
+    return renumbered(labels) if prior.size == INFINITE else labels
 
 
 def near_clusters(
     side: Side, labels: np.ndarray, size: int, rates: GammaPrior, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
-    """Each item's shortlist, by its log-likelihood at the blocks' posterior mean rates."""
+    """Return each item's shortlist of clusters, by its log-likelihood at the blocks' mean rates."""
     totals = group_sums(side.counts, labels, size)
     exposures = np.bincount(labels, side.exposures, size)
     shape = rates.shape + totals
     means = shape / (1 / rates.scale + np.outer(exposures, side.across))
     scores = side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across)
-    return shortlists(scores.astype(np.float32).__getitem__, labels, rule)
+    return shortlists(lambda items: scores[items].astype(np.float32), labels, rule)
 
 
 def _side(counts: np.ndarray, exposures: np.ndarray, labels: np.ndarray, across: np.ndarray) -> Side:
@@ -89,6 +97,10 @@ def _sweep(
     rates: GammaPrior,
     rng: np.random.Generator,
 ) -> None:
+    """Draw each item's label in turn, in place, keeping the clusters' `sizes`, `totals` and `exposures`.
+
+    Clusters below `known` existed when the shortlists were made, and the slots above are free for new ones.
+    """
     candidates = np.empty(len(sizes) + 1, np.int64)
     weights = np.empty(len(sizes) + 1)
     finite = prior.size != INFINITE
@@ -108,7 +120,8 @@ def _sweep(
                 side.across,
                 rates,
             )
-        labels[item] = chosen = candidates[draw(weights[:n], rng)]
+        chosen = candidates[draw(weights[:n], rng)]
+        labels[item] = chosen
         used = max(used, chosen + 1)
         _count(side, item, chosen, 1, sizes, totals, exposures)
 
@@ -123,8 +136,11 @@ def _count(
     totals: np.ndarray,
     exposures: np.ndarray,
 ) -> None:
+    """Add an item to a cluster's statistics or, with `sign` -1, take it away."""
     sizes[cluster] += sign
-    exposures[cluster] = exposures[cluster] + sign * side.exposures[item] if sizes[cluster] else 0.0
+    exposures[cluster] += sign * side.exposures[item]
+    if sizes[cluster] == 0:
+        exposures[cluster] = 0.0  # exactly, whatever rounding has left
     for other in range(len(side.across)):
         totals[cluster, other] += sign * side.counts[item, other]
 
@@ -138,7 +154,11 @@ def log_joining(
     across: np.ndarray,
     rates: GammaPrior,
 ) -> float:
-    """The braces of eq. 10-11: a row with `counts` and exposure `more` joins blocks that hold `totals`."""
+    """Return the log of the braces of eq. 10-11: the factor for an item that joins a cluster.
+
+    The item has `counts` and the exposure `more`, and the cluster has `totals` and `exposure`. `across` holds
+    the exposures of the other side's clusters.
+    """
     ratio = 0.0
     for other, width in enumerate(across):
         ratio += log_growth(totals[other], exposure * width, counts[other], more * width, rates)

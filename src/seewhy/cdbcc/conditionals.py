@@ -7,21 +7,21 @@ from numba import njit
 
 from seewhy.cdbcc.state import INFINITE, GammaPrior, Partition
 
-#: Reordering sums lets them vectorise. Infinities keep their meaning.
+#: Compiles a function. It may reorder sums, so that they vectorise, but keeps infinities.
 kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 @kernel
 def log_seat(size: int, prior: Partition) -> float:
-    """The prior weight of joining a cluster of `size` others: eq. 12, or eq. 13."""
+    """Return the log prior weight of joining a cluster of `size` others: eq. 12, or eq. 13."""
     if prior.size != INFINITE:
         return math.log(size + prior.concentration / prior.size)
-    return math.log(size if size else prior.concentration)
+    return math.log(size if size > 0 else prior.concentration)
 
 
 @kernel
 def log_growth(total: float, exposure: float, count: float, more_exposure: float, rates: GammaPrior) -> float:
-    """The ratio of a block's marginal (eq. 6) with `count` and `more_exposure` added, to that without.
+    """Return the log of the factor by which `count` and `more_exposure` change a block's marginal (eq. 6).
 
     Eq. 9-11 as printed lack the denominator, and are not the conditionals of eq. 7.
     """
@@ -38,7 +38,7 @@ def log_growth(total: float, exposure: float, count: float, more_exposure: float
 
 @kernel
 def draw(log_weights: np.ndarray, rng: np.random.Generator) -> int:
-    """An index, with probability proportional to its weight."""
+    """Draw an index, with a probability proportional to the exponential of its entry."""
     top = log_weights.max()
     total = 0.0
     for log_weight in log_weights:
@@ -60,16 +60,18 @@ def gather_candidates(
     They are its own, those of its shortlist, which ends at -1 and names clusters below `known`, and those
     founded since it was made, below `used`. In the infinite model, an empty cluster no longer exists.
     """
-    into[0] = own
-    n = int(finite or sizes[own] > 0)
+    n = 0
+    if finite or sizes[own] > 0:
+        into[n] = own
+        n += 1
     for cluster in shortlist:
         if cluster < 0:
             break
-        if cluster != own and (finite or sizes[cluster]):
+        if cluster != own and (finite or sizes[cluster] > 0):
             into[n] = cluster
             n += 1
     for cluster in range(known, used):
-        if cluster != own and sizes[cluster]:
+        if cluster != own and sizes[cluster] > 0:
             into[n] = cluster
             n += 1
     return n
@@ -77,7 +79,7 @@ def gather_candidates(
 
 @kernel
 def vacancy(own: int, sizes: np.ndarray, known: int) -> int:
-    """Where an item would found a cluster: in its own if that is now empty; -1 if there is no room."""
+    """Return the empty slot in which an item would found a cluster, by preference its own, or else -1."""
     if sizes[own] == 0:
         return own
     for cluster in range(known, len(sizes)):

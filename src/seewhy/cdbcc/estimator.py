@@ -1,4 +1,4 @@
-"""The model as a scikit-learn estimator."""
+"""Continuous-discrete Bayesian co-clustering as a scikit-learn estimator."""
 
 from numbers import Integral
 from typing import Any, Self
@@ -16,8 +16,11 @@ from seewhy.cdbcc.chain import Chain, ChainSettings
 from seewhy.cdbcc.neighbours import nearest
 from seewhy.cdbcc.state import INFINITE, Observations, group_sums
 
-_COUNTS = ("n_gaussians", "n_topics", "start_gaussians", "start_topics")
+#: The parameters that are None or a positive integer.
+_OPTIONAL_COUNTS = ("n_gaussians", "n_topics", "start_gaussians", "start_topics")
+#: `predict_proba` works on this many descriptors at a time, which bounds the memory.
 _ROWS_AT_ONCE = 2048
+#: The fields of `trace_`.
 _TRACE = np.dtype([("log_joint", float), ("n_gaussians", int), ("n_topics", int)])
 
 
@@ -108,16 +111,14 @@ class CDBCC(TransformerMixin, BaseEstimator):
             self.words_ = np.arange(data.words.shape[1]) if labels is None else labels
             if not data.words.count_nonzero():
                 raise ValueError("no descriptor has any word; y must hold some counts")
-            outside = None if extra is None else self._data(self._descriptors(extra[0]), extra[1], labels)
-            if outside is not None and outside.words.shape[1] != data.words.shape[1]:
-                raise ValueError(f"y has {data.words.shape[1]} words, but extra has {outside.words.shape[1]}")
-            chain = Chain(data, outside, spread, plan, rng)
+            extra_data = None if extra is None else self._extra_data(extra, labels)
+            chain = Chain(data, extra_data, spread, plan, rng)
             chain.run()
             self._keep(chain)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The visual word of each descriptor's most probable Gaussian. No words are needed."""
+        """Return the visual word (N,) of each descriptor's most probable Gaussian. No words are needed."""
         check_is_fitted(self, "means_")
         with threadpool_limits(1):
             points = self._canonical(self._descriptors(X))
@@ -125,38 +126,43 @@ class CDBCC(TransformerMixin, BaseEstimator):
             return self.visual_words_[nearest(points, means, self._noise * np.log(self.weights_))]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(N, K): each descriptor's posterior over the visual words, which sums that over their Gaussians."""
+        """Return each descriptor's posterior over the visual words, (N, K): the sum over their Gaussians."""
         check_is_fitted(self, "means_")
         points = self._canonical(self._descriptors(X))
         means = self._canonical(self.means_).astype(np.float64)
         offsets = np.log(self.weights_) - (means**2).sum(axis=1) / (2 * self._noise)
-        posteriors = (
-            softmax(batch @ means.T / self._noise + offsets, axis=1)
-            for batch in np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)
-        )
-        return np.vstack([group_sums(rows.T, self.visual_words_, self.n_clusters).T for rows in posteriors])
+        posteriors = []
+        for batch in np.array_split(points, len(points) // _ROWS_AT_ONCE + 1):
+            by_gaussian = softmax(batch @ means.T / self._noise + offsets, axis=1)
+            posteriors.append(group_sums(by_gaussian.T, self.visual_words_, self.n_clusters).T)
+        return np.vstack(posteriors)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """`predict_proba`, as features. Summed over a photo's descriptors, they are its soft code."""
+        """Return `predict_proba` (N, K) as features. Their sum over a photo is its soft code."""
         return self.predict_proba(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of `transform`'s columns: "cdbcc0", "cdbcc1" and so on."""
         check_is_fitted(self, "means_")
         return np.array([f"cdbcc{column}" for column in range(self.n_clusters)], object)
 
     def fit_predict(self, X: ArrayLike, y: Any, extra: tuple[ArrayLike, Any] | None = None) -> np.ndarray:
-        """Fit, and return `labels_`."""
+        """Fit as `fit` does, and return the visual word (N,) that the chain left each descriptor in."""
         return self.fit(X, y, extra).labels_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
         return tags
 
     def _plan(self) -> ChainSettings:
+        """Check the parameters, and return them with their defaults filled in."""
         if self.method not in ("corrected", "paper"):
             raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
-        for name in ("n_clusters", "max_sweeps", *(n for n in _COUNTS if getattr(self, n) is not None)):
+        given_counts = [name for name in _OPTIONAL_COUNTS if getattr(self, name) is not None]
+        for name in ("n_clusters", "max_sweeps", *given_counts):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         if self.topic_evidence is not None and not self.topic_evidence > 0:
             raise ValueError(f"topic_evidence is {self.topic_evidence}; it must be positive")
@@ -170,18 +176,20 @@ class CDBCC(TransformerMixin, BaseEstimator):
             start_topics=self.start_topics,
             sample_gaussians=self.sample_gaussians,
             topics_last=corrected if self.topics_last is None else self.topics_last,
-            noise=None if self.noise_covariance is None else 1.0,
+            noise=None if self.noise_covariance is None else 1.0,  # the canonical axes make it so
             topic_evidence=self.topic_evidence or np.inf,
             max_sweeps=self.max_sweeps,
             tol=self.tol,
         )
 
     def _descriptors(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+        """Check `X`, and return it as a dense array of floats."""
         checked = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float32, np.float64])
         return checked.toarray() if sparse.issparse(checked) else checked
 
     def _data(self, descriptors: np.ndarray, y: Any, labels: np.ndarray | None) -> Observations:
-        if labels is not None:
+        """Check `y`, and return it as sparse counts beside the canonical descriptors."""
+        if labels is not None:  # one-hot rows; an unknown label gets the last row, which is all zeros
             columns = {label: column for column, label in enumerate(labels.tolist())}
             places = [columns.get(label, -1) for label in np.asarray(y, object).tolist()]
             y = sparse.eye_array(len(labels) + 1, len(labels), format="csr")[places]
@@ -194,8 +202,19 @@ class CDBCC(TransformerMixin, BaseEstimator):
         words.eliminate_zeros()
         return Observations(self._canonical(descriptors), words)
 
+    def _extra_data(self, extra: tuple[ArrayLike, Any], labels: np.ndarray | None) -> Observations:
+        """Check `fit`'s extra descriptors and words, which must have the same words as `y`."""
+        X, y = extra
+        data = self._data(self._descriptors(X), y, labels)
+        if data.words.shape[1] != len(self.words_):
+            raise ValueError(f"y has {len(self.words_)} words, but extra has {data.words.shape[1]}")
+        return data
+
     def _canonical_axes(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The linear map that makes Σx a multiple of the identity and Σ₀ diagonal, after that diagonal."""
+        """Find the linear map that makes Σx a multiple of the identity and Σ₀ diagonal.
+
+        Returns that diagonal (D,), which is kept positive, and the map (D, D).
+        """
         depth = descriptors.shape[1]
         if self.prior_covariance is None:
             centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
@@ -204,13 +223,16 @@ class CDBCC(TransformerMixin, BaseEstimator):
             prior = _covariance(self.prior_covariance, "prior_covariance", depth)
         noise = 1.0 if self.noise_covariance is None else self.noise_covariance
         spread, axes = linalg.eigh(prior, _covariance(noise, "noise_covariance", depth))
-        return spread.clip(1e-9 * spread.max() or 1.0), axes
+        least = 1e-9 * spread.max()
+        return spread.clip(least if least != 0 else 1.0), axes
 
     def _canonical(self, descriptors: np.ndarray) -> np.ndarray:
+        """Return the descriptors centred and mapped onto the axes of `_canonical_axes`, as float32."""
         centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
         return centred @ self._axes.astype(np.float32)
 
     def _keep(self, chain: Chain) -> None:
+        """Set the fitted attributes from a finished chain, in the descriptors' own coordinates."""
         state = chain.state
         back = linalg.inv(self._axes)
         means, self.weights_ = chain.mixture()
@@ -226,11 +248,12 @@ class CDBCC(TransformerMixin, BaseEstimator):
         self.n_topics_ = self.n_topics or len(np.unique(state.topics))
         self.converged_ = chain.settled()
         self.trace_ = np.array(chain.trace, _TRACE).view(np.recarray)
-        self.trace_.log_joint += len(state.gaussians) * np.linalg.slogdet(self._axes)[1]  # the map's Jacobian
+        _, log_jacobian = np.linalg.slogdet(self._axes)
+        self.trace_.log_joint += len(state.gaussians) * log_jacobian
 
 
 def _labels(y: Any) -> np.ndarray | None:
-    """The different labels of a 1-D `y`; None for a matrix."""
+    """Return the different labels of a 1-D `y`, without None and NaN. For a matrix, return None."""
     if y is None:
         raise ValueError(
             "CDBCC requires y to be passed, but the target y is None; give the descriptors' words"
@@ -244,6 +267,7 @@ def _labels(y: Any) -> np.ndarray | None:
 
 
 def _covariance(given: ArrayLike, name: str, depth: int) -> np.ndarray:
+    """Return the parameter `name`, a number, a diagonal or a matrix, as a checked (depth, depth) matrix."""
     matrix = np.asarray(given, np.float64)
     if matrix.shape in ((), (depth,)):
         matrix = matrix * np.eye(depth)

@@ -11,8 +11,10 @@ from seewhy.cdbcc.joint import mean_variances, posterior_means
 from seewhy.cdbcc.neighbours import Shortlist, shortlists
 from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Priors, group_sums
 
+#: Which Gaussians a descriptor weighs by default.
 SHORTLIST = Shortlist(length=8, margin=12.0)
-_MAX_BIRTHS = 64  # in one sweep
+#: One sweep has room for this many new Gaussians.
+_MAX_BIRTHS = 64
 
 
 class _Mixture(NamedTuple):
@@ -26,7 +28,7 @@ class _Mixture(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """R and its blocks."""
+    """The counts R and their blocks, which a sweep updates in place. `ChainState` explains the fields."""
 
     counts: np.ndarray  # (V, W)
     visual_words: np.ndarray  # (V,)
@@ -44,14 +46,14 @@ class _Table(NamedTuple):
 def near_gaussians(
     data: Observations, state: ChainState, priors: Priors, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
-    """Each descriptor's shortlist, by the predictive densities with their variances averaged over D."""
+    """Return each descriptor's shortlist of Gaussians, by their predictive densities made round."""
     sizes = state.sizes()
     means = posterior_means(data, state, priors)
     variances = priors.noise + mean_variances(sizes, priors)
     precision = 1 / variances.mean(axis=1)
-    offset = (
-        np.log(np.maximum(sizes, 1)) - (np.log(variances) + precision[:, None] * means**2).sum(axis=1) / 2
-    )
+    log_sizes = np.log(np.maximum(sizes, 1))
+    offset = log_sizes - (np.log(variances) + precision[:, None] * means**2).sum(axis=1) / 2
+    # The log density is linear in (x, ‖x‖², 1), so one product scores all Gaussians.
     weights = np.vstack([means.T * precision, -precision / 2, offset]).astype(np.float32, order="C")
 
     def scores(rows: slice) -> np.ndarray:
@@ -68,7 +70,7 @@ def sample_gaussians(
     rng: np.random.Generator,
     rule: Shortlist = SHORTLIST,
 ) -> None:
-    """One sweep over ω. In the infinite model it appends Gaussians, and leaves those that it empties."""
+    """Update `state` by one sweep over ω. The infinite model appends Gaussians, and keeps empty ones."""
     shortlist = near_gaussians(data, state, priors, rule)
     known = state.n_gaussians
     size = priors.visual_words.size
@@ -86,16 +88,37 @@ def sample_gaussians(
     sums = state.sums(data)
     totals = np.ascontiguousarray(group_sums(group_sums(counts, state.visual_words, size).T, state.topics).T)
     table = _Table(
-        *(counts, state.visual_words, state.row_exposures, state.anchored),
-        *(totals, cluster_sizes, cluster_exposures, np.bincount(state.topics, state.word_exposures)),
-        *(state.topics, state.word_exposures, state.new_exposure),
+        counts=counts,
+        visual_words=state.visual_words,
+        row_exposures=state.row_exposures,
+        anchored=state.anchored,
+        totals=totals,
+        cluster_sizes=cluster_sizes,
+        cluster_exposures=cluster_exposures,
+        topic_exposures=np.bincount(state.topics, state.word_exposures),
+        topics=state.topics,
+        word_exposures=state.word_exposures,
+        new_exposure=state.new_exposure,
     )
-    unknown = np.full(len(state.gaussians) + 1, np.nan)
-    means, precisions = np.empty((2, *sums.shape), np.float32)
-    mixture = _Mixture(state.sizes(), sums, means, precisions, unknown)
-    words = (data.words.indptr.astype(np.int64), data.words.indices.astype(np.int64), data.words.data)
+    mixture = _Mixture(
+        sizes=state.sizes(),
+        sums=sums,
+        means=np.empty(sums.shape, np.float32),
+        precisions=np.empty(sums.shape, np.float32),
+        log_heights=np.full(len(state.gaussians) + 1, np.nan),
+    )
+    words_csr = (data.words.indptr.astype(np.int64), data.words.indices.astype(np.int64), data.words.data)
     _sweep(
-        data.descriptors, *words, state.gaussians, shortlist, rule.margin, known, mixture, table, priors, rng
+        data.descriptors,
+        *words_csr,
+        state.gaussians,
+        shortlist,
+        rule.margin,
+        known,
+        mixture,
+        table,
+        priors,
+        rng,
     )
 
 
@@ -114,6 +137,11 @@ def _sweep(
     priors: Priors,
     rng: np.random.Generator,
 ) -> None:
+    """Draw each descriptor's Gaussian in turn, in place, keeping `mixture` and `table` up to date.
+
+    `starts`, `all_words` and `all_repeats` are the three arrays of the words' CSR matrix. Gaussians below
+    `known` existed when the shortlists were made, and the slots above are free for new ones.
+    """
     sizes = mixture.sizes
     finite = priors.gaussians.size != INFINITE
     used = known
@@ -155,7 +183,8 @@ def _sweep(
                     weights[n] += factor
                     place = draw(weights[: n + 1], rng)
 
-        gaussians[item] = chosen = candidates[place]
+        chosen = candidates[place]
+        gaussians[item] = chosen
         used = max(used, chosen + 1)
         _count(mixture, table, chosen, x, words, repeats, 1, priors)
 
@@ -188,6 +217,7 @@ def _count(
 
 @kernel
 def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
+    """Work out a Gaussian's posterior predictive density again, from its size and its sum."""
     size = mixture.sizes[gaussian]
     noise = priors.noise
     spread = priors.spread
@@ -206,7 +236,7 @@ def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
 
 @kernel
 def _log_predictive(mixture: _Mixture, gaussian: int, x: np.ndarray) -> float:
-    """The first two factors of eq. 9."""
+    """Return the log of a Gaussian's prior weight times its density at `x`: eq. 9's first two factors."""
     distance = np.float32(0)
     for d in range(len(x)):
         offset = x[d] - mixture.means[gaussian, d]
@@ -253,7 +283,7 @@ def _add_words(
 
 @kernel
 def _log_cell(count: float, added: float, exposure: float) -> float:
-    """The change in exposureʳ / r! when a cell's count r grows."""
+    """Return the change in log(exposureʳ / r!) when a cell's count r grows by `added`."""
     if added == 1:
         return math.log(exposure / (count + 1))
     return added * math.log(exposure) + math.lgamma(count + 1) - math.lgamma(count + added + 1)
@@ -261,7 +291,7 @@ def _log_cell(count: float, added: float, exposure: float) -> float:
 
 @kernel
 def _draw_visual_word(table: _Table, priors: Priors, rng: np.random.Generator) -> int:
-    """A new Gaussian's zˣ, from its prior. In expectation this sums it out (Neal's algorithm 8)."""
+    """Draw a new Gaussian's zˣ from its prior. In expectation this sums it out (Neal's algorithm 8)."""
     return draw(np.array([log_seat(size, priors.visual_words) for size in table.cluster_sizes]), rng)
 
 
@@ -269,7 +299,7 @@ def _draw_visual_word(table: _Table, priors: Priors, rng: np.random.Generator) -
 def _log_new_row(
     table: _Table, cluster: int, words: np.ndarray, repeats: np.ndarray, rates: GammaPrior
 ) -> float:
-    """The probability of a new row of W cells in `cluster`, which holds one descriptor's words."""
+    """Return the log probability of a new row of R in `cluster` that holds one descriptor's words."""
     row = np.zeros(len(table.topic_exposures))
     cells = 0.0
     for index, word in enumerate(words):

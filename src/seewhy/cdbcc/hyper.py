@@ -7,12 +7,14 @@ from scipy.special import chdtri, digamma, rel_entr
 from seewhy.cdbcc.joint import log_blocks
 from seewhy.cdbcc.state import GammaPrior, group_sums
 
+#: The noise variance makes this share of the descriptors lie within the radius that should hold that share.
 _COVERED = 0.9
+#: It is estimated from at most this many descriptors.
 _PROBES = 20_000
 
 
 def noise_variance(descriptors: np.ndarray, labels: np.ndarray) -> float:
-    """The variance at which round Gaussians about the cluster means cover as many descriptors as they should.
+    """Return the variance at which round Gaussians about the cluster means cover `_COVERED` of the data.
 
     For Gaussian clusters that is their variance. Real descriptors have heavier tails, and at the mean squared
     residual the tails would found new Gaussians without end. It is never 0, so duplicates do no harm.
@@ -22,14 +24,18 @@ def noise_variance(descriptors: np.ndarray, labels: np.ndarray) -> float:
     probes = slice(None, None, len(labels) // _PROBES + 1)
     residuals = descriptors[probes] - means[labels[probes]]
     others = sizes[labels[probes]] - 1
-    squares = (np.einsum("nd,nd->n", residuals, residuals) * (1 + 1 / others.clip(1)))[others > 0]
-    radius = np.quantile(squares, _COVERED) if len(squares) else 0.0
+    # A residual is too small, since its descriptor is part of the mean. A lone descriptor's says nothing.
+    squares = np.einsum("nd,nd->n", residuals, residuals) * (1 + 1 / others.clip(1))
+    squares = squares[others > 0]
+    squared_radius = np.quantile(squares, _COVERED) if len(squares) else 0.0
+    chi_squared = chdtri(descriptors.shape[1], 1 - _COVERED)
     floor = 1e-5 * np.square(descriptors[probes]).mean()
-    return float(max(radius / chdtri(descriptors.shape[1], 1 - _COVERED), floor)) or 1.0
+    variance = float(max(squared_radius / chi_squared, floor))
+    return variance if variance != 0 else 1.0
 
 
 def concentration(clusters: int, items: int) -> float:
-    """The concentration at which a Chinese restaurant is most likely to seat `items` at `clusters` tables."""
+    """Return the concentration at which a Chinese restaurant most likely seats `items` in `clusters`."""
     if items < 3:
         return 1.0
     tables = np.clip(clusters, 1.1, items * 0.9)  # at either end, the estimate would be 0 or infinite
@@ -37,7 +43,7 @@ def concentration(clusters: int, items: int) -> float:
 
 
 def block_rates(totals: np.ndarray, exposures: np.ndarray) -> GammaPrior:
-    """The Gamma prior that has the blocks' mean rate, and the shape that maximises eq. 6."""
+    """Return the Gamma prior that has the blocks' mean rate, and the shape that maximises eq. 6."""
     mean = totals.sum() / exposures.sum()
 
     def rates(log_shape: float) -> GammaPrior:
@@ -52,7 +58,7 @@ def block_rates(totals: np.ndarray, exposures: np.ndarray) -> GammaPrior:
 
 
 def count_worth(counts: np.ndarray, nats_per_word: float) -> float:
-    """The factor, at most 1, that brings the information in `counts` (K, W) down to `nats_per_word`."""
+    """Return the factor, at most 1, that scales the information in `counts` (K, W) to `nats_per_word`."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
     information = rel_entr(counts, expected).sum()
     allowed = nats_per_word * counts.shape[1]

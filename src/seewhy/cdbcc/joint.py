@@ -7,7 +7,7 @@ from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, P
 
 
 def log_joint(data: Observations, state: ChainState, priors: Priors) -> float:
-    """log p(X, R, ω, zˣ, zʷ), eq. 7."""
+    """Return log p(X, R, ω, zˣ, zʷ), by eq. 7."""
     counts = state.counts(data)
     return (
         log_partition(state.sizes(), priors.gaussians)
@@ -20,7 +20,7 @@ def log_joint(data: Observations, state: ChainState, priors: Priors) -> float:
 
 
 def log_partition(sizes: np.ndarray, prior: Partition) -> float:
-    """The probability of an assignment with these cluster sizes: eq. 2-4, or the product of eq. 13."""
+    """Return the log prior of an assignment with these cluster sizes: eq. 2-4, or the product of eq. 13."""
     sizes = sizes[sizes > 0]
     alpha = prior.concentration
     if prior.size == INFINITE:
@@ -31,30 +31,30 @@ def log_partition(sizes: np.ndarray, prior: Partition) -> float:
 
 
 def log_descriptors(data: Observations, state: ChainState, priors: Priors) -> float:
-    """p(X | ω) with the means integrated out, eq. 5."""
+    """Return log p(X | ω) with the means integrated out, by eq. 5."""
     x = data.descriptors
-    about_zero = x.size * np.log(2 * np.pi * priors.noise) + squared_norm(x) / priors.noise
+    about_zero = x.size * np.log(2 * np.pi * priors.noise) + _squared_norm(x) / priors.noise
     return float(log_mean_gain(state.sizes(), state.sums(data), priors).sum() - about_zero / 2)
 
 
 def log_mean_gain(sizes: np.ndarray, sums: np.ndarray, priors: Priors) -> np.ndarray:
-    """The factor of eq. 5 that depends on ω, of shape (V,): what each Gaussian gains from a free mean."""
+    """Return what each Gaussian gains from a free mean, (V,): the log of eq. 5's factor that has ω."""
     variances = mean_variances(sizes, priors)
     return (np.log(variances / priors.spread) + variances * (sums / priors.noise) ** 2).sum(axis=1) / 2
 
 
 def mean_variances(sizes: np.ndarray, priors: Priors) -> np.ndarray:
-    """The diagonal of Σ_v, of shape (V, D): the posterior variance of each Gaussian's mean."""
+    """Return the posterior variance of each Gaussian's mean, (V, D): the diagonal of Σ_v."""
     return 1 / (1 / priors.spread + sizes[:, None] / priors.noise)
 
 
 def posterior_means(data: Observations, state: ChainState, priors: Priors) -> np.ndarray:
-    """μ̄_v, of shape (V, D)."""
+    """Return the posterior mean μ̄_v of each Gaussian, (V, D)."""
     return mean_variances(state.sizes(), priors) * state.sums(data) / priors.noise
 
 
 def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: GammaPrior) -> np.ndarray:
-    """Eq. 6 without R^{k,l}, for each block of R: its rate is integrated out. An empty block gives 0."""
+    """Return each block's log marginal over its rate: eq. 6 without R^{k,l}. An empty block gives 0."""
     shape = rates.shape + totals
     rate = 1 / rates.scale + exposures
     prior = gammaln(rates.shape) + rates.shape * np.log(rates.scale)
@@ -68,5 +68,5 @@ def _log_cells(counts: np.ndarray, state: ChainState) -> float:
     return float(rows + words - gammaln(counts[counts > 0] + 1).sum())
 
 
-def squared_norm(x: np.ndarray) -> float:
+def _squared_norm(x: np.ndarray) -> float:
     return float(np.einsum("nd,nd->n", x, x).sum(dtype=np.float64))

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from seewhy.cdbcc.cluster_sampler import word_side
 from seewhy.cdbcc.joint import log_blocks, log_mean_gain, posterior_means
-from seewhy.cdbcc.state import ChainState, Observations, Partition, Priors, group_sums
+from seewhy.cdbcc.state import ChainState, Observations, Partition, Priors, group_sums, renumbered
 
 
 def merge_gaussians(data: Observations, state: ChainState, priors: Priors) -> None:
@@ -40,7 +40,7 @@ def merge_topics(counts: np.ndarray, state: ChainState, priors: Priors) -> None:
         )
         if renamed is None:
             return
-        state.topics = np.unique(renamed[state.topics], return_inverse=True)[1]
+        state.topics = renumbered(renamed[state.topics])
 
 
 def _join_pairs(
@@ -49,9 +49,10 @@ def _join_pairs(
     log_likelihood: Callable[..., np.ndarray],
     prior: Partition,
 ) -> np.ndarray | None:
-    """New names for the clusters, which join disjoint pairs of a cluster and its nearest; None if none gains.
+    """Join disjoint pairs of a cluster and its nearest, best first, wherever that raises the probability.
 
-    Each of the `statistics` adds up when clusters join. The first is their sizes.
+    Returns each cluster's new label, or None if no pair gains. `places` (n, d) say which clusters are near.
+    `log_likelihood` takes the `statistics`, which add up when clusters join. The first is their sizes.
     """
     places = (places - places.mean(axis=0)).astype(np.float32)
     closeness = places @ places.T
@@ -68,9 +69,11 @@ def _join_pairs(
     if len(places) < 2 or gains.max() <= 0:
         return None
     renamed = np.arange(len(places))
-    taken = set[int]()
-    for one in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
-        if taken.isdisjoint(pair := [one, partners[one]]):
+    taken: set[int] = set()
+    best_first = np.argsort(-gains, kind="stable")
+    for one in best_first[: np.count_nonzero(gains > 0)]:
+        pair = [one, partners[one]]
+        if taken.isdisjoint(pair):
             taken.update(pair)
-            renamed[pair] = pair[sizes[pair].argmax()]
+            renamed[pair] = pair[sizes[pair].argmax()]  # the larger keeps its label
     return renamed

@@ -1,4 +1,10 @@
-"""The model: N descriptors of D dimensions, V Gaussians, K visual words, W text words and L topics."""
+"""The model's data, priors and state, in the paper's notation.
+
+There are N descriptors of D dimensions, V Gaussians, K visual words, W text words and L topics. ω assigns
+descriptors to Gaussians, zˣ Gaussians to visual words, and zʷ text words to topics. R (V, W) counts how often
+each Gaussian meets each word. A *block* is the cells of R that share a visual word and a topic. A cell's
+expected count is its block's rate times the *exposures* of its row and its word.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,6 +38,8 @@ class GammaPrior(NamedTuple):
 
 
 class Priors(NamedTuple):
+    """All hyper-parameters of the model."""
+
     noise: float  # Σx = noise · I
     spread: np.ndarray  # (D,) the diagonal of Σ₀
     gaussians: Partition  # V, γ
@@ -55,36 +63,48 @@ class ChainState:
 
     @property
     def n_gaussians(self) -> int:
+        """The current number of Gaussians, V, which includes any empty ones."""
         return len(self.visual_words)
 
     def sizes(self) -> np.ndarray:
-        """m, of shape (V,): the number of descriptors in each Gaussian."""
+        """Return the number of descriptors in each Gaussian, m, of shape (V,)."""
         return np.bincount(self.gaussians, minlength=self.n_gaussians)
 
     def sums(self, data: Observations) -> np.ndarray:
-        """The sum of each Gaussian's descriptors, of shape (V, D)."""
+        """Return the sum of each Gaussian's descriptors, of shape (V, D)."""
         return group_sums(data.descriptors, self.gaussians, self.n_gaussians).astype(np.float64)
 
     def counts(self, data: Observations) -> np.ndarray:
-        """R = R₀ + R(ω), of shape (V, W)."""
+        """Return the counts R = R₀ + R(ω), of shape (V, W)."""
         return self.extra_counts + group_sums(data.words, self.gaussians, self.n_gaussians)
 
     def keep_gaussians(self, kept: np.ndarray) -> None:
         """Renumber the Gaussians to those of the mask `kept`. The others must be empty."""
         self.gaussians = (np.cumsum(kept) - 1)[self.gaussians]
-        self.visual_words, self.extra_counts = self.visual_words[kept], self.extra_counts[kept]
-        self.row_exposures, self.anchored = self.row_exposures[kept], self.anchored[kept]
+        self.visual_words = self.visual_words[kept]
+        self.extra_counts = self.extra_counts[kept]
+        self.row_exposures = self.row_exposures[kept]
+        self.anchored = self.anchored[kept]
 
 
 def group_sums(rows: np.ndarray | sparse.csr_array, labels: np.ndarray, size: int = 0) -> np.ndarray:
-    """The dense sum of the rows that share each label, for at least `size` labels."""
+    """Sum the rows (n, d) that share each label (n,), into a dense array with at least `size` rows."""
     shape = (max(size, labels.max() + 1), len(labels))
     members = sparse.csc_array((np.ones(len(labels), rows.dtype), labels, np.arange(len(labels) + 1)), shape)
     return (members.tocsr() @ rows).toarray() if sparse.issparse(rows) else members @ rows
 
 
+def renumbered(labels: np.ndarray) -> np.ndarray:
+    """Return the labels numbered from 0 without gaps, in the same order."""
+    _, numbers = np.unique(labels, return_inverse=True)
+    return numbers
+
+
 def blocks(state: ChainState, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """m[k, l] and n[k, l] of eq. 6: each block's total count, and its exposure (as published, its cells)."""
+    """Return each block's total count and its exposure, both (K, L): m[k, l] and n[k, l] of eq. 6.
+
+    As published, a block's exposure is its number of cells.
+    """
     totals = group_sums(group_sums(counts, state.visual_words).T, state.topics).T
     rows = np.bincount(state.visual_words, state.row_exposures)
     return totals, np.outer(rows, np.bincount(state.topics, state.word_exposures))

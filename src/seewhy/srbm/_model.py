@@ -1,6 +1,6 @@
-"""The model: its energy, conditionals, marginal, forward pass and learning.
+"""The switchable RBM: its energy, conditionals, marginal, forward pass and learning.
 
-Numbers in brackets are the supplement's.
+Numbers in brackets are the equations of the supplement to Luo, Tian, Wang and Tang, CVPR 2014.
 Shapes: n samples, N visible units, M hidden units, K components, L label units.
 """
 
@@ -16,7 +16,10 @@ from seewhy.runtime.errors import SeewhyError
 
 #: The exact marginal sums 2^min(M, N) terms.
 MAX_ENUMERATED_UNITS = 20
+#: The number of samples in a step of contrastive divergence.
 _BATCH = 128
+#: The exact marginal works on chunks of about this many numbers, which bounds the memory.
+_CHUNK_NUMBERS = 2**22
 _LOG_3 = math.log(3)
 
 
@@ -76,11 +79,11 @@ class SwitchableRBM(nn.Module):
         self.register_buffer("temperature", torch.tensor(float(temperature)))
 
     def forward(self, x: Tensor) -> Tensor:
-        """The labels' logits (n, L), differentiably: (41) at the mean field of `x` without its label."""
+        """Return the labels' logits (n, L), differentiably: (41) at the mean field of `x` (n, N) alone."""
         return self.label_logits(self.mean_field(x))
 
     def label_logits(self, field: MeanField) -> Tensor:
-        """U h + d (n, L), with h averaged over the switch."""
+        """Return the labels' logits U h + d (n, L) at a mean field, with h averaged over the switch."""
         return torch.einsum("nk,nkm->nm", field.switch, field.hidden) @ self.U.T + self.d
 
     def fit(
@@ -102,27 +105,27 @@ class SwitchableRBM(nn.Module):
     # The joint distribution
 
     def energy(self, x: Tensor, y: Tensor, h: Tensor, s: Tensor, m: Tensor) -> Tensor:
-        """E (n,), by (1)."""
+        """Return the energy E (n,) of each state, by (1). `State` gives the arguments' shapes."""
         return -(self._active(s) * self._harmony(x, y, h, m)).sum(1) - y @ self.d
 
     def hidden_probability(self, x: Tensor, y: Tensor, s: Tensor, m: Tensor) -> Tensor:
-        """P(h = 1 | x, y, s, m) (n, K, M), by (19). It is 1/2 in inactive components."""
+        """Return P(h = 1 | x, y, s, m) (n, K, M), by (19). It is 1/2 in inactive components."""
         return torch.sigmoid(self._active(s)[..., None] * self._hidden_input(x[:, None] * m, y))
 
     def visible_probability(self, h: Tensor, s: Tensor, m: Tensor) -> Tensor:
-        """P(x = 1 | h, s, m) (n, N), by (30)."""
+        """Return P(x = 1 | h, s, m) (n, N), by (30)."""
         return torch.sigmoid((self._active(s)[..., None] * m * self._visible_input(h)).sum(1))
 
     def label_probability(self, h: Tensor, s: Tensor) -> Tensor:
-        """P(y = 1 | h, s) (n, L), by (41)."""
+        """Return P(y = 1 | h, s) (n, L), by (41)."""
         return torch.sigmoid((self._active(s)[..., None] * h).sum(1) @ self.U.T + self.d)
 
     def mask_probability(self, x: Tensor, h: Tensor, s: Tensor) -> Tensor:
-        """P(m = 1 | x, h, s) (n, K, N), by (56). It is 1/2 in inactive components."""
+        """Return P(m = 1 | x, h, s) (n, K, N), by (56). It is 1/2 in inactive components."""
         return torch.sigmoid(self._active(s)[..., None] * x[:, None] * self._visible_input(h))
 
     def switch_probability(self, x: Tensor, y: Tensor, h: Tensor, m: Tensor) -> Tensor:
-        """P(s = k | x, y, h, m) (n, K), by (59)."""
+        """Return P(s = k | x, y, h, m) (n, K), by (59)."""
         return self._harmony(x, y, h, m).softmax(1)
 
     @torch.no_grad()
@@ -146,12 +149,17 @@ class SwitchableRBM(nn.Module):
     def sample(self, s: Tensor, sweeps: int = 100, generator: torch.Generator | None = None) -> State:
         """Run a chain from coin flips for each component index in `s` (n,), and return their last states."""
         components, hidden, visible = self.W.shape
-        labels = len(self.d)
-        x, y, h, m = (
-            torch.bernoulli(self.W.new_full((len(s), *shape), 0.5), generator=generator)
-            for shape in ((visible,), (labels,), (components, hidden), (components, visible))
+
+        def coin_flips(*shape: int) -> Tensor:
+            return torch.bernoulli(self.W.new_full((len(s), *shape), 0.5), generator=generator)
+
+        state = State(
+            x=coin_flips(visible),
+            y=coin_flips(len(self.d)),
+            h=coin_flips(components, hidden),
+            s=s,
+            m=coin_flips(components, visible),
         )
-        state = State(x, y, h, s, m)
         for _ in range(sweeps):
             state = self.gibbs_step(state, hold_switch=True, generator=generator)
         return state
@@ -159,21 +167,25 @@ class SwitchableRBM(nn.Module):
     # The marginal of x and y
 
     def log_marginal(self, x: Tensor, y: Tensor) -> Tensor:
-        """log Σ exp(-E) over the active h and m, for each component (n, K): log P(x, y, s) up to a constant.
+        """Return log P(x, y, s) up to a constant (n, K): log Σ exp(-E) over each component's h and m.
 
-        Sums over h by (67) or over m by (90), whichever is shorter.
+        It sums over h by (67) or over m by (90), whichever is shorter.
         """
-        _, hidden, visible = self.W.shape
-        if min(hidden, visible) > MAX_ENUMERATED_UNITS:
+        components, hidden, visible = self.W.shape
+        enumerated = min(hidden, visible)
+        if enumerated > MAX_ENUMERATED_UNITS:
             raise SeewhyError(
-                f"the exact marginal would sum 2^{min(hidden, visible)} terms, and the limit is "
+                f"the exact marginal would sum 2^{enumerated} terms, and the limit is "
                 f"2^{MAX_ENUMERATED_UNITS}; use mean_field(x, y).bound"
             )
         terms = self._terms_over_hidden if hidden <= visible else self._terms_over_masks
-        units = torch.arange(min(hidden, visible), device=x.device)
-        at_once = max(1, 2**22 // max(1, len(x) * len(self.W) * max(hidden, visible)))
-        chunks = torch.arange(2 ** len(units), device=x.device).split(at_once)
-        sums = [terms(x, y, (chunk[:, None] >> units & 1).to(x.dtype)).logsumexp(0) for chunk in chunks]
+        numbers_per_term = max(1, len(x) * components * max(hidden, visible))
+        terms_at_once = max(1, _CHUNK_NUMBERS // numbers_per_term)
+        bit_positions = torch.arange(enumerated, device=x.device)
+        sums = []
+        for codes in torch.arange(2**enumerated, device=x.device).split(terms_at_once):
+            bits = (codes[:, None] >> bit_positions) & 1
+            sums.append(terms(x, y, bits.to(x.dtype)).logsumexp(0))
         return torch.stack(sums).logsumexp(0) + self.switch_bias + (y @ self.d)[:, None]
 
     def mean_field(self, x: Tensor, y: Tensor | None = None, steps: int | None = None) -> MeanField:
@@ -222,6 +234,7 @@ class SwitchableRBM(nn.Module):
         return (h * self._hidden_input(masked, y)).sum(2) + (self.c * masked).sum(2) + self.switch_bias
 
     def _active(self, s: Tensor) -> Tensor:
+        """The switch as a one-hot matrix (n, K)."""
         return one_hot(s, len(self.W)).to(self.W.dtype)
 
 
@@ -232,6 +245,7 @@ class SwitchableRBM(nn.Module):
 
 
 def _fit(rbm: SwitchableRBM, x: Tensor, y: Tensor | None, epochs: int, rate: float, seed: int) -> None:
+    """Train `rbm` in place, as `SwitchableRBM.fit` describes. `switch` (n, K) is EM's responsibilities."""
     x, y = _checked(rbm, x, y)
     generator = torch.Generator(x.device).manual_seed(seed)
     groups = KMeans(len(rbm.W), n_init=3, random_state=seed).fit_predict(x.cpu().numpy())
@@ -253,12 +267,14 @@ def _fit(rbm: SwitchableRBM, x: Tensor, y: Tensor | None, epochs: int, rate: flo
 
 
 def _checked(rbm: SwitchableRBM, x: Tensor, y: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Return `x` (n, N) and `y` (n, L) as tensors of the model's type, or raise if they do not fit it."""
     components, _, visible = rbm.W.shape
     x = torch.as_tensor(x).detach().to(rbm.W)
     if x.ndim != 2 or x.shape[1] != visible or len(x) < components:
         raise SeewhyError(f"x has shape {tuple(x.shape)}; it needs {components} or more rows of {visible}")
     y = x.new_zeros(len(x), len(rbm.d)) if y is None else torch.as_tensor(y).detach().to(x)
-    y = y[:, None] if y.ndim == 1 else y
+    if y.ndim == 1:
+        y = y[:, None]
     if y.shape != (len(x), len(rbm.d)):
         raise SeewhyError(f"y has shape {tuple(y.shape)}; it needs {(len(x), len(rbm.d))}")
     for name, values in (("x", x), ("y", y)):
@@ -281,14 +297,14 @@ def _contrastive_divergence(
     with torch.no_grad():
         field = rbm.mean_field(x, y, steps=3)
         h = torch.bernoulli(field.hidden, generator=generator)
-        dreamed = torch.bernoulli(torch.sigmoid(rbm._visible_input(h) - _LOG_3), generator=generator)
-        dreamed_y = torch.bernoulli(torch.sigmoid(h @ rbm.U.T + rbm.d), generator=generator)
+        model_masked = torch.bernoulli(torch.sigmoid(rbm._visible_input(h) - _LOG_3), generator=generator)
+        model_y = torch.bernoulli(torch.sigmoid(h @ rbm.U.T + rbm.d), generator=generator)
 
     def free_energy(masked: Tensor, labels: Tensor) -> Tensor:
         hidden_input = torch.einsum("nki,kmi->nkm", masked, rbm.W) + rbm.b + labels @ rbm.U
         return -softplus(hidden_input).sum(2) - (rbm.c * masked).sum(2) - labels @ rbm.d
 
-    gap = free_energy(x[:, None] * field.mask, y[:, None]) - free_energy(dreamed, dreamed_y)
+    gap = free_energy(x[:, None] * field.mask, y[:, None]) - free_energy(model_masked, model_y)
     return (switch * gap).sum(1).mean()
 
 
