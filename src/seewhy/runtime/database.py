@@ -16,30 +16,31 @@ import numpy as np
 
 from seewhy.runtime.errors import BadFile
 
+#: Seconds to wait for another program that is writing the file.
 _PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Schema:
-    """A kind of file. `versions` holds, for each, the scripts that make it from the one before."""
+    """A kind of SQLite file, with the scripts that make it."""
 
-    kind: str
-    made_by: str
+    kind: str  # its name in messages
+    made_by: str  # the command that makes one
     application_id: int
-    versions: Sequence[Sequence[Path]]
-    is_private: bool = False  # only its owner may read it
+    versions: Sequence[Sequence[Path]]  # for each version, the scripts that make it from the one before
+    is_private: bool = False  # only its owner may read it, and what is deleted is overwritten
 
     def migrated(self, sql: sqlite3.Connection) -> sqlite3.Connection:
-        """A file, or an empty database, at the newest version.
+        """Bring a file or an empty database to the newest version, and return the connection to use.
 
-        One that cannot be written gives way to a copy.
+        A file that cannot be written is copied, and the connection is then to the read-only copy.
         """
         if scalar(sql, "PRAGMA user_version") == len(self.versions):
             return sql
         try:
             self._migrate(sql)
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            if _primary_code(error) not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
                 raise
             copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)  # a temporary file
             sql.backup(copy)
@@ -50,21 +51,30 @@ class Schema:
         return sql
 
     def _migrate(self, sql: sqlite3.Connection) -> None:
-        """Whole or not at all, and so one statement at a time: `executescript` would end the transaction."""
+        """Run the scripts of the later versions in one transaction.
+
+        Foreign keys are off meanwhile, so that a script can rebuild a table that others refer to.
+        """
+        sql.execute("PRAGMA foreign_keys = OFF")
         with sql:
             sql.execute("BEGIN IMMEDIATE")
-            later = self.versions[scalar(sql, "PRAGMA user_version") :]
+            for scripts in self.versions[scalar(sql, "PRAGMA user_version") :]:
+                for script in scripts:
+                    _run_script(sql, script)
+
+
+def _run_script(sql: sqlite3.Connection, script: Path) -> None:
+    """Run a script one statement at a time, since `executescript` would end the transaction."""
+    statement = ""
+    for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            sql.execute(statement)
             statement = ""
-            for script in (script for scripts in later for script in scripts):
-                for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
-                    statement += line
-                    if sqlite3.complete_statement(statement):
-                        sql.execute(statement)
-                        statement = ""
 
 
 class SqliteFile:
-    """An open file. Threads may share it: they take turns, a transaction at a time."""
+    """An open file of the subclass's `schema`. Threads may share it: they take turns, a transaction at a time."""
 
     schema: ClassVar[Schema]
 
@@ -79,17 +89,19 @@ class SqliteFile:
             self._sql = sqlite3.connect(
                 path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
-            self._sql.execute("PRAGMA foreign_keys = ON")
             self._sql.execute(f"PRAGMA secure_delete = {schema.is_private}")
             if scalar(self._sql, "PRAGMA application_id") != schema.application_id:
                 raise BadFile(path, self._not_ours())
-            if (version := scalar(self._sql, "PRAGMA user_version")) > len(schema.versions):
+            version = scalar(self._sql, "PRAGMA user_version")
+            if version > len(schema.versions):
                 raise BadFile(path, f"comes from a newer seewhy (schema {version}); upgrade seewhy")
             self._sql = schema.migrated(self._sql)
+            self._sql.execute("PRAGMA foreign_keys = ON")
 
     @classmethod
     def create(cls, path: Path) -> Self:
-        from seewhy.runtime.atomic import atomic_write
+        """Make an empty file of the newest version at `path`, and open it."""
+        from seewhy.runtime.atomic import atomic_write  # a cold search only reads, and is spared its imports
 
         with atomic_write(path) as temporary, cls._plain_errors(path):
             if cls.schema.is_private:
@@ -101,12 +113,16 @@ class SqliteFile:
         return cls(path)
 
     def close(self) -> None:
+        """Close the file, once any transaction of another thread has ended."""
         with self._turn:
             self._sql.close()
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """Reads see one state of the file; writes are stored whole or not at all."""
+        """Begin a transaction: reads see one state of the file, and writes are stored whole or not at all.
+
+        Transactions do not nest. SQLite's errors leave it as `BadFile`.
+        """
         with self._turn, self._plain_errors(self.path), self._sql:
             self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield self._sql
@@ -125,7 +141,8 @@ class SqliteFile:
 
     @classmethod
     def _cause(cls, error: sqlite3.Error) -> str:
-        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        """Return an error of SQLite's as a cause and a way out."""
+        match _primary_code(error):
             case sqlite3.SQLITE_NOTADB:
                 return cls._not_ours()
             case sqlite3.SQLITE_CORRUPT:
@@ -140,21 +157,34 @@ class SqliteFile:
                 return str(error)
 
 
+def _primary_code(error: sqlite3.Error) -> int:
+    """Return SQLite's result code without its extended part."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def revision(sql: sqlite3.Connection) -> tuple[int, int]:
+    """Return two numbers that change when another connection writes to the file, and when this one does."""
+    scalar(sql, "PRAGMA schema_version")  # a transaction's first read is what fixes the state that it sees
+    return scalar(sql, "PRAGMA data_version"), sql.total_changes
+
+
 def scalar(sql: sqlite3.Connection, statement: str, *values: object) -> int:
-    """The one number that a statement gives, or 0 if it gives none."""
+    """Return the one number that a statement gives, or 0 if it gives none."""
     row = sql.execute(statement, values).fetchone()
     return int(row[0] or 0) if row else 0
 
 
 def id_list(sql: sqlite3.Connection, statement: str, *values: object) -> np.ndarray:
-    """The numbers in a statement's column `id`. Fetching them as one text is far faster than a row each."""
+    """Return a statement's column `id` as an array. Fetching it as one text is far faster than a row each."""
     (text,) = sql.execute(f"SELECT group_concat(id) FROM ({statement})", values).fetchone()
     return np.fromstring(text or "", np.int64, sep=",")
 
 
 def encode_path(name: str) -> bytes:
+    """Return a path as the bytes to store, since a file name need not be UTF-8."""
     return name.encode("utf-8", "surrogateescape")
 
 
 def decode_path(stored: bytes) -> str:
+    """Return the path that `encode_path` stored."""
     return stored.decode("utf-8", "surrogateescape")

@@ -1,4 +1,4 @@
-"""A words model as a file."""
+"""Saving and loading a words model. `stored.py` has the format and its migrations."""
 
 import io
 from pathlib import Path
@@ -32,14 +32,16 @@ _PARTS: dict[str, tuple[str, type[Any]]] = {
 
 
 def model_to_file(model: WordsModel) -> ModelFile:
+    """Return a model as the manifest and the arrays of its file."""
     dictionary = model.dictionary.to_file()
-    parts = {
-        name: part
-        for name, (field, kind) in _PARTS.items()
-        if type(part := getattr(model, field, None)) is kind
-    }
-    arrays = {key: array for name, part in parts.items() for key, array in to_arrays(part, name).items()}
-    manifest = {**dictionary.manifest, "parts": list(parts), "threshold": model.threshold}
+    names = []
+    arrays = {}
+    for name, (field, kind) in _PARTS.items():
+        part = getattr(model, field, None)
+        if type(part) is kind:
+            names.append(name)
+            arrays |= to_arrays(part, name)
+    manifest = {**dictionary.manifest, "parts": names, "threshold": model.threshold}
     if model.open:
         manifest["stock_words"] = model.open.names
         arrays |= model.open.to_arrays()
@@ -47,12 +49,12 @@ def model_to_file(model: WordsModel) -> ModelFile:
 
 
 def holds_model(file: ModelFile) -> bool:
-    """False for the dictionary alone, as `VisualDictionary.save` writes it."""
+    """Return whether a file holds a whole model, and not the dictionary alone, as `VisualDictionary` saves it."""
     return "parts" in file.manifest
 
 
 def model_from_file(file: ModelFile, path: Path) -> WordsModel:
-    """The model that a file holds, checked. `path` names the file in errors."""
+    """Return the model that a file holds, checked. `path` names the file in errors."""
     dictionary = Dictionary.from_file(file, path)
     if not holds_model(file):
         raise BadFile(path, "holds a dictionary alone; make a model with `seewhy words learn`")
@@ -61,7 +63,10 @@ def model_from_file(file: ModelFile, path: Path) -> WordsModel:
     with refusing_nonsense(path):
         names = file.manifest["parts"]
         threshold = float(file.manifest["threshold"])
-        parts = {_PARTS[name][0]: from_arrays(_PARTS[name][1], file.arrays, name, sizes) for name in names}
+        parts = {}
+        for name in names:
+            field, part_class = _PARTS[name]
+            parts[field] = from_arrays(part_class, file.arrays, name, sizes)
         if "stock_words" in file.manifest:
             parts["open"] = OpenVocabulary.from_file(file, dictionary)
         kind = older.OlderModel if older.PARTS.keys() & names else WordsModel
@@ -71,11 +76,12 @@ def model_from_file(file: ModelFile, path: Path) -> WordsModel:
 
 
 def model_from_bytes(data: bytes, path: Path) -> WordsModel:
-    """The model in the bytes of a file, or of the copy that the library at `path` holds."""
+    """Return the model in the bytes of a model file. `path` names that file, or the one that holds the copy."""
     return model_from_file(FORMAT.read(io.BytesIO(data), path), path)
 
 
 def load_model(path: Path) -> WordsModel:
+    """Return the model in the file at `path`. Raises `BadFile`."""
     return model_from_file(FORMAT.load(path), path)
 
 

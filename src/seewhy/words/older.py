@@ -1,10 +1,11 @@
 """Words models of versions 1 and 2, which answer as they did when they were saved.
 
 Their files hold fitted taggers of another form, and not all the photos that the learner would need to take
-their place. Nothing here learns, and the numbers are part of those formats.
+their place. Nothing here learns, and the numbers are part of those formats. Only the loaders know this module:
+to all other code, an `OlderModel` is a `WordsModel`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -36,7 +37,10 @@ class _Regression:
     outer: Annotated[np.ndarray, Stored("calibration/outer", "H+2")]
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        """A photo that was learned from is also judged without itself, and gets the better answer."""
+        """Return the probabilities (n, W) for `features` (n, F).
+
+        A photo that was learned from is also judged without itself, and gets the better answer.
+        """
         products = features @ self.landmarks.T
         scores = np.exp(2 * (products - 1)) @ self.coefficients
         products = products[:, : len(self.leverage)]
@@ -52,6 +56,7 @@ class _Regression:
         return probabilities
 
     def _calibrated(self, scores: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """Run the network on the regression's `scores` (n, W) and the `products` (n, voters) with the photos."""
         best = products.max(axis=1, keepdims=True)
         held = products[:, self.holders]
         columns = [scores, self._by_word(np.maximum, held).clip(min=0)]
@@ -68,6 +73,7 @@ class _Regression:
         return expit(8 * ((1 + self.outer[-2]) * scores - 0.5) + hidden @ self.outer[:-2] + self.outer[-1])
 
     def _by_word(self, reduction: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """Reduce `values` (n, held), which go by `holders`, to one for each word, (n, W)."""
         held = np.flatnonzero(np.diff(self.starts))
         result = np.zeros((len(values), len(self.photos)), np.float32)
         result[:, held] = reduction.reduceat(values, self.starts[held], axis=1)
@@ -75,12 +81,16 @@ class _Regression:
 
     @cached_property
     def _voters(self) -> np.ndarray:
+        """The unit features of the tagged photos that the model keeps."""
         return unit(self.landmarks[: len(self.leverage)])
 
 
 @dataclass(frozen=True, eq=False)
 class _Prototypes:
-    """Version 2's mean photo of each word, and then of each rejection. Rivals share a photo."""
+    """Version 2's nearest-mean classifier, with a mean for each word and then for each word's rejections.
+
+    Words that never tag the same photo are rivals, and share a photo's probability between them.
+    """
 
     centre: Annotated[np.ndarray, Stored("centre", "L")]
     means: Annotated[np.ndarray, Stored("means", "C L")]
@@ -92,6 +102,7 @@ class _Prototypes:
     trust: Annotated[np.ndarray, Stored("trust", "W")]
 
     def __call__(self, visual_embeddings: np.ndarray, regressed: np.ndarray) -> np.ndarray:
+        """Blend the regression's probabilities `regressed` (n, W) with those that the means give."""
         points = unit(visual_embeddings - self.centre)
         words = len(self.trust)
         cosines = points @ self.means.T
@@ -106,10 +117,12 @@ class _Prototypes:
         return blended
 
     def _of_rivals(self, values: np.ndarray) -> np.ndarray:
+        """Return for each mean the sum of its rivals' `values` (n, C)."""
         return values[:, : len(self.trust)].sum(axis=1, keepdims=True) + values @ self._exceptions
 
     @cached_property
     def _exceptions(self) -> csr_array:
+        """How the rivals of each mean differ from all the words, (C, C): -1 leaves one out, and 1 adds one."""
         rejections = len(self.trust) + np.arange(len(self.refuted))
         first, second = self.companions.T
         rivals = np.concatenate([first, second, rejections, rejections])
@@ -120,26 +133,28 @@ class _Prototypes:
 
 @dataclass(frozen=True, eq=False)
 class _ZeroShotMix:
-    """How version 2 mixed the stock answer into the owner's words."""
+    """How version 2 mixed the zero-shot score into the owner's words."""
 
     shares: Annotated[np.ndarray, Stored("shares", "W")]
     shifts: Annotated[np.ndarray, Stored("shifts", "W")]
     floors: Annotated[np.ndarray, Stored("floors", "W")]
 
     def __call__(self, own: np.ndarray, zero_shot: np.ndarray) -> np.ndarray:
+        """Mix the probabilities `own` (n, W) with the `zero_shot` log odds (n, W)."""
         mixed = (1 - self.shares) * logit(own.clip(min=1e-4)) + self.shares * (zero_shot + self.shifts)
         return 0.999 * np.maximum(expit(mixed), self.floors * expit(zero_shot))
 
 
 @dataclass(frozen=True, eq=False)
 class _GaussianRates:
-    """What version 1 has in place of `Places`."""
+    """What version 1 has in place of `Places`: how often each Gaussian occurs with each word."""
 
     together: Annotated[np.ndarray, Stored("together", "V W")]
     totals: Annotated[np.ndarray, Stored("totals", "V")]
     base: Annotated[np.ndarray, Stored("base", "W")]
 
     def heat(self, dictionary: Dictionary, described: Described, column: int) -> where.Heat:
+        """Return the heat map of the word `column` over a photo's patches."""
         rates = (self.together[:, column] + 3 * self.base[column]) / (self.totals + 3)
         blurred = where.blurred(where.rates_over(dictionary, described, rates), 17)
         odds = where.finer(blurred / (1.05 - blurred))
@@ -150,11 +165,25 @@ class _GaussianRates:
 
 @dataclass(frozen=True, eq=False)
 class OlderModel(WordsModel):
+    """A model whose probabilities come from the tagger of version 1 or 2, in place of a learner."""
+
     regression: _Regression | None = None
     prototypes: _Prototypes | None = None
     zero_shot_mix: _ZeroShotMix | None = None
+    #: Whether it gives its search vectors as the visual embeddings too.
+    teaches_on_search_vectors: bool = False
 
     def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
+        reading = (
+            self._read_by_tagger(vectors, points)
+            if self.regression
+            else super()._read(vectors, points, parts)
+        )
+        return (
+            reading._replace(visual_embedding=reading.vector) if self.teaches_on_search_vectors else reading
+        )
+
+    def _read_by_tagger(self, vectors: np.ndarray | None, points: np.ndarray) -> Reading:
         assert self.regression
         visual_embeddings = self.features.visual_embeddings(vectors, points)
         own = np.concatenate([self.regression(points[rows]) for rows in chunks(len(points))]).clip(max=0.999)
@@ -163,17 +192,24 @@ class OlderModel(WordsModel):
         reading = Reading(own, self.embedding(points, own), visual_embeddings)
         if not self.open or not self.zero_shot_mix:
             return reading
-        zero_shot, named = self.open.read(keys := self.open.keys(vectors, None))
+        keys = self.open.keys(vectors, None)
+        zero_shot, named = self.open.read(keys)
         return reading._replace(
             probabilities=np.hstack([self.zero_shot_mix(own, zero_shot), named]),
             text_image_embedding=keys.whole,
         )
 
 
+def teaching_on_search_vectors(model: WordsModel) -> WordsModel:
+    """Return a model for an index that version 1 of a library filled, which kept only the search vectors."""
+    parts = {field.name: getattr(model, field.name) for field in fields(model)}
+    return OlderModel(**{**parts, "teaches_on_search_vectors": True})
+
+
 #: By its name in a migrated file, each part's field and class.
 PARTS: dict[str, tuple[str, type[Any]]] = {
     "tagger": ("regression", _Regression),
     "tagger/prototypes": ("prototypes", _Prototypes),
-    "open/blend": ("stock_mix", _ZeroShotMix),
+    "open/blend": ("zero_shot_mix", _ZeroShotMix),
     "gaussian_rates": ("places", _GaussianRates),
 }

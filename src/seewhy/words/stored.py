@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def _to_version_2(file: ModelFile) -> ModelFile:
-    """Version 1 named no weights, so any are taken. Its `where` reads the Gaussians, and stays as it was."""
+    """Migrate a file of version 1. It named no encoder weights, so any are accepted, and keeps its heat maps."""
     dictionary = dict(file.manifest["dictionary"])
     dictionary["encoder"] = {"name": dictionary.pop("descriptor"), "sha256": None}
     manifest = {**file.manifest, "dictionary": dictionary}
@@ -31,17 +31,20 @@ def _to_version_2(file: ModelFile) -> ModelFile:
 
 
 def _to_version_3(file: ModelFile) -> ModelFile:
-    """A tagger of version 2 becomes the parts of `older.py`, less what it shares with the learner."""
+    """Migrate a file of version 2. Its tagger becomes the parts of `older.py`, and the grades of its words."""
     if "parts" not in file.manifest:
         return file
     parts = list(file.manifest["parts"])
     arrays = dict(file.arrays)
     arrays["features/look_weights"] = np.ones(1, np.float32)
     if "tagger" in parts:
-        within = [part for part in ("tagger/prototypes", "open/blend") if any(part in key for key in arrays)]
-        parts += ["grades", *within]
-        is_known = arrays.get("open/blend/shares", 0) >= 0.25  # to SigLIP 2
-        arrays["grades/withheld"] = arrays["tagger/withheld"] > is_known
+        parts.append("grades")
+        for optional in ("tagger/prototypes", "open/blend"):
+            if any(optional in name for name in arrays):
+                parts.append(optional)
+        # A word was shown in spite of its grade if the zero-shot score had a large share in it.
+        is_mostly_own = arrays.get("open/blend/shares", 0) < 0.25
+        arrays["grades/withheld"] = np.logical_and(arrays["tagger/withheld"], is_mostly_own)
         arrays["grades/photos"] = arrays["tagger/evidence/photos"]
         arrays["grades/precision"] = arrays["tagger/precision"]
     threshold = float(arrays.get("open/threshold", arrays.get("tagger/threshold", 0.35)))
@@ -52,8 +55,9 @@ FORMAT = ModelFormat("words", migrations=(_to_version_2, _to_version_3))
 
 
 class Stored(NamedTuple):
-    """`shape` has a symbol for each axis, and a symbol has one size throughout a model.
+    """Annotates a field of a part with the `name` and the `shape` of its array in a file.
 
+    `shape` has a symbol for each axis, and a symbol has one size throughout a model.
     With `below`, the array holds whole numbers from 0 up to the size of that symbol.
     """
 
@@ -63,7 +67,7 @@ class Stored(NamedTuple):
 
 
 def to_arrays(part: Any, prefix: str) -> dict[str, np.ndarray]:
-    """Arrays that lose nothing as float16 are stored so."""
+    """Return a part's arrays, named from `prefix` on. Those that lose nothing as float16 are stored so."""
     arrays: dict[str, np.ndarray] = {}
     for field, _, stored in _stored_fields(type(part)):
         value = getattr(part, field)
@@ -80,7 +84,11 @@ def to_arrays(part: Any, prefix: str) -> dict[str, np.ndarray]:
 def from_arrays(
     kind: type[T], arrays: Mapping[str, np.ndarray], prefix: str, sizes: dict[str, int], **others: Any
 ) -> T:
-    """A part, checked. `sizes` holds the symbols met so far, and `others` the fields that are no arrays."""
+    """Return the part of class `kind` that `arrays` hold under `prefix`, checked.
+
+    `sizes` holds the size of each symbol met so far, and gains the new ones. `others` are the fields that are
+    no arrays.
+    """
     for field, hint, stored in _stored_fields(kind):
         name = f"{prefix}/{stored.name}"
         if isinstance(hint, type) and is_dataclass(hint):
@@ -93,7 +101,7 @@ def from_arrays(
 
 @contextmanager
 def refusing_nonsense(path: Path) -> Iterator[None]:
-    """Whatever goes wrong while a model is put together and tried is the fault of the file at `path`."""
+    """Turn whatever goes wrong while a model is put together and tried into a `BadFile` for `path`."""
     try:
         yield
     except SeewhyError:
@@ -104,11 +112,12 @@ def refusing_nonsense(path: Path) -> Iterator[None]:
 
 
 def rounded(array: np.ndarray) -> np.ndarray:
-    """float32 values that float16 holds, so that a model answers alike before and after it is saved."""
+    """Round to the float32 values that float16 holds, so that a model answers alike before and after it is saved."""
     return array.clip(-65504, 65504).astype(np.float16).astype(np.float32)
 
 
 def _stored_fields(kind: type) -> Iterator[tuple[str, Any, Stored]]:
+    """Yield the name, the type and the annotation of each field that is `Stored`."""
     for field, hint in get_type_hints(kind, include_extras=True).items():
         match get_args(hint):
             case bare, Stored() as stored:
@@ -116,6 +125,7 @@ def _stored_fields(kind: type) -> Iterator[tuple[str, Any, Stored]]:
 
 
 def _checked(array: np.ndarray, name: str, stored: Stored, sizes: dict[str, int]) -> np.ndarray:
+    """Return an array as its field needs it. Raises `ValueError` unless it is what `stored` describes."""
     symbols = stored.shape.split()
     if array.ndim != len(symbols) or array.shape != tuple(map(sizes.setdefault, symbols, array.shape)):
         raise ValueError(f"{name} has the shape {array.shape}, which does not fit the rest")

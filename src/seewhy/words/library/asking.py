@@ -1,4 +1,4 @@
-"""What to ask a library's owner: questions on words, and groups of photos to name."""
+"""What to ask a library's owner: whether a word fits a photo, and the names of groups of like photos."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,21 +8,29 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from seewhy.runtime.database import id_list
-from seewhy.words.library import classifiers
-from seewhy.words.library.browsing import Entry, entries
-from seewhy.words.library.corrections import tags_of
-from seewhy.words.library.search import Searcher, Snapshot
-from seewhy.words.tagging.questions import best_questions
+from seewhy.words.index import WordIndex, items
+from seewhy.words.index.labels import sources_by_word, tags_of
+from seewhy.words.index.scores import moment_probabilities, word_scores
+from seewhy.words.index.search import best_moments
+from seewhy.words.index.snapshot import Snapshot
+from seewhy.words.library.browsing import entries
+from seewhy.words.library.files import Entry
 from seewhy.words.vectors import chunks, unit
 
-_WORDS_TO_ASK = 40
-_SURE = 0.8  # a photo that the model is less sure of still waits for a word
-_GROUP_SAMPLE = 3000  # photos
-_GROUP_SIZES = 3, 200
-_GROUP_SIMILARITY = 0.4  # a cosine: lower, groups mix species; higher, they split them
-_CENTRE_PHOTOS = 20  # the mean of fewer photos than this is mostly their own content
-_TYPICAL_PHOTOS = 3  # of a group, whose predicted words suggest its name
+#: A probability. A photo that the model is less sure of still waits for a word.
+_SURE = 0.8
+#: Photos that are clustered. The others join the nearest cluster.
+_CLUSTERED_PHOTOS = 3000
+#: Photos in the smallest group.
+_SMALLEST_GROUP = 3
+#: Photos that are listed of a group.
+_LARGEST_GROUP = 200
+#: A cosine. With a lower one, groups mix species; with a higher one, they split them.
+_GROUP_SIMILARITY = 0.4
+#: Zero vectors that count towards the mean, since that of fewer photos is mostly their own content.
+_CENTRE_PHOTOS = 20
+#: Photos of a group whose predicted words suggest its name.
+_TYPICAL_PHOTOS = 3
 
 
 class Question(NamedTuple):
@@ -39,86 +47,127 @@ class Unnamed(NamedTuple):
     guess: str | None
 
 
-def questions(searcher: Searcher, word: str | None, count: int, skip: Collection[int]) -> list[Question]:
-    """The questions whose answers would teach most, on one word or on any, and not on the photos `skip`."""
-    with searcher.snapshot() as state:
-        words = state.lexicon().tags(word)[:1] if word else _words_to_ask(state)
-    searcher.read_phrases(words)
-    with searcher.snapshot() as state:
-        photos, vectors = _visual_embeddings(searcher, state)
-        if not words or not len(photos):
-            return []
-        probabilities = np.stack([state.of_word(each, trust_all=True)[0][photos] for each in words], axis=1)
-        spoken = [np.isin(photos, [*state.tagged(each), *state.verdicts(each), *skip]) for each in words]
-    is_pointless = np.stack(spoken, axis=1) | ~((probabilities > 0) & (probabilities < 1)).any(axis=0)
-    asked = best_questions(vectors, probabilities, is_pointless, count)
-    with searcher.snapshot() as state:
-        return [
-            Question(entry, words[column]) for row, column in asked for entry in entries(state, [photos[row]])
-        ]
-
-
-def _words_to_ask(state: Snapshot) -> list[str]:
-    """The words that the owner judged last, then the owner's other words that have the fewest photos."""
-    judged = state.sql.execute("SELECT word FROM corrections GROUP BY word ORDER BY max(made) DESC")
-    zero_shot = state.lexicon().zero_shot
-    own = [word for (word,) in judged] + [word for word in reversed(state.learned) if word not in zero_shot]
-    return list(dict.fromkeys(own or state.learned))[:_WORDS_TO_ASK]
-
-
-def unnamed_groups(searcher: Searcher) -> list[Unnamed]:
-    """Groups of like photos that none of the owner's words fits, the largest first."""
-    with searcher.snapshot() as state:
-        taught = classifiers.taught_words(state.sql, state.model)
-    searcher.read_phrases(taught)
-    with searcher.snapshot() as state:
-        photos, vectors = _visual_embeddings(searcher, state)
-        waiting = ~_has_a_word(state)[photos]
-    if waiting.sum() < _GROUP_SIZES[0]:
+def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[int]) -> list[Question]:
+    """Return up to `count` questions, on the word `typed` or on any, and none on the photos `skip`."""
+    with index.snapshot() as state:
+        skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
+        if not typed:
+            return _questions_on_any_word(state, count, skipped)
+        words = state.lexicon.tags(typed)
+    if not words:
         return []
-    groups = [
-        photos[waiting][rows]
-        for rows in _cluster(vectors[waiting] - vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS))
-    ]
-    with searcher.snapshot() as state:
-        listed = (entries(state, group) for group in groups)
+    index.encode_phrases(words[:1])
+    with index.snapshot() as state:
+        return _questions_on_word(state, words[0], count, skipped)
+
+
+def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) -> list[Question]:
+    """Ask about random photos, each with its likeliest word. Those without any label come first.
+
+    The words are the owner's or, while there are none, those of the open vocabulary's list.
+    """
+    own_words = (state.learned.keys() - state.lexicon.zero_shot) | state.taught_words
+    words = own_words or state.learned.keys()
+    # With the seed fixed, the order stays the same from one request to the next.
+    shuffled = np.random.default_rng(0).permutation(len(state.present))
+    is_askable = (
+        state.present[shuffled] & (state.items_of(shuffled) == shuffled) & ~np.isin(shuffled, skipped)
+    )
+    photos = shuffled[is_askable]
+    has_label = np.isin(photos, [*items.tagged_items(state.sql), *items.judged_items(state.sql)])
+
+    asked: list[Question] = []
+    for photo in np.concatenate([photos[~has_label], photos[has_label]]) if words else ():
+        if len(asked) >= count:
+            break
+        question = _likeliest_word(state, int(photo), words)
+        if question:
+            asked.append(question)
+    return asked
+
+
+def _likeliest_word(state: Snapshot, item: int, words: Collection[str]) -> Question | None:
+    """Return the question on the likeliest of `words` that an item has no label for, at its best moment."""
+    candidates = {}
+    for moment in items.moments_of(state.sql, item):
+        labelled = sources_by_word(state, moment)
+        for word, probability in moment_probabilities(state, moment).items():
+            if word in words and word not in labelled:
+                candidates[moment, word] = probability
+    if not candidates:
+        return None
+    moment, word = max(candidates, key=candidates.__getitem__)
+    (entry,) = entries(state, [moment])
+    return Question(entry, word)
+
+
+def _questions_on_word(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[Question]:
+    """Ask about the photos that have no label for a word, the nearest to its threshold first."""
+    probabilities, _ = word_scores(state, word, trust_all=True)
+    is_predicted = state.present & (probabilities > 0) & (probabilities < 1)
+    if not is_predicted.any():
+        return []
+    rejected = [verdict.moment for verdict in items.verdicts_on_word(state.sql, word) if not verdict.fits]
+    moments = np.flatnonzero(state.present & (probabilities < 1))
+    moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
+    moments = best_moments(state, moments, probabilities, ())
+    order = np.argsort(np.abs(probabilities[moments] - state.min_probability), kind="stable")
+    return [Question(entry, word) for entry in entries(state, moments[order[:count]])]
+
+
+def unnamed_groups(index: WordIndex) -> list[Unnamed]:
+    """Return groups of like photos that none of the owner's words fits, the largest first."""
+    with index.snapshot() as state:
+        taught = state.taught_words
+    index.encode_phrases(taught)
+    with index.snapshot() as state:
+        photos = np.flatnonzero(state.present)
+        vectors = state.vectors("visual_embeddings")[photos]
+        is_waiting = ~_has_a_word(state)[photos]
+    if is_waiting.sum() < _SMALLEST_GROUP:
+        return []
+    centre = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS)
+    groups = [photos[is_waiting][rows] for rows in _cluster(vectors[is_waiting] - centre)]
+    with index.snapshot() as state:
+        listed = [entries(state, group) for group in groups]
         return [Unnamed(group, _guess(state, group[:_TYPICAL_PHOTOS])) for group in listed if group]
 
 
-def _visual_embeddings(searcher: Searcher, state: Snapshot) -> tuple[np.ndarray, np.ndarray]:
-    """The ids of all photos, and the best vectors that the library has of every one of them."""
-    photos = np.flatnonzero(state.present)
-    return photos, searcher.vectors(state, "looks" if state.has_visual_embeddings else "vectors")[photos]
-
-
 def _has_a_word(state: Snapshot) -> np.ndarray:
-    named = np.zeros(len(state.present), bool)
-    named[id_list(state.sql, "SELECT photo AS id FROM tags")] = True
-    named[id_list(state.sql, "SELECT id FROM corrections JOIN photos USING (content) WHERE fits")] = True
-    taught = classifiers.taught_words(state.sql, state.model)
-    for word in (state.learned.keys() - set(state.zero_shot_words)) | taught:
-        probability, matches = state.of_word(word, trust_all=False)
-        named |= matches if word in taught else probability >= _SURE
-    return named
+    """Return, by moment, whether it has a tag, a confirmed word, or a sure prediction of an owner's word."""
+    has_word = np.zeros(len(state.present), bool)
+    has_word[state.moments_of(items.tagged_items(state.sql))] = True
+    has_word[state.moments_of(state.items_of(items.confirmed_moments(state.sql)))] = True
+    for word in (state.learned.keys() - state.zero_shot_words) | state.taught_words:
+        probabilities, matches = word_scores(state, word)
+        has_word |= matches if word in state.taught_words else probabilities >= _SURE
+    return has_word
 
 
 def _cluster(vectors: np.ndarray) -> list[np.ndarray]:
-    """Each group's rows, the most typical first: average linkage on a sample, which the others then join."""
+    """Return the rows of each group, the most typical first, and the largest group first.
+
+    A sample is clustered by average linkage, and every row then joins the nearest of those clusters.
+    """
     points = unit(vectors)
-    sample = points[np.random.default_rng(0).permutation(len(points))[:_GROUP_SAMPLE]]
+    sample = points[np.random.default_rng(0).permutation(len(points))[:_CLUSTERED_PHOTOS]]
     distances = squareform(1 - sample @ sample.T, checks=False).clip(min=0)
     labels = fcluster(linkage(distances, "average"), 1 - _GROUP_SIMILARITY, "distance")
-    seeds = [sample[labels == label].mean(axis=0) for label in np.flatnonzero(np.bincount(labels) > 1)]
-    if not seeds:
+    means = [sample[labels == label].mean(axis=0) for label in np.flatnonzero(np.bincount(labels) > 1)]
+    if not means:
         return []
-    centres = np.stack(seeds)  # a product with a mean is the mean similarity to its photos
+    centres = np.stack(means)  # a product with a mean is the mean similarity to its photos
     nearest = np.concatenate([(points[rows] @ centres.T).argmax(axis=1) for rows in chunks(len(points))])
     similarity = np.einsum("ij,ij->i", points, centres[nearest])
-    order = np.argsort(-similarity, kind="stable")[: (similarity >= _GROUP_SIMILARITY).sum()]
-    groups = sorted((order[nearest[order] == group] for group in range(len(centres))), key=len, reverse=True)
-    return [rows[: _GROUP_SIZES[1]] for rows in groups if len(rows) >= _GROUP_SIZES[0]]
+    members = np.argsort(-similarity, kind="stable")[: (similarity >= _GROUP_SIMILARITY).sum()]
+    groups = [members[nearest[members] == group] for group in range(len(centres))]
+    groups.sort(key=len, reverse=True)
+    return [rows[:_LARGEST_GROUP] for rows in groups if len(rows) >= _SMALLEST_GROUP]
 
 
 def _guess(state: Snapshot, photos: Sequence[Entry]) -> str | None:
-    tags = (tag for photo in photos for tag in tags_of(state, photo.id) if tag.source == "predicted")
-    return next((word for word, _ in Counter(tag.word for tag in tags).most_common(1)), None)
+    """Return the word that is predicted for most of some photos, if any is."""
+    counts = Counter[str]()
+    for photo in photos:
+        counts.update(tag.word for tag in tags_of(state, photo.id) if tag.source == "predicted")
+    return max(counts, key=counts.__getitem__, default=None)

@@ -1,87 +1,48 @@
 """A library's photos as lists to show: a search's results, and those of a topic, a folder or a month."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from seewhy.runtime.database import decode_path, encode_path, id_list
-from seewhy.words.library.search import Ranking, Searcher, Snapshot, Source
+from seewhy.words.index.labels import sources_by_moment
+from seewhy.words.index.scores import word_scores
+from seewhy.words.index.search import Ranking, best_moments
+from seewhy.words.index.snapshot import Snapshot
+from seewhy.words.library import files
+from seewhy.words.library.files import Entry, Scope
 
-_PHOTOS = "items LEFT JOIN details ON photo = id"
-_DATE = (
-    "coalesce(dated, taken, datetime(modified / 1000000000, 'unixepoch', 'localtime'), '0000-01-01 00:00:00')"
-)
-_IDS_A_STATEMENT = 5000
-_LEAST_OF_TOPIC = 0.25  # a photo has at least this share of what the best ones have of a topic's words
-
-
-class Entry(NamedTuple):
-    """A photo in a list. `date` is when it was `taken`, or failing that when its file was changed."""
-
-    id: int
-    file: str
-    content: str
-    bytes: int
-    date: str
-    taken: bool
-    width: int | None
-    height: int | None
-    time: float | None  # the second in a video
-    score: float = 1.0
-    source: Source = "predicted"  # who says that the list's one word fits
+#: A photo of a topic has at least this share of what the best ones have of the topic's words.
+_LEAST_OF_TOPIC = 0.25
+#: The quantile of a topic's photos from which they count as the best ones.
+_BEST_OF_TOPIC = 0.9
 
 
 @dataclass(frozen=True)
 class Results:
-    """A `Ranking` whose photos are entries."""
+    """A part of a list of photos. The fields after `photos` are those of a search's `Ranking`."""
 
     photos: list[Entry]
     total: int
     words: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
-    answered: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Scope:
-    """The photos within a `folder` of the library, of a `date` such as "2019", "2019-07" or "2019-07-04"."""
-
-    folder: str = ""
-    date: str = ""
-
-    def where(self) -> tuple[str, tuple[object, ...]]:
-        """A condition in SQL, with its values."""
-        conditions = ["1"]
-        values = list[object]()
-        if self.folder:
-            conditions.append("path >= ? AND path < ?")
-            values += [encode_path(self.folder + end) for end in "/0"]  # "0" follows "/"
-        if self.date:
-            conditions.append(f"substr({_DATE}, 1, ?) = ?")
-            values += [len(self.date), self.date]
-        return " AND ".join(conditions), tuple(values)
-
-    def photos(self, state: Snapshot) -> np.ndarray | None:
-        """Their ids, or None for all."""
-        where, values = self.where()
-        return id_list(state.sql, f"SELECT id FROM {_PHOTOS} WHERE {where}", *values) if values else None
+    answered: Mapping[str, str] = field(default_factory=dict)
 
 
 class Overview(NamedTuple):
-    """`words` are all, and `learned` the model's, the most used first. An `open` model knows any word."""
+    """What a library holds."""
 
-    photos: int = 0
-    words: Sequence[str] = ()
-    learned: Sequence[str] = ()
+    photos: int = 0  # and videos
+    words: Sequence[str] = ()  # all that a query may name
+    learned: Sequence[str] = ()  # the model's, the most used first
     topics: Sequence[Sequence[str]] = ()
-    open: bool = False
+    open: bool = False  # whether the model answers for any word
 
 
 class Shelf(NamedTuple):
-    """A folder or a month. A `nested` folder holds other folders."""
+    """A folder or a month, with its `total` of photos. A `nested` folder holds other folders."""
 
     name: str
     total: int
@@ -90,117 +51,106 @@ class Shelf(NamedTuple):
 
 
 def overview(state: Snapshot) -> Overview:
-    lexicon = state.lexicon()
+    """Return how many photos a library has, its words and its topics."""
     return Overview(
-        int(state.present.sum()) - len(state.videos),
-        lexicon.words,
-        list(state.learned),
-        topics(state),
-        lexicon.is_open,
+        state.count_items(), state.lexicon.words, list(state.learned), topics(state), state.is_open
     )
 
 
 def entries(state: Snapshot, photos: Iterable[int], word: str | None = None) -> list[Entry]:
-    """In the order given, without those that have left the library."""
+    """Return the entries of some photos in that order, without those that have left the library.
+
+    With `word`, each has who says that the word fits it.
+    """
     ids = [int(photo) for photo in photos if state.has(photo)]
-    found = {}
-    columns = f"id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time"
-    for start in range(0, len(ids), _IDS_A_STATEMENT):
-        some = ",".join(map(str, ids[start : start + _IDS_A_STATEMENT]))
-        for photo, path, content, size, date, taken, *rest in state.sql.execute(
-            f"SELECT {columns} FROM {_PHOTOS} WHERE id IN ({some})"
-        ):
-            found[photo] = Entry(photo, decode_path(path), content, size, date, bool(taken), *rest)
-    for photo, source in ({} if word is None else sources(state, word)).items():
-        if photo in found:
-            found[photo] = found[photo]._replace(source=source)
-    return [found[photo] for photo in ids if photo in found]
-
-
-def sources(state: Snapshot, word: str) -> dict[int, Source]:
-    """The photos on which the user has spoken of a word, and how."""
-    own: dict[int, Source] = dict.fromkeys(state.tagged(word).tolist(), "own")
-    return own | {photo: "confirmed" if fits else "rejected" for photo, fits in state.verdicts(word).items()}
+    found = files.entries(state.sql, ids)
+    if word is None:
+        return [found[photo] for photo in ids]
+    sources = sources_by_moment(state, word, ids)
+    return [found[photo]._replace(source=sources[photo]) for photo in ids]
 
 
 def results_of(state: Snapshot, ranking: Ranking) -> Results:
-    scores = {photo: score for photo, _, score, _ in ranking.photos}
-    listed = entries(state, scores, ranking.words[0] if len(ranking.words) == 1 else None)
-    photos = [entry._replace(score=scores[entry.id]) for entry in listed]
-    fields: dict[str, Any] = {**vars(ranking), "photos": photos}
-    return Results(**fields)
+    """Return a search's ranking with an entry for each photo."""
+    only_word = ranking.words[0] if len(ranking.words) == 1 else None
+    photos = _scored_entries(state, ranking.scores, only_word)
+    return Results(photos, ranking.total, ranking.words, ranking.withheld, ranking.answered)
 
 
 def by_date(state: Snapshot, scope: Scope, part: slice) -> Results:
-    """The latest first."""
-    where, values = scope.where()
-    order = f"ORDER BY {_DATE} DESC, id DESC"
-    rows = state.sql.execute(f"SELECT id FROM {_PHOTOS} WHERE {where} AND video IS NULL {order}", values)
-    photos = np.fromiter((photo for (photo,) in rows), np.int64)
+    """Return a `part` of the photos within a scope, the latest first."""
+    photos = files.latest_first(state.sql, scope)
     photos = photos[state.present[photos]]
     return Results(entries(state, photos[part]), len(photos))
 
 
 def topics(state: Snapshot) -> list[list[str]]:
-    """The words of each topic; topics and words by falling use. A model without topics gives one a word."""
-    statement = "SELECT word, topic FROM words WHERE model = ? AND photos AND NOT withheld"
-    trusted = dict(state.sql.execute(f"{statement} ORDER BY photos DESC, word", (state.model,)))
-    has_topics = len(set(trusted.values())) > 1
-    found = defaultdict(list)
-    for word, topic in trusted.items():
-        found[topic if has_topics else word].append(word)
-    return list(found.values())
+    """Return the words of each topic, both by falling use. In a model without topics, each word is one."""
+    topic_of = {word: each.topic for word, each in state.learned.items() if each.photos and not each.withheld}
+    if len(set(topic_of.values())) <= 1:
+        return [[word] for word in topic_of]
+    words = defaultdict(list)
+    for word, topic in topic_of.items():
+        words[topic].append(word)
+    return list(words.values())
 
 
-def of_topic(searcher: Searcher, state: Snapshot, word: str, part: slice) -> Results:
-    """The photos of the topic that `word` is in, the most typical first.
+def of_topic(state: Snapshot, word: str, part: slice) -> Results:
+    """Return a `part` of the photos of the topic that `word` is in, the most typical first.
 
     A typical photo has many of the topic's words, each counting by how common it is, and looks like the
     other photos that do. So one rare word, such as the smoke behind a jet, does not make a train.
     """
     words = next((words for words in topics(state) if word in words), None)
     if words is None:
-        raise state.lexicon().unknown(word)
+        raise state.lexicon.unknown(word)
     share = np.zeros(len(state.present), np.float32)
-    matches = np.zeros(len(state.present), bool)
+    has_any_word = np.zeros(len(state.present), bool)
     for each in words:
-        probability, match = state.of_word(each, trust_all=False)
-        share += probability * (match & state.present).sum()
-        matches |= match & state.present
-    photos = np.flatnonzero(matches)
+        probabilities, matches = word_scores(state, each)
+        matches &= state.present
+        share += probabilities * matches.sum()
+        has_any_word |= matches
+    photos = best_moments(state, np.flatnonzero(has_any_word), share, words)
     if not len(photos):
         return Results([], 0, words)
-    share = (share / np.quantile(share[photos], 0.9)).clip(max=1)
+
+    share = (share / np.quantile(share[photos], _BEST_OF_TOPIC)).clip(max=1)
     photos = photos[share[photos] >= _LEAST_OF_TOPIC]
-    vectors = searcher.vectors(state)[photos]
+    vectors = state.vectors()[photos]
     centre = share[photos] ** 2 @ vectors
-    scores = share[photos] * (1 + vectors @ centre / np.linalg.norm(centre).clip(min=1e-9)) / 2
+    cosines = vectors @ centre / np.linalg.norm(centre).clip(min=1e-9)
+    scores = share[photos] * (1 + cosines) / 2
     order = np.argsort(-scores, kind="stable")[part]
-    listed = zip(entries(state, photos[order]), scores[order].tolist(), strict=True)
-    return Results([entry._replace(score=score) for entry, score in listed], len(photos), words)
+    listed = dict(zip(photos[order].tolist(), scores[order].tolist(), strict=True))
+    return Results(_scored_entries(state, listed), len(photos), words)
 
 
 def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
-    """The folders directly within `folder`, by name, and the months of its photos, the latest first."""
-    where, values = Scope(folder).where()
-    start = f"{folder}/" if folder else ""
-    folders = defaultdict(list)
-    months = defaultdict(list)
+    """Return the folders directly within `folder`, by name, and the months of its photos, the latest first."""
+    prefix = f"{folder}/" if folder else ""
+    by_folder = defaultdict(list)
+    by_month = defaultdict(list)
     nested = set()
-    rows = (
-        f"SELECT id, path, substr({_DATE}, 1, 7) FROM {_PHOTOS} WHERE {where} AND video IS NULL ORDER BY path"
-    )
-    for photo, path, month in state.sql.execute(rows, values):
-        if state.present[photo]:
-            months[month].append(photo)
-            name, *deeper = decode_path(path).removeprefix(start).split("/")
-            if deeper:
-                folders[start + name].append(photo)
-            if len(deeper) > 1:
-                nested.add(start + name)
+    for photo, name, month in files.names_and_months(state.sql, folder):
+        if not state.present[photo]:
+            continue
+        by_month[month].append(photo)
+        subfolder, *deeper = name.removeprefix(prefix).split("/")
+        if deeper:
+            by_folder[prefix + subfolder].append(photo)
+        if len(deeper) > 1:
+            nested.add(prefix + subfolder)
 
     def shelved(photos: dict[str, list[int]], names: Sequence[str]) -> list[Shelf]:
-        covers = entries(state, (photos[name][len(photos[name]) // 2] for name in names))
-        return [Shelf(n, len(photos[n]), cover, n in nested) for n, cover in zip(names, covers, strict=True)]
+        middles = [photos[name][len(photos[name]) // 2] for name in names]
+        covers = zip(names, entries(state, middles), strict=True)
+        return [Shelf(name, len(photos[name]), cover, name in nested) for name, cover in covers]
 
-    return shelved(folders, sorted(folders, key=str.casefold)), shelved(months, sorted(months, reverse=True))
+    folders = shelved(by_folder, sorted(by_folder, key=str.casefold))
+    months = shelved(by_month, sorted(by_month, reverse=True))
+    return folders, months
+
+
+def _scored_entries(state: Snapshot, scores: Mapping[int, float], word: str | None = None) -> list[Entry]:
+    return [entry._replace(score=scores[entry.id]) for entry in entries(state, scores, word)]

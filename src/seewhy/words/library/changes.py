@@ -3,43 +3,35 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seewhy.runtime.cache import content_hash
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.mapping import map_files
 from seewhy.words.collection.reading import Photo
-
-
-@dataclass(frozen=True, slots=True)
-class Record:
-    """A row of the table `photos`."""
-
-    id: int
-    name: str
-    size: int
-    modified: int
-    content: str
-    has_signature: bool = False
+from seewhy.words.library.files import Record
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """A file of the folder. `record` is the library's photo that it is, if any."""
+    """A file that is in the folder now."""
 
     photo: Photo
-    size: int
-    modified: int
-    record: Record | None = None
+    size: int  # bytes
+    modified: int  # nanoseconds since 1970
+    record: Record | None = None  # the library's file that it is, unless it is new
 
     @property
     def id(self) -> int:
+        """The id in the library of a file that is not new."""
         assert self.record is not None
         return self.record.id
 
 
 @dataclass
 class Changes:
+    """The files of a folder and of its library, by what has happened to each."""
+
     unchanged: list[Found] = field(default_factory=list)
     moved: list[Found] = field(default_factory=list)  # the same content, under another name or date
     edited: list[Found] = field(default_factory=list)  # the same name, with other content
@@ -48,7 +40,7 @@ class Changes:
 
 
 def compare(records: Sequence[Record], photos: Sequence[Photo]) -> Changes:
-    """Pair files with records: by name, size and date; then by content; then by name alone."""
+    """Pair a folder's files with a library's: by name, size and date; then by content; then by name alone."""
     changes = Changes()
     unpaired = {record.name: record for record in records}
     arrivals = []
@@ -64,12 +56,15 @@ def compare(records: Sequence[Record], photos: Sequence[Photo]) -> Changes:
         else:
             arrivals.append(Found(photo, status.st_size, status.st_mtime_ns))
 
-    same = _pair_by_content(arrivals, unpaired)
+    same_content = _pair_by_content(arrivals, unpaired)
     for found in arrivals:
         name = found.photo.name
-        record = same.get(name) or unpaired.pop(name, None)
-        group = changes.moved if name in same else changes.edited if record else changes.new
-        group.append(Found(found.photo, found.size, found.modified, record))
+        if name in same_content:
+            changes.moved.append(replace(found, record=same_content[name]))
+        elif name in unpaired:
+            changes.edited.append(replace(found, record=unpaired.pop(name)))
+        else:
+            changes.new.append(found)
     changes.missing = list(unpaired.values())
     return changes
 
@@ -79,18 +74,20 @@ def _pair_by_content(arrivals: Sequence[Found], unpaired: dict[str, Record]) -> 
     sizes = {record.size for record in unpaired.values()}
     suspects = [found.photo for found in arrivals if found.size in sizes]  # no other file need be read
     contents = {photo.name: content for photo, content in map_files(_content, suspects)}
-    same = {
-        name: unpaired.pop(name)
-        for name, content in contents.items()
-        if name in unpaired and unpaired[name].content == content
-    }
-    names_of = defaultdict(list)
-    for name, record in unpaired.items():
-        names_of[record.content].append(name)
+
+    # A file that was only touched keeps its own record, even if it has copies.
+    paired = {}
     for name, content in contents.items():
-        if name not in same and names_of.get(content):
-            same[name] = unpaired.pop(names_of[content].pop())
-    return same
+        if name in unpaired and unpaired[name].content == content:
+            paired[name] = unpaired.pop(name)
+
+    old_names = defaultdict(list)
+    for name, record in unpaired.items():
+        old_names[record.content].append(name)
+    for name, content in contents.items():
+        if name not in paired and old_names.get(content):
+            paired[name] = unpaired.pop(old_names[content].pop())
+    return paired
 
 
 def _content(photo: Photo) -> str:

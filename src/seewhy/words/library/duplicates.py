@@ -15,31 +15,30 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from seewhy.media.images import open_image
 from seewhy.runtime.cache import cached
-from seewhy.runtime.database import decode_path
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
+from seewhy.words.library import files
 from seewhy.words.library.comparing import FLAWS, LARGEST_SIDE, PixelComparison, compare
+from seewhy.words.library.database import Database
 from seewhy.words.library.details import read_details, read_exif
+from seewhy.words.library.neighbours import near_pairs
 from seewhy.words.library.overlay import SQUARE_SIDE
-from seewhy.words.library.search import Searcher
 from seewhy.words.library.signatures import is_blank, overlay_of, signature
 
-BURST_SECONDS = 5  # between two shots of a burst, at most
-
-_LEAST_COSINES = np.array([0.7, 0.7, 0.85, 0.85, 0.85, 0.85])  # of a photo's nearest, next nearest and so on
-_BURST_COSINE = 0.85  # where no clock says so
-_TREES = 12
-_LEAF = 512
-_FEW = 4096
-_VERSION = 2  # of what is cached
+#: Seconds between two shots of a burst, at most.
+BURST_SECONDS = 5
+#: The least cosine between two shots of a burst, where no clock says that they are one.
+_BURST_COSINE = 0.85
+#: Of what is cached. Raise it when that changes.
+_VERSION = 2
 
 
 class KnownPhoto(NamedTuple):
     """A photo as the library knows it."""
 
     file: str
-    content: str
-    size: int
+    content: str  # a hash of the file
+    size: int  # bytes
 
 
 class Group(NamedTuple):
@@ -50,7 +49,9 @@ class Group(NamedTuple):
     reasons: Sequence[str] = ()
 
 
-class _Shot(NamedTuple):
+class _Capture(NamedTuple):
+    """What a photo's file says of how it was taken, with its signature."""
+
     width: int
     height: int
     second: float  # on the camera's clock, or NaN
@@ -60,230 +61,221 @@ class _Shot(NamedTuple):
 
     @property
     def time(self) -> float:
+        """Seconds on the camera's clock, or NaN."""
         return self.second + np.nan_to_num(self.fraction)
 
-
-def duplicates_in(searcher: Searcher) -> list[Group]:
-    """The copies of a library's photos, then its bursts."""
-    with searcher.snapshot() as state:
-        rows = state.sql.execute("SELECT id, path, content, size FROM photos WHERE time IS NULL ORDER BY id")
-        entries = {
-            id_: KnownPhoto(decode_path(path), *rest) for id_, path, *rest in rows if state.present[id_]
-        }
-        vectors = searcher.vectors(state, "looks" if state.has_visual_embeddings else "vectors")[
-            list(entries)
-        ]
-    return find_duplicates(searcher.database.folder(), list(entries.values()), vectors)
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
 
 
-def find_duplicates(folder: Path, entries: Sequence[KnownPhoto], vectors: np.ndarray) -> list[Group]:
-    """`vectors` (n, D) are of unit length. Only photos that have a near one are read."""
-    copies = DisjointSet(range(len(entries)))
-    firsts = dict[str, int]()
-    for photo, entry in enumerate(entries):
-        copies.merge(firsts.setdefault(entry.content, photo), photo)
-    distinct = np.fromiter(firsts.values(), np.int64)
-    pairs, cosines = near_pairs(vectors[distinct])
-    pairs = distinct[pairs]
-    wanted: list[int] = np.unique(pairs).tolist()
-    shots = dict(
-        map_files(lambda photo: _read(folder, entries[photo]), progress(wanted, "reading like photos"))
-    )
+class _Candidate(NamedTuple):
+    """Two photos, by their places in the list, whose vectors are near."""
 
-    def judged(pair: tuple[int, int, float]) -> PixelComparison | None:
-        one, other, _ = pair
-        if _are_two_moments(shots[one], shots[other]):
-            return None
-        return _compared(folder, (entries[one], entries[other]), (shots[one], shots[other]))
+    one: int
+    other: int
+    cosine: float
 
-    clocks: dict[int, _Shot] = {}  # of each set of copies, the shot whose time is best known
-    linked = []
-    flaws = defaultdict[str, set[str]](set)
-    proposed = [
-        (*pair, cosine)
-        for pair, cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
-        if set(pair) <= shots.keys()
-    ]
-    for (one, other, cosine), similarity in progress(map_files(judged, proposed), "comparing", len(proposed)):
-        sets = [clocks.get(copies[photo], shots[photo]) for photo in (one, other)]
-        if similarity and similarity.is_copy and not _are_two_moments(*sets):
-            copies.merge(one, other)
-            clocks[copies[one]] = min(sets, key=lambda shot: (isnan(shot.second), isnan(shot.fraction)))
-            for photo, own in zip((one, other), similarity.flaws, strict=True):
-                flaws[entries[photo].content].update(own)
-        elif _is_burst(shots[one], shots[other], similarity, cosine):
-            linked.append((one, other))
-    by_photo = {photo: shots.get(firsts[entry.content]) for photo, entry in enumerate(entries)}
-    groups = _groups(folder, entries, by_photo, flaws, copies, linked)
+
+def duplicates_in(database: Database) -> list[Group]:
+    """Return the copies of a library's photos, then its bursts. Videos are left out."""
+    with database.index.snapshot() as state:
+        records = [record for record in files.photo_records(state.sql) if state.has(record.id)]
+        vectors = state.vectors("visual_embeddings")[[record.id for record in records]]
+    photos = [KnownPhoto(record.name, record.content, record.size) for record in records]
+    return find_duplicates(database.folder(), photos, vectors)
+
+
+def find_duplicates(folder: Path, photos: Sequence[KnownPhoto], vectors: np.ndarray) -> list[Group]:
+    """Return the groups of copies among `photos`, then the bursts, given their unit `vectors` (n, D).
+
+    Only photos that have a near one are read.
+    """
+    grouping = _Grouping(folder, photos)
+    candidates = grouping.read_candidates(vectors)
+    compared = map_files(grouping.compare, candidates)
+    for candidate, comparison in progress(compared, "comparing", len(candidates)):
+        grouping.link(candidate, comparison)
+    groups = [*grouping.copy_groups(), *grouping.burst_groups()]
     return sorted(groups, key=lambda group: (group.kind == "burst", group.files))
 
 
-def near_pairs(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of rows (m, 2) of which one is among the other's nearest, and their cosines, the best first.
+class _Grouping:
+    """Joins photos into sets of copies, and those sets into bursts. A photo is its place in `photos`."""
 
-    Past a few thousand rows, only those that share a leaf of some random tree are compared.
-    """
-    found = [np.zeros((0, 2), np.int64)]
-    rng = np.random.default_rng(0)
-    cosines = [np.zeros(0, np.float32)]
-    everything = np.arange(len(vectors))
-    forest = (leaf for _ in range(_TREES) for leaf in _leaves(vectors, everything, rng))
-    for leaf in forest if len(vectors) > _FEW else [everything]:
-        if (count := min(len(_LEAST_COSINES), len(leaf) - 1)) > 0:
-            similarities = vectors[leaf] @ vectors[leaf].T
-            np.fill_diagonal(similarities, -1)
-            nearest = np.argpartition(similarities, -count)[:, -count:]
-            values = np.take_along_axis(similarities, nearest, axis=1)
-            rows, places = np.nonzero(values >= _LEAST_COSINES[0])
-            found.append(np.stack([leaf[rows], leaf[nearest[rows, places]]], axis=1))
-            cosines.append(values[rows, places])
-    pairs, values = _once_best_first(np.concatenate(found), np.concatenate(cosines))
-    order = np.argsort(pairs[:, 0], kind="stable")
-    pairs = pairs[order]
-    values = values[order]
-    ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
-    kept = values >= np.append(_LEAST_COSINES, np.inf)[ranks.clip(max=len(_LEAST_COSINES))]
-    return _once_best_first(np.sort(pairs[kept], axis=1), values[kept])
+    def __init__(self, folder: Path, photos: Sequence[KnownPhoto]) -> None:
+        self.folder = folder
+        self.photos = photos
+        self.copies = DisjointSet(range(len(photos)))
+        #: By content, the photo that stands for all the files with the same bytes.
+        self.firsts: dict[str, int] = {}
+        #: Of those of them that have a near one.
+        self.captures: dict[int, _Capture] = {}
+        #: By the root of a set of copies, the capture whose time is best known.
+        self.clocks: dict[int, _Capture] = {}
+        #: By content, what it has lost beside one of its copies.
+        self.flaws: dict[str, set[str]] = defaultdict(set)
+        self.burst_pairs: list[tuple[int, int]] = []
+        for place, photo in enumerate(photos):
+            self.copies.merge(self.firsts.setdefault(photo.content, place), place)
 
+    def read_candidates(self, vectors: np.ndarray) -> list[_Candidate]:
+        """Return the pairs that are worth comparing, the nearest first, and read their captures."""
+        distinct = np.fromiter(self.firsts.values(), np.int64)
+        rows, cosines = near_pairs(vectors[distinct])
+        pairs = distinct[rows]
+        wanted: list[int] = np.unique(pairs).tolist()
+        self.captures = dict(map_files(self._read_capture, progress(wanted, "reading like photos")))
+        return [
+            _Candidate(one, other, cosine)
+            for (one, other), cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
+            if one in self.captures and other in self.captures
+        ]
 
-def _leaves(vectors: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Halve the rows, across the line between two of them, until few are left."""
-    if len(rows) <= _LEAF:
-        yield rows
-        return
-    one, other = vectors[rng.choice(rows, 2, replace=False)]
-    for half in np.array_split(rows[np.argsort(vectors[rows] @ (one - other))], 2):
-        yield from _leaves(vectors, half, rng)
+    def compare(self, pair: _Candidate) -> PixelComparison | None:
+        """Compare the pixels of two photos, unless their clocks or their signatures tell them apart."""
+        one = self.photos[pair.one]
+        other = self.photos[pair.other]
+        if _differ_in_time(self.captures[pair.one], self.captures[pair.other]):
+            return None
 
+        def compute() -> bytes:
+            overlay = overlay_of(self.captures[pair.one].signature, self.captures[pair.other].signature)
+            if not overlay:
+                return json.dumps(None).encode()
+            first = open_image(self.folder / one.file, LARGEST_SIDE)
+            second = open_image(self.folder / other.file, LARGEST_SIDE)
+            if overlay.is_first_inner:
+                return json.dumps(compare(first, second, overlay.warp)).encode()
+            swapped = compare(second, first, overlay.warp)
+            return json.dumps(swapped._replace(flaws=swapped.flaws[::-1])).encode()
 
-def _once_best_first(pairs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, places = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)
-    places = places[np.argsort(-values[places], kind="stable")]
-    return pairs[places], values[places]
+        fields = json.loads(cached(f"comparison {_VERSION} {one.content} {other.content}", compute))
+        return PixelComparison._make(fields) if fields else None
 
+    def link(self, pair: _Candidate, comparison: PixelComparison | None) -> None:
+        """Join two photos as copies or as shots of a burst, if they are."""
+        both = pair.one, pair.other
+        clocks = [self.clocks.get(self.copies[photo], self.captures[photo]) for photo in both]
+        if comparison and comparison.is_copy and not _differ_in_time(*clocks):
+            self.copies.merge(*both)
+            best_known = min(clocks, key=lambda capture: (isnan(capture.second), isnan(capture.fraction)))
+            self.clocks[self.copies[pair.one]] = best_known
+            for photo, flaws in zip(both, comparison.flaws, strict=True):
+                self.flaws[self.photos[photo].content].update(flaws)
+        elif _is_burst(self.captures[pair.one], self.captures[pair.other], comparison, pair.cosine):
+            self.burst_pairs.append(both)
 
-def _read(folder: Path, entry: KnownPhoto) -> _Shot:
-    def compute() -> bytes:
-        path = folder / entry.file
-        second = np.nan
-        fraction = np.nan
-        taken, width, height = read_details(path)
-        exif = read_exif(path)
-        tag = ExifTags.Base
-        if taken:
-            second = datetime.fromisoformat(taken).replace(tzinfo=UTC).timestamp()
-            with suppress(KeyError, AttributeError, ValueError):
-                fraction = float("." + exif[tag.SubsecTimeOriginal].strip("\0 "))
-        own_size = {exif.get(tag.ExifImageWidth, width), exif.get(tag.ExifImageHeight, height)}
-        is_from_camera = tag.Model in exif and own_size == {width, height}
-        mark = signature(open_image(path, 4 * SQUARE_SIDE))
-        return json.dumps([width, height, second, fraction, is_from_camera, mark.hex()]).encode()
+    def copy_groups(self) -> Iterator[Group]:
+        """Yield each set of copies that has several files, the best first."""
+        for subset in self.copies.subsets():
+            if len(subset) == 1:
+                continue
+            ranked = self._without_links(sorted(subset, key=self._worth))
+            if len(ranked) > 1:
+                reasons = [self._reason(photo, best=ranked[0]) for photo in ranked]
+                yield Group([self.photos[photo].file for photo in ranked], "copies", reasons)
 
-    *facts, mark = json.loads(cached(f"shot {_VERSION} {entry.content}", compute))
-    return _Shot._make([*facts, bytes.fromhex(mark)])
+    def burst_groups(self) -> Iterator[Group]:
+        """Yield each burst, with the best copy of each of its shots, in order of time."""
+        bursts = DisjointSet(self.copies[photo] for pair in self.burst_pairs for photo in pair)
+        for one, other in self.burst_pairs:
+            bursts.merge(self.copies[one], self.copies[other])
+        for roots in bursts.subsets():
+            if len(roots) > 1:
+                best = [min(self.copies.subset(root), key=self._worth) for root in roots]
+                yield Group([self.photos[photo].file for photo in sorted(best, key=self._time)], "burst")
 
+    def _read_capture(self, photo: int) -> _Capture:
+        file, content, _ = self.photos[photo]
 
-def _compared(
-    folder: Path, entries: Sequence[KnownPhoto], shots: tuple[_Shot, _Shot]
-) -> PixelComparison | None:
-    """None if their thumbprints do not show the same. Otherwise the files are compared."""
+        def compute() -> bytes:
+            *facts, small = _read_capture(self.folder / file)
+            return json.dumps([*facts, small.hex()]).encode()
 
-    def compute() -> bytes:
-        if not (overlay := overlay_of(shots[0].signature, shots[1].signature)):
-            return b"null"
-        order = slice(None, None, 1 if overlay.is_first_inner else -1)
-        inner, outer = (open_image(folder / entry.file, LARGEST_SIDE) for entry in entries[order])
-        similarity = compare(inner, outer, overlay.warp)
-        return json.dumps(similarity._replace(flaws=similarity.flaws[order])).encode()
+        *facts, hexadecimal = json.loads(cached(f"shot {_VERSION} {content}", compute))
+        return _Capture._make([*facts, bytes.fromhex(hexadecimal)])
 
-    found = json.loads(cached(f"likeness {_VERSION} {entries[0].content} {entries[1].content}", compute))
-    return found and PixelComparison._make(found)
+    def _capture_of(self, photo: int) -> _Capture | None:
+        """Return a photo's capture, or None if it had no near photo and so was not read."""
+        return self.captures.get(self.firsts[self.photos[photo].content])
 
+    def _worth(self, photo: int) -> tuple[object, ...]:
+        """Return a key that sorts the best copy first: no flaws, from the camera, large, and plainly named."""
+        file, content, size = self.photos[photo]
+        capture = self._capture_of(photo)
+        has_flaws = [flaw in self.flaws.get(content, ()) for flaw in FLAWS]
+        is_derived = capture is not None and not capture.is_from_camera
+        pixels = capture.pixels if capture else 0
+        is_link = (self.folder / file).is_symlink()
+        return has_flaws, is_derived, -pixels, -size, is_link, len(file), file
 
-def _are_two_moments(one: _Shot, other: _Shot) -> bool:
-    """Only what both clocks give can differ: a copy may have lost the time, or its fraction of a second."""
-    is_blank_frame = is_blank(one.signature) and one.signature == other.signature
-    return (
-        abs(one.second - other.second) > 0 or abs(one.fraction - other.fraction) > 0
-    ) and not is_blank_frame
+    def _time(self, photo: int) -> tuple[float, str]:
+        """Return a key that sorts photos by their clocks, and then by name."""
+        capture = self._capture_of(photo)
+        return np.nan_to_num(capture.time) if capture else 0, self.photos[photo].file
 
-
-def _is_burst(one: _Shot, other: _Shot, similarity: PixelComparison | None, cosine: float) -> bool:
-    is_like = (
-        similarity is not None
-        and not similarity.is_graphic
-        and one[:2] == other[:2]
-        and cosine >= _BURST_COSINE
-    )
-    return abs(one.time - other.time) <= BURST_SECONDS or (is_like and not _are_two_moments(one, other))
-
-
-def _groups(
-    folder: Path,
-    entries: Sequence[KnownPhoto],
-    shots: dict[int, _Shot | None],
-    flaws: dict[str, set[str]],
-    copies: DisjointSet,
-    linked: list[tuple[int, int]],
-) -> Iterator[Group]:
-    def by_worth(photo: int) -> tuple[object, ...]:
-        shot = shots[photo]
-        file, content, size = entries[photo]
-        has = [flaw in flaws.get(content, ()) for flaw in FLAWS]
-        is_link = (folder / file).is_symlink()
-        return (
-            *has,
-            *((not shot.is_from_camera, -shot.width * shot.height) if shot else (0, 0)),
-            -size,
-            is_link,
-            len(file),
-            file,
-        )
-
-    def by_time(photo: int) -> tuple[float, str]:
-        shot = shots[photo]
-        return np.nan_to_num(shot.time) if shot else 0, entries[photo].file
-
-    def reason(photo: int, best: int) -> str:
-        shot = shots[photo]
-        first = shots[best]
-        own = flaws.get(entries[photo].content, ())
-        if photo != best and entries[photo].content == entries[best].content:
+    def _reason(self, photo: int, best: int) -> str:
+        """Return why a copy has its place in the group that `best` leads."""
+        content = self.photos[photo].content
+        if photo != best and content == self.photos[best].content:
             return "the same bytes as the first"
-        if own:
-            return ", ".join(flaw for flaw in FLAWS if flaw in own)
+        if self.flaws.get(content):
+            return ", ".join(flaw for flaw in FLAWS if flaw in self.flaws[content])
+        capture = self._capture_of(photo)
         if photo == best:
-            return "the camera's own file" if shot and shot.is_from_camera else "has lost least"
+            return "the camera's own file" if capture and capture.is_from_camera else "has lost least"
+        best_capture = self._capture_of(best)
         return (
-            "smaller"
-            if shot and first and shot.width * shot.height < first.width * first.height
-            else "saved again"
+            "smaller" if capture and best_capture and capture.pixels < best_capture.pixels else "saved again"
         )
 
-    bursts = DisjointSet(copies[photo] for pair in linked for photo in pair)
-    for one, other in linked:
-        bursts.merge(copies[one], copies[other])
-    for subset in copies.subsets():
-        if (
-            len(subset) > 1
-            and len(photos := _one_name_a_file(folder, entries, sorted(subset, key=by_worth))) > 1
-        ):
-            yield Group(
-                [entries[photo].file for photo in photos],
-                "copies",
-                [reason(each, photos[0]) for each in photos],
-            )
-    for roots in bursts.subsets():
-        if len(roots) > 1:
-            best = (min(copies.subset(root), key=by_worth) for root in roots)
-            yield Group([entries[photo].file for photo in sorted(best, key=by_time)], "burst")
+    def _without_links(self, photos: Sequence[int]) -> list[int]:
+        """Keep one name of each file. A link is no copy: whoever deleted the other name might lose the photo."""
+        firsts: dict[tuple[int, int], int] = {}
+        for photo in photos:
+            with suppress(OSError):
+                status = (self.folder / self.photos[photo].file).stat()
+                firsts.setdefault(
+                    (status.st_dev, status.st_ino or photo), photo
+                )  # some drives have no inodes
+        return list(firsts.values())
 
 
-def _one_name_a_file(folder: Path, entries: Sequence[KnownPhoto], photos: Sequence[int]) -> list[int]:
-    """A link is no copy: whoever deleted the other name might lose the photo."""
-    firsts: dict[object, int] = {}
-    for photo in photos:
-        with suppress(OSError):
-            status = (folder / entries[photo].file).stat()
-            firsts.setdefault((status.st_dev, status.st_ino or photo), photo)
-    return list(firsts.values())
+def _read_capture(path: Path) -> _Capture:
+    details = read_details(path)
+    exif = read_exif(path)
+    tag = ExifTags.Base
+    second = np.nan
+    fraction = np.nan
+    if details.taken:
+        second = datetime.fromisoformat(details.taken).replace(tzinfo=UTC).timestamp()
+        with suppress(KeyError, AttributeError, ValueError):
+            fraction = float("." + exif[tag.SubsecTimeOriginal].strip("\0 "))
+    # As sets, since the upright picture may have the camera's sides swapped.
+    recorded_sides = {
+        exif.get(tag.ExifImageWidth, details.width),
+        exif.get(tag.ExifImageHeight, details.height),
+    }
+    is_from_camera = tag.Model in exif and recorded_sides == {details.width, details.height}
+    small = signature(open_image(path, 4 * SQUARE_SIDE))
+    return _Capture(details.width, details.height, second, fraction, is_from_camera, small)
+
+
+def _differ_in_time(one: _Capture, other: _Capture) -> bool:
+    """Return whether the clocks tell two photos apart. Blank frames are alike whenever they were taken.
+
+    Only what both clocks give can differ: a copy may have lost the time, or its fraction of a second.
+    """
+    if is_blank(one.signature) and one.signature == other.signature:
+        return False
+    return abs(one.second - other.second) > 0 or abs(one.fraction - other.fraction) > 0  # False for NaN
+
+
+def _is_burst(one: _Capture, other: _Capture, comparison: PixelComparison | None, cosine: float) -> bool:
+    """Return whether two photos that are no copies are of one burst, by their clocks or else their pixels."""
+    if abs(one.time - other.time) <= BURST_SECONDS:
+        return True
+    if comparison is None or comparison.is_graphic or _differ_in_time(one, other):
+        return False
+    return (one.width, one.height) == (other.width, other.height) and cosine >= _BURST_COSINE

@@ -5,32 +5,37 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.runtime.atomic import check_writable
-from seewhy.runtime.database import decode_path, id_list, scalar
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.locking import claim
 from seewhy.runtime.mapping import map_files, map_on_workers
 from seewhy.runtime.progress import one_bar, progress
 from seewhy.words.collection.reading import Collection, read_collection
 from seewhy.words.encoders.encoder import PhotoFile
-from seewhy.words.library import blocks, storing
-from seewhy.words.library.changes import Changes, Found, Record, compare
+from seewhy.words.index import blocks, items, models
+from seewhy.words.index.models import ModelCopy, StoredModel
+from seewhy.words.library import files, storing
+from seewhy.words.library.changes import Changes, Found, compare
 from seewhy.words.library.database import Database, store_folder
-from seewhy.words.library.details import read_details
-from seewhy.words.library.models import ModelCopy, Stage, load_copy, own_models, store_model
-from seewhy.words.library.reading import Moment, Reader
-from seewhy.words.library.search import Searcher
+from seewhy.words.library.details import Details, read_details
 from seewhy.words.library.signatures import signature
-from seewhy.words.library.teaching import teach
+from seewhy.words.library.stages import Stage, load_copy, own_stages
+from seewhy.words.library.storing import FileReader, FileReading
+from seewhy.words.text.lexicon import Lexicon
 
+#: Files that are stored in one transaction, at most.
 _BATCH_PHOTOS = 256
+#: Seconds after which a batch is stored, however few files it has.
 _BATCH_SECONDS = 2.0
+#: Seconds between two times that the classifiers take in the new photos.
+_TEACHING_SECONDS = 20.0
+#: Losing more photos than this, and more than half, looks like a drive that is not mounted.
+_FEW_PHOTOS = 100
 _DAY_NANOSECONDS = 24 * 3600 * 10**9
-_TEACHING_SECONDS = 20.0  # between two times that the lessons take in the new photos
-_FEW_PHOTOS = 100  # losing more than this, and more than half, looks like a drive that is not mounted
 
 
 class MissingPhotos(SeewhyError):
@@ -46,150 +51,157 @@ class Changed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Indexing:
-    """How to index. Only with `prune` are most of a library's photos ever dropped at once."""
+class IndexOptions:
+    """How to index: see `PhotoLibrary.index`."""
 
     prune: bool = False
     sources: Sequence[str] = ()
     leave_out: Sequence[str] = ()
 
 
-def make_library(model_file: Path | None, photos: Path, path: Path, how: Indexing) -> None:
+def make_library(model_file: Path | None, photos: Path, path: Path, options: IndexOptions) -> None:
     """Make or update the library at `path`. A new one that ends up without any photo is not left behind."""
     model = None if model_file is None else load_copy(model_file)
     check_writable(path, [photos] if model_file is None else [model_file, photos], kind="library")
     with claim(path):
         is_new = not path.exists() or not path.stat().st_size
-        collection = _read_photos(photos, None if is_new else path, how)
+        collection = _read_photos(photos, None if is_new else path, options)
         with closing(Database.create(path) if is_new else Database(path)) as database:
             try:
-                _update(database, model, collection, how)
+                _update(database, model, collection, options)
             finally:
-                with database.transaction() as sql:
-                    is_empty = not scalar(sql, "SELECT count(*) FROM photos")
-                if is_new and is_empty:
+                if is_new and not _count_files(database):
                     database.close()
                     path.unlink()
 
 
-def update_library(model_file: Path | None, photos: Path, path: Path, how: Indexing) -> Changed:
-    """The same for a library that this process has open, whose file only SQLite may touch."""
+def update_library(model_file: Path | None, photos: Path, path: Path, options: IndexOptions) -> Changed:
+    """Update a library that this process has open.
+
+    Only SQLite may touch its file then, since closing any other handle on it would release SQLite's locks.
+    """
     model = None if model_file is None else load_copy(model_file)
     with claim(path), closing(Database(path)) as database:
-        return _update(database, model, _read_photos(photos, path, how), how)
+        return _update(database, model, _read_photos(photos, path, options), options)
 
 
-def _read_photos(photos: Path, library: Path | None, how: Indexing) -> Collection:
+def _read_photos(photos: Path, library: Path | None, options: IndexOptions) -> Collection:
+    """List the folder's photos and videos with their words. `library` is given if it exists already."""
     if library and not photos.exists():
         raise SeewhyError(f"{photos}: not found; is its drive mounted? {library} is left as it was")
     collection = read_collection(
-        photos, may_be_empty=True, sources=how.sources, leave_out=how.leave_out, with_videos=True
+        photos, may_be_empty=True, sources=options.sources, leave_out=options.leave_out, with_videos=True
     )
     collection.note_sources()
     return collection
 
 
-def _update(database: Database, model: ModelCopy | None, collection: Collection, how: Indexing) -> Changed:
-    changes = _changes(database, collection, how)
-    searcher = Searcher(database)
-    fresh = {found.photo.name for found in changes.new + changes.edited}
+def _update(
+    database: Database, model: ModelCopy | None, collection: Collection, options: IndexOptions
+) -> Changed:
+    """Run each stage of indexing, under one progress bar of the new and edited files."""
+    changes = _find_changes(database, collection, options)
+    waiting = {found.photo.name for found in changes.new + changes.edited}
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     dropped = len(changes.missing)
-    read = set[str]()
-    stages = [Stage(model)] if model else own_models(database, collection)
-    with one_bar("indexing", len(fresh)) if fresh else nullcontext(lambda: None) as advance:
+    encoded = set()
+    stages = [Stage(model)] if model else own_stages(database, collection)
+    with one_bar("indexing", len(waiting)) if waiting else nullcontext(lambda: None) as advance:
         for number, stage in enumerate(stages):
-            changes = _changes(database, collection, how) if number else changes
-            for name in _index(searcher, stage, changes, collection.root, how):
-                read.add(name)
-                if name in fresh:
-                    fresh.remove(name)
+            if number > 0:
+                changes = _find_changes(database, collection, options)
+            for name in _run_stage(database, stage, changes, collection.root, options):
+                encoded.add(name)
+                if name in waiting:
+                    waiting.remove(name)
                     advance()
-    _teach(searcher)
-    with database.transaction() as sql:
-        total = scalar(sql, "SELECT count(*) FROM photos WHERE video IS NULL")
-    changed = Changed(len(read), moved, dropped)
-    log.info("%s: %d photos; %d encoded, %d moved, %d dropped", database.path, total, *changed)
+    _teach(database)
+    changed = Changed(len(encoded), moved, dropped)
+    log.info(
+        "%s: %d photos; %d encoded, %d moved, %d dropped", database.path, _count_files(database), *changed
+    )
     return changed
 
 
-def _teach(searcher: Searcher) -> None:
-    """Only a library that `teach` has been asked of, as the page does when it opens."""
-    with searcher.database.transaction() as sql:
-        is_taught = scalar(sql, "SELECT count(*) FROM settings WHERE name = 'taught'")
-    if is_taught:
-        searcher.refresh()
-        teach(searcher)
-
-
-def _changes(database: Database, collection: Collection, how: Indexing) -> Changes:
-    columns = "id, path, size, modified, content, thumbprint IS NOT NULL"
+def _find_changes(database: Database, collection: Collection, options: IndexOptions) -> Changes:
+    """Compare the folder with the library. Raises `MissingPhotos`."""
     with database.transaction() as sql:
-        rows = sql.execute(
-            f"SELECT {columns} FROM photos LEFT JOIN details ON photo = id WHERE video IS NULL"
-        )
-        records = [Record(id_, decode_path(path), *rest) for id_, path, *rest in rows]
+        records = files.all_records(sql)
     changes = compare(records, collection.photos)
-    if not how.prune:
-        _refuse_to_empty(changes, len(records), collection.root, database.path)
+    lost = len(changes.missing)
+    loses_most = lost == len(records) or lost > max(_FEW_PHOTOS, len(records) // 2)
+    if lost and loses_most and not options.prune:
+        raise MissingPhotos(
+            f"{collection.root}: {lost} of the {len(records)} photos of {database.path} are not there;"
+            " is a drive not mounted? Nothing was changed; `words index --prune` drops them"
+        )
     return changes
 
 
-def _index(searcher: Searcher, stage: Stage, changes: Changes, folder: Path, how: Indexing) -> Iterator[str]:
-    """Encode what the stage's model has not, and yield each file's name once it is stored."""
-    database = searcher.database
-    model = stage.copy.model
-    spell = storing.spelling(model.dictionary.words)
+def _run_stage(
+    database: Database, stage: Stage, changes: Changes, folder: Path, options: IndexOptions
+) -> Iterator[str]:
+    """Encode what the stage's model has not, and yield each file's name once it is stored.
+
+    A new model first encodes the files that the old one answers for, and takes over with the first new file.
+    """
     staying = changes.unchanged + changes.moved
     with database.transaction(write=True) as sql:
         store_folder(sql, folder, database.path)
-        model_id = store_model(sql, stage.copy)
+        stored = models.add(sql, stage.copy)
         storing.drop_and_move(sql, changes)
-        present = blocks.read_present(sql, model_id)
+        is_encoded = blocks.read_present(sql, stored.id)
+    spell = cache(Lexicon(stored.model.dictionary.words).spelled)
 
-    def take_over(sql: sqlite3.Connection) -> bool:
-        if replaced := sql.execute("DELETE FROM models WHERE id != ?", (model_id,)).rowcount:
-            storing.respell_corrections(sql, spell)
-        return bool(replaced)
-
-    # A new model first encodes the photos that the old one answers for, and takes over with the next photo.
-    known = [found for found in staying if not present[found.id]] + changes.edited
-    newest = _newest_first([found for found in changes.new if stage.takes(found.photo)])
-    taught = time.monotonic()
-    for batch in _batches(map_on_workers(Reader(model), progress(known + newest, "encoding"))):
+    known = [found for found in staying if not is_encoded[found.id]] + changes.edited
+    new = _newest_first([found for found in changes.new if stage.takes(found.photo)])
+    last_taught = time.monotonic()
+    for batch in _batches(map_on_workers(FileReader(stored.model), progress(known + new, "encoding"))):
+        has_new_file = any(found.record is None for found, _ in batch)
         with database.transaction(write=True) as sql:
-            storing.store_batch(sql, model_id, model.words, batch, spell)
-            is_new_model = batch[-1][0].record is None and take_over(sql)
-        if is_new_model or time.monotonic() > taught + _TEACHING_SECONDS:
-            _teach(searcher)
-            taught = time.monotonic()
+            storing.store_batch(sql, stored, batch, spell)
+            took_over = has_new_file and _take_over(sql, stored, spell)
+        if took_over or time.monotonic() > last_taught + _TEACHING_SECONDS:
+            _teach(database)
+            last_taught = time.monotonic()
         yield from (found.photo.name for found, _ in batch)
-    _add_details(database, staying)
+    _add_missing_details(database, staying)
 
     with database.transaction(write=True) as sql:
-        if not blocks.read_present(sql, model_id).any() and not how.prune:
+        if not blocks.read_present(sql, stored.id).any() and not options.prune:
             raise SeewhyError(f"{folder}: no photo there could be read; name a folder of photos")
         for found in staying:
             storing.store_words(sql, found.id, found.photo, spell)
-        take_over(sql)
+        _take_over(sql, stored, spell)
 
 
-def _newest_first(files: list[Found]) -> list[Found]:
-    """By the day, and within one by name."""
-    latest = max((each.modified for each in files), default=0)
-    return sorted(files, key=lambda each: (latest - each.modified) // _DAY_NANOSECONDS)
+def _take_over(sql: sqlite3.Connection, stored: StoredModel, spell: storing.Spelling) -> bool:
+    """Make a model the one that answers searches. Returns whether another did until now."""
+    replaced = models.drop_others(sql, stored.id)
+    if replaced:
+        items.respell_verdicts(sql, spell)
+    return replaced
 
 
-def _refuse_to_empty(changes: Changes, known: int, folder: Path, library: Path) -> None:
-    lost = len(changes.missing)
-    if lost and (lost == known or lost > max(_FEW_PHOTOS, known // 2)):
-        raise MissingPhotos(
-            f"{folder}: {lost} of the {known} photos of {library} are not there; is a drive not mounted?"
-            " Nothing was changed; `words index --prune` drops them"
-        )
+def _teach(database: Database) -> None:
+    """Bring the classifiers up to date, if the library was ever taught, as the page does when it opens."""
+    if database.is_taught():
+        database.index.teach()
 
 
-def _batches(results: Iterable[tuple[Found, list[Moment]]]) -> Iterator[storing.Batch]:
+def _count_files(database: Database) -> int:
+    with database.transaction() as sql:
+        return files.count(sql)
+
+
+def _newest_first(found: list[Found]) -> list[Found]:
+    """Sort files by their age in whole days. Those of one day keep their order."""
+    latest = max((each.modified for each in found), default=0)
+    return sorted(found, key=lambda each: (latest - each.modified) // _DAY_NANOSECONDS)
+
+
+def _batches(results: Iterable[tuple[Found, FileReading]]) -> Iterator[storing.Batch]:
+    """Gather files as they are read, until there are enough or enough time has passed."""
     batch = []
     started = time.monotonic()
     for result in results:
@@ -202,17 +214,17 @@ def _batches(results: Iterable[tuple[Found, list[Moment]]]) -> Iterator[storing.
         yield batch
 
 
-def _add_details(database: Database, staying: Sequence[Found]) -> None:
-    """What earlier releases did not keep: any details, and the thumbprints of the photos with verdicts."""
-    judged = "thumbprint IS NULL AND content IN (SELECT content FROM corrections)"
+def _add_missing_details(database: Database, staying: Sequence[Found]) -> None:
+    """Read the details and signatures that the library lacks, without encoding those photos again."""
     with database.transaction() as sql:
-        rows = f"SELECT id FROM photos LEFT JOIN details ON photo = id WHERE photo IS NULL OR {judged}"
-        lacking = set(id_list(sql, rows).tolist())
+        lacking = files.lacking_details(sql)
 
-    def read(found: Found) -> tuple[object, ...]:
-        return found.id, *read_details(found.photo.path), signature(PhotoFile(found.photo.path).small)
+    def read(found: Found) -> tuple[Details, bytes]:
+        return read_details(found.photo.path), signature(PhotoFile(found.photo.path).small)
 
-    work = progress([found for found in staying if found.id in lacking], "reading dates")
-    read_rows = [row for _, row in map_files(read, work)]
+    results = list(
+        map_files(read, progress([found for found in staying if found.id in lacking], "reading dates"))
+    )
     with database.transaction(write=True) as sql:
-        sql.executemany("REPLACE INTO details VALUES (?, ?, ?, ?, ?, NULL, NULL)", read_rows)
+        for found, (details, new_signature) in results:
+            files.put_details(sql, found.id, details, new_signature)

@@ -1,101 +1,211 @@
-"""A library's photos as pictures: shrunk JPEGs without their metadata, heat maps, and examples."""
+"""A library's photos as pictures: shrunk JPEGs without their metadata, examples to search by, and heat maps."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seewhy.media.images import ImageSource, encode_image, open_image
-from seewhy.media.scenes import frame_at
+from seewhy.media.images import ImageSource, encode_image, load_image, open_image
 from seewhy.runtime.cache import cached, content_hash
-from seewhy.runtime.database import decode_path
-from seewhy.runtime.errors import BadFile
-from seewhy.words.library.search import Searcher, Snapshot
+from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.words.index.scores import best_first, word_scores
+from seewhy.words.index.search import Example
+from seewhy.words.library import browsing, files
+from seewhy.words.library.database import Database
+from seewhy.words.library.files import Record
 
-_LARGEST_CACHED = 2000  # pixels a side
+if TYPE_CHECKING:
+    from seewhy.words.dictionary.dictionary import Dictionary
+    from seewhy.words.tagging.where import Place, Places
+
+#: Pixels a side of the largest picture that is cached.
+_LARGEST_CACHED = 2000
+#: Pixels of a heat map's picture for each of its cells.
 _HEAT_ZOOM = 6
+#: Photos with a taught word that are read to locate it.
+_PHOTOS_WITH = 12
+#: Photos without it that are read.
+_PHOTOS_WITHOUT = 36
+
+
+class _Indexed(NamedTuple):
+    """What the library knows of a photo, or of a moment of a video."""
+
+    folder: Path
+    record: Record
+    time: float | None
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.record.name
+
+    def is_untouched(self) -> bool:
+        """Return whether the file is there, with the size and the date that it was indexed with."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return False
+        return (status.st_size, status.st_mtime_ns) == (self.record.size, self.record.modified)
+
+
+class _Sample(NamedTuple):
+    """A photo that a taught word's heat map is fitted to."""
+
+    path: Path
+    content: str  # so that the fit is not reused after the file has changed
+    shows_word: bool
 
 
 class _Edited(Exception):
-    """A file no longer holds what the library knows of it."""
+    """Carries the `jpeg` of a file that no longer holds what was indexed, past the cache."""
+
+    def __init__(self, jpeg: bytes) -> None:
+        self.jpeg = jpeg
 
 
-def find_file(searcher: Searcher, photo: int) -> tuple[Path, bool]:
-    """The file to show for a photo, and whether it still holds what was indexed.
+def find_file(database: Database, photo: int) -> tuple[Path, bool]:
+    """Return the file to show for a photo, and whether it still holds what was indexed.
 
     Where two photos have swapped names since, this is the other's file: a verdict goes to the content.
     """
-    folder = searcher.database.folder()
-    with searcher.snapshot() as state:
-        path = folder / state.file(photo)
-        content = state.content(photo).partition("@")[0]
-        is_video = state.time(photo) is not None  # and so too large to hash
-        if is_video and _is_touched(state, photo, path) is False:
-            return path, True
-    if (actual := content_hash(path)) == content:
-        return path, True
-    with searcher.snapshot() as state:
-        others = state.sql.execute("SELECT path FROM items WHERE content = ?", (actual,)).fetchall()
-    for other in (folder / decode_path(name) for (name,) in others):
-        if other.is_file() and content_hash(other) == content:
+    indexed = _look_up(database, photo)
+    if indexed.time is not None and indexed.is_untouched():  # a video is too large to hash
+        return indexed.path, True
+    actual = content_hash(indexed.path)
+    if actual == indexed.record.content:
+        return indexed.path, True
+    with database.transaction() as sql:
+        others = [indexed.folder / other.name for other in files.records_with_content(sql, actual)]
+    for other in others:
+        if other.is_file() and content_hash(other) == indexed.record.content:
             return other, True
     if others:
-        raise BadFile(path, "now holds another photo of the library; index again")
-    return path, False
+        raise BadFile(indexed.path, "now holds another photo of the library; index again")
+    return indexed.path, False
 
 
-def _is_touched(state: Snapshot, photo: int, path: Path) -> bool | None:
-    """Whether a file's size or date has changed since it was indexed, or None if it is not there."""
-    row = state.sql.execute("SELECT size, modified FROM photos WHERE id = ?", (photo,)).fetchone()
-    with suppress(OSError):
-        return row != (path.stat().st_size, path.stat().st_mtime_ns)
-    return None
-
-
-def source_of(searcher: Searcher, photo: int) -> tuple[ImageSource, bool]:
-    """`find_file`, but of a video the frame."""
-    path, is_same = find_file(searcher, photo)
-    with searcher.snapshot() as state:
-        time = state.time(photo)
-    return path if time is None else frame_at(path, time).image, is_same
-
-
-def picture(searcher: Searcher, photo: int, side: int) -> tuple[bytes, bool]:
-    """A JPEG of at most `side` pixels, and whether it shows what was indexed. Only then is it cached."""
+def picture(database: Database, photo: int, side: int) -> tuple[bytes, bool]:
+    """Return a JPEG of at most `side` pixels, and whether it shows what was indexed. Only then is it cached."""
 
     def shrink() -> bytes:
-        source, is_same = source_of(searcher, photo)
+        source, is_as_indexed = _source_of(database, photo)
         jpeg = encode_image(open_image(source, side), "JPEG", quality=86)
-        if not is_same:
+        if not is_as_indexed:
             raise _Edited(jpeg)
         return jpeg
 
-    folder = searcher.database.folder()
-    with searcher.snapshot() as state:
-        key = f"checked picture {side} {state.content(photo)}"
-        is_cached = side <= _LARGEST_CACHED and not _is_touched(state, photo, folder / state.file(photo))
+    indexed = _look_up(database, photo)
+    key = f"checked picture {side} {indexed.record.content}"
+    if indexed.time is not None:
+        key += f" at {indexed.time} s"
+    # The cache also answers for a file that is out of reach, as on a drive that is not mounted.
+    uses_cache = side <= _LARGEST_CACHED and (indexed.is_untouched() or not indexed.path.exists())
     try:
-        return cached(key, shrink) if is_cached else shrink(), True
+        return cached(key, shrink) if uses_cache else shrink(), True
     except _Edited as edited:
-        return edited.args[0], False
+        return edited.jpeg, False
 
 
-def heat(searcher: Searcher, photo: int, word: str) -> bytes:
-    """A PNG to lay over the photo, which leaves bright where the model sees `word`."""
-    from seewhy.words.library.locating import locate
-    from seewhy.words.tagging.heatmap import heat_layer
+def vector_of(database: Database, source: ImageSource, crop: Sequence[float] | None = None) -> np.ndarray:
+    """Return the search vector of any picture, or of the box `crop` in it, in pixels."""
+    model = database.index.current_model().model
+    return model.read_photo(source if crop is None else _cropped(source, crop)).vector
 
-    place = locate(searcher, source_of(searcher, photo)[0], word)
+
+def example_of(database: Database, like: ImageSource | int, crop: Sequence[float] | None) -> Example:
+    """Return what to search by: for a picture, for a photo's id, or for that photo's box `crop`, in shares."""
+    if not isinstance(like, int):
+        return vector_of(database, like)
+    if crop is None:
+        return like
+    source, _ = _source_of(database, like)
+    whole = open_image(source)
+    return vector_of(database, whole, np.multiply(crop, [*whole.size, *whole.size]).tolist())
+
+
+def heat(database: Database, photo: int, word: str) -> bytes:
+    """Return a PNG to lay over a photo, which leaves bright where the model sees `word`."""
+    from seewhy.words.tagging.heatmap import heat_layer  # the first thumbnails need not wait for SciPy
+
+    source, _ = _source_of(database, photo)
+    place = locator(database, word)(source)
     rows, columns = place.heat.shape
     return encode_image(heat_layer(place, (_HEAT_ZOOM * columns, _HEAT_ZOOM * rows)), "PNG", compress_level=1)
 
 
-def example_of(searcher: Searcher, like: ImageSource | int, crop: Sequence[float] | None) -> np.ndarray | int:
-    """What to search by: a picture's vector, a photo's id, or the vector of its box `crop`, in shares."""
-    if not isinstance(like, int):
-        return searcher.example(like)
-    if crop is None:
-        return like
-    whole = open_image(source_of(searcher, like)[0])
-    return searcher.example(whole, np.multiply(crop, whole.size * 2).tolist())
+def locator(database: Database, typed: str) -> "Callable[[ImageSource], Place]":
+    """Return a function that finds where any picture shows a word of the library.
+
+    A taught word that the model has not learned is located by the library's photos with and without it.
+    """
+    with database.index.snapshot() as state:
+        word = state.lexicon.find(typed) or typed
+    model = database.index.taught_model(word)
+    places = None
+    if word in model.classifiers and word not in model.dictionary.words:
+        samples = _samples(database, word)
+        if any(sample.shows_word for sample in samples):
+            places = _fit_places(model.dictionary, samples)
+    return lambda source: model.where(source, word, places)
+
+
+def _samples(database: Database, word: str) -> tuple[_Sample, ...]:
+    """Return the likeliest photos of a word, and others from all over the library. Videos are left out."""
+    folder = database.folder()
+    database.index.encode_phrases([word])
+    with database.index.snapshot() as state:
+        probabilities, matches = word_scores(state, word, trust_all=True)
+        having = best_first(np.flatnonzero(matches & state.present), probabilities, _PHOTOS_WITH)
+        others = np.flatnonzero(~matches & state.present)
+        lacking = others[:: len(others) // _PHOTOS_WITHOUT + 1]
+        chosen = browsing.entries(state, [*having, *lacking])
+    return tuple(
+        _Sample(folder / entry.file, entry.content, bool(matches[entry.id]))
+        for entry in chosen
+        if entry.time is None
+    )
+
+
+@lru_cache(maxsize=8)
+def _fit_places(dictionary: "Dictionary", samples: tuple[_Sample, ...]) -> "Places":
+    # The first thumbnails need not wait for SciPy.
+    from scipy.sparse import csr_array
+
+    from seewhy.words.dictionary.encoding import encode
+    from seewhy.words.tagging.where import Places
+
+    encoded = encode(dictionary, [sample.path for sample in samples])
+    tags = csr_array([[samples[index].shows_word] for index in encoded.kept], dtype=np.float32)
+    return Places.fit(dictionary, encoded.gaussian_counts, encoded.figure_counts, tags)
+
+
+def _look_up(database: Database, photo: int) -> _Indexed:
+    folder = database.folder()
+    with database.index.snapshot() as state:
+        state.require(photo)
+        location = files.locations(state.sql, [photo])[photo]
+        return _Indexed(folder, files.record(state.sql, state.item_of(photo)), location.time)
+
+
+def _source_of(database: Database, photo: int) -> tuple[ImageSource, bool]:
+    """Return a photo's file or a video's frame, and whether the file still holds what was indexed."""
+    path, is_as_indexed = find_file(database, photo)
+    time = _look_up(database, photo).time
+    if time is None:
+        return path, is_as_indexed
+
+    from seewhy.media.scenes import frame_at  # a search by example need not wait for PyAV
+
+    return frame_at(path, time).image, is_as_indexed
+
+
+def _cropped(source: ImageSource, box: Sequence[float]) -> np.ndarray:
+    """Return the pixels of a picture that lie within a box (xyxy)."""
+    pixels = load_image(source)
+    height, width = pixels.shape[:2]
+    x1, y1, x2, y2 = np.rint(np.clip(np.nan_to_num(box), 0, (width, height, width, height))).astype(int)
+    if x1 >= x2 or y1 >= y2:
+        raise SeewhyError(f"the crop holds nothing of the {width}×{height} picture; give its x1, y1, x2, y2")
+    return pixels[y1:y2, x1:x2]

@@ -1,0 +1,318 @@
+"""The index's tables of items: their moments, tags and verdicts, and the words that retired items keep.
+
+Every function works within the caller's transaction, so a holder can change its own tables in the same one.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from seewhy.runtime.database import id_list, scalar
+from seewhy.words.index import blocks, models
+from seewhy.words.index.models import StoredModel
+
+if TYPE_CHECKING:
+    from seewhy.words.model import Reading
+
+
+class Moment(NamedTuple):
+    """One picture of an item, as a model has read it."""
+
+    reading: "Reading"
+    time: float | None = None  # seconds into a video
+
+
+class Item(NamedTuple):
+    """An item to store, with its moments in order of time."""
+
+    moments: Sequence[Moment]
+    #: Of the item to replace, or one that the holder has chosen. None takes the next free id. So do an item's
+    #: further moments, so a holder that chooses its ids gives each item one moment.
+    id: int | None = None
+    #: What its verdicts are stored under. Items with the same key share them. The default is the id.
+    key: str | None = None
+
+
+class MomentVerdict(NamedTuple):
+    """That `word` fits a moment or does not. Where `fits` is None, there is no verdict."""
+
+    moment: int
+    word: str
+    fits: bool | None
+
+
+# Adding and removing items
+
+
+def put(sql: sqlite3.Connection, stored: StoredModel, new_items: Sequence[Item]) -> list[int]:
+    """Add or replace items whose moments the `stored` model has read. Returns their ids.
+
+    An item that is replaced keeps its tags and, while its key stays the same, what other models made of it.
+    """
+    ids = []
+    readings = {}
+    last_old_id = blocks.last_id(sql)
+    for item in new_items:
+        item_id = blocks.last_id(sql) + 1 if item.id is None else item.id
+        _put_item(sql, item_id, str(item_id) if item.key is None else item.key)
+        moment_ids = _put_moments(sql, item_id, [moment.time for moment in item.moments])
+        for moment_id, moment in zip(moment_ids, item.moments, strict=True):
+            readings[moment_id] = moment.reading
+        ids.append(item_id)
+    if readings:
+        models.forget_taught(sql, [moment for moment in readings if moment <= last_old_id], stored.id)
+        _put_readings(sql, stored, readings)
+    return ids
+
+
+def _put_item(sql: sqlite3.Connection, item: int, key: str) -> None:
+    """Write an item's row. Under another key it shows something else, so nothing that was read of it holds."""
+    if scalar(sql, "SELECT key != ? FROM items WHERE id = ?", key, item):
+        outdated = moments_of(sql, item)
+        blocks.erase(sql, np.array(outdated, np.int64))
+        models.forget_taught(sql, outdated)
+    sql.execute(
+        "INSERT INTO items VALUES (?1, ?2, 0) ON CONFLICT (id) DO UPDATE SET key = ?2, is_retired = 0",
+        (item, key),
+    )
+    sql.execute("DELETE FROM kept_matches WHERE item = ?", (item,))
+
+
+def _put_moments(sql: sqlite3.Connection, item: int, times: Sequence[float | None]) -> list[int]:
+    """Give an item the moments at `times`, and return their ids. One that it had already keeps its id."""
+    first, *further = times
+    sql.execute(
+        "INSERT INTO moments VALUES (?1, ?1, ?2) ON CONFLICT (id) DO UPDATE SET time = ?2", (item, first)
+    )
+    old = dict(sql.execute("SELECT time, id FROM moments WHERE item = ?1 AND id != ?1", (item,)))
+    ids = [item]
+    for time in further:
+        if time in old:
+            ids.append(old.pop(time))
+        else:
+            sql.execute("INSERT INTO moments VALUES (NULL, ?, ?)", (item, time))
+            ids.append(scalar(sql, "SELECT last_insert_rowid()"))
+    if old:
+        _delete_moments(sql, list(old.values()), wipe=False)
+    return ids
+
+
+def _put_readings(sql: sqlite3.Connection, stored: StoredModel, by_moment: Mapping[int, "Reading"]) -> None:
+    moments = np.array(list(by_moment))
+    readings = by_moment.values()
+    vectors = np.stack([reading.vector for reading in readings])
+    blocks.write_vectors(sql, "vectors", stored.id, moments, vectors)
+    visual_embeddings = np.stack([reading.visual_embedding for reading in readings])
+    blocks.write_vectors(sql, "visual_embeddings", stored.id, moments, visual_embeddings)
+    keys = [reading.text_image_embedding for reading in readings if reading.text_image_embedding is not None]
+    if keys:
+        blocks.write_vectors(sql, "text_image_embeddings", stored.id, moments, np.stack(keys))
+    probabilities = np.stack([reading.probabilities for reading in readings])
+    blocks.write_probabilities(sql, stored.id, moments, stored.model.words, probabilities)
+    for moment, reading in by_moment.items():
+        if reading.parts is not None:
+            blocks.write_parts(sql, stored.id, moment, reading.parts)
+
+
+def remove(sql: sqlite3.Connection, item_ids: Iterable[int], wipe: bool = False) -> None:
+    """Remove items, if the index has them. Their verdicts stay, for an item that comes with the same key.
+
+    With `wipe`, their vectors are overwritten too.
+    """
+    ids = [int(item) for item in item_ids]
+    _delete_moments(sql, [moment for item in ids for moment in moments_of(sql, item)], wipe)
+    sql.executemany("DELETE FROM items WHERE id = ?", [(item,) for item in ids])
+
+
+def retire(sql: sqlite3.Connection, matched: Mapping[int, Collection[str]]) -> None:
+    """Wipe the vectors of some items for good, and keep only the words that each has `matched`.
+
+    `WordIndex.matched_words` gives those. A search that asks for a retired item goes by them.
+    """
+    _delete_moments(sql, [moment for item in matched for moment in moments_of(sql, item)], wipe=True)
+    for item, words in matched.items():
+        if sql.execute("UPDATE items SET is_retired = 1 WHERE id = ?", (item,)).rowcount:
+            sql.executemany(
+                "INSERT OR IGNORE INTO kept_matches VALUES (?, ?)", [(word, item) for word in words]
+            )
+
+
+def merge(sql: sqlite3.Connection, source: int, target: int) -> None:
+    """Hand an item's labels and kept words to `target`, whose own verdicts win, then wipe and remove it.
+
+    The index need not have either item yet.
+    """
+    row = sql.execute("SELECT key, is_retired FROM items WHERE id = ?", (source,)).fetchone()
+    if row is None:
+        return
+    key, is_retired = row
+    sql.execute(
+        "INSERT INTO items VALUES (?1, ?1, ?2) ON CONFLICT (id) DO UPDATE SET is_retired = is_retired OR ?2",
+        (target, is_retired),
+    )
+    (target_key,) = sql.execute("SELECT key FROM items WHERE id = ?", (target,)).fetchone()
+    if key != target_key:
+        copy_verdicts(sql, key, target_key)
+        sql.execute("DELETE FROM verdicts WHERE key = ?", (key,))
+    for table in ("tags", "kept_matches"):
+        sql.execute(f"UPDATE OR IGNORE {table} SET item = ? WHERE item = ?", (target, source))
+    remove(sql, [source], wipe=True)
+
+
+def _delete_moments(sql: sqlite3.Connection, moments: Sequence[int], wipe: bool) -> None:
+    ids = np.array(moments, np.int64)
+    blocks.erase(sql, ids)
+    if wipe:
+        blocks.wipe(sql, ids)
+    sql.executemany("DELETE FROM moments WHERE id = ?", [(moment,) for moment in moments])
+
+
+# Reading items and moments
+
+
+def encoded_items(sql: sqlite3.Connection) -> np.ndarray:
+    """Return the ids of the items that have moments."""
+    return id_list(sql, "SELECT id FROM moments WHERE id = item")
+
+
+def retired_items(sql: sqlite3.Connection) -> np.ndarray:
+    """Return the ids of the items that were retired."""
+    return id_list(sql, "SELECT id FROM items WHERE is_retired")
+
+
+def moments_of(sql: sqlite3.Connection, item: int) -> list[int]:
+    """Return the ids of an item's moments."""
+    return [moment for (moment,) in sql.execute("SELECT id FROM moments WHERE item = ? ORDER BY id", (item,))]
+
+
+def further_moments(sql: sqlite3.Connection) -> dict[int, int]:
+    """Return the item of each moment that is not its item's first."""
+    return dict(sql.execute("SELECT id, item FROM moments WHERE id != item"))
+
+
+def items_that_kept(sql: sqlite3.Connection, word: str) -> np.ndarray:
+    """Return the ids of the items that matched a word when they were retired."""
+    return id_list(sql, "SELECT item AS id FROM kept_matches WHERE word = ?", word)
+
+
+def kept_words(sql: sqlite3.Connection, item: int) -> list[str]:
+    """Return the words that an item matched when it was retired."""
+    return [word for (word,) in sql.execute("SELECT word FROM kept_matches WHERE item = ?", (item,))]
+
+
+# Tags
+
+
+def set_tags(sql: sqlite3.Connection, item: int, words: set[str]) -> None:
+    """Replace an item's tags. Nothing is written if they are the same."""
+    if words != tags_of(sql, item):
+        sql.execute("DELETE FROM tags WHERE item = ?", (item,))
+        rows = [(word, item) for word in words]
+        sql.executemany("INSERT INTO tags SELECT ?, id FROM items WHERE id = ?", rows)
+
+
+def tags_of(sql: sqlite3.Connection, item: int) -> set[str]:
+    """Return the words that an item is tagged with."""
+    return {word for (word,) in sql.execute("SELECT word FROM tags WHERE item = ?", (item,))}
+
+
+def tags_by_item(sql: sqlite3.Connection) -> dict[int, list[str]]:
+    """Return the tags of every item that has any."""
+    tags = defaultdict(list)
+    for word, item in sql.execute("SELECT word, item FROM tags"):
+        tags[item].append(word)
+    return tags
+
+
+def tag_words(sql: sqlite3.Connection) -> list[str]:
+    """Return every word that an item is tagged with."""
+    return [word for (word,) in sql.execute("SELECT DISTINCT word FROM tags")]
+
+
+def tagged_items(sql: sqlite3.Connection, word: str | None = None) -> np.ndarray:
+    """Return the ids of the items that are tagged with `word` or, without one, with any word."""
+    if word is None:
+        return id_list(sql, "SELECT DISTINCT item AS id FROM tags")
+    return id_list(sql, "SELECT item AS id FROM tags WHERE word = ?", word)
+
+
+# Verdicts
+
+
+def write_verdict(sql: sqlite3.Connection, verdict: MomentVerdict) -> None:
+    """Store a verdict on one moment, or delete it if its `fits` is None."""
+    moment, word, fits = verdict
+    statement = "SELECT key, millisecond FROM keyed_moments WHERE moment = ?"
+    key, millisecond = sql.execute(statement, (moment,)).fetchone()
+    if fits is None:
+        sql.execute(
+            "DELETE FROM verdicts WHERE (word, key, millisecond) = (?, ?, ?)", (word, key, millisecond)
+        )
+    else:
+        statement = "REPLACE INTO verdicts VALUES (?, ?, ?, ?, strftime('%Y-%m-%d %H:%M:%f', 'now'))"
+        sql.execute(statement, (word, key, millisecond, fits))
+
+
+def copy_verdicts(sql: sqlite3.Connection, old_key: str, new_key: str) -> None:
+    """Let the verdicts under one key hold under another too, where that has none of its own."""
+    rows = "SELECT word, ?, millisecond, fits, made FROM verdicts WHERE key = ?"
+    sql.execute(f"INSERT OR IGNORE INTO verdicts {rows}", (new_key, old_key))
+
+
+def respell_verdicts(sql: sqlite3.Connection, spell: Callable[[str], str | None]) -> None:
+    """Write each judged word as `spell` gives it, if it does. A new model may use another letter case."""
+    for word in judged_words(sql):
+        spelling = spell(word)
+        if spelling and spelling != word:
+            sql.execute("UPDATE OR REPLACE verdicts SET word = ? WHERE word = ?", (spelling, word))
+
+
+def all_verdicts(sql: sqlite3.Connection) -> list[MomentVerdict]:
+    """Return the verdicts on the moments that the index has, the latest first."""
+    return _verdicts(sql, "ORDER BY made DESC, moment")
+
+
+def verdicts_on_word(sql: sqlite3.Connection, word: str) -> list[MomentVerdict]:
+    """Return the verdicts on one word, on the moments that the index has."""
+    return _verdicts(sql, "WHERE word = ?", word)
+
+
+def verdicts_on_item(sql: sqlite3.Connection, item: int) -> list[MomentVerdict]:
+    """Return the verdicts on all the moments of one item."""
+    return _verdicts(sql, "WHERE item = ?", item)
+
+
+def _verdicts(sql: sqlite3.Connection, clause: str, *values: object) -> list[MomentVerdict]:
+    rows = sql.execute(f"SELECT moment, word, fits FROM moment_verdicts {clause}", values)
+    return [MomentVerdict(moment, word, bool(fits)) for moment, word, fits in rows]
+
+
+def confirmed_moments(sql: sqlite3.Connection) -> np.ndarray:
+    """Return the ids of the moments on which any word was confirmed."""
+    return id_list(sql, "SELECT moment AS id FROM moment_verdicts WHERE fits")
+
+
+def confirmed_words(sql: sqlite3.Connection) -> list[str]:
+    """Return the words that were confirmed on any item, also on one that is absent."""
+    return [word for (word,) in sql.execute("SELECT DISTINCT word FROM verdicts WHERE fits")]
+
+
+def judged_words(sql: sqlite3.Connection, with_absent: bool = True) -> list[str]:
+    """Return the words that have any verdict, the latest first. `with_absent` counts absent items too."""
+    table = "verdicts" if with_absent else "moment_verdicts"
+    return [
+        word for (word,) in sql.execute(f"SELECT word FROM {table} GROUP BY word ORDER BY max(made) DESC")
+    ]
+
+
+def judged_items(sql: sqlite3.Connection) -> np.ndarray:
+    """Return the ids of the items that have any verdict."""
+    return id_list(sql, "SELECT id FROM items WHERE key IN (SELECT key FROM verdicts)")
+
+
+def is_judged(sql: sqlite3.Connection, item: int) -> bool:
+    """Return whether an item has any verdict."""
+    return bool(scalar(sql, "SELECT 1 FROM items JOIN verdicts USING (key) WHERE id = ? LIMIT 1", item))

@@ -1,0 +1,104 @@
+"""One word's scores in every moment of an index: `words/probability.py`, applied to the stored arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.words.index import blocks, items, models
+from seewhy.words.index.snapshot import Snapshot
+from seewhy.words.probability import Labels, combine, model_probabilities
+
+#: How many moments have their parts searched for a phrase: those that fit it best as a whole.
+_RESCORED_MOMENTS = 4096
+#: Log odds that the other moments lose.
+_WITHOUT_PARTS = -0.5
+
+
+class Scores(NamedTuple):
+    """How well n moments or items fit a word or a query."""
+
+    values: np.ndarray  # (n,): probabilities, or cosines for a search by example
+    matches: np.ndarray  # (n,) bool: whether each is good enough to list
+
+
+class AllMoments:
+    """Every moment of an index, by id, as the `Pictures` that a word's probability is made from."""
+
+    def __init__(self, state: Snapshot) -> None:
+        self._state = state
+
+    def __len__(self) -> int:
+        return len(self._state.present)
+
+    def learned_probabilities(self, word: str) -> np.ndarray | None:
+        """Return the stored probabilities of one of the model's words, or None for any other word."""
+        state = self._state
+        if word not in state.learned:
+            return None
+        return blocks.read_word(state.sql, state.model_id, word, len(self))
+
+    def zero_shot_log_odds(self, word: str) -> np.ndarray | None:
+        """Return a phrase's zero-shot scores, or None if the open vocabulary does not answer for it."""
+        state = self._state
+        if not state.is_phrase(word):
+            return None
+        vocabulary = state.stored_model.model.open
+        assert vocabulary
+        query = vocabulary.query(word)
+        margins = blocks.read_margins(state.sql, state.model_id, query, len(self))
+        if vocabulary.parts:
+            best = best_first(np.flatnonzero(state.present), margins, _RESCORED_MOMENTS)
+            parts = blocks.read_parts(state.sql, state.model_id, best)
+            if parts is not None:
+                with_parts = vocabulary.parts.margins(parts, margins[best, None], query[None])
+                margins += _WITHOUT_PARTS
+                margins[best] = with_parts[:, 0]
+        return margins + vocabulary.even_odds
+
+
+def word_scores(state: Snapshot, word: str, trust_all: bool = False) -> Scores:
+    """Return the scores of a word by moment. A withheld word has only its labels, unless `trust_all`."""
+    if state.withholds(word) and not trust_all:
+        by_model = np.zeros(len(state.present), np.float32)
+    else:
+        by_model = model_probabilities(word, AllMoments(state))
+    by_classifier = None
+    if word in state.taught_words:
+        by_classifier = models.taught_of_word(state.sql, state.model_id, word, len(state.present))
+    probabilities = combine(by_model, by_classifier, _labels(state, word))
+    return Scores(probabilities, probabilities >= state.min_probability)
+
+
+def _labels(state: Snapshot, word: str) -> Labels:
+    """Return the moments of which a word is certain, and those on which it was rejected.
+
+    A tag, a confirmation and a fact of the same name each hold for all the moments of their item.
+    """
+    verdicts = items.verdicts_on_word(state.sql, word)
+    confirmed = np.array([state.item_of(each.moment) for each in verdicts if each.fits], np.int64)
+    rejected = np.array([each.moment for each in verdicts if not each.fits], np.int64)
+    certain = np.concatenate([items.tagged_items(state.sql, word), confirmed, state.items_with_fact(word)])
+    return Labels(state.moments_of(certain), rejected)
+
+
+def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:
+    """Return the probability in one moment of every learned or taught word, before any label."""
+    learned = blocks.read_moment(state.sql, state.model_id, moment)
+    taught = models.taught_of_moment(state.sql, state.model_id, moment)
+    words = list(learned | taught)
+    by_model = np.array([learned.get(word, 0.0) for word in words])
+    by_classifier = np.array([taught.get(word, np.nan) for word in words])
+    return dict(zip(words, combine(by_model, by_classifier).tolist(), strict=True))
+
+
+def best_first(moments: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the `count` best of some `moments` by `scores`, which go by moment.
+
+    Ties keep their order, so that the pages of a list neither overlap nor leave gaps.
+    """
+    scores = scores[moments]
+    if 0 < count < len(moments):
+        good = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+        moments = moments[good]
+        scores = scores[good]
+    return moments[np.argsort(-scores, kind="stable")[:count]]

@@ -1,0 +1,220 @@
+"""One state of an index, with what searches need of it. Each part is read when it is first asked for."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from seewhy.runtime.database import SqliteFile, revision
+from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.pretrained import using_weights, weights_folder
+from seewhy.words.index import blocks, items, models
+from seewhy.words.index.models import LearnedWord, StoredModel
+from seewhy.words.text.lexicon import Lexicon
+from seewhy.words.text.vocabulary import fold
+
+
+class NoSuchMoment(SeewhyError):
+    """An id that the index does not know, or no longer."""
+
+
+class NoModelYet(BadFile):
+    """An index that has no model, and so no items."""
+
+
+class Facts(Protocol):
+    """What a holder knows of its items apart from their pictures, such as the folders that they lie in.
+
+    A query may name a fact as it names a word. Nothing is learned from a fact, and no model is asked about it.
+    """
+
+    def terms(self, sql: sqlite3.Connection) -> Collection[str]:
+        """Return the terms that name a fact."""
+
+    def items_with(self, sql: sqlite3.Connection, term: str) -> np.ndarray:
+        """Return the ids of the items of which one of those terms is true."""
+
+
+class Snapshots:
+    """Opens transactions on an index, and keeps what was read in one for the next while nothing is written."""
+
+    def __init__(self, file: SqliteFile, facts: Facts | None) -> None:
+        self.file = file
+        self.facts = facts
+        self._weights = weights_folder()  # kept, since the model is loaded later and in any thread
+        self._latest: Snapshot | None = None
+        self._model: StoredModel | None = None
+        self._vectors: dict[blocks.Table, blocks.VectorCache] = {}
+
+    @contextmanager
+    def open(self, write: bool = False) -> Iterator["Snapshot"]:
+        """Begin a transaction, and yield the state at its start. Raises `NoModelYet`."""
+        with self.file.transaction(write) as sql:
+            if self._latest is None or self._latest.revision != revision(sql):
+                self._latest = Snapshot(sql, self)
+            yield self._latest
+
+    def loaded_model(self, sql: sqlite3.Connection, model: int) -> StoredModel:
+        """Return the model with an id. It is loaded only once."""
+        if self._model is None or self._model.id != model:
+            with using_weights(self._weights):
+                self._model = models.load(sql, model, self.file.path)
+        return self._model
+
+    def vector_cache(self, model: int, table: blocks.Table) -> blocks.VectorCache:
+        """Return the cache of a model's vectors in one table."""
+        if table not in self._vectors or self._vectors[table].model != model:
+            self._vectors[table] = blocks.VectorCache(model, table)
+        return self._vectors[table]
+
+
+class Snapshot:
+    """The state of an index at the start of a transaction, under the model that answers searches."""
+
+    def __init__(self, sql: sqlite3.Connection, source: Snapshots) -> None:
+        self.sql = sql
+        self.revision = revision(sql)
+        self._source = source
+        answering = models.answering(sql)
+        if answering is None:
+            raise NoModelYet(source.file.path, "holds no photos yet; run `words index`")
+        self.model_id = answering.model
+        self.min_probability = answering.min_probability
+        self.min_similarity = answering.min_similarity
+        #: By moment, whether the model has encoded it. Every array by moment has this length.
+        self.present = blocks.read_present(sql, self.model_id)
+
+    # The model and its words
+
+    @property
+    def stored_model(self) -> StoredModel:
+        """The model itself, which is slow to load the first time."""
+        return self._source.loaded_model(self.sql, self.model_id)
+
+    @cached_property
+    def learned(self) -> dict[str, LearnedWord]:
+        """The model's words, the most used first."""
+        return models.learned_words(self.sql, self.model_id)
+
+    @cached_property
+    def zero_shot_words(self) -> frozenset[str]:
+        """Those of the model's words that it did not learn from tags."""
+        return models.zero_shot_words(self.sql, self.model_id)
+
+    @cached_property
+    def taught_words(self) -> frozenset[str]:
+        """The words that have a classifier."""
+        return models.taught_words(self.sql, self.model_id)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether the model has an open vocabulary, so that any phrase can be searched for."""
+        return blocks.has_keys(self.sql, self.model_id)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """The words that a query may name."""
+        return self.read_lexicon()
+
+    def read_lexicon(self) -> Lexicon:
+        """Return the model's words, the labels' and the facts' terms, with what this transaction has written."""
+        learned = {fold(word) for word in self.learned}
+        terms = sorted(term for term in self.fact_terms if fold(term) not in learned)
+        added = (*items.tag_words(self.sql), *items.confirmed_words(self.sql), *terms)
+        return _lexicon(tuple(self.learned), added, self.zero_shot_words if self.is_open else None)
+
+    def withholds(self, word: str) -> bool:
+        """Return whether the model predicts a word too badly to show, and no classifier has taken over."""
+        return word in self.learned and self.learned[word].withheld and word not in self.taught_words
+
+    def is_phrase(self, word: str) -> bool:
+        """Return whether a search for `word` needs the text encoder of the open vocabulary."""
+        return self.is_open and word not in self.learned and word not in self.fact_terms
+
+    # The holder's facts
+
+    @cached_property
+    def fact_terms(self) -> frozenset[str]:
+        """The terms that name one of the holder's facts."""
+        facts = self._source.facts
+        return frozenset(facts.terms(self.sql)) if facts else frozenset()
+
+    def items_with_fact(self, word: str) -> np.ndarray:
+        """Return the ids of the items that have a fact which `word` names, in any letter case."""
+        found = [np.zeros(0, np.int64)]
+        facts = self._source.facts
+        if facts:
+            found += [facts.items_with(self.sql, term) for term in self._terms_by_fold.get(fold(word), ())]
+        return np.concatenate(found)
+
+    @cached_property
+    def _terms_by_fold(self) -> dict[str, list[str]]:
+        terms = defaultdict(list)
+        for term in self.fact_terms:
+            terms[fold(term)].append(term)
+        return terms
+
+    # Items and their moments
+
+    def has(self, moment: int) -> bool:
+        """Return whether a moment is present."""
+        return 0 <= moment < len(self.present) and bool(self.present[moment])
+
+    def require(self, moment: int) -> None:
+        """Raise `NoSuchMoment` unless a moment is present."""
+        if not self.has(moment):
+            raise NoSuchMoment(f"the {self._source.file.schema.kind} has no photo {moment}")
+
+    def count_items(self) -> int:
+        """Return how many items are present."""
+        return int(self.present.sum() - self.present[self._further_ids].sum())
+
+    def item_of(self, moment: int) -> int:
+        """Return the id of a moment's item."""
+        return self._further_moments.get(moment, moment)
+
+    def items_of(self, moments: np.ndarray) -> np.ndarray:
+        """Return the id of each moment's item, (n,)."""
+        if not self._further_moments:
+            return moments
+        return self._item_by_moment[moments]
+
+    def moments_of(self, item_ids: np.ndarray) -> np.ndarray:
+        """Return the ids of all the moments of some items, in no order."""
+        if not self._further_moments:
+            return item_ids
+        is_wanted = np.isin(self._item_by_moment[self._further_ids], item_ids)
+        return np.concatenate([item_ids, self._further_ids[is_wanted]])
+
+    @cached_property
+    def video_moments(self) -> np.ndarray:
+        """The ids of all the moments of the items that have several."""
+        return np.union1d(self._further_ids, self.items_of(self._further_ids))
+
+    @cached_property
+    def _further_moments(self) -> dict[int, int]:
+        return items.further_moments(self.sql)
+
+    @cached_property
+    def _further_ids(self) -> np.ndarray:
+        return np.array(list(self._further_moments), np.int64)
+
+    @cached_property
+    def _item_by_moment(self) -> np.ndarray:
+        owners = np.arange(len(self.present))
+        owners[self._further_ids] = list(self._further_moments.values())
+        return owners
+
+    def vectors(self, table: blocks.Table = "vectors") -> np.ndarray:
+        """Return unit vectors (len(present), D) by moment. Only the rows that are present mean anything."""
+        return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
+
+
+@lru_cache(maxsize=4)
+def _lexicon(learned: tuple[str, ...], added: tuple[str, ...], zero_shot: frozenset[str] | None) -> Lexicon:
+    """Most writes change no word, and a lexicon is slow to build its tables of inflections."""
+    return Lexicon(learned, added, zero_shot)

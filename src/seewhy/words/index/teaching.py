@@ -1,0 +1,258 @@
+"""Teaching an index: fitting a classifier to the stored vectors, for each word that has verdicts.
+
+The learner is that of `words learn`, and no picture is read again. Transactions are held only to read and to
+write, so searches go on while a word is fitted.
+"""
+
+import hashlib
+import io
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.words.index import blocks, items, models
+from seewhy.words.index.models import ClassifierRow
+from seewhy.words.index.scores import AllMoments
+from seewhy.words.index.snapshot import Snapshot, Snapshots
+from seewhy.words.learner import FITS, LACKS, REJECTED, Learner, fit_learner
+from seewhy.words.model import LEARNER_PHOTOS, WordsModel
+from seewhy.words.open.vocabulary import Keys
+from seewhy.words.probability import WordClassifier, classifier_prior
+from seewhy.words.stored import from_arrays, to_arrays
+from seewhy.words.tagging.features import learner_vectors
+from seewhy.words.text.vocabulary import has_english
+from seewhy.words.vectors import chunks
+
+#: A word is taught again once the number of moments has changed by this share.
+_GROWTH = 0.2
+#: A probability. A word is also taught again once a moment at least so likely gains or loses its other words.
+_RELEVANT = 0.05
+
+
+class _Taught(NamedTuple):
+    """A classifier, with what is needed to keep it up to date."""
+
+    classifier: WordClassifier
+    examples: np.ndarray  # the ids of the moments that its learner rests on
+    moments: int  # how many the index had when it was fitted
+
+
+class HeldOut(NamedTuple):
+    """How a word's classifier does on n labelled moments, each judged without its own label."""
+
+    probabilities: np.ndarray  # (n,)
+    fits: np.ndarray  # (n,) bool: what the label says
+
+
+def teach(snapshots: Snapshots) -> list[str]:
+    """Bring the classifiers up to date with the verdicts and the items. Returns the words that were fitted."""
+    with snapshots.open() as state:
+        judged = items.judged_words(state.sql, with_absent=False)
+        dropped = state.taught_words - set(judged)
+    taught = [word for word in judged if _Word(snapshots, word).bring_up_to_date()]
+    if dropped:
+        with snapshots.open(write=True) as state:
+            models.drop_classifiers(state.sql, dropped)
+    return taught
+
+
+def taught_model(state: Snapshot, only: str | None = None) -> WordsModel:
+    """Return the index's model with its classifiers, or `only` that of one word, to tag any picture."""
+    classifiers = {}
+    for word in [only] if only else sorted(state.taught_words):
+        row = models.read_classifier(state.sql, state.model_id, word)
+        if row:
+            classifiers[word] = _with_examples(state, _unpack(row.fit))
+    return replace(state.stored_model.model, classifiers=classifiers)
+
+
+def held_out(snapshots: Snapshots, word: str) -> HeldOut:
+    """Measure a word on the moments whose labels say whether it fits. Nothing is stored."""
+    return _Word(snapshots, word).held_out()
+
+
+class _Word:
+    """The teaching of one word, on the state that the index had when it began."""
+
+    def __init__(self, snapshots: Snapshots, word: str) -> None:
+        self.snapshots = snapshots
+        self.word = word
+        with snapshots.open() as state:
+            self.state = state
+            self.labels = _learner_labels(state, word)
+            self.stored = models.read_classifier(state.sql, state.model_id, word)
+            self.probabilities = models.taught_of_word(state.sql, state.model_id, word, len(state.present))
+            self.is_learned_from_tags = word in state.learned and word not in state.zero_shot_words
+            self.photos_elsewhere = self._count_photos_elsewhere()
+        self.moments = np.flatnonzero(state.present)
+
+    def bring_up_to_date(self) -> bool:
+        """Fit and store the word's classifier unless the stored one still holds. Returns whether it did."""
+        if not len(self.moments) or self._extend_stored():
+            return False
+        taught, _ = self._fit()
+        self.probabilities[self.moments] = self._predict(taught.classifier, self.moments)
+        self._write(taught)
+        return True
+
+    def held_out(self) -> HeldOut:
+        """Fit the word's classifier, and let it judge each labelled moment without that label."""
+        is_judged = np.isin(self.labels, (FITS, REJECTED))
+        if not is_judged.any():
+            return HeldOut(np.zeros(0), np.zeros(0, bool))
+        if self.is_learned_from_tags:  # only then does the lack of the word among an item's tags say anything
+            is_judged |= self.labels == LACKS
+        moments = np.flatnonzero(is_judged)
+        _, strict = self._fit()
+        return HeldOut(self._predict(strict, moments), self.labels[moments] == FITS)
+
+    def _extend_stored(self) -> bool:
+        """Let the stored classifier answer for the moments that came later. Returns whether it still holds."""
+        if self.stored is None:
+            return False
+        taught = _unpack(self.stored.fit)
+        if abs(len(self.moments) - taught.moments) > _GROWTH * taught.moments:
+            return False
+        later = self.moments[np.isnan(self.probabilities[self.moments])]
+        if len(later):
+            with self.snapshots.open():
+                classifier = _with_examples(self.state, taught)
+            self.probabilities[later] = self._predict(classifier, later)
+        if self._digest() != self.stored.digest:
+            return False
+        if len(later):
+            self._write(taught)
+        return True
+
+    def _count_photos_elsewhere(self) -> int:
+        """Return from how many photos outside the index the model has learned the word, if it trusts it."""
+        if not self.is_learned_from_tags or self.state.learned[self.word].withheld:
+            return 0
+        tagged_here = len(items.tagged_items(self.state.sql, self.word))
+        return max(0, self.state.learned[self.word].photos - tagged_here)
+
+    def _fit(self) -> tuple[_Taught, WordClassifier]:
+        """Return the word's classifier, and the strict form of it that judges examples without their labels.
+
+        A model that learned the word from other photos is the prior. Otherwise the zero-shot score is.
+        """
+        step = (len(self.moments) - 1) // LEARNER_PHOTOS + 1
+        judged = np.flatnonzero(np.isin(self.labels, (FITS, REJECTED)))
+        moments = np.union1d(self.moments[::step], judged[-LEARNER_PHOTOS:])
+        builds_on_model = self.photos_elsewhere > 0
+        batch = _Batch(self.snapshots, self.state, moments)
+        prior = classifier_prior(self.word, batch, builds_on_model)
+        # The zero-shot score of an English word is taken to have been right on one photo.
+        prior_photos = self.photos_elsewhere or int(prior is not None and has_english(self.word))
+        learner, rows, strict = fit_learner(batch.vectors, self.labels[moments, None], prior, prior_photos)
+        taught = _Taught(WordClassifier(learner, builds_on_model), moments[rows], len(self.moments))
+        return taught, WordClassifier(strict, builds_on_model)
+
+    def _predict(self, classifier: WordClassifier, moments: np.ndarray) -> np.ndarray:
+        """Return a classifier's probabilities (n,) for some moments, which are read a block at a time."""
+        learned: dict[str, np.ndarray | None] = {}
+        probabilities = np.zeros(len(moments), np.float32)
+        for rows in chunks(len(moments), blocks.BLOCK):
+            batch = _Batch(self.snapshots, self.state, moments[rows], learned)
+            probabilities[rows] = classifier.probabilities(self.word, batch, batch.vectors)
+        return probabilities
+
+    def _digest(self) -> str:
+        """Return a hash of all the labels that a classifier with the present probabilities rests on."""
+        is_relevant = (self.labels == LACKS) & (self.probabilities.astype(np.float16) >= _RELEVANT)
+        moments = np.flatnonzero(np.isin(self.labels, (FITS, REJECTED)) | is_relevant)
+        return hashlib.sha256(moments.astype("<i8").tobytes() + self.labels[moments].tobytes()).hexdigest()
+
+    def _write(self, taught: _Taught) -> None:
+        """Store a classifier with the present probabilities, unless another model has taken over meanwhile."""
+        row = ClassifierRow(self._digest(), _pack(taught))
+        with self.snapshots.open(write=True) as now:
+            if now.model_id == self.state.model_id:
+                models.write_classifier(now.sql, now.model_id, self.word, row, self.probabilities)
+
+
+class _Batch:
+    """Some moments of an index, as the `Pictures` that a classifier is fitted to or answers for.
+
+    It opens a short transaction for each read. Batches that share `learned` read a word's probabilities once.
+    """
+
+    def __init__(
+        self,
+        snapshots: Snapshots,
+        state: Snapshot,
+        moments: np.ndarray,
+        learned: dict[str, np.ndarray | None] | None = None,
+    ) -> None:
+        self._snapshots = snapshots
+        self._state = state
+        self._moments = moments
+        self._learned = {} if learned is None else learned
+        with snapshots.open():
+            self.vectors, self._keys = _read_vectors(state, moments)
+
+    def __len__(self) -> int:
+        return len(self._moments)
+
+    def learned_probabilities(self, word: str) -> np.ndarray | None:
+        """Return the stored probabilities (n,) of one of the model's words, or None for any other word."""
+        if word not in self._learned:
+            with self._snapshots.open():
+                self._learned[word] = AllMoments(self._state).learned_probabilities(word)
+        by_moment = self._learned[word]
+        return None if by_moment is None else by_moment[self._moments]
+
+    def zero_shot_log_odds(self, word: str) -> np.ndarray | None:
+        """Return a phrase's zero-shot scores (n,), or None without an open vocabulary."""
+        if self._keys is None:
+            return None
+        with self._snapshots.open():
+            vocabulary = self._state.stored_model.model.open
+            parts = blocks.read_parts(self._state.sql, self._state.model_id, self._moments)
+        assert vocabulary
+        return vocabulary.prior(Keys(self._keys, parts), [word])[:, 0]
+
+
+def _learner_labels(state: Snapshot, word: str) -> np.ndarray:
+    """Return the learner's label of each moment for one word. An item's tags count at its first moment."""
+    labels = np.zeros(len(state.present), np.int8)
+    labels[items.tagged_items(state.sql)] = LACKS
+    labels[items.confirmed_moments(state.sql)] = LACKS
+    labels[items.tagged_items(state.sql, word)] = FITS
+    for verdict in items.verdicts_on_word(state.sql, word):
+        labels[verdict.moment] = FITS if verdict.fits else REJECTED
+    return labels * state.present
+
+
+def _read_vectors(state: Snapshot, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the learner's vectors (n, L) of some moments and, with an open vocabulary, their keys."""
+    visual_embeddings = blocks.read_vectors(state.sql, "visual_embeddings", state.model_id, moments)
+    keys = blocks.read_keys(state.sql, state.model_id, moments) if state.is_open else None
+    return learner_vectors(visual_embeddings, keys), keys
+
+
+def _pack(taught: _Taught) -> bytes:
+    """Return a classifier as an .npz file. The index has its examples' vectors, so their ids stand for them."""
+    learner = taught.classifier.learner
+    arrays = to_arrays(replace(learner, examples=learner.examples[:, :0]), "learner")
+    flags = [taught.classifier.builds_on_model]
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, flags=flags, examples=taught.examples, photos=taught.moments, **arrays)
+    return file.getvalue()
+
+
+def _unpack(fit: bytes) -> _Taught:
+    """Return the classifier that `_pack` wrote, with zeros for its examples' vectors."""
+    arrays = dict(np.load(io.BytesIO(fit)))
+    arrays["learner/examples"] = np.zeros(
+        (len(arrays["examples"]), len(arrays["learner/centre"])), np.float32
+    )
+    classifier = WordClassifier(from_arrays(Learner, arrays, "learner", {}), bool(arrays["flags"][0]))
+    return _Taught(classifier, arrays["examples"], int(arrays["photos"]))
+
+
+def _with_examples(state: Snapshot, taught: _Taught) -> WordClassifier:
+    """Return an unpacked classifier with its examples' vectors, so that it can answer."""
+    examples, _ = _read_vectors(state, taught.examples)
+    return taught.classifier._replace(learner=replace(taught.classifier.learner, examples=examples))

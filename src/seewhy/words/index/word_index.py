@@ -1,0 +1,189 @@
+"""The word index's front door: searching, labelling and teaching. `items.py` adds and removes items.
+
+`teaching.py` and `learning.py` take most of a second to import, which a search by a known word is spared.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seewhy.runtime.database import SqliteFile
+from seewhy.runtime.pretrained import using_weights, weights_folder
+from seewhy.words.index import items, labels, models
+from seewhy.words.index.items import MomentVerdict
+from seewhy.words.index.labels import Tag
+from seewhy.words.index.models import StoredModel
+from seewhy.words.index.query import Query, parse, words_of
+from seewhy.words.index.scores import word_scores
+from seewhy.words.index.search import Example, Ranking, answerer, rank, retired_scores
+from seewhy.words.index.snapshot import Facts, Snapshot, Snapshots
+
+if TYPE_CHECKING:
+    from seewhy.media.images import ImageSource
+    from seewhy.words.index.teaching import HeldOut
+    from seewhy.words.model import WordsModel
+
+_EVERYTHING = slice(None)
+
+
+class WordIndex:
+    """The word index in an open `file`, whose queries may also name the holder's `facts`.
+
+    It keeps up with whatever is written to the file, and threads may share it. Its methods open their own
+    transactions, so none may be called within one. Most raise `NoModelYet` until the index has a model.
+    """
+
+    def __init__(self, file: SqliteFile, facts: Facts | None = None) -> None:
+        self._file = file
+        self._weights = weights_folder()
+        self._snapshots = Snapshots(file, facts)
+
+    def snapshot(self, write: bool = False) -> AbstractContextManager[Snapshot]:
+        """Begin a transaction, and give the state of the index at its start."""
+        return self._snapshots.open(write)
+
+    # The model
+
+    def has_model(self) -> bool:
+        """Return whether the index has a model, without which it holds no items."""
+        with self._file.transaction() as sql:
+            return models.answering(sql) is not None
+
+    def learn_first_model(self, pictures: Sequence["ImageSource"]) -> None:
+        """Learn and store a quick model with an open vocabulary, from a few pictures without tags."""
+        from seewhy.words.index.learning import QUICK_METHOD, learn_model
+
+        with using_weights(self._weights):
+            copy = learn_model(pictures, [() for _ in pictures], QUICK_METHOD)
+        with self._file.transaction(write=True) as sql:
+            models.add(sql, copy)
+
+    def current_model(self) -> StoredModel:
+        """Return the model that answers searches, which is the one to read examples and new items with."""
+        with self.snapshot() as state:
+            return state.stored_model
+
+    def taught_model(self, only: str | None = None) -> "WordsModel":
+        """Return the current model with its classifiers, or `only` that of one word, to tag any picture."""
+        from seewhy.words.index.teaching import taught_model
+
+        with self.snapshot() as state:
+            return taught_model(state, only)
+
+    # Searching
+
+    def search(
+        self,
+        text: str = "",
+        like: Example | None = None,
+        part: slice = _EVERYTHING,
+        *,
+        trust_all: bool = False,
+        among: np.ndarray | None = None,
+    ) -> Ranking:
+        """Return a `part` of the items that match the query `text`, or are `like` an example, or both.
+
+        With neither, it lists every item, the latest to be added first. With `trust_all`, the list goes on
+        past the last match, and withheld words answer too. `among` holds the ids of the only items to list.
+        """
+        query = self._prepare(text) if text.strip() else None
+        with self.snapshot() as state:
+            return rank(state, query, like, part, trust_all, among)
+
+    def scores(self, text: str, among: np.ndarray) -> dict[int, float]:
+        """Return the score of each item of `among` that matches the query `text`, by its id.
+
+        Those with vectors come first, the best first. Retired items follow, and go by the words that they kept.
+        """
+        query = self._prepare(text)
+        with self.snapshot() as state:
+            ranking = rank(state, query, None, _EVERYTHING, False, among)
+            scores = {state.item_of(moment): score for moment, score in ranking.scores.items()}
+            return scores | retired_scores(state, query, among)
+
+    def answerers(self, text: str) -> dict[str, str]:
+        """Return who answers for each word of a query: the owner's "tags", or the zero-shot "stock" model."""
+        with self.snapshot() as state:
+            words = words_of(parse(text, state.lexicon)) if text.strip() else ()
+            return {word: answerer(state, word) for word, _ in words}
+
+    def tags(self, item: int) -> list[Tag]:
+        """Return an item's labels and the predictions for its first moment, surest first.
+
+        A retired item has the words that it kept, and an unknown one has none.
+        """
+        with self.snapshot() as state:
+            if state.has(item):
+                return labels.tags_of(state, item)
+            return [
+                Tag(word, state.min_probability, "predicted") for word in items.kept_words(state.sql, item)
+            ]
+
+    def matched_words(self, item_ids: np.ndarray) -> dict[int, list[str]]:
+        """Return the known words that each of some items matches, for `items.retire`.
+
+        Items without vectors are left out.
+        """
+        if not len(item_ids) or not self.has_model():
+            return {}
+        with self.snapshot() as state:
+            present = np.array([item for item in item_ids.tolist() if state.has(item)], np.int64)
+            words = state.lexicon.words if len(present) else []
+        self.encode_phrases(words)
+        matched: dict[int, list[str]] = {item: [] for item in present.tolist()}
+        with self.snapshot() as state:
+            moments = state.moments_of(present)
+            for word in words:
+                matching = moments[word_scores(state, word).matches[moments]]
+                for item in set(state.items_of(matching).tolist()):
+                    matched[item].append(word)
+        return matched
+
+    def encode_phrases(self, words: Iterable[str]) -> None:
+        """Run the text encoder on those of `words` that need it, ahead of scoring them.
+
+        A new phrase takes up to seconds, for which no transaction should be held.
+        """
+        with self.snapshot() as state:
+            phrases = [word for word in words if state.is_phrase(word)]
+            vocabulary = state.stored_model.model.open if phrases else None
+        if vocabulary:
+            for phrase in phrases:
+                vocabulary.query(phrase)
+
+    def _prepare(self, text: str) -> Query:
+        """Parse a query, and encode its phrases."""
+        with self.snapshot() as state:
+            query = parse(text, state.lexicon)
+        self.encode_phrases(word for word, _ in words_of(query))
+        return query
+
+    # Labelling and teaching
+
+    def label(self, moments: Sequence[int], text: str, fits: bool | None) -> list[MomentVerdict]:
+        """Store that a word fits some items or does not, or with None take that back.
+
+        Each item is named by the moment that the user saw, or by its own id. `text` may be a new word, or
+        several with commas between. Returns the verdicts that it replaced, for `restore`.
+        """
+        with self.snapshot(write=True) as state:
+            return labels.label(state, moments, text, fits)
+
+    def restore(self, replaced: Iterable[MomentVerdict]) -> None:
+        """Undo a `label`, given what it returned."""
+        with self.snapshot(write=True) as state:
+            labels.restore(state, replaced)
+
+    def teach(self) -> list[str]:
+        """Let the verdicts on each word count for similar items too. Returns the words that were fitted anew."""
+        from seewhy.words.index.teaching import teach
+
+        return teach(self._snapshots)
+
+    def held_out(self, word: str) -> "HeldOut":
+        """Return how a word's classifier does on the labelled moments, each judged without its own label."""
+        from seewhy.words.index.teaching import held_out
+
+        return held_out(self._snapshots, word)

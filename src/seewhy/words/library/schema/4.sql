@@ -1,0 +1,44 @@
+-- From version 3 to version 4: the library's own part. `words/index/schema.sql` runs after it, and makes the
+-- tables of the word index.
+PRAGMA user_version = 4;
+
+-- `settings` holds 'folder' and 'relative_folder', and 'taught' once `index` is to keep the classifiers up
+-- to date.
+
+-- A photo or a video. Its id is that of its item in the word index, and stays when it is moved or edited.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    path BLOB NOT NULL UNIQUE, -- relative, with slashes; bytes, since a file name need not be UTF-8
+    size INTEGER NOT NULL,
+    modified INTEGER NOT NULL, -- nanoseconds
+    content TEXT NOT NULL      -- a hash of the file, which is also its item's key
+);
+INSERT INTO files SELECT id, path, size, modified, content FROM photos WHERE video IS NULL;
+CREATE INDEX files_by_content ON files (content);
+
+-- What a file says of its picture. The next `index` adds any row that is missing.
+ALTER TABLE details RENAME TO old_details;
+CREATE TABLE details (
+    file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+    taken TEXT,             -- 'YYYY-MM-DD HH:MM:SS' by the camera's clock; NULL if the file does not say
+    width INTEGER NOT NULL, -- of the upright picture
+    height INTEGER NOT NULL,
+    dated TEXT,             -- as `taken`, from a sidecar or a metadata file. It counts before `taken`
+    words_from TEXT,        -- the kind of source that the file's own words came from
+    signature BLOB          -- a small picture, which tells an edit from another photo that took the name
+);
+INSERT INTO details
+SELECT photo, taken, width, height, dated, words_from, thumbprint
+FROM old_details WHERE photo IN (SELECT id FROM files);
+DROP TABLE old_details;
+
+-- The names of the folders that a file lies in. They find it, and nothing is learned from them.
+ALTER TABLE folders RENAME TO old_folders;
+CREATE TABLE folders (
+    name TEXT NOT NULL,
+    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    PRIMARY KEY (name, file)
+) WITHOUT ROWID;
+INSERT INTO folders SELECT word, photo FROM old_folders;
+DROP TABLE old_folders;
+CREATE INDEX folders_by_file ON folders (file);
