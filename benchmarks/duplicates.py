@@ -21,7 +21,8 @@ from seewhy.words.vectors import unit
 
 
 def stamped(picture):
-    picture, (width, height) = picture.copy(), picture.size
+    picture = picture.copy()
+    width, height = picture.size
     ImageDraw.Draw(picture).text((0.6 * width, 0.88 * height), "© 2024", "white", font_size=0.08 * height)
     return picture
 
@@ -50,8 +51,9 @@ def quality(data, folder):
     for name, pixels in shots.items():
         Image.fromarray(pixels).save(name)
     paths = [*birds, *sorted(folder.glob("*.jpg"))]
-    looks = unit(np.stack([np.split(Dinov2()(path).vector, 2)[0] for path in paths]))
-    groups = find_duplicates(folder, [KnownPhoto(str(path), content_hash(path), 0) for path in paths], looks)
+    embeddings = unit(np.stack([np.split(Dinov2()(path).vector, 2)[0] for path in paths]))
+    photos = [KnownPhoto(str(path), content_hash(path), 0) for path in paths]
+    groups = find_duplicates(folder, photos, embeddings)
 
     found = Counter(made.get(frozenset(files)) for files, kind, _ in groups if kind == "copies")
     for edit in EDITS:
@@ -72,7 +74,8 @@ def seconds(data, folder, count):
     vectors += rng.standard_normal((200, 384), np.float32)[rng.integers(200, size=count)]
     vectors[-2 * pairs :] = vectors[: 2 * pairs] + 0.4 * vectors[-2 * pairs :]
     names = [files[n % 500] for n in range(count - 2 * pairs)]
-    names += [folder / files[(n + (n >= pairs)) % 500].name for n in range(2 * pairs)]
+    names += [folder / files[n % 500].name for n in range(pairs)]  # smaller copies
+    names += [folder / files[(n + 1) % 500].name for n in range(pairs, 2 * pairs)]  # other pictures
     entries = [KnownPhoto(str(name), f"{count} {number}", 0) for number, name in enumerate(names)]
     started = time.process_time()
     copies = sum(group.kind == "copies" for group in find_duplicates(folder, entries, unit(vectors)))

@@ -17,6 +17,7 @@ from PIL import Image, ImageChops
 
 
 def write_folders(options, scratch):
+    """Fill the folders `warm`, `small` and `large` in `scratch` with photos."""
     small = sorted((options.data / "words/corel5k/train").glob("*.jpeg"))[::17][: options.small + 2]
     for name, photos in {"warm": small[:2], "small": small[2:], "large": []}.items():
         (scratch / name).mkdir()
@@ -29,6 +30,7 @@ def write_folders(options, scratch):
 
 
 def index(checkout, folder):
+    """Index a folder with a checkout's code and its own cache, and return the processor seconds."""
     home = folder.with_name(f"of {checkout.name}")
     home.mkdir(exist_ok=True)
     command = [
@@ -60,8 +62,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         write_folders(arguments, Path(temporary))
         for kind in ("warm", "small", "large"):  # the first builds the graphs, which a user does once
-            ours, theirs = (
-                index(each, Path(temporary, kind))
-                for each in (Path(__file__).resolve().parents[1], arguments.baseline.resolve())
-            )
+            ours = index(Path(__file__).resolve().parents[1], Path(temporary, kind))
+            theirs = index(arguments.baseline.resolve(), Path(temporary, kind))
             print(f"| {kind} | {ours:.0f} | {theirs:.0f} | {ours / theirs:.2f} |", flush=True)

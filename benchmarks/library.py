@@ -16,7 +16,8 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 from seewhy import PhotoLibrary
-from seewhy.words.library import Scope, blocks
+from seewhy.words.index import blocks
+from seewhy.words.library import Scope
 from seewhy.words.library.database import Database, store_folder
 
 DIMENSIONS = 256
@@ -31,21 +32,27 @@ def generate(path, count):
     centres = rng.standard_normal((200, DIMENSIONS), np.float32)
     with closing(Database.create(path)) as database, database.transaction(write=True) as sql:
         store_folder(sql, path.parent, path)
-        sql.execute("INSERT INTO models VALUES (1, '', ?, 0.3, 0.5, zeroblob(12000000))", (DIMENSIONS,))
+        sql.execute(
+            "INSERT INTO models VALUES (1, '', ?, 0.3, 0.5, zeroblob(12000000), 0, 0, 0)", (DIMENSIONS,)
+        )
         sql.executemany("INSERT INTO words VALUES (1, ?, 0, 100, 0)", zip(WORDS))
         for ids in np.array_split(np.arange(1, count + 1), count // 20_000 + 1):
             vectors = centres[ids % 200] + 0.7 * rng.standard_normal((len(ids), DIMENSIONS), np.float32)
             fits = rng.random((len(ids), len(WORDS)), np.float32) < 1 / (4 + np.arange(len(WORDS)))
             probabilities = rng.random(fits.shape, np.float32) * np.where(fits, 0.999, 0.02)
             rows = [(id_, f"{id_ // 1000}/{id_}.jpg".encode(), f"{id_:064x}") for id_ in ids.tolist()]
-            sql.executemany("INSERT INTO photos VALUES (?, ?, 0, 0, ?, NULL, NULL)", rows)
+            sql.executemany("INSERT INTO items VALUES (?1, ?3, 0)", rows)
+            sql.executemany("INSERT INTO moments VALUES (?1, ?1, NULL)", zip(ids.tolist()))
+            sql.executemany("INSERT INTO files VALUES (?, ?, 0, 0, ?)", rows)
             own = np.argwhere(fits & (ids % 10 == 0)[:, None])
             sql.executemany("INSERT INTO tags VALUES (?, ?)", [(WORDS[j], int(ids[i])) for i, j in own])
-            blocks.write(sql, 1, ids, vectors, WORDS, probabilities)
-            blocks.write_more(sql, "looks", 1, ids, np.tile(vectors, 3))
+            blocks.write_vectors(sql, "vectors", 1, ids, vectors)
+            blocks.write_vectors(sql, "visual_embeddings", 1, ids, np.tile(vectors, 3))
+            blocks.write_probabilities(sql, 1, ids, WORDS, probabilities)
 
 
 def median_ms(action):
+    """Return the median milliseconds of `action`, which is given the number of the round."""
     times = []
     for round_ in range(ROUNDS):
         started = time.perf_counter()
@@ -107,6 +114,8 @@ def teaching(path):
 
 
 def cold(libraries):
+    """Time `words search` from the start of its process. Each library is its path, then any options."""
+
     def run(*command):
         return median_ms(lambda _: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
 
@@ -121,7 +130,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each timing")
-    count = (arguments := parser.parse_args()).photos
+    arguments = parser.parse_args()
+    count = arguments.photos
     ROUNDS = arguments.rounds
     with tempfile.TemporaryDirectory() as folder:
         small = Path(folder, "small")

@@ -11,25 +11,30 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 from seewhy import PhotoLibrary
-from seewhy.runtime.database import scalar
 from seewhy.runtime.threads import limit_threads
+from seewhy.words.index import items
+from seewhy.words.index.items import Item, Moment
+from seewhy.words.library import files
 from seewhy.words.library.database import Database
-from seewhy.words.library.storing import store_readings
 
 PHRASES = ["a red car", "a dog on a beach", "someone with an umbrella", "a slice of cake", "a green bench"]
 
 
 def enlarge(path, readings, count):
-    with closing(Database(path)) as database, database.transaction(write=True) as sql:
-        model = scalar(sql, "SELECT id FROM models")
-        for ids in np.array_split(np.arange(len(readings) + 1, count + 1), count // 20_000 + 1):
-            rows = [(id_, f"{id_}.jpg".encode(), f"{id_:064x}") for id_ in ids.tolist()]
-            sql.executemany("INSERT INTO photos VALUES (?, ?, 0, 0, ?, NULL, NULL)", rows)
-            store_readings(sql, model, [], ids.tolist(), [readings[id_ % len(readings)] for id_ in ids])
+    """Add photos until there are `count`. Phrases need no probabilities of words, so none are stored."""
+    with closing(Database(path)) as database:
+        stored = database.index.current_model()
+        without_words = stored._replace(model=SimpleNamespace(words=()))
+        with database.transaction(write=True) as sql:
+            for ids in np.array_split(np.arange(len(readings) + 1, count + 1), count // 20_000 + 1):
+                new = [Item([Moment(readings[id_ % len(readings)])], id_) for id_ in ids.tolist()]
+                for id_ in items.put(sql, without_words, new):
+                    files.put(sql, files.Record(id_, f"{id_}.jpg", 0, 0, str(id_)))
 
 
 def main(photos, count, scratch):

@@ -1,7 +1,7 @@
-"""The review queue against random questions: a scripted owner of birds/train starts from one photo a word.
+"""The review queue against random pairs of a photo and a word. A scripted owner of birds/train answers.
 
-The owner answers 40 questions truthfully. They are about photos of `train` only, and the library also holds
-those of `test`, on which searches are scored.
+The owner starts from one photo a word, and answers 40 questions truthfully. They are about photos of `train`
+only, and the library also holds those of `test`, on which searches are scored.
 """
 
 import argparse
@@ -23,26 +23,18 @@ def from_the_queue(library, askable, held, rng):
     return photo.file, word
 
 
-def likeliest_word(library, askable, held, rng):
-    file = rng.choice(askable)
-    return file, max(
-        library.words, key=lambda word: dict(library.search(f'"{word}"', top=len(library)))[file]
-    )
-
-
 def any_word(library, askable, held, rng):
     return rng.choice(askable), rng.choice(library.words)
 
 
 ASKERS = {
     "random photos, each with a random word": any_word,
-    "random photos, each with its likeliest word": likeliest_word,
     "the review queue": from_the_queue,
 }
 
 
 def scores(library, truth, tested):
-    """mAP, the mean F1 of what a search lists, and how often the likeliest word is right."""
+    """Return the mAP, the mean F1 of what a search lists, and how often the likeliest word is right."""
     words = library.words
     rankings = (dict(library.search(f'"{word}"', top=len(library))) for word in words)
     chances = np.array([[ranking[file] for file in tested] for ranking in rankings])
@@ -54,19 +46,20 @@ def scores(library, truth, tested):
 
 
 def run(birds, home, seed):
-    """Each seed tags another photo of each species."""
+    """Return the scores before any verdict and after each asker's. Each seed tags other photos at first."""
     truth = {}
     for part in ("train", "test"):
         (home / "photos" / part).mkdir(parents=True)
         for photo in read_collection(birds / part).photos:
             shutil.copy(photo.path, home / "photos" / part)
             truth[f"{part}/{photo.name}"] = photo.words[0]
-    train, tested = ([file for file in truth if file.startswith(part)] for part in ("train", "test"))
+    train = [file for file in truth if file.startswith("train")]
+    tested = [file for file in truth if file.startswith("test")]
     tagged = [[file for file in train if truth[file] == word][seed] for word in sorted(set(truth.values()))]
     (home / "photos/metadata.csv").write_text(
         "file_name,tags\n" + "".join(f"{f},{truth[f]}\n" for f in tagged)
     )
-    words = [[truth[file]] * (file in tagged) for file in train]
+    words = [[truth[file]] if file in tagged else [] for file in train]
     PhotoTagger(random_state=seed).fit([home / "photos" / file for file in train], words).save(home / "model")
     with PhotoLibrary.index(home / "model", home / "photos", home / "start") as library:
         results = {"no verdicts": scores(library, truth, tested)}

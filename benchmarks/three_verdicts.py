@@ -1,6 +1,7 @@
 """A made-up word from three verdicts: index untagged birds, confirm it on three of a species, and search."""
 
 import argparse
+import itertools
 import shutil
 import tempfile
 import time
@@ -21,7 +22,7 @@ def main(folder, home):
     results = {word: [] for word in SPELLINGS}
     seconds = []
     with PhotoLibrary.index(None, home / "photos", home / "library") as library:
-        for word, files in ((word, files) for word in SPELLINGS for files in species.values()):
+        for word, files in itertools.product(SPELLINGS, species.values()):
             before = library.correct(files[:3], word, True)
             started = time.process_time()
             library.teach()

@@ -126,11 +126,12 @@ def _stall_after(count, function):
 
 
 if __name__ == "__main__":
-    from seewhy.words.library import blocks, indexing
+    from seewhy.words.index import items
+    from seewhy.words.library import indexing
     from seewhy.words.model import WordsModel
 
     indexing._BATCH_PHOTOS = 4
     indexing._BATCH_SECONDS = 600
-    owner, name = {"photo": (WordsModel, "read_photo"), "batch": (blocks, "write")}[sys.argv.pop(1)]
+    owner, name = {"photo": (WordsModel, "read_photo"), "batch": (items, "put")}[sys.argv.pop(1)]
     setattr(owner, name, _stall_after(int(sys.argv.pop(1)), getattr(owner, name)))
     main()

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from textures import picture, showing
 
 from seewhy import PhotoLibrary
-from seewhy.words.library import blocks
+from seewhy.words.index import blocks
 from seewhy.words.library.database import Database
 
 pytestmark = pytest.mark.slow
@@ -176,17 +176,22 @@ def test_twenty_thousand_photos_scroll_select_and_teach(home, open_page):
     ids = np.arange(COUNT + 1, 20_001)
     with closing(Database(home / "library")) as database, database.transaction(write=True) as sql:
         rows = [(int(i), f"more/{i}.png".encode(), int(i) * 10**13, f"{i:064x}") for i in ids]
-        sql.executemany("INSERT INTO photos VALUES (?, ?, 0, ?, ?, NULL, NULL)", rows)
+        sql.executemany("INSERT INTO items VALUES (?1, ?4, 0)", rows)
+        sql.executemany("INSERT INTO moments VALUES (?1, ?1, NULL)", zip(ids.tolist()))
+        sql.executemany("INSERT INTO files VALUES (?, ?, 0, ?, ?)", rows)
         originals = 1 + ids % COUNT
         words = [word for (word,) in sql.execute("SELECT word FROM words")]
-        vectors, looks = (
-            blocks.VectorCache(1, t).read(sql, blocks.BLOCK)[originals] for t in ("vectors", "looks")
+        vectors, embeddings = (
+            blocks.VectorCache(1, t).read(sql, blocks.BLOCK)[originals]
+            for t in ("vectors", "visual_embeddings")
         )
         probabilities = np.stack(
             [blocks.read_word(sql, 1, w, blocks.BLOCK)[originals] for w in words], axis=1
         )
-        blocks.write(sql, 1, ids, vectors, words, probabilities)
-        blocks.write_more(sql, "looks", 1, ids, looks + np.random.default_rng(0).normal(0, 0.01, looks.shape))
+        blurred = embeddings + np.random.default_rng(0).normal(0, 0.01, embeddings.shape)
+        blocks.write_vectors(sql, "vectors", 1, ids, vectors)
+        blocks.write_vectors(sql, "visual_embeddings", 1, ids, blurred)
+        blocks.write_probabilities(sql, 1, ids, words, probabilities)
     server = Server(home / "library")
     try:
         page = open_page(server.address)

@@ -74,7 +74,7 @@ def _run_script(sql: sqlite3.Connection, script: Path) -> None:
 
 
 class SqliteFile:
-    """An open file of the subclass's `schema`. Threads may share it: they take turns, a transaction at a time."""
+    """An open file of the subclass's `schema`. Threads may share it, and take turns by transaction."""
 
     schema: ClassVar[Schema]
 

@@ -176,7 +176,7 @@ class WordsModel:
             raise SeewhyError(f"the model {WITHOUT_WORDS}")
 
     def meant(self, typed: str) -> str:
-        """Return the known word that was typed or, with an open vocabulary, the phrase. Raises `UnknownWord`."""
+        """Return the known word that was typed, or an open vocabulary's phrase. Raises `UnknownWord`."""
         word = self._lexicon.find(typed)
         if word:
             return word
@@ -212,7 +212,7 @@ class WordsModel:
         return self._read(encoded.vectors, _feature_vectors(self.features, encoded), encoded.parts)
 
     def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
-        """Read n photos from the encoder's `vectors`, their feature vectors `points` and their packed `parts`."""
+        """Read n photos from the encoder's `vectors`, their feature vectors `points` and their `parts`."""
         no_words = np.zeros((len(points), 0), points.dtype)
         visual_embeddings = self.features.visual_embeddings(vectors, points)
         text_image_embeddings = None
@@ -350,7 +350,7 @@ def _learner_rows(labelled: sparse.csr_array, rng: np.random.Generator) -> np.nd
 
 
 def _fit_places(learned: Learned, sample: np.ndarray, predicted: np.ndarray) -> Places:
-    """Fit the heat maps to the tagged photos, and to the untagged ones of `sample` with their `predicted` words."""
+    """Fit the heat maps to the tagged photos, and to the `predicted` words of untagged ones in `sample`."""
     tags = learned.word_matrix
     is_tagged = np.diff(tags.indptr) > 0
     is_untagged_sample = ~is_tagged[sample]

@@ -49,7 +49,7 @@ def model_to_file(model: WordsModel) -> ModelFile:
 
 
 def holds_model(file: ModelFile) -> bool:
-    """Return whether a file holds a whole model, and not the dictionary alone, as `VisualDictionary` saves it."""
+    """Return whether a file holds a whole model, and not only a saved `VisualDictionary`."""
     return "parts" in file.manifest
 
 
@@ -76,7 +76,7 @@ def model_from_file(file: ModelFile, path: Path) -> WordsModel:
 
 
 def model_from_bytes(data: bytes, path: Path) -> WordsModel:
-    """Return the model in the bytes of a model file. `path` names that file, or the one that holds the copy."""
+    """Return the model in the bytes of a model file. `path` names the file that they came from."""
     return model_from_file(FORMAT.read(io.BytesIO(data), path), path)
 
 

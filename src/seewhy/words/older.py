@@ -1,8 +1,8 @@
 """Words models of versions 1 and 2, which answer as they did when they were saved.
 
 Their files hold fitted taggers of another form, and not all the photos that the learner would need to take
-their place. Nothing here learns, and the numbers are part of those formats. Only the loaders know this module:
-to all other code, an `OlderModel` is a `WordsModel`.
+their place. Nothing here learns, and the numbers are part of those formats. Only the loaders know this
+module: to all other code, an `OlderModel` is a `WordsModel`.
 """
 
 from dataclasses import dataclass, fields
@@ -56,7 +56,7 @@ class _Regression:
         return probabilities
 
     def _calibrated(self, scores: np.ndarray, products: np.ndarray) -> np.ndarray:
-        """Run the network on the regression's `scores` (n, W) and the `products` (n, voters) with the photos."""
+        """Run the network on the regression's `scores` (n, W) and the `products` with the known photos."""
         best = products.max(axis=1, keepdims=True)
         held = products[:, self.holders]
         columns = [scores, self._by_word(np.maximum, held).clip(min=0)]
@@ -122,7 +122,7 @@ class _Prototypes:
 
     @cached_property
     def _exceptions(self) -> csr_array:
-        """How the rivals of each mean differ from all the words, (C, C): -1 leaves one out, and 1 adds one."""
+        """How the rivals of each mean differ from all the words, (C, C): -1 leaves one out, 1 adds one."""
         rejections = len(self.trust) + np.arange(len(self.refuted))
         first, second = self.companions.T
         rivals = np.concatenate([first, second, rejections, rejections])

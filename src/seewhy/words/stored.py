@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def _to_version_2(file: ModelFile) -> ModelFile:
-    """Migrate a file of version 1. It named no encoder weights, so any are accepted, and keeps its heat maps."""
+    """Migrate a file of version 1. It keeps its heat maps, and accepts any encoder weights: it named none."""
     dictionary = dict(file.manifest["dictionary"])
     dictionary["encoder"] = {"name": dictionary.pop("descriptor"), "sha256": None}
     manifest = {**file.manifest, "dictionary": dictionary}
@@ -31,7 +31,7 @@ def _to_version_2(file: ModelFile) -> ModelFile:
 
 
 def _to_version_3(file: ModelFile) -> ModelFile:
-    """Migrate a file of version 2. Its tagger becomes the parts of `older.py`, and the grades of its words."""
+    """Migrate a file of version 2. Its tagger becomes the parts of `older.py` and the words' grades."""
     if "parts" not in file.manifest:
         return file
     parts = list(file.manifest["parts"])
@@ -112,7 +112,7 @@ def refusing_nonsense(path: Path) -> Iterator[None]:
 
 
 def rounded(array: np.ndarray) -> np.ndarray:
-    """Round to the float32 values that float16 holds, so that a model answers alike before and after it is saved."""
+    """Round to the values that float16 holds, so that a model answers alike before and after saving."""
     return array.clip(-65504, 65504).astype(np.float16).astype(np.float32)
 
 

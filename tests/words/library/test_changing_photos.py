@@ -9,9 +9,10 @@ from albums import words, xmp
 from clips import write_video
 from PIL import Image, ImageEnhance
 from skimage import data
-from textures import picture, showing, write_photos
+from textures import learn, picture, showing, write_photos
 
 from seewhy import PhotoLibrary
+from seewhy.words.collection.columns import FOLDERS
 from seewhy.words.library import Scope
 
 pytest_plugins = ["textures"]
@@ -93,7 +94,7 @@ def test_one_new_photo_teaches_no_word_again(model, tmp_path, monkeypatch):
     with PhotoLibrary.index(model, photos, tmp_path / "l") as library:
         library.correct(sorted(showing("bars", "rain", count=24))[:3], "plaid", True)
         library.teach()
-        monkeypatch.setattr("seewhy.words.library.teaching.fit_learner", None)
+        monkeypatch.setattr("seewhy.words.index.teaching.fit_learner", None)
         picture("rain", "bars", 7).save(photos / "late.png")
         library.update(photos)
         assert "plaid" in library.tags("late.png")
@@ -135,3 +136,62 @@ def test_a_video_is_one_item_that_is_found_at_its_moment(opened, photos):
     (photos / "trip.mp4").unlink()
     opened.update(photos)
     assert (len(opened), {each.file for each in opened.search("rain")}) == (12, showing("rain"))
+
+
+@pytest.fixture
+def with_video(opened, photos):
+    """The library with `trip/clip.mp4`, which shows bars, rain and bars, and has the tag `holiday`."""
+    scenes = [np.asarray(picture(word, word).convert("RGB")) for word in ("bars", "rain", "bars")]
+    (photos / "trip").mkdir()
+    write_video(photos / "trip/clip.mp4", [scene for scene in scenes for _ in range(30)])
+    (photos / "metadata.csv").write_text(f"file_name,tags,{FOLDERS}\ntrip/clip.mp4,holiday,trip\n")
+    opened.update(photos)
+    return opened
+
+
+def video_times(library, query):
+    return [match.time for match in library.search(query) if match.file == "trip/clip.mp4"]
+
+
+@pytest.mark.parametrize("term", ["holiday", "trip", "keeper"])
+def test_a_tag_a_folder_and_a_confirmation_hold_for_all_of_a_video(with_video, term):
+    with_video.correct("trip/clip.mp4", "keeper", True)
+    assert video_times(with_video, term) == [0]
+    assert video_times(with_video, f"{term} AND rain") == video_times(with_video, "rain") != []
+    assert video_times(with_video, f"NOT {term}") == []
+
+
+def test_a_video_is_found_at_the_moment_where_a_word_was_confirmed(with_video):
+    (rainy,) = (each for each in with_video.results("rain", None, Scope(), slice(0, 99)).photos if each.time)
+    with_video.correct(rainy.id, "storm", True)
+    assert video_times(with_video, "storm") == [rainy.time]
+    assert with_video.tags("trip/clip.mp4")["storm"] == 1
+
+
+def test_a_rejection_holds_for_all_of_a_video_and_can_be_undone(with_video):
+    before = video_times(with_video, "bars")
+    replaced = with_video.correct("trip/clip.mp4", "bars", False)
+    assert video_times(with_video, "bars") == []
+    assert [verdict[1:] for verdict in with_video.corrections()] == [("trip/clip.mp4", "bars", False)]
+    with_video.restore(replaced)
+    assert (video_times(with_video, "bars"), with_video.corrections()) == (before, [])
+
+
+def test_a_mistyped_tag_on_a_video_leaves_no_trace(with_video):
+    with_video.correct("trip/clip.mp4", "oops", True)
+    with_video.correct("trip/clip.mp4", "oops", False)
+    assert ("oops" in with_video.words, with_video.corrections()) == (False, [])
+
+
+def test_a_video_keeps_its_moments_under_another_model_and_loses_them_when_replaced(
+    with_video, photos, lessons, tmp_path
+):
+    (rainy,) = (each for each in with_video.results("rain", None, Scope(), slice(0, 99)).photos if each.time)
+    with_video.correct(rainy.id, "storm", True)
+    other = learn(lessons, tmp_path / "other.model", "--method", "kmeans")
+    with_video.update(photos, other)
+    assert [each.id for each in with_video.results("storm", None, Scope(), slice(0, 9)).photos] == [rainy.id]
+
+    write_video(photos / "trip/clip.mp4", [np.asarray(CAT.resize((224, 112)))] * 20)
+    with_video.update(photos)
+    assert (len(with_video), with_video.entries([rainy.id]), with_video.search("storm")) == (13, [], [])

@@ -4,16 +4,28 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from seewhy import PhotoLibrary, SeewhyError
 from seewhy.words.library.database import Database
 
-OLD_TABLES = ["settings", "photos", "tags", "corrections", "models", "words", "vectors", "probabilities"]
+STORED = Path(__file__).parents[2] / "stored"
+#: For each table of version 1, the statement that gives its rows now.
+OLD_TABLES = {
+    "settings": "SELECT * FROM settings",
+    "photos": "SELECT * FROM files",
+    "tags": "SELECT * FROM tags",
+    "corrections": "SELECT word, key, fits, made FROM verdicts",
+    "models": "SELECT id, digest, dimensions, min_probability, min_similarity, file FROM models",
+    "words": "SELECT * FROM words",
+    "vectors": "SELECT * FROM vectors",
+    "probabilities": "SELECT * FROM probabilities",
+}
 
 
 @pytest.fixture
 def old(tmp_path):
-    return shutil.copytree(Path(__file__).parents[2] / "stored/v1", tmp_path / "v1") / "photos.library"
+    return shutil.copytree(STORED / "v1", tmp_path / "v1") / "photos.library"
 
 
 def rows(path, statement):
@@ -25,10 +37,10 @@ def test_a_library_that_cannot_be_written_is_read_through_a_copy(old):
     before = old.read_bytes()
     read_only = sqlite3.connect(f"{old.as_uri()}?mode=ro", isolation_level=None, uri=True)
     with closing(Database.schema.migrated(read_only)) as sql:
-        assert sql.execute("PRAGMA user_version").fetchone() == (3,)
-        assert sql.execute("SELECT count(*) FROM photos").fetchone() == (4,)
+        assert sql.execute("PRAGMA user_version").fetchone() == (4,)
+        assert sql.execute("SELECT count(*) FROM files").fetchone() == (4,)
         with pytest.raises(sqlite3.OperationalError, match="readonly"):
-            sql.execute("DELETE FROM corrections")
+            sql.execute("DELETE FROM verdicts")
     assert old.read_bytes() == before
 
 
@@ -36,12 +48,41 @@ def test_opening_migrates_it_whole(old, tmp_path):
     before = {table: rows(old, f"SELECT * FROM {table}") for table in OLD_TABLES}
     Database(old).close()
     for table, kept in before.items():
-        now = [row[: len(kept[0])] for row in rows(old, f"SELECT * FROM {table}")]
-        assert now == kept + [("without_looks", 1)] * (table == "settings")
+        assert rows(old, OLD_TABLES[table]) == kept
+    assert rows(old, "SELECT data FROM visual_embeddings") == rows(old, "SELECT data FROM vectors")
     Database.create(tmp_path / "new").close()
     for statement in ("PRAGMA user_version", "SELECT name, sql FROM sqlite_master ORDER BY name"):
         assert rows(old, statement) == rows(tmp_path / "new", statement)
-    assert rows(old, "PRAGMA user_version") == [(3,)]
+    assert rows(old, "PRAGMA user_version") == [(4,)]
+
+
+def test_a_video_becomes_one_item_and_no_id_is_used_again(tmp_path):
+    path = shutil.copy(STORED / "v3-library/photos.library", tmp_path)
+    moments = rows(path, "SELECT id, coalesce(video, id), time FROM photos ORDER BY id")
+    last_id = rows(path, "SELECT seq FROM sqlite_sequence WHERE name = 'photos'")
+    verdicts = rows(path, "SELECT word, fits, made FROM corrections ORDER BY 1, 2, 3")
+    Database(Path(path)).close()
+    assert rows(path, "SELECT * FROM moments ORDER BY id") == moments
+    assert rows(path, "SELECT id, key FROM items ORDER BY id") == rows(
+        path, "SELECT id, content FROM files ORDER BY id"
+    )
+    assert rows(path, "SELECT seq FROM sqlite_sequence WHERE name = 'moments'") == last_id
+    assert rows(path, "SELECT word, fits, made FROM verdicts ORDER BY 1, 2, 3") == verdicts
+    assert rows(path, "SELECT DISTINCT length(key) FROM verdicts") == [(64,)]
+    assert rows(path, "PRAGMA foreign_key_check") == []
+
+
+def test_a_library_of_version_1_is_taught_and_takes_new_photos(old):
+    """It has only search vectors to teach with, so the photos that come later must be taught on those too."""
+    photos = old.with_name("photos")
+    Image.open(photos / "1.png").crop((0, 0, 220, 110)).save(photos / "like.png")
+    with PhotoLibrary(old) as library:
+        assert "favourite" in library.teach()
+        library.update(photos, old.with_name("words.seewhy"))
+        stored = dict(library.search("favourite", top=5))["like.png"]
+        read = library.model().tags(photos / "like.png", top=1, words=["favourite"])["favourite"]
+    assert stored > 0.5
+    assert read == pytest.approx(stored, abs=0.05)
 
 
 def test_a_migration_that_fails_changes_nothing(old):

@@ -10,7 +10,8 @@ from textures import picture, showing, stalled, write_photos, write_tags
 from seewhy import PhotoLibrary, SeewhyError
 from seewhy.runtime.progress import watching
 from seewhy.words.collection.reading import read_collection
-from seewhy.words.library import Scope, blocks, models
+from seewhy.words.index import blocks
+from seewhy.words.library import Scope, stages
 
 pytest_plugins = ["textures"]
 
@@ -52,7 +53,7 @@ def test_every_verdict_can_be_undone(opened):
         assert verdicts(opened) == before
 
 
-def test_a_lesson_spreads_to_like_photos_and_to_later_ones_and_goes_with_its_verdicts(model, tmp_path):
+def test_a_taught_word_spreads_to_like_photos_and_to_later_ones_and_goes_with_its_verdicts(model, tmp_path):
     photos = write_photos(tmp_path / "photos", 48, 100)
     with PhotoLibrary.index(model, photos, tmp_path / "library") as library:
         before = library.search("bars")
@@ -81,13 +82,25 @@ def test_questions_leave_out_what_was_answered_or_skipped(opened):
     assert files(photo for photo, _ in asked) == showing() - {"00.png", "01.png"}
 
 
+def test_questions_on_any_word_pair_each_photo_with_its_likeliest(opened):
+    opened.correct("00.png", "bars", True)
+    asked = opened.questions(count=99, skip=[2])
+    assert sorted(photo.file for photo, _ in asked) == sorted(showing() - {"01.png"})
+    assert (asked[-1].photo.file, asked[-1].word) == ("00.png", "stripes")  # it has a label, so it comes last
+    for photo, word in asked[:-1]:
+        tags = opened.tags(photo.file)
+        assert tags[word] == max(tags.values())
+    assert opened.questions(count=3, skip=[2]) == asked[:3]
+
+
 def test_a_topic_leads_with_typical_photos_and_not_with_one_rare_word(opened):
     """Photos 1 to 6 are trains with tracks. Photo 7 has smoke, surely, and nothing else."""
     chances = {"train": [0.8] * 6 + [0] * 6, "tracks": [0.7] * 6 + [0] * 6, "smoke": [0] * 6 + [1] + [0] * 5}
-    with opened._searcher.snapshot(write=True) as state:
+    with opened._index.snapshot(write=True) as state:
         state.sql.executemany("INSERT INTO words VALUES (1, ?, 99, 5, 0)", zip(chances))
-        vectors = opened._searcher.vectors(state)[1:13]
-        blocks.write(state.sql, 1, np.arange(1, 13), vectors, list(chances), np.array([*chances.values()]).T)
+        blocks.write_probabilities(
+            state.sql, 1, np.arange(1, 13), list(chances), np.array([*chances.values()]).T
+        )
     with PhotoLibrary(opened.path) as library:
         assert library.search("train OR tracks OR smoke")[0].file == "06.png"
         assert {photo.id for photo in library.of_topic("train", EVERYTHING).photos} == {1, 2, 3, 4, 5, 6}
@@ -160,13 +173,13 @@ def test_without_a_model_a_first_one_makes_photos_searchable_until_a_better_one_
 
     def learn(some, *_):
         searchable.append((len(some), len(library)))
-        copy = models.load_copy(model, None)
-        return models.ModelCopy(copy.model, copy.file + bytes(len(some)), len(some), 1)
+        copy = stages.load_copy(model)
+        return copy._replace(file=copy.file + bytes(len(some)), learned_from=len(some), learned_tags=1)
 
-    monkeypatch.setattr(models, "_FIRST_PHOTOS", 3)
-    monkeypatch.setattr(models, "_LEARNED_AT_ONCE", 6)
-    monkeypatch.setattr(models, "_UNTAGGED_PHOTOS", 7)
-    monkeypatch.setattr(models, "_learn", learn)
+    monkeypatch.setattr(stages, "_FIRST_PHOTOS", 3)
+    monkeypatch.setattr(stages, "_LEARNED_AT_ONCE", 6)
+    monkeypatch.setattr(stages, "_UNTAGGED_PHOTOS", 7)
+    monkeypatch.setattr(stages, "_learn", learn)
     with PhotoLibrary.of_folder(photos, tmp_path / "library") as library:
         steps = []
         with watching(lambda *step: steps.append(step)):

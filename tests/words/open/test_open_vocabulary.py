@@ -65,7 +65,7 @@ def test_a_library_needs_no_model_and_says_who_answered(tiny_encoders, tmp_path,
     assert "0 encoded" in cli(*index).err
     with PhotoLibrary(library, weights=weights) as opened:
         found = dict(opened.search("a red kite", top=6))
-        model = opened._searcher.model()
+        model = opened.model()
     for file, score in found.items():
         assert model.tags(photos / file, 1, words=["a red kite"]) == {
             "a red kite": pytest.approx(score, 0.25)

@@ -61,7 +61,7 @@ def test_a_phrase_finds_its_photos_and_no_others(library, query, files):
 def test_photos_are_named_and_a_phrase_is_located(library):
     assert "coffee" in library.tags("coffee.jpg")
     pair = Image.new("RGB", (600, 200))
-    model = library._searcher.model()
+    model = library.model()
     for left, picture in [(0, data.coffee()), (300, data.chelsea())]:
         pair.paste(Image.fromarray(picture).resize((300, 200)), (left, 0))
     assert model.where(pair, "a cup of coffee").peak[0] < 300 < model.where(pair, "a tabby kitten").peak[0]

@@ -69,7 +69,7 @@ def write_parts(sql: sqlite3.Connection, model: int, moment: int, parts: np.ndar
 
 
 def erase(sql: sqlite3.Connection, moments: np.ndarray) -> None:
-    """Mark moments as not present, for every model. Their vectors stay, since a classifier may rest on them."""
+    """Mark moments as not present, for every model. Their vectors stay: a classifier may rest on them."""
     for block, _, places in _by_block(moments):
         for (rowid,) in sql.execute("SELECT rowid FROM vectors WHERE block = ?", (block,)).fetchall():
             _put(sql, "vectors", "present", rowid, places, np.zeros(len(places), bool))
@@ -128,7 +128,7 @@ def read_vectors(sql: sqlite3.Connection, table: Table, model: int, moments: np.
 
 
 def read_parts(sql: sqlite3.Connection, model: int, moments: np.ndarray) -> np.ndarray | None:
-    """Return the packed parts (n, bytes) of some `moments`, or None if none has any. Missing ones are zeros."""
+    """Return the packed parts (n, bytes) of `moments`, or None if none has any. Missing ones are zeros."""
     statement = "SELECT data FROM parts WHERE moment = ? AND model = ?"
     packed = []
     for moment in moments.tolist():

@@ -69,7 +69,7 @@ def put(sql: sqlite3.Connection, stored: StoredModel, new_items: Sequence[Item])
 
 
 def _put_item(sql: sqlite3.Connection, item: int, key: str) -> None:
-    """Write an item's row. Under another key it shows something else, so nothing that was read of it holds."""
+    """Write an item's row. Under another key it shows something else, so its old vectors are dropped."""
     if scalar(sql, "SELECT key != ? FROM items WHERE id = ?", key, item):
         outdated = moments_of(sql, item)
         blocks.erase(sql, np.array(outdated, np.int64))

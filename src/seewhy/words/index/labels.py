@@ -85,7 +85,7 @@ def item_verdicts(state: Snapshot) -> list[MomentVerdict]:
 
 
 def label(state: Snapshot, moments: Sequence[int], text: str, fits: bool | None) -> list[MomentVerdict]:
-    """Store a verdict on the words in `text` for the items of `moments`. Returns the verdicts that it replaced."""
+    """Store a verdict on the words in `text` for the items of `moments`. Returns those that it replaced."""
     seen_by_item = defaultdict(list)
     for moment in dict.fromkeys(moments):
         state.require(moment)

@@ -149,7 +149,7 @@ def zero_shot_words(sql: sqlite3.Connection, model: int) -> frozenset[str]:
     return frozenset(word for (word,) in rows)
 
 
-# Classifiers. Each row also holds the classifier's probabilities by moment, with NaN where it has not answered.
+# Classifiers. Each row also holds its probabilities by moment, with NaN where it has not answered.
 
 
 def taught_words(sql: sqlite3.Connection, model: int) -> frozenset[str]:

@@ -223,7 +223,7 @@ class _Parser:
         return self.query_of(piece)
 
     def piece(self) -> _Piece:
-        """Take the longest run of tokens that is a known word, such as `black and white`, or a part of one."""
+        """Take the longest run of tokens that is a known word, like `black and white`, or a part of one."""
         ends = (*_OPERATORS, "(", ")", ",")
         run = list(takewhile(lambda token: token not in ends, self.tokens[:_LONGEST_PHRASE]))
         for length in range(len(run), 0, -1):
@@ -258,7 +258,7 @@ class _Parser:
         return _join("OR", found)
 
     def next_kind(self) -> str:
-        """Skip commas, and return what comes next: an operator, a bracket, a quote, "phrase", "word" or "end"."""
+        """Skip commas, and return what is next: an operator, bracket or quote, "phrase", "word" or "end"."""
         while self.tokens[:1] == [","]:
             del self.tokens[0]
         if not self.tokens:

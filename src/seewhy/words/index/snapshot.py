@@ -29,7 +29,7 @@ class NoModelYet(BadFile):
 class Facts(Protocol):
     """What a holder knows of its items apart from their pictures, such as the folders that they lie in.
 
-    A query may name a fact as it names a word. Nothing is learned from a fact, and no model is asked about it.
+    A query may name a fact as it names a word. No model learns from a fact, or is asked about it.
     """
 
     def terms(self, sql: sqlite3.Connection) -> Collection[str]:
@@ -40,7 +40,7 @@ class Facts(Protocol):
 
 
 class Snapshots:
-    """Opens transactions on an index, and keeps what was read in one for the next while nothing is written."""
+    """Opens transactions on an index, and reuses what was read in one until something is written."""
 
     def __init__(self, file: SqliteFile, facts: Facts | None) -> None:
         self.file = file
@@ -121,7 +121,7 @@ class Snapshot:
         return self.read_lexicon()
 
     def read_lexicon(self) -> Lexicon:
-        """Return the model's words, the labels' and the facts' terms, with what this transaction has written."""
+        """Read the words of the model, the labels and the facts, also those that were just written."""
         learned = {fold(word) for word in self.learned}
         terms = sorted(term for term in self.fact_terms if fold(term) not in learned)
         added = (*items.tag_words(self.sql), *items.confirmed_words(self.sql), *terms)

@@ -46,7 +46,7 @@ class HeldOut(NamedTuple):
 
 
 def teach(snapshots: Snapshots) -> list[str]:
-    """Bring the classifiers up to date with the verdicts and the items. Returns the words that were fitted."""
+    """Bring the classifiers up to date with the verdicts and items. Returns the words that were fitted."""
     with snapshots.open() as state:
         judged = items.judged_words(state.sql, with_absent=False)
         dropped = state.taught_words - set(judged)
@@ -108,7 +108,7 @@ class _Word:
         return HeldOut(self._predict(strict, moments), self.labels[moments] == FITS)
 
     def _extend_stored(self) -> bool:
-        """Let the stored classifier answer for the moments that came later. Returns whether it still holds."""
+        """Let the stored classifier answer for moments that came later. Returns whether it still holds."""
         if self.stored is None:
             return False
         taught = _unpack(self.stored.fit)
@@ -165,7 +165,7 @@ class _Word:
         return hashlib.sha256(moments.astype("<i8").tobytes() + self.labels[moments].tobytes()).hexdigest()
 
     def _write(self, taught: _Taught) -> None:
-        """Store a classifier with the present probabilities, unless another model has taken over meanwhile."""
+        """Store a classifier with the present probabilities, unless another model has taken over."""
         row = ClassifierRow(self._digest(), _pack(taught))
         with self.snapshots.open(write=True) as now:
             if now.model_id == self.state.model_id:
@@ -233,7 +233,7 @@ def _read_vectors(state: Snapshot, moments: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _pack(taught: _Taught) -> bytes:
-    """Return a classifier as an .npz file. The index has its examples' vectors, so their ids stand for them."""
+    """Return a classifier as an .npz file. Its examples are in the index, so their ids stand for them."""
     learner = taught.classifier.learner
     arrays = to_arrays(replace(learner, examples=learner.examples[:, :0]), "learner")
     flags = [taught.classifier.builds_on_model]

@@ -95,7 +95,7 @@ class WordIndex:
     def scores(self, text: str, among: np.ndarray) -> dict[int, float]:
         """Return the score of each item of `among` that matches the query `text`, by its id.
 
-        Those with vectors come first, the best first. Retired items follow, and go by the words that they kept.
+        Those with vectors come first, the best first. Retired items follow, scored by their kept words.
         """
         query = self._prepare(text)
         with self.snapshot() as state:
@@ -177,7 +177,7 @@ class WordIndex:
             labels.restore(state, replaced)
 
     def teach(self) -> list[str]:
-        """Let the verdicts on each word count for similar items too. Returns the words that were fitted anew."""
+        """Let the verdicts on each word count for similar items too. Returns the words fitted anew."""
         from seewhy.words.index.teaching import teach
 
         return teach(self._snapshots)

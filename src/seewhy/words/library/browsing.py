@@ -127,7 +127,7 @@ def of_topic(state: Snapshot, word: str, part: slice) -> Results:
 
 
 def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
-    """Return the folders directly within `folder`, by name, and the months of its photos, the latest first."""
+    """Return the folders directly within `folder`, by name, and the months of its photos, latest first."""
     prefix = f"{folder}/" if folder else ""
     by_folder = defaultdict(list)
     by_month = defaultdict(list)

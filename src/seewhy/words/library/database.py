@@ -38,7 +38,7 @@ class Database(SqliteFile):
         return beside if any((beside / name).exists() for name in names) else Path(stored["folder"])
 
     def start_teaching(self) -> None:
-        """Note that indexing is to keep the classifiers up to date from now on, unless the file is read-only."""
+        """Let indexing keep the classifiers up to date from now on, unless the file is read-only."""
         with suppress(BadFile), self.transaction(write=True) as sql:
             sql.execute("INSERT OR IGNORE INTO settings VALUES ('taught', 1)")
 

@@ -201,7 +201,7 @@ class _Grouping:
         return self.captures.get(self.firsts[self.photos[photo].content])
 
     def _worth(self, photo: int) -> tuple[object, ...]:
-        """Return a key that sorts the best copy first: no flaws, from the camera, large, and plainly named."""
+        """Return a key that sorts the best copy first: no flaws, from the camera, large, plainly named."""
         file, content, size = self.photos[photo]
         capture = self._capture_of(photo)
         has_flaws = [flaw in self.flaws.get(content, ()) for flaw in FLAWS]
@@ -231,7 +231,7 @@ class _Grouping:
         )
 
     def _without_links(self, photos: Sequence[int]) -> list[int]:
-        """Keep one name of each file. A link is no copy: whoever deleted the other name might lose the photo."""
+        """Keep one name of each file. A link is no copy: deleting the other name might lose the photo."""
         firsts: dict[tuple[int, int], int] = {}
         for photo in photos:
             with suppress(OSError):

@@ -111,7 +111,7 @@ def preview(index: WordIndex) -> list[Prediction]:
 
 
 def chosen_words(index: WordIndex, asked: bool | Collection[str]) -> list[str] | None:
-    """Return the words whose predictions to export: the sure ones for True, those named, or None for False."""
+    """Return the words to export predictions of: the sure ones for True, those named, or None for False."""
     if isinstance(asked, bool):
         return [each.word for each in preview(index) if each.is_sure] if asked else None
     with index.snapshot() as state:

@@ -256,7 +256,7 @@ def put_details(sql: sqlite3.Connection, file: int, details: "Details", signatur
 
 
 def set_metadata(sql: sqlite3.Connection, file: int, dated: str | None, words_from: str | None) -> None:
-    """Store a sidecar's date for a file, and the kind of source of its words. Nothing is written if they hold."""
+    """Store a sidecar's date for a file and the kind of source of its words, if either has changed."""
     sql.execute(
         "UPDATE details SET dated = ?1, words_from = ?2"
         " WHERE file = ?3 AND (dated IS NOT ?1 OR words_from IS NOT ?2)",

@@ -116,7 +116,7 @@ class PhotoLibrary:
         leave_out: Sequence[str] = (),
         prune: bool = False,
     ) -> "Changed":
-        """Bring the open library up to date with `photos`, as `index` does. Other threads see the photos arrive."""
+        """Bring the open library up to date with `photos`, as `index` does. Threads see the photos arrive."""
         from seewhy.words.library.indexing import IndexOptions, update_library
 
         options = IndexOptions(prune, sources, leave_out)
@@ -133,7 +133,7 @@ class PhotoLibrary:
         crop: Sequence[float] | None = None,
         top: int | None = None,
     ) -> list[Match]:
-        """Return the photos that match `query`, or look `like` a picture or its box `crop` (xyxy), best first.
+        """Return the photos that match `query`, or are `like` a picture or its box `crop` (xyxy), best first.
 
         The list stops at the last real match, unless `top` asks for that many whatever their scores.
         """
@@ -163,7 +163,7 @@ class PhotoLibrary:
         return matches
 
     def tags(self, file: _Photo) -> dict[str, float]:
-        """Return the words of a photo, surest first: 1 for its own and confirmed ones, less for predictions."""
+        """Return a photo's words, surest first: 1 for its own and confirmed ones, less for predictions."""
         (photo,) = self._ids([file])
         with self._index.snapshot() as state:
             found = labels.tags_of(state, photo)
@@ -231,7 +231,7 @@ class PhotoLibrary:
     def questions(
         self, word: str | None = None, count: int = 10, skip: Collection[int] = ()
     ) -> "list[Question]":
-        """Return what to ask the owner next, on one word or on any. `skip` holds the ids of photos to leave out."""
+        """Return what to ask the owner next, on one word or on any, but not about the ids in `skip`."""
         from seewhy.words.library.asking import questions
 
         return questions(self._index, word, count, skip)
@@ -275,7 +275,7 @@ class PhotoLibrary:
         return Overview()
 
     def revision(self) -> tuple[int, int]:
-        """Return two numbers that change when anyone else writes to the library, and when this object does."""
+        """Return two numbers that change when others write to the library, and when this object does."""
         with self._database.transaction() as sql:
             return revision(sql)
 

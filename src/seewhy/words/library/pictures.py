@@ -1,4 +1,4 @@
-"""A library's photos as pictures: shrunk JPEGs without their metadata, examples to search by, and heat maps."""
+"""A library's photos as pictures: shrunk JPEGs without metadata, examples to search by, and heat maps."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -87,7 +87,7 @@ def find_file(database: Database, photo: int) -> tuple[Path, bool]:
 
 
 def picture(database: Database, photo: int, side: int) -> tuple[bytes, bool]:
-    """Return a JPEG of at most `side` pixels, and whether it shows what was indexed. Only then is it cached."""
+    """Return a JPEG of at most `side` pixels, and whether it shows what was indexed and may be cached."""
 
     def shrink() -> bytes:
         source, is_as_indexed = _source_of(database, photo)
@@ -115,7 +115,7 @@ def vector_of(database: Database, source: ImageSource, crop: Sequence[float] | N
 
 
 def example_of(database: Database, like: ImageSource | int, crop: Sequence[float] | None) -> Example:
-    """Return what to search by: for a picture, for a photo's id, or for that photo's box `crop`, in shares."""
+    """Return what to search by for a picture, a photo's id, or that photo's box `crop`, in shares."""
     if not isinstance(like, int):
         return vector_of(database, like)
     if crop is None:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seewhy import SeewhyError
-from seewhy.words.library.query import Operation, evaluate, parse, words_of
+from seewhy.words.index.query import Operation, evaluate, parse, words_of
 from seewhy.words.text.lexicon import Lexicon, UnknownWord
 
 WORDS = ["cat", "dog", "sky", "new", "York", "New York", "black and white", "close-up", "Zürich", "東京"]

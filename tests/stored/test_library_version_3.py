@@ -1,0 +1,74 @@
+"""A library and a words model of version 3 open whole, and answer as they did, in every later release.
+
+They were made from generated pictures (`textures.py`), and `answers.json` holds what that release answered.
+The library has folders, two files with the same bytes, taught words, exported verdicts, and a video with
+verdicts on single moments. The two files in `absent/` had verdicts when they left it. Never make them again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from seewhy import PhotoLibrary, PhotoTagger
+from seewhy.words.collection.reading import read_collection
+
+FOLDER = Path(__file__).with_name("v3-library")
+ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+SOURCES = ["sidecar", "folder"]
+
+
+@pytest.fixture
+def home(tmp_path):
+    return shutil.copytree(FOLDER, tmp_path / "v3")
+
+
+@pytest.fixture
+def library(home):
+    with PhotoLibrary(home / "photos.library") as opened:
+        yield opened
+
+
+def assert_matches(matches, expected, tolerance):
+    assert [(match.file, match.time) for match in matches] == [(file, time) for file, _, time in expected]
+    assert [match.score for match in matches] == pytest.approx(
+        [score for _, score, _ in expected], abs=tolerance
+    )
+
+
+@pytest.mark.parametrize(("query", "expected"), ANSWERS["searches"].items(), ids=ANSWERS["searches"])
+def test_a_search_answers_as_it_did(library, query, expected):
+    assert_matches(library.search(query), expected, 1e-6)
+
+
+def test_a_search_by_example_answers_as_it_did(library):
+    assert_matches(library.search(like=library.folder / "0.jpg", top=20), ANSWERS["like 0.jpg"], 0.01)
+
+
+def test_it_keeps_its_tags_verdicts_and_classifiers(library):
+    assert {file: library.tags(file) for file in ANSWERS["tags"]} == ANSWERS["tags"]
+    assert [list(verdict) for verdict in library.corrections()] == ANSWERS["verdicts"]
+    assert library.export_csv().decode("utf-8-sig") == ANSWERS["table"]
+    assert library.teach() == []
+
+
+def test_the_model_and_the_taught_model_tag_as_they_did(library, home):
+    photo = home / "absent/away.jpg"
+    by_file = PhotoTagger.load(home / "words.seewhy").tag(photo, top=9)
+    assert by_file == pytest.approx(ANSWERS["model on away.jpg"], abs=0.01)
+    assert library.model().tags(photo, top=9) == pytest.approx(ANSWERS["taught model on away.jpg"], abs=0.01)
+
+
+def test_absent_files_come_back_with_their_verdicts(library, home):
+    shutil.copytree(home / "absent", library.folder, dirs_exist_ok=True)
+    assert library.update(library.folder, sources=SOURCES).read == 2
+    confirmed = {match.file: match.time for match in library.search("lost") if match.score == 1}
+    assert confirmed == {"away.jpg": None, "gone.mp4": 1.333}
+
+
+def test_an_exported_verdict_that_is_taken_back_leaves_its_sidecar(library):
+    library.correct("home/4.jpg", "holiday", None)
+    library.export_xmp()
+    words = {photo.name: photo.words for photo in read_collection(library.folder).photos}
+    assert sorted(words["home/4.jpg"]) == ["holiday", "rain"]
