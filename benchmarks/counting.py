@@ -20,6 +20,7 @@ from trackers import ByteTrackTracker
 from seewhy import PeopleDetector
 from seewhy.boxes.geometry import feet, xywh_to_xyxy
 from seewhy.media.video import video_header
+from seewhy.people.events.rule import depth_beyond_line, passes_between
 from seewhy.people.marks import Line, Marks, Zone
 
 EXCURSION_SECONDS = 0.5
@@ -60,15 +61,16 @@ def true_counts(paths: list[tuple[np.ndarray, np.ndarray]], marks: Marks, size: 
         for line in marks.lines:
             crossings = []
             for time, (before, after) in zip(times[1:], pairwise(points.tolist()), strict=True):
-                if (line.depth(before) > 0) != (line.depth(after) > 0) and line.is_between(before, after):
-                    way = "in" if line.depth(after) > 0 else "out"
+                was_inside, is_inside = (depth_beyond_line(line.segment, at) > 0 for at in (before, after))
+                if was_inside != is_inside and passes_between(line.segment, before, after):
+                    way = "in" if is_inside else "out"
                     is_back = (
                         crossings and crossings[-1][1] != way and time - crossings[-1][0] < EXCURSION_SECONDS
                     )
                     crossings.pop() if is_back else crossings.append((time, way))
             counts.update((line.name, way) for _, way in crossings)
         for zone in marks.zones:
-            inside = times[zone.depth(points.clip(0, size)) >= 0]
+            inside = times[zone.holds(np.tile(points.clip(0, size), 2))]
             stays = np.split(inside, np.flatnonzero(np.diff(inside) > EXCURSION_SECONDS) + 1)
             counts[zone.name, "enter"] += sum(len(stay) > 1 for stay in stays)
     return counts

@@ -11,7 +11,7 @@ import numpy as np
 
 from seewhy import Logbook
 from seewhy.boxes.geometry import iou
-from seewhy.logbook.database import seconds_of
+from seewhy.logbook.times import seconds_of
 from seewhy.media.video import video_header
 
 VIDEOS = ("pets-train", "pets-test", "adl-train")

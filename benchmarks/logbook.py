@@ -21,9 +21,9 @@ import av
 import numpy as np
 
 from seewhy import Logbook
-from seewhy.logbook.database import camera_id
-from seewhy.logbook.paths import packed
+from seewhy.logbook.store.visits import PathStep, VisitUpdate
 from seewhy.media.video import read_frames
+from seewhy.people.events.rule import Ending
 
 SEEWHY = [sys.executable, "-m", "seewhy", "people"]
 RATE = 10
@@ -53,21 +53,15 @@ def year(options, scratch):
     random = np.random.default_rng(0)
     along = np.linspace(0, 1, 10 * RATE)[:, None]
     logbook = Logbook.prepared(scratch / "year", words=False, keep=None)
-    with logbook.file.transaction(write=True) as sql:
-        camera = camera_id(sql, "door", make=True)
-        sql.execute(
-            "INSERT INTO watched VALUES (?, ?, ?)", (camera, YEAR_START, YEAR_START + options.days * DAY)
-        )
+    with logbook.store.writing() as tables:
+        camera = tables.cameras.add("door").id
+        tables.recordings.add_watched(camera, YEAR_START, YEAR_START + options.days * DAY)
         for start in np.sort(random.uniform(0, options.days * DAY, 1000 * options.days)) + YEAR_START:
-            first, last = np.tile(random.uniform((0.1, 0.4), 0.9, (2, 2)), 2) + np.array(
-                [-0.03, -0.3, 0.03, 0]
-            )
-            path = packed(np.hstack([10 * along, first + along * (last - first)]))
-            row = (
-                "INSERT INTO visits VALUES (NULL, ?, ?, ?, 1280, 720, 0, 0, 1, 0)",
-                (camera, start, start + 10),
-            )
-            sql.execute("INSERT INTO paths VALUES (?, ?)", (sql.execute(*row).lastrowid, path))
+            ends = random.uniform((0.1, 0.4), 0.9, (2, 2))
+            first, last = np.tile(ends, 2) + np.array([-0.03, -0.3, 0.03, 0])
+            steps = np.hstack([start + 10 * along, first + along * (last - first)]).tolist()
+            update = VisitUpdate("person", False, list(map(PathStep._make, steps)), 1, ending=Ending.WENT)
+            tables.visits.extend(tables.visits.add(camera, update, (1280, 720)), update)
     week = {"start": YEAR_START, "end": YEAR_START + 7 * DAY}
     logbook.counts(lines={"warm": [(0, 0.5), (1, 0.5)]}, **week)
     actions = {
@@ -133,8 +127,9 @@ def live(options, scratch):
             serving.kill()
         killed = time.time()
         server.shutdown()
-        with Logbook(path) as logbook, logbook.file.transaction() as sql:
-            lost = killed - min(end for (end,) in sql.execute("SELECT max(end) FROM watched GROUP BY camera"))
+        with Logbook(path) as logbook, logbook.store.reading() as tables:
+            ends = [tables.recordings.watched_extent(camera.id)[1] for camera in tables.cameras.all()]
+        lost = killed - min(ends)
         cores = (samples[2][1] - samples[0][1]) / (2 * options.seconds / 3) / count
         memory = ", ".join(f"{each:.0f}" for each, _ in samples)
         print(

@@ -25,6 +25,7 @@ TOY_SIZES = {
     "few_tags": "--counts 5",
     "first_index": f"{shlex.quote(str(BENCHMARKS.parent))} --small 2 --large 1",
     "library": "--photos 20000 --rounds 1",
+    "link_weights": "",
     "logbook": "--parts year live --days 2 --cameras 1 --seconds 15",
     "open_vocabulary": "--tagged 20",
     "people": "fast --steps 0",

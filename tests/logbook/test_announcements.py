@@ -101,7 +101,11 @@ def test_each_event_is_told_once_and_in_order_with_occupancy_totals_and_portrait
     ]
     enter, cross, leave = events[3:]
     common = {"event", "id", "camera", "name", "time", "clock"}
-    assert [set(event) - common for event in (enter, cross, leave)] == [set(), {"direction"}, {"seconds"}]
+    assert [set(event) - common for event in (enter, cross, leave)] == [
+        set(),
+        {"direction", "heading"},
+        {"seconds"},
+    ]
     assert cross["camera"] == "door"
     assert datetime.fromisoformat(cross["clock"]).timestamp() == pytest.approx(cross["time"], abs=0.01)
     assert leave["seconds"] == pytest.approx(leave["time"] - enter["time"], abs=0.02)

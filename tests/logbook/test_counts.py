@@ -129,7 +129,6 @@ def test_marks_are_renamed_moved_and_removed(site):
     assert columns(site.counts("day", **MONDAY), "name", "entered") == [("all", 6)]
 
 
-@pytest.mark.xfail(reason="the second mark is lost when the first takes its corners", strict=True)
 @pytest.mark.parametrize(
     ("second", "crossings"), [(GATE["gate"], (3, 2)), ([(0.5, 0.3), (0.5, 0.1)], (0, 0))]
 )

@@ -8,7 +8,7 @@ from recorders import GATE, record, segment, spans
 
 from seewhy import Logbook, SeewhyError
 from seewhy.logbook import indexing, showing
-from seewhy.logbook.writing import Writer
+from seewhy.logbook.writing import BatchWriter
 from seewhy.media.video import read_frames
 
 pytest_plugins = ["recorders", "tiny_encoders"]
@@ -53,7 +53,7 @@ def test_nothing_is_counted_twice_and_deleted_recordings_keep_their_counts(tmp_p
     segment(tmp_path / "in", 3, 12)  # and this one overlaps it
     assert spans(index()) == BOTH
 
-    monkeypatch.setattr(indexing, "read_frames", None)
+    monkeypatch.setattr(indexing, "frames_between", None)
     first.rename(first.with_name("kept.mp4"))
     assert spans(index()) == BOTH
     shutil.rmtree(first.parent)
@@ -62,7 +62,7 @@ def test_nothing_is_counted_twice_and_deleted_recordings_keep_their_counts(tmp_p
 
 def test_a_run_that_is_cut_off_goes_on(tmp_path, index, monkeypatch):
     segment(tmp_path / "in", 0, 12)
-    write = Writer.write
+    write = BatchWriter.write
 
     def write_once(self, *batch):
         write(self, *batch)
@@ -70,7 +70,7 @@ def test_a_run_that_is_cut_off_goes_on(tmp_path, index, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(indexing, "_BATCH_SECONDS", 4)
-        patch.setattr(Writer, "write", write_once)
+        patch.setattr(BatchWriter, "write", write_once)
         with pytest.raises(KeyboardInterrupt):
             index()
     assert spans(logbook := index()) == BOTH
@@ -161,16 +161,16 @@ def test_a_taught_word_splits_counts_and_outlasts_the_portraits(tmp_path, index,
             [(0, 2)],
         )
         logbook = index(keep=1e-9, weights=tiny_encoders[0])
-    assert showing.portrait(logbook.file, red)
+    assert showing.portrait(logbook.store, red)
     with pytest.raises(SeewhyError):
-        showing.portrait(logbook.file, red_again)
+        showing.portrait(logbook.store, red_again)
 
 
 def test_a_clip_spans_segments(tmp_path, index):
     for start in (0, 4):
         segment(tmp_path / "in", start, start + 4)
     logbook = index()
-    (tmp_path / "clip.mp4").write_bytes(showing.clip(logbook.file, logbook.search()[0]["id"]))
+    (tmp_path / "clip.mp4").write_bytes(showing.clip(logbook.store, logbook.search()[0]["id"]))
     assert max(frame.time for frame in read_frames(tmp_path / "clip.mp4")) == pytest.approx(5.9, abs=0.3)
 
 

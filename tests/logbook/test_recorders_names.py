@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from seewhy.logbook.names import read_name
-from seewhy.logbook.recordings import Given
+from seewhy.logbook.sources import CameraSource
 
 pytest_plugins = ["recorders"]
 
@@ -39,5 +39,5 @@ def test_other_names_give_no_time(name):
 
 
 def test_an_equals_sign_in_an_address_names_no_camera():
-    assert Given.parse("door=rtsp://cam/a?b=c") == ("door", "rtsp://cam/a?b=c")
-    assert Given.parse("rtsp://cam/a?b=c") == (None, "rtsp://cam/a?b=c")
+    assert CameraSource.parse("door=rtsp://cam/a?b=c") == ("door", "rtsp://cam/a?b=c")
+    assert CameraSource.parse("rtsp://cam/a?b=c") == (None, "rtsp://cam/a?b=c")

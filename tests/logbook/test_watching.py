@@ -9,14 +9,15 @@ import numpy as np
 import pytest
 from clips import transport_stream
 from receivers import Mosquitto, eventually, free_port, web_server
-from recorders import GATE, Blocks, footage
+from recorders import GATE, footage
 
 from seewhy import Logbook
 from seewhy.logbook import watching
-from seewhy.logbook.announcing import Announcing
-from seewhy.logbook.database import camera_id
-from seewhy.logbook.indexing import CameraSettings
-from seewhy.logbook.recordings import Given
+from seewhy.logbook.cameras import CameraSetup, RunOptions
+from seewhy.logbook.sources import CameraSource
+from seewhy.people.announcer import Destinations
+
+pytest_plugins = ["recorders"]
 
 
 @contextmanager
@@ -38,13 +39,13 @@ def camera(last):
 
 
 @contextmanager
-def watched(path, address, announcing):
+def watched(path, address, destinations):
     with Logbook.prepared(path, words=False, keep=None) as logbook:
-        with logbook.file.transaction(write=True) as sql:
-            camera_id(sql, "door", make=True)
+        with logbook.store.writing() as tables:
+            tables.cameras.add("door")
         logbook.set_marks("door", lines=GATE, zones={"floor": [(0, 0.5), (1, 0.5), (1, 1), (0, 1)]})
-        sources = [Given("door", address), Given("dead", f"http://127.0.0.1:{free_port()}/")]
-        watch = watching.Watch(logbook, sources, CameraSettings(Blocks()), announcing)
+        sources = [CameraSource("door", address), CameraSource("dead", f"http://127.0.0.1:{free_port()}/")]
+        watch = watching.Watch(logbook, sources, CameraSetup(RunOptions()), destinations)
         watch.start()
         try:
             yield watch
@@ -53,12 +54,12 @@ def watched(path, address, announcing):
 
 
 @pytest.mark.slow
-def test_totals_outlast_a_restart_and_a_lost_camera_leaves_no_stay_open(tmp_path):
+def test_totals_outlast_a_restart_and_a_lost_camera_leaves_no_stay_open(blocks, tmp_path):
     path = tmp_path / "logbook"
     with Mosquitto(tmp_path) as broker, broker.listening() as listener, web_server() as hook:
-        announcing = Announcing(f"http://{hook.address}/", broker.url)
+        destinations = Destinations(f"http://{hook.address}/", broker.url)
         for run, last in enumerate((7, 6), 1):
-            with camera(last) as address, watched(path, address, announcing) as watch:
+            with camera(last) as address, watched(path, address, destinations) as watch:
                 eventually(lambda run=run: [event["event"] for event in hook.taken].count("leave") == run, 90)
                 eventually(
                     lambda: watch.cameras["door"].fault and watch.cameras["dead"].fault != "connecting"

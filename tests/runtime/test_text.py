@@ -144,3 +144,8 @@ def test_an_open_quote_does_not_swallow_the_table(file):
 def test_a_table_without_its_header_is_refused(file):
     with pytest.raises(BadFile, match="column named file"):
         tables.read_table(file("a,b\n1,2\n"), {"file"})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_an_empty_file_is_empty_whatever_its_mark(encoding):
+    assert text.decode("".encode(encoding)) == ""

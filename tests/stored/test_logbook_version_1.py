@@ -17,7 +17,7 @@ def test_it_opens_whole(blocks, tmp_path):
             "2026-03-02T08:00:02.000+01:00",
             "2026-03-02T08:00:07.000+01:00",
         )
-        assert portrait(logbook.file, blue["id"]).startswith(b"\xff\xd8")
+        assert portrait(logbook.store, blue["id"]).startswith(b"\xff\xd8")
         assert (logbook.keep, logbook.marks("door")) == (7, {"gate": [[0.5, 1], [0.5, 0.3]]})
         assert [(row["watched"], row["in"], row["out"]) for row in logbook.counts()] == [(12, 1, 0)]
         assert [row["out"] for row in logbook.counts(lines={"back": [(0.3, 0.3), (0.3, 1)]})] == [1]

@@ -43,6 +43,7 @@ def test_the_state_describes_each_camera(site, page):
     state = page.get("/api/state").json
     door, yard = state["cameras"]
     assert door == {
+        "classes": ["person"],
         "name": "door",
         "shape": 2,
         "marks": [{"name": "gate", "corners": [[0.5, 1], [0.5, 0.3]]}],

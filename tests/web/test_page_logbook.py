@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 from pages import PHONE, TOKEN, Quiet, in_both_browsers
 from playwright.sync_api import expect
-from recorders import GATE, Blocks, segment
+from recorders import GATE, segment
 from werkzeug.serving import make_server
 
 from seewhy import Logbook
-from seewhy.logbook.announcing import Announcing
+from seewhy.logbook.cameras import CameraSetup, RunOptions
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.indexing import CameraSettings
 from seewhy.logbook.watching import Watch
+from seewhy.people.announcer import Destinations
 from seewhy.web.access import Guard
 from seewhy.web.logbook_routes import create_app
 
@@ -28,7 +28,7 @@ def logbook(blocks, tmp_path):
 
 
 def app_of(logbook, guard):
-    watch = Watch(logbook, [], CameraSettings(Blocks()), Announcing())
+    watch = Watch(logbook, [], CameraSetup(RunOptions()), Destinations())
     return create_app(watch, Improver(watch), guard)
 
 

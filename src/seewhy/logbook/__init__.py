@@ -1,1 +1,1 @@
-"""What cameras saw: visits, their paths and portraits, by the clock. `logbook.py` is the front door."""
+"""What cameras saw: tracks become visits in a store, and visits become counts. `logbook.py` is the way in."""

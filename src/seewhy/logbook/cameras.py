@@ -1,49 +1,161 @@
-"""What a logbook knows of each camera's detector: an adopted model, and the things that are no people."""
+"""How each camera of a logbook is watched: its stored settings, and the detector that it gets."""
 
 import io
-from dataclasses import replace
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from PIL import Image
 
-from seewhy.logbook.database import LogbookFile
+from seewhy.boxes.classes import people_among
+from seewhy.logbook.marks import recount_mark
+from seewhy.logbook.portraits import PortraitCutter
+from seewhy.logbook.store import VisitStore
+from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.store.visits import Portrait, Visit
 from seewhy.people.camera.memory import CameraMemory, Thing
 from seewhy.people.camera.similarity import View, surroundings
-from seewhy.people.detectors.base import Detector
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.detectors.loading import load_detector
+from seewhy.people.footage.pipeline import LOOKS, DetectionSettings, check_looks, detect_for_tracking
+from seewhy.people.footage.sources import Source
+from seewhy.people.frames import Tracked
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
+from seewhy.people.tracking.tracker import Tracker, check_dwell
+from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.progress import cancellable
 
-_MOST_THINGS = 500
-
-
-def detector_for(file: LogbookFile, camera: str, usual: Detector) -> Detector:
-    """The camera's own model or else the `usual` one, with a memory of the visits that were no people."""
-    with file.transaction() as sql:
-        (adopted,) = sql.execute("SELECT max(model) FROM cameras WHERE name = ?", (camera,)).fetchone()
-        wrong = sql.execute(
-            "SELECT box, jpeg, visits.width, visits.height FROM cameras JOIN visits ON camera = cameras.id"
-            " JOIN portraits ON visit = visits.id WHERE name = ? AND is_wrong ORDER BY visit DESC LIMIT ?",
-            (camera, _MOST_THINGS),
-        ).fetchall()
-    detector = Network(_model_of(adopted)) if adopted else usual
-    if not wrong or not isinstance(detector, Network):
-        return detector
-    memory = detector.model.camera or CameraMemory()
-    things = (_thing(np.frombuffer(box, "<f4"), jpeg, (width, height)) for box, jpeg, width, height in wrong)
-    return detector.remembering(replace(memory, things=(*memory.things, *things)))
+#: A camera remembers the latest so many of its false alarms.
+_MOST_FALSE_ALARMS = 500
 
 
-def _model_of(data: bytes) -> PeopleModel:
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of one run of `index` or `serve`."""
+
+    model: str | os.PathLike[str] = "fast"
+    threshold: float | None = None
+    min_height: float = MIN_HEIGHT
+    rate: float | None = None
+
+    # These are stored with each camera of the run. One that is not given leaves the camera's own as it is.
+    classes: Sequence[str] = ()
+    dwell: float | None = None
+    looks: float | None = None
+
+
+@dataclass(frozen=True)
+class CameraTracking:
+    """All that it takes to track one camera. It can be sent to a cluster's worker."""
+
+    detection: DetectionSettings
+    has_pictures: bool
+
+    def portrait_cutter(self) -> PortraitCutter | None:
+        """A new cutter for one run, unless the logbook is to store no pictures."""
+        return PortraitCutter(self.detection.min_score) if self.has_pictures else None
+
+    def track(
+        self, source: Source, cutter: PortraitCutter | None, hindsight: bool
+    ) -> Generator[Tracked, None, None]:
+        """Track one video or live source, and show its frames to the `cutter` while they have pictures."""
+        tracker = Tracker(threshold=self.detection.min_score)
+        with closing(detect_for_tracking(source, self.detection, tracker.weakest)) as detected:
+            frames = cancellable(detected)
+            yield from tracker.follow(cutter.cutting(frames) if cutter else frames, hindsight)
+
+
+class CameraSetup:
+    """Joins a run's options with what a logbook knows of each camera. Wrong options are refused at once."""
+
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        classes = tuple(options.classes)
+        self._detectors = {classes: load_detector(options.model, classes)}  # by what they look for
+        DetectionSettings(self._detectors[classes], options.threshold, options.min_height)
+        check_dwell(options.dwell or 0)
+        check_looks(LOOKS if options.looks is None else options.looks)
+
+    def register(self, store: VisitStore, name: str) -> StoredCamera:
+        """Add a camera if it is new, and store the settings that were given.
+
+        A new dwell recounts its zones.
+        """
+        options = self.options
+        with store.writing() as tables:
+            before = tables.cameras.add(name)
+            camera = replace(
+                before,
+                classes=tuple(options.classes) or before.classes,
+                dwell=before.dwell if options.dwell is None else options.dwell,
+                looks=before.looks if options.looks is None else options.looks,
+            )
+            if camera != before:
+                tables.cameras.save_settings(camera)
+            if camera.dwell != before.dwell:
+                for mark in tables.events.marks(camera.id).values():
+                    if not mark.is_line:
+                        recount_mark(tables, camera, mark)
+        return camera
+
+    def tracking(self, store: VisitStore, name: str) -> CameraTracking:
+        """How a camera is to be tracked now."""
+        detector = self.detector(store, name)
+        with store.reading() as tables:
+            looks = tables.cameras.named(name).looks
+            has_pictures = tables.settings.keep_days() > 0
+        detection = DetectionSettings(detector, self.options.threshold, self.options.min_height, looks=looks)
+        return CameraTracking(detection, has_pictures)
+
+    def detector(self, store: VisitStore, name: str) -> Detector:
+        """A camera's own model or else the run's, with a memory of the visits that were false alarms."""
+        with store.reading() as tables:
+            camera = tables.cameras.named(name)
+            adopted = tables.cameras.adopted_model(camera.id)
+            false_alarms = []
+            for visit in sorted(tables.visits.wrong(camera.id).tolist(), reverse=True):
+                portrait = tables.portraits.get(visit)
+                if portrait is not None:
+                    false_alarms.append((tables.visits.get(visit), portrait))
+                if len(false_alarms) == _MOST_FALSE_ALARMS:
+                    break
+
+        wants_only_people = people_among(camera.classes) == set(camera.classes)
+        if adopted and wants_only_people:
+            detector: Detector = Network(_model_from_bytes(adopted))
+        else:
+            detector = self._usual_detector(camera)
+        if not false_alarms or not isinstance(detector, Network):
+            return detector
+        memory = detector.model.camera or CameraMemory()
+        things = [_remembered(visit, portrait) for visit, portrait in false_alarms]
+        return detector.remembering(replace(memory, things=(*memory.things, *things)))
+
+    def _usual_detector(self, camera: StoredCamera) -> Detector:
+        if camera.classes not in self._detectors:
+            try:
+                self._detectors[camera.classes] = load_detector(self.options.model, camera.classes)
+            except SeewhyError as error:
+                wanted = ", ".join(camera.classes) or "people"
+                raise SeewhyError(f"{camera.name} is set to look for {wanted}, but {error}") from error
+        return self._detectors[camera.classes]
+
+
+def _model_from_bytes(data: bytes) -> PeopleModel:
     with TemporaryDirectory() as folder:
-        Path(folder, "model").write_bytes(data)
-        return PeopleModel.load(Path(folder, "model"))
+        path = Path(folder, "model")
+        path.write_bytes(data)
+        return PeopleModel.load(path)
 
 
-def _thing(box: np.ndarray, jpeg: bytes, size: tuple[int, int]) -> Thing:
-    """The portrait is put back in its place in an empty frame."""
-    left, top, right, bottom = surroundings(box * (size * 2)).round().astype(int).tolist()
+def _remembered(visit: Visit, portrait: Portrait) -> Thing:
+    """A false alarm as a camera's memory holds it: its portrait, put back in its place in an empty frame."""
+    size = visit.width, visit.height
+    left, top, right, bottom = surroundings(portrait.box * (size * 2)).round().astype(int).tolist()
     frame = Image.new("L", size)
-    frame.paste(Image.open(io.BytesIO(jpeg)).resize((right - left, bottom - top)), (left, top))
-    return Thing(View.of(frame, box), size[0] / size[1])
+    frame.paste(Image.open(io.BytesIO(portrait.jpeg)).resize((right - left, bottom - top)), (left, top))
+    return Thing(View.of(frame, portrait.box), visit.width / visit.height)

@@ -1,127 +1,94 @@
-"""Counts by the hour or the day, from a camera's events and the times that were watched."""
+"""Counts over time, from the events at a mark. Each function takes the (n + 1,) `edges` of n periods."""
 
-import sqlite3
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from seewhy.logbook.marks import events_between, stored_marks
-from seewhy.logbook.paths import CUT_STAY, IN, OUT, STAY, WENT
-from seewhy.runtime.database import id_list
-from seewhy.runtime.errors import SeewhyError
+from seewhy.logbook.store.events import MarkEvents
+from seewhy.logbook.store.recordings import Span
+from seewhy.people.events.rule import EventKind
 from seewhy.runtime.tables import csv_line, file_cell
 
+#: A row of `people counts` or `people search`, as their JSON has it.
 Row = dict[str, Any]
-By = Literal["hour", "day"]
 
-#: The name of the zone that is the whole picture.
-ALL = "all"
-COLUMNS = "camera", "name", "start", "watched", "in", "out", "entered", "mean_seconds", "most"
-_MOST_ROWS = 200_000
-_LONGEST_STAY = 7 * 24 * 3600  # seconds before a period, from which a stay may last into it
+COUNT_COLUMNS = ("camera", "name", "start", "watched", "in", "out", "entered", "mean_seconds", "most")
+VISIT_COLUMNS = ("camera", "start", "end", "file", "time", "score", "id")
 
 
-def periods(start: float, end: float, by: By) -> np.ndarray:
-    """The edges of the local hours or days that hold these times.
-
-    The hour that the clocks repeat is there twice.
-    """
-    if by not in ("hour", "day"):
-        raise SeewhyError(f"by is {by!r}; choose hour or day")
-    if (end - start) / (3600 if by == "hour" else 86400) > _MOST_ROWS:
-        raise SeewhyError(f"that is over {_MOST_ROWS} {by}s; choose a shorter time")
-    first = datetime.fromtimestamp(start).replace(minute=0, second=0, microsecond=0)
-    if by == "hour":
-        return np.arange(first.timestamp(), max(end, start + 1e-3) + 3600, 3600)
-    days = (datetime.fromtimestamp(max(end - 1e-3, start)).date() - first.date()).days + 2
-    return np.array([(first.replace(hour=0) + timedelta(day)).timestamp() for day in range(days)])
+def events_in_periods(events: MarkEvents, edges: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """How many events happened or began in each period, (n,), or the sum of their `weights`."""
+    is_inside = events.times < edges[-1]  # NumPy's last bin would take its own end too
+    if weights is not None:
+        weights = weights[is_inside]
+    totals, _ = np.histogram(events.times[is_inside], edges, weights=weights)
+    return totals
 
 
-def events_of(
-    sql: sqlite3.Connection, camera: int, mark: str | ArrayLike, start: float, end: float
-) -> np.ndarray:
-    """(n, 4): time, visit, kind and seconds, at a stored mark by its name, or at any corners."""
-    if not isinstance(mark, str):
-        rows = list(events_between(sql, camera, mark, start, end))
-    elif mark in (marks := stored_marks(sql, camera)):
-        statement = "SELECT time, visit, kind, seconds FROM events WHERE mark = ? AND time >= ? AND time < ?"
-        earliest = start - _LONGEST_STAY * (len(marks[mark][1]) > 2)
-        rows = sql.execute(
-            f"{statement} AND time + seconds >= ?", (marks[mark][0], earliest, end, start)
-        ).fetchall()
-    elif mark == ALL:
-        columns = f"start, id, iif(was_there OR ending != {WENT}, {CUT_STAY}, {STAY}), end - start"
-        times = "end >= ?2 AND start < ?3 AND start >= ?2 - ?4"
-        rows = sql.execute(
-            f"SELECT {columns} FROM visits WHERE camera = ?1 AND {times}", (camera, start, end, _LONGEST_STAY)
-        ).fetchall()
-    else:
-        raise SeewhyError(f"{mark}: the camera has no such line or zone; it has {', '.join(marks) or 'none'}")
-    events = np.array(rows, float).reshape(-1, 4)
-    wrong = id_list(sql, "SELECT id FROM visits WHERE camera = ? AND is_wrong", camera)
-    return events[~np.isin(events[:, 1], wrong)]
+def mean_stays(events: MarkEvents, edges: np.ndarray) -> list[float | None]:
+    """The mean seconds of the whole stays that began in each period, or None where there was none."""
+    whole = events.of_kind(EventKind.STAY)
+    seconds = events_in_periods(whole, edges, whole.seconds).tolist()
+    counts = events_in_periods(whole, edges).tolist()
+    return [total / count if count else None for total, count in zip(seconds, counts, strict=True)]
 
 
-def watched_seconds(sql: sqlite3.Connection, camera: int, edges: np.ndarray) -> np.ndarray:
-    statement = "SELECT start, end FROM watched WHERE camera = ? AND end > ? AND start < ? ORDER BY start"
-    times = np.array(sql.execute(statement, (camera, edges[0], edges[-1])).fetchall()).reshape(-1, 2)
-    if not len(times):
-        return np.zeros(len(edges) - 1)
-    lengths = np.diff(times)[:, 0]
-    totals = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
-    return np.diff(np.interp(edges, times.ravel(), totals.ravel()))
-
-
-def counted(events: np.ndarray, is_line: bool, edges: np.ndarray, watched: np.ndarray) -> Iterator[Row]:
-    """A row for each period. Where nothing was watched, the figures are None."""
-    times, _, kinds, seconds = events.T
-
-    def totals(chosen: np.ndarray, weights: np.ndarray | None = None) -> list[Any]:
-        inside = chosen & (times < edges[-1])
-        return np.histogram(times[inside], edges, weights=None if weights is None else weights[inside])[
-            0
-        ].tolist()
-
-    if is_line:
-        columns = {"in": totals(kinds == IN), "out": totals(kinds == OUT)}
-    else:
-        whole = zip(totals(kinds == STAY, seconds), totals(kinds == STAY), strict=True)
-        means = [round(total / count, 1) if count else None for total, count in whole]
-        columns = {
-            "entered": totals(kinds >= STAY),
-            "mean_seconds": means,
-            "most": _most(times, seconds, edges),
-        }
-    for place, looked in enumerate(watched.round(1).tolist()):
-        yield {"watched": looked} | {
-            name: values[place] if looked else None for name, values in columns.items()
-        }
-
-
-def as_csv(rows: Sequence[Row], columns: Sequence[str] = COLUMNS) -> str:
-    cells = (
-        [file_cell(cell) if isinstance(cell, str) else cell for cell in map(row.get, columns)] for row in rows
-    )
-    return "".join(map(csv_line, [columns, *cells]))
-
-
-def _most(starts: np.ndarray, seconds: np.ndarray, edges: np.ndarray) -> list[int]:
-    """The most stays at once in each period, which is reached as it begins or as one does."""
+def most_at_once(stays: MarkEvents, edges: np.ndarray) -> np.ndarray:
+    """The most stays at one moment of each period, (n,). That moment is its start, or a stay's."""
+    starts = np.sort(stays.times)
+    ends = np.sort(stays.times + stays.seconds)
     moments = np.concatenate([edges[:-1], starts[(starts >= edges[0]) & (starts < edges[-1])]])
-    present = np.sort(starts).searchsorted(moments, "right") - np.sort(starts + seconds).searchsorted(moments)
+    present = starts.searchsorted(moments, "right") - ends.searchsorted(moments)
     most = np.zeros(len(edges) - 1, int)
     np.maximum.at(most, edges.searchsorted(moments, "right") - 1, present)
-    return most.tolist()
+    return most
 
 
-def span_at(moment: datetime, span: str) -> tuple[float, float]:
-    """The local hour, day, or week from Monday, that holds a moment."""
-    if span == "hour":
-        start = moment.replace(minute=0, second=0, microsecond=0).timestamp()
-        return start, start + 3600
-    days = 7 if span == "week" else 1
-    first = datetime.combine(moment.date(), time()) - timedelta(moment.weekday() % days)
-    return first.timestamp(), (first + timedelta(days)).timestamp()
+def seconds_in_periods(spans: Sequence[Span] | np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The seconds of some spans that lie in each period, (n,). Where spans overlap, each counts."""
+    starts, ends = np.reshape(spans, (-1, 2)).clip(edges[0], edges[-1]).T - edges[0]
+
+    def seconds_since(times: np.ndarray) -> np.ndarray:
+        """At each edge, the sum of the seconds that have passed since each of the earlier `times`."""
+        times = np.sort(times)
+        earlier = times.searchsorted(edges - edges[0])
+        return earlier * (edges - edges[0]) - np.append(0, times.cumsum())[earlier]
+
+    return np.diff(seconds_since(starts) - seconds_since(ends))
+
+
+def count_rows(
+    events: MarkEvents, is_line: bool, edges: np.ndarray, watched: Sequence[Span]
+) -> Iterator[Row]:
+    """The figures of one line or zone, a row for each period. Where nothing was `watched`, they are None."""
+    columns: dict[str, list[Any]] = {}
+    if is_line:
+        columns["in"] = events_in_periods(events.of_kind(EventKind.IN), edges).tolist()
+        columns["out"] = events_in_periods(events.of_kind(EventKind.OUT), edges).tolist()
+    else:
+        columns["entered"] = events_in_periods(events, edges).tolist()
+        columns["mean_seconds"] = [
+            None if mean is None else round(mean, 1) for mean in mean_stays(events, edges)
+        ]
+        columns["most"] = most_at_once(events, edges).tolist()
+    watched_seconds = seconds_in_periods(watched, edges).clip(min=0).round(1)
+    for period, seconds in enumerate(watched_seconds.tolist()):
+        figures = {name: values[period] if seconds else None for name, values in columns.items()}
+        yield {"watched": seconds, **figures}
+
+
+def with_class_column(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    """Some `columns` of a table, and "class" after them if any of its rows has one."""
+    has_class = any("class" in row for row in rows)
+    return [*columns, "class"] if has_class else list(columns)
+
+
+def as_csv(rows: Sequence[Row], columns: Sequence[str]) -> str:
+    """Rows as CSV under a header. No text in it can be taken for a formula."""
+    columns = with_class_column(columns, rows)
+    lines = [csv_line(columns)]
+    for row in rows:
+        cells = [row.get(column) for column in columns]
+        lines.append(csv_line(file_cell(cell) if isinstance(cell, str) else cell for cell in cells))
+    return "".join(lines)

@@ -1,121 +1,113 @@
-"""Reading recordings into a logbook: plan the stretches, track each as one video, and write its pages."""
+"""Reading recordings into a logbook: plan the stretches, track each as one video, and write its batches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 
-from seewhy.logbook.cameras import detector_for
-from seewhy.logbook.database import LogbookFile
-from seewhy.logbook.recordings import Given, Stretch, is_growing, plan
+from seewhy.logbook.cameras import CameraSetup, CameraTracking
+from seewhy.logbook.recordings import Piece, Planner, Stretch, is_growing
+from seewhy.logbook.sources import CameraSource, files_by_camera
+from seewhy.logbook.store import VisitStore
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
-from seewhy.logbook.writing import Writer
+from seewhy.logbook.writing import BatchWriter
 from seewhy.media.frames import Frame
-from seewhy.media.video import read_frames, video_header
-from seewhy.people.detectors.base import MIN_HEIGHT, Detector
-from seewhy.people.footage.pipeline import LOOKS, Search, records_in
+from seewhy.media.sampling import frames_between
 from seewhy.people.footage.sources import Source
-from seewhy.people.tracking.tracker import Tracker
-from seewhy.runtime.database import encode_path
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.mapping import has_cluster, map_on_workers
-from seewhy.runtime.progress import cancellable, progress
+from seewhy.runtime.progress import progress
 
+#: The seconds of footage in one transaction.
 _BATCH_SECONDS = 60
-_LAST_FRAME_SECONDS = 1.5  # a recording that ends within so long after its last frame was watched to its end
-_SEEK_SECONDS = 5  # before the first frame that is wanted, since a rate is only a mean
+#: A stretch that ends within this many seconds of its last frame was watched to its end.
+_LAST_FRAME_SECONDS = 1.5
+#: Frames are fetched this many seconds beyond a piece, since a time of day is rounded more than a frame's.
+_SLACK_SECONDS = 1e-3
 
 
-@dataclass(frozen=True)
-class CameraSettings:
-    """How a logbook's cameras are looked at."""
+def index_recordings(
+    store: VisitStore, sources: Sequence[CameraSource], setup: CameraSetup, clock: float | None
+) -> None:
+    """Add what is new in some videos and folders. `clock` is when each camera's footage begins, if given."""
+    rate = setup.options.rate
+    stretches = []
+    for name, files in files_by_camera(sources).items():
+        stretches += Planner(store, setup.register(store, name), clock, rate).plan(files)
+    tracking = {name: setup.tracking(store, name) for name in {stretch.camera for stretch in stretches}}
+    last_pieces = {piece.recording: piece for stretch in stretches for piece in stretch.pieces}
 
-    detector: Detector
-    threshold: float | None = None
-    min_height: float = MIN_HEIGHT
-    rate: float | None = None
-    has_pictures: bool = True
+    tracked: Iterable[tuple[Stretch, Iterable[VisitBatch]]]
+    if has_cluster():
+        tracked = map_on_workers(partial(_all_batches, tracking, rate), stretches)
+    else:  # each batch is written as soon as it is made
+        tracked = ((stretch, _batches(tracking, rate, stretch)) for stretch in stretches)
+    for stretch, batches in progress(tracked, "indexing", len(stretches)):
+        _write(store, stretch, batches)
+        finished = [piece.recording for piece in stretch.pieces if last_pieces[piece.recording] == piece]
+        with store.writing() as tables:
+            tables.recordings.mark_done(finished)
 
-    def start(self) -> tuple[Search, Tracker, VisitBuilder]:
-        search = Search(self.detector, self.threshold, self.min_height, looks=LOOKS)
-        return (
-            search,
-            Tracker(threshold=search.least_score),
-            VisitBuilder(search.least_score, self.has_pictures),
-        )
+
+def _batches(
+    tracking: Mapping[str, CameraTracking], rate: float | None, stretch: Stretch
+) -> Iterator[VisitBatch]:
+    camera = tracking[stretch.camera]
+    source = _JoinedPieces(stretch.camera, stretch.pieces[0].recording.path, rate=rate, pieces=stretch.pieces)
+    cutter = camera.portrait_cutter()
+    results = camera.track(source, cutter, hindsight=True)
+    return VisitBuilder(_BATCH_SECONDS, cutter).batches(results, lambda _: stretch.start)
+
+
+def _all_batches(
+    tracking: Mapping[str, CameraTracking], rate: float | None, stretch: Stretch
+) -> list[VisitBatch]:
+    return list(_batches(tracking, rate, stretch))
+
+
+def _write(store: VisitStore, stretch: Stretch, batches: Iterable[VisitBatch]) -> None:
+    """Store a stretch's batches. Its start, and its end if that was reached, may join other footage."""
+    writer = BatchWriter(store, stretch.camera)
+    for number, (batch, following) in enumerate(pairwise(chain(batches, [None]))):
+        assert batch is not None
+        joints = []
+        if number == 0:
+            joints.append(batch.start)
+        if following is None and stretch.end - batch.end < _LAST_FRAME_SECONDS:
+            joints.append(stretch.end)
+        writer.write(batch, joints)
 
 
 @dataclass(frozen=True, slots=True)
-class _StretchSource(Source):
-    """A stretch of recordings as one video, whose time is in seconds from its start."""
+class _JoinedPieces(Source):
+    """Pieces of recordings as one video, whose time is in seconds from the first one's start."""
 
-    stretch: Stretch = ()
+    is_video: bool = True
+    pieces: Sequence[Piece] = ()
 
     def frames(self, every: int = 1, first: int = 0) -> Iterator[Frame]:
-        origin = self.stretch[0].start
+        """All the frames of the pieces, numbered anew. A file that is damaged is named."""
+        origin = self.pieces[0].start
         index = 0
-        last = -1.0
-        for recording, start, end in self.stretch:
+        latest = -1.0
+        for piece in self.pieces:
             try:
-                skipped = max(0, start - recording.start - _SEEK_SECONDS)
-                seek = int(skipped and skipped * video_header(recording.path, self.rate).rate)
-                for frame in read_frames(recording.path, start=seek, rate=self.rate):
-                    if (now := recording.start + frame.time) >= end:
-                        break
-                    if now >= start and now - origin > last:
+                for frame, time_of_day in self._frames_of(piece):
+                    if time_of_day - origin > latest:
+                        latest = round(time_of_day - origin, 6)
                         frame.index = index
-                        frame.time = round(now - origin, 6)
-                        index = index + 1
-                        last = frame.time
+                        frame.time = latest
+                        index += 1
                         yield frame
             except BadFile as error:
-                if not is_growing(recording.path):
+                if not is_growing(piece.recording.path):
                     report_skipped(error)
 
-
-def index(
-    file: LogbookFile,
-    sources: Sequence[Given],
-    settings: CameraSettings,
-    clock: float | None,
-) -> None:
-    stretches = plan(file, sources, clock, settings.rate)
-    last = {piece.recording: piece for stretch in stretches for piece in stretch}
-    cameras = {stretch[0].recording.camera for stretch in stretches}
-    task = partial(
-        _batches,
-        {name: replace(settings, detector=detector_for(file, name, settings.detector)) for name in cameras},
-    )
-    read = (
-        map_on_workers(partial(_all_of, task), stretches)
-        if has_cluster()
-        else ((each, task(each)) for each in stretches)
-    )
-    for stretch, batches in progress(read, "indexing", len(stretches)):
-        writer = Writer(file, stretch[0].recording.camera)
-        for batch, following in pairwise(chain(batches, [None])):
-            assert batch
-            is_whole = following is None and stretch[-1].end - batch.end < _LAST_FRAME_SECONDS
-            writer.write(batch, stretch[-1].end if is_whole else None)
-        with file.transaction(write=True) as sql:
-            done = (piece.recording for piece in stretch if last[piece.recording] is piece)
-            paths = [(encode_path(str(recording.path)), writer.camera) for recording in done]
-            sql.executemany("UPDATE recordings SET is_done = 1 WHERE (path, camera) = (?, ?)", paths)
-
-
-def _batches(camera_settings: dict[str, CameraSettings], stretch: Stretch) -> Iterator[VisitBatch]:
-    first = stretch[0].recording
-    search, tracker, builder = (settings := camera_settings[first.camera]).start()
-    source = _StretchSource(first.camera, first.path, is_video=True, rate=settings.rate, stretch=stretch)
-    seen = records_in(
-        [source],
-        search,
-        tracker,
-        hindsight=True,
-        watch=lambda found: builder.cut_portraits(cancellable(found)),
-    )
-    return builder.batches(seen, lambda _: stretch[0].start, _BATCH_SECONDS)
-
-
-def _all_of(task: Callable[[Stretch], Iterator[VisitBatch]], stretch: Stretch) -> list[VisitBatch]:
-    return list(task(stretch))
+    def _frames_of(self, piece: Piece) -> Iterator[tuple[Frame, float]]:
+        recording = piece.recording
+        start = piece.start - recording.start - _SLACK_SECONDS
+        end = piece.end - recording.start + _SLACK_SECONDS
+        for frame in frames_between(recording.path, start, end, self.rate):
+            time_of_day = recording.start + frame.time
+            if piece.start <= time_of_day < piece.end:
+                yield frame, time_of_day

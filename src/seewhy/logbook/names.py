@@ -25,40 +25,50 @@ _PATTERNS = {
     rf"(?:[0-2]\d/)?(?P<inner>(?:[^/]+/)?){_TIME}(?!\d)[^/]*",
     "the seconds in the files' names": rf"{_CAMERA}(?<!\d)(?P<epoch>[12]\d{{9}})(?:\d{{3}})?",
 }
+#: Words that recorders put where a camera's name would stand.
 _NO_CAMERA = re.compile(r"(?i)(out(put)?|rec(ord(ing)?)?s?|seg(ment)?|vid(eo)?|capture|clip|recm\w\w|)")
 _DATED_FOLDER = re.compile(rf"{_DAY}|20\d\d([-_]?[01]\d)?")
 
 
-class Named(NamedTuple):
-    """`times` has two where the clocks went back, and none where the name gives no time."""
+class ParsedName(NamedTuple):
+    """What the path of a recording says of it."""
 
-    times: tuple[float, ...]
-    source: str
-    folders: tuple[str, ...]  # those before the first that is part of the time
-    camera: str  # as the name gives it
+    times: tuple[float, ...]  #: its start: two where the clocks went back, and none if the path gives no time
+    source: str  #: what gave the time, for a message
+    folders: tuple[str, ...]  #: those before the first that is a part of the time
+    camera: str  #: as the file's name gives it, or ""
 
 
-def read_name(path: PurePosixPath) -> Named:
-    """`path` is absolute."""
+def read_name(path: PurePosixPath) -> ParsedName:
+    """Read a recording's absolute path by the first of the recorders' patterns that fits it."""
+    text = str(path.with_suffix(""))
     for source, pattern in _PATTERNS.items():
-        found = re.search(rf"/{pattern}$", str(path.with_suffix("")))
-        if found and (times := _times(found.groupdict())):
-            camera = found.groupdict().get("camera") or found.groupdict().get("inner", "").strip("/")
-            folders = _undated(PurePosixPath(found.string[: found.start()]).parts)
-            return Named(times, source, folders, "" if _NO_CAMERA.fullmatch(camera) else camera)
-    return Named((), "", _undated(path.parent.parts), "")
+        found = re.search(rf"/{pattern}$", text)
+        if found is None:
+            continue
+        fields = found.groupdict()
+        times = _times(fields)
+        if times:
+            camera = fields.get("camera") or fields.get("inner", "").strip("/")
+            folders = _undated(PurePosixPath(text[: found.start()]).parts)
+            return ParsedName(times, source, folders, "" if _NO_CAMERA.fullmatch(camera) else camera)
+    return ParsedName((), "", _undated(path.parent.parts), "")
 
 
 def _undated(folders: tuple[str, ...]) -> tuple[str, ...]:
-    """Less a last one that is a date, and any numbers within it, such as that of ZoneMinder's event."""
+    """Drop the last folders that are dates, with any numbers below them, such as a ZoneMinder event's."""
     end = len(folders)
     while end and folders[end - 1].isdecimal() and not _DATED_FOLDER.fullmatch(folders[end - 1]):
         end -= 1
-    return _undated(folders[: end - 1]) if end and _DATED_FOLDER.fullmatch(folders[end - 1]) else folders
+    if end and _DATED_FOLDER.fullmatch(folders[end - 1]):
+        return _undated(folders[: end - 1])
+    return folders
 
 
 def _times(fields: dict[str, str | None]) -> tuple[float, ...]:
-    if epoch := fields.get("epoch"):
+    """The moments that a pattern's fields may mean, in seconds since 1970: none, one or two."""
+    epoch = fields.get("epoch")
+    if epoch:
         return (float(epoch),)
     year, month, day, hour, minute, second = (int(fields[name] or 0) for name in _FIELDS)
     try:

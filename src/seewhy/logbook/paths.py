@@ -1,23 +1,29 @@
-"""A visit's path as it is stored."""
+"""Where people went: their paths on the floor, and a heat map of where they stood."""
 
 import numpy as np
 
-STEP = np.dtype([("time", "<u4"), ("box", "<u2", 4)])
-WHOLE = 65535  # the picture's width or height
-#: How a visit ends: they went, the footage ended first, or they are still there.
-WENT, CUT_SHORT, OPEN = range(3)
-#: What a path did at a mark. A stay is whole, was cut short by the footage, or still lasts.
-IN, OUT, STAY, CUT_STAY, OPEN_STAY = range(5)
+from seewhy.boxes.geometry import feet
+from seewhy.logbook.store import Tables
+from seewhy.media.sampling import subsample
+
+#: A heat map is drawn from at most this many visits, spread evenly over those that it is of.
+HEAT_MAP_VISITS = 2000
+#: A step counts for at most this many seconds of standing, since a longer pause is time out of sight.
+_LONGEST_STEP_SECONDS = 1
 
 
-def packed(steps: np.ndarray) -> bytes:
-    """From (n, 5): a time of the clock, and a box in shares of the picture."""
-    path = np.empty(len(steps), STEP)
-    path["time"] = np.rint(1000 * (steps[:, 0] - steps[0, 0]))
-    path["box"] = np.rint(WHOLE * steps[:, 1:].clip(0, 1))
-    return path.tobytes()
+def floor_path(tables: Tables, visit: int, points: int) -> np.ndarray:
+    """Where a visit's feet were, at (points, 2) of its steps from first to last, in shares of the picture."""
+    places = feet(tables.visits.path(visit)[:, 1:])
+    return places[np.linspace(0, len(places) - 1, points).astype(int)]
 
 
-def unpacked(data: bytes, start: float) -> np.ndarray:
-    path = np.frombuffer(data, STEP)
-    return np.column_stack([start + path["time"] / 1000, path["box"] / WHOLE])
+def heat_map(tables: Tables, visits: list[int], cells: int) -> np.ndarray:
+    """The seconds for which some visits' feet were in each cell of a (cells, cells) grid over the picture."""
+    seconds = np.zeros((cells, cells))
+    for visit in subsample(visits, HEAT_MAP_VISITS):
+        path = tables.visits.path(visit)
+        times = path[:, 0]
+        columns, rows = (feet(path[:, 1:]) * cells).astype(int).clip(0, cells - 1).T
+        np.add.at(seconds, (rows, columns), np.diff(times, append=times[-1:]).clip(max=_LONGEST_STEP_SECONDS))
+    return seconds

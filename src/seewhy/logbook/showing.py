@@ -1,150 +1,141 @@
-"""What the page shows of a logbook's visits: their paths, portraits and clips, and why each was taken for a
-person.
-"""
+"""The pictures on a logbook's page: a camera's view, and a visit's portrait, explanation and clip."""
 
 import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from seewhy.boxes.geometry import feet, iou
-from seewhy.logbook.database import LogbookFile, camera_id
-from seewhy.logbook.logbook import Logbook, NoSuchVisit
-from seewhy.logbook.visits import as_jpeg, scene_picture
+from seewhy.boxes.geometry import iou
+from seewhy.logbook.logbook import Logbook
+from seewhy.logbook.portraits import BOX_IN_PORTRAIT, as_jpeg, scene_picture
+from seewhy.logbook.store import VisitStore
+from seewhy.logbook.store.recordings import Recording
+from seewhy.logbook.store.visits import NoSuchVisit
 from seewhy.logbook.words import described_part
-from seewhy.logbook.writing import path_of
 from seewhy.media.images import open_image
 from seewhy.media.recording import recording
-from seewhy.media.scenes import frame_at
-from seewhy.media.video import read_frames, video_header
+from seewhy.media.sampling import Pacer, frame_at, frames_between
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.explanation import explain, with_saliency
-from seewhy.people.frames import FrameRecord
+from seewhy.people.frames import TrackedFrame
 from seewhy.people.network.running import Network
-from seewhy.runtime.database import decode_path
 from seewhy.runtime.errors import SeewhyError
 
-_POINTS = 24
-_PATHS = 150
-_HEATED_VISITS = 2000
-_HEAT_CELLS = 48
+#: A clip begins this many seconds before its visit, and ends as many after it.
 _LEAD_SECONDS = 1
+#: A clip lasts at most this many seconds.
 _CLIP_SECONDS = 30
-_CLIP_WIDTH = 640
+#: A clip's longer side is at most this many pixels.
+_CLIP_SIDE = 640
+#: A clip has about this many frames a second.
 _CLIP_RATE = 12
-_IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])  # where a portrait's box is
+#: The longer side of a recording's frame that stands in for a camera's picture, in pixels.
+_FRAME_SIDE = 1280
+#: This many of a camera's latest recordings are tried for such a frame.
+_RECORDINGS_TRIED = 5
+#: The network has found a portrait's person again if its box has this IoU with theirs.
+_SAME_PERSON = 0.3
 
 
-def paths_and_heat(file: LogbookFile, visits: np.ndarray) -> dict[str, Any]:
-    """The latest paths of the feet, and a grid of the seconds that people stood at each place."""
-    heat = np.zeros((_HEAT_CELLS, _HEAT_CELLS))
-    paths = []
-    with file.transaction() as sql:
-        for visit in visits[:: len(visits) // _HEATED_VISITS + 1].tolist():
-            path = path_of(sql, visit)
-            places = feet(path[:, 1:])
-            columns, rows = (places * _HEAT_CELLS).astype(int).clip(0, _HEAT_CELLS - 1).T
-            np.add.at(heat, (rows, columns), np.diff(path[:, 0], append=path[-1:, 0]).clip(max=1))
-            paths.append(places[np.linspace(0, len(places) - 1, _POINTS).astype(int)].round(3).tolist())
-    return {"paths": paths[-_PATHS:], "heat": heat.round(2).tolist()}
+class Why(NamedTuple):
+    """Why a visit was taken for a person: a sentence, and a JPEG that is bright where the network looked."""
+
+    sentence: str
+    jpeg: bytes
 
 
-def portrait(file: LogbookFile, visit: int) -> bytes:
-    with file.transaction() as sql:
-        for (jpeg,) in sql.execute("SELECT jpeg FROM portraits WHERE visit = ?", (visit,)):
-            return jpeg
-    raise NoSuchVisit(visit)
+def camera_picture(store: VisitStore, camera: str) -> bytes | None:
+    """A JPEG of a camera's view: the stored one, or else the first frame of a late recording, if any."""
+    with store.reading() as tables:
+        number = tables.cameras.named(camera).id
+        stored = tables.cameras.picture(number)
+        latest = tables.recordings.latest(number, _RECORDINGS_TRIED)
+    if stored:
+        return stored
+    for each in latest:
+        if each.path.is_file():
+            return as_jpeg(open_image(frame_at(each.path, 0).image, _FRAME_SIDE))
+    return None
 
 
-def lit_portrait(logbook: Logbook, visit: int, word: str) -> bytes:
-    """The part of a portrait that was described, bright where the word is."""
-    from seewhy.words.library.teaching import taught_model
-    from seewhy.words.tagging.heatmap import draw_place
-
-    picture = described_part(portrait(logbook.file, visit))
-    model = taught_model(logbook.words.searcher, word)
-    return as_jpeg(draw_place(picture, model.where(picture, word)))
-
-
-def why(network: Network, jpeg: bytes) -> tuple[str, bytes] | None:
-    """A sentence and a picture, if the network finds the person in their portrait again."""
-    picture = Image.open(io.BytesIO(jpeg))
-    explanation = explain(network, picture, 0, max(LEAST_MIN_HEIGHT, picture.height / 3))
-    overlaps = [
-        iou(box.xyxy[None], (_IN_PORTRAIT * (picture.size * 2))[None]).item() for box in explanation.boxes
-    ]
-    if max(overlaps, default=0) < 0.3:
-        return None
-    box = explanation.boxes[int(np.argmax(overlaps))]
-    lit = with_saliency(explanation.cut(box, 3), box.saliency, np.abs(box.saliency).max())
-    return box.in_words(network.threshold), as_jpeg(Image.fromarray(lit))
-
-
-def scene(file: LogbookFile, camera: str) -> bytes | None:
-    """The stored picture of a camera, or else a frame of its latest recording."""
-    with file.transaction() as sql:
-        number = camera_id(sql, camera)
-        (picture,) = sql.execute("SELECT picture FROM cameras WHERE id = ?", (number,)).fetchone()
-        latest = sql.execute(
-            "SELECT path FROM recordings WHERE camera = ? ORDER BY start DESC LIMIT 5", (number,)
-        ).fetchall()
-    for path in (Path(decode_path(path)) for (path,) in latest if not picture):
-        if path.is_file():
-            return as_jpeg(open_image(frame_at(path, 0).image, 2 * _CLIP_WIDTH))
-    return picture
-
-
-def live_picture(record: FrameRecord) -> bytes:
-    picture = scene_picture(record)
-    for box in record.detections.xyxy / (record.size * 2):
+def live_picture(frame: TrackedFrame) -> bytes:
+    """A JPEG of a live frame, with its people outlined."""
+    assert frame.picture is not None
+    picture = scene_picture(frame.picture)
+    for box in frame.detections.xyxy / (frame.size * 2):
         _outline(picture, box)
     return as_jpeg(picture)
 
 
-def _outline(picture: Image.Image, shares: ArrayLike) -> None:
-    ImageDraw.Draw(picture).rectangle(
-        np.multiply(shares, picture.size * 2).tolist(), outline="yellow", width=2
-    )
+def portrait(store: VisitStore, visit: int) -> bytes:
+    """A visit's portrait as a JPEG. Raises `NoSuchVisit` if it has none."""
+    with store.reading() as tables:
+        stored = tables.portraits.get(visit)
+    if stored is None:
+        raise NoSuchVisit(visit)
+    return stored.jpeg
 
 
-def recordings_of(file: LogbookFile, visit: int) -> list[tuple[Path, float]]:
-    """The files that still hold a visit, each with its start."""
-    with file.transaction() as sql:
-        rows = sql.execute(
-            "SELECT path, recordings.start FROM visits JOIN recordings USING (camera) WHERE id = ? AND"
-            " recordings.start BETWEEN visits.start - 86400 AND visits.end"
-            " AND recordings.end > visits.start ORDER BY 2",
-            (visit,),
-        )
-        return [(Path(decode_path(path)), start) for path, start in rows if Path(decode_path(path)).is_file()]
+def portrait_with_word(logbook: Logbook, visit: int, word: str) -> bytes:
+    """A JPEG of the part of a visit's portrait that was described, bright where the word is."""
+    from seewhy.words.tagging.heatmap import draw_place  # it brings the words model, which takes a second
+
+    picture = described_part(portrait(logbook.store, visit))
+    place = logbook.words.model_for(word).where(picture, word)
+    return as_jpeg(draw_place(picture, place))
 
 
-def clip(file: LogbookFile, visit: int) -> bytes:
-    """The visit's first half minute as an MP4 that any browser plays, across recordings, with its box drawn
-    in.
-    """
-    with file.transaction() as sql:
-        path = path_of(sql, visit)
-    if not len(path) or not (recordings := recordings_of(file, visit)):
+def why(network: Network, jpeg: bytes) -> Why | None:
+    """Explain the person in a portrait, or return None if the network does not find them there again."""
+    picture = Image.open(io.BytesIO(jpeg))
+    explanation = explain(network, picture, 0, max(LEAST_MIN_HEIGHT, picture.height / 3))
+    person = BOX_IN_PORTRAIT * (picture.size * 2)
+    overlaps = [iou(box.xyxy[None], person[None]).item() for box in explanation.boxes]
+    if max(overlaps, default=0) < _SAME_PERSON:
+        return None
+    box = explanation.boxes[int(np.argmax(overlaps))]
+    lit = with_saliency(explanation.cut(box, 3), box.saliency, np.abs(box.saliency).max())
+    return Why(box.in_words(network.threshold), as_jpeg(Image.fromarray(lit)))
+
+
+def recordings_of(store: VisitStore, visit: int) -> list[Recording]:
+    """The recordings that hold a visit and still exist, in order."""
+    with store.reading() as tables:
+        stored = tables.visits.get(visit)
+        recordings = tables.recordings.during(stored.camera, stored.start, stored.end)
+    return [each for each in recordings if each.path.is_file()]
+
+
+def clip(store: VisitStore, visit: int) -> bytes:
+    """A visit's first half minute as an MP4 that any browser plays, across recordings, with its box drawn."""
+    with store.reading() as tables:
+        path = tables.visits.path(visit)
+    recordings = recordings_of(store, visit) if len(path) else []
+    if not recordings:
         raise SeewhyError("no recording holds this visit")
-    first = due = path[0, 0] - _LEAD_SECONDS
-    last = min(path[-1, 0] + _LEAD_SECONDS, first + _CLIP_SECONDS)
+    times = path[:, 0]
+    start = times[0] - _LEAD_SECONDS
+    end = min(times[-1] + _LEAD_SECONDS, start + _CLIP_SECONDS)
+    pacer = Pacer.spaced(0.9 / _CLIP_RATE)  # a little less, since a camera's frames do not come evenly
     with TemporaryDirectory() as folder:
-        with recording(Path(folder, "clip.mp4"), _CLIP_RATE) as add:
-            for source, start in recordings:
-                for frame in read_frames(
-                    source, start=int(max(0, first - start - 1) * video_header(source).rate)
-                ):
-                    if (now := start + frame.time) > last:
-                        break
-                    if now >= due:
-                        picture = open_image(frame.image, _CLIP_WIDTH).copy()
-                        due = now + 0.9 / _CLIP_RATE
-                        if path[0, 0] <= now <= path[-1, 0]:
-                            _outline(picture, [np.interp(now, path[:, 0], side) for side in path[:, 1:].T])
-                        add(np.asarray(picture), now - first)
-        return Path(folder, "clip.mp4").read_bytes()
+        file = Path(folder, "clip.mp4")
+        with recording(file, _CLIP_RATE) as add_to_clip:
+            for each in recordings:
+                for frame in frames_between(each.path, start - each.start, end - each.start):
+                    now = each.start + frame.time
+                    if not pacer.takes(now):
+                        continue
+                    picture = open_image(frame.image, _CLIP_SIDE).copy()
+                    if times[0] <= now <= times[-1]:
+                        _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
+                    add_to_clip(np.asarray(picture), max(0, now - start))
+        return file.read_bytes()
+
+
+def _outline(picture: Image.Image, box: ArrayLike) -> None:
+    """Draw a box that is in shares of the picture."""
+    ImageDraw.Draw(picture).rectangle(np.multiply(box, picture.size * 2).tolist(), outline="yellow", width=2)

@@ -1,186 +1,158 @@
-"""From a camera's sightings to the pages of a logbook: the visits that went on, with their paths and
-portraits.
-"""
+"""From tracks to visits: gathering what is new of each, in batches that a store takes one at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from PIL import Image
+from seewhy.boxes.detections import PERSON
+from seewhy.logbook.portraits import PortraitCutter
+from seewhy.logbook.store.visits import PathStep, VisitUpdate
+from seewhy.people.events.counter import TrackSteps
+from seewhy.people.events.rule import BORDER_SECONDS, Ending
+from seewhy.people.frames import Gap, Tracked, TrackedFrame
+from seewhy.people.marks import Size
 
-from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import iou
-from seewhy.logbook.paths import CUT_SHORT, OPEN, WENT
-from seewhy.media.images import encode_image
-from seewhy.people.camera.similarity import surroundings
-from seewhy.people.frames import FrameRecord
-from seewhy.people.outputs.scene import portrait_qualities
-from seewhy.people.tracking.counting import BORDER_SECONDS
-
-_PORTRAIT_SECONDS = 0.6  # between the frames from which portraits are cut
-_PORTRAIT_HEIGHT, _SCENE_SIDE = 360, 960  # pixels, at most
-_SAME_BOX = 0.5  # IoU
-_SCENE_SECONDS = 600  # between two pictures of the empty scene
-#: A box that moves by less than this share of the picture is kept this seldom.
-_STILL, _STILL_SECONDS = 0.001, 0.5
-
-
-class Portrait(NamedTuple):
-    """`box` is in shares of the frame, and the picture shows its `surroundings`."""
-
-    quality: float
-    time: float
-    box: np.ndarray
-    jpeg: bytes
-
-
-@dataclass
-class Visit:
-    """What is new of one person. `steps` are a time of the clock and a box in shares of the picture."""
-
-    was_there: bool
-    steps: list[tuple[float, ...]] = field(default_factory=list)
-    score: float = 0
-    portrait: Portrait | None = None
-    ending: int = OPEN
+#: A box whose sides move by no more than this share of the picture is still.
+_STILL = 0.001
+#: A still box is stored once in this many seconds.
+_STILL_SECONDS = 0.5
 
 
 class VisitBatch(NamedTuple):
-    """What a camera saw from `start` to `end`, by the tracker's ids.
-
-    `scene` is a JPEG with nobody found in it.
-    """
+    """What a camera saw from `start` to `end`."""
 
     start: float
     end: float
-    size: tuple[int, int]
-    visits: dict[int, Visit]
-    scene: bytes | None
+    size: Size
+    visits: dict[int, VisitUpdate]  #: by the tracker's ids; every visit that is not over is among them
+    scene: bytes | None  #: a JPEG in which nobody was found, if a new one was taken
 
 
 class VisitBuilder:
-    """Sees each frame twice: with its picture, in `cut_portraits`, and with its ids, in `batches`.
+    """Makes a batch of every `batch_seconds` of tracks, and one at each gap. A `cutter` adds portraits."""
 
-    With hindsight the ids come minutes later, so portraits are cut from the finder's boxes beforehand.
-    """
-
-    def __init__(self, threshold: float, has_pictures: bool) -> None:
-        self._threshold = threshold
-        self._has_pictures = has_pictures
-        self._cuts: dict[float, tuple[np.ndarray, list[bytes]]] = {}  # by time
-        self._scene: bytes | None = None
-
-    def cut_portraits(self, records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
-        last = Detections.empty()
-        due = -np.inf
-        scene_due = -np.inf
-        for each in records:
-            if self._has_pictures and each.picture and not each.is_gap:
-                if each.seconds >= due and each.detections is not last:
-                    last = each.detections
-                    sure = each.detections.xyxy[each.detections.confidence >= self._threshold]
-                    if len(sure):
-                        picture = Image.fromarray(each.pixels)
-                        due = each.seconds + _PORTRAIT_SECONDS
-                        self._cuts[each.seconds] = (
-                            sure,
-                            [_cut(picture, box, each.picture.stretch) for box in sure],
-                        )
-                if each.seconds >= scene_due and not len(each.detections):
-                    self._scene = as_jpeg(scene_picture(each))
-                    scene_due = each.seconds + _SCENE_SECONDS
-            yield each
+    def __init__(self, batch_seconds: float, cutter: PortraitCutter | None = None) -> None:
+        self._batch_seconds = batch_seconds
+        self._cutter = cutter
+        self._updates: dict[int, VisitUpdate] = {}
+        self._paths: dict[int, _ThinnedPath] = {}  # of the visits that are not over
+        self._footage_start: float | None = None
+        self._batch_start: float | None = None  # None until a frame comes, at first and after a gap
+        self._now = 0.0
+        self._size = (0, 0)
 
     def batches(
-        self, records: Iterable[FrameRecord], clock: Callable[[FrameRecord], float], seconds: float
+        self, results: Iterable[Tracked], origin_of: Callable[[TrackedFrame], float]
     ) -> Iterator[VisitBatch]:
-        """A page every so many `seconds` and at each gap.
+        """Yield the batches of a whole video. `origin_of` gives each frame's `origin` for `add_frame`."""
+        for result in results:
+            if isinstance(result, Gap):
+                batch = self.add_gap(result)
+            else:
+                batch = self.add_frame(result, origin_of(result))
+            if batch is not None:
+                yield batch
 
-        `clock` gives the time of day at the footage's 0.
+    def add_frame(self, frame: TrackedFrame, origin: float) -> VisitBatch | None:
+        """Take the next frame, and return a batch if one is full. `origin` is the store's time at its 0."""
+        self._now = origin + frame.seconds
+        self._size = frame.size
+        if self._footage_start is None:
+            self._footage_start = self._now
+        if self._batch_start is None:
+            self._batch_start = self._now
+
+        for move, score in zip(frame.moves, frame.detections.confidence.tolist(), strict=True):
+            self._add_move(move, score, origin, self._footage_start)
+        if self._cutter is not None:
+            for track, portrait in self._cutter.portraits(frame, self._now).items():
+                best = self._updates[track].portrait
+                if portrait.quality > (best.quality if best else 0):
+                    self._updates[track].portrait = portrait
+        for track in frame.gone:
+            if track in self._paths:
+                self._end(track, Ending.WENT)
+
+        if self._now < self._batch_start + self._batch_seconds:
+            return None
+        batch = self._take_batch()
+        self._batch_start = self._now
+        return batch
+
+    def add_gap(self, gap: Gap) -> VisitBatch | None:
+        """End the batch at the last frame, since the time after it is not watched.
+
+        Returns it if it has news.
         """
-        visits: dict[int, Visit] = {}
-        latest: dict[int, tuple[float, ...]] = {}  # each person's last step, whether it was kept or not
-        kept: dict[int, tuple[float, ...]] = {}
-        began = start = None
-        for each in records:
-            origin = clock(each)
-            now = origin + each.seconds
-            if each.is_gap and start is None:
-                continue
-            began = now if began is None else began
-            start = now if start is None else start
-            for person, step in _steps(each, origin):
-                if person in latest and step[0] <= latest[person][0]:
-                    continue
-                visit = visits.setdefault(person, Visit(step[0] - began <= BORDER_SECONDS))
-                if person not in kept or _has_moved(kept[person], step):
-                    was_passed = latest.get(person) is not kept.get(person) and not _is_still(
-                        latest[person], step
-                    )
-                    visit.steps += [latest[person], step] if was_passed else [step]
-                    kept[person] = step
-                latest[person] = step
-            self._portray(each, now, visits)
-            for person in visits.keys() & (latest.keys() if each.is_gap else set(each.gone) & latest.keys()):
-                if (last := latest.pop(person)) is not kept.pop(person):
-                    visits[person].steps.append(last)
-                visits[person].ending = CUT_SHORT if each.is_gap and now - last[0] <= BORDER_SECONDS else WENT
-            if each.is_gap or now >= start + seconds:
-                scene = self._scene
-                self._scene = None
-                yield VisitBatch(start, now, each.size, visits, scene)
-                visits = {person: Visit(False) for person in latest}
-                began, start = (None, None) if each.is_gap else (began, now)
+        has_news = self._batch_start is not None
+        if gap.ends_tracks:
+            has_news |= bool(self._paths)
+            self._footage_start = None
+            for track, path in list(self._paths.items()):
+                is_in_view = self._now - path.latest.time <= BORDER_SECONDS
+                self._end(track, Ending.CUT_SHORT if is_in_view else Ending.WENT)
+        batch = self._take_batch() if has_news else None
+        self._batch_start = None
+        return batch
 
-    def _portray(self, record: FrameRecord, now: float, visits: dict[int, Visit]) -> None:
-        found = record.detections
-        cut = self._cuts.pop(record.seconds, None)
-        for person, score in zip(record.ids, found.confidence.tolist(), strict=True):
-            visits[person].score = max(visits[person].score, score)
-        if cut is None or not len(found):
-            return
-        boxes, jpegs = cut
-        for person, overlaps, quality in zip(
-            record.ids, iou(found.xyxy, boxes), portrait_qualities(record), strict=True
-        ):
-            old = visits[person].portrait
-            best = int(overlaps.argmax())
-            quality *= overlaps[best] ** 0.5 if overlaps[best] >= _SAME_BOX else 0
-            if quality > (old.quality if old else 0):
-                visits[person].portrait = Portrait(
-                    float(quality), now, boxes[best] / (record.size * 2), jpegs[best]
+    def _add_move(self, move: TrackSteps, score: float, origin: float, footage_start: float) -> None:
+        width, height = self._size
+        for _, time, (left, top, right, bottom) in move.steps:
+            step = PathStep(origin + time, left / width, top / height, right / width, bottom / height)
+            if move.track in self._paths:
+                self._updates[move.track].steps += self._paths[move.track].add(step)
+            else:
+                was_there = step.time - footage_start <= BORDER_SECONDS
+                update = self._updates.setdefault(
+                    move.track, VisitUpdate(move.class_name or PERSON, was_there)
                 )
+                update.steps.append(step)
+                self._paths[move.track] = _ThinnedPath(step)
+        self._updates[move.track].score = max(self._updates[move.track].score, score)
+
+    def _end(self, track: int, ending: Ending) -> None:
+        path = self._paths.pop(track)
+        update = self._updates[track]
+        if path.skipped is not None:
+            update.steps.append(path.skipped)
+        update.ending = ending
+
+    def _take_batch(self) -> VisitBatch:
+        start = self._now if self._batch_start is None else self._batch_start
+        scene = self._cutter.take_scene() if self._cutter else None
+        batch = VisitBatch(start, self._now, self._size, self._updates, scene)
+        self._updates = {
+            track: VisitUpdate(batch.visits[track].class_name, batch.visits[track].was_there)
+            for track in self._paths
+        }
+        return batch
 
 
-def scene_picture(record: FrameRecord) -> Image.Image:
-    assert record.picture
-    shown = np.multiply(record.size, record.picture.stretch)
-    width, height = (shown * min(1, _SCENE_SIDE / shown.max())).round().clip(1).astype(int).tolist()
-    return Image.fromarray(record.picture.resized(width, height))
+@dataclass
+class _ThinnedPath:
+    """Chooses which steps of one path are stored: all while it moves, and few while it is still."""
+
+    stored: PathStep  # the last one
+    skipped: PathStep | None = None  # the latest step, if that was not stored
+
+    @property
+    def latest(self) -> PathStep:
+        return self.skipped or self.stored
+
+    def add(self, step: PathStep) -> list[PathStep]:
+        """Take the next step, and return those to store. Where a move sets off, its start is among them."""
+        if step.time <= self.latest.time:
+            return []
+        if step.time - self.stored.time < _STILL_SECONDS and _is_still(self.stored, step):
+            self.skipped = step
+            return []
+        steps = [step]
+        if self.skipped is not None and not _is_still(self.skipped, step):
+            steps.insert(0, self.skipped)
+        self.stored = step
+        self.skipped = None
+        return steps
 
 
-def as_jpeg(picture: Image.Image) -> bytes:
-    return encode_image(picture, "JPEG", quality=85)
-
-
-def _steps(record: FrameRecord, origin: float) -> Iterator[tuple[int, tuple[float, ...]]]:
-    width, height = record.size
-    for person, box in zip(record.ids, record.detections.xyxy.tolist(), strict=True):
-        for _, time, (x1, y1, x2, y2) in (*record.lead_in.get(person, ()), (0, record.seconds, box)):
-            yield person, (origin + time, x1 / width, y1 / height, x2 / width, y2 / height)
-
-
-def _has_moved(kept: tuple[float, ...], step: tuple[float, ...]) -> bool:
-    return step[0] - kept[0] >= _STILL_SECONDS or not _is_still(kept, step)
-
-
-def _is_still(before: tuple[float, ...], step: tuple[float, ...]) -> bool:
-    return all(abs(a - b) <= _STILL for a, b in zip(before[1:], step[1:], strict=True))
-
-
-def _cut(picture: Image.Image, box: np.ndarray, stretch: tuple[float, float]) -> bytes:
-    around = picture.crop(tuple(surroundings(box).round().tolist()))
-    shown = np.multiply(around.size, stretch)
-    size = (shown * min(1, _PORTRAIT_HEIGHT / shown[1])).round().clip(1).astype(int).tolist()
-    return as_jpeg(around.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
+def _is_still(before: PathStep, after: PathStep) -> bool:
+    return all(abs(old - new) <= _STILL for old, new in zip(before[1:], after[1:], strict=True))

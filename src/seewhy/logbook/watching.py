@@ -1,227 +1,106 @@
-"""Keeping a logbook up to date: a thread for each live camera, one for the recordings, and one for the
-words.
-"""
+"""Keeping a logbook up to date: a task for each live camera, and tasks for recordings, words and expiry."""
 
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
-from datetime import datetime
-from math import inf
+from collections.abc import Sequence
+from functools import partial
 
-from seewhy.boxes.detections import Detections
-from seewhy.logbook.announcing import Announcer, Announcing
-from seewhy.logbook.cameras import detector_for
-from seewhy.logbook.database import camera_id
-from seewhy.logbook.indexing import CameraSettings, index
+from seewhy.logbook.cameras import CameraSetup
+from seewhy.logbook.indexing import index_recordings
+from seewhy.logbook.live import LiveCamera
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.recordings import Given
-from seewhy.logbook.writing import Writer
-from seewhy.media.frames import Frame
+from seewhy.logbook.sources import CameraSource
 from seewhy.media.live import live_source
+from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera
-from seewhy.people.detectors.base import Detector, Region
-from seewhy.people.footage.pipeline import records_in
-from seewhy.people.footage.sources import Source, find_live
-from seewhy.people.frames import FrameRecord
-from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.progress import watching
-from seewhy.runtime.threads import one_thread
+from seewhy.runtime.background import BackgroundTask, wait_for
+from seewhy.runtime.errors import SeewhyError
 
-_BATCH_SECONDS, _QUIET_SECONDS = 0.5, 5  # between two writes: while someone is there, and while nobody is
-_RETRY_SECONDS = 3
+#: The seconds between two scans of the recorders' folders. It is also the least pause after a failure.
 _FOLDER_SECONDS = 30
+#: The seconds between two checks for portraits to describe.
 _WORDS_SECONDS = 1
-_FORGETTING_SECONDS = 600
-_CLOCK_SLACK = 2  # seconds by which a stream's own time may stray from the clock
+#: The seconds between two checks for portraits that have expired.
+_EXPIRY_SECONDS = 600
+#: How many seconds `stop` waits for the tasks, and then as many for the destinations.
 _STOP_SECONDS = 40
 
 
-class _Cancelled(BaseException):
-    """Ends a thread's work between two frames."""
-
-
-class _Changing(Detector):
-    """A camera's finder, which is replaced while it runs when the owner teaches it."""
-
-    def __init__(self, detector: Detector) -> None:
-        self.detector = detector
-        self.threshold = detector.threshold
-        self.cost = detector.cost
-
-    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        return self.detector.find(frame, threshold, min_height)
-
-    def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
-        return self.detector.find_in(frame, threshold, regions)
-
-
-@dataclass
-class LiveCamera:
-    address: str = field(repr=False)
-    latest: FrameRecord | None = None
-    fault: str | None = "connecting"
-    source: Source | None = None
-    detector: _Changing | None = None
-    is_changed: bool = False  # by the owner, so that its totals are due
-
-
 class Watch:
-    """`start` and `stop` it once. A camera that is lost is tried again for ever, and the others go on."""
+    """Watches live cameras and recorders' folders from `start` until `stop`, each on its own.
+
+    The live cameras' news goes to the `destinations`; with a `query`, only that of the visits that match it.
+    `clock` is when the recordings begin, if their files do not say.
+    """
 
     def __init__(
         self,
         logbook: Logbook,
-        sources: Sequence[Given],
-        settings: CameraSettings,
-        announcing: Announcing,
+        sources: Sequence[CameraSource],
+        setup: CameraSetup,
+        destinations: Destinations,
+        query: str = "",
         clock: float | None = None,
     ) -> None:
         self.logbook = logbook
-        self.settings = settings
-        self._announcing = announcing
-        self._clock = clock
+        self.setup = setup
+        #: The live cameras, by name.
         self.cameras: dict[str, LiveCamera] = {}
-        self.recordings = [each for each in sources if not live_source(each.address)]
-        #: What the threads for recordings and words are doing, and why they last failed.
-        self.work: dict[str, str] = {}
-        self.faults: dict[str, str] = {}
-        self._stopped = threading.Event()
-        self._threads = list[threading.Thread]()
-        for name, address in sources:
-            if live := live_source(address):
-                if (name := name or live.identity) in self.cameras:
-                    raise SeewhyError(f"{name}: two cameras have this name; write NAME= before each")
-                self.cameras[name] = LiveCamera(address)
-        announcing.receivers(Camera("", ""))  # a mistake in a URL is named at once
+        recordings = []
+        for source in sources:
+            live = live_source(source.address)
+            if live is None:
+                recordings.append(source)
+                continue
+            name = source.name or live.identity
+            if name in self.cameras:
+                raise SeewhyError(f"{name}: two cameras have this name; write NAME= before each")
+            self.cameras[name] = LiveCamera(logbook, name, source.address, setup, destinations, query)
+        Announcer(Camera("", ""), destinations)  # a mistake in a URL is named at once
+
+        self._tasks = [
+            BackgroundTask(logbook.words.describe, repeat=_WORDS_SECONDS, retry=_FOLDER_SECONDS),
+            BackgroundTask(logbook.expire_portraits, repeat=_EXPIRY_SECONDS),
+        ]
+        if recordings:
+            index = partial(index_recordings, logbook.store, recordings, setup, clock)
+            self._tasks.insert(0, BackgroundTask(index, repeat=_FOLDER_SECONDS))
+
+    @property
+    def work(self) -> list[str]:
+        """What is being done now, beside following the live cameras."""
+        steps = [task.progress for task in self._tasks]
+        return [step.what for step in steps if step is not None]
+
+    @property
+    def faults(self) -> list[str]:
+        """Why such work failed when it was last tried."""
+        failures = [task.failure for task in self._tasks]
+        return [failure for failure in failures if failure is not None]
 
     def start(self) -> None:
-        with self.logbook.file.transaction(write=True) as sql:
-            for name in self.cameras:
-                camera_id(sql, name, make=True)
+        """Begin to watch. This returns at once."""
         for name in self.cameras:
-            self._spawn(self._follow, name)
-        if self.recordings:
-            self._spawn(self._repeat, "recordings", self._index, _FOLDER_SECONDS)
-        self._spawn(self._repeat, "words", self.logbook.words.describe, _WORDS_SECONDS)
-        self._spawn(
-            self._repeat,
-            "forgetting",
-            lambda: self.logbook.words.forget_old(self.logbook.keep),
-            _FORGETTING_SECONDS,
-        )
+            self.setup.register(self.logbook.store, name)
+        for task in self._all_tasks:
+            task.ask()
 
     def stop(self) -> None:
-        self._stopped.set()
+        """End every task, store the last visits, and deliver their news."""
+        for task in self._tasks:
+            task.stop()
         for camera in self.cameras.values():
-            if camera.source and camera.source.live:
-                camera.source.live.stop()
-        deadline = time.monotonic() + _STOP_SECONDS
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
+            camera.stop()
+        wait_for(self._all_tasks, _STOP_SECONDS)
+
+        farewells = [BackgroundTask(camera.disconnect) for camera in self.cameras.values()]
+        for farewell in farewells:
+            farewell.ask()
+        wait_for(farewells, _STOP_SECONDS)
 
     def reconsider(self, name: str, restart: bool = False) -> None:
-        """Take up what the owner has changed of a camera.
+        """Let a camera take up what the owner has changed, if it is live. See `LiveCamera.reconsider`."""
+        if name in self.cameras:
+            self.cameras[name].reconsider(restart)
 
-        Another model needs a `restart`, for its threshold.
-        """
-        if (camera := self.cameras.get(name)) and camera.detector and camera.source and camera.source.live:
-            camera.detector.detector = detector_for(self.logbook.file, name, self.settings.detector)
-            camera.is_changed = True
-            if restart:
-                camera.source.live.stop()
-
-    def _spawn(self, task: Callable[..., None], *values: object) -> None:
-        self._threads.append(threading.Thread(target=task, args=values, daemon=True))
-        self._threads[-1].start()
-
-    def _repeat(self, name: str, task: Callable[[], object], seconds: float) -> None:
-        def on_progress(what: str, *_: object) -> None:
-            if self._stopped.is_set():
-                raise _Cancelled
-            self.work[name] = what or self.work.get(name, "")
-
-        with suppress(_Cancelled), watching(on_progress):
-            while True:
-                pause = seconds
-                try:
-                    task()
-                    self.faults.pop(name, None)
-                except Exception as error:  # the page goes on, and shows why
-                    self._fail(name, error)
-                    pause = max(seconds, _FOLDER_SECONDS)
-                self.work.pop(name, None)
-                if self._stopped.wait(pause):
-                    return
-
-    def _fail(self, name: str, error: Exception) -> str:
-        fault = str(error) if isinstance(error, SeewhyError) else repr(error)
-        if self.faults.get(name) != fault:
-            log.warning("%s", fault)
-        self.faults[name] = fault
-        return fault
-
-    def _index(self) -> None:
-        index(self.logbook.file, self.recordings, self.settings, self._clock)
-
-    def _follow(self, name: str) -> None:
-        camera = self.cameras[name]
-        with one_thread(), closing(Announcer(self.logbook, name, self._announcing)) as announcer:
-            while not self._stopped.is_set():
-                try:
-                    self._watch(name, camera, announcer)
-                    if camera.source and camera.source.live and camera.source.live.source.is_pipe:
-                        return
-                except Exception as error:
-                    camera.fault = self._fail(f"camera {name}", error)
-                    with suppress(SeewhyError):
-                        Writer(self.logbook.file, name)  # which ends the visits that were open
-                        announcer.tell((), is_available=False)
-                self._stopped.wait(_RETRY_SECONDS)
-
-    def _watch(self, name: str, camera: LiveCamera, announcer: Announcer) -> None:
-        camera.detector = _Changing(detector_for(self.logbook.file, name, self.settings.detector))
-        camera.source = source = find_live([camera.address], inf, self.settings.rate)
-        if source is None or self._stopped.is_set():
-            return
-        search, tracker, builder = replace(self.settings, detector=camera.detector).start()
-        writer = Writer(self.logbook.file, name)
-        clock = _Clock()
-        unwritten = None
-
-        def shown(records: Iterable[FrameRecord]) -> Iterator[FrameRecord]:
-            for each in records:
-                camera.latest, camera.fault = each, "the camera is lost" if each.is_gap else None
-                self.faults.pop(f"camera {name}", None)
-                yield each
-                if each.is_gap:
-                    announcer.tell((), is_available=False)
-
-        seen = shown(records_in([source], search, tracker, watch=builder.cut_portraits))
-        for batch in builder.batches(seen, clock, _BATCH_SECONDS):
-            batch = batch._replace(start=unwritten or batch.start)
-            if not (batch.visits or batch.scene or camera.fault) and batch.end < batch.start + _QUIET_SECONDS:
-                unwritten = batch.start
-                changed = []
-            else:
-                unwritten = None
-                changed = writer.write(batch, joins=False)
-            recount = camera.is_changed
-            camera.is_changed = False
-            announcer.tell(changed, camera.fault is None, recount)
-
-
-class _Clock:
-    """The time of day at a stream's 0. It is set again after a gap, and when the two have drifted apart."""
-
-    def __init__(self) -> None:
-        self._origin = -inf
-
-    def __call__(self, record: FrameRecord) -> float:
-        origin = datetime.fromisoformat(record.clock or "").timestamp() - record.seconds
-        if abs(origin - self._origin) > _CLOCK_SLACK and not (
-            len(record.detections) and origin < self._origin
-        ):
-            self._origin = origin
-        return self._origin
+    @property
+    def _all_tasks(self) -> list[BackgroundTask]:
+        return [*(camera.task for camera in self.cameras.values()), *self._tasks]

@@ -1,171 +1,120 @@
-"""Writing a camera's pages into a logbook. Each is one transaction, so a kill leaves whole pages."""
+"""Writing a camera's batches into a logbook. Each is one transaction, so a kill leaves whole batches."""
 
-import sqlite3
 import time
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from seewhy.boxes.geometry import feet, heights
-from seewhy.logbook.database import LogbookFile, camera_id
-from seewhy.logbook.marks import recount
-from seewhy.logbook.paths import CUT_SHORT, OPEN, packed, unpacked
-from seewhy.logbook.recordings import JOINT_SECONDS
-from seewhy.logbook.visits import Visit, VisitBatch
+from seewhy.logbook.marks import recount_visits
+from seewhy.logbook.store import Tables, VisitStore
+from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.store.recordings import JOINT_SECONDS
+from seewhy.logbook.store.visits import Portrait
+from seewhy.logbook.visits import VisitBatch
+from seewhy.people.events.rule import Ending
+from seewhy.people.marks import Size
+from seewhy.words.index import items
 
-_NEAR = 0.5  # heights between the end of one path and the start of the next, at once
-_PACE = 1.2  # and so many more for each second between them
-_ROUNDING = 0.002  # seconds; a run that was cut off reads its last frame again
-_WORTH_DESCRIBING = 1.3  # times the quality of a portrait that has its words already
+#: At a joint, a visit may go on from one that ended up to this many seconds before it.
+_REACH_SECONDS = 2 * JOINT_SECONDS
+#: It must then begin within this many heights of the other's end,
+_NEAR = 0.5
+#: and this many more for each second between them.
+_PACE = 1.2
+#: It may also begin this many seconds before that end, since a run that was cut off reads its last frame
+#: again.
+_OVERLAP_SECONDS = 0.002
 
 
-class Writer:
-    """For one unbroken run of a tracker. The visits that a kill left open are ended first."""
+def end_open_visits(store: VisitStore, camera: str) -> None:
+    """End the visits of a camera that a kill or a fault left open."""
+    with store.writing() as tables:
+        stored = tables.cameras.named(camera)
+        recount_visits(tables, stored, tables.visits.cut_short_open(stored.id), now=0)
 
-    def __init__(self, file: LogbookFile, camera: str) -> None:
-        self._file, self._ids = file, dict[int, int]()  # the open visits, by the tracker's ids
-        self._began: float | None = None
-        with file.transaction(write=True) as sql:
-            self.camera = camera_id(sql, camera, make=True)
-            latest = "SELECT id FROM visits WHERE camera = ? ORDER BY id DESC LIMIT 1000"
-            left = sql.execute(
-                f"SELECT id FROM visits WHERE ending = {OPEN} AND id IN ({latest})", (self.camera,)
-            )
-            ids = [each for (each,) in left]
-            sql.executemany(f"UPDATE visits SET ending = {CUT_SHORT} WHERE id = ?", zip(ids))
-            recount(sql, self.camera, ids, 0)
 
-    def write(self, batch: VisitBatch, until: float | None = None, joins: bool = True) -> list[int]:
-        """Returns the visits that it changed. With `until`, it is the last of footage that lasted so long."""
-        with self._file.transaction(write=True) as sql:
-            size = "width = ?, height = ?, picture = coalesce(?, picture)"
-            sql.execute(f"UPDATE cameras SET {size} WHERE id = ?", (*batch.size, batch.scene, self.camera))
-            ids = dict(self._ids)
-            for person, visit in batch.visits.items():
-                ids[person] = self._store(sql, ids.get(person), visit, batch.size)
-            joints = [*[batch.start] * (self._began is None), *filter(None, [until])]
-            for later, earlier in (pair for joint in joints * joins for pair in self._join(sql, joint)):
-                ids = {person: earlier if each == later else each for person, each in ids.items()}
-                recount(sql, self.camera, [earlier], batch.end)
-            changed = [ids[person] for person in batch.visits]
-            recount(sql, self.camera, changed, batch.end)
-            note_watched(sql, self.camera, batch.start, until or batch.end)
-        self._began = self._began or batch.start
-        self._ids = {person: ids[person] for person, visit in batch.visits.items() if visit.ending == OPEN}
-        return changed
+class BatchWriter:
+    """Stores the batches of one run of a tracker, with their events. Visits that were left open end first."""
 
-    def _store(self, sql: sqlite3.Connection, id_: int | None, visit: Visit, size: tuple[int, int]) -> int:
-        steps = np.reshape(visit.steps, (-1, 5))
-        if id_ is None:
-            row = self.camera, steps[0, 0], *size, visit.was_there
-            id_ = (
-                sql.execute(
-                    "INSERT INTO visits VALUES (NULL, ?1, ?2, ?2, ?3, ?4, ?5, 0, 0, 0)", row
-                ).lastrowid
-                or 0
-            )
-        sql.execute(
-            "UPDATE visits SET ending = ?, score = max(score, ?) WHERE id = ?",
-            (visit.ending, visit.score, id_),
-        )
-        if len(steps):
-            _lengthen(sql, id_, steps)
-        if visit.portrait:
-            quality, moment, box, jpeg = visit.portrait
-            _offer_portrait(sql, id_, time.time(), moment, quality, box.astype("<f4").tobytes(), jpeg)
-        return id_
+    def __init__(self, store: VisitStore, camera: str) -> None:
+        self._store = store
+        self._camera = camera
+        self._open_visits: dict[int, int] = {}  # by the tracker's id
+        end_open_visits(store, camera)
 
-    def _join(self, sql: sqlite3.Connection, joint: float) -> list[tuple[int, int]]:
-        """Where footage of two runs meets, make one visit of two that go on from each other.
+    def write(self, batch: VisitBatch, joints: Sequence[float] = ()) -> dict[int, int]:
+        """Store a batch, and return the id of each of its visits by the tracker's id.
 
-        Returns their ids.
+        `joints` are the times at which this run's footage begins or ends. Someone who walks across one, from
+        or into footage that another run has read, makes one visit.
         """
-        reach = 2 * JOINT_SECONDS
-        select = "SELECT id FROM visits WHERE camera = ? AND"
-        near = self.camera, joint - reach, joint, self.camera, joint, joint + reach
-        before = [
-            each for (each,) in sql.execute(f"{select} end BETWEEN ? AND ? AND ending != {OPEN}", near[:3])
-        ]
-        after = [
-            each for (each,) in sql.execute(f"{select} start BETWEEN ? AND ?", near[3:]) if each not in before
-        ]
-        if not before or not after:
-            return []
-        size = np.tile(sql.execute("SELECT width, height FROM cameras WHERE id = ?", near[:1]).fetchone(), 2)
-        ends, starts = (
-            np.array([path_of(sql, each)[at] for each in ids]) for ids, at in ((before, -1), (after, 0))
-        )
-        seconds = starts[:, 0] - ends[:, :1]
-        last = ends[:, 1:] * size
-        first = starts[:, 1:] * size
-        distances = np.linalg.norm(feet(first) - feet(last)[:, None], axis=2) / heights(last)[:, None].clip(
-            min=1
-        )
-        costs = np.where(
-            (seconds > -_ROUNDING) & (seconds <= reach), distances / (_NEAR + _PACE * seconds.clip(0)), 1
-        ).clip(max=1)
-        pairs = [
-            (after[j], before[i])
-            for i, j in zip(*linear_sum_assignment(costs), strict=True)
-            if costs[i, j] < 1
-        ]
-        for later, earlier in pairs:
-            _merge(sql, later, earlier)
-        return pairs
+        with self._store.writing() as tables:
+            camera = tables.cameras.named(self._camera)
+            tables.cameras.set_view(camera.id, batch.size, batch.scene)
+            visits = {}
+            for track, update in batch.visits.items():
+                visit = self._open_visits.get(track)
+                if visit is None:
+                    visit = tables.visits.add(camera.id, update, batch.size)
+                tables.visits.extend(visit, update)
+                if update.portrait is not None:
+                    _offer_portrait(tables, visit, update.portrait, time.time())
+                visits[track] = visit
+
+            changed = set(visits.values())
+            for joint in joints:
+                for later, earlier in _continuations(tables, camera, batch.size, joint):
+                    _merge(tables, later, earlier)
+                    visits = {track: earlier if visit == later else visit for track, visit in visits.items()}
+                    changed = changed - {later} | {earlier}
+            recount_visits(tables, camera, changed, batch.end)
+            tables.recordings.add_watched(camera.id, batch.start, max((batch.end, *joints)))
+        self._open_visits = {
+            track: visits[track] for track, update in batch.visits.items() if update.ending is Ending.OPEN
+        }
+        return visits
 
 
-def path_of(sql: sqlite3.Connection, visit: int) -> np.ndarray:
-    """(n, 5): each step's time, and its box in shares of the picture."""
-    row = sql.execute(
-        "SELECT steps, start FROM paths JOIN visits ON id = visit WHERE id = ?", (visit,)
-    ).fetchone()
-    return unpacked(*row) if row else np.zeros((0, 5))
+def _continuations(tables: Tables, camera: StoredCamera, size: Size, joint: float) -> list[tuple[int, int]]:
+    """Pair each visit that begins just after a joint with the one that it goes on from, if there is one."""
+    before = tables.visits.ending_between(camera.id, joint - _REACH_SECONDS, joint)
+    starting = tables.visits.starting_between(camera.id, joint, joint + _REACH_SECONDS)
+    after = [visit for visit in starting if visit not in before]
+    if not before or not after:
+        return []
+    last_steps = np.array([tables.visits.path(visit)[-1] for visit in before])
+    first_steps = np.array([tables.visits.path(visit)[0] for visit in after])
+    last_boxes = last_steps[:, 1:] * (size * 2)
+    first_boxes = first_steps[:, 1:] * (size * 2)
+
+    # Each of these is (before, after).
+    seconds = first_steps[:, 0] - last_steps[:, :1]
+    pixels = np.linalg.norm(feet(first_boxes) - feet(last_boxes)[:, None], axis=2)
+    distances = pixels / heights(last_boxes)[:, None].clip(min=1)
+    costs = (distances / (_NEAR + _PACE * seconds.clip(min=0))).clip(max=1)
+    costs[(seconds <= -_OVERLAP_SECONDS) | (seconds > _REACH_SECONDS)] = 1
+    for row, earlier in enumerate(before):
+        class_name = tables.visits.get(earlier).class_name
+        costs[row, [tables.visits.get(later).class_name != class_name for later in after]] = 1
+
+    rows, columns = linear_sum_assignment(costs)
+    return [(after[j], before[i]) for i, j in zip(rows, columns, strict=True) if costs[i, j] < 1]
 
 
-def note_watched(sql: sqlite3.Connection, camera: int, start: float, end: float) -> None:
-    """Times that all but meet become one."""
-    first = "coalesce((SELECT max(start) FROM watched WHERE camera = ?1 AND start <= ?2), ?2)"
-    near = f"FROM watched WHERE camera = ?1 AND start BETWEEN {first} AND ?3 AND end >= ?2"
-    values = camera, start - JOINT_SECONDS, end + JOINT_SECONDS
-    times = [start, end, *(each for row in sql.execute(f"SELECT start, end {near}", values) for each in row)]
-    sql.execute(f"DELETE {near}", values)
-    sql.execute("INSERT INTO watched VALUES (?, ?, ?)", (camera, min(times), max(times)))
+def _merge(tables: Tables, later: int, earlier: int) -> None:
+    """Make one visit of two, with the better portrait and the verdicts of both."""
+    portrait = tables.portraits.get(later)
+    stored_at = tables.portraits.stored_at(later)
+    if portrait is not None and stored_at is not None:
+        _offer_portrait(tables, earlier, portrait, stored_at)
+    items.merge(tables.sql, later, earlier)
+    tables.visits.merge(later, earlier)
 
 
-def _lengthen(sql: sqlite3.Connection, visit: int, steps: np.ndarray) -> None:
-    path = np.concatenate([path_of(sql, visit), steps])
-    sql.execute("REPLACE INTO paths VALUES (?, ?)", (visit, packed(path)))
-    sql.execute("UPDATE visits SET end = ? WHERE id = ?", (path[-1, 0], visit))
-
-
-def _offer_portrait(sql: sqlite3.Connection, visit: int, *portrait: object) -> None:
-    """When it was stored and taken, its quality, box and picture. One that the owner has judged stays."""
-    is_better = f"?4 > quality * iif(is_described, {_WORTH_DESCRIBING}, 1)"
-    is_judged = (
-        "(SELECT is_wrong FROM visits WHERE id = ?1) OR 'visit ' || ?1 IN (SELECT content FROM corrections)"
-    )
-    sql.execute(
-        "INSERT INTO portraits VALUES (?1, ?2, ?3, ?4, ?5, 0, ?6) ON CONFLICT DO UPDATE SET"
-        " (stored, time, quality, box, is_described, jpeg) = (?2, ?3, ?4, ?5, 0, ?6)"
-        f" WHERE ({is_better}) AND NOT ({is_judged})",
-        (visit, *portrait),
-    )
-
-
-def _merge(sql: sqlite3.Connection, later: int, earlier: int) -> None:
-    _lengthen(sql, earlier, path_of(sql, later))
-    for portrait in sql.execute(
-        "SELECT stored, time, quality, box, jpeg FROM portraits WHERE visit = ?", (later,)
-    ).fetchall():
-        _offer_portrait(sql, earlier, *portrait)
-    facts = (
-        "SELECT ending, max(score, visits.score), is_wrong OR visits.is_wrong FROM visits AS later"
-        " WHERE id = ?"
-    )
-    sql.execute(f"UPDATE visits SET (ending, score, is_wrong) = ({facts}) WHERE id = ?", (later, earlier))
-    sql.execute(
-        "UPDATE OR IGNORE corrections SET content = 'visit ' || ? WHERE content = 'visit ' || ?",
-        (earlier, later),
-    )
-    sql.execute("UPDATE OR IGNORE kept_words SET visit = ? WHERE visit = ?", (earlier, later))
-    sql.execute("DELETE FROM visits WHERE id = ?", (later,))
+def _offer_portrait(tables: Tables, visit: int, portrait: Portrait, stored_at: float) -> None:
+    """A portrait on which the owner has given a verdict stays, even if a better one comes."""
+    has_one = tables.portraits.stored_at(visit) is not None
+    if not (has_one and items.is_judged(tables.sql, visit)):
+        tables.portraits.offer(visit, portrait, stored_at)

@@ -1,11 +1,11 @@
-"""The people job's front door."""
+"""`PeopleDetector`, the Python interface of the people job."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import overload
+from typing import TypeVar, overload
 
 from seewhy.boxes.detections import Detections
 from seewhy.media.frames import StillFrame
@@ -14,17 +14,27 @@ from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.loading import load_detector, own_network
 from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.explanation import Explanation, explain
-from seewhy.people.footage.pipeline import LOOKS, Search, records_in, with_pictures
+from seewhy.people.footage.pipeline import (
+    LOOKS,
+    DetectionSettings,
+    detect_all,
+    detect_for_tracking,
+    with_pictures,
+)
 from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
-from seewhy.people.frames import FrameRecords
+from seewhy.people.frames import DetectedFrame, SourceFrame
 from seewhy.people.marks import GivenMarks
 from seewhy.people.network.running import Network
+from seewhy.people.results import TrackResult, results_of_file, results_of_stream
 from seewhy.runtime.mapping import map_all
 
 #: A video file, a stream's URL, or a camera's number or name.
 VideoSource = str | int | os.PathLike[str]
 #: One file or folder, or several.
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+T = TypeVar("T")
 
 
 class PeopleDetector:
@@ -44,6 +54,7 @@ class PeopleDetector:
         return cls(load_detector(model, [classes] if isinstance(classes, str) else classes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one file, which `load` opens."""
         self._network.model.save(Path(path))
 
     def export(
@@ -85,8 +96,8 @@ class PeopleDetector:
         height is up to four times as fast.
         """
         if not isinstance(image, list | tuple):
-            search = Search(self._detector, threshold, min_height)
-            return self._detector.find(StillFrame(open_image(image)), search.least_score, min_height)
+            settings = DetectionSettings(self._detector, threshold, min_height)
+            return self._detector.find(StillFrame(open_image(image)), settings.min_score, min_height)
         return map_all(lambda picture: self.detect(picture, threshold, min_height), image)
 
     def detect_video(
@@ -99,11 +110,16 @@ class PeopleDetector:
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
-    ) -> FrameRecords:
-        """For each `every`th frame: its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
+    ) -> Generator[DetectedFrame, None, None]:
+        """Yield for each `every`th frame its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
         video = find_video(source, reconnect, rate)
-        search = Search(self._detector, threshold, min_height, every)
-        return _results(records_in([video], search), video, pixels)
+        settings = DetectionSettings(self._detector, threshold, min_height, every)
+
+        def results() -> Generator[DetectedFrame, None, None]:
+            with closing(detect_all([video], settings)) as frames:
+                yield from _with_or_without_pictures(frames, video, pixels)
+
+        return results()  # a generator of its own, so that a wrong argument is refused by this call
 
     def track(
         self,
@@ -121,12 +137,12 @@ class PeopleDetector:
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
-    ) -> FrameRecords:
+    ) -> Generator[TrackResult, None, None]:
         """As `detect_video`, with `.detections.tracker_id`, and the `.events` and `.occupancy` of the marks.
 
         `zones` and `lines` give points by name, in pixels or in shares of the picture. A stay of under
         `dwell` seconds does not count. `detections` is a file of saved boxes, to track in place of ours.
-        The detector `looks` at most so often in a second, and boxes are predicted between.
+        The detector runs at most `looks` times a second, and boxes are predicted between.
         """
         from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
 
@@ -135,11 +151,18 @@ class PeopleDetector:
         if detections is not None:
             detector = SavedBoxes(Path(detections), video)
             video = detector.video
-        search = Search(detector, threshold, min_height, every, looks=looks)
+        settings = DetectionSettings(detector, threshold, min_height, every, looks=looks)
         tracker = Tracker(
-            zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
+            zones=zones, lines=lines, dwell=dwell, threshold=settings.min_score, min_height=min_height
         )
-        return _results(records_in([video], search, tracker, hindsight=hindsight), video, pixels)
+
+        def results() -> Generator[TrackResult, None, None]:
+            with closing(detect_for_tracking(video, settings, tracker.weakest)) as frames:
+                tracked = tracker.follow(frames, hindsight and not video.live)
+                tracked = _with_or_without_pictures(tracked, video, pixels)
+                yield from results_of_stream(tracked) if video.live else results_of_file(tracked)
+
+        return results()
 
     @overload
     def explain(
@@ -188,6 +211,8 @@ class PeopleDetector:
         """
         from seewhy.people.training.job import Request, train_model  # SciPy, which detecting does without
 
+        if isinstance(classes, str):
+            classes = [classes]
         request = Request(
             _paths(dataset),
             teacher=None if teacher is None else os.fspath(teacher),
@@ -197,7 +222,7 @@ class PeopleDetector:
             wrong=wrong,
             sheet=None if sheet is None else Path(sheet),
             negatives=_paths(negatives),
-            classes=[classes] if isinstance(classes, str) else classes or None,
+            classes=classes or None,
             minutes=minutes,
             steps=steps,
             min_height=min_height,
@@ -206,24 +231,13 @@ class PeopleDetector:
         return PeopleDetector(Network(train_model(request).model))
 
 
-def _results(records: FrameRecords, video: Source, pixels: bool) -> FrameRecords:
-    """One for each frame. Without their pictures, a whole video's can be kept in a list.
-
-    The events at the end of a file come with its last frame. A live frame cannot wait to learn that it was
-    the last, so they then come as one more result.
-    """
-    with closing(records):
-        held = None
-        for each in with_pictures(records, [video]) if pixels else records:
-            each = each if pixels else replace(each, picture=None)
-            if video.live:
-                yield from [each] if each.events or not each.is_gap else []
-            elif each.is_gap and held is not None:
-                held = replace(held, events=held.events + each.events, occupancy=each.occupancy)
-            else:
-                yield from filter(None, [held])
-                held = each
-        yield from filter(None, [held])
+def _with_or_without_pictures(results: Iterable[T], video: Source, pixels: bool) -> Iterator[T]:
+    """Give each frame its picture, or take it away so that a whole video's results can be kept in a list."""
+    if pixels:
+        yield from with_pictures(results, [video])
+        return
+    for result in results:
+        yield replace(result, picture=None) if isinstance(result, SourceFrame) else result
 
 
 def _paths(paths: Paths) -> list[Path]:

@@ -1,66 +1,40 @@
-"""The record that passes along the pipeline, one for each photo or frame."""
+"""What passes along the pipeline: a frame with the detector's boxes, a frame with tracks, or a gap."""
 
-from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum
+from typing import Any, Self
 
 import numpy as np
 
-from seewhy.boxes.detections import Detections, FrameResult
+from seewhy.boxes.detections import FrameResult
 from seewhy.boxes.geometry import covered, iou
 from seewhy.media.frames import Frame
-from seewhy.people.marks import Marks
+from seewhy.people.events.counter import TrackSteps
+from seewhy.people.events.event import Event
+from seewhy.people.marks import Marks, Size
 from seewhy.runtime.errors import SeewhyError
 
-#: What happened to one person at one zone or line, as it is written in JSON.
-Event = dict[str, Any]
-
-_SAME_BOX = 0.5  # IoU of a tracked box with the one that the finder gave for it
-
-
-class Step(NamedTuple):
-    """One person's box in one frame."""
-
-    frame: int
-    time: float
-    xyxy: Sequence[float]
+#: The IoU from which a tracked box and one of the detector's are the same person's.
+SAME_BOX = 0.5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class FrameRecord(FrameResult):
-    """The people in one photo or frame. The fields from `untracked` on are the tracker's.
+class SourceFrame(FrameResult):
+    """A photo or a frame of one of a run's sources, with some boxes. Every writer of a run takes these."""
 
-    A sighting that `is_gap` stands for no picture. It tells that the footage has broken off or ended after
-    its `frame`, and brings the events of those who were still there.
-    """
-
-    size: tuple[int, int]  #: width and height
+    size: Size
     source: int = field(default=0, repr=False)  #: its source's place among the sources, from 0
     picture: Frame | None = field(default=None, repr=False)  #: absent if it was decoded elsewhere or earlier
+    wall_time: float | None = field(
+        default=None, repr=False
+    )  #: a live frame's `clock`, in seconds since 1970
     marks: Marks = field(default=Marks(), repr=False)  #: in this picture's pixels
-    is_gap: bool = False
-    is_detection_frame: bool = (
-        True  #: or else the finder did not see this frame, and its boxes are of the last look
-    )
-    untracked: Detections | None = field(default=None, repr=False)  #: the finder's boxes, weak ones too
-    #: For each id that is new in a live run, the steps that were taken before it was given.
-    lead_in: Mapping[int, Sequence[Step]] = field(default_factory=dict, repr=False)
-    gone: tuple[int, ...] = field(default=(), repr=False)  #: the ids that will not be seen after this frame
-    #: The pairs of an id and a frame to which a later event may yet be dated.
-    pending: frozenset[tuple[int, int]] = field(default=frozenset(), repr=False)
-    events: tuple[Event, ...] = ()
-    snapshots: tuple[bytes, ...] = field(default=(), repr=False)  #: a JPEG for each event, if wanted
-    occupancy: Mapping[str, int] = field(default_factory=dict)  #: who has entered each zone and not left
 
     @property
     def seconds(self) -> float:
-        """`time`, which is 0 for a photo."""
+        """The seconds into the video, or 0 for a photo."""
         return self.time or 0.0
-
-    @property
-    def ids(self) -> list[int]:
-        return [] if self.detections.tracker_id is None else self.detections.tracker_id.tolist()
 
     @property
     def pixels(self) -> np.ndarray:
@@ -69,37 +43,75 @@ class FrameRecord(FrameResult):
             raise SeewhyError("this result holds no picture; ask for it with pixels=True")
         return self.picture.pixels
 
-    def showing(self, pixels: np.ndarray) -> "FrameRecord":
-        """The same, with another picture."""
+    def with_pixels(self, pixels: np.ndarray) -> Self:
+        """A copy of this frame that shows other pixels, of the same size."""
         assert self.picture is not None
-        return replace(
-            self, picture=Frame(self.picture.index, self.picture.time, pixels, self.picture.pixel_aspect)
-        )
+        picture = Frame(self.picture.index, self.picture.time, pixels, self.picture.pixel_aspect)
+        return replace(self, picture=picture)
 
-    def clock_at(self, time: float) -> str | None:
-        """What a live source's `clock` was at another `time`."""
-        if self.clock is None:
-            return None
-        moment = datetime.fromisoformat(self.clock) + timedelta(seconds=time - self.seconds)
-        return moment.isoformat(timespec="milliseconds")
+    def wall_time_at(self, time: float) -> float | None:
+        """The seconds since 1970 at another `time` of the same source, if that source is live."""
+        return None if self.wall_time is None else self.wall_time + time - self.seconds
 
-    def gap_after(self, seconds: float = 0) -> "FrameRecord":
-        """The news that no frame has come for so long after this one."""
-        nobody = replace(Detections.empty(), tracker_id=np.zeros(0))
-        time = self.seconds + seconds
-        place = self.file, self.frame, time, nobody, None, None, self.clock_at(time)
-        return FrameRecord(*place, size=self.size, picture=self.picture, marks=self.marks, is_gap=True)
+    def shared_fields(self, **changes: Any) -> dict[str, Any]:
+        """The fields of a `SourceFrame` by name, with some `changes`, for the next stage's kind of frame."""
+        return {name: getattr(self, name) for name in _SHARED_FIELDS} | changes
+
+
+_SHARED_FIELDS = [each.name for each in fields(SourceFrame)]
+
+
+class BoxStatus(Enum):
+    """Where the boxes of a `DetectedFrame` come from."""
+
+    FRESH = "fresh"  #: the detector ran on this frame, or on the parts of it that changed
+    UNCHANGED = "unchanged"  #: nothing in the picture changed, so the earlier boxes still hold
+    STALE = "stale"  #: the frame was passed over, and has the earlier boxes. A tracker predicts its own
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DetectedFrame(SourceFrame):
+    """A photo or a frame with the detector's boxes."""
+
+    status: BoxStatus = field(default=BoxStatus.FRESH, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TrackedFrame(SourceFrame):
+    """A frame whose `detections` are tracks, each with its `tracker_id`."""
+
+    detected: DetectedFrame  #: the frame as the tracker got it, with weak boxes too and without its picture
+    moves: Sequence[TrackSteps]  #: what this frame adds to each track, in the order of `detections`
+    gone: tuple[int, ...]  #: the ids that will not be seen after this frame
+    events: tuple[Event, ...]  #: those that this frame made certain
+    occupancy: Mapping[str, int]  #: how many have entered each zone and not left it
+    pending: frozenset[tuple[int, int]]  #: the pairs of an id and a frame to which an event may yet be dated
+
+    @property
+    def ids(self) -> list[int]:
+        """The id of each box."""
+        return [move.track for move in self.moves]
 
     def hidden_shares(self) -> np.ndarray:
-        """How much of each tracked box others stand in front of. It is 1 if the finder did not see it."""
+        """For each box, the share of it that others stand in front of, or 1 if the detector missed it."""
         xyxy = self.detections.xyxy
-        found = (self.untracked or Detections.empty()).xyxy
         is_nearer = xyxy[:, 3] > xyxy[:, 3:]
         hidden = (covered(xyxy, xyxy) * is_nearer).sum(axis=1).clip(max=1)
-        return np.where(iou(xyxy, found).max(axis=1, initial=0) >= _SAME_BOX, hidden, 1)
+        is_detected = iou(xyxy, self.detected.detections.xyxy).max(axis=1, initial=0) >= SAME_BOX
+        return np.where(is_detected, hidden, 1)
 
 
-FrameRecords = Generator[FrameRecord, None, None]
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """No frame follows the last: a live source has stalled, the time has jumped, or the footage has ended."""
 
-#: An output is sent each sighting, and then None. If it is closed before that, the run has failed.
-Output = Generator[None, FrameRecord | None, None]
+    #: Whether every track ends here. Tracks outlast a short stall.
+    ends_tracks: bool
+    #: The events of those who were still there.
+    events: tuple[Event, ...]
+    #: How many have entered each zone and not left it.
+    occupancy: Mapping[str, int]
+
+
+#: What a tracker gives.
+Tracked = TrackedFrame | Gap

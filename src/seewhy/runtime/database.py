@@ -78,25 +78,28 @@ class SqliteFile:
 
     schema: ClassVar[Schema]
 
-    def __init__(self, path: Path) -> None:
-        schema = self.schema
-        self.path = path
+    def __init__(self, path: Path | None) -> None:
+        """Open the file at `path`, and migrate it. With None, make an empty database in memory."""
+        self.path = path or Path(":memory:")
         self._turn = threading.Lock()
-        if not path.is_file():
-            cause = "is a folder" if path.is_dir() else f"no such {schema.kind}"
-            raise BadFile(path, f"{cause}; name a file made by `{schema.made_by}`")
-        with self._plain_errors(path):
-            self._sql = sqlite3.connect(
-                path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._sql.execute(f"PRAGMA secure_delete = {schema.is_private}")
-            if scalar(self._sql, "PRAGMA application_id") != schema.application_id:
-                raise BadFile(path, self._not_ours())
-            version = scalar(self._sql, "PRAGMA user_version")
-            if version > len(schema.versions):
-                raise BadFile(path, f"comes from a newer seewhy (schema {version}); upgrade seewhy")
-            self._sql = schema.migrated(self._sql)
+        if path is not None and not path.is_file():
+            cause = "is a folder" if path.is_dir() else f"no such {self.schema.kind}"
+            raise BadFile(path, f"{cause}; name a file made by `{self.schema.made_by}`")
+        with self._plain_errors(self.path):
+            sql = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+            sql.execute(f"PRAGMA secure_delete = {self.schema.is_private}")
+            if path is not None:
+                self._check_header(sql)
+            self._sql = self.schema.migrated(sql)
             self._sql.execute("PRAGMA foreign_keys = ON")
+
+    def _check_header(self, sql: sqlite3.Connection) -> None:
+        """Refuse a file of another kind, or of a later release."""
+        if scalar(sql, "PRAGMA application_id") != self.schema.application_id:
+            raise BadFile(self.path, self._not_ours())
+        version = scalar(sql, "PRAGMA user_version")
+        if version > len(self.schema.versions):
+            raise BadFile(self.path, f"comes from a newer seewhy (schema {version}); upgrade seewhy")
 
     @classmethod
     def create(cls, path: Path) -> Self:

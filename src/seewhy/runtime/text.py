@@ -1,5 +1,6 @@
 """Reading text files as people and Windows save them: their bytes, their text and their lines."""
 
+import codecs
 import logging
 import re
 import unicodedata
@@ -30,6 +31,11 @@ def decode(data: bytes) -> str:
     """
     from bs4 import UnicodeDammit  # saves 0.08 s in commands that read no text
 
+    if data in (
+        codecs.BOM_LE,
+        codecs.BOM_BE,
+    ):  # an empty file, whose mark alone the library would take for text
+        return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     if text is None:  # Latin-1 fits any bytes, so the library has swallowed this error
         raise MemoryError

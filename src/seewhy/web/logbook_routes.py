@@ -1,48 +1,60 @@
-"""The page of a logbook: its routes. They serve that page alone, and may change."""
+"""The routes of a logbook's page. They serve that page alone, and may change."""
 
 import io
-import sqlite3
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date
+from itertools import islice
 from math import inf
 from typing import Any
 
 import numpy as np
 from flask import Flask, Response, abort, request, send_file
 
-from seewhy.logbook import counts, showing
-from seewhy.logbook.cameras import detector_for
-from seewhy.logbook.database import camera_id, seconds_of, written
+from seewhy.logbook import showing
+from seewhy.logbook.counts import COUNT_COLUMNS, VISIT_COLUMNS, Row, as_csv
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.logbook import NoSuchVisit, described
+from seewhy.logbook.marks import WHOLE_PICTURE
+from seewhy.logbook.paths import floor_path, heat_map
+from seewhy.logbook.queries import VisitFilter, classes_of
+from seewhy.logbook.store import Tables
+from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.store.visits import NoSuchVisit
+from seewhy.logbook.times import By, period_at, seconds_of
 from seewhy.logbook.watching import Watch
+from seewhy.people.events.event import local_iso
 from seewhy.people.network.running import Network
-from seewhy.runtime.database import scalar
 from seewhy.runtime.errors import SeewhyError, printable
 from seewhy.web.access import Guard
 from seewhy.web.pages import jpeg_uri
 from seewhy.web.serving import json_body, new_app
 
-_PAGE = 120  # visits
-_CAMERAS = """
-    SELECT name, coalesce(1.0 * width / height, 1.78), model NOT NULL AND model IS taught, taught NOT NULL,
-        model NOT NULL, sheet NOT NULL,
-        (SELECT end FROM watched WHERE camera = id ORDER BY start DESC LIMIT 1)
-    FROM cameras ORDER BY name"""
+#: A list shows this many visits, until more are asked for.
+_LISTED_VISITS = 120
+#: This many of the latest paths are drawn over a camera's picture.
+_DRAWN_PATHS = 150
+#: Each is drawn through this many points.
+_PATH_POINTS = 24
+#: The heat map has this many cells each way.
+_HEAT_CELLS = 48
+#: The width over the height that a camera is shown with until it has given a picture.
+_USUAL_SHAPE = 1.78
+#: A visit's id in a route. JavaScript's numbers hold none that is larger.
+_VISIT = "/api/visits/<int(max=9007199254740991):visit>"
 
 _Answer = dict[str, Any]
 
 
 def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
+    """The page of the logbook that `watch` keeps, for those whom `guard` lets in."""
     app = new_app("logbook.html", guard)
-    cameras = _Cameras(watch, improver)
-    visits = _Visits(watch)
+    cameras = _CameraRoutes(watch, improver)
+    visits = _VisitRoutes(watch)
     app.register_error_handler(SeewhyError, _refusal)
     app.get("/api/state")(cameras.state)
     app.get("/api/picture")(cameras.picture)
-    app.put("/api/marks")(cameras.marks)
+    app.put("/api/marks")(cameras.set_marks)
     app.get("/api/counts")(cameras.counts)
     app.get("/api/trails")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
@@ -50,192 +62,246 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.get("/api/sheet")(cameras.sheet)
     app.post("/api/words")(visits.want_words)
     app.get("/api/visits")(visits.listed)
-    app.route("/api/visits/<int(max=9007199254740991):visit>", methods=["GET", "PATCH"])(visits.visit)
-    app.get("/api/visits/<int(max=9007199254740991):visit>/<any(portrait, why, clip):part>")(visits.part)
+    app.get(_VISIT)(visits.details)
+    app.patch(_VISIT)(visits.judge)
+    app.get(f"{_VISIT}/portrait")(visits.portrait)
+    app.get(f"{_VISIT}/why")(visits.why)
+    app.get(f"{_VISIT}/clip")(visits.clip)
     return app
 
 
-class _Cameras:
-    """The routes of a camera, which is named by `?camera=`."""
+class _CameraRoutes:
+    """The routes of the cameras. All but `state` are of the one that `?camera=` names."""
 
     def __init__(self, watch: Watch, improver: Improver) -> None:
-        self.watch = watch
-        self.improver = improver
-        self.logbook = watch.logbook
+        self._watch = watch
+        self._improver = improver
+        self._logbook = watch.logbook
+        self._store = watch.logbook.store
 
     def state(self) -> _Answer:
-        """`revision` changes when the counts may have."""
-        with self.logbook.file.transaction() as sql:
-            rows = sql.execute(_CAMERAS).fetchall()
-            waiting = scalar(sql, "SELECT count(*) FROM portraits WHERE NOT is_described")
-            latest = sql.execute(
-                "SELECT max(id), max(end) FROM (SELECT * FROM visits ORDER BY id DESC LIMIT 50)"
-            )
-            revision = [*latest.fetchone(), waiting, *((row[-1] or 0) // 60 for row in rows)]
-        faults = [fault for name, fault in self.watch.faults.copy().items() if not name.startswith("camera ")]
+        """How the cameras and the work stand.
+
+        The page polls this; `revision` changes when counts may have.
+        """
+        with self._store.reading() as tables:
+            cameras = [self._camera_state(tables, camera) for camera in tables.cameras.all()]
+            keep = tables.settings.keep_days()
+            wants_words = tables.settings.wants_words()
+            revision: list[Any] = [*tables.visits.revision(), tables.portraits.count_undescribed()]
+        revision += [(camera["last"] or "")[: len("2026-03-02T08:00")] for camera in cameras]
         return {
-            "cameras": [self._camera(*row) for row in rows],
-            "keep": None if self.logbook.keep == inf else self.logbook.keep,
-            "words": self.logbook.words.are_wanted,
-            "work": list(filter(None, self.watch.work.copy().values())),
-            "faults": list(map(printable, faults)),
-            "today": written(time.time())[:10],
+            "cameras": cameras,
+            "keep": None if keep == inf else keep,
+            "words": wants_words,
+            "work": self._watch.work,
+            "faults": [printable(fault) for fault in self._watch.faults],
+            "today": date.today().isoformat(),
             "revision": revision,
         }
 
-    def _camera(self, name: str, shape: float, *facts: Any) -> _Answer:
-        *model, last = facts
-        live = self.watch.cameras.get(name)
-        return {
-            "name": name,
-            "shape": shape,
-            "marks": [{"name": mark, "corners": each} for mark, each in self.logbook.marks(name).items()],
-            "live": bool(live),
-            "fault": live and live.fault and printable(live.fault),
-            "present": len(live.latest.detections) if live and live.latest else 0,
-            "last": last and written(last - 1e-3, "seconds"),
-            "model": dict(zip(("adopted", "taught", "own", "sheet"), map(bool, model), strict=True))
-            | self.improver.states.get(name, {}),
-        }
-
     def picture(self) -> Response:
-        live = self.watch.cameras.get(name := request.args["camera"])
-        if live and (latest := live.latest) and latest.picture:
-            return _jpeg(showing.live_picture(latest))
-        return _jpeg(showing.scene(self.logbook.file, name))
+        """The camera's latest frame if it is live, or else a picture of its view."""
+        name = request.args["camera"]
+        live = self._watch.cameras.get(name)
+        if live is not None and live.latest is not None:
+            return _jpeg(showing.live_picture(live.latest))
+        return _jpeg(showing.camera_picture(self._store, name))
 
-    def marks(self) -> _Answer:
-        zones = dict[str, Any]()
-        lines = dict[str, Any]()
-        names = set[str]()
+    def set_marks(self) -> _Answer:
+        """Replace the camera's marks by those of `{"marks": [{"name": ..., "corners": ...}]}`."""
+        zones: dict[str, Any] = {}
+        lines: dict[str, Any] = {}
         for mark in _field(json_body(), "marks", list):
             name = _field(mark, "name", str).strip()
             corners = _field(mark, "corners", list)
-            if name in names:
+            if name in zones or name in lines:
                 raise SeewhyError(f"{name}: two zones or lines have the same name; give each its own")
-            (lines if len(corners) == 2 else zones)[name] = corners
-            names.add(name)
-        self.logbook.set_marks(request.args["camera"], zones=zones, lines=lines)
-        self.watch.reconsider(request.args["camera"])
+            if len(corners) == 2:
+                lines[name] = corners
+            else:
+                zones[name] = corners
+        self._logbook.set_marks(request.args["camera"], zones=zones, lines=lines)
+        self._watch.reconsider(request.args["camera"])
         return {}
 
     def counts(self) -> _Answer | Response:
-        """Of the `span` round the time `at`. With `words`, `everyone` has the same rows for all visits."""
-        camera = request.args["camera"]
+        """The counts of one `class` by hour and by day, in the `span` round the time `at`, or one as `csv`.
+
+        With `words`, they are of the visits that match, and `everyone` has the same rows for all visits.
+        """
         words = request.args.get("words", "").strip()
-        start, end = _span()
-        names = list(dict.fromkeys([*self.logbook.marks(camera), counts.ALL]))
+        start, end = _asked_period()
+        with self._store.reading() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            marks = tables.events.marks(camera.id)
+        marks.setdefault(WHOLE_PICTURE.name, WHOLE_PICTURE)
 
-        def rows(by: counts.By, query: str) -> list[counts.Row]:
-            return self.logbook.counts_at(camera, names, by, start, end, query)
+        def rows(by: By, query: str) -> list[Row]:
+            chosen = list(marks.values())
+            return self._logbook.queries.counts(camera, chosen, by, start, end, query, _asked_classes())
 
-        if by := request.args.get("csv"):
-            return _csv(counts.as_csv(rows("day" if by == "day" else "hour", words)), "counts")
-        times = {"start": start, "end": end, "before": start - 1}
-        tables = {"hours": rows("hour", words), "days": rows("day", words)}
-        everyone = {"hours": rows("hour", ""), "days": rows("day", "")} if words else None
-        return (
-            {name: written(each, "seconds") for name, each in times.items()} | tables | {"everyone": everyone}
-        )
+        if request.args.get("csv"):
+            by: By = "day" if request.args["csv"] == "day" else "hour"
+            return _csv(as_csv(rows(by, words), COUNT_COLUMNS), "counts")
+        return {
+            "start": local_iso(start, "seconds"),
+            "end": local_iso(end, "seconds"),
+            "before": local_iso(start - 1, "seconds"),
+            "hours": rows("hour", words),
+            "days": rows("day", words),
+            "everyone": {"hours": rows("hour", ""), "days": rows("day", "")} if words else None,
+        }
 
     def paths_and_heat(self) -> _Answer:
-        visits = self.logbook.visits_at(request.args["camera"], *_span(), None, None, False)
-        return showing.paths_and_heat(self.logbook.file, visits)
+        """The latest paths and the heat map of one `class`, in the `span` round the time `at`."""
+        start, end = _asked_period()
+        wanted = VisitFilter(request.args["camera"], start, end, classes=_asked_classes())
+        visits = self._logbook.queries.visits(wanted).tolist()
+        with self._store.reading() as tables:
+            paths = [_drawn_path(tables, visit) for visit in visits[-_DRAWN_PATHS:]]
+            heat = heat_map(tables, visits, _HEAT_CELLS)
+        return {"paths": paths, "heat": heat.round(2).tolist()}
 
     def improve(self) -> _Answer:
-        self.improver.start(request.args["camera"])
+        """Begin *Improve this camera*."""
+        self._improver.start(request.args["camera"])
         return {}
 
     def adopt(self) -> _Answer:
-        self.improver.adopt(request.args["camera"], _field(json_body(), "adopted", bool))
+        """Use the camera's taught model or the usual one, by `{"adopted": true or false}`."""
+        self._improver.adopt(request.args["camera"], _field(json_body(), "adopted", bool))
         return {}
 
     def sheet(self) -> Response:
-        with self.logbook.file.transaction() as sql:
-            number = camera_id(sql, request.args["camera"])
-            return _jpeg(sql.execute("SELECT sheet FROM cameras WHERE id = ?", (number,)).fetchone()[0])
+        """The picture of the boxes before and after the camera was last improved."""
+        with self._store.reading() as tables:
+            return _jpeg(tables.cameras.sheet(tables.cameras.named(request.args["camera"]).id))
+
+    def _camera_state(self, tables: Tables, camera: StoredCamera) -> _Answer:
+        live = self._watch.cameras.get(camera.name)
+        fault = live.fault if live else None
+        extent = tables.recordings.watched_extent(camera.id)
+        marks = tables.events.marks(camera.id).values()
+        return {
+            "name": camera.name,
+            "shape": camera.size[0] / camera.size[1] if camera.size else _USUAL_SHAPE,
+            "classes": classes_of(tables, camera),
+            "marks": [{"name": mark.name, "corners": mark.corners} for mark in marks],
+            "live": live is not None,
+            "fault": printable(fault) if fault else None,
+            "present": live.people_in_view if live else 0,
+            "last": local_iso(extent[1] - 1e-3, "seconds") if extent else None,
+            "model": tables.cameras.model_state(camera.id)._asdict() | self._improver.state(camera.name),
+        }
 
 
-class _Visits:
+class _VisitRoutes:
+    """The routes of the visits."""
+
     def __init__(self, watch: Watch) -> None:
-        self.watch = watch
-        self.logbook = watch.logbook
-        self.file = watch.logbook.file
+        self._watch = watch
+        self._logbook = watch.logbook
+        self._store = watch.logbook.store
+        self._queries = watch.logbook.queries
 
     def want_words(self) -> _Answer:
-        self.logbook.words.want(self.logbook.keep)
+        """Have the portraits described from now on."""
+        self._logbook.want_words()
         return {}
 
     def listed(self) -> _Answer | Response:
-        """The latest first, or the best for `q`. `words` only chooses among them."""
-        asked = request.args.get
-        start = seconds_of(asked("from") or None, -inf)
-        end = seconds_of(asked("to") or None, inf, is_end=True)
-        ids = self.logbook.visits_at(
-            asked("camera"), start, end, asked("mark"), asked("direction"), "wrong" in request.args
-        )[::-1]
-        if words := asked("words", "").strip():
-            ids = ids[np.isin(ids, list(self.logbook.words.scores(words, ids)))]
-        scores = self.logbook.scores(asked("q", ""), ids)
-        shown = list(scores.items())[: None if asked("csv") else max(1, asked("count", _PAGE, int))]
-        with self.file.transaction() as sql:
-            visits = [described(sql, visit, score) for visit, score in shown]
-            listed = [visit | {"portrait": _has_portrait(sql, visit["id"])} for visit in visits]
-        if asked("csv"):
-            return _csv(
-                counts.as_csv(visits, ("camera", "start", "end", "file", "time", "score", "id")), "visits"
-            )
-        return {"total": len(scores), "visits": listed}
+        """The first `count` visits, or all as `csv`: the latest first, or the best for `q`.
 
-    def visit(self, visit: int) -> _Answer:
-        """With PATCH, after `{"wrong": ...}` or `{"word": ..., "fits": true, false or null}`."""
-        with self.file.transaction() as sql:
-            facts = described(sql, visit, None)
-        if request.method == "PATCH":
-            if isinstance(body := json_body(), dict) and "wrong" in body:
-                self.logbook.set_wrong(visit, _field(body, "wrong", bool))
-            else:
-                self.logbook.teach(visit, _field(body, "word", str), _field(body, "fits", bool | None))
-            self.watch.reconsider(facts["camera"])
-        with self.file.transaction() as sql:
-            is_wrong = scalar(sql, "SELECT is_wrong FROM visits WHERE id = ?", visit)
-            has_portrait = _has_portrait(sql, visit)
-        return facts | {
-            "wrong": bool(is_wrong),
-            "portrait": has_portrait,
-            "clip": bool(showing.recordings_of(self.file, visit)),
-            "path": showing.paths_and_heat(self.file, np.array([visit]))["paths"][0],
-            "tags": list(map(asdict, self.logbook.words.of_visit(visit))),
-        }
+        `words` filters.
+        """
+        asked = request.args
+        wanted = VisitFilter(
+            camera=asked.get("camera"),
+            start=seconds_of(asked.get("from") or None, -inf),
+            end=seconds_of(asked.get("to") or None, inf, is_end=True),
+            mark=asked.get("mark"),
+            direction=asked.get("direction"),
+            classes=_asked_classes(),
+            wrong="wrong" in asked,
+        )
+        ids = self._queries.visits(wanted)[::-1]
+        words = asked.get("words", "").strip()
+        if words:
+            ids = ids[np.isin(ids, list(self._logbook.words.scores(words, ids)))]
+        scores = self._queries.ranked(asked.get("q", ""), ids)
+        if asked.get("csv"):
+            return _csv(as_csv(self._queries.visit_rows(scores), VISIT_COLUMNS), "visits")
+        count = min(max(1, asked.get("count", _LISTED_VISITS, int)), len(scores))
+        rows = self._queries.visit_rows(dict(islice(scores.items(), count)))
+        with self._store.reading() as tables:
+            visits = [row | {"portrait": _has_portrait(tables, row["id"])} for row in rows]
+        return {"total": len(scores), "visits": visits}
 
-    def part(self, visit: int, part: str) -> _Answer | Response:
-        if part == "clip":
-            return send_file(io.BytesIO(showing.clip(self.file, visit)), "video/mp4")
-        if word := request.args.get("word"):
-            return _jpeg(showing.lit_portrait(self.logbook, visit, word))
-        if part == "portrait":
-            return _jpeg(showing.portrait(self.file, visit))
-        with self.file.transaction() as sql:
-            facts = described(sql, visit, None)
-        detector = detector_for(self.file, facts["camera"], self.watch.settings.detector)
-        with suppress(NoSuchVisit):  # its portrait is gone
-            if isinstance(detector, Network) and (
-                why := showing.why(detector, showing.portrait(self.file, visit))
-            ):
-                return {"sentence": why[0], "picture": jpeg_uri(why[1])}
-        return {"sentence": f"The detector's best score for it was {facts['score']:.0%}."}
+    def details(self, visit: int) -> _Answer:
+        """All that the page shows of one visit, but for its pictures."""
+        (row,) = self._queries.visit_rows({visit: None})
+        with self._store.reading() as tables:
+            row["wrong"] = bool(tables.visits.get(visit).is_wrong)
+            row["portrait"] = _has_portrait(tables, visit)
+            row["path"] = _drawn_path(tables, visit)
+        row["clip"] = bool(showing.recordings_of(self._store, visit))
+        row["tags"] = [asdict(tag) for tag in self._logbook.words.taught_tags(visit)]
+        return row
+
+    def judge(self, visit: int) -> _Answer:
+        """Store `{"wrong": ...}` or `{"word": ..., "fits": true, false or null}`, and answer as `details`."""
+        (row,) = self._queries.visit_rows({visit: None})
+        body = json_body()
+        if isinstance(body, dict) and "wrong" in body:
+            self._logbook.set_wrong(visit, _field(body, "wrong", bool))
+        else:
+            self._logbook.teach(visit, _field(body, "word", str), _field(body, "fits", bool | None))
+        self._watch.reconsider(row["camera"])
+        return self.details(visit)
+
+    def portrait(self, visit: int) -> Response:
+        """A visit's portrait. With `word`, it is bright where that word is."""
+        word = request.args.get("word")
+        if word:
+            return _jpeg(showing.portrait_with_word(self._logbook, visit, word))
+        return _jpeg(showing.portrait(self._store, visit))
+
+    def why(self, visit: int) -> _Answer:
+        """A sentence on why the detector took a visit for what it is, with a picture if it can explain it."""
+        (row,) = self._queries.visit_rows({visit: None})
+        with suppress(SeewhyError):  # the portrait is gone, or this run's model is not the camera's
+            detector = self._watch.setup.detector(self._store, row["camera"])
+            if isinstance(detector, Network):
+                why = showing.why(detector, showing.portrait(self._store, visit))
+                if why is not None:
+                    return {"sentence": why.sentence, "picture": jpeg_uri(why.jpeg)}
+        return {"sentence": f"The detector's best score for it was {row['score']:.0%}."}
+
+    def clip(self, visit: int) -> Response:
+        """A visit as a short video."""
+        return send_file(io.BytesIO(showing.clip(self._store, visit)), "video/mp4")
 
 
-def _has_portrait(sql: sqlite3.Connection, visit: int) -> bool:
-    return bool(scalar(sql, "SELECT count(*) FROM portraits WHERE visit = ?", visit))
+def _has_portrait(tables: Tables, visit: int) -> bool:
+    return tables.portraits.stored_at(visit) is not None
 
 
-def _span() -> tuple[float, float]:
-    moment = datetime.fromtimestamp(seconds_of(request.args.get("at") or None, time.time()))
-    return counts.span_at(moment, request.args.get("span", "day"))
+def _drawn_path(tables: Tables, visit: int) -> list[list[float]]:
+    return floor_path(tables, visit, _PATH_POINTS).round(3).tolist()
+
+
+def _asked_period() -> tuple[float, float]:
+    moment = seconds_of(request.args.get("at") or None, time.time())
+    return period_at(moment, request.args.get("span", "day"))
+
+
+def _asked_classes() -> list[str]:
+    return [name for name in request.args.getlist("class") if name]
 
 
 def _field(body: object, name: str, kind: Any) -> Any:
+    """A field of a request's JSON. The request is refused if it lacks that field, or has another `kind`."""
     if not isinstance(body, dict) or name not in body or not isinstance(body[name], kind):
         abort(400, f"the request lacks a proper {name!r}")
     return body[name]
@@ -251,4 +317,5 @@ def _csv(text: str, name: str) -> Response:
 
 
 def _refusal(error: SeewhyError) -> tuple[_Answer, int]:
-    return {"error": printable(str(error))}, 404 if isinstance(error, NoSuchVisit) else 400
+    status = 404 if isinstance(error, NoSuchVisit) else 400
+    return {"error": printable(str(error))}, status

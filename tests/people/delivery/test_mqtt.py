@@ -8,14 +8,25 @@ from certificates import self_signed
 from receivers import Mosquitto, eventually
 
 from seewhy.media.live import live_source
+from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera, receivers_for
+from seewhy.people.events.event import Event
+from seewhy.people.events.rule import EventKind
+from seewhy.people.frames import Gap
+from seewhy.people.outputs.base import feed
+from seewhy.people.outputs.events import Announcements
 
 pytestmark = pytest.mark.slow
 
 ENTER = {"event": "enter", "id": 3, "name": "door", "frame": 120, "time": 12.0}
-CROSS = {"event": "cross", "id": 3, "name": "kerb", "direction": "in"}
 KILLED = """
 import sys
+from seewhy.people.announcer import Announcer, Destinations
+from seewhy.people.events.event import Event
+from seewhy.people.events.rule import EventKind
+from seewhy.people.frames import Gap
+from seewhy.people.outputs.base import feed
+from seewhy.people.outputs.events import Announcements
 from seewhy.people.delivery import Camera, receivers_for
 with receivers_for(Camera("gate", "gate", ["door", "till"], ["kerb"]), mqtt=sys.argv[1])[0] as broker:
     broker.occupancy("till", 1)
@@ -64,9 +75,9 @@ def test_home_assistant_finds_each_zone_and_follows_it(tmp_path):
 
 def test_a_line_has_a_running_total_for_each_direction(tmp_path):
     with Mosquitto(tmp_path) as broker:
-        with mqtt(broker.url, lines=["kerb"]) as receiver:
-            receiver.send(CROSS)
-            receiver.send(CROSS)
+        announcer = Announcer(Camera("gate", "gate", lines=["kerb"]), Destinations(mqtt=broker.url))
+        crossing = Event(EventKind.IN, 3, "kerb", 1.0, 1.0)
+        feed([Announcements(announcer, is_live=False)], [Gap(False, (crossing,), {})] * 2)
         retained = broker.retained()
     found = sensors(retained, "sensor")
     totals = {name: retained[sensor["state_topic"]] for name, sensor in found.items()}

@@ -1,5 +1,8 @@
 """Looking only where the picture has changed must find what looking everywhere finds."""
 
+import math
+from pathlib import Path
+
 import numpy as np
 import pytest
 from street import street
@@ -9,7 +12,8 @@ from seewhy.boxes.geometry import iou
 from seewhy.media.frames import Frame
 from seewhy.people.detectors.base import Cost, Detector
 from seewhy.people.detectors.changes import ChangesOnly
-from seewhy.people.frames import FrameRecord
+from seewhy.people.footage.pipeline import DetectionSettings, detect_for_tracking
+from seewhy.people.footage.sources import Source
 from seewhy.people.motion import camera_shift
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
@@ -34,10 +38,12 @@ def watch(pictures, rate=10, cost=Cost.AREA):
     first, *rest = pictures
     network = Counting(PeopleModel.load("fast"))
     found = []
-    network.cost, detector = cost, ChangesOnly(network, network.threshold, lambda time: time <= 1)
+    network.cost = cost
+    changes = ChangesOnly(network, network.threshold, network.threshold / 3, 50)
     for n, picture in enumerate([first] * (2 * rate + 1) + rest):
         network.full_looks *= n != 2 * rate
-        found.append(detector.find(Frame(n, n / rate, np.asarray(picture)), network.threshold / 3, 50))
+        fresh = changes.update(Frame(n, n / rate, np.asarray(picture)), is_opening=n <= rate)
+        found.append(found[-1] if fresh is None else fresh)
     return [each[each.confidence >= network.threshold].xyxy for each in found[2 * rate :]], network
 
 
@@ -79,7 +85,7 @@ def test_a_change_of_light_costs_a_full_look_and_loses_nobody():
 
 
 @pytest.mark.parametrize(("fooled", "people"), [*(({look}, 0) for look in range(8)), (range(99), 1)])
-def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
+def test_one_lucky_score_in_a_still_scene_makes_no_person(monkeypatch, fooled, people):
     class Flickering(Detector):
         threshold = 0.5
         looks = 0
@@ -90,12 +96,10 @@ def test_one_lucky_score_in_a_still_scene_makes_no_person(fooled, people):
 
     tracker = Tracker(threshold=0.5)
     pixels = np.asarray(street(size=SIZE)[0])
-    detector = ChangesOnly(Flickering(), 0.5, tracker.is_opening)
-    frames = (Frame(n, n / 10, pixels) for n in range(120))
-    found = (
-        FrameRecord("", f.index, f.time, detector.find(f, 0.15, 50), size=SIZE, picture=f) for f in frames
-    )
-    tracked = tracker.follow(found, hindsight=True)
+    source = Source("still", Path(), is_video=True)
+    monkeypatch.setattr(Source, "frames", lambda *_: (Frame(n, n / 10, pixels) for n in range(120)))
+    found = detect_for_tracking(source, DetectionSettings(Flickering(), looks=math.inf), tracker.weakest)
+    *tracked, _gap = tracker.follow(found, hindsight=True)
     assert len({number for each in tracked for number in each.detections.tracker_id}) == people
 
 

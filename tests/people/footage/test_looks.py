@@ -7,8 +7,10 @@ import pytest
 from clips import write_video
 from walkers import RED, box, picture
 
-from seewhy import Detections, PeopleDetector, SeewhyError
+from seewhy import Detections, PeopleDetector, SeewhyError, Tracker
 from seewhy.people.detectors.base import Detector
+from seewhy.people.footage.pipeline import DetectionSettings, detect_for_tracking
+from seewhy.people.footage.sources import find_video
 from seewhy.people.tracking import identities
 
 RATE = 25
@@ -71,5 +73,7 @@ def test_someone_is_told_gone_wherever_a_batch_of_hindsight_ends(video, monkeypa
     find = Watcher().find
     for last in (20, 25, 30, 35):
         watcher.find = lambda frame, *_, last=last: find(frame, 0, 0)[: int(frame.index <= last)]
-        results = PeopleDetector(watcher).track(video)
+        tracker = Tracker(threshold=watcher.threshold)
+        frames = detect_for_tracking(find_video(video, 0), DetectionSettings(watcher), tracker.weakest)
+        *results, _gap = tracker.follow(frames, hindsight=True)
         assert [(each.frame, each.gone) for each in results if each.gone] == [(last + 4, (1,))]

@@ -7,9 +7,10 @@ import pytest
 from walkers import BLUE, GREEN, RED, SIZE, box, picture, write_walkers
 
 from seewhy import Detections, PeopleDetector, SeewhyError, Tracker
+from seewhy.logbook import summary
 from seewhy.media.frames import Frame
-from seewhy.people.frames import FrameRecord
-from seewhy.people.outputs import scene, summary
+from seewhy.media.live import Outage
+from seewhy.people.frames import DetectedFrame
 from seewhy.people.tracking import identities
 
 both_ways = pytest.mark.parametrize("hindsight", [True, False])
@@ -173,17 +174,17 @@ def test_a_jump_in_time_ends_every_stay():
     assert stays == [(1, 1.9), (2, 1.9)]
 
 
-def records(frames):
+def live_frames(frames):
     """Frames of a live source, each as its pixels and boxes."""
     for index, (pixels, boxes) in enumerate(frames):
         frame = Frame(index, index / 4, pixels)
-        yield FrameRecord("camera", index, frame.time, seen(*boxes), size=frame.size, picture=frame)
+        yield DetectedFrame("camera", index, frame.time, seen(*boxes), size=frame.size, picture=frame)
 
 
 @pytest.mark.parametrize(("outage", "entries"), [(3, 1), (8, 2)])
 def test_only_a_long_outage_closes_the_stays(outage, entries):
-    before = list(records([(picture([(RED, box(100))]), [box(100)])] * 8))
-    gaps = [before[-1].gap_after(seconds) for seconds in range(2, outage)]
+    before = list(live_frames([(picture([(RED, box(100))]), [box(100)])] * 8))
+    gaps = [Outage(before[-1].time, seconds, "stalled") for seconds in range(2, outage)]
     after = [replace(each, time=each.time + 2 + outage) for each in before]
     tracker = Tracker(zones="0,0.5 1,0.5 1,1 0,1")
     results = list(tracker.follow([*before, *gaps, *after], hindsight=False))
@@ -204,22 +205,27 @@ def test_a_stream_that_changes_its_size_keeps_its_people_and_zones():
 
 @pytest.mark.slow
 def test_memory_stays_flat_however_many_people_pass(monkeypatch):
-    for module in (summary, scene):
-        monkeypatch.setattr(module, "KEPT", 5)
+    monkeypatch.setattr(summary, "LISTED", 5)
+    monkeypatch.setattr(summary, "HEAT_MAP_VISITS", 10)
+    monkeypatch.setattr(summary, "_BATCH_SECONDS", 5)
     walks = [[box(40 + 30 * step)] for step in range(8)]
     views = [[(picture([(colour, boxes[0])]), boxes) for boxes in walks] for colour in (RED, BLUE, GREEN)]
     frames = (frame for person in range(50) for frame in [*views[person % 3], *[(picture([]), [])] * 2])
     tracker = Tracker(zones="0.3,0 0.7,0 0.7,1 0.3,1", lines="0.5,0 0.5,1")
-    totals = summary.Summary()
+    totals = summary.RunSummary(tracker.threshold, write_report=lambda _: None)
     sizes = {}
     tracemalloc.start()
     try:
-        for record in totals.of(tracker.follow(records(frames), hindsight=False), has_pictures=True):
-            if record.frame in (199, 499):
-                sizes[record.frame] = tracemalloc.get_traced_memory()[0]
+        for result in tracker.follow(live_frames(frames), hindsight=False):
+            totals.add(result)
+            if getattr(result, "frame", None) in (199, 499):
+                sizes[result.frame] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert totals.people == {"person": 50}
+    assert totals.totals().visits == {"person": 50}
+    with totals.store.reading() as tables:  # which tracemalloc does not see
+        assert len(tables.portraits.all()) == 5
+        assert sum(len(tables.visits.path(visit)) > 0 for visit in range(1, 51)) == 10
     assert sizes[499] - sizes[199] < 50 * 1000  # one person's colours alone take 4 kB
 
 

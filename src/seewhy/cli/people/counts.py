@@ -9,7 +9,7 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.logbook.counts import COLUMNS, Row, as_csv
+from seewhy.logbook.counts import COUNT_COLUMNS, Row, as_csv, with_class_column
 from seewhy.logbook.logbook import Logbook
 from seewhy.runtime.atomic import atomic_write, check_writable
 
@@ -18,6 +18,7 @@ from seewhy.runtime.atomic import atomic_write, check_writable
 @people.logbook
 @click.option("--by", type=click.Choice(["hour", "day"]), default="hour", help="What a row stands for.")
 @people.camera
+@people.only_classes
 @people.start
 @people.end
 @people.zones
@@ -39,12 +40,23 @@ def command(path: Path, as_json: bool, output: Path | None, **asked: Any) -> Non
         rows = logbook.counts(**asked)
     if output:
         with atomic_write(output) as temporary:
-            temporary.write_text(json.dumps(rows) if as_json else as_csv(rows), "utf-8", newline="")
+            temporary.write_text(
+                json.dumps(rows) if as_json else as_csv(rows, COUNT_COLUMNS), "utf-8", newline=""
+            )
     elif as_json:
         print(json.dumps(rows))
     else:
-        columns = [name for name in COLUMNS if any(name in row for row in rows)] or list(COLUMNS[:4])
-        print_table(columns, ([_cell(row, name) for name in columns] for row in rows), text_columns=3)
+        _print_counts(rows)
+
+
+def _print_counts(rows: list[Row]) -> None:
+    """Print a table with the columns that any row has: a line's, a zone's, or both."""
+    text_columns = with_class_column(("camera", "name", "start"), rows)
+    figures = [
+        name for name in COUNT_COLUMNS if name not in text_columns and any(name in row for row in rows)
+    ]
+    columns = text_columns + (figures or ["watched"])
+    print_table(columns, ([_cell(row, name) for name in columns] for row in rows), len(text_columns))
 
 
 def _cell(row: Row, name: str) -> str:

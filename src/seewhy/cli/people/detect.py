@@ -8,12 +8,12 @@ from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.people.detectors.loading import load_detector, model_files
-from seewhy.people.footage.pipeline import Search
+from seewhy.people.footage.pipeline import DetectionSettings
 from seewhy.people.footage.sources import find_live, find_sources
 from seewhy.people.marks import Marks
-from seewhy.people.outputs.plan import Outputs
+from seewhy.people.outputs.plan import OutputPlan
 from seewhy.people.outputs.videos import holds_drawings
-from seewhy.people.run import run
+from seewhy.people.run import run_detect
 
 
 @click.command("detect")
@@ -72,17 +72,16 @@ def command(
     INPUT is a photo, a video, a folder of them, or an annotation file, which stands for its pictures. Or it
     is one live source: a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input.
     """
-    search = Search(load_detector(model, classes), threshold, min_height, every, start)
+    settings = DetectionSettings(load_detector(model, classes), threshold, min_height, every, start)
     marks = Marks.parse(zones)
-    outputs = Outputs(format_name or format_for(output), output, draw, counts, plot, interval)
+    plan = OutputPlan(format_name or format_for(output), output, draw, counts, plot, interval)
+    other_inputs = model_files(model)
     live = find_live(inputs, reconnect, rate)
-    paths = [] if live else [Path(each) for each in inputs]
-    sources = [live] if live else find_sources(paths, draw if draw and holds_drawings(draw) else None, rate)
-    run(
-        sources,
-        search,
-        outputs,
-        [*model_files(model), *paths],
-        keep_in=marks,
-        resume=resume,
-    )
+    if live:
+        sources = [live]
+    else:
+        paths = [Path(each) for each in inputs]
+        earlier_drawings = draw if draw and holds_drawings(draw) else None
+        sources = find_sources(paths, earlier_drawings, rate)
+        other_inputs += paths
+    run_detect(sources, settings, plan, other_inputs, zones=marks, resume=resume)

@@ -28,6 +28,6 @@ def command(sources: tuple[str, ...], output: Path, **settings: Any) -> None:
     """Make or update a logbook of the visits in videos and recorders' folders.
 
     NAME is the camera's. Without one, the folders and files name it. Only what is new is read, so it is safe
-    to run again at any time.
+    to run again at any time. The cameras keep --class, --dwell and --looks for later runs.
     """
     Logbook.index(sources, output, **settings).close()

@@ -103,10 +103,27 @@ keep = click.option(
     metavar="DAYS",
     help="How long portraits are kept; 0 stores none.  [default: the logbook's, or 30]",
 )
+camera_dwell = click.option(
+    "--dwell",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="The shortest stay that counts, in the past too.  [default: the camera's, or 0]",
+)
+camera_looks = click.option(
+    "--looks",
+    type=click.FloatRange(min=1),
+    metavar="N",
+    help="The most detections in a second; boxes are predicted between.  [default: the camera's, or 5]",
+)
+only_classes = click.option(
+    "--class", "classes", multiple=True, metavar="NAME", help="Only this class. May be repeated."
+)
 
 
 def keeping_a_logbook(command: Callable[..., None]) -> Callable[..., None]:
     """Add to a command the options that `index` and `serve` share."""
-    for option in reversed((model, clock, words, keep, threshold, min_height, rate)):
+    for option in reversed(
+        (model, classes, camera_dwell, camera_looks, clock, words, keep, threshold, min_height, rate)
+    ):
         command = option(command)
     return command

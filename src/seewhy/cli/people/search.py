@@ -9,6 +9,7 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
+from seewhy.logbook.counts import VISIT_COLUMNS, with_class_column
 from seewhy.logbook.logbook import Logbook
 from seewhy.runtime.errors import log
 
@@ -17,6 +18,7 @@ from seewhy.runtime.errors import log
 @people.logbook
 @click.argument("query", metavar="[QUERY]", nargs=-1)
 @people.camera
+@people.only_classes
 @people.start
 @people.end
 @click.option("--mark", metavar="NAME", help="Only those who entered this stored zone, or crossed this line.")
@@ -34,8 +36,10 @@ def command(path: Path, query: tuple[str, ...], as_json: bool, **asked: Any) -> 
     if as_json:
         print(json.dumps(visits))
     elif visits:
-        columns = "camera", "start", "end", "file", "time", "score", "id"
-        cells = (["" if visit[name] is None else str(visit[name]) for name in columns] for visit in visits)
+        columns = with_class_column(VISIT_COLUMNS, visits)
+        cells = (
+            ["" if visit.get(name) is None else str(visit[name]) for name in columns] for visit in visits
+        )
         print_table(columns, cells, text_columns=4)
     else:
         log.info("no visit matches")

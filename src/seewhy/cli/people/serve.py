@@ -4,20 +4,20 @@ import os
 import signal
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import click
 from platformdirs import user_data_path
 
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.logbook.announcing import Announcing
-from seewhy.logbook.database import seconds_of
+from seewhy.logbook.cameras import CameraSetup, RunOptions
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.indexing import CameraSettings
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.recordings import Given
+from seewhy.logbook.sources import CameraSource
+from seewhy.logbook.times import seconds_of
 from seewhy.logbook.watching import Watch
-from seewhy.people.detectors.loading import load_detector
+from seewhy.people.announcer import Destinations
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.locking import claim
 from seewhy.runtime.stored_kinds import stored_kind
@@ -57,42 +57,38 @@ def command(
     mqtt: str | None,
     webhook: str | None,
     only: str,
-    model: str,
     clock: str | None,
     words: bool,
     keep: float | None,
-    threshold: float | None,
-    min_height: float,
-    rate: float | None,
+    **run_options: Any,
 ) -> None:
     """Watch cameras and recorders' folders, and open a page of their counts and visits.
 
     A SOURCE is a stream URL, env:VARIABLE for a URL with a password, a camera, a video or a folder. A LOGBOOK
-    alone is only shown. Ctrl-C ends it.
+    alone is only shown. Ctrl-C ends it. The cameras keep --class, --dwell and --looks for later runs.
     """
     password = os.environ.get("SEEWHY_PASSWORD", "") if host else ""
     if host and not password:
         raise SeewhyError(f"--host {host}: needs a password; put one in the variable SEEWHY_PASSWORD")
-    named = [each for each in sources if Path(each).is_file() and stored_kind(Path(each)) == "logbook"]
-    if len(named) + bool(path) > 1:
+    logbooks = [each for each in sources if Path(each).is_file() and stored_kind(Path(each)) == "logbook"]
+    if len(logbooks) > 1 or (logbooks and path):
         raise click.UsageError("Name one logbook.")
-    given = [Given.parse(each).checked() for each in sources if each not in named]
-    path = Path(named[0]) if named else path or _usual_logbook()
-    detector = load_detector(model)
+    watched = [CameraSource.parse(each).checked() for each in sources if each not in logbooks]
+    path = Path(logbooks[0]) if logbooks else path or _usual_logbook()
+    setup = CameraSetup(RunOptions(**run_options))
+    start = None if clock is None else seconds_of(clock, 0)
     guard = Guard(user_token(), password)
     with ExitStack() as held:
         listener = held.enter_context(listen(port, host or LOOPBACK))
-        if given:
+        if watched:
             held.enter_context(claim(path))
         logbook = held.enter_context(Logbook.prepared(path, words=words or bool(only), keep=keep))
-        settings = CameraSettings(detector, threshold, min_height, rate, logbook.keep > 0)
-        start = None if clock is None else seconds_of(clock, 0)
-        watch = Watch(logbook, given, settings, Announcing(webhook, mqtt, only), start)
+        watch = Watch(logbook, watched, setup, Destinations(webhook, mqtt), only, start)
+        improver = Improver(watch)
         held.callback(watch.stop)
-        held.callback((improver := Improver(watch)).stop)
-        held.callback(
-            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-        )
+        held.callback(improver.stop)
+        earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # it ends as Ctrl-C does
+        held.callback(signal.signal, signal.SIGTERM, earlier_handler)
         watch.start()
         serve(create_app(watch, improver, guard), guard, listener, path, not no_browser)
 

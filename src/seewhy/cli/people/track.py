@@ -1,6 +1,7 @@
 """`seewhy people track`."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,19 @@ import click
 from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.people.delivery import Camera, receivers_for
+from seewhy.logbook.summary import RunSummary
+from seewhy.people.announcer import Announcer, Destinations
+from seewhy.people.delivery import Camera
 from seewhy.people.detectors.base import Detector
 from seewhy.people.detectors.loading import load_detector, model_files
 from seewhy.people.detectors.saved import SavedBoxes
-from seewhy.people.footage.pipeline import LOOKS, Search
-from seewhy.people.footage.sources import find_video
-from seewhy.people.outputs.plan import Outputs
-from seewhy.people.run import run
+from seewhy.people.footage.pipeline import LOOKS, DetectionSettings
+from seewhy.people.footage.sources import Source, find_video
+from seewhy.people.marks import Marks
+from seewhy.people.outputs.plan import OutputPlan
+from seewhy.people.run import run_track
 from seewhy.people.tracking.tracker import Tracker
+from seewhy.runtime.errors import log
 from seewhy.web.tracking import write_report
 
 
@@ -46,7 +51,7 @@ from seewhy.web.tracking import write_report
 @click.option(
     "--report", type=options.PATH, metavar="FILE.html", help="Write a page of totals, stays and paths."
 )
-@click.option("--draw", "drawings", type=options.PATH, metavar="DIR", help="Save a copy with ids and trails.")
+@click.option("--draw", "drawings", type=options.PATH, metavar="DIR", help="Save a copy with ids and paths.")
 @click.option("--clips", type=options.PATH, metavar="DIR", help="Save the stretches with someone in them.")
 @click.option("--blur", is_flag=True, help="Hide the people in every picture that is written.")
 @people.counts
@@ -61,7 +66,7 @@ from seewhy.web.tracking import write_report
     metavar="N",
     default=LOOKS,
     show_default=True,
-    help="The most looks in a second; boxes are predicted between. With --blur, every frame is looked at.",
+    help="The most detections in a second; boxes are predicted between. With --blur, every frame has one.",
 )
 @click.option("--no-hindsight", is_flag=True, help="Track a file as if it were live.")
 @people.reconnect
@@ -99,19 +104,37 @@ def command(
     detector: Detector
     if detections is None:
         detector = load_detector(model, classes)
-        read = model_files(model)
+        other_inputs = model_files(model)
     else:
         detector = SavedBoxes(detections, video, classes)
-        read = [detections]
+        other_inputs = [detections]
         video = detector.video
-    search = Search(detector, threshold, min_height, every, looks=math.inf if outputs["blur"] else looks)
+    if outputs["blur"]:  # nobody may come into view between two detections
+        looks = math.inf
+    settings = DetectionSettings(detector, threshold, min_height, every, looks=looks)
     tracker = Tracker(
-        zones=zones, lines=lines, dwell=dwell, threshold=search.least_score, min_height=min_height
+        zones=zones, lines=lines, dwell=dwell, threshold=settings.min_score, min_height=min_height
     )
-    zones, lines = (tuple(mark.name for mark in kind) for kind in (tracker.marks.zones, tracker.marks.lines))
+    announcer = _announcer(video, tracker.marks, Destinations(webhook, mqtt))
+    plan = OutputPlan(format_name or format_for(output), output, announcer=announcer, **outputs)
+    summary = RunSummary(settings.min_score, partial(write_report, plan.report) if plan.report else None)
+    run_track(
+        video,
+        settings,
+        plan,
+        other_inputs,
+        tracker=tracker,
+        summary=summary,
+        hindsight=not no_hindsight,
+        resume=resume,
+    )
+    log.info("%s", summary.totals())
+
+
+def _announcer(video: Source, marks: Marks, destinations: Destinations) -> Announcer | None:
+    if not destinations:
+        return None
     identity = video.live.source.identity if video.live else video.name
-    receivers = receivers_for(Camera(video.name, identity, zones, lines, bool(video.live)), webhook, mqtt)
-    written = Outputs(
-        format_name or format_for(output), output, receivers=receivers, write_report=write_report, **outputs
-    )
-    run([video], search, written, read, tracker=tracker, hindsight=not no_hindsight, resume=resume)
+    zones = [zone.name for zone in marks.zones]
+    lines = [line.name for line in marks.lines]
+    return Announcer(Camera(video.name, identity, zones, lines, is_live=video.live is not None), destinations)

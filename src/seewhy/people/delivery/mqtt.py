@@ -4,7 +4,6 @@ import json
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -52,7 +51,6 @@ class Broker(Receiver):
         self._topics = Topics(url, camera)
         self._announcements = self._topics.announcements()
         self._states: dict[str, str] = {}  # by topic, in the order in which a new connection is told them
-        self._crossings = Counter[str]()
         self._client: Any = None
         self._changed = threading.Condition()  # guards the states and the next two, which Paho's thread sets
         self._is_online = False
@@ -69,14 +67,6 @@ class Broker(Receiver):
                     self._set_state(self._topics.line(line, direction), "0")
         # The status comes last, or Home Assistant would believe the states that a killed run left.
         self.availability(not camera.has_logbook)
-
-    def send(self, event: Mapping[str, Any], snapshot: bytes | None = None) -> None:
-        """Put an event in the outbox. Without a logbook, a crossing also raises its line's total."""
-        if event["event"] == "cross" and not self._camera.has_logbook:
-            topic = self._topics.line(event["name"], event["direction"])
-            self._crossings[topic] += 1
-            self._set_state(topic, str(self._crossings[topic]))
-        super().send(event, snapshot)
 
     def occupancy(self, zone: str, people: int) -> None:
         """Publish whether a zone is occupied, with the number of people as its attribute."""

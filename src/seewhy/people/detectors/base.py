@@ -10,9 +10,11 @@ from seewhy.boxes.detections import Detections
 from seewhy.media.frames import Frame
 from seewhy.runtime.errors import SeewhyError
 
-#: The shortest people that are looked for, in pixels: by default, and at the least. The picture is enlarged
-#: to make short people visible, and the time grows with the square of that.
-MIN_HEIGHT, LEAST_MIN_HEIGHT = 50, 10
+#: The shortest people that are looked for by default, in pixels.
+MIN_HEIGHT = 50
+#: The least that may be chosen. The picture is enlarged to make short people visible, and the time grows with
+#: the square of that.
+LEAST_MIN_HEIGHT = 10
 #: People down to this share of `min_height` are still reported, as the Caltech protocol expects.
 HEIGHT_SLACK = 0.8
 #: The threshold for a detector that we know nothing of.
@@ -20,17 +22,19 @@ FOREIGN_THRESHOLD = 0.35
 
 
 def check_min_height(min_height: float) -> None:
+    """Refuse a `min_height` at which nobody could be found."""
     if not LEAST_MIN_HEIGHT <= min_height < math.inf:
         raise SeewhyError(f"min_height is {min_height}; it must be {LEAST_MIN_HEIGHT} pixels or more")
 
 
 def check_threshold(threshold: float) -> None:
+    """Refuse a threshold that is no probability."""
     if not 0 <= threshold <= 1:
         raise SeewhyError(f"the threshold is {threshold}; it must be a probability, from 0 to 1")
 
 
 class Cost(Enum):
-    """What a finder's time grows with. That decides how much of a video it is shown."""
+    """What a detector's time grows with. That decides how much of a video it is shown."""
 
     NOTHING = auto()  #: it gets every frame
     FRAMES = auto()  #: it gets the frames in which something has changed
@@ -47,7 +51,7 @@ class Region(NamedTuple):
 class Detector(ABC):
     """Turns a picture into `Detections`, best first, in the pixels of `frame.image`.
 
-    Threads share a finder, and a cluster's workers get it pickled.
+    Threads share a detector, and a cluster's workers get it pickled.
     """
 
     #: The least score that is reported unless the user chooses another.
@@ -58,8 +62,8 @@ class Detector(ABC):
 
     @abstractmethod
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        """All that scores `threshold` or more in a photo or a frame of video."""
+        """The boxes that score `threshold` or more in a photo or a frame, from `min_height` pixels up."""
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
-        """The same for each region, in the whole frame's pixels. Only asked if the cost is `AREA`."""
+        """The boxes in each region of a frame, in the whole frame's pixels. Only if the cost is `AREA`."""
         raise NotImplementedError

@@ -1,7 +1,7 @@
-"""A finder for video that asks another one only where the picture has changed."""
+"""Running a detector on a video only where the picture has changed."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -13,81 +13,131 @@ from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.frames import Frame
 from seewhy.people.detectors.base import HEIGHT_SLACK, Cost, Detector, Region
+from seewhy.people.marks import Size
 from seewhy.people.motion import differ
 
-#: Change is counted in cells of this side, in a small picture in which the shortest person is that tall.
-_CELL, _SHORTEST = 4, 12
-#: Someone is looked at again when this share of their surroundings has changed.
-_STIR = 0.07
-#: A crop reaches so far beyond a person, or beyond any other change, in heights: sideways, and up and down.
-_AROUND_PERSON, _AROUND_CHANGE = np.array([0.35, 0.2]), np.array([0.4, 0.5])
+#: Change is measured in a small grey picture, in which the shortest person is this many pixels tall.
+_SHORTEST = 12
+#: It is counted in square cells of this many of those pixels.
+_CELL = 4
+#: A cell has changed if more than this many of its pixels have.
+_NOISE_PIXELS = 2
+#: Someone is detected again when this share of the cells round them has changed.
+_CHANGED_SHARE = 0.07
+#: A crop reaches so far beyond a known person, in heights: sideways, and up and down.
+_AROUND_PERSON = np.array([0.35, 0.2])
+#: A crop reaches so far beyond any other change, likewise.
+_AROUND_CHANGE = np.array([0.4, 0.5])
 #: Round a known person, people down to this share of their height are looked for.
 _NEIGHBOUR = 0.4
-#: Seconds between two looks at the whole frame. Whoever is there in the tracker's opening counts without
-#: having moved, so no one lucky score may stand for long then.
-_FULL_LOOK_SECONDS, _OPENING_LOOK_SECONDS = 5, 0.2
-#: A full look is taken when the crops would cost more than this share of it, or be more than that many.
-_WORTH_CROPPING, _MOST_CROPS = 0.6, 24
-_CROP_OVERHEAD = 0.8  # what padding and the call itself add to each side of a crop, in shortest people
-_CUT_EDGE = 0.02  # a box that comes this near to a crop's edge, in heights, may be cut off by it
-#: The IoUs from which two crops have found one person, and from which a new box replaces an old one.
-_SAME_IN_CROPS, _SAME_AS_OLD = 0.6, 0.5
-_PART_OF_KNOWN = 0.5  # a cut-off box is someone known if this share of it lies in their box
+#: The most seconds between two detections in the whole frame.
+_WHOLE_FRAME_SECONDS = 5
+#: The same in the opening. Whoever is there then counts without having moved, so no lucky score may last.
+_OPENING_WHOLE_FRAME_SECONDS = 0.2
+#: The whole frame is detected when the crops would cost more than this share of it.
+_WORTH_CROPPING = 0.6
+#: So it is when there would be more crops than this.
+_MOST_CROPS = 24
+#: What padding and the call itself add to each side of a crop, in heights of the shortest person.
+_CROP_OVERHEAD = 0.8
+#: A box that comes within this many of its heights of a crop's edge may be cut off by it.
+_CUT_EDGE = 0.02
+#: The IoU from which two crops have found one person.
+_SAME_IN_CROPS = 0.6
+#: The IoU from which a new box replaces an old one.
+_SAME_AS_OLD = 0.5
+#: A cut-off box is someone known if this share of it lies in their box.
+_PART_OF_KNOWN = 0.5
 
 
-class ChangesOnly(Detector):
-    """The last answer stands wherever the picture is as it was. Give it one video's frames, in order.
+class ChangesOnly:
+    """Keeps a detector's boxes up to date over one video's frames. They stand wherever nothing has changed.
 
-    While nothing changes, it returns the very same `Detections`. Boxes from `threshold` up are people, whose
-    own movement explains a change. `is_opening` says of a time whether the tracker has only just begun.
+    Boxes are kept from a score of `weakest`. Those from `threshold` up are people, whose own movement
+    explains a change round them. People from `min_height` pixels are looked for.
     """
 
-    cost = Cost.NOTHING
-
-    def __init__(self, detector: Detector, threshold: float, is_opening: Callable[[float], bool]) -> None:
+    def __init__(self, detector: Detector, threshold: float, weakest: float, min_height: float) -> None:
         self._detector = detector
-        self.threshold = threshold
-        self._is_opening = is_opening
-        self._seen = np.empty((0, 0), np.uint8)  # each part of the picture as it was last looked at
+        self._threshold = threshold
+        self._weakest = weakest
+        self._min_height = min_height
+        self._reference = np.empty((0, 0), np.uint8)  # each part of the picture as the detector last saw it
         self._found = Detections.empty()
-        self._full_look_due = -math.inf
+        self._whole_frame_due = -math.inf
 
-    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        grey = frame.grey(max(1, round(min_height / _SHORTEST)))
-        is_recent = frame.time < self._full_look_due and grey.shape == self._seen.shape
-        if not (is_recent and self._look_at_changes(frame, grey, threshold, min_height)):
-            self._found = self._detector.find(frame, threshold, min_height)
-            self._seen = grey.copy()
-            pause = _OPENING_LOOK_SECONDS if self._is_opening(frame.time) else _FULL_LOOK_SECONDS
-            self._full_look_due = frame.time + pause
+    def update(self, frame: Frame, is_opening: bool) -> Detections | None:
+        """The boxes in the next frame, in the pixels of `frame.image`, or None if nothing has changed.
+
+        `is_opening` says whether the footage has only just begun.
+        """
+        grey = frame.grey(max(1, round(self._min_height / _SHORTEST)))
+        if frame.time < self._whole_frame_due and grey.shape == self._reference.shape:
+            size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
+            crops = self._crops_round(differ(grey, self._reference), size)
+            if not crops:
+                return None
+            if self._detect_in_crops(frame, grey, crops, size):
+                return self._found
+
+        self._found = self._detector.find(frame, self._weakest, self._min_height)
+        self._reference = grey.copy()
+        pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
+        self._whole_frame_due = frame.time + pause
         return self._found
 
-    def _look_at_changes(self, frame: Frame, grey: np.ndarray, weakest: float, min_height: float) -> bool:
-        """Bring the answer up to date by crops. False if it takes a look at the whole frame."""
-        size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
-        wanted = _crops_round(differ(grey, self._seen), size, self._found, self.threshold, min_height)
-        if not wanted:
-            return True
-        if self._detector.cost is not Cost.AREA or len(wanted) > _MOST_CROPS:
+    def _crops_round(self, changed: np.ndarray, size: Size) -> list["_Crop"]:
+        """Where to detect: round the known boxes that have `changed` pixels, and round any other change."""
+        if np.count_nonzero(changed) <= _NOISE_PIXELS:
+            return []
+        rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
+        changed_pixels = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1)
+        cells = changed_pixels > _NOISE_PIXELS
+        cell_size = np.tile(np.divide(size, changed.shape[::-1]) * _CELL, 2)
+
+        crops = []
+        unexplained = cells.copy()
+        for box, score in zip(self._found.xyxy, self._found.confidence, strict=True):
+            height = box[3] - box[1]
+            around = _grown(box, _AROUND_PERSON * height)
+            area = _slices(around / cell_size)
+            if cells[area].size and cells[area].mean() > _CHANGED_SHARE:
+                crops.append(_Crop(around, max(self._min_height, _NEIGHBOUR * height)))
+            if score >= self._threshold:
+                unexplained[area] = False
+
+        if unexplained.any():
+            blobs, _ = ndimage.label(unexplained, np.ones((3, 3)))
+            for down, across in ndimage.find_objects(blobs):
+                box = np.array([across.start, down.start, across.stop, down.stop]) * cell_size
+                height = max(self._min_height, box[3] - box[1])
+                crops.append(_Crop(_grown(box, height * _AROUND_CHANGE), self._min_height))
+        return crops
+
+    def _detect_in_crops(self, frame: Frame, grey: np.ndarray, crops: list["_Crop"], size: Size) -> bool:
+        """Bring the boxes up to date by crops. Returns False if that takes the whole frame."""
+        if self._detector.cost is not Cost.AREA or len(crops) > _MOST_CROPS:
             return False
-        crops = _joined([replace(crop, box=crop.box.clip(0, size * 2).round()) for crop in wanted])
-        if (
-            sum(crop.cost for crop in crops)
-            >= _WORTH_CROPPING * _Crop(np.array([0, 0, *size]), min_height).cost
-        ):
+        crops = _joined([replace(crop, box=crop.box.clip(0, size * 2).round()) for crop in crops])
+        whole_frame = _Crop(np.array([0, 0, *size]), self._min_height)
+        if sum(crop.cost for crop in crops) >= _WORTH_CROPPING * whole_frame.cost:
             return False
-        answers = self._detector.find_in(frame, weakest, [crop.region for crop in crops])
-        if (found := _refreshed(self._found, crops, answers, size, self.threshold)) is None:
+        answers = self._detector.find_in(frame, self._weakest, [crop.region for crop in crops])
+        found = _refreshed(self._found, crops, answers, size, self._threshold)
+        if found is None:
             return False
         self._found = found
+        to_grey = np.tile(np.divide(grey.shape[::-1], size), 2)
         for crop in crops:
-            area = _area(crop.box * np.tile(np.divide(grey.shape[::-1], size), 2))
-            self._seen[area] = grey[area]
+            area = _slices(crop.box * to_grey)
+            self._reference[area] = grey[area]
         return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Crop:
+    """A part of the frame, xyxy, and the shortest people to look for in it, both in pixels."""
+
     box: np.ndarray
     min_height: float
 
@@ -97,7 +147,7 @@ class _Crop:
 
     @cached_property
     def cost(self) -> float:
-        """The finder's time, in squares of the shortest person."""
+        """The detector's time on this crop, in squares of the shortest person."""
         left, top, right, bottom = self.box.tolist()
         return math.prod(side / self.min_height + _CROP_OVERHEAD for side in (right - left, bottom - top))
 
@@ -105,65 +155,40 @@ class _Crop:
         box = np.concatenate([np.minimum(self.box, other.box)[:2], np.maximum(self.box, other.box)[2:]])
         return _Crop(box, min(self.min_height, other.min_height))
 
-    def holds(self, xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        """Which boxes are tall enough to be looked for here, and are clear of the crop's cut edges."""
+    def holds(self, xyxy: np.ndarray, size: Size) -> np.ndarray:
+        """Which of (n, 4) boxes are tall enough to be looked for here, and clear of the crop's cut edges."""
         room = (xyxy - self.box) * (1, 1, -1, -1) / heights(xyxy)[:, None]
-        is_whole = ((room > _CUT_EDGE) | (self.box == (0, 0, *size))).all(axis=1)
+        is_frame_edge = self.box == (0, 0, *size)
+        is_whole = ((room > _CUT_EDGE) | is_frame_edge).all(axis=1)
         return is_whole & (heights(xyxy) >= HEIGHT_SLACK * self.min_height)
 
 
-def _crops_round(
-    changed: np.ndarray, size: tuple[int, int], found: Detections, threshold: float, min_height: float
-) -> list[_Crop]:
-    """Where to look: round those who have stirred, and wherever else has changed."""
-    if np.count_nonzero(changed) <= _CELL // 2:
-        return []
-    rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
-    cells = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1) > _CELL // 2
-    cell = np.tile(np.divide(size, changed.shape[::-1]) * _CELL, 2)
-    unexplained = cells.copy()
-    wanted = []
-    for box, score in zip(found.xyxy, found.confidence, strict=True):
-        height = box[3] - box[1]
-        around = _grown(box, _AROUND_PERSON * height)
-        if (near := cells[_area(around / cell)]).size and near.mean() > _STIR:
-            wanted.append(_Crop(around, max(min_height, _NEIGHBOUR * height)))
-        if score >= threshold:
-            unexplained[_area(around / cell)] = False
-    blobs = ndimage.find_objects(ndimage.label(unexplained, np.ones((3, 3)))[0]) if unexplained.any() else []
-    for down, across in blobs:
-        box = np.array([across.start, down.start, across.stop, down.stop]) * cell
-        wanted.append(_Crop(_grown(box, max(min_height, box[3] - box[1]) * _AROUND_CHANGE), min_height))
-    return wanted
-
-
 def _joined(crops: list[_Crop]) -> list[_Crop]:
-    """Two crops become one wherever that costs less."""
-    while pair := next(((a, b) for a, b in combinations(crops, 2) if a.join(b).cost < a.cost + b.cost), None):
-        crops = [*(crop for crop in crops if all(crop is not each for each in pair)), pair[0].join(pair[1])]
+    """Make one crop of two wherever that costs less, until no such pair is left."""
+    for first, second in combinations(crops, 2):
+        both = first.join(second)
+        if both.cost < first.cost + second.cost:
+            others = [crop for crop in crops if crop not in (first, second)]
+            return _joined([*others, both])
     return crops
 
 
 def _refreshed(
-    found: Detections,
-    crops: Sequence[_Crop],
-    answers: Sequence[Detections],
-    size: tuple[int, int],
-    threshold: float,
+    old: Detections, crops: Sequence[_Crop], answers: Sequence[Detections], size: Size, threshold: float
 ) -> Detections | None:
-    """The old boxes outside the crops and the new ones inside. None if a crop cut through someone new."""
-    is_stale = np.zeros(len(found), bool)
-    fresh = []
-    cut = []
-    for crop, seen in zip(crops, answers, strict=True):
-        is_held = crop.holds(seen.xyxy, size)
-        fresh.append(seen[is_held])
-        cut.append(seen.xyxy[~is_held & (seen.confidence >= threshold)])
-        is_stale |= crop.holds(found.xyxy, size)
-    new = Detections.joined(fresh)
-    is_stale |= iou(found.xyxy, new.xyxy).max(axis=1, initial=0) >= _SAME_AS_OLD
-    everyone = Detections.joined([new, found[~is_stale]]).without_duplicates(_SAME_IN_CROPS)
-    is_known = covered(np.concatenate(cut), everyone.xyxy).max(axis=1, initial=0) > _PART_OF_KNOWN
+    """The `old` boxes outside the crops and the `answers` inside. None if a crop cut through someone new."""
+    is_outdated = np.zeros(len(old), bool)
+    whole = []
+    cut_off = []
+    for crop, answer in zip(crops, answers, strict=True):
+        is_held = crop.holds(answer.xyxy, size)
+        whole.append(answer[is_held])
+        cut_off.append(answer.xyxy[~is_held & (answer.confidence >= threshold)])
+        is_outdated |= crop.holds(old.xyxy, size)
+    new = Detections.joined(whole)
+    is_outdated |= iou(old.xyxy, new.xyxy).max(axis=1, initial=0) >= _SAME_AS_OLD
+    everyone = Detections.joined([new, old[~is_outdated]]).without_duplicates(_SAME_IN_CROPS)
+    is_known = covered(np.concatenate(cut_off), everyone.xyxy).max(axis=1, initial=0) > _PART_OF_KNOWN
     return everyone if is_known.all() else None
 
 
@@ -171,6 +196,7 @@ def _grown(box: np.ndarray, margins: np.ndarray) -> np.ndarray:
     return np.concatenate([box[:2] - margins, box[2:] + margins])
 
 
-def _area(box: np.ndarray) -> tuple[slice, slice]:
+def _slices(box: np.ndarray) -> tuple[slice, slice]:
+    """The rows and the columns of an array that a box covers."""
     left, top, right, bottom = box.clip(0).round().astype(int).tolist()
     return slice(top, bottom), slice(left, right)

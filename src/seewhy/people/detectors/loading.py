@@ -1,4 +1,4 @@
-"""The finder that `-m` names."""
+"""The detector that `-m` names."""
 
 import os
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ DETR = "detr"
 
 
 def load_detector(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> Detector:
-    """A model by its name, a file of ours, or an ONNX file."""
+    """Load a detector by its name, or from a model file or an ONNX file, to find `classes` or else people."""
     if model == DETR:
         return Detr(classes)
     if Path(model).suffix.lower() == ".onnx":
@@ -27,11 +27,12 @@ def load_detector(model: str | os.PathLike[str], classes: Sequence[str] = ()) ->
 
 
 def own_network(detector: Detector) -> Network:
+    """The same detector, if it is one of seewhy's own. Any other is refused."""
     if not isinstance(detector, Network):
         raise SeewhyError("only seewhy's own models can do this; use fast, accurate or one that you trained")
     return detector
 
 
 def model_files(model: str | os.PathLike[str]) -> list[Path]:
-    """What a run must not overwrite, and what must not change before it is resumed."""
+    """The files that a model is read from. A run must not overwrite them, nor resume if they have changed."""
     return [] if model == DETR else [model_path(model)]

@@ -20,7 +20,7 @@ from seewhy.runtime.errors import BadFile, SeewhyError
 
 
 class SavedBoxes(Detector):
-    """What any detector found in one video."""
+    """Answers with the boxes that any detector saved at `path` for one video, of `classes` or else people."""
 
     threshold = FOREIGN_THRESHOLD
     cost = Cost.NOTHING
@@ -28,33 +28,41 @@ class SavedBoxes(Detector):
     def __init__(self, path: Path, video: Source, classes: Sequence[str] = ()) -> None:
         if video.live:
             raise SeewhyError(f"{video.name}: is live, and saved detections belong to a video file")
-        name = video.name
         length = video_header(video.path, video.rate).frames
-        self._saved = read_detections(path, Context(classes, videos=[name]))
-        self._name = name
-        self.classes, frames = tuple(classes), self._saved.frames(name)
+        self.classes = tuple(classes)
+        self._name = video.name
+        self._saved = read_detections(path, Context(classes, videos=[video.name]))
+        frames = self._saved.frames(video.name)
         self._check_classes(path)
         if not frames:
             self._saved.check_used()
         elif length is not None and frames[0] >= length:
-            raise BadFile(path, f"begins at frame {frames[0]}, and {name} has only {length} frames")
-        step = math.gcd(*(frame - frames[0] for frame in frames)) if len(frames) > 2 else 1
-        #: The video's frames that were looked at. If only every Nth has any boxes, the others were not.
-        self.video = replace(video, only=range(frames[0] % step if frames else 0, sys.maxsize, step))
+            raise BadFile(path, f"begins at frame {frames[0]}, and {video.name} has only {length} frames")
+        #: The video, with only the frames that the detector was run on.
+        self.video = replace(video, only=_detected_frames(frames))
+
+    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
+        """All of the frame's saved boxes, whatever their scores and heights."""
+        found = self._saved.of(self._name, frame.index, None, frame.size)
+        names = found.classes if self.classes else None
+        return replace(found, xyxy=found.xyxy * np.array(frame.stretch * 2, np.float32), class_name=names)
 
     def _check_classes(self, path: Path) -> None:
-        """Nobody is a true count only if the file says that it looked."""
+        """Refuse a file in which the wanted classes were never looked for, since it would count nobody."""
         saved = self._saved
-        wanted = " or ".join(self.classes) or PERSON
         if not saved.results:
             raise BadFile(path, "holds no boxes and lists no frames; was its detector run to the end?")
         held = {name for each in saved.results for name in each.detections.classes.tolist()}
         is_wanted = people_among(held, self.classes) or (people_among(held) and people_among(self.classes))
         if (held or saved.labels) and not is_wanted:
+            wanted = " or ".join(self.classes) or PERSON
             raise BadFile(path, f"has no class {wanted}; give --class one of: {listed(saved.labels or held)}")
 
-    def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        """All of the frame's boxes, since they cost nothing."""
-        found = self._saved.of(self._name, frame.index, None, frame.size)
-        names = found.classes if self.classes else None
-        return replace(found, xyxy=found.xyxy * np.array(frame.stretch * 2, np.float32), class_name=names)
+
+def _detected_frames(listed_frames: Sequence[int]) -> range:
+    """The frames that a detector was run on. If a file lists only every Nth, the others were not."""
+    if len(listed_frames) <= 2:
+        return range(sys.maxsize)
+    first = listed_frames[0]
+    step = math.gcd(*(frame - first for frame in listed_frames))
+    return range(first % step, sys.maxsize, step)

@@ -1,1 +1,1 @@
-"""From photos, videos and live sources to sightings. `pipeline.py` is the way of a frame."""
+"""From photos, videos and live sources to frames with boxes. `pipeline.py` is the way in."""

@@ -1,15 +1,15 @@
-"""The way of a frame: read it, find the people in it, and follow them.
+"""Reading frames and running the detector on them.
 
-`detect`, `track` and learning from footage all call `records_in`.
+`detect_all` gives every frame its own boxes. `detect_for_tracking` does only the work that a tracker needs.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,164 +18,238 @@ from seewhy.media.frames import Frame, StillFrame
 from seewhy.media.images import open_image
 from seewhy.media.live import Outage
 from seewhy.people.detectors.base import MIN_HEIGHT, Cost, Detector, check_min_height, check_threshold
-from seewhy.people.footage import resuming
+from seewhy.people.events.event import local_iso
+from seewhy.people.footage.resuming import journalled
 from seewhy.people.footage.sources import Source, pieces
-from seewhy.people.frames import FrameRecord, FrameRecords
+from seewhy.people.footage.timeline import Timeline
+from seewhy.people.frames import BoxStatus, DetectedFrame, SourceFrame
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import has_cluster, map_files, map_on_workers
 
-if TYPE_CHECKING:
-    from seewhy.people.tracking.tracker import Tracker
+T = TypeVar("T")
 
-LOOKS = 5  # a second, for a tracker by default
-_EARLY = 0.95  # of the time between two looks, since a camera's frames do not come evenly
+#: How often in a second of video the detector runs for a tracker, by default. This is `--looks`.
+LOOKS = 5
+#: A detection is due after this share of the time between two, since a camera's frames do not come evenly.
+_EARLY = 0.95
 
-#: A frame of a video, None for a photo, or the fault at which a video ended.
-_Item = tuple[Source, Frame | BadFile | None]
+
+def check_looks(looks: float) -> None:
+    """Refuse a rate of detections at which nobody could be followed."""
+    if not looks >= 1:
+        raise SeewhyError(f"looks is {looks}; it must be a number in a second, 1 or more")
 
 
 @dataclass(frozen=True)
-class Search:
-    """What to look for, and in which frames: `start`, `start + every` and so on."""
+class DetectionSettings:
+    """Which detector runs, and on which frames: `start`, `start + every` and so on."""
 
     detector: Detector = field(repr=False)
-    threshold: float | None = None  #: the finder's own, if None
-    min_height: float = MIN_HEIGHT
+    threshold: float | None = None  #: the detector's own, if None
+    min_height: float = MIN_HEIGHT  #: in pixels
     every: int = 1
     start: int = 0
-    looks: float = math.inf  #: the most in a second of one video. A tracker predicts between them
+    looks: float = LOOKS  #: for a tracker, the most detections in a second. It predicts the boxes between
 
     def __post_init__(self) -> None:
-        check_threshold(self.least_score)
+        check_threshold(self.min_score)
         check_min_height(self.min_height)
+        check_looks(self.looks)
         if not (self.every >= 1 and self.every % 1 == 0):
             raise SeewhyError(f"every is {self.every}; it must be a whole number of frames, 1 or more")
-        if not self.looks >= 1:
-            raise SeewhyError(f"looks is {self.looks}; it must be a number in a second, 1 or more")
 
     @property
-    def least_score(self) -> float:
+    def min_score(self) -> float:
+        """The threshold that holds: the one that was given, or else the detector's own."""
         return self.detector.threshold if self.threshold is None else self.threshold
 
 
-def records_in(
-    sources: Sequence[Source],
-    search: Search,
-    tracker: "Tracker | None" = None,
-    *,
-    hindsight: bool = False,
-    journal: Journal | None = None,
-    watch: Callable[[Iterator[FrameRecord]], Iterator[FrameRecord]] | None = None,
-) -> FrameRecords:
-    """A sighting for each photo and frame, in order. A `tracker` follows one video.
+def detect_all(
+    sources: Sequence[Source], settings: DetectionSettings, journal: Journal | None = None
+) -> Generator[DetectedFrame, None, None]:
+    """Yield each photo and frame with its boxes, in order. What a `journal` holds is not detected again."""
 
-    What a `journal` holds of an interrupted run is not looked for again. `watch` can show the progress.
-    """
-    if tracker is not None:  # it wants weak boxes too, and only where something has changed
-        search = replace(search, threshold=tracker.weakest)
-        if search.detector.cost is Cost.NOTHING:
-            search = replace(search, looks=math.inf)
-        else:  # imported here since SciPy takes 0.2 s, and `detect` needs none
-            from seewhy.people.detectors.changes import ChangesOnly
-
-            search = replace(
-                search, detector=ChangesOnly(search.detector, tracker.threshold, tracker.is_opening)
-            )
-
-    def found(sources: Sequence[Source]) -> FrameRecords:
+    def detect(sources: Sequence[Source]) -> Generator[DetectedFrame, None, None]:
         if has_cluster():
-            return _on_cluster(sources, search)
-        if tracker is not None or sources[0].live:  # each answer depends on the last, or must not wait
-            return _one_by_one(sources[0], search)
-        return _on_all_cores(sources, search)
+            return _on_cluster(sources, settings)
+        if sources[0].live:  # a frame must not wait for later ones
+            return _in_turn(sources[0], settings)
+        return _on_all_cores(sources, settings)
 
-    with closing(found(sources) if journal is None else resuming.journalled(sources, found, journal)) as seen:
-        records = seen if watch is None else watch(seen)
-        if tracker is not None:
-            records = tracker.follow(with_pictures(records, sources), hindsight and not sources[0].live)
-        yield from records
+    return journalled(sources, detect, journal)
 
 
-def with_pictures(records: Iterable[FrameRecord], sources: Sequence[Source]) -> FrameRecords:
-    """Read again the pictures that were not decoded just now."""
-    number = None
-    frames = iter(tuple[Frame | Outage, ...]())
-    for record in records:
-        source = sources[record.source]
-        if record.picture is None and record.frame is None:
-            record = replace(record, picture=StillFrame(open_image(source.path)))
-        elif record.picture is None and not record.is_gap:
-            if source.number != number:
-                number = source.number
-                frames = replace(source, start=record.frame or 0, pause=0).frames()
-            picture = next(
-                (each for each in frames if isinstance(each, Frame) and each.index == record.frame), None
-            )
-            if picture is None:
-                raise SeewhyError(f"{source.path}: changed while it was being read; run again")
-            record = replace(record, picture=picture)
-        yield record
+def detect_for_tracking(
+    source: Source, settings: DetectionSettings, weakest: float, journal: Journal | None = None
+) -> Generator[DetectedFrame | Outage, None, None]:
+    """Yield each frame of one video with its picture and its boxes, down to a score of `weakest`.
+
+    The detector runs at most `settings.looks` times a second, and only where the picture has changed. What a
+    `journal` holds is not detected again. A live source also yields its outages.
+    """
+    frames = journalled([source], lambda rest: _where_changed(rest[0], settings, weakest), journal)
+    with closing(frames):
+        yield from with_pictures(frames, [source])
 
 
-def _look(source: Source, frame: Frame, search: Search, standing: Detections | None = None) -> FrameRecord:
-    """The finder's boxes in a frame, unless those of the last look are left `standing`."""
-    clock = datetime.now().astimezone().isoformat(timespec="milliseconds") if source.live else None
-    if (found := standing) is None:
-        found = search.detector.find(frame, search.least_score, search.min_height)
-        found = found if frame.pixel_aspect == 1 else _unstretched(found, frame.stretch)
-    index, time = (frame.index, frame.time) if source.is_video else (None, None)
-    record = source.record(index, time, frame.size, found)
-    return replace(record, picture=frame, clock=clock, is_detection_frame=standing is None)
+def with_pictures(results: Iterable[T], sources: Sequence[Source]) -> Iterator[T]:
+    """Yield the same results, and read again the picture of each frame that has none."""
+    source_being_read = None
+    decoded: Iterator[Frame | Outage] = iter(())
+    for result in results:
+        if not isinstance(result, SourceFrame) or result.picture is not None:
+            yield result
+            continue
+        source = sources[result.source]
+        if result.frame is None:
+            picture = _photo(source)
+        else:
+            if source_being_read != source.number:
+                source_being_read = source.number
+                decoded = replace(source, start=result.frame).frames()
+            picture = _skip_to(decoded, result.frame, source)
+        yield replace(result, picture=picture)
 
 
-@lru_cache(maxsize=1)  # the very same boxes stay the very same, which the tracker goes by
-def _unstretched(found: Detections, stretch: tuple[float, float]) -> Detections:
-    return replace(found, xyxy=found.xyxy / np.array(stretch * 2, np.float32))
+def _skip_to(decoded: Iterator[Frame | Outage], index: int, source: Source) -> Frame:
+    for frame in decoded:
+        if isinstance(frame, Frame) and frame.index == index:
+            return frame
+    raise SeewhyError(f"{source.path}: changed while it was being read; run again")
 
 
-def _one_by_one(source: Source, search: Search) -> FrameRecords:
-    last = None
+def _where_changed(
+    source: Source, settings: DetectionSettings, weakest: float
+) -> Generator[DetectedFrame | Outage, None, None]:
+    from seewhy.people.detectors.changes import ChangesOnly  # SciPy takes 0.2 s, and `detect` needs none
+
+    detector = settings.detector
+    changes = ChangesOnly(detector, settings.min_score, weakest, settings.min_height)
+    timeline = Timeline()
+    last: DetectedFrame | None = None
     due = -math.inf
+    for frame in _readable_frames(source, settings):
+        if isinstance(frame, Outage):
+            yield frame
+            continue
+        wall_time = _wall_time(source)
+        timeline.add(frame.time)
+        found: Detections | None = None
+        if detector.cost is Cost.NOTHING:
+            found = detector.find(frame, weakest, settings.min_height)
+        elif last is not None and frame.time < due and frame.size == last.size:
+            status = BoxStatus.STALE
+        else:
+            found = changes.update(frame, timeline.is_opening)
+            status = BoxStatus.UNCHANGED
+            due = frame.time + _EARLY / settings.looks
+
+        if found is not None:
+            last = _detected(source, frame, _unstretched(found, frame), wall_time)
+        else:
+            assert last is not None  # the first frame is always new
+            last = _detected(source, frame, last.detections, wall_time, status)
+        yield last
+
+
+def _in_turn(source: Source, settings: DetectionSettings) -> Generator[DetectedFrame, None, None]:
+    for frame in _readable_frames(source, settings):
+        if isinstance(frame, Frame):
+            yield _detect(source, frame, settings)
+
+
+def _on_all_cores(
+    sources: Sequence[Source], settings: DetectionSettings
+) -> Generator[DetectedFrame, None, None]:
+    """Videos are decoded in this thread, and photos in the threads that detect."""
+
+    def items() -> Iterator[tuple[Source, Frame | BadFile | None]]:
+        for source in sources:
+            if not source.is_video:
+                yield source, None
+                continue
+            try:
+                for frame in source.frames(settings.every, settings.start):
+                    if isinstance(frame, Frame):
+                        yield source, frame
+            except BadFile as error:  # passed on, so that it is named after the frames before it
+                yield source, error
+
+    def detect(item: tuple[Source, Frame | BadFile | None]) -> DetectedFrame:
+        source, frame = item
+        if isinstance(frame, BadFile):
+            raise frame
+        if frame is None:
+            return replace(_detect(source, _photo(source), settings), picture=None)  # a photo may be huge
+        return _detect(source, frame, settings)
+
+    for _, detected in map_files(detect, items()):
+        yield detected
+
+
+def _on_cluster(
+    sources: Sequence[Source], settings: DetectionSettings
+) -> Generator[DetectedFrame, None, None]:
+    parts = (piece for source in sources for piece in pieces(source, settings.every))
+    for _, frames in map_on_workers(partial(_without_pictures, settings=settings), parts):
+        yield from frames
+
+
+def _without_pictures(source: Source, settings: DetectionSettings) -> list[DetectedFrame]:
+    return [replace(frame, picture=None) for frame in _in_turn(source, settings)]
+
+
+def _readable_frames(source: Source, settings: DetectionSettings) -> Iterator[Frame | Outage]:
+    """A source's frames as far as they can be read. A file that is damaged is named."""
     try:
-        for frame in source.frames(search.every, search.start) if source.is_video else [_photo(source)]:
-            if isinstance(frame, Frame):
-                standing = last.detections if last and frame.time < due and frame.size == last.size else None
-                yield (last := _look(source, frame, search, standing))
-                due = frame.time + _EARLY / search.looks if last.is_detection_frame else due
-            elif last is not None:
-                yield last.gap_after(frame.seconds)
+        if source.is_video:
+            yield from source.frames(settings.every, settings.start)
+        else:
+            yield _photo(source)
     except BadFile as error:
         report_skipped(error)
 
 
-def _on_all_cores(sources: Sequence[Source], search: Search) -> FrameRecords:
-    def items() -> Iterator[_Item]:
-        for source in sources:
-            try:
-                frames = source.frames(search.every, search.start) if source.is_video else [None]
-                yield from ((source, frame) for frame in frames if not isinstance(frame, Outage))
-            except BadFile as error:  # passed on, so that it is named after the frames before it
-                yield source, error
-
-    def look(item: _Item) -> FrameRecord:
-        source, frame = item
-        if isinstance(frame, BadFile):
-            raise frame
-        record = _look(source, frame or _photo(source), search)
-        return record if frame else replace(record, picture=None)  # a photo may be huge
-
-    yield from (record for _, record in map_files(look, items()))
+def _detect(source: Source, frame: Frame, settings: DetectionSettings) -> DetectedFrame:
+    wall_time = _wall_time(source)
+    found = settings.detector.find(frame, settings.min_score, settings.min_height)
+    return _detected(source, frame, _unstretched(found, frame), wall_time)
 
 
-def _on_cluster(sources: Sequence[Source], search: Search) -> FrameRecords:
-    stretches = (piece for source in sources for piece in pieces(source, search.every))
-    for _, records in map_on_workers(partial(_without_pictures, search=search), stretches):
-        yield from records
+def _detected(
+    source: Source,
+    frame: Frame,
+    boxes: Detections,
+    wall_time: float | None,
+    status: BoxStatus = BoxStatus.FRESH,
+) -> DetectedFrame:
+    index = frame.index if source.is_video else None
+    return DetectedFrame(
+        source.name,
+        index,
+        frame.time if source.is_video else None,
+        boxes,
+        source.image_id_of(index),
+        source.position,
+        None if wall_time is None else local_iso(wall_time),
+        size=frame.size,
+        source=source.number,
+        picture=frame,
+        wall_time=wall_time,
+        status=status,
+    )
 
 
-def _without_pictures(source: Source, search: Search) -> list[FrameRecord]:
-    return [replace(each, picture=None) for each in _one_by_one(source, search)]
+def _unstretched(found: Detections, frame: Frame) -> Detections:
+    """From the picture as it is shown, which the detector sees, to the stored one, where the two differ."""
+    if frame.pixel_aspect == 1:
+        return found
+    return replace(found, xyxy=found.xyxy / np.array(frame.stretch * 2, np.float32))
+
+
+def _wall_time(source: Source) -> float | None:
+    return time.time() if source.live else None
 
 
 def _photo(source: Source) -> Frame:

@@ -1,38 +1,74 @@
-"""Keeping what was found in a journal, from which an interrupted run goes on."""
+"""Keeping the detector's boxes in a journal, from which an interrupted run goes on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from seewhy.boxes.detections import Detections
 from seewhy.people.footage.sources import Source
-from seewhy.people.frames import FrameRecords
+from seewhy.people.frames import BoxStatus, DetectedFrame
 from seewhy.runtime.journal import Journal
+
+T = TypeVar("T")
 
 
 def journalled(
-    sources: Sequence[Source], look: Callable[[Sequence[Source]], FrameRecords], journal: Journal
-) -> FrameRecords:
-    """The sightings that the journal holds, and then those of a `look` at the rest, which are added to it.
+    sources: Sequence[Source],
+    detect: Callable[[Sequence[Source]], Generator[T, None, None]],
+    journal: Journal | None,
+) -> Generator[T | DetectedFrame, None, None]:
+    """Yield the frames that the `journal` holds, without their pictures, and then `detect` the rest.
 
-    A record has no boxes where they are the very same as the last, as in a still scene.
+    The new frames are added to the journal. Without one, all the sources are detected.
     """
-    last = None
-    found = Detections.empty()
-    for number, frame, time, size, is_detection_frame, boxes in journal.replay():
-        found = found if boxes is None else Detections(**boxes)
-        yield (
-            last := replace(
-                sources[number].record(frame, time, tuple(size), found), is_detection_frame=is_detection_frame
-            )
-        )
-    if last is not None:
-        rest = [] if last.frame is None else [replace(sources[last.source], start=last.frame + 1)]
-        sources = [*rest, *sources[last.source + 1 :]]
-    for each in look(sources) if sources else ():
-        boxes = None
-        if each.detections is not found:
-            found = each.detections
-            arrays = {"xyxy": found.xyxy, "confidence": found.confidence, "class_name": found.class_name}
-            boxes = {name: array.tolist() for name, array in arrays.items() if array is not None}
-        journal.append([each.source, each.frame, each.time, each.size, each.is_detection_frame, boxes])
-        yield each
+    last: DetectedFrame | None = None
+    for record in journal.replay() if journal else ():
+        last = _from_record(record, sources, last)
+        yield last
+    rest = sources if last is None else _after(last, sources)
+    if not rest:
+        return
+    with closing(detect(rest)) as results:
+        for result in results:
+            if journal and isinstance(result, DetectedFrame):
+                journal.append(_to_record(result))
+            yield result
+
+
+def _after(frame: DetectedFrame, sources: Sequence[Source]) -> list[Source]:
+    """What is left of the sources after one of their frames."""
+    later = list(sources[frame.source + 1 :])
+    if frame.frame is None:
+        return later
+    return [replace(sources[frame.source], start=frame.frame + 1), *later]
+
+
+def _to_record(frame: DetectedFrame) -> list[Any]:
+    """Only fresh boxes are written, so a still scene costs little."""
+    boxes = None
+    if frame.status is BoxStatus.FRESH:
+        found = frame.detections
+        boxes = {"xyxy": found.xyxy.tolist(), "confidence": found.confidence.tolist()}
+        if found.class_name is not None:
+            boxes["class_name"] = found.class_name.tolist()
+    return [frame.source, frame.frame, frame.time, frame.size, frame.status.value, boxes]
+
+
+def _from_record(
+    record: list[Any], sources: Sequence[Source], earlier: DetectedFrame | None
+) -> DetectedFrame:
+    number, index, time, size, status, boxes = record
+    source = sources[number]
+    found = earlier.detections if earlier is not None and boxes is None else Detections(**boxes)
+    return DetectedFrame(
+        source.name,
+        index,
+        time,
+        found,
+        source.image_id_of(index),
+        source.position,
+        size=tuple(size),
+        source=number,
+        status=BoxStatus(status),
+    )

@@ -12,80 +12,107 @@ from PIL import Image
 from scipy import ndimage
 
 from seewhy.boxes.geometry import as_boxes, heights
-from seewhy.people.frames import FrameRecord, FrameRecords
+from seewhy.people.frames import Gap, Tracked, TrackedFrame
 from seewhy.people.motion import differ
 
-#: A place is hidden for so many seconds before and after someone is seen there.
+#: A place is hidden for this many seconds before and after someone is seen there.
 _SECONDS = 0.6
-_MARGIN = 0.1  # round a box, in its heights
-_CELLS = 6  # that are left along a box's longer side
-_SMALLEST_CELL = 0.03  # in the picture's heights, since a small box may be a part of someone
-#: Movement is looked for in a picture of this width, against its mean over the last seconds.
-_WIDTH, _MEMORY_SECONDS = 192, 2
-_LEAST_MOVING, _MOVING_MARGIN = 3, 3  # pixels of that picture: of a thing that moves, and round it
-#: If this share of the picture changes, the camera or the light has. Then all that is beside a box is hidden.
+#: So much is hidden round a box, in its heights.
+_MARGIN = 0.1
+#: A hidden box is shrunk to this many cells along its longer side.
+_CELLS = 6
+#: A cell is at least this share of the picture's height, since a small box may be a part of someone.
+_SMALLEST_CELL = 0.03
+
+#: Movement is looked for in a picture of this many pixels across.
+_SMALL_WIDTH = 192
+#: That picture is compared with its running mean, which forgets by a factor of e in this many seconds.
+_MEMORY_SECONDS = 2
+#: Something moves if this many of its pixels have changed.
+_LEAST_MOVING_PIXELS = 3
+#: This many of those pixels are hidden round it.
+_MOVING_MARGIN = 3
+#: If this share of the picture changes, the camera or the light has, and movement cannot be told.
 _ALL_CHANGED = 0.5
-_BESIDE = 0.5  # in the box's heights
+#: Then this much is hidden round each box, in its heights.
+_WIDE_MARGIN = 0.5
 
 
-def blurred(records: Iterable[FrameRecord], is_live: bool) -> FrameRecords:
-    """The sightings with everyone hidden. A live source cannot wait to learn where someone will be."""
-    background = _Background()
-    for record, xyxy in _with_boxes_round(records, 0 if is_live else _SECONDS):
-        if record.is_gap:
-            yield record
-            continue
-        boxes = np.concatenate([_grown(xyxy, _MARGIN), background.moving(record, _grown(xyxy, _BESIDE))])
-        yield record.showing(_blur(record.pixels, boxes)) if len(boxes) else record
+def blurred(results: Iterable[Tracked], is_live: bool) -> Iterator[Tracked]:
+    """Yield the same results with everyone hidden.
+
+    A live source cannot wait to learn where someone will be.
+    """
+    blurrer = _Blurrer(lookahead=0 if is_live else _SECONDS)
+    for result in results:
+        if isinstance(result, Gap):
+            yield from blurrer.flush()
+            yield result
+        else:
+            yield from blurrer.add(result)
+    yield from blurrer.flush()
 
 
-def _with_boxes_round(
-    records: Iterable[FrameRecord], ahead: float
-) -> Iterator[tuple[FrameRecord, np.ndarray]]:
-    """Each with the boxes of the moments before and after it, both tracked and too weak for that."""
-    waiting = deque[FrameRecord]()
-    recent = deque[tuple[float, np.ndarray]]()
+class _Blurrer:
+    """Holds frames back for `lookahead` seconds, and hides in each the boxes of the frames round it."""
 
-    def oldest() -> tuple[FrameRecord, np.ndarray]:
-        record = waiting.popleft()
-        while recent[0][0] < record.seconds - _SECONDS:
-            recent.popleft()
-        near = [xyxy for time, xyxy in recent if time <= record.seconds + _SECONDS]
-        return record, np.concatenate(near)
+    def __init__(self, lookahead: float) -> None:
+        self._lookahead = lookahead
+        self._waiting: deque[TrackedFrame] = deque()
+        self._recent_boxes: deque[tuple[float, np.ndarray]] = deque()  # each frame's time and (n, 4) boxes
+        self._motion = _MotionDetector()
 
-    for each in records:
-        waiting.append(each)
-        recent.append(
-            (each.seconds, np.concatenate([each.detections.xyxy, (each.untracked or each.detections).xyxy]))
+    def add(self, frame: TrackedFrame) -> Iterator[TrackedFrame]:
+        """Take the next frame, and yield those that have waited long enough. Weak boxes are hidden too."""
+        boxes = np.concatenate([frame.detections.xyxy, frame.detected.detections.xyxy])
+        self._waiting.append(frame)
+        self._recent_boxes.append((frame.seconds, boxes))
+        while self._waiting and self._waiting[0].seconds <= frame.seconds - self._lookahead:
+            yield self._blur_oldest()
+
+    def flush(self) -> Iterator[TrackedFrame]:
+        """Yield all the frames that still wait."""
+        while self._waiting:
+            yield self._blur_oldest()
+
+    def _blur_oldest(self) -> TrackedFrame:
+        frame = self._waiting.popleft()
+        while self._recent_boxes[0][0] < frame.seconds - _SECONDS:
+            self._recent_boxes.popleft()
+        people = np.concatenate(
+            [xyxy for time, xyxy in self._recent_boxes if time <= frame.seconds + _SECONDS]
         )
-        while waiting and waiting[0].seconds <= each.seconds - ahead:
-            yield oldest()
-    while waiting:
-        yield oldest()
+        moving = self._motion.moving_boxes(frame)
+        if moving is None:
+            moving = _grown(people, _WIDE_MARGIN)
+        boxes = np.concatenate([_grown(people, _MARGIN), moving])
+        return frame.with_pixels(_blur(frame.pixels, boxes)) if len(boxes) else frame
 
 
-class _Background:
+class _MotionDetector:
+    """Finds what differs from the running mean of the last seconds."""
+
     def __init__(self) -> None:
         self._mean = np.empty((0, 0), np.float32)
         self._time = 0.0
 
-    def moving(self, record: FrameRecord, beside: np.ndarray) -> np.ndarray:
-        """A box (n, 4) round each thing that differs from the last seconds."""
-        assert record.picture is not None
-        size = _WIDTH, max(1, round(_WIDTH * record.size[1] / record.size[0]))
-        small = record.picture.resized(*size).astype(np.float32)
+    def moving_boxes(self, frame: TrackedFrame) -> np.ndarray | None:
+        """A box round each thing that moves in the next frame, (n, 4), or None if everything changed."""
+        assert frame.picture is not None
+        size = _SMALL_WIDTH, max(1, round(_SMALL_WIDTH * frame.size[1] / frame.size[0]))
+        small = frame.picture.resized(*size).astype(np.float32)
         mean = self._mean if self._mean.shape == small.shape else small
         changed = differ(small, mean).any(axis=2)
-        kept = np.exp((self._time - record.seconds) / _MEMORY_SECONDS, dtype=np.float32)
+        kept = np.exp((self._time - frame.seconds) / _MEMORY_SECONDS, dtype=np.float32)
         self._mean = small + (mean - small) * kept
-        self._time = record.seconds
+        self._time = frame.seconds
         if changed.mean() > _ALL_CHANGED:
             self._mean = small
-            return beside
-        things, count = ndimage.label(ndimage.binary_dilation(changed, np.ones((3, 3)), _MOVING_MARGIN))
-        sizes = np.bincount(things[changed], minlength=count + 1)[1:]
-        boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(things)])
-        return boxes[sizes >= _LEAST_MOVING] * np.tile(np.divide(record.size, size), 2)
+            return None
+        blobs, count = ndimage.label(ndimage.binary_dilation(changed, np.ones((3, 3)), _MOVING_MARGIN))
+        changed_pixels = np.bincount(blobs[changed], minlength=count + 1)[1:]
+        boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(blobs)])
+        return boxes[changed_pixels >= _LEAST_MOVING_PIXELS] * np.tile(np.divide(frame.size, size), 2)
 
 
 def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:
@@ -93,7 +120,7 @@ def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:
 
 
 def _blur(pixels: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
-    """Each box is shrunk to a few cells and enlarged again, so that no detail is left to recover."""
+    """Shrink each box to a few cells and enlarge it again, so that no detail is left to recover."""
     picture = Image.fromarray(pixels)
     is_hidden = np.zeros(pixels.shape[:2], bool)
     largest_first = xyxy[np.argsort(-heights(xyxy))].clip(0, picture.size * 2).round().astype(int)
@@ -101,6 +128,6 @@ def _blur(pixels: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
         if not is_hidden[top:bottom, left:right].all():
             is_hidden[top:bottom, left:right] = True
             area = picture.crop((left, top, right, bottom))
-            cells = area.reduce(math.ceil(max(max(area.size) / _CELLS, _SMALLEST_CELL * picture.height)))
-            picture.paste(cells.resize(area.size, Image.Resampling.BILINEAR), (left, top))
+            cell_side = math.ceil(max(max(area.size) / _CELLS, _SMALLEST_CELL * picture.height))
+            picture.paste(area.reduce(cell_side).resize(area.size, Image.Resampling.BILINEAR), (left, top))
     return np.asarray(picture)

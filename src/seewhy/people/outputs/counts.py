@@ -1,162 +1,178 @@
-"""Counts of people over time, for the whole picture or for each zone, as a table and a plot."""
+"""How many people are in each frame, averaged over intervals, as a table or a chart."""
 
-from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
-from seewhy.boxes.detections import FrameResult
-from seewhy.people.frames import Output
-from seewhy.people.marks import Zone
+from seewhy.people.frames import SourceFrame
+from seewhy.people.outputs.base import Output
 from seewhy.people.outputs.text import text_output
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.tables import csv_line, file_cell
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-_MAX_PLOTTED = 2000  # steps; past that, neighbours are merged, so that a week's stream costs no more memory
 
-
-def counts_table(path: Path, interval: float, is_live: bool, clock: bool) -> Output:
-    with text_output(path, is_live) as write:
-        yield from _counting(Counts(interval, write, clock))
-
-
-def counts_plot(path: Path, interval: float) -> Output:
-    counts = Counts(interval, None)
-    yield from _counting(counts)
-    counts.plot(path)
-
-
-def _counting(counts: "Counts") -> Output:
-    while record := (yield):
-        if not record.is_gap:
-            counts.add(record, record.marks.zones)
-    counts.finish()
+#: A plot has at most this many steps. Past that, each step is several intervals.
+_MOST_STEPS = 2000
+#: A plot's time is in the first of these units of which it has more than five, or else in seconds.
+_UNIT_SECONDS = {"hours": 3600, "minutes": 60}
 
 
 @dataclass
 class _Interval:
-    """The frames of one interval. `total` and `most` hold a count for each zone."""
+    """The frames of one photo, or of one interval of one video. `total` and `most` have a count per zone."""
 
-    start: float
-    end: float
+    first: SourceFrame
+    start: float  # seconds into the video
     frames: int
     total: np.ndarray
     most: np.ndarray
 
-    def join(self, later: "_Interval") -> "_Interval":
-        most = np.maximum(self.most, later.most)
-        return _Interval(self.start, later.end, self.frames + later.frames, self.total + later.total, most)
-
-
-class Counts:
-    """Sums results by `interval` seconds, or by photo, and gives each finished row of CSV to `write`."""
-
-    def __init__(self, interval: float, write: Callable[[str], None] | None, clock: bool = False) -> None:
-        self._interval = interval
-        self._write = write
-        self._has_clock = clock
-        self._zones: Sequence[Zone] = ()
-        self._open: tuple[FrameResult, _Interval] | None = None
-        # The plot lays the files end to end, and gives a photo the length of one interval.
-        self._plotted: list[_Interval] = []
-        self._offset = 0.0
-        self._plotted_file = ""
-        self._plotted_length = 0.0
-        self._photos = self._videos = 0
-        self._write_rows([("file", "time", "zone", "frames", "mean", "max", *["clock"] * clock)])
-
     @property
-    def _names(self) -> list[str]:
-        return [zone.name for zone in self._zones] or ["all"]
+    def zone_names(self) -> list[str]:
+        return [zone.name for zone in self.first.marks.zones] or ["all"]
 
-    def add(self, result: FrameResult, zones: Sequence[Zone] = ()) -> None:
-        found = result.detections
-        self._zones = zones
-        people = np.array([zone.holds(found.xyxy).sum() for zone in self._zones] or [len(found)])
-        start = int((result.time or 0) / self._interval + 1e-6) * self._interval
-        step = _Interval(start, start + self._interval, 1, people, people)
-        if self._open and (self._open[0].file, self._open[1].start) == (result.file, start):
-            result = self._open[0]
-            step = self._open[1].join(step)
+
+class _IntervalOutput(Output[SourceFrame]):
+    """Sums the frames of each `interval` seconds, or of each photo, and hands each sum to `_add_interval`."""
+
+    def __init__(self, path: Path, interval: float) -> None:
+        self._path = path
+        self._interval = interval
+        self._current: _Interval | None = None
+
+    def add_frame(self, frame: SourceFrame) -> None:
+        """Count the people in each zone, or with no zones in the whole picture."""
+        found = frame.detections
+        people = np.array([zone.holds(found.xyxy).sum() for zone in frame.marks.zones] or [len(found)])
+        start = int(frame.seconds / self._interval + 1e-6) * self._interval
+        current = self._current
+        if current is not None and current.first.file == frame.file and current.start == start:
+            current.frames += 1
+            current.total = current.total + people
+            current.most = np.maximum(current.most, people)
         else:
-            self.finish()
-        self._open = result, step
+            self._end_interval()
+            self._current = _Interval(frame, start, 1, people, people)
 
     def finish(self) -> None:
-        """End the current interval."""
-        if self._open is None:
-            return
-        result, step = self._open
-        self._open = None
-        file = file_cell(result.file)
-        time = None if result.time is None else round(step.start, 6)
-        self._write_rows(
-            [
-                (
-                    file,
-                    time,
-                    name,
-                    step.frames,
-                    round(total / step.frames, 3),
-                    most,
-                    *[result.clock] * self._has_clock,
-                )
-                for name, total, most in zip(
-                    self._names, step.total.tolist(), step.most.tolist(), strict=True
-                )
-            ]
-        )
-        self._add_to_plot(result, step)
+        self._end_interval()
 
-    def plot(self, path: Path) -> None:
+    def _end_interval(self) -> None:
+        if self._current is not None:
+            self._add_interval(self._current)
+            self._current = None
+
+    def _add_interval(self, interval: _Interval) -> None:
+        raise NotImplementedError
+
+
+class CountsTable(_IntervalOutput):
+    """A CSV file with a row for each interval and zone. With `has_clock`, each has its time of day."""
+
+    def __init__(self, path: Path, interval: float, is_live: bool, has_clock: bool) -> None:
+        super().__init__(path, interval)
+        self._is_live = is_live
+        self._has_clock = has_clock
+
+    def open(self, resources: ExitStack) -> None:
+        """Open the file, and write its header."""
+        self._write = resources.enter_context(text_output(self._path, self._is_live))
+        columns = ["file", "time", "zone", "frames", "mean", "max"]
+        if self._has_clock:
+            columns.append("clock")
+        self._write(csv_line(columns))
+
+    def _add_interval(self, interval: _Interval) -> None:
+        first = interval.first
+        time = None if first.time is None else round(interval.start, 6)
+        lines = []
+        for zone, name in enumerate(interval.zone_names):
+            mean = round(int(interval.total[zone]) / interval.frames, 3)
+            row = [file_cell(first.file), time, name, interval.frames, mean, int(interval.most[zone])]
+            if self._has_clock:
+                row.append(first.clock)
+            lines.append(csv_line(row))
+        self._write("".join(lines))
+
+
+class CountsPlot(_IntervalOutput):
+    """A chart of the mean and the most people. Files lie end to end, and a photo lasts one interval."""
+
+    def __init__(self, path: Path, interval: float) -> None:
+        super().__init__(path, interval)
+        self._file: str | None = None
+        self._file_start = 0.0  # seconds along the plot, as is the end
+        self._end = 0.0
+        self._photos = 0
+        self._videos = 0
+        self._zone_names: list[str] = []
+        self._has_zones = False
+
+    def open(self, resources: ExitStack) -> None:
+        # The intervals wait on disk, so that a month's stream takes no more memory than a minute's.
+        self._spool = resources.enter_context(TemporaryFile())  # noqa: SIM115
+
+    def finish(self) -> None:
+        """Join the intervals into steps, and draw them."""
+        super().finish()
+        self._spool.seek(0)
+        zones = len(self._zone_names)
+        rows = np.frombuffer(self._spool.read()).reshape(-1, 2 + 2 * zones)
+        starts, frames, totals, most = np.split(rows, [1, 2, 2 + zones], axis=1)
+        firsts = np.arange(0, len(rows), len(rows) // (_MOST_STEPS + 1) + 1)
+        means = np.add.reduceat(totals, firsts) / np.add.reduceat(frames, firsts)
+        self._draw(np.append(starts[firsts], self._end), means, np.maximum.reduceat(most, firsts))
+
+    def _add_interval(self, interval: _Interval) -> None:
+        first = interval.first
+        if first.file != self._file:
+            self._file = first.file
+            self._file_start = self._end
+            if first.time is None:
+                self._photos += 1
+            else:
+                self._videos += 1
+        self._zone_names = interval.zone_names
+        self._has_zones = bool(first.marks.zones)
+        start = self._file_start + interval.start
+        self._end = start + self._interval
+        row = np.array([start, interval.frames, *interval.total, *interval.most], float)
+        self._spool.write(row.tobytes())
+
+    def _draw(self, edges: np.ndarray, means: np.ndarray, most: np.ndarray) -> None:
+        """Draw n steps between (n + 1,) `edges` in seconds. `means` and `most` are (n, zones)."""
         from matplotlib.figure import Figure  # takes 0.4 s
         from matplotlib.ticker import MaxNLocator
 
-        steps = self._plotted
-        edges = np.array([*(step.start for step in steps), steps[-1].end])
-        units = (("hours", 3600), ("minutes", 60))
-        unit, seconds = next((each for each in units if edges[-1] > 5 * each[1]), ("seconds", 1))
-        if not self._videos:
-            unit = "photos"
-            edges = edges / self._interval
-        else:
-            unit = unit + ", files end to end" * (self._videos + self._photos > 1)
-            edges = edges / seconds
+        unit, seconds = self._unit()
+        edges = edges / seconds
         figure = Figure((9, 3.5), layout="constrained")
         axes = figure.subplots()
         lines = []
-        for zone in range(len(self._names)):
-            most, mean = np.array([(step.most[zone], step.total[zone] / step.frames) for step in steps]).T
-            axes.stairs(most, edges, fill=True, color=f"C{zone}", alpha=0.15)
-            lines.append(axes.stairs(mean, edges, baseline=None, color=f"C{zone}", linewidth=1.5))
+        for zone in range(len(self._zone_names)):
+            axes.stairs(most[:, zone], edges, fill=True, color=f"C{zone}", alpha=0.15)
+            lines.append(axes.stairs(means[:, zone], edges, baseline=None, color=f"C{zone}", linewidth=1.5))
         axes.set(xlabel=unit, ylabel="people: mean, and most (shaded)", xlim=edges[[0, -1]])
         axes.set_ylim(0, max(1, axes.get_ylim()[1]))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.spines[["top", "right"]].set_visible(False)
-        if self._zones:
-            legend = figure.legend(lines, self._names, loc="outside right upper", frameon=False)
+        if self._has_zones:
+            legend = figure.legend(lines, self._zone_names, loc="outside right upper", frameon=False)
             for label in legend.get_texts():
                 label.set_parse_math(False)
-        with atomic_write(path) as temporary:
+        with atomic_write(self._path) as temporary:
             figure.savefig(temporary, dpi=130)
 
-    def _write_rows(self, rows: Sequence[Sequence[object]]) -> None:
-        if self._write is not None:
-            self._write("".join(map(csv_line, rows)))
-
-    def _add_to_plot(self, result: FrameResult, step: _Interval) -> None:
-        steps = self._plotted
-        if result.file != self._plotted_file:
-            self._plotted_file = result.file
-            self._offset = steps[-1].end if steps else 0
-            self._photos += result.time is None
-            self._videos += result.time is not None
-        step.start, step.end = step.start + self._offset, step.end + self._offset
-        if steps and steps[-1].end - steps[-1].start < self._plotted_length:
-            step = steps.pop().join(step)
-        steps.append(step)
-        if len(steps) == _MAX_PLOTTED:
-            steps[:] = [first.join(second) for first, second in zip(steps[::2], steps[1::2], strict=True)]
-            self._plotted_length = 0.99 * (steps[-1].end - steps[0].start) / len(steps)
+    def _unit(self) -> tuple[str, float]:
+        """The label of the time axis, and the seconds in one of its units."""
+        if not self._videos:
+            return "photos", self._interval
+        note = ", files end to end" if self._videos + self._photos > 1 else ""
+        for name, seconds in _UNIT_SECONDS.items():
+            if self._end > 5 * seconds:
+                return name + note, seconds
+        return "seconds" + note, 1

@@ -2,64 +2,84 @@
 
 import colorsys
 from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from PIL import Image, ImageDraw, ImageFont
 
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import feet
-from seewhy.people.frames import FrameRecord
+from seewhy.people.events.rule import Point
+from seewhy.people.frames import Gap, SourceFrame, Tracked, TrackedFrame
+from seewhy.people.marks import Marks
 
 Colour = tuple[int, int, int]
 
-_BOX = (60, 230, 90)
-_MARK = (255, 200, 0)
+_BOX_COLOUR = (60, 230, 90)
+_MARK_COLOUR = (255, 200, 0)
+#: A track's trace shows where its feet were in this many seconds.
 _TRACE_SECONDS = 3
+#: The step in hue from one id to the next, which is the golden ratio's, so that neighbours differ most.
+_HUE_STEP = 0.618
 
 
-def colour_of(person: int) -> Colour:
-    """Neighbouring ids get far-apart hues."""
-    red, green, blue = colorsys.hsv_to_rgb(person * 0.618 % 1, 0.7, 1)
+def colour_of(track: int) -> Colour:
+    """The RGB colour in which a track is drawn."""
+    red, green, blue = colorsys.hsv_to_rgb(track * _HUE_STEP % 1, 0.7, 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-class Artist:
-    """Draws on a video's frames in turn: boxes, scores or ids, trails, and the marks with their counts."""
-
-    def __init__(self) -> None:
-        self._traces: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
-        self._crossings: Counter[tuple[str, str]] = Counter()
-
-    def draw(self, record: FrameRecord) -> Image.Image | None:
-        """None for a gap, which has no picture of its own."""
-        self._crossings.update(
-            (each["name"], each["direction"]) for each in record.events if "direction" in each
-        )
-        picture = None if record.is_gap else Image.fromarray(record.pixels)
-        if picture is not None:
-            pen = _Pen(picture)
-            pen.marks(record, self._crossings)
-            for person, (x, y) in zip(record.ids, feet(record.detections.xyxy).tolist(), strict=False):
-                (trace := self._traces[person]).append((record.seconds, x, y))
-                while trace[0][0] < record.seconds - _TRACE_SECONDS:
-                    trace.popleft()
-                pen.path([point[1:] for point in trace], colour_of(person))
-            pen.people(record.detections)
-        for person in record.gone:
-            self._traces.pop(person, None)
-        return picture
-
-
 def draw_people(picture: Image.Image, found: Detections) -> None:
+    """Draw boxes on a picture, each with its id or else its score."""
     _Pen(picture).people(found)
 
 
-def draw_person(record: FrameRecord, person: int) -> Image.Image:
-    """The picture with its zones and lines, and one person's box."""
-    pen = _Pen(Image.fromarray(record.pixels))
-    pen.marks(record, None)
-    pen.people(record.detections[record.detections.tracker_id == person])
+def draw_person(frame: TrackedFrame, track: int) -> Image.Image:
+    """A frame's picture with its zones and lines, and the box of one track."""
+    pen = _Pen(Image.fromarray(frame.pixels))
+    pen.marks(frame.marks, frame.occupancy, None)
+    pen.people(frame.detections[frame.detections.tracker_id == track])
     return pen.picture
+
+
+class Annotator:
+    """Draws on a video's frames in turn: the boxes, each track's trace, and the marks with their counts."""
+
+    def __init__(self) -> None:
+        self._traces: dict[int, deque[tuple[float, Point]]] = defaultdict(deque)  # times and feet, by id
+        self._crossings: Counter[tuple[str, str]] = Counter()
+
+    def draw(self, frame: SourceFrame) -> Image.Image:
+        """The next frame's picture, with everything drawn in."""
+        pen = _Pen(Image.fromarray(frame.pixels))
+        if isinstance(frame, TrackedFrame):
+            self._count(frame)
+            pen.marks(frame.marks, frame.occupancy, self._crossings)
+            self._draw_traces(pen, frame)
+        else:
+            occupancy = {zone.name: zone.holds(frame.detections.xyxy).sum() for zone in frame.marks.zones}
+            pen.marks(frame.marks, occupancy, None)
+        pen.people(frame.detections)
+        return pen.picture
+
+    def add_gap(self, gap: Gap) -> None:
+        """Count a gap's crossings, and drop the traces of the tracks that it ends."""
+        self._count(gap)
+        if gap.ends_tracks:
+            self._traces.clear()
+
+    def _count(self, result: Tracked) -> None:
+        self._crossings.update((event.mark, event.action) for event in result.events)
+
+    def _draw_traces(self, pen: "_Pen", frame: TrackedFrame) -> None:
+        for track, (x, y) in zip(frame.ids, feet(frame.detections.xyxy).tolist(), strict=True):
+            trace = self._traces[track]
+            trace.append((frame.seconds, (x, y)))
+            while trace[0][0] < frame.seconds - _TRACE_SECONDS:
+                trace.popleft()
+            pen.polyline([point for _, point in trace], colour_of(track))
+        for track in frame.gone:
+            self._traces.pop(track, None)
 
 
 class _Pen:
@@ -67,43 +87,54 @@ class _Pen:
 
     def __init__(self, picture: Image.Image) -> None:
         self.picture = picture
-        self._draw = ImageDraw.Draw(self.picture)
-        self._stroke = max(2, round((self.picture.width * self.picture.height) ** 0.5 / 350))
+        self._draw = ImageDraw.Draw(picture)
+        self._stroke = max(2, round((picture.width * picture.height) ** 0.5 / 350))
         self._font = _font(7 + 3 * self._stroke)
 
     def people(self, found: Detections) -> None:
-        for index, box in reversed(list(enumerate(found.xyxy.tolist()))):  # the best on top
-            person = None if found.tracker_id is None else int(found.tracker_id[index])
-            colour = _BOX if person is None else colour_of(person)
+        """Draw each box with its class and its id or score, the best on top."""
+        for index in reversed(range(len(found))):
+            if found.tracker_id is None:
+                colour = _BOX_COLOUR
+                text = f"{found.confidence[index]:.2f}"
+            else:
+                colour = colour_of(int(found.tracker_id[index]))
+                text = f"#{found.tracker_id[index]}"
+            if found.class_name is not None:
+                text = f"{found.class_name[index]} {text}"
+            box = found.xyxy[index].tolist()
             self._draw.rectangle(box, outline=colour, width=self._stroke)
-            text = f"{found.confidence[index]:.2f}" if person is None else f"#{person}"
-            name = "" if found.class_name is None else f"{found.class_name[index]} "
-            self._label(name + text, box[0], box[1], colour)
+            self._label(text, box[0], box[1], colour)
 
-    def marks(self, record: FrameRecord, crossings: Counter[tuple[str, str]] | None) -> None:
-        for zone in record.marks.zones:
-            self.path([*zone.corners, zone.corners[0]], _MARK)
-            people = record.occupancy.get(zone.name, zone.holds(record.detections.xyxy).sum())
-            self._label(f"{zone.name}: {people}", *zone.corners[0], _MARK)
-        for line in record.marks.lines:
-            self.path(list(line.corners), _MARK)
-            self._draw.polygon(line.arrow(6 * self._stroke), _MARK)
+    def marks(
+        self, marks: Marks, occupancy: Mapping[str, int], crossings: Counter[tuple[str, str]] | None
+    ) -> None:
+        """Draw each zone with its occupancy, and each line with its arrow and, if given, its crossings."""
+        for zone in marks.zones:
+            self.polyline([*zone.corners, zone.corners[0]], _MARK_COLOUR)
+            self._label(f"{zone.name}: {occupancy[zone.name]}", *zone.corners[0], _MARK_COLOUR)
+        for line in marks.lines:
+            self.polyline(line.corners, _MARK_COLOUR)
+            self._draw.polygon(line.arrow(6 * self._stroke), _MARK_COLOUR)
             text = line.name
             if crossings is not None:
                 text += f": {crossings[line.name, 'in']} in, {crossings[line.name, 'out']} out"
-            self._label(text, *min(line.corners, key=lambda corner: corner[1]), _MARK)
+            upper_end = min(line.corners, key=lambda corner: corner[1])
+            self._label(text, *upper_end, _MARK_COLOUR)
 
-    def path(self, points: list[tuple[float, float]], colour: Colour) -> None:
+    def polyline(self, points: Sequence[Point], colour: Colour) -> None:
         self._draw.line(points, colour, self._stroke)
 
     def _label(self, text: str, x: float, y: float, colour: Colour) -> None:
+        """Write on a coloured ground above a point, as far as that stays in the picture."""
         text = text.encode(errors="replace").decode()
-        stroke = self._stroke
-        width, height = (side + stroke for side in self._draw.textbbox((stroke, 0), text, self._font)[2:])
+        _, _, right, bottom = self._draw.textbbox((self._stroke, 0), text, self._font)
+        width = right + self._stroke
+        height = bottom + self._stroke
         x = max(0, min(x, self.picture.width - width))
         y = max(0, y - height)
         self._draw.rectangle((x, y, x + width, y + height), colour)
-        self._draw.text((x + stroke, y), text, "black", self._font)
+        self._draw.text((x + self._stroke, y), text, "black", self._font)
 
 
 @lru_cache(maxsize=8)

@@ -1,40 +1,72 @@
-"""The outputs of events: a file, and other programs."""
+"""The outputs of a run's events: a file, and other programs."""
 
 import json
-from itertools import zip_longest
+from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
-from seewhy.people.delivery import Receiver
-from seewhy.people.frames import Event, Output
+from seewhy.people.announcer import Announcer, News
+from seewhy.people.events.event import Event
+from seewhy.people.frames import Gap, Tracked, TrackedFrame
+from seewhy.people.outputs.base import Output
 from seewhy.people.outputs.text import text_output
-from seewhy.people.outputs.videos import prepare_folder, stamp
+from seewhy.people.outputs.videos import prepare_folder, time_in_name
 from seewhy.runtime.atomic import atomic_write, is_stream
 
 
-def events_file(path: Path, is_live: bool) -> Output:
-    with text_output(path, is_live) as write:
-        while record := (yield):
-            for event, snapshot in zip_longest(record.events, record.snapshots):
-                if snapshot and not is_stream(path):
-                    event = event | {"snapshot": _keep(snapshot, event, path)}
-                write(json.dumps(event) + "\n")
+class EventsFile(Output[TrackedFrame]):
+    """A line of JSON for each event. Snapshots go into a folder beside the file."""
+
+    def __init__(self, path: Path, is_live: bool) -> None:
+        self._path = path
+        self._is_live = is_live
+
+    def open(self, resources: ExitStack) -> None:
+        self._write = resources.enter_context(text_output(self._path, self._is_live))
+
+    def add_frame(self, frame: TrackedFrame) -> None:
+        self._write_events(frame)
+
+    def add_gap(self, gap: Gap) -> None:
+        self._write_events(gap)
+
+    def _write_events(self, result: Tracked) -> None:
+        for event in result.events:
+            line = event.as_json()
+            if event.snapshot and not is_stream(self._path):
+                line["snapshot"] = self._save_snapshot(event, event.snapshot)
+            self._write(json.dumps(line) + "\n")
+
+    def _save_snapshot(self, event: Event, jpeg: bytes) -> str:
+        """Save an event's picture, and return its name as seen from the file of events."""
+        moment = time_in_name(event.time, event.wall_time)
+        name = f"{self._path.stem}-snapshots/{moment}-{event.frame}-{event.track}.jpg"
+        path = self._path.parent / name
+        prepare_folder(path.parent)
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(jpeg)
+        return name
 
 
-def events_to(receiver: Receiver, is_live: bool) -> Output:
-    with receiver:
-        while record := (yield):
-            for event, snapshot in zip_longest(record.events, record.snapshots):
-                receiver.send(event, snapshot)
-            for zone, people in record.occupancy.items():
-                receiver.occupancy(zone, people)
-            receiver.availability(not (is_live and record.is_gap))
+class Announcements(Output[TrackedFrame]):
+    """Hands each frame's events and occupancy to an announcer, with the lines' totals since the run began."""
 
+    def __init__(self, announcer: Announcer, is_live: bool) -> None:
+        self._announcer = announcer
+        self._is_live = is_live
+        self._crossings: Counter[tuple[str, str]] = Counter()
 
-def _keep(snapshot: bytes, event: Event, file: Path) -> str:
-    """Save a snapshot in a folder beside the file of events, and return its name as seen from there."""
-    moment = stamp(event["time"], event.get("clock"))
-    name = f"{file.stem}-snapshots/{moment}-{event['frame']}-{event['id']}.jpg"
-    prepare_folder((path := file.parent / name).parent)
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(snapshot)
-    return name
+    def open(self, resources: ExitStack) -> None:
+        resources.enter_context(self._announcer)
+
+    def add_frame(self, frame: TrackedFrame) -> None:
+        self._announce(frame, is_available=True)
+
+    def add_gap(self, gap: Gap) -> None:
+        self._announce(gap, is_available=not self._is_live)
+
+    def _announce(self, result: Tracked, is_available: bool) -> None:
+        crossed = [(event.mark, event.action) for event in result.events if event.is_crossing]
+        self._crossings.update(crossed)
+        totals = {way: self._crossings[way] for way in crossed}
+        self._announcer.announce(News(result.events, result.occupancy, totals, is_available))

@@ -1,47 +1,46 @@
-"""What a run writes: the checks that come before any of it, and the loop that feeds every output."""
+"""What a run is to write: the options, the checks that come before any writing, and the outputs for them."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from seewhy.people.delivery import Receiver
+from seewhy.people.announcer import Announcer
 from seewhy.people.footage.pipeline import with_pictures
 from seewhy.people.footage.sources import Source
-from seewhy.people.frames import FrameRecord, Output
-from seewhy.people.outputs.counts import PLOT_SUFFIXES, counts_plot, counts_table
-from seewhy.people.outputs.events import events_file, events_to
+from seewhy.people.frames import DetectedFrame, Gap, SourceFrame, Tracked, TrackedFrame
+from seewhy.people.outputs.base import Output, feed
+from seewhy.people.outputs.counts import PLOT_SUFFIXES, CountsPlot, CountsTable
+from seewhy.people.outputs.events import Announcements, EventsFile
 from seewhy.people.outputs.snapshots import with_snapshots
-from seewhy.people.outputs.summary import Summary, report_output
-from seewhy.people.outputs.text import boxes_output, yolo_output
-from seewhy.people.outputs.videos import clips, drawn_copies, prepare_folder, targets_in
+from seewhy.people.outputs.text import BoxesOutput, YoloOutput
+from seewhy.people.outputs.videos import Clips, DrawnCopies, prepare_folder, targets_in
 from seewhy.runtime.atomic import check_writable, is_stream
-from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.locking import claim
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """Where the results go. Without `results`, the boxes go to standard output.
-
-    The fields from `events` on are for tracking. `write_report` makes the page at `report` from a summary.
-    """
+class OutputPlan:
+    """Where the results go. Without `results`, the boxes go to standard output."""
 
     format: str
     results: Path | None = None
     drawings: Path | None = None
     counts: Path | None = None
     plot: Path | None = None
-    interval: float = 1.0
+    interval: float = 1.0  #: the seconds in a step of `counts` and `plot`
+
+    # Only a run that tracks has these.
     events: Path | None = None
-    receivers: Sequence[Receiver] = ()
+    announcer: Announcer | None = None
     snapshot: bool = False
     clips: Path | None = None
     blur: bool = False
-    report: Path | None = None
-    write_report: Callable[[Path, Summary], None] | None = None
+    report: Path | None = None  #: it is checked and claimed here, and written by the run's summary
 
     def __post_init__(self) -> None:
         if not 0 < self.interval < math.inf:
@@ -50,121 +49,100 @@ class Outputs:
             raise SeewhyError(f"{self.plot}: a plot is one of {', '.join(PLOT_SUFFIXES)}; change the suffix")
         if self.format == "yolo" and self.results is None:
             raise SeewhyError("--format yolo: writes a file for each picture; name a folder with -o")
-        if self.snapshot and not (self.events or self.receivers):
+        if self.snapshot and not (self.events or self.announcer):
             raise SeewhyError("--snapshot: goes with an event; add --events, --webhook or --mqtt")
-        if self.blur and not self._has_pictures:
+        if self.blur and not self._needs_pictures:
             raise SeewhyError("--blur: no picture is written; add --draw, --clips, --report or --snapshot")
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise SeewhyError(f"{self.report}: the report is a page; end its name with .html")
 
-    def check(self, sources: Sequence[Source], read: Sequence[Path]) -> None:
-        """Refuse an output that cannot be written, or would replace one of the files that are `read`."""
+    def check(self, sources: Sequence[Source], inputs: Sequence[Path]) -> None:
+        """Refuse an output that cannot be written, or that would replace one of the `inputs`."""
         if self.format in ("mot", "caltech") and len(sources) > 1 and any(each.is_video for each in sources):
             raise SeewhyError(
                 f"--format {self.format}: holds one video or one set of photos; "
                 "run each alone, or write .jsonl"
             )
-        targets = targets_in(self.drawings, sources) if self.drawings else []
-        _check_apart(targets, read)
-        for folder in filter(None, (self.drawings, self.clips)):
-            prepare_folder(folder, [path for path in read if path.is_dir()])
+        drawings = targets_in(self.drawings, sources) if self.drawings else []
+        _check_apart(drawings, inputs)
+        for folder in self.drawings, self.clips:
+            if folder is not None:
+                prepare_folder(folder, [path for path in inputs if path.is_dir()])
         for path in self._files:
-            check_writable(path, read)
-        written = Counter(path.resolve() for path in [*self._files, *targets])
-        if twice := [path for path, times in written.items() if times > 1 and not is_stream(path)]:
-            raise SeewhyError(f"{twice[0]}: is named for two outputs; give each its own file")
+            check_writable(path, inputs)
+        for path, times in Counter(path.resolve() for path in [*self._files, *drawings]).items():
+            if times > 1 and not is_stream(path):
+                raise SeewhyError(f"{path}: is named for two outputs; give each its own file")
 
-    def write(
-        self,
-        records: Iterable[FrameRecord],
-        sources: Sequence[Source],
-        every: int,
-        summary: Summary | None = None,
+    def write_detections(
+        self, frames: Iterable[DetectedFrame], sources: Sequence[Source], every: int
     ) -> None:
-        """Write everything. A run that tracks has a `summary`, which is kept up to date."""
-        is_live = sources[0].live is not None
-        if self._has_pictures:
-            records = with_pictures(records, sources)
+        """Write everything for a run of `detect`, which gives each `every`th frame of the sources."""
+        if self._needs_pictures:
+            frames = with_pictures(frames, sources)
+        self._feed(self._outputs(sources, every, has_clock=False), frames)
+
+    def write_tracks(
+        self, results: Iterable[Tracked], source: Source, every: int, summary: Output[TrackedFrame]
+    ) -> None:
+        """Write everything for a run of `track`, which gives each `every`th frame, and feed its `summary`."""
+        is_live = source.live is not None
+        if self._needs_pictures:
+            results = with_pictures(results, [source])
         if self.blur:  # before anything keeps or writes a picture
             from seewhy.people.outputs.blurring import blurred  # SciPy takes 0.2 s, and `detect` needs none
 
-            records = blurred(records, is_live)
+            results = blurred(results, is_live)
         if self.snapshot:
-            records = with_snapshots(records)
-        if summary is not None:
-            records = summary.of(records, has_pictures=self.report is not None)
+            results = with_snapshots(results)
+        self._feed([*self._outputs([source], every, has_clock=is_live), summary], results)
 
-        folder = self.results if self.format == "yolo" else None
-        outputs = [yolo_output(folder) if folder else boxes_output(self.results, self.format, is_live)]
-        outputs += [events_to(receiver, is_live) for receiver in self.receivers]
+    def _outputs(self, sources: Sequence[Source], every: int, has_clock: bool) -> list[Output[Any]]:
+        is_live = sources[0].live is not None
+        outputs: list[Output[Any]] = []
+        if self.format == "yolo" and self.results:
+            outputs.append(YoloOutput(self.results))
+        else:
+            outputs.append(BoxesOutput(self.results, self.format, is_live))
+        if self.announcer:
+            outputs.append(Announcements(self.announcer, is_live))
         if self.events:
-            outputs.append(events_file(self.events, is_live))
+            outputs.append(EventsFile(self.events, is_live))
         if self.counts:
-            outputs.append(
-                counts_table(self.counts, self.interval, is_live, clock=is_live and summary is not None)
-            )
+            outputs.append(CountsTable(self.counts, self.interval, is_live, has_clock))
         if self.plot:
-            outputs.append(counts_plot(self.plot, self.interval))
+            outputs.append(CountsPlot(self.plot, self.interval))
         if self.drawings:
-            outputs.append(drawn_copies(sources, targets_in(self.drawings, sources), every))
+            outputs.append(DrawnCopies(sources, targets_in(self.drawings, sources), every))
         if self.clips:
-            outputs.append(clips(sources[0], targets_in(self.clips, sources)[0], every))
-        if self.report and self.write_report and summary:
-            outputs.append(report_output(self.report, self.write_report, summary, is_live))
-        with ExitStack() as stack:
+            outputs.append(Clips(sources[0], targets_in(self.clips, sources)[0], every))
+        return outputs
+
+    def _feed(self, outputs: Sequence[Output[Any]], results: Iterable[SourceFrame | Gap]) -> None:
+        with ExitStack() as claims:
             for path in self._files:
-                stack.enter_context(claim(path))
-            _feed([stack.enter_context(closing(output)) for output in outputs], records)
+                claims.enter_context(claim(path))
+            feed(outputs, results)
 
     @property
     def _files(self) -> list[Path]:
+        """The outputs that are one file each."""
         results = None if self.format == "yolo" else self.results
         return [path for path in (results, self.counts, self.plot, self.events, self.report) if path]
 
     @property
-    def _has_pictures(self) -> bool:
+    def _needs_pictures(self) -> bool:
         return bool(self.drawings or self.clips or self.report or self.snapshot)
 
 
-def _feed(outputs: list[Output], records: Iterable[FrameRecord]) -> None:
-    """An output that fails, as on a full disk, drops out and the others go on. The run then ends in error."""
-    failures: list[Exception] = []
+def _check_apart(drawings: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse a drawing that is the same file as an input, by whichever link."""
 
-    def send(record: FrameRecord | None) -> None:
-        for output in outputs[:]:
-            try:
-                with suppress(StopIteration):
-                    output.send(record)
-            except BrokenPipeError:  # the reader of standard output has had enough
-                raise
-            except (OSError, SeewhyError) as error:
-                failures.append(error)
-                outputs.remove(output)
-                if outputs and record:
-                    log.warning("%s; the other outputs go on", error)
-
-    has_begun = False
-    for record in records:
-        if not has_begun:  # so a run that reads nothing leaves its outputs untouched
-            has_begun = True
-            for output in outputs:
-                next(output)
-        send(record)
-        if not outputs:
-            break
-    if not has_begun:
-        raise SeewhyError("no photo or frame could be read, so nothing was written")
-    send(None)
-    if failures:
-        raise failures[0]
-
-
-def _check_apart(drawings: Iterable[Path], read: Iterable[Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
         status = path.stat()
         return status.st_dev, status.st_ino
 
-    inputs = {identity(path) for path in read if path.exists()}
+    taken = {identity(path) for path in inputs if path.exists()}
     for path in drawings:
-        if path.exists() and identity(path) in inputs:
+        if path.exists() and identity(path) in taken:
             raise SeewhyError(f"{path}: is also an input; choose another folder for --draw")

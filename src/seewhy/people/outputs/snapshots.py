@@ -1,53 +1,91 @@
 """A picture for each event, of its own person at its own moment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from seewhy.media.images import encode_image
-from seewhy.people.frames import FrameRecord, FrameRecords
+from seewhy.people.events.event import Event
+from seewhy.people.frames import Tracked, TrackedFrame
 from seewhy.people.outputs.drawing import draw_person
 
-_SIDE = 1280  # pixels, at most
+#: A snapshot's longer side is at most this many pixels.
+_SIDE = 1280
 #: A clear view is worth this many seconds between it and the event, against one that is wholly hidden.
 _SECONDS_FOR_CLEAR = 2
 
 
-class _KeptFrame(NamedTuple):
-    record: FrameRecord
-    hidden: float  # the share of the person
+def with_snapshots(results: Iterable[Tracked]) -> Iterator[Tracked]:
+    """Yield the same frames and gaps, with a `snapshot` in each of their events."""
+    views = _BestViews()
+    for result in results:
+        if isinstance(result, TrackedFrame):
+            views.add(result)
+        events = tuple(replace(event, snapshot=views.snapshot(event)) for event in result.events)
+        yield replace(result, events=events)
+        if isinstance(result, TrackedFrame):
+            views.keep_pending(result)
+        elif result.ends_tracks:
+            views = _BestViews()
+
+
+class _PersonView(NamedTuple):
+    """A frame that shows a person, and the share of them that is hidden in it."""
+
+    frame: TrackedFrame
+    hidden: float
 
     def flaw(self, time: float) -> float:
-        return self.hidden * _SECONDS_FOR_CLEAR + abs(self.record.seconds - time)
+        """How badly this shows the person at `time`, in seconds."""
+        return self.hidden * _SECONDS_FOR_CLEAR + abs(self.frame.seconds - time)
 
 
-def with_snapshots(records: Iterable[FrameRecord]) -> FrameRecords:
-    """Events are dated back, so the best view is kept of each moment to which one may yet be dated."""
-    latest: dict[int, _KeptFrame] = {}  # for each person, the best for the present moment
-    kept: dict[tuple[int, int], tuple[float, _KeptFrame]] = {}  # by person and frame: its time and best view
-    for record in records:
-        now = {
-            each: _KeptFrame(record, float(hidden))
-            for each, hidden in zip(record.ids, record.hidden_shares(), strict=True)
+class _Moment(NamedTuple):
+    """A time to which an event may be dated, and the best view of its person so far."""
+
+    time: float
+    view: _PersonView
+
+
+class _BestViews:
+    """Events are dated back, so this keeps the best view of each moment to which one may yet be dated."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, _PersonView] = {}  # by person: the best for the present
+        self._moments: dict[tuple[int, int | None], _Moment] = {}  # by person and frame
+
+    def add(self, frame: TrackedFrame) -> None:
+        """Let a frame's views compete for the present moment, and for each earlier one that is kept."""
+        now = frame.seconds
+        views = {
+            person: _PersonView(frame, float(hidden))
+            for person, hidden in zip(frame.ids, frame.hidden_shares(), strict=True)
         }
-        for person, view in now.items():
-            latest[person] = _better(view, latest.get(person, view), record.seconds)
-            kept[person, record.frame or 0] = record.seconds, latest[person]
-        for (person, frame), (time, view) in kept.items():
-            kept[person, frame] = time, _better(view, now.get(person, view), time)
-        # In a live run, an event may be dated to before its person had an id.
-        views = [kept.get((each["id"], each["frame"]), (0, latest[each["id"]]))[1] for each in record.events]
-        jpegs = (_jpeg(view.record, each["id"]) for view, each in zip(views, record.events, strict=True))
-        yield replace(record, snapshots=tuple(jpegs))
-        kept = {moment: best for moment, best in kept.items() if moment in record.pending}
-        latest = {person: view for person, view in latest.items() if person not in record.gone}
+        for person, view in views.items():
+            self._latest[person] = _better(view, self._latest.get(person, view), now)
+            self._moments[person, frame.frame] = _Moment(now, self._latest[person])
+        for (person, index), moment in self._moments.items():
+            if person in views:
+                best = _better(moment.view, views[person], moment.time)
+                self._moments[person, index] = _Moment(moment.time, best)
+
+    def snapshot(self, event: Event) -> bytes:
+        """A JPEG of an event.
+
+        A live one may be dated to before its person had an id, and gets a later view.
+        """
+        moment = self._moments.get((event.track, event.frame))
+        view = self._latest[event.track] if moment is None else moment.view
+        picture = draw_person(view.frame, event.track)
+        picture.thumbnail((_SIDE, _SIDE))
+        return encode_image(picture, "JPEG", quality=85)
+
+    def keep_pending(self, frame: TrackedFrame) -> None:
+        """Forget the views that no event after `frame` can need."""
+        self._moments = {key: moment for key, moment in self._moments.items() if key in frame.pending}
+        for person in frame.gone:
+            self._latest.pop(person, None)
 
 
-def _better(a: _KeptFrame, b: _KeptFrame, time: float) -> _KeptFrame:
-    return a if a.flaw(time) <= b.flaw(time) else b
-
-
-def _jpeg(record: FrameRecord, person: int) -> bytes:
-    picture = draw_person(record, person)
-    picture.thumbnail((_SIDE, _SIDE))
-    return encode_image(picture, "JPEG", quality=85)
+def _better(first: _PersonView, second: _PersonView, time: float) -> _PersonView:
+    return first if first.flaw(time) <= second.flaw(time) else second

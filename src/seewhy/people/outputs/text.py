@@ -1,93 +1,144 @@
-"""Text that is written as it comes: to standard output, to a file, or to the log of a live source."""
+"""The boxes as text, written as they come: to standard output, to a file, or to the log of a live source."""
 
 import io
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from seewhy.boxes.datasets.results import format_results
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
-from seewhy.people.frames import FrameRecord, Output
+from seewhy.people.frames import SourceFrame
+from seewhy.people.outputs.base import Output
 from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log, printable
 
-
-def yolo_output(folder: Path) -> Output:
-    labels = YoloLabels(folder, "model-labelled")
-    while each := (yield):
-        if not each.is_gap:
-            labels.add(
-                each.file, each.frame, each.size, each.detections.xyxy, each.detections.classes.tolist()
-            )
+#: Our CSV files begin so. A log's first line is its header if it does too.
+_CSV_HEADER_START = b"file,"
+_LONGEST_HEADER_BYTES = 1000
 
 
-def boxes_output(path: Path | None, format_name: str, is_live: bool) -> Output:
-    if path is not None and is_live and format_name == "coco":  # a JSON list cannot be added to
-        names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
-        path = next(name for name in names if not name.is_file())
-    unwritten = deque[FrameRecord | None]()
-    pictures = 0
-    boxes = 0
-    texts = format_results(iter(unwritten.popleft, None), format_name)
-    with text_output(path, is_live) as write:
-        while record := (yield):
-            if not record.is_gap:
-                unwritten.append(record)
-                pictures = pictures + 1
-                boxes = boxes + len(record.detections)
-            while unwritten:
-                write(next(texts))
-        unwritten.append(None)
-        write("".join(texts))
-    if path is not None:
-        log.info("%s: %d detections in %d pictures", path, boxes, pictures)
+class YoloOutput(Output[SourceFrame]):
+    """A folder with a file of YOLO labels for each picture."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def open(self, resources: ExitStack) -> None:
+        self._labels = YoloLabels(self._folder, "model-labelled")
+
+    def add_frame(self, frame: SourceFrame) -> None:
+        found = frame.detections
+        self._labels.add(frame.file, frame.frame, frame.size, found.xyxy, found.classes.tolist())
+
+
+class BoxesOutput(Output[SourceFrame]):
+    """The boxes in one of the formats of `format_results`, at `path` or on standard output."""
+
+    def __init__(self, path: Path | None, format_name: str, is_live: bool) -> None:
+        self._path = path
+        self._is_live = is_live
+        self._format_name = format_name
+        self._pictures = 0
+        self._boxes = 0
+        # The formatter pulls its frames from this queue, until it finds None there.
+        self._queue: deque[SourceFrame | None] = deque()
+        self._texts = format_results(iter(self._queue.popleft, None), format_name)
+
+    def open(self, resources: ExitStack) -> None:
+        """Open the file. A live run cannot add to a JSON list, so it takes a name that is still free."""
+        if self._path is not None and self._is_live and self._format_name == "coco":
+            self._path = _unused_name(self._path)
+        resources.enter_context(self._counts_logged())
+        self._write = resources.enter_context(text_output(self._path, self._is_live))
+
+    def add_frame(self, frame: SourceFrame) -> None:
+        """Write a frame's boxes, after the format's header if this is the first."""
+        self._pictures += 1
+        self._boxes += len(frame.detections)
+        self._queue.append(frame)
+        while self._queue:
+            self._write(next(self._texts))
+
+    def finish(self) -> None:
+        self._queue.append(None)
+        self._write("".join(self._texts))
+
+    @contextmanager
+    def _counts_logged(self) -> Iterator[None]:
+        """Say what the file holds, once it is whole and in its place."""
+        yield
+        if self._path is not None:
+            log.info("%s: %d detections in %d pictures", self._path, self._boxes, self._pictures)
 
 
 @contextmanager
 def text_output(path: Path | None, is_live: bool) -> Iterator[Callable[[str], None]]:
-    """A function that writes and flushes text: to `path`, or to standard output.
+    """Yield a function that writes and flushes text: to `path`, or else to standard output.
 
     A file appears when it is complete. A live source cannot be read again, so its file is added to in place.
     """
-    with ExitStack() as stack:
-        header = opening = b""
-        if path is None:
-            stream = sys.stdout.buffer
-        else:
-            if is_live and path.is_file() and path.stat().st_size:
-                header, opening = _ends_of(path)
-            stream = path.open("ab") if is_live else stack.enter_context(atomic_write(path)).open("wb")
-            stack.callback(_close_quietly, stream)
-
-        def write(text: str) -> None:
-            nonlocal header, opening
-            if path is None and sys.stdout.isatty():
-                text = "\n".join(map(printable, text.split("\n")))
-            data = opening + text.encode(errors="surrogateescape").removeprefix(header)
-            header = opening = b""
-            try:
-                stream.write(data)
-                stream.flush()
-            except OSError as error:
-                if path is None:
-                    raise
-                raise unwritable(path, error) from error
-
-        yield write
+    if path is None:
+        yield _write_to_standard_output
+        return
+    with (
+        nullcontext(path) if is_live else atomic_write(path) as file,
+        closing(_FileWriter(path, file)) as writer,
+    ):
+        yield writer.write
 
 
-def _ends_of(path: Path) -> tuple[bytes, bytes]:
-    """A log's column names, which are not written twice, and the newline that a power cut may have lost."""
-    with path.open("rb") as stream:
-        first = stream.readline(1000)
-        stream.seek(-1, io.SEEK_END)
-        return first if first.startswith(b"file,") else b"", b"" if stream.read(1) == b"\n" else b"\n"
+def _write_to_standard_output(text: str) -> None:
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.buffer.flush()
 
 
-def _close_quietly(stream: BinaryIO) -> None:
-    with suppress(OSError):  # every write was flushed, and has reported its own failure
-        stream.close()
+class _FileWriter:
+    """Writes to `file`, and calls it `name` in errors. Where the file has text already, it is continued."""
+
+    def __init__(self, name: Path, file: Path) -> None:
+        self._name = name
+        self._old_header = b""  # the column names, which are not written twice
+        self._lost_newline = b""  # a power cut may have left half a line
+        if file.is_file() and file.stat().st_size:
+            self._read_ends(file)
+        self._stream: BinaryIO = file.open("ab")
+
+    def write(self, text: str) -> None:
+        """Write some text and flush it."""
+        data = self._lost_newline + text.encode(errors="surrogateescape").removeprefix(self._old_header)
+        self._old_header = b""
+        self._lost_newline = b""
+        try:
+            self._stream.write(data)
+            self._stream.flush()
+        except OSError as error:
+            raise unwritable(self._name, error) from error
+
+    def close(self) -> None:
+        with suppress(OSError):  # every write was flushed, and has reported its own failure
+            self._stream.close()
+
+    def _read_ends(self, file: Path) -> None:
+        with file.open("rb") as stream:
+            first_line = stream.readline(_LONGEST_HEADER_BYTES)
+            stream.seek(-1, io.SEEK_END)
+            last_byte = stream.read(1)
+        if first_line.startswith(_CSV_HEADER_START):
+            self._old_header = first_line
+        if last_byte != b"\n":
+            self._lost_newline = b"\n"
+
+
+def _unused_name(path: Path) -> Path:
+    """`path` itself, or else with -2, -3 and so on after its stem."""
+    name = path
+    number = 1
+    while name.is_file():
+        number += 1
+        name = path.with_stem(f"{path.stem}-{number}")
+    return name

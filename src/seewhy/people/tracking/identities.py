@@ -1,23 +1,29 @@
 """Deciding who is who: `LiveIds` as the frames come, and `HindsightIds` once the next minutes are known.
 
 Both follow boxes from frame to frame (`following`), which goes wrong where people meet or are hidden, and
-then decide which trail continues which by motion and by the colours of clothes (`linking`).
+then decide which tracklet continues which by motion and by the colours of clothes (`linking`). They work in
+*scene coordinates*: the pixels of the first frame, had the camera kept still.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import heights
-from seewhy.people.frames import FrameRecord, Step
+from seewhy.people.events.counter import TrackSteps
+from seewhy.people.events.rule import Step
+from seewhy.people.frames import BoxStatus, DetectedFrame
+from seewhy.people.marks import Size
 from seewhy.people.motion import camera_shift
+from seewhy.people.tracking.colours import colours_in
 from seewhy.people.tracking.following import Follower, Observed, Track
 from seewhy.people.tracking.linking import LONGEST_GAP, link, link_odds
-from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy, colours_in, joined
+from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy, joined
 
 #: Hindsight reaches over this many seconds of footage at a time, which bounds the memory.
 _BATCH_SECONDS = 300
@@ -25,190 +31,231 @@ _BATCH_SECONDS = 300
 _COASTING_SECONDS = 0.3
 #: The camera's own motion is measured on a picture about this many pixels wide.
 _SHIFT_WIDTH = 192
-_AT_SIDE = 0.15  # heights between a box and the picture's side
-
-#: An id, a box in the tracker's pixels, a score and a class.
-_Person = tuple[int, np.ndarray, float, str]
+#: A box within this many of its heights from the picture's left or right is at the side.
+_AT_SIDE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
-class _CameraMotion:
-    """From a frame's pixels to the tracker's: those of the first frame, had the camera kept still."""
+class Identified:
+    """A frame whose people have ids."""
 
-    scale: np.ndarray  # (4,), as is the offset
+    frame: DetectedFrame
+    tracks: Detections  #: the boxes of those in view, in the frame's pixels, with their `tracker_id`
+    moves: Sequence[TrackSteps]  #: what the frame adds to each of these tracks
+    gone: tuple[int, ...]  #: the ids that will not be seen after this frame
+
+
+class _Person(NamedTuple):
+    """Someone in one frame."""
+
+    number: int
+    xyxy: np.ndarray  # in scene coordinates
+    score: float
+    class_name: str
+    earlier_steps: Sequence[Step] = ()  # those that were taken before the id was given
+
+
+@dataclass(frozen=True, slots=True)
+class _SceneTransform:
+    """From one frame's pixels to scene coordinates: xyxy × `scale` + `offset`, each (4,)."""
+
+    scale: np.ndarray
     offset: np.ndarray
 
-    def in_frame(self, xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        return ((xyxy - self.offset) / self.scale).clip(0, size * 2)
+    def to_scene(self, xyxy: np.ndarray) -> np.ndarray:
+        return xyxy * self.scale + self.offset
 
-    def showing(self, record: FrameRecord, people: Sequence[_Person]) -> FrameRecord:
-        ids, boxes, scores, classes = (np.array([each[n] for each in people]) for n in range(4))
-        xyxy = self.in_frame(boxes.reshape(-1, 4), record.size)
-        found = Detections(xyxy, scores, ids, None if record.detections.class_name is None else classes)
-        is_in_view = (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
-        return replace(record, detections=found[is_in_view], untracked=record.detections)
+    def to_frame(self, xyxy: np.ndarray, size: Size) -> np.ndarray:
+        return ((xyxy - self.offset) / self.scale).clip(0, size * 2)
 
 
 class _Ids:
-    """One unbroken stretch of footage, from its `first` sighting. New ids are taken from `numbers`."""
+    """Follows the boxes of one unbroken run of frames, from the `first`. Ids are taken from `new_ids`."""
 
-    _cutting: bool
-
-    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
-        self._follower = Follower(threshold, self._cutting, first.seconds)
-        self._numbers = numbers
+    def __init__(self, first: DetectedFrame, follower: Follower, new_ids: Iterator[int]) -> None:
+        self._follower = follower
+        self._new_ids = new_ids
         self._first_size = first.size
-        self._view = _CameraMotion(np.ones(4), np.zeros(4))
+        self._transform = _SceneTransform(np.ones(4), np.zeros(4))
         self._grey = np.empty((0, 0), np.uint8)
         self._is_panning = False
-        self._observed: tuple[Detections, Observed] | None = None
+        self._observed: Observed | None = None
 
-    def _follow(self, record: FrameRecord, is_opening: bool) -> None:
-        if not record.is_detection_frame:
+    def _follow(self, frame: DetectedFrame, is_opening: bool) -> None:
+        if frame.status is BoxStatus.STALE:
             if self._is_panning:
-                self._look_round(record)
+                self._follow_camera(frame)
             return
-        # The very same boxes come again while nothing moves.
-        if self._observed is None or self._observed[0] is not record.detections:
-            self._look_round(record)
-            self._observed = record.detections, self._observe(record)
-        self._follower.update(record.frame or 0, record.seconds, self._observed[1], is_opening)
+        if frame.status is BoxStatus.FRESH or self._observed is None:
+            self._follow_camera(frame)
+            self._observed = self._observe(frame)
+        self._follower.update(frame.frame or 0, frame.seconds, self._observed, is_opening)
 
-    def _look_round(self, record: FrameRecord) -> None:
+    def _follow_camera(self, frame: DetectedFrame) -> None:
         """Allow for the picture's size, and for how far the camera has moved."""
-        scale = np.tile(np.divide(self._first_size, record.size), 2)
+        scale = np.tile(np.divide(self._first_size, frame.size), 2)
         shift = np.zeros(2)
-        if record.picture is not None:
-            step = max(1, record.size[0] // _SHIFT_WIDTH)
+        if frame.picture is not None:
+            step = max(1, frame.size[0] // _SHIFT_WIDTH)
             earlier = self._grey
-            self._grey = record.picture.grey(step)
+            self._grey = frame.picture.grey(step)
             shift = camera_shift(earlier, self._grey) * step
-        self._view = _CameraMotion(scale, self._view.offset - np.tile(shift, 2) * scale)
+        self._transform = _SceneTransform(scale, self._transform.offset - np.tile(shift, 2) * scale)
         self._is_panning = bool(shift.any())
 
-    def _observe(self, record: FrameRecord) -> Observed:
-        found = record.detections
-        view = self._view
+    def _observe(self, frame: DetectedFrame) -> Observed:
+        found = frame.detections
         margin = _AT_SIDE * heights(found.xyxy)
-        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > record.size[0] - margin)
-        colours = colours_in(record.picture, found.xyxy)
-        return Observed(
-            found.xyxy * view.scale + view.offset, found.confidence, found.classes, colours, is_at_side
-        )
+        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > frame.size[0] - margin)
+        colours = colours_in(frame.picture, found.xyxy)
+        xyxy = self._transform.to_scene(found.xyxy)
+        return Observed(xyxy, found.confidence, found.classes, colours, is_at_side)
 
 
 class LiveIds(_Ids):
-    """A track gets an id once it has proved to be a person: that of someone lost nearby, or a new one."""
+    """Gives a track an id once it has proved to be a person: that of someone lost nearby, or a new one."""
 
-    _cutting = False
-
-    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
-        super().__init__(first, threshold, numbers)
+    def __init__(self, first: DetectedFrame, threshold: float, new_ids: Iterator[int]) -> None:
+        super().__init__(first, Follower(threshold, cutting=False, start=first.seconds), new_ids)
         self._people: dict[int, Track] = {}
 
-    def add(self, record: FrameRecord, is_opening: bool) -> list[FrameRecord]:
-        self._follow(record, is_opening)
+    def add(self, frame: DetectedFrame, is_opening: bool) -> list[Identified]:
+        """Take in the next frame, and return it at once with its people."""
+        self._follow(frame, is_opening)
         follower = self._follower
-        people = self._people
-        time = record.seconds
-        lead_in = {}
+        time = frame.seconds
+        earlier_steps = {}
         for track in follower.tracks[:]:
-            if track.tracklet.evidence >= PERSON_EVIDENCE and track not in people.values():
-                number = self._lost_as(track) or next(self._numbers)
-                if number in people:
-                    follower.forget(people[number])
-                people[number] = track
-                lead_in[number] = self._steps(track.tracklet, record.size)[:-1]
+            if track.tracklet.evidence >= PERSON_EVIDENCE and track not in self._people.values():
+                number = self._give_id(track)
+                earlier_steps[number] = self._steps(track.tracklet, frame.size)[:-1]
             track.tracklet.trim(time - LONGEST_GAP)
-        gone = tuple(number for number, track in people.items() if time - track.seen > LONGEST_GAP)
-        for number in gone:
-            del people[number]
-        shown = [
-            (number, follower.box_of(track, time), track.tracklet.rows[-1].score, track.tracklet.class_name)
-            for number, track in people.items()
-            if follower.time - track.seen <= _COASTING_SECONDS and track in follower.tracks
-        ]
-        return [replace(self._view.showing(record, shown), lead_in=lead_in, gone=gone)]
 
-    def finish(self) -> list[FrameRecord]:
+        gone = tuple(number for number, track in self._people.items() if time - track.seen > LONGEST_GAP)
+        for number in gone:
+            del self._people[number]
+
+        people = []
+        for number, track in self._people.items():
+            if follower.time - track.seen <= _COASTING_SECONDS and track in follower.tracks:
+                box = follower.box_of(track, time)
+                score = track.tracklet.rows[-1].score
+                steps = earlier_steps.get(number, ())
+                people.append(_Person(number, box, score, track.tracklet.class_name, steps))
+        return [_identified(frame, self._transform, people, gone)]
+
+    def finish(self) -> list[Identified]:
+        """The frames that were held back, of which a live run has none."""
         return []
 
-    def _lost_as(self, track: Track) -> int | None:
-        """The id of the lost person whom a new track most likely continues, if any."""
-        if not self._people:
-            return None
-        odds = link_odds([each.tracklet.end() for each in self._people.values()], [track.tracklet.start()])[
-            :, 0
-        ]
-        return list(self._people)[odds.argmax()] if odds.max() > 0 else None
+    def _give_id(self, track: Track) -> int:
+        """Give a new track the id of the lost person whom it most likely continues, or else a new id."""
+        number = None
+        if self._people:
+            ends = [each.tracklet.end() for each in self._people.values()]
+            odds = link_odds(ends, [track.tracklet.start()])[:, 0]
+            if odds.max() > 0:
+                number = list(self._people)[odds.argmax()]
+                self._follower.forget(self._people[number])
+        if number is None:
+            number = next(self._new_ids)
+        self._people[number] = track
+        return number
 
-    def _steps(self, tracklet: Tracklet, size: tuple[int, int]) -> list[Step]:
-        boxes = self._view.in_frame(
-            as_xyxy(tracklet.path(np.array([row.time for row in tracklet.rows]))[0]), size
-        )
-        return [
-            Step(row.frame, row.time, box) for row, box in zip(tracklet.rows, boxes.tolist(), strict=True)
-        ]
+    def _steps(self, tracklet: Tracklet, size: Size) -> list[Step]:
+        """A tracklet's smoothed boxes so far, in the pixels of the present frame."""
+        centred, _ = tracklet.path(np.array([row.time for row in tracklet.rows]))
+        boxes = self._transform.to_frame(as_xyxy(centred), size).tolist()
+        return [Step(row.frame, row.time, box) for row, box in zip(tracklet.rows, boxes, strict=True)]
 
 
 class HindsightIds(_Ids):
-    """Link trails by what came before and after, fill in where people were hidden, and smooth their paths."""
+    """Links tracklets by what came before and after, fills in where people were hidden, and smooths paths."""
 
-    _cutting = True
+    def __init__(self, first: DetectedFrame, threshold: float, new_ids: Iterator[int]) -> None:
+        super().__init__(first, Follower(threshold, cutting=True, start=first.seconds), new_ids)
+        self._frames: list[DetectedFrame] = []  # those that are held back
+        self._transforms: list[_SceneTransform] = []  # one for each of them
 
-    def __init__(self, first: FrameRecord, threshold: float, numbers: Iterator[int]) -> None:
-        super().__init__(first, threshold, numbers)
-        self._waiting: list[tuple[FrameRecord, _CameraMotion]] = []
-
-    def add(self, record: FrameRecord, is_opening: bool) -> list[FrameRecord]:
-        """The sightings that are settled by now, without their pictures."""
-        self._follow(record, is_opening)
-        self._waiting.append((replace(record, picture=None), self._view))
-        if record.seconds - self._waiting[0][0].seconds <= _BATCH_SECONDS:
+    def add(self, frame: DetectedFrame, is_opening: bool) -> list[Identified]:
+        """Take in the next frame, and return those that are settled by now, without their pictures."""
+        self._follow(frame, is_opening)
+        self._frames.append(replace(frame, picture=None))
+        self._transforms.append(self._transform)
+        if frame.seconds - self._frames[0].seconds <= _BATCH_SECONDS:
             return []
-        horizon = record.seconds - 2 * LONGEST_GAP  # what comes later can change nothing before this
-        settled = self._settle(sum(each.seconds <= horizon for each, _ in self._waiting))
+        horizon = frame.seconds - 2 * LONGEST_GAP  # what comes later can change nothing before this
+        settled = self._settle(sum(each.seconds <= horizon for each in self._frames))
         self._follower.forget_before(horizon - 2 * LONGEST_GAP)
         return settled
 
-    def finish(self) -> list[FrameRecord]:
-        return self._settle(len(self._waiting))
+    def finish(self) -> list[Identified]:
+        """Settle and return all the frames that were held back."""
+        return self._settle(len(self._frames))
 
-    def _settle(self, done: int) -> list[FrameRecord]:
-        """The first `done` frames, with their people. Trails remember their id, for the next batch."""
+    def _settle(self, count: int) -> list[Identified]:
+        """Hand out the first `count` frames with their people. Tracklets keep their id for the next batch."""
         tracklets = self._follower.tracklets
-        times = np.array([each.seconds for each, _ in self._waiting])
-        people: dict[int, list[_Person]] = defaultdict(list)
-        looks = [
-            *(index for index, (each, _) in enumerate(self._waiting) if each.is_detection_frame),
-            len(times),
+        times = np.array([each.seconds for each in self._frames])
+        detections_at = [
+            index for index, each in enumerate(self._frames) if each.status is not BoxStatus.STALE
         ]
-        done = looks[bisect_left(looks, done)]  # a look stays with the frames that are predicted from it
-        gone = defaultdict(list)
-        taken = set()
-        earlier = {tracklet.person for tracklet in tracklets if tracklet.person and tracklet.last >= times[0]}
+        detections_at.append(len(times))
+
+        def next_detection(index: int) -> int:
+            return detections_at[bisect_left(detections_at, index)]
+
+        count = next_detection(count)  # a detection stays with the frames that are predicted from it
+        carried_over = {each.person for each in tracklets if each.person and each.last >= times[0]}
+        people_in: dict[int, list[_Person]] = defaultdict(list)
+        gone_after: dict[int, list[int]] = defaultdict(list)
+        taken: set[int] = set()
         for chain in link(tracklets):
             whole = joined(chain)
-            known = [
-                tracklet.person for tracklet in chain if tracklet.person and tracklet.person not in taken
-            ]
+            known_ids = [each.person for each in chain if each.person and each.person not in taken]
             first = bisect_left(times, whole.first)
-            stop = bisect_right(times, whole.last)
-            if first >= min(stop, done) or not (known or whole.evidence >= PERSON_EVIDENCE):
+            unseen_from = bisect_right(times, whole.last)
+            is_person = known_ids or whole.evidence >= PERSON_EVIDENCE
+            if not is_person or first >= min(unseen_from, count):
                 continue
-            taken.add(number := known[0] if known else next(self._numbers))
+            number = known_ids[0] if known_ids else next(self._new_ids)
+            taken.add(number)
             for tracklet in chain:
                 tracklet.person = number
-            seen, stop = stop, looks[bisect_left(looks, stop)]  # they stay until a look finds them gone
-            boxes, scores = whole.path(times[first:seen], stop - seen)
-            for index, box, score in zip(range(first, done), as_xyxy(boxes), scores, strict=False):
-                people[index].append((number, box, score, whole.class_name))
+
+            stop = next_detection(unseen_from)  # they stay until a detection finds them gone
+            boxes, scores = whole.path(times[first:unseen_from], stop - unseen_from)
+            for index, box, score in zip(range(first, count), as_xyxy(boxes), scores, strict=False):
+                people_in[index].append(_Person(number, box, score, whole.class_name))
             if times[-1] - times[stop - 1] > _COASTING_SECONDS:  # or else the end cuts them short
-                gone[stop - 1].append(number)
-        gone[0] += earlier - taken
-        settled = self._waiting[:done]
-        self._waiting = self._waiting[done:]
-        return [
-            replace(view.showing(record, people[index]), gone=tuple(gone[index]))
-            for index, (record, view) in enumerate(settled)
+                gone_after[stop - 1].append(number)
+        gone_after[0] += carried_over - taken
+
+        settled = [
+            _identified(self._frames[index], self._transforms[index], people_in[index], gone_after[index])
+            for index in range(count)
         ]
+        del self._frames[:count]
+        del self._transforms[:count]
+        return settled
+
+
+def _identified(
+    frame: DetectedFrame, transform: _SceneTransform, people: Sequence[_Person], gone: Sequence[int]
+) -> Identified:
+    """Put people into a frame's pixels, and leave out those who are then beyond its edge."""
+    xyxy = transform.to_frame(np.reshape([person.xyxy for person in people], (-1, 4)), frame.size)
+    rows = np.flatnonzero((xyxy[:, 2:] > xyxy[:, :2]).all(axis=1))
+    in_view = [people[row] for row in rows]
+    has_classes = frame.detections.class_name is not None
+    tracks = Detections(
+        xyxy[rows],
+        np.array([person.score for person in in_view]),
+        np.array([person.number for person in in_view]),
+        np.array([person.class_name for person in in_view]) if has_classes else None,
+    )
+    moves = []
+    for person, box in zip(in_view, tracks.xyxy.tolist(), strict=True):
+        steps = [*person.earlier_steps, Step(frame.frame or 0, frame.seconds, box)]
+        moves.append(TrackSteps(person.number, person.class_name if has_classes else None, steps))
+    return Identified(frame, tracks, moves, tuple(gone))

@@ -2,31 +2,44 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seewhy.boxes.detections import Detections
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource, load_image
+from seewhy.media.live import Outage
 from seewhy.people.detectors.base import FOREIGN_THRESHOLD, LEAST_MIN_HEIGHT, check_threshold
-from seewhy.people.frames import Event, FrameRecord, FrameRecords
-from seewhy.people.marks import GivenMarks, Marks
-from seewhy.people.tracking.counting import EventCounter
+from seewhy.people.events.counter import EventCounter
+from seewhy.people.events.event import Event
+from seewhy.people.footage.timeline import Timeline
+from seewhy.people.frames import DetectedFrame, Gap, Tracked, TrackedFrame
+from seewhy.people.marks import GivenMarks, Marks, Size
 from seewhy.people.tracking.following import WEAKEST
-from seewhy.people.tracking.identities import HindsightIds, LiveIds
-from seewhy.people.tracking.linking import LONGEST_GAP
+from seewhy.people.tracking.identities import HindsightIds, Identified, LiveIds
 from seewhy.runtime.errors import SeewhyError
 
 if TYPE_CHECKING:
     import supervision
 
-#: Whoever is there in these first seconds counts without having moved.
-_OPENING_SECONDS = 1
-#: Footage breaks off where no frame comes for `LONGEST_GAP` seconds, and for so many times the last pause.
-_BREAK_PAUSES = 3
-_UNKNOWN_SIZE = (10**6, 10**6)  # so that no box is near the right or the bottom edge
+#: A picture of unknown size is taken to be so large that no box is near its right or its bottom edge.
+_UNKNOWN_SIZE = (10**6, 10**6)
+
+
+def check_dwell(dwell: float) -> None:
+    """Refuse a shortest stay that is no number of seconds."""
+    if not 0 <= dwell < math.inf:
+        raise SeewhyError(f"dwell is {dwell}; it must be a number of seconds")
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The state of one unbroken run of frames. No track outlasts it."""
+
+    ids: LiveIds | HindsightIds
+    counter: EventCounter
 
 
 class Tracker:
@@ -50,28 +63,27 @@ class Tracker:
         min_height: float = LEAST_MIN_HEIGHT,
     ) -> None:
         check_threshold(threshold)
+        check_dwell(dwell)
         if not 0 < rate < math.inf:
             raise SeewhyError(f"rate is {rate}; it must be a number of frames a second")
-        if not 0 <= dwell < math.inf:
-            raise SeewhyError(f"dwell is {dwell}; it must be a number of seconds")
         self.rate = rate
         self.threshold = threshold
         self.weakest = WEAKEST * threshold
         self.marks = Marks.parse(zones, lines)
-        #: What became certain in the latest `update` or `finish`.
-        self.events: list[Event] = []
+        #: What became certain in the latest `update` or `finish`, each as a line of `--events` gives it.
+        self.events: list[dict[str, Any]] = []
         #: How many are in each zone.
         self.occupancy = {zone.name: 0 for zone in self.marks.zones}
         #: How many so far, by a line's name and "in" or "out", or by a zone's name and "enter" or "leave".
         self.counts: Counter[tuple[str, str]] = Counter()
-        self._size = None if size is None else (int(size[0]), int(size[1]))
+        self._dwell = dwell
         self._min_height = min_height
-        self._first_size: tuple[int, int] | None = None
-        self._numbers = count(1)
-        self._counter = EventCounter(dwell)
-        self._ids: LiveIds | HindsightIds | None = None  # of the unbroken stretch that began at `_start`
-        self._start = self._pause = 0.0
-        self._last: FrameRecord | None = None
+        self._size = None if size is None else (int(size[0]), int(size[1]))
+        self._first_size: Size | None = None
+        self._new_ids = count(1)
+        self._timeline = Timeline()
+        self._run: _Run | None = None
+        self._last: DetectedFrame | None = None
 
     def update(
         self,
@@ -84,70 +96,109 @@ class Tracker:
         With the RGB `picture`, people are also told apart by their colours. `time` is in seconds, for frames
         that do not come at an even `rate`.
         """
-        frame = 0 if self._last is None else (self._last.frame or 0) + 1
-        earlier = -math.inf if self._last is None else self._last.seconds
-        time = round(frame / self.rate if time is None else time, 6)
+        index = 0
+        earlier = -math.inf
+        if self._last is not None:
+            index = (self._last.frame or 0) + 1
+            earlier = self._last.seconds
+        time = round(index / self.rate if time is None else time, 6)
         if not earlier < time < math.inf:
             raise SeewhyError(f"time is {time}, after {earlier}; it must rise from frame to frame")
-        shown = None if picture is None else Frame(frame, time, load_image(picture))
-        self._size = shown.size if shown else self._size
+
+        shown = None
+        if picture is not None:
+            shown = Frame(index, time, load_image(picture))
+            self._size = shown.size
         if self._size is None and any(mark.is_in_shares for mark in self.marks):
             raise SeewhyError(
                 "marks in shares need the picture's size; pass the picture, or size=(width, height)"
             )
-        found = (
-            detections[:] if isinstance(detections, Detections) else Detections.from_supervision(detections)
-        )
-        record = FrameRecord("", frame, time, found, size=self._size or _UNKNOWN_SIZE, picture=shown)
-        return self._told(self._add(record, LiveIds))[-1].detections
+        if not isinstance(detections, Detections):
+            detections = Detections.from_supervision(detections)
 
-    def finish(self) -> list[Event]:
+        frame = DetectedFrame("", index, time, detections, size=self._size or _UNKNOWN_SIZE, picture=shown)
+        results = self._add_frame(frame, hindsight=False)
+        self._publish(results)
+        tracked = results[-1]
+        assert isinstance(tracked, TrackedFrame)  # without hindsight, a frame is answered at once
+        return tracked.detections
+
+    def finish(self) -> list[dict[str, Any]]:
         """End the video: everyone who is in a zone leaves it. Returns the last `events`."""
-        self._told(self._break_off())
+        self._publish(self._break_off())
         return self.events
 
-    def follow(self, records: Iterable[FrameRecord], hindsight: bool) -> FrameRecords:
-        """`update` and `finish` for the pipeline. With `hindsight`, the answers come minutes later."""
-        for record in records:
-            yield from self._told(self._add(record, HindsightIds if hindsight else LiveIds))
-        yield from self._told(self._break_off())
+    def follow(self, frames: Iterable[DetectedFrame | Outage], hindsight: bool) -> Iterator[Tracked]:
+        """Track a whole video: yield each frame with its tracks, and a `Gap` wherever the footage stops.
 
-    def is_opening(self, time: float) -> bool:
-        """Whether a frame at this time would be among the first of an unbroken stretch."""
-        return self._ids is None or self._is_break(time) or time <= self._start + _OPENING_SECONDS
+        With `hindsight`, the frames come minutes later, and without their pictures.
+        """
+        for frame in frames:
+            if isinstance(frame, Outage):
+                results = self._add_outage(frame)
+            else:
+                results = self._add_frame(frame, hindsight)
+            self._publish(results)
+            yield from results
+        results = self._break_off()
+        self._publish(results)
+        yield from results
 
-    def _add(self, record: FrameRecord, kind: type[LiveIds | HindsightIds]) -> list[FrameRecord]:
-        time = record.seconds
-        ended = self._break_off() if self._is_break(time) else []
-        if record.is_gap:
-            return ended or [replace(record, occupancy=self.occupancy)]
+    def _add_frame(self, frame: DetectedFrame, hindsight: bool) -> list[Tracked]:
+        """The frames that are settled by this one, after the end of the earlier run if time has jumped."""
+        results = self._break_off() if self._timeline.breaks_before(frame.seconds) else []
         if self._first_size is None:
-            self._first_size = record.size
-            if record.size != _UNKNOWN_SIZE:
-                self.marks.check(record.size, self._min_height)
-        record = replace(record, marks=self.marks.placed(record.size, self._first_size))
-        if self._ids is None:
-            self._ids = kind(record, self.threshold, self._numbers)
-            self._start = time
-        self._pause = time - (self._last or record).seconds
-        self._last = record
-        return ended + [self._counter.add(each) for each in self._ids.add(record, self.is_opening(time))]
+            self._first_size = frame.size
+            if frame.size != _UNKNOWN_SIZE:
+                self.marks.check(frame.size, self._min_height)
+        if self._run is None:
+            kind = HindsightIds if hindsight else LiveIds
+            ids = kind(frame, self.threshold, self._new_ids)
+            self._run = _Run(ids, EventCounter(frame.seconds, self._dwell))
+            self._timeline.begin_at(frame.seconds)
+        self._timeline.add(frame.seconds)
+        self._last = frame
+        settled = self._run.ids.add(frame, self._timeline.is_opening)
+        return results + [self._counted(each, self._run.counter) for each in settled]
 
-    def _is_break(self, time: float) -> bool:
-        return self._last is not None and time - self._last.seconds > max(
-            LONGEST_GAP, _BREAK_PAUSES * self._pause
+    def _add_outage(self, outage: Outage) -> list[Tracked]:
+        if self._run is not None and self._timeline.breaks_before(outage.time + outage.seconds):
+            return self._break_off()
+        return [Gap(ends_tracks=False, events=(), occupancy=self.occupancy)]
+
+    def _break_off(self) -> list[Tracked]:
+        """End the run of frames: those that hindsight still held back, and then the gap."""
+        if self._run is None or self._last is None:
+            return []
+        run = self._run
+        self._run = None
+        rest = [self._counted(each, run.counter) for each in run.ids.finish()]
+        events = _dated(run.counter.finish(), self._last)
+        return [*rest, Gap(ends_tracks=True, events=events, occupancy=run.counter.occupancy())]
+
+    def _counted(self, identified: Identified, counter: EventCounter) -> TrackedFrame:
+        frame = identified.frame
+        marks = self.marks.placed(frame.size, self._first_size)
+        events = counter.add(frame.seconds, frame.size, marks, identified.moves, identified.gone)
+        return TrackedFrame(
+            **frame.shared_fields(detections=identified.tracks, marks=marks),
+            detected=frame if frame.picture is None else replace(frame, picture=None),
+            moves=identified.moves,
+            gone=identified.gone,
+            events=_dated(events, frame),
+            occupancy=counter.occupancy(),
+            pending=counter.pending(),
         )
 
-    def _break_off(self) -> list[FrameRecord]:
-        if self._ids is None or self._last is None:
-            return []
-        rest = [self._counter.add(each) for each in self._ids.finish()]
-        self._ids = None
-        return [*rest, self._counter.add(self._last.gap_after())]
+    def _publish(self, results: list[Tracked]) -> None:
+        """Bring `events`, `counts` and `occupancy` up to date."""
+        events = [event for result in results for event in result.events]
+        self.events = [event.as_json() for event in events]
+        self.counts.update((event.mark, event.action) for event in events)
+        if results:
+            self.occupancy = dict(results[-1].occupancy)
 
-    def _told(self, records: list[FrameRecord]) -> list[FrameRecord]:
-        self.events = [event for each in records for event in each.events]
-        self.counts.update((each["name"], each.get("direction") or each["event"]) for each in self.events)
-        if records:
-            self.occupancy = dict(records[-1].occupancy)
-        return records
+
+def _dated(events: Iterable[Event], frame: DetectedFrame) -> tuple[Event, ...]:
+    """The events with their times of day, if `frame` is of a live source."""
+    return tuple(replace(event, wall_time=frame.wall_time_at(event.time)) for event in events)

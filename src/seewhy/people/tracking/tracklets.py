@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from seewhy.people.tracking.colours import colours_in as colours_in
 from seewhy.people.tracking.colours import no_colours
 
 #: A tracklet is taken for a person once its `evidence` reaches this, in normalised score × seconds.

@@ -5,7 +5,7 @@ import { button, element, icon, link, on, send } from "../common.js";
 import { busiest, chart, figures, markTitle, rowsOf, table, weekGrid } from "./counts.js";
 import { marksEditor } from "./marks.js";
 import { Scene } from "./scene.js";
-import { cameraNamed, dayName, duration, follow, readState, refill, state, stateBadge, usualDay } from "./state.js";
+import { cameraNamed, dayName, duration, follow, readState, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
 import { wordsOffer } from "./visits.js";
 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
@@ -59,7 +59,10 @@ function countsPart(asked, period, signal) {
     event.preventDefault();
     go(link({ ...asked, words: words.value }));
   };
+  const { classes } = cameraNamed(asked.camera);
+  const hasClasses = classes.join() !== "person";
   return [
+    hasClasses ? element("div", { class: "row" }, ...choices(asked, "class", classes, period().class)) : "",
     element("div", { class: "row" }, ...choices(asked, "span", ["hour", "day", "week"], "day"), day),
     element("div", { class: "row" }, title, previous, next),
     state.words ? element("form", { class: "row", onsubmit }, words) : "",
@@ -109,7 +112,8 @@ export function cameraScreen(asked, signal) {
   const { camera } = asked;
   if (!cameraNamed(camera)) return [element("p", { class: "failed" }, `The logbook has no camera called “${camera}”.`)];
   const usual = () => (asked.span === "hour" && cameraNamed(camera).last) || usualDay(cameraNamed(camera));
-  const period = () => ({ camera, span: asked.span ?? "day", at: asked.at ?? usual() });
+  const shown = () => shownClass(cameraNamed(camera), asked.class);
+  const period = () => ({ camera, class: shown(), span: asked.span ?? "day", at: asked.at ?? usual() });
   const [scene, fault] = [new Scene(camera, signal), element("p", { class: "failed" })];
   const drawTrails = ({ paths, heat }) => (asked.under === "heat" ? scene.drawHeat(heat) : scene.drawPaths(paths));
   if (asked.under !== "nothing") follow(() => link(period(), "/api/trails"), drawTrails, signal);

@@ -22,9 +22,9 @@ export function rowsOf(counts, table, name) {
   }));
 }
 
-function visitsLink({ camera, name, start, end }, key, words) {
+function visitsLink({ camera, name, start, end, class: className }, key, words) {
   const direction = ["in", "out"].includes(key) && { direction: key };
-  return link({ visits: "", camera, mark: name, from: start, to: end, ...direction, ...(words && { words }) });
+  return link({ visits: "", camera, mark: name, from: start, to: end, ...direction, ...(className && { class: className }), ...(words && { words }) });
 }
 
 function total(rows) {

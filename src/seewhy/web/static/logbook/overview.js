@@ -3,7 +3,7 @@
 import { element, link } from "../common.js";
 import { figures, markTitle, rowsOf } from "./counts.js";
 import { Scene } from "./scene.js";
-import { cameraNamed, dayName, follow, refill, state, stateBadge, usualDay } from "./state.js";
+import { cameraNamed, dayName, follow, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
 
 function card({ name: camera, marks }, signal) {
   const [scene, totals] = [new Scene(camera, signal), element("div", { class: "stack" })];
@@ -14,12 +14,13 @@ function card({ name: camera, marks }, signal) {
   function draw(counts) {
     const day = counts.start.startsWith(state.today) ? "Today" : dayName(counts.start);
     const names = marks.length ? marks.map(({ name }) => name) : ["all"];
+    const which = counts.days[0]?.class ? ` · ${counts.days[0].class}` : "";
     const parts = names.map((name) =>
-      element("div", {}, element("p", { class: "note" }, `${day} · ${markTitle(name)}`), figures(rowsOf(counts, "days", name))),
+      element("div", {}, element("p", { class: "note" }, `${day} · ${markTitle(name)}${which}`), figures(rowsOf(counts, "days", name))),
     );
     refill(totals, ...parts, element("a", { href }, marks.length ? "Hours, weeks and marks" : "Draw a line to count ins and outs"));
   }
-  follow(() => link({ camera, at: usualDay(cameraNamed(camera)) }, "/api/counts"), draw, signal);
+  follow(() => link({ camera, class: shownClass(cameraNamed(camera)), at: usualDay(cameraNamed(camera)) }, "/api/counts"), draw, signal);
   return element(
     "section",
     { class: "card" },

@@ -30,7 +30,7 @@ function tile(visit, asked) {
     : element("span", { class: "gone" }, "No portrait");
   const when = `${dayName(visit.start, { day: "numeric", month: "short" })} ${visit.start.slice(11, 19)}`;
   const anchor = element("a", { href: link({ ...asked, visit: visit.id }) }, picture, when);
-  const note = [!asked.camera && visit.camera, asked.q && `${Math.min(99, Math.round(100 * visit.score))}%`];
+  const note = [!asked.camera && visit.camera, !asked.class && visit.class, asked.q && `${Math.min(99, Math.round(100 * visit.score))}%`];
   const teach = (name, fits) => {
     const undo = () => judge(visit.id, { word: asked.q, fits: null });
     const onclick = () => judge(visit.id, { word: asked.q, fits }).then(() => tellDone(`“${asked.q}” is ${name} for it.`, "Undo", undo));
@@ -72,7 +72,7 @@ export function visitsScreen(asked, signal) {
   function draw({ total, visits }) {
     const what = "wrong" in asked ? `${total} marked as not a person` : count(total, "visit");
     const chosen = [asked.q, asked.words].filter(Boolean).map((words) => `“${words}”`);
-    title.textContent = [what, asked.direction && `going ${asked.direction}`, ...chosen].filter(Boolean).join(" · ");
+    title.textContent = [what, asked.class, asked.direction && `going ${asked.direction}`, ...chosen].filter(Boolean).join(" · ");
     refill(grid, ...visits.map((visit) => tile(visit, asked)));
     refill(
       more,

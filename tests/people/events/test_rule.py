@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from walkers import SIZE, box
 
-from seewhy.boxes.detections import Detections
-from seewhy.people.frames import FrameRecord
+from seewhy.people.events.counter import EventCounter, TrackSteps
+from seewhy.people.events.rule import Step
 from seewhy.people.marks import Marks
-from seewhy.people.tracking.counting import EventCounter
 
 ZONE = "door=100,100 200,100 200,140 100,140"
 LINE = "gate=100,150 100,50"
@@ -14,14 +13,13 @@ LINE = "gate=100,150 100,50"
 def events(places, zones=(), lines=(), dwell=0, first=0, is_last=False):
     """What one person does who is at these x or (x, y), ten a second, and then goes out of sight."""
     marks = Marks.parse(zones, lines).placed(SIZE, SIZE)
-    counter = EventCounter(dwell)
-    boxes = [[]] * first + [[np.clip(box(*np.ravel(place)), 0, SIZE * 2)] for place in places]
-    found = [Detections(each, [0.9] * len(each), [7] * len(each)) for each in boxes]
-    gone = [()] * (len(boxes) - 1) + [(7,) * (not is_last)]
-    records = [
-        FrameRecord("", n, n / 10, each, size=SIZE, marks=marks, gone=gone[n]) for n, each in enumerate(found)
-    ]
-    return [event for each in [*records, records[-1].gap_after()] for event in counter.add(each).events]
+    counter = EventCounter(0, dwell)
+    found = []
+    for frame, place in enumerate(places, first):
+        step = Step(frame, frame / 10, np.clip(box(*np.ravel(place)), 0, SIZE * 2).tolist())
+        has_gone = frame == first + len(places) - 1 and not is_last
+        found += counter.add(step.time, SIZE, marks, [TrackSteps(7, None, [step])], [7] if has_gone else [])
+    return [event.as_json() for event in found + counter.finish()]
 
 
 def kinds(*arguments, **options):

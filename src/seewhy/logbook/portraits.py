@@ -1,0 +1,130 @@
+"""Cutting portraits from frames, and choosing the best of each person."""
+
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from seewhy.boxes.geometry import heights, iou
+from seewhy.logbook.store.visits import Portrait
+from seewhy.media.frames import Frame
+from seewhy.media.images import encode_image
+from seewhy.media.live import Outage
+from seewhy.people.camera.similarity import surroundings
+from seewhy.people.frames import SAME_BOX, BoxStatus, DetectedFrame, TrackedFrame
+
+#: Where the person's box lies in a portrait, xyxy in shares of it.
+BOX_IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])
+
+#: The seconds between two frames from which portraits are cut.
+_PORTRAIT_SECONDS = 0.6
+#: A portrait is at most this many pixels tall.
+_PORTRAIT_HEIGHT = 360
+#: The seconds between two pictures of the empty scene.
+_SCENE_SECONDS = 600
+#: The longer side of a picture of the scene is at most this many pixels.
+_SCENE_SIDE = 960
+#: A box within this many pixels of the picture's side or bottom is cut off by it.
+_EDGE_PIXELS = 2
+#: The share of its quality that such a portrait keeps.
+_CUT_OFF_QUALITY = 0.3
+
+
+class _Cuts(NamedTuple):
+    """The (n, 4) boxes of one frame, and a JPEG of each."""
+
+    xyxy: np.ndarray
+    jpegs: list[bytes]
+
+
+class PortraitCutter:
+    """Cuts a picture of each box from `threshold` up, and hands it out once the tracker says whose it is.
+
+    With hindsight, the ids come minutes after the pictures are gone. So it sees each frame twice: with its
+    picture in `cut`, and with its ids in `portraits`.
+    """
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._cuts: dict[float, _Cuts] = {}  # by the frame's time
+        self._has_new_boxes = False
+        self._cut_due = -inf
+        self._scene: bytes | None = None
+        self._scene_due = -inf
+
+    def cutting(self, frames: Iterable[DetectedFrame | Outage]) -> Iterator[DetectedFrame | Outage]:
+        """Yield the same frames, and `cut` each on the way."""
+        for frame in frames:
+            if isinstance(frame, DetectedFrame):
+                self.cut(frame, frame.picture)
+            yield frame
+
+    def cut(self, frame: DetectedFrame, picture: Frame | None) -> None:
+        """Cut out a frame's people if that is due and anything has changed, or keep it if it shows nobody."""
+        assert picture is not None
+        found = frame.detections
+        self._has_new_boxes |= frame.status is BoxStatus.FRESH
+        if self._has_new_boxes and frame.seconds >= self._cut_due:
+            self._has_new_boxes = False
+            xyxy = found.xyxy[found.confidence >= self._threshold]
+            if len(xyxy):
+                image = Image.fromarray(picture.pixels)
+                self._cuts[frame.seconds] = _Cuts(
+                    xyxy, [_cut_out(image, box, picture.stretch) for box in xyxy]
+                )
+                self._cut_due = frame.seconds + _PORTRAIT_SECONDS
+        if not len(found) and frame.seconds >= self._scene_due:
+            self._scene = as_jpeg(scene_picture(picture))
+            self._scene_due = frame.seconds + _SCENE_SECONDS
+
+    def portraits(self, frame: TrackedFrame, time: float) -> dict[int, Portrait]:
+        """The portraits that were cut from a frame, by the id of their track, and dated `time`."""
+        cuts = self._cuts.pop(frame.seconds, None)
+        if cuts is None or not len(frame.detections):
+            return {}
+        portraits = {}
+        all_overlaps = iou(frame.detections.xyxy, cuts.xyxy)
+        for track, overlaps, quality in zip(frame.ids, all_overlaps, _qualities(frame), strict=True):
+            best = int(overlaps.argmax())
+            if overlaps[best] >= SAME_BOX:
+                box = cuts.xyxy[best] / (frame.size * 2)
+                portraits[track] = Portrait(
+                    float(quality * overlaps[best] ** 0.5), time, box, cuts.jpegs[best]
+                )
+        return portraits
+
+    def take_scene(self) -> bytes | None:
+        """A JPEG of the view with nobody found in it, if there is one that has not been taken yet."""
+        scene = self._scene
+        self._scene = None
+        return scene
+
+
+def scene_picture(picture: Frame) -> Image.Image:
+    """A whole frame as a player shows it, at a size for a page."""
+    shown = np.multiply(picture.size, picture.stretch)
+    width, height = (shown * min(1, _SCENE_SIDE / shown.max())).round().clip(1).astype(int).tolist()
+    return Image.fromarray(picture.resized(width, height))
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
+    """A picture as the JPEG that a logbook stores or serves."""
+    return encode_image(picture, "JPEG", quality=85)
+
+
+def _qualities(frame: TrackedFrame) -> np.ndarray:
+    """For each track, a number that is high if its box is sure, tall and whole, with nobody in front."""
+    found = frame.detections
+    is_at_edge = (found.xyxy < _EDGE_PIXELS) | (found.xyxy > np.tile(frame.size, 2) - _EDGE_PIXELS)
+    is_cut_off = is_at_edge[:, [0, 2, 3]].any(axis=1)
+    clearness = (1.01 - frame.hidden_shares()) ** 4
+    return found.confidence * heights(found.xyxy) * clearness * np.where(is_cut_off, _CUT_OFF_QUALITY, 1)
+
+
+def _cut_out(image: Image.Image, box: np.ndarray, stretch: tuple[float, float]) -> bytes:
+    around = image.crop(tuple(surroundings(box).round().tolist()))
+    shown = np.multiply(around.size, stretch)
+    size = (shown * min(1, _PORTRAIT_HEIGHT / shown[1])).round().clip(1).astype(int).tolist()
+    return as_jpeg(around.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))

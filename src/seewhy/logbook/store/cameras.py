@@ -1,0 +1,152 @@
+"""The tables `settings` and `cameras`."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from seewhy.people.marks import Size
+from seewhy.runtime.errors import SeewhyError
+
+#: For how many days portraits are kept, unless the owner says otherwise.
+KEEP_DAYS = 30
+
+_CAMERAS = "SELECT id, name, width, height, classes, dwell, looks FROM cameras"
+
+
+class SettingTable:
+    """What holds for the whole logbook."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def keep_days(self) -> float:
+        """For how many days portraits are kept."""
+        row = self._sql.execute("SELECT value FROM settings WHERE name = 'keep'").fetchone()
+        return row[0] if row else KEEP_DAYS
+
+    def set_keep_days(self, days: float) -> None:
+        """Keep portraits for so many days from now on."""
+        self._sql.execute("REPLACE INTO settings VALUES ('keep', ?)", (days,))
+
+    def wants_words(self) -> bool:
+        """Whether portraits are to be described, so that visits can be found by words."""
+        return self._sql.execute("SELECT 1 FROM settings WHERE name = 'words'").fetchone() is not None
+
+    def want_words(self) -> None:
+        """Have portraits described from now on."""
+        self._sql.execute("REPLACE INTO settings VALUES ('words', 1)")
+
+
+@dataclass(frozen=True)
+class StoredCamera:
+    """A camera, and how it is watched."""
+
+    id: int
+    name: str
+    size: Size | None  #: of its latest picture, if it has given one
+    classes: tuple[str, ...]  #: what it looks for; none means people
+    dwell: float  #: a stay of fewer seconds is no entry
+    looks: float  #: the most detections in a second
+
+
+class ModelState(NamedTuple):
+    """What came of *Improve this camera*."""
+
+    adopted: bool  #: the camera uses the latest taught model
+    taught: bool  #: there is a taught model
+    own: bool  #: the camera uses a taught model, the latest or an earlier one
+    sheet: bool  #: there is a picture of the latest one's boxes
+
+
+class CameraTable:
+    """The cameras, with their settings, pictures and models."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def all(self) -> list[StoredCamera]:
+        """Every camera, in order of name."""
+        return [_camera(*row) for row in self._sql.execute(f"{_CAMERAS} ORDER BY name")]
+
+    def named(self, name: str) -> StoredCamera:
+        """The camera of this name. If there is none, the error names those that there are."""
+        row = self._sql.execute(f"{_CAMERAS} WHERE name = ?", (name,)).fetchone()
+        if row is None:
+            known = ", ".join(camera.name for camera in self.all())
+            raise SeewhyError(f"{name}: the logbook has no such camera; it has {known or 'none'}")
+        return _camera(*row)
+
+    def add(self, name: str) -> StoredCamera:
+        """The camera of this name, which is made with the default settings if it is new."""
+        self._sql.execute("INSERT OR IGNORE INTO cameras (name) VALUES (?)", (name,))
+        return self.named(name)
+
+    def save_settings(self, camera: StoredCamera) -> None:
+        """Store a camera's `classes`, `dwell` and `looks`."""
+        self._sql.execute(
+            "UPDATE cameras SET classes = ?, dwell = ?, looks = ? WHERE id = ?",
+            (json.dumps(camera.classes), camera.dwell, camera.looks, camera.id),
+        )
+
+    def set_view(self, camera: int, size: Size, picture: bytes | None) -> None:
+        """Store the size of a camera's pictures and, if one is given, a JPEG in which nobody was found."""
+        self._sql.execute(
+            "UPDATE cameras SET width = ?, height = ?, picture = coalesce(?, picture) WHERE id = ?",
+            (*size, picture, camera),
+        )
+
+    def picture(self, camera: int) -> bytes | None:
+        """A JPEG of the camera's view in which nobody was found, if there is one."""
+        return self._blob("picture", camera)
+
+    def adopted_model(self, camera: int) -> bytes | None:
+        """The file of the taught model that the camera uses, if it uses one."""
+        return self._blob("model", camera)
+
+    def sheet(self, camera: int) -> bytes | None:
+        """A JPEG of the boxes before and after the latest teaching, if there is one."""
+        return self._blob("sheet", camera)
+
+    def model_state(self, camera: int) -> ModelState:
+        """Which of a taught model, its adoption and its sheet a camera has."""
+        row = self._sql.execute(
+            "SELECT model NOT NULL AND model IS taught, taught NOT NULL, model NOT NULL, sheet NOT NULL"
+            " FROM cameras WHERE id = ?",
+            (camera,),
+        ).fetchone()
+        return ModelState(*map(bool, row))
+
+    def set_taught(self, camera: int, model: bytes, sheet: bytes | None, now: float) -> None:
+        """Store the file of a newly taught model, and its sheet. The camera does not use it yet."""
+        self._sql.execute(
+            "UPDATE cameras SET taught = ?, sheet = ?, sheet_stored = ? WHERE id = ?",
+            (model, sheet, now, camera),
+        )
+
+    def adopt(self, camera: int, is_adopted: bool) -> None:
+        """Let the camera use its latest taught model, or go back to the usual one."""
+        self._sql.execute(
+            "UPDATE cameras SET model = iif(?, taught, NULL) WHERE id = ?", (is_adopted, camera)
+        )
+
+    def delete_sheets(self, stored_until: float) -> None:
+        """Delete the sheets that were stored up to a time, since they show people."""
+        self._sql.execute(
+            "UPDATE cameras SET sheet = NULL WHERE sheet_stored <= ? AND sheet NOT NULL", (stored_until,)
+        )
+
+    def delete_pictures(self) -> None:
+        """Delete every camera's picture."""
+        self._sql.execute("UPDATE cameras SET picture = NULL WHERE picture NOT NULL")
+
+    def _blob(self, column: str, camera: int) -> bytes | None:
+        (value,) = self._sql.execute(f"SELECT {column} FROM cameras WHERE id = ?", (camera,)).fetchone()
+        return value
+
+
+def _camera(
+    number: int, name: str, width: int | None, height: int, classes: str, dwell: float, looks: float
+) -> StoredCamera:
+    size = None if width is None else (width, height)
+    return StoredCamera(number, name, size, tuple(json.loads(classes)), dwell, looks)

@@ -1,0 +1,156 @@
+"""The tables `marks` and `events`: each camera's lines and zones, and what the visits did at them."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from seewhy.people.events.rule import Ending, EventKind
+from seewhy.runtime.database import id_list
+
+#: No stay is taken to last longer than this many seconds, which bounds a search by time.
+_LONGEST_STAY = 7 * 24 * 3600
+
+#: The x and the y of each corner of a mark, in shares of the picture.
+Corners = list[list[float]]
+
+
+@dataclass(frozen=True)
+class CameraMark:
+    """A line or a zone of a camera. One without corners is the whole picture."""
+
+    name: str
+    corners: Corners
+    id: int | None = None  #: only a stored mark has one, and only its events are stored
+
+    @property
+    def is_line(self) -> bool:
+        """Whether it is a line, rather than a zone."""
+        return len(self.corners) == 2
+
+
+class StoredEvent(NamedTuple):
+    """A crossing, or a whole stay."""
+
+    time: float  #: of the crossing, or of the stay's start
+    visit: int
+    kind: int  #: an `EventKind`
+    seconds: float  #: that the stay has lasted; 0 for a crossing
+
+
+@dataclass(frozen=True)
+class MarkEvents:
+    """The events at one mark, as parallel (n,) arrays of the fields of `StoredEvent`."""
+
+    times: np.ndarray
+    visits: np.ndarray
+    kinds: np.ndarray
+    seconds: np.ndarray
+
+    @classmethod
+    def of(cls, events: Iterable[tuple[float, int, int, float]]) -> Self:
+        """Gather some `StoredEvent`s."""
+        times, visits, kinds, seconds = np.array(list(events), float).reshape(-1, 4).T
+        return cls(times, visits.astype(int), kinds.astype(int), seconds)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, mask: np.ndarray) -> "MarkEvents":
+        return MarkEvents(self.times[mask], self.visits[mask], self.kinds[mask], self.seconds[mask])
+
+    def of_visits(self, visits: np.ndarray) -> "MarkEvents":
+        """The events of the visits with these ids."""
+        return self[np.isin(self.visits, visits)]
+
+    def of_kind(self, *kinds: EventKind) -> "MarkEvents":
+        """The events of these kinds."""
+        return self[np.isin(self.kinds, kinds)]
+
+
+class EventTables:
+    """The marks and their events."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def marks(self, camera: int) -> dict[str, CameraMark]:
+        """A camera's stored marks by name, in the order in which they were made."""
+        rows = self._sql.execute(
+            "SELECT name, corners, id FROM marks WHERE camera = ? ORDER BY id", (camera,)
+        )
+        return {name: CameraMark(name, json.loads(corners), number) for name, corners, number in rows}
+
+    def add_mark(self, camera: int, mark: CameraMark) -> CameraMark:
+        """Store a mark, with no events yet, and return it with its id."""
+        values = camera, mark.name, json.dumps(mark.corners)
+        cursor = self._sql.execute("INSERT INTO marks (camera, name, corners) VALUES (?, ?, ?)", values)
+        return CameraMark(mark.name, mark.corners, cursor.lastrowid)
+
+    def rename_marks(self, names: dict[int | None, str]) -> None:
+        """Give marks new names, by their ids. All give up the old ones first, since two may be swapped."""
+        self._sql.executemany(
+            "UPDATE marks SET name = char(0) || id WHERE id = ?", [(each,) for each in names]
+        )
+        self._sql.executemany("UPDATE marks SET name = ?2 WHERE id = ?1", names.items())
+
+    def delete_mark(self, mark: CameraMark) -> None:
+        """Delete a stored mark with its events."""
+        self._sql.execute("DELETE FROM marks WHERE id = ?", (mark.id,))
+
+    def at_mark(self, mark: CameraMark, start: float, end: float) -> MarkEvents:
+        """The crossings and the stays at a stored mark that reach between two times."""
+        earliest = start if mark.is_line else start - _LONGEST_STAY
+        rows = self._sql.execute(
+            "SELECT time, visit, kind, seconds FROM events"
+            " WHERE mark = ? AND time >= ? AND time < ? AND time + seconds >= ?",
+            (mark.id, earliest, end, start),
+        )
+        return MarkEvents.of(rows)
+
+    def in_whole_picture(self, camera: int, start: float, end: float) -> MarkEvents:
+        """A camera's visits that reach between two times, each as a stay in the whole picture."""
+        rows = self._sql.execute(
+            "SELECT start, id, iif(was_there OR ending != ?, ?, ?), end - start FROM visits"
+            " WHERE camera = ? AND end >= ? AND start < ? AND start >= ?",
+            (Ending.WENT, EventKind.CUT_STAY, EventKind.STAY, camera, start, end, start - _LONGEST_STAY),
+        )
+        return MarkEvents.of(rows)
+
+    def visits_with(self, mark: CameraMark, kinds: Collection[EventKind]) -> np.ndarray:
+        """For each event of these kinds that a stored mark ever had, the id of its visit."""
+        listed = ",".join(str(kind.value) for kind in kinds)
+        statement = f"SELECT visit AS id FROM events WHERE mark = ? AND kind IN ({listed})"
+        return id_list(self._sql, statement, mark.id)
+
+    def of_visit(self, visit: int) -> list[tuple[str, StoredEvent]]:
+        """A visit's events in order of time, each after the name of its mark."""
+        rows = self._sql.execute(
+            "SELECT name, time, visit, kind, seconds FROM events JOIN marks ON id = mark"
+            " WHERE visit = ? ORDER BY time",
+            (visit,),
+        )
+        return [(name, StoredEvent._make(event)) for name, *event in rows]
+
+    def add(self, mark: CameraMark, events: Iterable[StoredEvent]) -> None:
+        """Store events at a stored mark."""
+        statement = "INSERT OR IGNORE INTO events (mark, time, visit, kind, seconds) VALUES (?, ?, ?, ?, ?)"
+        self._sql.executemany(statement, [(mark.id, *event) for event in events])
+
+    def delete_open_stay(self, mark: CameraMark, visit: int) -> None:
+        """Delete a visit's lasting stay in a stored zone, if it has one."""
+        statement = (
+            "DELETE FROM events WHERE visit = ? AND +mark = ? AND kind = ?"  # + picks the visit's index
+        )
+        self._sql.execute(statement, (visit, mark.id, EventKind.OPEN_STAY))
+
+    def delete_of_visits(self, visits: Iterable[int]) -> None:
+        """Delete all the events of some visits."""
+        self._sql.executemany("DELETE FROM events WHERE visit = ?", [(visit,) for visit in visits])
+
+    def delete_at_mark(self, mark: CameraMark) -> None:
+        """Delete all the events at a stored mark."""
+        self._sql.execute("DELETE FROM events WHERE mark = ?", (mark.id,))

@@ -1,0 +1,331 @@
+"""The tables `visits`, `paths` and `portraits`."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from seewhy.people.events.rule import Ending, StoredPaths
+from seewhy.people.marks import Size
+from seewhy.runtime.database import id_list, scalar
+from seewhy.runtime.errors import SeewhyError
+
+#: A stored step: milliseconds since the visit's start, and a box in units of `_WHOLE_PICTURE`.
+_STEP = np.dtype([("time", "<u4"), ("box", "<u2", 4)])
+_WHOLE_PICTURE = 65535
+#: This many paths are read at a time for counting, which keeps their arrays in the processor's cache.
+_PATHS_AT_ONCE = 250
+#: A kill can have left visits open only among this many of a camera's latest.
+_LATEST_VISITS = 1000
+#: A portrait that has been described gives way only to one of this many times its quality.
+_WORTH_DESCRIBING = 1.3
+
+_PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
+
+
+class NoSuchVisit(SeewhyError):
+    """An id that the logbook does not have, or a visit whose portrait is gone."""
+
+    def __init__(self, visit: int) -> None:
+        super().__init__(f"the logbook has no visit {visit}")
+
+
+class PathStep(NamedTuple):
+    """A moment of a path: a time, and a box in shares of the picture."""
+
+    time: float
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Portrait(NamedTuple):
+    """The best picture of a visit. The JPEG shows the `surroundings` of its box."""
+
+    quality: float
+    time: float
+    box: np.ndarray  #: (4,) xyxy in shares of the frame
+    jpeg: bytes
+
+
+@dataclass
+class VisitUpdate:
+    """What is new of one visit since it was last stored."""
+
+    class_name: str
+    was_there: bool  #: whether the visit was under way when the footage began
+    steps: list[PathStep] = field(default_factory=list)
+    score: float = 0  #: the detector's best
+    portrait: Portrait | None = None
+    ending: Ending = Ending.OPEN
+
+
+class Visit(NamedTuple):
+    """One person or thing, from when it came into a camera's view until it went."""
+
+    id: int
+    camera: int
+    class_name: str
+    start: float
+    end: float
+    width: int  #: of the picture, in pixels
+    height: int
+    ending: int  #: an `Ending`
+    score: float  #: the detector's best
+    is_wrong: bool  #: the owner said that it is a false alarm
+
+
+class PathBatch(NamedTuple):
+    """The paths of p visits, ready for the rule for events."""
+
+    visits: Sequence[int]  #: (p,) their ids
+    starts: Sequence[float]  #: (p,) the times from which each path's own count
+    paths: StoredPaths
+
+
+class VisitTables:
+    """The visits and their paths."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def get(self, visit: int) -> Visit:
+        """The visit with this id. Raises `NoSuchVisit`."""
+        row = self._sql.execute(
+            "SELECT id, camera, class, start, end, width, height, ending, score, is_wrong FROM visits"
+            " WHERE id = ?",
+            (visit,),
+        ).fetchone()
+        if row is None:
+            raise NoSuchVisit(visit)
+        return Visit._make(row)
+
+    def exists(self, visit: int) -> bool:
+        """Whether there is a visit with this id."""
+        return bool(scalar(self._sql, "SELECT count(*) FROM visits WHERE id = ?", visit))
+
+    def count(self) -> int:
+        """How many visits there are at all cameras, less the false alarms."""
+        return scalar(self._sql, "SELECT count(*) FROM visits WHERE NOT is_wrong")
+
+    def revision(self) -> tuple[int | None, float | None]:
+        """Two values that change when a visit is added or a recent one goes on."""
+        return self._sql.execute(
+            "SELECT max(id), max(end) FROM (SELECT id, end FROM visits ORDER BY id DESC LIMIT 50)"
+        ).fetchone()
+
+    def between(self, camera: int, start: float, end: float, is_wrong: bool) -> list[tuple[float, int]]:
+        """The start and the id of each of a camera's visits that went on between two times."""
+        return self._sql.execute(
+            "SELECT start, id FROM visits WHERE camera = ? AND end >= ? AND start < ? AND is_wrong = ?",
+            (camera, start, end, is_wrong),
+        ).fetchall()
+
+    def ending_between(self, camera: int, start: float, end: float) -> list[int]:
+        """The ids of a camera's visits that are over, and ended between two times."""
+        statement = "SELECT id FROM visits WHERE camera = ? AND end BETWEEN ? AND ? AND ending != ?"
+        return id_list(self._sql, statement, camera, start, end, Ending.OPEN).tolist()
+
+    def starting_between(self, camera: int, start: float, end: float) -> list[int]:
+        """The ids of a camera's visits that began between two times."""
+        statement = "SELECT id FROM visits WHERE camera = ? AND start BETWEEN ? AND ?"
+        return id_list(self._sql, statement, camera, start, end).tolist()
+
+    def wrong(self, camera: int) -> np.ndarray:
+        """The ids of a camera's visits that the owner called false alarms."""
+        return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND is_wrong", camera)
+
+    def of_class(self, camera: int, class_name: str) -> np.ndarray:
+        """The ids of a camera's visits of one class."""
+        return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND class = ?", camera, class_name)
+
+    def classes(self, camera: int) -> list[str]:
+        """The classes of a camera's visits, in order.
+
+        Each takes one step in an index, however many it has.
+        """
+        names: list[str] = []
+        while True:
+            (name,) = self._sql.execute(
+                "SELECT min(class) FROM visits WHERE camera = ? AND class > ?",
+                (camera, names[-1] if names else ""),
+            ).fetchone()
+            if name is None:
+                return names
+            names.append(name)
+
+    def path(self, visit: int) -> np.ndarray:
+        """A visit's path as (n, 5) rows, each a `PathStep`. It is empty if there is no such visit."""
+        row = self._sql.execute(
+            "SELECT steps, start FROM paths JOIN visits ON id = visit WHERE id = ?", (visit,)
+        ).fetchone()
+        if row is None:
+            return np.zeros((0, 5))
+        data, start = row
+        steps = np.frombuffer(data, _STEP)
+        return np.column_stack([start + steps["time"] / 1000, steps["box"] / _WHOLE_PICTURE])
+
+    def paths_between(self, camera: int, start: float, end: float) -> Iterator[PathBatch]:
+        """The paths of a camera's visits that went on between two times.
+
+        Open ones are as of their last step.
+        """
+        rows = self._sql.execute(
+            f"{_PATHS} WHERE camera = ? AND end >= ? AND start < ?", (camera, start, end)
+        )
+        while batch := rows.fetchmany(_PATHS_AT_ONCE):
+            yield _path_batch(batch, now=-np.inf)
+
+    def paths_of(self, visits: Collection[int], now: float) -> PathBatch:
+        """The paths of some visits, one at least, when the footage has come to `now`."""
+        rows = self._sql.execute(f"{_PATHS} WHERE id IN ({','.join(map(str, visits))})").fetchall()
+        return _path_batch(rows, now)
+
+    def add(self, camera: int, update: VisitUpdate, size: Size, visit: int | None = None) -> int:
+        """Begin a visit at its first step, under a new id or the one given. `extend` stores the rest."""
+        start = update.steps[0].time
+        cursor = self._sql.execute(
+            "INSERT INTO visits (id, camera, class, start, end, width, height, was_there, ending, score)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            (visit, camera, update.class_name, start, start, *size, update.was_there, Ending.OPEN),
+        )
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def extend(self, visit: int, update: VisitUpdate) -> None:
+        """Store a visit's new steps, its best score and its ending."""
+        self._sql.execute(
+            "UPDATE visits SET ending = ?, score = max(score, ?) WHERE id = ?",
+            (update.ending, update.score, visit),
+        )
+        if update.steps:
+            self._lengthen(visit, np.array(update.steps))
+
+    def merge(self, later: int, earlier: int) -> None:
+        """Let the `earlier` visit go on with the `later` one, which is deleted."""
+        self._lengthen(earlier, self.path(later))
+        going_on = self.get(later)
+        self._sql.execute(
+            "UPDATE visits SET ending = ?, score = max(score, ?), is_wrong = is_wrong OR ? WHERE id = ?",
+            (going_on.ending, going_on.score, going_on.is_wrong, earlier),
+        )
+        self._sql.execute("DELETE FROM visits WHERE id = ?", (later,))
+
+    def cut_short_open(self, camera: int) -> list[int]:
+        """End the visits of a camera that are still open, as cut short by the footage. Returns their ids."""
+        latest = "SELECT id, ending FROM visits WHERE camera = ? ORDER BY id DESC LIMIT ?"
+        statement = f"SELECT id FROM ({latest}) WHERE ending = ?"
+        ids = id_list(self._sql, statement, camera, _LATEST_VISITS, Ending.OPEN).tolist()
+        changes = [(Ending.CUT_SHORT, visit) for visit in ids]
+        self._sql.executemany("UPDATE visits SET ending = ? WHERE id = ?", changes)
+        return ids
+
+    def set_wrong(self, visit: int, is_wrong: bool) -> None:
+        """Store that a visit is a false alarm, or that it is none. Raises `NoSuchVisit`."""
+        if not self._sql.execute("UPDATE visits SET is_wrong = ? WHERE id = ?", (is_wrong, visit)).rowcount:
+            raise NoSuchVisit(visit)
+
+    def keep_latest(self, paths: int, portraits: int) -> None:
+        """Delete the paths and the portraits of the visits that are over, but for so many of the latest."""
+        for table, count in ("paths", paths), ("portraits", portraits):
+            self._sql.execute(
+                f"DELETE FROM {table} WHERE visit <= (SELECT max(id) FROM visits) - ?"
+                " AND (SELECT ending FROM visits WHERE id = visit) != ?",
+                (count, Ending.OPEN),
+            )
+
+    def _lengthen(self, visit: int, steps: np.ndarray) -> None:
+        path = np.concatenate([self.path(visit), steps])
+        stored = np.empty(len(path), _STEP)
+        stored["time"] = np.rint(1000 * (path[:, 0] - path[0, 0]))
+        stored["box"] = np.rint(_WHOLE_PICTURE * path[:, 1:].clip(0, 1))
+        self._sql.execute("REPLACE INTO paths VALUES (?, ?)", (visit, stored.tobytes()))
+        self._sql.execute("UPDATE visits SET end = ? WHERE id = ?", (path[-1, 0], visit))
+
+
+def _path_batch(rows: Sequence[tuple], now: float) -> PathBatch:
+    ids, starts, widths, heights, was_there, endings, blobs = zip(*rows, strict=True)
+    steps = np.frombuffer(b"".join(blobs), _STEP)
+    paths = StoredPaths(
+        times=steps["time"] / 1000,
+        boxes=steps["box"] * (1 / _WHOLE_PICTURE),
+        stops=np.cumsum([len(blob) for blob in blobs]) // _STEP.itemsize,
+        sizes=np.column_stack([widths, heights]).astype(float),
+        was_there=np.array(was_there, bool),
+        endings=np.array(endings),
+        now=now - np.array(starts),
+    )
+    return PathBatch(ids, starts, paths)
+
+
+class PortraitTable:
+    """The visits' portraits."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def get(self, visit: int) -> Portrait | None:
+        """A visit's portrait, if it has one."""
+        row = self._sql.execute(
+            "SELECT quality, time, box, jpeg FROM portraits WHERE visit = ?", (visit,)
+        ).fetchone()
+        if row is None:
+            return None
+        quality, time, box, jpeg = row
+        return Portrait(quality, time, np.frombuffer(box, "<f4"), jpeg)
+
+    def stored_at(self, visit: int) -> float | None:
+        """When a visit's portrait was stored, or None if it has none."""
+        row = self._sql.execute("SELECT stored FROM portraits WHERE visit = ?", (visit,)).fetchone()
+        return row[0] if row else None
+
+    def is_described(self, visit: int) -> bool:
+        """Whether a visit has a portrait that is in the word index."""
+        return bool(scalar(self._sql, "SELECT is_described FROM portraits WHERE visit = ?", visit))
+
+    def all(self) -> np.ndarray:
+        """The ids of the visits that have a portrait."""
+        return id_list(self._sql, "SELECT visit AS id FROM portraits")
+
+    def undescribed(self) -> np.ndarray:
+        """The ids of the visits whose portraits are not in the word index yet, the latest first."""
+        return id_list(self._sql, "SELECT visit AS id FROM portraits WHERE NOT is_described ORDER BY 1 DESC")
+
+    def count_undescribed(self) -> int:
+        """How many portraits are not in the word index yet."""
+        return scalar(self._sql, "SELECT count(*) FROM portraits WHERE NOT is_described")
+
+    def stored_until(self, time: float) -> np.ndarray:
+        """The ids of the visits whose portraits were stored up to a time, less those of false alarms."""
+        statement = "SELECT id FROM portraits JOIN visits ON id = visit WHERE stored <= ? AND NOT is_wrong"
+        return id_list(self._sql, statement, time)
+
+    def offer(self, visit: int, portrait: Portrait, stored: float) -> None:
+        """Store a portrait if the visit has none, or a worse one. A false alarm keeps the one that it has."""
+        self._sql.execute(
+            "INSERT INTO portraits VALUES (:visit, :stored, :time, :quality, :box, 0, :jpeg)"
+            " ON CONFLICT (visit) DO UPDATE SET (stored, time, quality, box, is_described, jpeg) ="
+            " (:stored, :time, :quality, :box, 0, :jpeg)"
+            " WHERE :quality > quality * iif(is_described, :margin, 1)"
+            " AND NOT (SELECT is_wrong FROM visits WHERE id = :visit)",
+            {
+                "visit": visit,
+                "stored": stored,
+                "time": portrait.time,
+                "quality": portrait.quality,
+                "box": portrait.box.astype("<f4").tobytes(),
+                "jpeg": portrait.jpeg,
+                "margin": _WORTH_DESCRIBING,
+            },
+        )
+
+    def mark_described(self, visit: int, jpeg: bytes) -> None:
+        """Note that a visit's portrait is in the word index, unless a better one has come meanwhile."""
+        self._sql.execute("UPDATE portraits SET is_described = 1 WHERE visit = ? AND jpeg = ?", (visit, jpeg))
+
+    def delete(self, visits: Iterable[int]) -> None:
+        """Delete the portraits of some visits."""
+        self._sql.executemany("DELETE FROM portraits WHERE visit = ?", [(visit,) for visit in visits])
