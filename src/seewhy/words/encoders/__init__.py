@@ -1,4 +1,7 @@
-"""What turns a photo into numbers. Each encoder says what it gives, so nothing else branches on its name."""
+"""The encoders, which turn a photo into patch descriptors and a photo vector: DINOv2, SIFT and SigLIP 2.
+
+Each encoder declares its properties, so no other code branches on an encoder's name.
+"""
 
 from importlib import import_module
 
@@ -8,24 +11,28 @@ from seewhy.words.encoders.encoder import Described, Encoder
 
 __all__ = ["DESCRIPTORS", "Described", "Encoder", "encoder_named"]
 
-# Imported on first use, since each brings heavy libraries of its own.
-_HOMES = {
-    "dinov2": "dinov2.Dinov2",
-    "sift": "sift.DenseSift",
-    "dinov2+siglip2": "siglip.Dinov2WithSiglip",
-    "precomputed": "encoder.Precomputed",
+# Each encoder's module and class. They are imported on first use, since each needs slow libraries of its own.
+_CLASSES = {
+    "dinov2": ("dinov2", "Dinov2"),
+    "sift": ("sift", "DenseSift"),
+    "dinov2+siglip2": ("siglip", "Dinov2WithSiglip"),
+    "precomputed": ("encoder", "Precomputed"),
 }
-#: Those that the command line offers.
+#: The encoders that the command line's `--descriptor` offers.
 DESCRIPTORS = ("dinov2", "sift")
 
 
 def encoder_named(name: str, sha256: str | None = None) -> Encoder:
-    """An encoder with the weights that `using_weights` has bound. `sha256` is the hash they must have."""
-    if name not in _HOMES:
-        raise SeewhyError(f"there is no descriptor {name!r}; choose {', '.join(_HOMES)}")
+    """Return the encoder called `name`, with the folder of weights that `using_weights` has bound.
+
+    With `sha256`, the encoder refuses weights that have another hash.
+    """
+    if name not in _CLASSES:
+        raise SeewhyError(f"there is no descriptor {name!r}; choose {', '.join(_CLASSES)}")
     weights = weights_folder()
     folder = None if weights is None else weights.expanduser()
     if folder and not folder.is_dir():
         raise SeewhyError(f"{weights}: is not a folder; name the one that holds model.safetensors")
-    module, kind = _HOMES[name].split(".")
-    return getattr(import_module(f"{__name__}.{module}"), kind)(folder, sha256)
+    module_name, class_name = _CLASSES[name]
+    encoder_class = getattr(import_module(f"{__name__}.{module_name}"), class_name)
+    return encoder_class(folder, sha256)

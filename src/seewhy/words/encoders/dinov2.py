@@ -1,11 +1,11 @@
-"""DINOv2's patch descriptors, on ONNX Runtime."""
+"""The DINOv2 encoder, which runs on ONNX Runtime."""
 
 import os
 import threading
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -20,17 +20,27 @@ if TYPE_CHECKING:
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
-_GRAPH_VERSION = 2  # raise it with any change to the graph, so that old cache entries are missed
-_WAYS_OUT = (
+# Raise this with any change to the graph, so that old cache entries are missed.
+_GRAPH_VERSION = 2
+# The advice in the error that a failed download raises.
+_OFFLINE_ADVICE = (
     "name a folder that holds its model.safetensors with --weights or SEEWHY_DINOV2, "
     "or learn with --descriptor sift, which needs no download"
 )
 _loading = threading.Lock()
 
 
+class _WeightsFile(NamedTuple):
+    path: Path
+    sha256: str
+
+
 @dataclass(frozen=True)
 class Dinov2(Encoder):
-    """Its vector is the class token, then the mean patch. The network loads when a photo is not cached."""
+    """DINOv2-small. The photo vector is the class token followed by the mean patch.
+
+    The network is loaded only when a photo is not in the cache. With `int8`, its matrix products are 8-bit.
+    """
 
     int8: bool = True
 
@@ -41,19 +51,21 @@ class Dinov2(Encoder):
 
     @property
     def key(self) -> str:
-        return f"dinov2 {_GRAPH_VERSION} int8={self.int8} {self._weights()[1]}"
+        return f"dinov2 {_GRAPH_VERSION} int8={self.int8} {self._weights_file().sha256}"
 
     def pinned(self) -> Self:
-        return replace(self, sha256=self._weights()[1])
+        return replace(self, sha256=self._weights_file().sha256)
 
     def run(self, pixels: np.ndarray) -> Described:
-        file = self._weights()[0]
+        """Run the network on uint8 RGB pixels whose sides are multiples of 14."""
+        file = self._weights_file().path
         key = self.key
         with _loading:
             session = _session(file, self.int8, key)
         rows = pixels.shape[0] // self.step
         columns = pixels.shape[1] // self.step
-        trained_side = session.get_inputs()[1].shape[1]
+        _, row_weights_input, _ = session.get_inputs()
+        trained_side = row_weights_input.shape[1]  # of the grid that the position embeddings were trained on
         tiles = pixels.reshape(rows, self.step, columns, self.step * 3).swapaxes(1, 2)
         inputs = {
             "tiles": tiles.astype(np.float32, order="C").reshape(1, rows * columns, -1),
@@ -61,41 +73,45 @@ class Dinov2(Encoder):
             "column_weights": _bicubic_weights(columns, trained_side),
         }
         (tokens,), attention = session.run(None, inputs)
+        class_token = tokens[0]
+        patch_tokens = tokens[1:]
         return Described(
-            tokens[1:].reshape(rows, columns, -1),
-            np.concatenate([tokens[0], tokens[1:].mean(axis=0)]),
-            attention[:, 1:].mean(axis=0).reshape(rows, columns),
+            patches=patch_tokens.reshape(rows, columns, -1),
+            vector=np.concatenate([class_token, patch_tokens.mean(axis=0)]),
+            attention=attention[:, 1:].mean(axis=0).reshape(rows, columns),
         )
 
-    def _weights(self) -> tuple[Path, str]:
-        """The file and its hash. A Dask worker that cannot see the client's folder looks for its own."""
+    def _weights_file(self) -> _WeightsFile:
+        """Find and check the weights. A Dask worker that cannot see the client's folder uses its own."""
         folder = self.weights if self.weights and self.weights.is_dir() else os.environ.get("SEEWHY_DINOV2")
         with _loading:
-            file, sha256 = _find(Path(folder).expanduser().absolute() if folder else None)
-        if self.sha256 not in (None, sha256):
+            file = _find_weights(Path(folder).expanduser().absolute() if folder else None)
+        if self.sha256 not in (None, file.sha256):
             raise SeewhyError(
-                f"{file}: these are not the DINOv2 weights that the model was learned with (SHA-256"
-                f" {sha256:.12}, not {self.sha256:.12}); name the folder of those with --weights"
+                f"{file.path}: these are not the DINOv2 weights that the model was learned with (SHA-256"
+                f" {file.sha256:.12}, not {self.sha256:.12}); name the folder of those with --weights"
             )
-        return file, sha256
+        return file
 
 
 @lru_cache(maxsize=2)
-def _find(folder: Path | None) -> tuple[Path, str]:
+def _find_weights(folder: Path | None) -> _WeightsFile:
+    """Return the weights in `folder` or its `dinov2/`. Without a folder they come from the hub."""
     if folder and (folder / Dinov2.name).is_dir():
         folder /= Dinov2.name
     elif folder and (folder / "siglip2").is_dir() and not (folder / WEIGHTS).exists():
-        folder = None  # it is there for SigLIP 2 alone
-    file = pretrained_weights(REPOSITORY, folder, _WAYS_OUT, revision=REVISION)
-    return file, content_hash(file)
+        folder = None  # the user named it for SigLIP 2 alone
+    path = pretrained_weights(REPOSITORY, folder, _OFFLINE_ADVICE, revision=REVISION)
+    return _WeightsFile(path, content_hash(path))
 
 
 @lru_cache(maxsize=2)
 def _session(file: Path, int8: bool, key: str) -> "Session":
-    from seewhy.runtime.inference import Session
+    """Return the session of the graph that is cached under `key`, which is built from `file` if need be."""
+    from seewhy.runtime.inference import Session  # imports ONNX Runtime, which cached photos do not need
 
     def build() -> bytes:
-        from seewhy.words.encoders.dinov2_graph import build_graph
+        from seewhy.words.encoders.dinov2_graph import build_graph  # imports onnx
 
         return build_graph(file, int8)
 
@@ -104,7 +120,10 @@ def _session(file: Path, int8: bool, key: str) -> "Session":
 
 @cache
 def _bicubic_weights(size: int, source_size: int) -> np.ndarray:
-    """The (size, source_size) matrix that resamples one axis of the position embeddings as PyTorch does."""
+    """Return the (size, source_size) matrix that resamples one axis of the position embeddings.
+
+    It equals PyTorch's bicubic interpolation, which is Keys' kernel with a = -0.75.
+    """
     centres = (np.arange(size)[:, None] + 0.5) * source_size / size - 0.5
     taps = np.floor(centres).astype(int) + np.arange(-1, 3)
     x = np.abs(taps - centres)

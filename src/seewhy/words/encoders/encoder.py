@@ -1,4 +1,4 @@
-"""From a photo to its descriptors: choose the grid, compute, pack, cache."""
+"""The base class of the encoders: it resizes a photo to a grid, describes it, and caches the result."""
 
 import math
 import os
@@ -14,91 +14,110 @@ from seewhy.media.images import ImageSource, open_image, open_reduced
 from seewhy.runtime.cache import cached, content_hash
 from seewhy.runtime.errors import SeewhyError
 
+#: Pixels on the long side at which a photo is described by default.
 LONG_SIDE = 224
 
-_VERSION = 2  # of the sizing and packing here: raise it when they change, so that old entries are missed
-_FIGURE = 0.35  # of the attention that the subject's most telling patches get
-_SHAPE = struct.Struct("<5I")
+# The version of the sizing and packing here. Raise it when they change, so that old cache entries are missed.
+_VERSION = 2
+# A patch is foreground if its attention is above this share of the photo's high attention.
+_FIGURE_SHARE = 0.35
+# The quantile that counts as a photo's high attention.
+_HIGH_ATTENTION = 0.97
+# A cache entry begins with the grid's rows, columns and depth, and the lengths of attention and photo vector.
+_HEADER = struct.Struct("<5I")
 
 
 class Described(NamedTuple):
-    """What an encoder gives for a photo. The grid covers the upright photo evenly."""
+    """An encoder's output for one photo. The grid of patches covers the upright photo evenly."""
 
-    patches: np.ndarray  # (rows, columns, D)
-    vector: np.ndarray | None = None  # (vector_parts × D,) of the whole photo
-    attention: np.ndarray | None = None  # (rows, columns): how much each patch went into that vector
-    text_image_embeddings: np.ndarray | None = (
-        None  # (side, side, M): SigLIP 2's vector of each of its own patches
-    )
+    #: (rows, columns, D): the patch descriptors.
+    patches: np.ndarray
+    #: (vector_parts × D,): the photo vector, if the encoder has one.
+    vector: np.ndarray | None = None
+    #: (rows, columns): the class token's attention to each patch.
+    attention: np.ndarray | None = None
+    #: (side, side, M): SigLIP 2's embedding of each patch of its own grid.
+    text_image_embeddings: np.ndarray | None = None
 
     @property
     def figure(self) -> np.ndarray:
-        """Which patches, flattened, show the subject and not its ground. Without attention, all do."""
+        """The figure-ground mask, (rows × columns,): True for the patches that show the photo's subject.
+
+        For an encoder without attention, every patch counts as figure.
+        """
         if self.attention is None:
             return np.ones(math.prod(self.patches.shape[:-1]), bool)
-        return self.attention.ravel() > _FIGURE * np.quantile(self.attention, 0.97)
+        return self.attention.ravel() > _FIGURE_SHARE * np.quantile(self.attention, _HIGH_ATTENTION)
 
 
 class PhotoFile(os.PathLike[str]):
-    """A photo that is hashed and decoded once, however many networks look at it."""
+    """The path of a photo that is hashed and decoded only once, however many networks read it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        # Not `cached_property`, which before Python 3.12 makes all threads wait for each other.
+        # These are not `cached_property`, which before Python 3.12 makes all threads wait for each other.
         self._path = Path(path)
         self._content: str | None = None
         self._small: Image.Image | None = None
 
     @classmethod
     def of(cls, image: ImageSource) -> ImageSource:
-        return cls(image) if isinstance(image, str | os.PathLike) and not isinstance(image, cls) else image
+        """Wrap a path in a `PhotoFile`. Pictures, arrays and `PhotoFile`s are returned as they are."""
+        if isinstance(image, str | os.PathLike) and not isinstance(image, cls):
+            return cls(image)
+        return image
 
     def __fspath__(self) -> str:
         return str(self._path)
 
     @property
     def content(self) -> str:
-        self._content = self._content or content_hash(self._path)
+        """The SHA-256 of the file, in hexadecimal."""
+        if self._content is None:
+            self._content = content_hash(self._path)
         return self._content
 
     @property
     def small(self) -> Image.Image:
-        """Large enough to be described at `LONG_SIDE`."""
-        self._small = self._small or open_reduced(self._path, 2 * LONG_SIDE, LONG_SIDE)
+        """The photo at a reduced size that is still large enough to be described at `LONG_SIDE`."""
+        if self._small is None:
+            self._small = open_reduced(self._path, 2 * LONG_SIDE, LONG_SIDE)
         return self._small
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Describes photos. It holds no network, so it is cheap to make and to send to a Dask worker.
+    """Describes photos. A subclass gives `name`, `step`, `key` and `run`.
 
-    `weights` is a folder that the user named. With a `sha256`, any other weights are refused.
+    An encoder holds no network, so it is cheap to make and to send to a Dask worker.
+    `weights` is a folder that the user named. With a `sha256`, weights of another hash are refused.
     """
 
     weights: Path | None = None
     sha256: str | None = None
 
     name: ClassVar[str]
-    #: Pixels between neighbours on the grid.
+    #: Pixels between neighbouring patches.
     step: ClassVar[int]
-    #: Of how many parts the photo's vector is made. The first is the best at telling subjects apart.
+    #: How many segments of D numbers the photo vector has. The first is the best at telling subjects apart.
     vector_parts: ClassVar[int] = 0
-    #: Whether the patches of one thing are nearly alike, and only a patch's direction has a meaning.
+    #: Whether the patches of one object are nearly alike, and only a descriptor's direction matters.
     semantic: ClassVar[bool] = False
-    #: A type that holds a patch's numbers well enough.
+    #: The smallest float type that holds a descriptor well enough.
     precision: ClassVar[type] = np.float16
+    #: False if the encoder takes arrays of descriptors in place of pictures.
     takes_pictures: ClassVar[bool] = True
 
     @property
     def key(self) -> str:
-        """Names everything but the pixels that the result depends on."""
+        """The encoder's share of a cache key. It names everything but the pixels that a result depends on."""
         raise NotImplementedError
 
     def run(self, pixels: np.ndarray) -> Described:
-        """Describe (rows × step, columns × step, 3) uint8 pixels."""
+        """Describe uint8 RGB pixels of shape (rows × step, columns × step, 3)."""
         raise NotImplementedError
 
     def pinned(self) -> Self:
-        """This encoder with the `sha256` of the weights that it finds, if it has weights."""
+        """Return this encoder with `sha256` set to the hash of the weights that it finds, if it has any."""
         return self
 
     def __call__(self, image: ImageSource, long_side: int = LONG_SIDE) -> Described:
@@ -109,7 +128,8 @@ class Encoder:
             source = photo.small if isinstance(photo, PhotoFile) and long_side <= LONG_SIDE else photo
             picture = open_image(source, max_side=2 * long_side)
             size = grid_size(picture.size, long_side, self.step)
-            return _pack(self.run(np.asarray(picture.resize(size, Image.Resampling.BICUBIC))))
+            pixels = np.asarray(picture.resize(size, Image.Resampling.BICUBIC))
+            return _pack(self.run(pixels))
 
         if isinstance(photo, PhotoFile):
             return _unpack(cached(f"{_VERSION} {self.key} {long_side} {photo.content}", compute))
@@ -117,13 +137,14 @@ class Encoder:
 
 
 class Precomputed(Encoder):
-    """The user's own descriptors take the place of a photo: (n, D) or (rows, columns, D)."""
+    """Takes the user's own descriptors, (n, D) or (rows, columns, D), in place of a photo."""
 
     name = "precomputed"
     precision = np.float32
     takes_pictures = False
 
     def __call__(self, image: Any, long_side: int = LONG_SIDE) -> Described:
+        """Check a dense or sparse array of descriptors, and return it as float32 patches."""
         if isinstance(image, str | os.PathLike | Image.Image):
             raise SeewhyError("the model takes precomputed descriptors, not photos; pass arrays from Python")
         patches = np.asarray(image.toarray() if hasattr(image, "toarray") else image)
@@ -133,9 +154,10 @@ class Precomputed(Encoder):
 
 
 def grid_size(size: tuple[int, int], long_side: int, step: int) -> tuple[int, int]:
-    """The width and height, in multiples of `step`, at which a picture of `size` is described.
+    """Return the width and height, in multiples of `step` pixels, at which a picture of `size` is described.
 
-    Past 2:1 a panorama keeps the area of a 2:1 picture, so that it does not thin to a line.
+    A panorama past 2:1 keeps the area of a 2:1 picture, so that it does not thin to a line. It is at most
+    four times `long_side` long.
     """
     stretch = math.sqrt(max(size) / min(size) / 2)
     scale = long_side * min(max(stretch, 1), 4) / max(size)
@@ -144,22 +166,27 @@ def grid_size(size: tuple[int, int], long_side: int, step: int) -> tuple[int, in
 
 
 def _pack(described: Described) -> bytes:
-    """Each patch as int8 times a scale of its own. Fresh results pass here too, to equal cached ones."""
+    """Return a cache entry, in which each patch is int8 times a scale of its own.
+
+    A result that is not cached is packed and unpacked too, so that it equals a cached one.
+    """
     patches = described.patches
-    vector, attention = (np.empty(0) if part is None else part.ravel() for part in described[1:3])
+    vector = np.empty(0) if described.vector is None else described.vector.ravel()
+    attention = np.empty(0) if described.attention is None else described.attention.ravel()
     scales = np.abs(patches).max(axis=2, keepdims=True) / 127
     levels = np.rint(patches / np.maximum(scales, 1e-30)).astype(np.int8)
     floats = np.concatenate([scales.ravel(), attention, vector]).astype("<f4")
-    return _SHAPE.pack(*patches.shape, len(attention), len(vector)) + floats.tobytes() + levels.tobytes()
+    return _HEADER.pack(*patches.shape, len(attention), len(vector)) + floats.tobytes() + levels.tobytes()
 
 
 def _unpack(data: bytes) -> Described:
-    rows, columns, depth, attended, length = _SHAPE.unpack_from(data)
-    floats = np.frombuffer(data, "<f4", rows * columns + attended + length, _SHAPE.size)
-    levels = np.frombuffer(data, np.int8, offset=_SHAPE.size + floats.nbytes).reshape(rows, columns, depth)
-    scales, attention, vector = np.split(floats, [rows * columns, rows * columns + attended])
+    rows, columns, depth, attention_length, vector_length = _HEADER.unpack_from(data)
+    patch_count = rows * columns
+    floats = np.frombuffer(data, "<f4", patch_count + attention_length + vector_length, _HEADER.size)
+    levels = np.frombuffer(data, np.int8, offset=_HEADER.size + floats.nbytes).reshape(rows, columns, depth)
+    scales, attention, vector = np.split(floats, [patch_count, patch_count + attention_length])
     return Described(
-        levels * scales.reshape(rows, columns, 1),
-        vector.copy() if length else None,
-        attention.reshape(rows, columns) if attended else None,
+        patches=levels * scales.reshape(rows, columns, 1),
+        vector=vector.copy() if vector_length else None,
+        attention=attention.reshape(rows, columns) if attention_length else None,
     )

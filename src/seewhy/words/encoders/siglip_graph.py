@@ -1,4 +1,4 @@
-"""The ONNX graphs of SigLIP 2's two towers, which differ only in how they begin and end."""
+"""Builds the ONNX graphs of SigLIP 2's two towers, which differ only in how they begin and end."""
 
 from pathlib import Path
 
@@ -9,13 +9,16 @@ from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.graph import CONTRIB, Affine, quantize
 from seewhy.words.encoders.transformer import Transformer
 
-_HALF = np.full(3, 127.5)  # pixels go from −1 to 1
-_GELU_FLOOR = 0.17  # how far below zero GELU goes
-_GELU_ZERO = 16  # the level of 8 bits that stands for zero
+# Both the mean and the spread of each colour, so that pixels go from −1 to 1.
+_HALF = np.full(3, 127.5)
+# How far below zero GELU goes.
+_GELU_FLOOR = 0.17
+# The level, of 255, that stands for zero in a quantised GELU output.
+_GELU_ZERO = 16
 
 
 def build_graph(weights: Path, tower: str, int8: bool) -> bytes:
-    """A graph from `rows` (1, N, depth) to `vectors` (1, count, D).
+    """Return a tower's serialised ONNX graph, from `rows` (1, N, depth) to `vectors` (1, count, M).
 
     The tower "text" takes embedded tokens and gives one vector. "vision" takes 16×16 tiles of RGB in 0-255,
     and gives the picture's vector and then one for each tile.
@@ -28,7 +31,8 @@ def build_graph(weights: Path, tower: str, int8: bool) -> bytes:
     try:
         with safe_open(weights, "np") as file:
             names = [name for name in file.keys() if name.startswith(tower)]  # noqa: SIM118
-        graph = _Tower(read, read("embeddings.position_embedding.weight").shape[1], int8)
+        width = read("embeddings.position_embedding.weight").shape[1]
+        graph = _Tower(read, width, int8)
         layers = sum(name.endswith("layer_norm1.bias") for name in names)
         vector = graph.vision(layers) if tower == "vision" else graph.text(layers)
         return graph.finish({"rows": [1, "count", "depth"]}, {"vectors": vector})
@@ -38,12 +42,17 @@ def build_graph(weights: Path, tower: str, int8: bool) -> bytes:
 
 
 class _Tower(Transformer):
+    """SigLIP 2's layers, under the names that the transformers package stores them by."""
+
     def vision(self, layers: int) -> str:
-        """One learned query pools the patches. Each patch also passes through that head alone."""
+        """Add the vision tower, and return the embeddings of the photo and then of each patch.
+
+        The head pools the patches by attention from one learned query. A patch's embedding is what the head
+        would give if it attended to that patch alone.
+        """
         tokens = self.encode(self.patch_projection("embeddings.patch_embedding", _HALF, _HALF), layers)
-        matrices, biases = (
-            np.split(self.weight(f"head.attention.in_proj_{n}"), 3) for n in ("weight", "bias")
-        )
+        matrices = np.split(self.weight("head.attention.in_proj_weight"), 3)
+        biases = np.split(self.weight("head.attention.in_proj_bias"), 3)
         query, key, value = (Affine(matrix.T, bias) for matrix, bias in zip(matrices, biases, strict=True))
         norm = self.gain("post_layernorm")
         keys, values = self.normed_linears(tokens, norm.then(key), norm.then(value))
@@ -58,14 +67,16 @@ class _Tower(Transformer):
         )
 
     def text(self, layers: int) -> str:
-        """The last token speaks for the text."""
+        """Add the text tower, and return the text's embedding, which is read from its last token."""
         last = self.op("Gather", self.encode(self.rotate, layers), [-1], axis=1)
         return self.linear(self.norm(last), self.gain("final_layer_norm").then(self.dense("head")))
 
     def encode(self, embed: Affine, layers: int) -> str:
+        """Add the input layer `embed`, the position embeddings and the blocks. Returns rotated tokens."""
         positions = self.weight("embeddings.position_embedding.weight") @ self.rotate.matrix
         tokens = self.linear("rows", Affine(embed.matrix, embed.bias + positions))
-        for layer in (f"encoder.layers.{index}" for index in range(layers)):
+        for index in range(layers):
+            layer = f"encoder.layers.{index}"
             tokens = self.op("Add", tokens, self.attention(tokens, layer))
             hidden = self.hidden(tokens, f"{layer}.layer_norm2", f"{layer}.mlp.fc1")
             back = self.dense(f"{layer}.mlp.fc2").then(self.rotate)
@@ -73,6 +84,7 @@ class _Tower(Transformer):
         return tokens
 
     def attention(self, tokens: str, layer: str) -> str:
+        """Add a block's attention with its layer norm, and return what it adds to the tokens."""
         norm = self.gain(f"{layer}.layer_norm1")
         query, key, value = (norm.then(self.dense(f"{layer}.self_attn.{name}_proj")) for name in "qkv")
         mixed = self.attend(*self.normed_linears(tokens, query, key, value.then(self.rotate_values)))
@@ -80,11 +92,15 @@ class _Tower(Transformer):
         return self.linear(mixed, output.then(self.rotate), self.int8)
 
     def hidden(self, tokens: str, norm: str, layer: str) -> str:
+        """Add the first half of an MLP: a layer norm, a linear layer and GELU."""
         first = self.gain(norm).then(self.dense(layer))
         return self.op("FastGelu", *self.normed_linears(tokens, first), domain=CONTRIB)
 
     def gelu_linear(self, x: str, layer: Affine) -> str:
-        """A few tokens are hundreds of times larger here than the others, so each has a range of its own."""
+        """Add a linear layer that reads GELU's output.
+
+        A few tokens are hundreds of times larger here than the others, so each is quantised to its own range.
+        """
         if not self.int8:
             return self.linear(x, layer)
         top = 255 - _GELU_ZERO

@@ -1,4 +1,4 @@
-"""The layers that DINOv2 and SigLIP 2 share, with int8 matrix products and no calibration data.
+"""The ONNX layers that DINOv2 and SigLIP 2 share, with int8 matrix products and no calibration data.
 
 A few channels of a transformer's tokens are far larger than the rest, and would take up the whole range
 of an 8-bit number. So a graph works on rotated tokens, in which every channel has the same spread.
@@ -12,18 +12,27 @@ from scipy.linalg import circulant
 
 from seewhy.runtime.graph import CONTRIB, Affine, Graph, quantize
 
+#: Channels in an attention head.
 HEAD_WIDTH = 64
-_NORMED_RANGE = 4.0  # standard deviations that 8 bits cover after a layer norm
+# The standard deviations on each side of zero that 8 bits cover after a layer norm.
+_NORMED_RANGE = 4.0
 
 
 def _rotation(size: int) -> np.ndarray:
-    """An orthogonal matrix that spreads each channel over all and keeps the mean, so layer norms commute."""
+    """Return an orthogonal matrix that spreads each channel evenly over all of them.
+
+    It keeps a token's mean, so it commutes with a layer norm that has no gain.
+    """
     frequencies = np.arange(size // 2 + 1)
     return circulant(np.fft.irfft(np.exp(1j * np.pi * frequencies**2 / size)))
 
 
 class Transformer(Graph):
-    """A transformer's graph under construction. `read` gives a stored weight by its name."""
+    """Builds the ONNX graph of a transformer whose tokens have `width` channels.
+
+    `read` returns a stored weight by its name. A `str` argument or result is the name of a tensor in the
+    graph, unless it is called `name`, `layer` or `norm`: those name stored weights.
+    """
 
     def __init__(self, read: Callable[[str], np.ndarray], width: int, int8: bool) -> None:
         super().__init__()
@@ -42,17 +51,22 @@ class Transformer(Graph):
     # Weights
 
     def weight(self, name: str) -> np.ndarray:
+        """Return a stored weight as float64, in which layers are folded together."""
         return self.read(name).astype(np.float64)
 
     def dense(self, name: str) -> Affine:
+        """Return a stored linear layer."""
         return Affine(self.weight(f"{name}.weight").T, self.weight(f"{name}.bias"))
 
     def gain(self, name: str) -> Affine:
-        """What follows the bare layer norm of rotated tokens: the way out of the rotation, gain and bias."""
+        """Return the map that completes a stored layer norm after `norm`: unrotate, scale and shift."""
         return Affine(self.unrotate.matrix * self.weight(f"{name}.weight"), self.weight(f"{name}.bias"))
 
     def patch_projection(self, name: str, mean: np.ndarray, spread: np.ndarray) -> Affine:
-        """From a tile's pixels, row by row and RGB in 0-255, to its rotated token."""
+        """Return the map from a tile's pixels, row by row and RGB in 0-255, to its rotated token.
+
+        It includes the standardisation of each colour by `mean` and `spread`, both (3,).
+        """
         kernel = self.weight(f"{name}.weight").transpose(2, 3, 1, 0) / spread[:, None]
         bias = self.weight(f"{name}.bias") - mean @ kernel.sum(axis=(0, 1))
         return Affine(kernel.reshape(-1, self.width), bias).then(self.rotate)
@@ -60,13 +74,18 @@ class Transformer(Graph):
     # Operators
 
     def norm(self, x: str) -> str:
+        """Add a layer norm without gain or bias. Those are folded into the next layer: see `gain`."""
         return self.op("LayerNormalization", x, np.ones(self.width), epsilon=1e-6)
 
     def attend(self, query: str, key: str, value: str) -> str:
+        """Add ONNX Runtime's fused multi-head attention."""
         return self.op("MultiHeadAttention", query, key, value, num_heads=self.heads, domain=CONTRIB)
 
     def normed_linears(self, x: str, *layers: Affine) -> list[str]:
-        """Layers that read a layer norm's output, whose range is known and need not be measured."""
+        """Add a layer norm and, side by side, the linear `layers` that read it. Returns their outputs.
+
+        A layer norm's range is known, so its output is quantised with a fixed scale.
+        """
         x = self.norm(x)
         if not self.int8:
             return [self.linear(x, layer) for layer in layers]
