@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice, product
 from pathlib import Path
 
@@ -30,7 +31,9 @@ from seewhy.words.encoders import encoder_named
 from seewhy.words.evaluation import code_vectors, score_codes
 from seewhy.words.text.vocabulary import Vocabulary
 
+# The descriptor and the size of each column in a table of quality.
 COLUMNS = list(product(("dinov2", "sift"), (32, 256)))
+# The settings of each row, as changes to the default recipe.
 FITS = {
     "k-means": {"method": "kmeans"},
     "default": {},
@@ -41,7 +44,7 @@ FITS = {
 
 
 def codes(fit: str, train: Sequence[Photo], test: Sequence[Photo], settings: Recipe) -> Iterator[tuple]:
-    """Named codes of all the photos: by one of `FITS` and, for the first seed, by its variants."""
+    """Yield a row's name and the codes of all photos: for one of `FITS`, and at seed 0 for its variants."""
     words = [photo.words for photo in train]
     paths = [photo.path for photo in (*train, *test)]
     dictionary, _ = learn_dictionary(paths[: len(train)], words, replace(settings, **FITS[fit]))
@@ -62,58 +65,68 @@ def codes(fit: str, train: Sequence[Photo], test: Sequence[Photo], settings: Rec
         pool = gather(dictionary.encoder, paths[: len(train)], 110_000, settings.sample_size, seed=0)
         points = pool.project(Space(dictionary.centre, dictionary.projection, dictionary.radius), pool.sample)
         means = KMeans(size, max_iter=100, random_state=0).fit(points).cluster_centers_
-        yield (
-            "k-means in its space, coded alike",
-            variant(means=means, bonuses=0, visual_words=np.arange(size)),
-        )
+        in_its_space = variant(means=means, bonuses=0, visual_words=np.arange(size))
+        yield "k-means in its space, coded alike", in_its_space
 
 
 def by_label(
-    train: Sequence[Photo], test: Sequence[Photo], known: np.ndarray, asked: np.ndarray
+    train: Sequence[Photo], test: Sequence[Photo], train_codes: np.ndarray, test_codes: np.ndarray
 ) -> list[float]:
-    return list(score_codes(known, [p.label for p in train], asked, [p.label for p in test]).values())
+    """Return the accuracy of a classifier of the photos' labels, and the mAP of search by example."""
+    train_labels = [photo.label for photo in train]
+    test_labels = [photo.label for photo in test]
+    figures = score_codes(train_codes, train_labels, test_codes, test_labels)
+    return [figures["accuracy"], figures["map"]]
 
 
 def by_caption(
-    train: Sequence[Photo], test: Sequence[Photo], known: np.ndarray, asked: np.ndarray
+    train: Sequence[Photo], test: Sequence[Photo], train_codes: np.ndarray, test_codes: np.ndarray
 ) -> list[float]:
-    """Search by a word's mean code, mAP; and the tf-idf cosine of captions with those of the ten nearest."""
-    known, asked = code_vectors(known, asked)
+    """Return two figures for photos with captions and no labels.
+
+    They are the mAP of a search by each word's mean code, and the mean tf-idf cosine between a test photo's
+    captions and those of its ten nearest training photos.
+    """
+    train_vectors, test_vectors = code_vectors(train_codes, test_codes)
+    code_cosines = test_vectors @ train_vectors.T
     vocabulary = Vocabulary.fit((photo.words for photo in train), min_count=10)
-    told, hidden = (vocabulary.matrix(photo.words for photo in half).toarray() for half in (train, test))
-    seen = hidden.any(axis=0)
-    weigh = TfidfTransformer().fit(told).transform
-    nearest = np.argsort(-asked @ known.T, axis=1)[:, :10]
-    similarity = np.take_along_axis((weigh(hidden) @ weigh(told).T).toarray(), nearest, axis=1)
-    return [average_precision_score(hidden[:, seen], asked @ known.T @ told[:, seen]), similarity.mean()]
+    train_words = vocabulary.matrix(photo.words for photo in train).toarray()
+    test_words = vocabulary.matrix(photo.words for photo in test).toarray()
+    in_test = test_words.any(axis=0)
+    by_word = average_precision_score(test_words[:, in_test], code_cosines @ train_words[:, in_test])
+
+    tfidf = TfidfTransformer().fit(train_words)
+    caption_cosines = (tfidf.transform(test_words) @ tfidf.transform(train_words).T).toarray()
+    nearest = np.argsort(-code_cosines, axis=1)[:, :10]
+    return [by_word, np.take_along_axis(caption_cosines, nearest, axis=1).mean()]
 
 
 def quality(folder: Path, score, title: str, fits: Sequence[str], seeds: int) -> None:
-    train, test = (read_collection(folder / half).photos for half in ("train", "test"))
-    print(
-        f"\n| {title} | {' | '.join(f'{name}, K={size}' for name, size in COLUMNS)} |\n|---|---|---|---|---|"
-    )
+    """Print a table of the two figures that `score` gives, for each of `fits` and `COLUMNS`."""
+    train = read_collection(folder / "train").photos
+    test = read_collection(folder / "test").photos
+    headings = " | ".join(f"{descriptor}, K={size}" for descriptor, size in COLUMNS)
+    print(f"\n| {title} | {headings} |\n|---|---|---|---|---|")
     for fit in fits:
         rows: dict[str, list[list[float]]] = {}
-        for (descriptor, size), seed in product(
-            COLUMNS, range(seeds if fit in ("k-means", "default") else 1)
-        ):
-            for name, found in codes(fit, train, test, Recipe(size, descriptor, seed=seed)):
-                rows.setdefault(name, []).append(score(train, test, *np.split(found, [len(train)])))
-                print(name, descriptor, size, seed, np.round(rows[name][-1], 4), file=sys.stderr)
-        for name, figures in rows.items():
-            means = 100 * np.reshape(figures, (len(COLUMNS), -1, 2)).mean(axis=1)
-            print(
-                f"| {name} | {' | '.join(f'{one:.1f} / {other:.1f}' for one, other in means)} |", flush=True
-            )
+        seed_count = seeds if fit in ("k-means", "default") else 1
+        for (descriptor, size), seed in product(COLUMNS, range(seed_count)):
+            for name, all_codes in codes(fit, train, test, Recipe(size, descriptor, seed=seed)):
+                figures = score(train, test, *np.split(all_codes, [len(train)]))
+                rows.setdefault(name, []).append(figures)
+                print(name, descriptor, size, seed, np.round(figures, 4), file=sys.stderr)
+        for name, runs in rows.items():
+            means = 100 * np.reshape(runs, (len(COLUMNS), -1, 2)).mean(axis=1)
+            cells = " | ".join(f"{first:.1f} / {second:.1f}" for first, second in means)
+            print(f"| {name} | {cells} |", flush=True)
 
 
 def sift_sample(photos: Sequence[Photo], count: int) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return `count` SIFT descriptors of the photos, and the descriptor-by-word matrix of their tags."""
     pool = gather(encoder_named("sift"), [photo.path for photo in photos], 10**6 + len(photos), count, seed=0)
     words = [photo.words for photo in photos]
-    return pool.descriptors[pool.sample].astype(np.float32), Vocabulary.fit(words).matrix(words)[
-        pool.owners[pool.sample]
-    ]
+    photo_words = Vocabulary.fit(words).matrix(words)
+    return pool.descriptors[pool.sample].astype(np.float32), photo_words[pool.photo_numbers[pool.sample]]
 
 
 def seconds(work, *arguments) -> float:
@@ -123,14 +136,14 @@ def seconds(work, *arguments) -> float:
 
 
 def speed(photos: Sequence[Photo]) -> None:
+    """Print the time of a co-clustering beside that of faiss's k-means, as the better of two rounds."""
     x, words = sift_sample(photos, 100_000)
     CDBCC().fit(x[:2000], words[:2000])  # compiles
     rivals = {"faiss k-means, 20 iterations": lambda: faiss.Kmeans(128, 2048, niter=20).train(x)}
     for size, gaussians in ((32, None), (256, None), (256, 2048)):
         model = CDBCC(size, n_gaussians=gaussians, random_state=0)
-        rivals[f"K={size}, V {'fixed at' if gaussians else 'inferred from'} 2048"] = lambda m=model: m.fit(
-            x, words
-        )
+        how = "fixed at" if gaussians else "inferred from"
+        rivals[f"K={size}, V {how} 2048"] = partial(model.fit, x, words)
     times = np.min([[seconds(work) for work in rivals.values()] for _ in range(2)], axis=0)
     print("\n| fit of 100,000 × 128 | seconds | ÷ faiss |\n|---|---|---|")
     for name, taken in zip(rivals, times, strict=True):
@@ -138,7 +151,10 @@ def speed(photos: Sequence[Photo]) -> None:
 
 
 def scale(photos: Sequence[Photo]) -> None:
-    """The 50,000 photos are links to the 4,500, so that their descriptors come from the cache."""
+    """Print the memory of `learn` on 50,000 photos, and the time of a fit on a million descriptors.
+
+    The photos are links to corel5k's 4,500, so that their descriptors come from the cache.
+    """
     with (
         tempfile.TemporaryDirectory() as folder,
         Path(folder, "metadata.csv").open("w", buffering=1) as table,

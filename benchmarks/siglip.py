@@ -13,13 +13,22 @@ from seewhy.runtime.threads import limit_threads
 from seewhy.words.collection.reading import read_collection
 from seewhy.words.encoders.siglip import REPOSITORY, REVISION, TOKENS, Siglip
 from seewhy.words.evaluation import score_tags
-from seewhy.words.open.zero_shot import READ_LIST, ZeroShot, listed_embeddings, listed_words, read_phrases
+from seewhy.words.open.zero_shot import (
+    ZeroShot,
+    embed_phrases,
+    listed_embeddings,
+    listed_words,
+    write_listed_embeddings,
+)
 from seewhy.words.text.vocabulary import Vocabulary
 
+# The photos that are timed, after one that loads the network.
 TIMED = 20
 
 
 class Peer:
+    """SigLIP 2 in transformers. Unlike ours, its `photo` gives the whole photo's embedding alone."""
+
     def __init__(self):
         self.model = transformers.AutoModel.from_pretrained(REPOSITORY, revision=REVISION).eval()
         self.images = transformers.SiglipImageProcessorPil.from_pretrained(REPOSITORY, revision=REVISION)
@@ -37,9 +46,16 @@ class Peer:
         return torch.nn.functional.normalize(tower(inputs).pooler_output)[0].numpy()
 
 
+def seconds(work, *arguments):
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
 def main(root):
     limit_threads(1)
-    train, test = (read_collection(root / half).photos for half in ("train", "test"))
+    train = read_collection(root / "train").photos
+    test = read_collection(root / "test").photos
     known = Vocabulary.fit(photo.words for photo in train)
     words = [word for word in Vocabulary.fit(photo.words for photo in test).words if word in known.words]
     truth = Vocabulary(words).matrix(photo.words for photo in test).toarray() > 0
@@ -47,31 +63,28 @@ def main(root):
     ours = Siglip()
     peer = Peer()
 
-    seconds = np.zeros((TIMED + 1, 2))
-    for row, picture in zip(seconds, pictures, strict=False):
-        for column, encoder in enumerate((ours, peer)):
-            started = time.process_time()
-            encoder.photo(picture)
-            row[column] = time.process_time() - started
-    mine, theirs = np.median(seconds[1:], axis=0)
+    times = [(seconds(ours.photo, each), seconds(peer.photo, each)) for each in pictures[: TIMED + 1]]
+    mine, theirs = np.median(times[1:], axis=0)
     print(f"A photo: {1000 * mine:.0f} ms against {1000 * theirs:.0f} ms, {theirs / mine:.1f} times as fast")
 
     zero_shot = ZeroShot.of(listed_words(), listed_embeddings(ours, listed_words()))
-    for name, encoder, photos in [("seewhy", ours, [p.path for p in test]), ("transformers", peer, pictures)]:
-        wholes = np.stack([np.atleast_2d(encoder.photo(photo))[0] for photo in photos])
-        margins = zero_shot.margins(wholes, read_phrases(encoder, words))
+
+    def print_search(name, encoder, photo_embeddings):
+        margins = zero_shot.margins(np.stack(photo_embeddings), embed_phrases(encoder, words))
         print(f"{name}: mAP {100 * score_tags(margins, truth)['search_by_word_map']:.1f}", flush=True)
+
+    print_search("seewhy", ours, [ours.photo(photo.path)[0] for photo in test])
+    print_search("transformers", peer, [peer.photo(picture) for picture in pictures])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--read-list", action="store_true", help="rewrite the meanings of the listed words")
+    parser.add_argument(
+        "--embed-list", action="store_true", help="only rewrite words.npz, the embeddings of words.txt"
+    )
     options = parser.parse_args()
-    if options.read_list:
-        text_image_embeddings = read_phrases(siglip := Siglip(), listed_words()).astype(np.float16)
-        np.savez_compressed(
-            READ_LIST, words=listed_words(), text_image_embeddings=text_image_embeddings, sha256=siglip.sha256
-        )
+    if options.embed_list:
+        write_listed_embeddings(Siglip())
     else:
         main(options.data / "words" / "corel5k")

@@ -158,7 +158,7 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
     for row in range(5):
         others = np.arange(40) != row
         rest = np.linalg.solve((kernel + np.diag(noise))[np.ix_(others, others)], tags[word.rows, 0][others])
-        assert kernel[row] @ word.coefficients + word.own[row] == pytest.approx(
+        assert kernel[row] @ word.coefficients + word.leave_one_out[row] == pytest.approx(
             kernel[row, others] @ rest, abs=1e-3
         )
 

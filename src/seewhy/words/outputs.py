@@ -27,12 +27,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class TagOptions:
-    """`top` asks for that many tags, withheld words among them; `threshold` replaces the model's own."""
+    """The options of `words tag`."""
 
-    top: int | None = None
-    threshold: float | None = None
-    write_xmp: bool = False
-    words: tuple[str, ...] = ()  # the only ones to consider
+    top: int | None = None  # give so many tags, withheld words among them
+    threshold: float | None = None  # a probability that replaces the model's own threshold
+    write_xmp: bool = False  # also write the tags to a sidecar of each photo
+    words: tuple[str, ...] = ()  # if there are any, consider only these
 
 
 def write_tags(
@@ -43,20 +43,26 @@ def write_tags(
     *,
     resume: bool = False,
 ) -> None:
-    """Write a JSON line for each photo, to `output` or else to standard output."""
+    """Write a JSON line of tags for each photo, to `output` or else to standard output.
+
+    With `resume`, a run that was stopped goes on from its journal.
+    """
     model = open_model(model_file)
     collection = read_several(photos)
     if output is None:
-        _require_some(
-            sum(sys.stdout.write(line) for _, line in _lines(model, collection.photos, 0, options)), photos[0]
-        )
+        count = 0
+        for _, line in _tag_lines(model, collection.photos, 0, options):
+            sys.stdout.write(line)
+            count += 1
+        _require_some(count, photos[0])
         return
 
     check_writable(output, [model_file, *collection.files()])
     inputs = [model_file, *(photo.path for photo in collection.photos)]
     with journal_for(output, repr(options), inputs, resume) as journal:
         lines = dict(journal.replay())
-        for index, line in _lines(model, collection.photos, max(lines, default=-1) + 1, options):
+        first = max(lines, default=-1) + 1
+        for index, line in _tag_lines(model, collection.photos, first, options):
             journal.append([index, line])
             lines[index] = line
         _require_some(len(lines), photos[0])
@@ -73,7 +79,10 @@ def write_codes(
     *,
     resume: bool = False,
 ) -> None:
-    """Write the arrays `files` and `codes`, with a pyramid of so many `levels`."""
+    """Write an .npz file with the photos' names as `files`, and their pyramids of `levels` as `codes`.
+
+    With `resume`, a run that was stopped goes on from its journal.
+    """
     collection = read_collection(photos)
     check_writable(output, [model_file, photos, *collection.files()])
     encode = partial(pyramid_code, Dictionary.load(model_file), levels)
@@ -81,7 +90,7 @@ def write_codes(
     with journal_for(output, f"encode {levels}", inputs, resume) as journal:
         codes = {index: np.array(code, np.int32) for index, code in journal.replay()}
         first = max(codes, default=-1) + 1
-        for index, code in _from(first, collection.photos, encode, "encoding photos"):
+        for index, code in _map_photos(encode, collection.photos, first, "encoding photos"):
             journal.append([index, code.tolist()])
             codes[index] = code
         _require_some(len(codes), photos)
@@ -91,38 +100,41 @@ def write_codes(
     log.info("wrote the codes of %d photos to %s", len(codes), output)
 
 
-def _lines(
+def _tag_lines(
     model: WordsModel, photos: Sequence[Photo], first: int, options: TagOptions
 ) -> Iterator[tuple[int, str]]:
+    """Yield the position and the JSON line of each readable photo from `first` on, and write any sidecar."""
     tag = partial(model.tags, top=options.top, threshold=options.threshold, words=options.words)
-    own = {*model.dictionary.words, *model.classifiers}
-    for index, exact in _from(first, photos, tag, "tagging"):
-        tags = {word: float(f"{probability:.4g}") for word, probability in exact.items()}
+    owners_words = {*model.dictionary.words, *model.classifiers}
+    for index, probabilities in _map_photos(tag, photos, first, "tagging"):
+        tags = {word: float(f"{probability:.4g}") for word, probability in probabilities.items()}
         if options.write_xmp:
             try:
                 write_sidecar(photos[index].path, tags)
             except BadFile as error:
                 report_skipped(error)
-        zero_shot = {"stock": [word for word in tags if word not in own]} if model.open else {}
-        yield index, json.dumps({"file": photos[index].name, "tags": tags, **zero_shot}) + "\n"
+        record: dict[str, object] = {"file": photos[index].name, "tags": tags}
+        if model.open:
+            record["stock"] = [word for word in tags if word not in owners_words]  # the zero-shot ones
+        yield index, json.dumps(record) + "\n"
 
 
-def _from(
-    first: int,
-    photos: Sequence[Photo],
-    task: Callable[[Path], T],
-    what: str,
+def _map_photos(
+    task: Callable[[Path], T], photos: Sequence[Photo], first: int, progress_title: str
 ) -> Iterator[tuple[int, T]]:
-    """The position and the result of each readable photo, from the `first` on."""
+    """Yield the position and the result of `task` for each readable photo, from position `first` on."""
     items = ((index, photos[index].path) for index in range(first, len(photos)))
-    results = map_on_workers(partial(_on_path, task), items)
-    return ((index, result) for (index, _), result in progress(results, what, len(photos) - first))
+    results = map_on_workers(partial(_run_on_path, task), items)
+    for (index, _), result in progress(results, progress_title, len(photos) - first):
+        yield index, result
 
 
-def _on_path(task: Callable[[Path], T], item: tuple[int, Path]) -> T:
-    return task(item[1])
+def _run_on_path(task: Callable[[Path], T], item: tuple[int, Path]) -> T:
+    _, path = item
+    return task(path)
 
 
 def _require_some(count: int, photos: Path) -> None:
+    """Raise if none of the photos at a path could be read."""
     if not count:
         raise SeewhyError(f"{photos}: {NOTHING_READ}")

@@ -1,4 +1,4 @@
-"""The words job as a scikit-learn estimator: learn from tagged photos, then tag, locate and compare."""
+"""`PhotoTagger`, the scikit-learn estimator that learns from tagged photos, then tags and locates."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -7,7 +7,6 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -17,7 +16,8 @@ from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.mapping import map_all, using_scheduler
 from seewhy.runtime.pretrained import using_weights
 from seewhy.words.collection.reading import LOOKED_FOR, Collection, read_collection
-from seewhy.words.dictionary.estimator import AnyPath, VisualDictionary, as_list, word_lists
+from seewhy.words.dictionary.estimator import VisualDictionary
+from seewhy.words.dictionary.inputs import AnyPath, as_list, is_missing, is_word_matrix, word_lists
 from seewhy.words.dictionary.learning import learn
 from seewhy.words.model import WordsModel
 from seewhy.words.model_file import load_model, model_to_file
@@ -28,12 +28,15 @@ from seewhy.words.text.vocabulary import Vocabulary
 T = TypeVar("T")
 Photos = ImageSource | Iterable[ImageSource]
 
+# In place of a class's position among the model's words, if the model left that class out.
+_NOT_LEARNED = -1
+
 
 class PhotoTagger(ClassifierMixin, BaseEstimator):
     """Learns your words from a few tagged photos, tags the others, and shows where a word is.
 
     Every method that takes a photo (a path, a PIL image or an RGB array) also takes a list, and then answers
-    with a list or with one more axis. An unreadable photo raises there, so that rows stay aligned.
+    with a list or with one more axis. Except in `fit`, an unreadable photo raises, so that rows stay aligned.
 
     Parameters
     ----------
@@ -44,7 +47,7 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : the words, in the order of `predict_proba`'s columns.
-    stock_words_ : those of an open vocabulary's words that are model-labelled, and no tag has taught.
+    stock_words_ : the words that an open vocabulary scores zero-shot, because no tag has taught them.
     dictionary_ : the fitted `VisualDictionary`.
     reliability_ : for each word, a record of `word`, `photos`, `average_precision` and `withheld`.
     threshold_ : the probability from which `tag` gives a word.
@@ -79,36 +82,41 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         Give the untagged photos too, with `[]` or None: they help. In place of both lists, a folder or a
         metadata file gives its photos and their words. `rejected` has, for each photo, words that do not fit.
         """
-        recipe = VisualDictionary(**_common(self, VisualDictionary())).recipe()
+        recipe = VisualDictionary(**_shared_settings(self, VisualDictionary())).recipe()
         words = y if words is None else words
         if words is None and isinstance(photos, str | os.PathLike | Collection):
-            photos, words = _photos_and_words(photos, self.method != "kmeans" and not self.open_vocabulary)
+            needs_words = self.method != "kmeans" and not self.open_vocabulary
+            photos, words = _photos_and_words(photos, needs_words)
         photos = as_list(photos)
-        lists = word_lists(words, len(photos))
-        against = word_lists(rejected, len(photos))
+        tags = word_lists(words, len(photos))
+        rejections = word_lists(rejected, len(photos))
 
         with using_weights(self.weights), using_scheduler(self.scheduler):
             if self.open_vocabulary:
-                model, self.learned_ = learn_open(photos, lists, against, recipe)
+                model, self.learned_ = learn_open(photos, tags, rejections, recipe)
             else:
-                self.learned_ = learn(photos, lists, recipe, guesses=True)
-                model = WordsModel.fit(self.learned_, recipe.seed, against)
+                self.learned_ = learn(photos, tags, recipe, guesses=True)
+                model = WordsModel.fit(self.learned_, recipe.seed, rejections)
         return self._adopt(model, words)
 
     def predict_proba(self, photos: Photos) -> np.ndarray:
-        """(photos, `classes_`): the probability of each word, withheld ones too. Rows need not sum to 1."""
+        """Return the probability of each word, withheld ones too, (photos, `classes_`).
+
+        A photo can have several words, so a row need not sum to 1.
+        """
         rows = np.array(self._each(photos, lambda photo: self.model_.read_photo(photo).probabilities))
         if not len(rows):
             return np.empty((0, len(self.classes_)), np.float32)
-        return np.where(self._columns >= 0, rows[..., self._columns], 0)
+        return np.where(self._columns != _NOT_LEARNED, rows[..., self._columns], 0)
 
     def predict(self, photos: Photos) -> np.ndarray:
-        """The likeliest word of each photo. After a `fit` on a matrix, a matrix of what `tag` gives."""
+        """Return each photo's likeliest word or, after a `fit` on a matrix, a 0/1 matrix of its tags."""
         probabilities = self.predict_proba(photos)
         if not self.model_.words:
             raise SeewhyError("the tagger was fitted on photos without words; tag some, and fit again")
         if self._answers_with_matrix:
-            return ((probabilities >= self.threshold_) & ~self.model_.withheld[self._columns]).astype(int)
+            is_withheld = self.model_.withheld[self._columns]
+            return ((probabilities >= self.threshold_) & ~is_withheld).astype(int)
         return self.classes_[probabilities.argmax(axis=-1)]
 
     def tag(
@@ -119,8 +127,9 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         *,
         words: str | Iterable[str] = (),
     ) -> dict[str, float] | list[dict[str, float]]:
-        """A photo's words with their probabilities, likeliest first, as `seewhy words tag` gives them.
+        """Return a photo's words with their probabilities, likeliest first, as `seewhy words tag` does.
 
+        `top` asks for that many words, withheld ones included, and `threshold` replaces `threshold_`.
         With `words` only those are considered, and with an open vocabulary they may be any phrases.
         """
         if top is not None and top < 1:
@@ -129,11 +138,14 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         return self._each(photos, lambda photo: self.model_.tags(photo, top, threshold, asked))
 
     def where(self, photos: Photos, word: str) -> Place | list[Place]:
-        """Where a photo shows `word`: `.heat` (rows, columns), `.peak` and `.xyxy` in pixels, `.score`."""
+        """Locate `word` in a photo: `.heat` (rows, columns), `.peak` and `.xyxy` in pixels, and `.score`."""
         return self._each(photos, lambda photo: self.model_.where(photo, str(word)))
 
     def transform(self, photos: Photos) -> np.ndarray:
-        """The unit vectors by which a library compares photos. `dictionary_.transform` gives the codes."""
+        """Return the photos' search vectors: the unit vectors by which a library compares photos.
+
+        For the counts of visual words, use `dictionary_.transform`.
+        """
         rows = np.array(self._each(photos, lambda photo: self.model_.read_photo(photo).vector))
         return rows if len(rows) else np.empty((0, self.model_.embedding.dimensions), np.float32)
 
@@ -147,7 +159,7 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         """Open a file that `save` or `seewhy words learn` wrote."""
         with using_weights(weights):
             model = load_model(Path(path))
-        settings = _common(VisualDictionary.of(model.dictionary), cls())
+        settings = _shared_settings(VisualDictionary.of(model.dictionary), cls())
         return cls(**settings, open_vocabulary=bool(model.open))._adopt(model)
 
     def __sklearn_tags__(self) -> Tags:
@@ -157,33 +169,36 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         return tags
 
     def _adopt(self, model: WordsModel, y: Any = None) -> Self:
+        """Set the fitted attributes from a model, and from the words `y` that `fit` was given."""
         self.model_ = model
         self.dictionary_ = VisualDictionary.of(model.dictionary)
         self.reliability_ = model.reliability
         self.threshold_ = model.threshold
         self.stock_words_ = model.zero_shot_words
-        self.classes_, self._answers_with_matrix = _classes(y, model.words)
-        columns = map(Vocabulary(model.words).find, map(str, self.classes_))
-        self._columns = np.array([-1 if column is None else column for column in columns], int)
+        self._answers_with_matrix = is_word_matrix(y)
+        self.classes_ = _classes(y, model.words)
+        vocabulary = Vocabulary(model.words)
+        columns = (vocabulary.find(str(name)) for name in self.classes_)
+        self._columns = np.array([_NOT_LEARNED if column is None else column for column in columns], int)
         return self
 
     def _each(self, photos: Photos, task: Callable[[Any], T]) -> Any:
-        """The answer for one photo, or the list of those for several, which are worked out on every core."""
+        """Return the result of `task` for one photo, or a list of its results for several, in parallel."""
         check_is_fitted(self)
         is_array = isinstance(photos, np.ndarray) and photos.ndim in (2, 3)
-        if isinstance(photos, str | os.PathLike | Image.Image) or (
-            is_array and self.model_.dictionary.encoder.takes_pictures
-        ):
+        is_pixels = is_array and self.model_.dictionary.encoder.takes_pictures
+        if is_pixels or isinstance(photos, str | os.PathLike | Image.Image):
             return task(photos)
         return map_all(task, as_list(photos))
 
 
-def _common(source: BaseEstimator, target: BaseEstimator) -> dict[str, Any]:
-    """The settings of `source` that `target` has too."""
+def _shared_settings(source: BaseEstimator, target: BaseEstimator) -> dict[str, Any]:
+    """Return those settings of `source` that `target` has too."""
     return {name: value for name, value in source.get_params().items() if name in target.get_params()}
 
 
 def _photos_and_words(source: Any, needs_words: bool) -> tuple[list[Path], list[tuple[str, ...]]]:
+    """Return the paths and the words of the photos of a folder, a metadata file or a `Collection`."""
     collection = source if isinstance(source, Collection) else read_collection(source)
     if needs_words and not any(photo.words for photo in collection.photos):
         raise SeewhyError(
@@ -193,11 +208,14 @@ def _photos_and_words(source: Any, needs_words: bool) -> tuple[list[Path], list[
     return [photo.path for photo in collection.photos], [photo.words for photo in collection.photos]
 
 
-def _classes(y: Any, words: tuple[str, ...]) -> tuple[np.ndarray, bool]:
-    """The classes as scikit-learn expects them, and whether `y` was a matrix, whose columns they number."""
-    if sparse.issparse(y) or (getattr(y, "ndim", 1) == 2 and np.asarray(y).dtype.kind in "biuf"):
-        return np.arange(y.shape[1]), True
-    labels = [] if y is None else [label for label in y if label is not None and np.all(label == label)]
+def _classes(y: Any, words: tuple[str, ...]) -> np.ndarray:
+    """Return `classes_` in the form that scikit-learn expects for `y`.
+
+    Those are the column numbers of a matrix, the distinct values of single labels, and otherwise the `words`.
+    """
+    if is_word_matrix(y):
+        return np.arange(y.shape[1])
+    labels = [] if y is None else [label for label in y if not is_missing(label)]
     if labels and all(np.isscalar(label) for label in labels):
-        return np.unique([label for label in labels if str(label).strip()]), False
-    return np.array(words, object), False
+        return np.unique([label for label in labels if str(label).strip()])
+    return np.array(words, object)

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,12 @@ from textures import PAIRS, picture, write_photos, write_tags
 from seewhy import PhotoLibrary, PhotoTagger, SeewhyError
 from seewhy.words.open import learning
 from seewhy.words.open.parts import Parts
-from seewhy.words.open.zero_shot import READ_LIST, ZeroShot, listed_words
+from seewhy.words.open.zero_shot import (
+    LISTED_EMBEDDINGS,
+    ZeroShot,
+    listed_words,
+    write_listed_embeddings,
+)
 from seewhy.words.text.vocabulary import fold
 from seewhy.words.vectors import unit
 
@@ -98,8 +104,17 @@ def test_packed_parts_answer_as_their_patches_do():
 
 
 def test_the_package_has_read_every_word_of_the_list():
-    with np.load(READ_LIST) as read:
-        assert read["words"].tolist() == listed_words()
+    with np.load(LISTED_EMBEDDINGS) as shipped:
+        assert shipped["words"].tolist() == listed_words()
+
+
+def test_the_embeddings_of_the_list_are_written_as_they_are_shipped(tmp_path):
+    siglip = SimpleNamespace(sha256="0" * 64, text=lambda _: np.ones(768, np.float32))
+    write_listed_embeddings(siglip, tmp_path / "words.npz")
+    with np.load(tmp_path / "words.npz") as written, np.load(LISTED_EMBEDDINGS) as shipped:
+        assert written.files == shipped.files
+        for name in shipped.files:
+            assert (written[name].shape, written[name].dtype) == (shipped[name].shape, shipped[name].dtype)
 
 
 def test_a_folders_name_finds_its_photos_and_nothing_is_learned_from_it(tiny_encoders, tmp_path):

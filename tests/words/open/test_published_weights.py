@@ -14,7 +14,7 @@ from spotter import ENVIRONMENT
 from seewhy import PhotoLibrary
 from seewhy.words.encoders import encoder_named
 from seewhy.words.encoders.siglip import REPOSITORY, REVISION
-from seewhy.words.open.zero_shot import listed_embeddings, listed_words, read_phrases
+from seewhy.words.open.zero_shot import embed_phrases, listed_embeddings, listed_words
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("CI")
@@ -71,7 +71,7 @@ def test_photos_are_named_and_a_phrase_is_located(library):
 def test_the_package_has_read_the_list_as_the_published_weights_do():
     siglip = encoder_named("dinov2+siglip2").siglip
     words = listed_words()[::200]
-    assert (listed_embeddings(siglip, words) * read_phrases(siglip, words)).sum(axis=1).min() > 0.995
+    assert (listed_embeddings(siglip, words) * embed_phrases(siglip, words)).sum(axis=1).min() > 0.995
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -1,14 +1,13 @@
-"""The visual dictionary as a scikit-learn transformer. `learning` has the steps of a fit."""
+"""The visual dictionary as a scikit-learn transformer. `learning.py` has the steps of a fit."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
+from itertools import compress
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -20,10 +19,9 @@ from seewhy.runtime.pretrained import using_weights
 from seewhy.words.dictionary.clustering import METHODS, Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS, Learned, encode, pyramid_code
+from seewhy.words.dictionary.inputs import AnyPath, as_list, word_lists
 from seewhy.words.dictionary.learning import learn_dictionary
 from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits
-
-AnyPath = str | os.PathLike[str]
 
 
 class VisualDictionary(TransformerMixin, BaseEstimator):
@@ -35,7 +33,7 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
     descriptor : "dinov2", "sift", or "precomputed", for which each photo is an array of its descriptors:
         (n, D), or (rows, columns, D) for a pyramid.
     method : "corrected", "paper" (the model as published) or "kmeans" (which needs no words).
-    n_gaussians, n_topics : V and L. None infers the number.
+    n_gaussians, n_topics : the numbers of Gaussians (V) and of topics (L). None infers the number.
     sample_size : how many descriptors are clustered.
     pyramid : the levels of a spatial pyramid in `transform`. 1 is the whole photo alone.
     weights : a folder with DINOv2's `model.safetensors`, to work offline.
@@ -87,15 +85,18 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         return self._adopt(dictionary)
 
     def transform(self, photos: Iterable[ImageSource]) -> np.ndarray:
-        """(photos, `size_` × the pyramid's cells) counts. An unreadable photo raises: rows stay aligned."""
+        """Return the photos' counts of visual words, (photos, `size_` × the pyramid's cells).
+
+        An unreadable photo raises an error, so that the rows always match the photos.
+        """
         width = len(self.get_feature_names_out())
         codes = map_all(partial(pyramid_code, self._dictionary, self.pyramid), as_list(photos))
         return np.array(codes, np.int32).reshape(len(codes), width)
 
     def portraits(self, photos: Iterable[ImageSource], words: Any = None) -> list[VisualWordPortrait]:
-        """Each visual word that the photos show, those of subjects first, with its typical patches.
+        """Return a portrait, with typical patches, of each visual word in the photos. Subjects come first.
 
-        Given the photos' `words`, as for `fit`, a portrait also has those that tell most of its visual word.
+        Given the photos' `words`, as for `fit`, a portrait also lists those that its visual word predicts.
         """
         check_is_fitted(self)
         if not self._dictionary.encoder.takes_pictures:
@@ -105,8 +106,9 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         return portraits(Learned.of(self._dictionary, encode(self._dictionary, sources), lists), sources)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns of `transform`, in scikit-learn's form."""
         check_is_fitted(self)
-        cells = sum(4**level for level in range(self._count("pyramid", MAX_PYRAMID_LEVELS)))
+        cells = sum(4**level for level in range(self._checked_count("pyramid", MAX_PYRAMID_LEVELS)))
         return np.array([f"visualdictionary{column}" for column in range(cells * self.size_)], object)
 
     def save(self, path: AnyPath) -> None:
@@ -122,7 +124,7 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
 
     @classmethod
     def of(cls, dictionary: Dictionary) -> Self:
-        """The fitted estimator of a learned dictionary, with the settings that it was learned by."""
+        """Wrap a learned dictionary in a fitted estimator that has the settings it was learned with."""
         settings = dictionary.summary.get("settings", {})
         sampler = settings.get("sampler", {})
         estimator = cls(
@@ -138,18 +140,24 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         return estimator._adopt(dictionary)
 
     def recipe(self) -> Recipe:
-        """The settings, checked."""
+        """Check the settings, and return them as a `Recipe`."""
         if self.method not in METHODS:
             raise SeewhyError(f"there is no method {self.method!r}; choose {', '.join(METHODS)}")
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = int(check_random_state(seed).randint(2**31))
-        fixed = {
-            name: self._count(name) for name in ("n_gaussians", "n_topics") if getattr(self, name) is not None
-        }
-        size = self._count("size")
-        sample_size = self._count("sample_size")
-        return Recipe(size, self.descriptor, self.method, sample_size, int(seed), fixed)
+        sampler = {}
+        for name in ("n_gaussians", "n_topics"):
+            if getattr(self, name) is not None:
+                sampler[name] = self._checked_count(name)
+        return Recipe(
+            size=self._checked_count("size"),
+            descriptor=self.descriptor,
+            method=self.method,
+            sample_size=self._checked_count("sample_size"),
+            seed=int(seed),
+            sampler=sampler,
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -157,48 +165,20 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         return tags
 
     def _adopt(self, dictionary: Dictionary) -> Self:
+        """Set the fitted attributes from a learned dictionary."""
         self._dictionary = dictionary
         self.size_ = dictionary.size
         self.words_ = dictionary.words
         self.topics_ = dictionary.topics
         self.topic_words_ = [
-            [word for word, its in zip(self.words_, self.topics_, strict=True) if its == topic]
-            for topic in np.unique(self.topics_)
+            list(compress(self.words_, self.topics_ == topic)) for topic in np.unique(self.topics_)
         ]
         return self
 
-    def _count(self, name: str, most: float = np.inf) -> int:
+    def _checked_count(self, name: str, most: float = np.inf) -> int:
+        """Return the setting `name`, which must be a whole number from 1 to `most`."""
         value = getattr(self, name)
         if not isinstance(value, Integral) or not 1 <= int(value) <= most:
             span = "of 1 or more" if most == np.inf else f"from 1 to {most}"
             raise SeewhyError(f"{name} is {value!r}; give a whole number {span}")
         return int(value)
-
-
-def as_list(photos: Iterable[ImageSource]) -> list[ImageSource]:
-    if isinstance(photos, str | os.PathLike) or not isinstance(photos, Iterable):
-        raise SeewhyError("photos must be a list of paths, pictures or arrays; put a single one in a list")
-    return list(photos)
-
-
-def word_lists(words: Any, photos: int) -> list[list[str]]:
-    """Each photo's words. The columns of a matrix are named by their numbers."""
-    if words is None:
-        lists: list[list[str]] = [[] for _ in range(photos)]
-    elif sparse.issparse(words) or (
-        getattr(words, "ndim", 1) == 2 and np.asarray(words).dtype.kind in "biuf"
-    ):
-        lists = [list(map(str, row)) for row in sparse.lil_array(words).rows]
-    else:
-        lists = [_own_words(entry) for entry in words]
-    if len(lists) != photos:
-        raise SeewhyError(
-            f"there are {photos} photos, but words for {len(lists)}; give [] where one has none"
-        )
-    return lists
-
-
-def _own_words(entry: Any) -> list[str]:
-    several = entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]
-    given = (word for word in several if word is not None and word == word)  # NaN is a table's empty cell
-    return [word for word in map(str, given) if word.strip()]

@@ -1,4 +1,4 @@
-"""What a photo's file says of it: its size, when it was taken, and with what."""
+"""Reading facts from a photo's file: its size, when it was taken, and with what camera and exposure."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,9 +14,21 @@ from seewhy.words.collection.formats.embedded import read_embedded
 
 _Tag = ExifTags.Base
 
+# The settings of an exposure in the order shown, each with its format.
+_EXPOSURE_FORMATS = {
+    _Tag.FocalLength: "{:.3g} mm",
+    _Tag.FNumber: "f/{:.2g}",
+    _Tag.ExposureTime: "{:g} s",
+    _Tag.ISOSpeedRatings: "ISO {:.0f}",
+}
+# Seconds. A shorter exposure time is shown as a fraction.
+_FRACTION_BELOW = 0.3
+# Characters in an EXIF date and time, without any zone that follows.
+_DATE_LENGTH = len("YYYY:MM:DD HH:MM:SS")
+
 
 class Details(NamedTuple):
-    """A row of the table `details`."""
+    """When a photo was taken, if its file says, and its upright size in pixels."""
 
     taken: str | None
     width: int
@@ -24,27 +36,36 @@ class Details(NamedTuple):
 
 
 def read_details(path: Path) -> Details:
+    """Read a photo's size and date. The date is EXIF's, or else that of its other embedded metadata."""
     header = image_header(path)
-    return Details(exif_date(read_exif(path)) or read_embedded(path).taken, header.width, header.height)
+    taken = exif_date(read_exif(path)) or read_embedded(path).taken
+    return Details(taken, header.width, header.height)
 
 
 def read_camera(path: Path) -> list[str]:
-    """The camera, the lens and the exposure, as lines to show, as far as the file gives them."""
+    """Return a line to show for each of the camera, the lens and the exposure that the file gives."""
     exif = read_exif(path)
-    make, model, lens = (_text(exif.get(tag)) for tag in (_Tag.Make, _Tag.Model, _Tag.LensModel))
-    camera = model if model.lower().startswith(make.lower().partition(" ")[0]) else f"{make} {model}"
-    return [line for line in (camera.strip(), lens, " · ".join(_exposure(exif))) if line]
+    make = _text(exif.get(_Tag.Make))
+    model = _text(exif.get(_Tag.Model))
+    brand, _, _ = make.partition(" ")  # "NIKON CORPORATION" makes the model "NIKON D70"
+    camera = model if model.lower().startswith(brand.lower()) else f"{make} {model}"
+    lines = camera.strip(), _text(exif.get(_Tag.LensModel)), " · ".join(_exposure(exif))
+    return [line for line in lines if line]
 
 
 def read_exif(path: Path) -> dict[int, Any]:
-    with opened(path) as (image, _), suppress(Exception):  # damaged metadata must not cost the photo
+    """Return a photo's EXIF values by their tag numbers. Damaged metadata gives none, and no error."""
+    with opened(path) as (image, _), suppress(Exception):
         exif = Image.Image.getexif(image)  # PNG's own method would decode the whole picture
-        return _flat(exif) | (_raw_exif(path) if is_raw(path) else {})
+        values = _flat(exif)
+        if is_raw(path):
+            values |= _raw_exif(path)
+        return values
     return {}
 
 
 def _raw_exif(path: Path) -> dict[int, Any]:
-    """Most RAW kinds are laid out as TIFF, and their previews carry no EXIF."""
+    """Read a RAW file as TIFF, as most kinds are laid out. The preview that is opened carries no EXIF."""
     with path.open("rb") as stream, suppress(SyntaxError):
         exif = Image.Exif()
         exif.load_from_fp(stream)
@@ -53,22 +74,32 @@ def _raw_exif(path: Path) -> dict[int, Any]:
 
 
 def _flat(exif: Image.Exif) -> dict[int, Any]:
+    """Merge the main directory of tags with the Exif directory, which has the dates and the exposure."""
     return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
 
 
 def exif_date(exif: Mapping[int, Any]) -> str | None:
-    return first_date(_text(exif.get(tag))[:19] for tag in (_Tag.DateTimeOriginal, _Tag.DateTimeDigitized))
+    """Return when a photo was taken, or else digitised, if its EXIF has a valid date for either."""
+    tags = _Tag.DateTimeOriginal, _Tag.DateTimeDigitized
+    return first_date(_text(exif.get(tag))[:_DATE_LENGTH] for tag in tags)
 
 
 def _exposure(exif: Mapping[int, Any]) -> Iterator[str]:
-    tags = _Tag.FocalLength, _Tag.FNumber, _Tag.ExposureTime, _Tag.ISOSpeedRatings
-    for tag, form in zip(tags, ("{:.3g} mm", "f/{:.2g}", "{:g} s", "ISO {:.0f}"), strict=True):
-        with suppress(TypeError, ValueError, ZeroDivisionError):
-            if (value := float(exif.get(tag, 0))) > 0:
-                yield (
-                    f"1/{1 / value:.0f} s" if tag == _Tag.ExposureTime and value < 0.3 else form.format(value)
-                )
+    """Yield each setting of the exposure that the EXIF gives as a positive number, as text."""
+    for tag, form in _EXPOSURE_FORMATS.items():
+        try:
+            value = float(exif.get(tag, 0))
+        except (TypeError, ValueError, ZeroDivisionError):
+            continue
+        if tag == _Tag.ExposureTime and 0 < value < _FRACTION_BELOW:
+            yield f"1/{1 / value:.0f} s"
+        elif value > 0:
+            yield form.format(value)
 
 
 def _text(value: object) -> str:
-    return value.partition("\0")[0].strip() if isinstance(value, str) else ""
+    """Return an EXIF string up to its terminating NUL, or "" for a value of any other type."""
+    if not isinstance(value, str):
+        return ""
+    text, _, _ = value.partition("\0")
+    return text.strip()

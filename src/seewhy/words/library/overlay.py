@@ -1,7 +1,10 @@
-"""Laying one picture over another, allowing for a crop, a turn and a mirror.
+"""Aligning two pictures of one scene, allowing for a crop, quarter turns and mirroring.
 
-A warp is a (3, 3) affine matrix. It takes a point (x, y, 1) of the inner picture, in shares of its sides,
-to the same point of the scene in the outer one.
+The *inner* picture is the one that lies within the other, the *outer* one. A *warp* is a (3, 3) affine
+matrix. It takes a point (x, y, 1) of the inner picture to the same point of the scene in the outer one, with
+x and y from 0 to 1 across each picture.
+
+A coarse search compares tiny thumbnails of every crop and orientation, and Lucas-Kanade refines the best.
 """
 
 from typing import NamedTuple
@@ -10,27 +13,43 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-SQUARE_SIDE = 64  # pixels
-_VIEW_SIDE = 10  # samples, of the views among which the search starts
-_CROP_STEP, _CROP_STEPS = 0.08, 5  # a crop takes up to this many steps off a side, each a share of it
-_LEAST_VIEW_CORRELATION = 0.85
-_LEAST_OVERLAP = 0.5
-_BORDER_LEVELS = 12  # of 255: how far the tones of a plain border spread
-_MOST_SAMPLES = 30_000  # for a step of alignment
+#: Pixels on each side of the grey squares that `find_overlay` compares.
+SQUARE_SIDE = 64
 
+# Pixels on each side of a thumbnail in the coarse search.
+_THUMBNAIL_SIDE = 10
+# The coarse search crops in steps of this share of a side.
+_CROP_STEP = 0.08
+# It takes at most so many steps off the two ends of a side together.
+_CROP_STEPS = 5
+# The least correlation of the best thumbnails at which they are refined.
+_LEAST_THUMBNAIL_CORRELATION = 0.85
+# The blur in pixels, and the number of Lucas-Kanade steps, of each stage of the refinement.
+_STAGES = ((2.5, 5), (1.0, 4))
+# The least share of the inner picture that must lie within the outer one.
+_LEAST_OVERLAP = 0.5
+# The mean deviation in grey levels, of 255, below which a row or column belongs to a plain border.
+_BORDER_LEVELS = 12
+# The most pixels that a Lucas-Kanade step uses.
+_MOST_SAMPLES = 30_000
+
+# The start and the length of each crop along one side, as shares of it.
 _SPANS = [
     (start * _CROP_STEP, 1 - cut * _CROP_STEP) for cut in range(_CROP_STEPS + 1) for start in range(cut + 1)
 ]
 _FLIP_X = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
 _FLIP_Y = np.array([[1, 0, 0], [0, -1, 1], [0, 0, 1]])
-_SWAP = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
+_TRANSPOSE = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
 
 
 def _samplers() -> np.ndarray:
-    """(spans × _VIEW_SIDE, SQUARE_SIDE): the weights that average a square's rows into those of each view."""
-    centres = (np.arange(_VIEW_SIDE) + 0.5) / _VIEW_SIDE
+    """Return the Gaussian weights that average a square's rows into the thumbnail rows of each span.
+
+    Their shape is (spans × _THUMBNAIL_SIDE, SQUARE_SIDE). The first span is the whole side.
+    """
+    centres = (np.arange(_THUMBNAIL_SIDE) + 0.5) / _THUMBNAIL_SIDE
     pixels = (np.arange(SQUARE_SIDE) + 0.5) / SQUARE_SIDE
-    distances = [((pixels - start) / length - centres[:, None]) * _VIEW_SIDE for start, length in _SPANS]
+    distances = [((pixels - start) / length - centres[:, None]) * _THUMBNAIL_SIDE for start, length in _SPANS]
     weights = np.exp(-2 * np.concatenate(distances) ** 2)
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
@@ -39,104 +58,131 @@ _SAMPLERS = _samplers()
 
 
 class Overlay(NamedTuple):
+    """How one of two pictures lies within the other."""
+
     warp: np.ndarray
     is_first_inner: bool
-    correlation: float  # of the two squares' detail
+    correlation: float  # of the two pictures' detail, once they are aligned
 
 
 def find_overlay(first: np.ndarray, second: np.ndarray) -> Overlay | None:
-    """How one of two grey squares lies within the other, if it does."""
-    first = _unframed(first)
-    second = _unframed(second)
-    starts = [(*_best_view(first, second), True), (*_best_view(second, first), False)]
-    similarity, warp, is_first_inner = max(starts, key=lambda start: start[0])
-    if similarity < _LEAST_VIEW_CORRELATION:
+    """Return how one of two grey squares of `SQUARE_SIDE` lies within the other, or None if neither does."""
+    first = _without_border(first)
+    second = _without_border(second)
+    first_in_second = _coarse_search(first, second)
+    second_in_first = _coarse_search(second, first)._replace(is_first_inner=False)
+    coarse = max(first_in_second, second_in_first, key=lambda overlay: overlay.correlation)
+    if coarse.correlation < _LEAST_THUMBNAIL_CORRELATION:
         return None
-    inner, outer = (first, second) if is_first_inner else (second, first)
-    for blur, steps in ((2.5, 5), (1.0, 4)):
-        smooth = [ndimage.gaussian_filter(square, blur) for square in (inner, outer)]
-        warp = refine(smooth[0], smooth[1], warp, steps)
+
+    inner, outer = (first, second) if coarse.is_first_inner else (second, first)
+    warp = coarse.warp
+    for blur, steps in _STAGES:
+        smooth_inner = ndimage.gaussian_filter(inner, blur)
+        smooth_outer = ndimage.gaussian_filter(outer, blur)
+        warp = refine(smooth_inner, smooth_outer, warp, steps)
     inside = covered(warp, inner.shape)
     if inside.mean() < _LEAST_OVERLAP:
         return None
-    one, other = (_detail(square, inside) for square in (smooth[0], _laid(smooth[1], warp, inner.shape)))
-    correlation = float((one * other).sum() / np.sqrt((one**2).sum() * (other**2).sum() + 1e-9))
-    if abs(np.linalg.det(warp)) > 1:
-        return Overlay(np.linalg.inv(warp), not is_first_inner, correlation)
-    return Overlay(warp, is_first_inner, correlation)
+
+    warped_outer = np.asarray(warp_outer(Image.fromarray(smooth_outer), warp, (SQUARE_SIDE, SQUARE_SIDE)))
+    inner_detail = _detail(smooth_inner, inside)
+    outer_detail = _detail(warped_outer, inside)
+    norm = np.sqrt((inner_detail**2).sum() * (outer_detail**2).sum() + 1e-9)
+    correlation = float((inner_detail * outer_detail).sum() / norm)
+    if abs(np.linalg.det(warp)) > 1:  # the supposed inner picture turned out to show more of the scene
+        return Overlay(np.linalg.inv(warp), not coarse.is_first_inner, correlation)
+    return Overlay(warp, coarse.is_first_inner, correlation)
 
 
-def _unframed(square: np.ndarray) -> np.ndarray:
-    """The picture spread over any plain border, whose edge would outweigh all other detail."""
+def refine(inner: np.ndarray, outer: np.ndarray, warp: np.ndarray, steps: int) -> np.ndarray:
+    """Improve the warp between two smooth grey pictures of about one scale, by steps of Lucas-Kanade.
+
+    Each step solves for the six numbers of an affine change, and for a gain and an offset of brightness.
+    """
+    height, width = inner.shape
+    dy, dx = np.gradient(inner)
+    edges = np.flatnonzero(np.abs(dy) + np.abs(dx) > 0.1)
+    rows, columns = np.divmod(edges[:: 1 + len(edges) // _MOST_SAMPLES], width)
+    ones = np.ones(len(rows))
+    points = np.stack([(columns + 0.5) / width, (rows + 0.5) / height, ones])
+    x_terms = dx[rows, columns] * width * points
+    y_terms = dy[rows, columns] * height * points
+    tones = inner[rows, columns] - inner.mean()
+    jacobian = np.vstack([x_terms, y_terms, tones, ones]).T
+
+    outer_shape = np.array(outer.shape)[:, None]
+    for _ in range(steps):
+        x, y, _ = warp @ points
+        positions = np.stack([y, x]) * outer_shape - 0.5
+        inside = ((positions >= 1) & (positions <= outer_shape - 2)).all(axis=0)
+        used = jacobian[inside]
+        sampled = ndimage.map_coordinates(outer, positions[:, inside], order=1)
+        *change, gain, _ = np.linalg.solve(used.T @ used + 1e-3 * np.eye(8), used.T @ sampled)
+        warp = warp @ (np.eye(3) - np.reshape([*change, 0, 0, 0], (3, 3)) / max(gain, 0.3))
+    return warp
+
+
+def warp_outer(outer: Image.Image, warp: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """Return the outer picture, resampled to lie under an inner one of `size`."""
+    width, height = size
+    matrix = np.diag([*outer.size, 1]) @ warp @ np.diag([1 / width, 1 / height, 1])
+    coefficients = matrix[:2].ravel().tolist()
+    return outer.transform(size, Image.Transform.AFFINE, coefficients, Image.Resampling.BICUBIC)
+
+
+def covered(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the mask of the pixels of an inner picture of `shape` that lie within the outer one."""
+    y, x = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in shape)
+    inside = np.ones(shape, bool)
+    for by_x, by_y, offset in warp[:2].tolist():  # the outer picture's x, and then its y
+        from_middle = by_x * x + (by_y * y + offset - 0.5)[:, None]
+        inside &= np.abs(from_middle) <= 0.5
+    return inside
+
+
+def _without_border(square: np.ndarray) -> np.ndarray:
+    """Extend the picture over any plain border, whose edge would outweigh all other detail."""
     kept = []
     for lines in (square, square.T):
         is_plain = np.abs(lines - lines[0].mean()).mean(axis=1) < _BORDER_LEVELS
-        border = int((is_plain & is_plain[::-1])[: SQUARE_SIDE // 6].cumprod().sum())
+        is_plain_at_both_ends = (is_plain & is_plain[::-1])[: SQUARE_SIDE // 6]
+        border = int(is_plain_at_both_ends.cumprod().sum())
         margin = border + 1 if border else 0
         kept.append(np.arange(SQUARE_SIDE).clip(margin, SQUARE_SIDE - 1 - margin))
     return square[np.ix_(*kept)]
 
 
-def _best_view(inner: np.ndarray, outer: np.ndarray) -> tuple[float, np.ndarray]:
-    """The correlation and the warp of the crop of `outer` that is most like `inner` in any of eight turns."""
-    whole = _SAMPLERS[:_VIEW_SIDE] @ inner @ _SAMPLERS[:_VIEW_SIDE].T
-    turns = [(whole, np.eye(3)), (whole.T, _SWAP)]
-    turns += [(view[:, ::-1], _FLIP_X @ turn) for view, turn in turns]
-    turns += [(view[::-1], _FLIP_Y @ turn) for view, turn in turns]
-    views = (_SAMPLERS @ outer @ _SAMPLERS.T).reshape(len(_SPANS), _VIEW_SIDE, len(_SPANS), _VIEW_SIDE)
-    scores = _unit(views.swapaxes(1, 2)) @ _unit(np.stack([view for view, _ in turns])).T
-    row, column, turn = np.unravel_index(scores.argmax(), (len(_SPANS), len(_SPANS), len(turns)))
-    top, height = _SPANS[row]
-    left, width = _SPANS[column]
-    return float(scores.max()), np.array([[width, 0, left], [0, height, top], [0, 0, 1]]) @ turns[turn][1]
+def _coarse_search(inner: np.ndarray, outer: np.ndarray) -> Overlay:
+    """Find the crop of `outer` whose thumbnail is most like that of `inner`, in any orientation."""
+    whole_side = _SAMPLERS[:_THUMBNAIL_SIDE]
+    upright = whole_side @ inner @ whole_side.T
+    # The inner picture's thumbnail in all eight orientations, and the warp of each.
+    thumbnails = [upright, upright.T]
+    orientations = [np.eye(3), _TRANSPOSE]
+    for axis, flip in ((1, _FLIP_X), (0, _FLIP_Y)):
+        thumbnails += [np.flip(thumbnail, axis) for thumbnail in thumbnails]
+        orientations += [flip @ orientation for orientation in orientations]
+
+    spans = len(_SPANS)
+    crops = (_SAMPLERS @ outer @ _SAMPLERS.T).reshape(spans, _THUMBNAIL_SIDE, spans, _THUMBNAIL_SIDE)
+    scores = _standardised(crops.swapaxes(1, 2)) @ _standardised(np.stack(thumbnails)).T
+    vertical, horizontal, orientation = np.unravel_index(scores.argmax(), (spans, spans, len(orientations)))
+    top, height = _SPANS[vertical]
+    left, width = _SPANS[horizontal]
+    crop = np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
+    return Overlay(crop @ orientations[orientation], is_first_inner=True, correlation=float(scores.max()))
 
 
-def _unit(views: np.ndarray) -> np.ndarray:
-    rows = views.reshape(-1, _VIEW_SIDE**2)
+def _standardised(thumbnails: np.ndarray) -> np.ndarray:
+    """Flatten thumbnails to rows of mean 0 and length 1, whose dot products are correlations."""
+    rows = thumbnails.reshape(-1, _THUMBNAIL_SIDE**2)
     rows = rows - rows.mean(axis=1, keepdims=True)
     return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None].clip(min=1e-3)
 
 
-def refine(inner: np.ndarray, outer: np.ndarray, warp: np.ndarray, steps: int) -> np.ndarray:
-    """Lucas and Kanade's steps towards the warp between two smooth grey pictures of about one scale."""
-    height, width = inner.shape
-    down, across = np.gradient(inner)
-    edges = np.flatnonzero(np.abs(down) + np.abs(across) > 0.1)
-    rows, columns = np.divmod(edges[:: 1 + len(edges) // _MOST_SAMPLES], width)
-    points = np.stack([(columns + 0.5) / width, (rows + 0.5) / height, np.ones(len(rows))])
-    slopes = across[rows, columns] * width, down[rows, columns] * height
-    tones = inner[rows, columns] - inner.mean()
-    terms = np.vstack([slopes[0] * points, slopes[1] * points, tones, points[2]]).T
-    for _ in range(steps):
-        places = (warp @ points)[1::-1] * np.array(outer.shape)[:, None] - 0.5
-        inside = ((places >= 1) & (places <= np.array(outer.shape)[:, None] - 2)).all(axis=0)
-        used = terms[inside]
-        laid = ndimage.map_coordinates(outer, places[:, inside], order=1)
-        *shift, gain, _ = np.linalg.solve(used.T @ used + 1e-3 * np.eye(8), used.T @ laid)
-        warp = warp @ (np.eye(3) - np.reshape([*shift, 0, 0, 0], (3, 3)) / max(gain, 0.3))
-    return warp
-
-
-def lay(outer: Image.Image, warp: np.ndarray, size: tuple[int, int]) -> Image.Image:
-    """The outer picture as it lies under an inner one of `size`."""
-    matrix = np.diag([*outer.size, 1]) @ warp @ np.diag([1 / size[0], 1 / size[1], 1])
-    return outer.transform(
-        size, Image.Transform.AFFINE, matrix[:2].ravel().tolist(), Image.Resampling.BICUBIC
-    )
-
-
-def covered(warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Which pixels of an inner picture of `shape` lie within the outer one."""
-    y, x = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in shape)
-    across, down = (np.abs(a * x + (b * y + c - 0.5)[:, None]) <= 0.5 for a, b, c in warp[:2].tolist())
-    return across & down
-
-
-def _laid(outer: np.ndarray, warp: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return np.asarray(lay(Image.fromarray(outer), warp, (shape[1], shape[0])))
-
-
 def _detail(square: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """What is left without the local mean, which a filter or a vignette would change."""
+    """Subtract the local mean, which a filter or a vignette would change, within the mask `inside`."""
     weights = ndimage.gaussian_filter(inside.astype(np.float32), 3)
-    return inside * (square - ndimage.gaussian_filter(square * inside, 3) / weights.clip(min=1e-3))
+    local_mean = ndimage.gaussian_filter(square * inside, 3) / weights.clip(min=1e-3)
+    return inside * (square - local_mean)

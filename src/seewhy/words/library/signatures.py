@@ -1,4 +1,4 @@
-"""A photo's thumbprint: a tiny grey square that a library keeps, to know the shot when its file is gone."""
+"""A photo's signature: a tiny grey square that a library keeps, to recognise the photo without its file."""
 
 import io
 
@@ -8,30 +8,38 @@ from PIL import Image
 from seewhy.media.images import encode_image
 from seewhy.words.library.overlay import SQUARE_SIDE, Overlay, find_overlay
 
-_QUALITY = 60  # about half a kilobyte
+# WebP's quality setting, at which a signature takes about half a kilobyte.
+_QUALITY = 60
+# The correlation of detail from which two aligned signatures show the same shot.
 _SAME_SHOT_CORRELATION = 0.7
-_BLANK_LEVELS = 3  # of 255: how far the tones of a blank picture spread
+# The widest range of grey levels, of 255, in a blank picture.
+_BLANK_LEVELS = 3
 
 
 def signature(picture: Image.Image) -> bytes:
+    """Return a picture's signature: the picture squashed to a grey square, as a WebP file."""
     square = picture.convert("L").resize((SQUARE_SIDE, SQUARE_SIDE), Image.Resampling.BICUBIC)
     square.info.clear()  # or a colour profile would be stored with it
     return encode_image(square, "WEBP", quality=_QUALITY)
 
 
-def is_blank(print_: bytes) -> bool:
-    return bool(np.ptp(_square(print_)) <= _BLANK_LEVELS)
+def is_blank(signature: bytes) -> bool:
+    """Return whether a signature is one even grey."""
+    return bool(np.ptp(_decode(signature)) <= _BLANK_LEVELS)
 
 
 def overlay_of(first: bytes, second: bytes) -> Overlay | None:
-    """How one of two photos lies within the other, if they show the same."""
-    one = _square(first)
-    other = _square(second)
-    if first == second or np.ptp([one, other]) <= _BLANK_LEVELS:
-        return Overlay(np.eye(3), True, 1.0)
-    overlay = find_overlay(one, other)
-    return overlay if overlay and overlay.correlation >= _SAME_SHOT_CORRELATION else None
+    """Return how one of two signatures lies within the other, or None if they show different shots."""
+    first_square = _decode(first)
+    second_square = _decode(second)
+    are_equally_blank = np.ptp([first_square, second_square]) <= _BLANK_LEVELS
+    if first == second or are_equally_blank:
+        return Overlay(np.eye(3), is_first_inner=True, correlation=1.0)
+    overlay = find_overlay(first_square, second_square)
+    if overlay and overlay.correlation >= _SAME_SHOT_CORRELATION:
+        return overlay
+    return None
 
 
-def _square(print_: bytes) -> np.ndarray:
-    return np.asarray(Image.open(io.BytesIO(print_), formats=["WEBP"]).convert("L"), np.float32)
+def _decode(signature: bytes) -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(signature), formats=["WEBP"]).convert("L"), np.float32)

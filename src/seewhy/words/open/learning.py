@@ -1,4 +1,8 @@
-"""Learning with an open vocabulary: the dictionary from each patch's word and the tags, then the words."""
+"""Learning a words model with an open vocabulary, from photos that need not have any tags.
+
+SigLIP 2 names each patch with a listed word. The dictionary is learned from those names and from the owner's
+tags, and the learner from the tags alone.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,18 +18,19 @@ from seewhy.runtime.progress import progress
 from seewhy.words.dictionary.clustering import Recipe
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.encoding import Learned, encode
-from seewhy.words.dictionary.learning import Naming, learn_dictionary
+from seewhy.words.dictionary.learning import PatchNaming, learn_dictionary
 from seewhy.words.encoders import encoder_named
 from seewhy.words.encoders.dinov2 import Dinov2
 from seewhy.words.encoders.siglip import Dinov2WithSiglip
 from seewhy.words.learner import THRESHOLD
 from seewhy.words.model import WordsModel
 from seewhy.words.open.parts import Parts
-from seewhy.words.open.patches import PatchRates, name_patches
+from seewhy.words.open.patches import PatchRates, key_sums, name_patches
 from seewhy.words.open.vocabulary import OpenVocabulary
 from seewhy.words.open.zero_shot import ZeroShot, listed_embeddings, listed_words
 from seewhy.words.text.vocabulary import Vocabulary, fold
 
+# The most photos that the Gaussians' mean keys are taken from.
 _RATES_PHOTOS = 1000
 
 WordLists = Sequence[Sequence[str]]
@@ -37,62 +42,81 @@ def learn_open(
     rejected: WordLists,
     recipe: Recipe,
 ) -> tuple[WordsModel, Learned]:
-    """The model, and its dictionary as it was learned: with the model-labelled words after the owner's."""
+    """Learn a model from photos, their `words`, and the words that were `rejected` for each.
+
+    Also returns the encoded photos with the full dictionary, for the report of `words learn`. That dictionary
+    has the patches' names after the owner's words, whereas the model's own has the owner's words alone.
+    """
     if recipe.descriptor not in (Dinov2.name, Dinov2WithSiglip.name):
         raise SeewhyError(f"an open vocabulary needs the descriptor dinov2, not {recipe.descriptor}")
     encoder = encoder_named(Dinov2WithSiglip.name).pinned()
     assert isinstance(encoder, Dinov2WithSiglip)
     listed = listed_words()
     zero_shot = ZeroShot.of(listed, listed_embeddings(encoder.siglip, listed))
-    naming = Naming(listed, partial(name_patches, zero_shot))
+    naming = PatchNaming(listed, partial(name_patches, zero_shot))
     recipe = replace(recipe, descriptor=encoder.name)
-    whole, unreadable = learn_dictionary(photos, words, recipe, guesses=True, naming=naming)
-
-    # The learner gets the owner's words alone, so that no guess is ever taken for a tag.
-    tagged = {fold(word) for tags in words for word in tags}
-    count = sum(fold(word) in tagged for word in whole.words)
-    topics = np.unique(whole.topics[:count], return_inverse=True)[1].astype(np.int32)
-    dictionary = replace(whole, words=whole.words[:count], topics=topics)
+    full, unreadable = learn_dictionary(photos, words, recipe, guesses=True, naming=naming)
+    dictionary = _with_tags_only(full, words)
 
     readable = [photo for index, photo in enumerate(photos) if index not in unreadable]
-    sample = readable[:: len(readable) // _RATES_PHOTOS + 1]
-    sums = map_on_workers(partial(_sums, zero_shot, dictionary), sample)
-    rates = PatchRates.fit(each for _, each in progress(sums, "naming the visual words", len(sample)))
-    vocabulary = _vocabulary(encoder, zero_shot, whole, dictionary.vocabulary, rates)
+    rates = _patch_rates(zero_shot, dictionary, readable)
+    vocabulary = _open_vocabulary(encoder, zero_shot, full, dictionary.vocabulary, rates)
 
     encoded = encode(dictionary, photos, unreadable, vocabulary.pack)
     learned = Learned.of(dictionary, encoded, words)
-    named = sparse.csr_array(vocabulary.read(vocabulary.keys(encoded.vectors, encoded.parts))[1] >= THRESHOLD)
-    given = sparse.hstack([learned.word_matrix, named], "csr", np.float32)
-    vocabulary = replace(vocabulary, photos=given.sum(axis=0).astype(np.int32))
-    places = {word: place for place, word in enumerate([*dictionary.words, *vocabulary.names])}
-    shown = replace(learned, dictionary=whole, word_matrix=given[:, [places[word] for word in whole.words]])
-    return WordsModel.fit(learned, recipe.seed, rejected, vocabulary), shown
+    _, name_probabilities = vocabulary.read(vocabulary.keys(encoded.vectors, encoded.parts))
+    name_matrix = sparse.csr_array(name_probabilities >= THRESHOLD)
+    word_matrix = sparse.hstack([learned.word_matrix, name_matrix], "csr", np.float32)
+    vocabulary = replace(vocabulary, photos=word_matrix.sum(axis=0).astype(np.int32))
+    model = WordsModel.fit(learned, recipe.seed, rejected, vocabulary)
+
+    columns = {word: column for column, word in enumerate([*dictionary.words, *vocabulary.names])}
+    full_matrix = word_matrix[:, [columns[word] for word in full.words]]
+    return model, replace(learned, dictionary=full, word_matrix=full_matrix)
 
 
-def _sums(zero_shot: ZeroShot, dictionary: Dictionary, photo: ImageSource) -> np.ndarray:
-    return PatchRates.sums_of(zero_shot, dictionary, dictionary.encoder(photo))
+def _with_tags_only(full: Dictionary, words: WordLists) -> Dictionary:
+    """Return the dictionary without the patches' names, so that the learner never takes one for a tag."""
+    tags = {fold(word) for photo_words in words for word in photo_words}
+    count = sum(fold(word) in tags for word in full.words)  # they come first
+    return replace(full, words=full.words[:count], topics=_renumbered(full.topics[:count]))
 
 
-def _vocabulary(
-    encoder: Dinov2WithSiglip, zero_shot: ZeroShot, whole: Dictionary, own: Vocabulary, rates: PatchRates
+def _patch_rates(zero_shot: ZeroShot, dictionary: Dictionary, photos: Sequence[ImageSource]) -> PatchRates:
+    """Fit each Gaussian's mean key on an even sample of the photos."""
+    sample = photos[:: len(photos) // _RATES_PHOTOS + 1]
+    results = map_on_workers(partial(_key_sums_of_photo, zero_shot, dictionary), sample)
+    return PatchRates.fit(sums for _, sums in progress(results, "naming the visual words", len(sample)))
+
+
+def _key_sums_of_photo(zero_shot: ZeroShot, dictionary: Dictionary, photo: ImageSource) -> np.ndarray:
+    return key_sums(zero_shot, dictionary, dictionary.encoder(photo))
+
+
+def _open_vocabulary(
+    encoder: Dinov2WithSiglip, zero_shot: ZeroShot, full: Dictionary, tags: Vocabulary, rates: PatchRates
 ) -> OpenVocabulary:
-    names = [word for word in listed_words() if own.find(word) is None]
-    everything = [*own.words, *names]
-    text_image_embeddings = listed_embeddings(encoder.siglip, everything)
-    # A name that no patch was given joins the topic of the nearest word.
-    known = text_image_embeddings[[everything.index(word) for word in whole.words]]
-    topics = np.unique(whole.topics[(text_image_embeddings @ known.T).argmax(axis=1)], return_inverse=True)[1]
-    parts = Parts.of(zero_shot, rates.keys)
-    photos = np.zeros(len(everything), np.int32)
+    """Return the vocabulary of the `tags` and all other listed words. Its counts of photos are still 0."""
+    names = [word for word in listed_words() if tags.find(word) is None]
+    words = [*tags.words, *names]
+    embeddings = listed_embeddings(encoder.siglip, words)
+    # A name that no patch was given has no topic of its own, so it joins that of the nearest word with one.
+    with_topics = embeddings[[words.index(word) for word in full.words]]
+    nearest = (embeddings @ with_topics.T).argmax(axis=1)
     return OpenVocabulary(
-        encoder,
-        tuple(names),
-        text_image_embeddings,
-        topics.astype(np.int32),
-        photos,
-        THRESHOLD,
-        zero_shot,
-        parts,
-        rates,
+        encoder=encoder,
+        names=tuple(names),
+        text_image_embeddings=embeddings,
+        topics=_renumbered(full.topics[nearest]),
+        photos=np.zeros(len(words), np.int32),
+        threshold=THRESHOLD,
+        zero_shot=zero_shot,
+        parts=Parts.of(zero_shot, rates.keys),
+        rates=rates,
     )
+
+
+def _renumbered(topics: np.ndarray) -> np.ndarray:
+    """Number the topics that occur from 0 on, without gaps."""
+    _, numbers = np.unique(topics, return_inverse=True)
+    return numbers.astype(np.int32)

@@ -1,7 +1,8 @@
-"""What each patch of a photo shows, in any words: by SigLIP 2's own patches, and by the dictionary.
+"""Zero-shot scores of a photo's patches, which locate any phrase and name patches for the dictionary.
 
-SigLIP 2's patches are coarse and noisy. DINOv2's are not, so they carry its answers: within the photo by
-their likeness, and from other photos by the Gaussians that they share.
+SigLIP 2's patch embeddings are coarse and noisy, and DINOv2's descriptors are sharp. So the scores are
+smoothed among the patches that DINOv2 finds alike: within the photo by their cosines, and across photos by
+the dictionary's Gaussians.
 """
 
 from collections.abc import Iterable
@@ -13,37 +14,46 @@ from PIL import Image
 
 from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.encoders import Described
-from seewhy.words.open.zero_shot import ZeroShot
+from seewhy.words.open.zero_shot import CONSTANT, ZeroShot
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import unit
 
-_SIMILARITY_SPAN = 0.15  # the fall in cosine over which a patch's say on another falls by e
-_RATES_SHARE = 1 / 3  # of the dictionary, in a patch's margin
-_TEMPERATURE = 0.7  # of a patch's posterior over the Gaussians
-_PRIOR_PATCHES = 0.1  # of the mean of all, in a Gaussian's
+# The fall in cosine over which one patch's weight in another's margin falls by a factor of e.
+_SIMILARITY_SPAN = 0.15
+# The share of a patch's margin that comes from the dictionary.
+_DICTIONARY_SHARE = 1 / 3
+# The temperature of a patch's posterior over the Gaussians.
+_TEMPERATURE = 0.7
+# Patches: the weight of the mean key of all patches, as the prior of each Gaussian's.
+_PRIOR_PATCHES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class PatchRates:
-    """For each Gaussian, the mean key of its patches. Its product with a query is that phrase's rate."""
+    """The mean zero-shot key of each Gaussian's patches.
+
+    Its product with a query is the mean margin that the phrase had on such patches while the model learned.
+    """
 
     keys: Annotated[np.ndarray, Stored("keys", "V keys")]
 
     @classmethod
     def fit(cls, sums: Iterable[np.ndarray]) -> Self:
-        """From each photo's `sums_of`. A key ends in 1, so a sum ends in its count."""
+        """Average the keys, from the `key_sums` of each photo."""
         total = sum(sums, np.zeros(1, np.float32))
-        total += _PRIOR_PATCHES * total.sum(axis=0) / total[:, -1].sum()
-        return cls(rounded(total / total[:, -1:]))
+        # Every key ends in 1, so a sum of keys ends in their count.
+        total += _PRIOR_PATCHES * total.sum(axis=0) / total[:, CONSTANT].sum()
+        return cls(rounded(total / total[:, [CONSTANT]]))
 
-    @staticmethod
-    def sums_of(zero_shot: ZeroShot, dictionary: Dictionary, described: Described) -> np.ndarray:
-        posterior = dictionary.posterior(described.patches, _TEMPERATURE).reshape(-1, len(dictionary.means))
-        return posterior.T @ _keys_on_grid(zero_shot, described)
+
+def key_sums(zero_shot: ZeroShot, dictionary: Dictionary, described: Described) -> np.ndarray:
+    """Return each Gaussian's sum of a photo's patch keys, weighted by its posterior, (V, M + 2)."""
+    posterior = dictionary.posterior(described.patches, _TEMPERATURE).reshape(-1, len(dictionary.means))
+    return posterior.T @ _keys_on_grid(zero_shot, described)
 
 
 def name_patches(zero_shot: ZeroShot, described: Described) -> np.ndarray:
-    """For each of DINOv2's patches, flattened, the number of the listed word that fits it best."""
+    """Return the number of the listed word that best fits each of DINOv2's patches, (rows × columns,)."""
     return (_keys_on_grid(zero_shot, described) @ zero_shot.listed_queries.T).argmax(axis=1)
 
 
@@ -54,28 +64,28 @@ def patch_margins(
     described: Described,
     query: np.ndarray,
 ) -> np.ndarray:
-    """(rows, columns), on DINOv2's grid."""
+    """Return the smoothed margin of a `query` (M + 2,) at each of DINOv2's patches, (rows, columns)."""
     assert described.text_image_embeddings is not None
     rows, columns, depth = described.patches.shape
     side = len(described.text_image_embeddings)
-    own = (zero_shot.keys(described.text_image_embeddings.reshape(side**2, -1)) @ query).reshape(side, side)
-    own = np.asarray(Image.fromarray(own).resize((columns, rows), Image.Resampling.BILINEAR)).ravel()
+    keys = zero_shot.keys(described.text_image_embeddings.reshape(side**2, -1))
+    coarse = Image.fromarray((keys @ query).reshape(side, side))
+    raw = np.asarray(coarse.resize((columns, rows), Image.Resampling.BILINEAR)).ravel()
+
     patches = described.patches.reshape(-1, depth)
     points = unit(patches - patches.mean(axis=0))
     weights = np.exp((points @ points.T - 1) / np.float32(_SIMILARITY_SPAN))
-    margins = weights @ own / weights.sum(axis=1)
+    margins = weights @ raw / weights.sum(axis=1)
     if rates:
-        margins += _RATES_SHARE * (
-            dictionary.posterior(patches, _TEMPERATURE) @ (rates.keys @ query) - margins
-        )
+        by_dictionary = dictionary.posterior(patches, _TEMPERATURE) @ (rates.keys @ query)
+        margins += _DICTIONARY_SHARE * (by_dictionary - margins)
     return margins.reshape(rows, columns)
 
 
 def _keys_on_grid(zero_shot: ZeroShot, described: Described) -> np.ndarray:
-    """The key of SigLIP 2's patch under the middle of each of DINOv2's."""
+    """Return the key of SigLIP 2's patch under the middle of each of DINOv2's, (rows × columns, M + 2)."""
     assert described.text_image_embeddings is not None
     side = len(described.text_image_embeddings)
     rows, columns = (((np.arange(n) + 0.5) * side / n).astype(int) for n in described.patches.shape[:2])
-    return zero_shot.keys(
-        described.text_image_embeddings[np.ix_(rows, columns)].reshape(len(rows) * len(columns), -1)
-    )
+    embeddings = described.text_image_embeddings[np.ix_(rows, columns)]
+    return zero_shot.keys(embeddings.reshape(len(rows) * len(columns), -1))

@@ -1,4 +1,4 @@
-"""The part of a words model that answers for any word."""
+"""The piece of a words model that gives zero-shot scores, for its own words and for any other phrase."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,85 +15,97 @@ from seewhy.words.encoders.siglip import Dinov2WithSiglip
 from seewhy.words.learner import MAX_PROBABILITY
 from seewhy.words.open.parts import Parts
 from seewhy.words.open.patches import PatchRates, patch_margins
-from seewhy.words.open.zero_shot import ZeroShot, read_phrases
+from seewhy.words.open.zero_shot import CONSTANT, ZeroShot, embed_phrases
 from seewhy.words.stored import Stored, from_arrays, to_arrays
 
-_NONSENSE_PENALTY = 10.0  # log odds, which keep the order of the photos and let none match
-_KEPT_QUERIES = 4096
+# Log odds that are taken from a nonsense phrase. No photo then matches, but their order stays.
+_NONSENSE_PENALTY = 10.0
+# The most phrases whose queries are kept in memory.
+_CACHED_QUERIES = 4096
 
 
 class Keys(NamedTuple):
-    """All that the stock answer needs of n photos."""
+    """All that a zero-shot score needs of n photos."""
 
     whole: np.ndarray  # (n, M + 2): see `ZeroShot.keys`
-    parts: np.ndarray | None  # (n, bytes): see `Parts`
+    parts: np.ndarray | None  # (n, bytes): see `Parts.pack`
 
 
 @dataclass(frozen=True, eq=False)
 class OpenVocabulary:
-    """Its words are the owner's W, which the learner knows too, and then `names`, which are model-labelled.
+    """Scores photos zero-shot. Its words are the owner's W tags, and then the `names`.
 
-    A model of format 2 has neither `parts` nor `rates`.
+    The learner takes the scores of the owner's words as its prior. The `names` are listed words that no tag
+    has taught, so their scores are final. A model of format 2 has neither `parts` nor `rates`.
     """
 
     encoder: Dinov2WithSiglip
     names: tuple[str, ...]
+    #: The embedding of each word.
     text_image_embeddings: Annotated[np.ndarray, Stored("meanings", "all M")]
+    #: The topic of each word.
     topics: Annotated[np.ndarray, Stored("topics", "all", below="all")]
-    photos: Annotated[np.ndarray, Stored("photos", "all")]  # how many it was given to while learning
-    threshold: Annotated[float, Stored("threshold")]  # the probability at a margin of 0
+    #: How many photos had each word while the model learned, by a tag or by a zero-shot match.
+    photos: Annotated[np.ndarray, Stored("photos", "all")]
+    #: The probability at a margin of 0.
+    threshold: Annotated[float, Stored("threshold")]
     zero_shot: Annotated[ZeroShot, Stored("stock")]
     parts: Parts | None = None
     rates: PatchRates | None = None
-    _read: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # the latest phrases' queries
+    _phrase_queries: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def from_file(cls, file: ModelFile, dictionary: Dictionary) -> Self:
+        """Read the open vocabulary of a model file, whose `dictionary` has been read already."""
         names = tuple(file.manifest["stock_words"])
-        if not isinstance(dictionary.encoder, Dinov2WithSiglip) or not all(isinstance(n, str) for n in names):
+        encoder = dictionary.encoder
+        if not isinstance(encoder, Dinov2WithSiglip) or not all(isinstance(name, str) for name in names):
             raise ValueError("its open vocabulary does not fit its dictionary")
-        own = len(dictionary.words)
-        more = dict[str, object]()
-        sizes = {"V": len(dictionary.means), "W": own, "all": own + len(names)}
+        tag_count = len(dictionary.words)
+        sizes = {"V": len(dictionary.means), "W": tag_count, "all": tag_count + len(names)}
+        parts = None
+        rates = None
         if "open/parts/centre" in file.arrays:
-            more["parts"] = from_arrays(Parts, file.arrays, "open/parts", sizes)
-            more["rates"] = from_arrays(PatchRates, file.arrays, "open/rates", sizes)
-        return from_arrays(cls, file.arrays, "open", sizes, encoder=dictionary.encoder, names=names, **more)
+            parts = from_arrays(Parts, file.arrays, "open/parts", sizes)
+            rates = from_arrays(PatchRates, file.arrays, "open/rates", sizes)
+        return from_arrays(
+            cls, file.arrays, "open", sizes, encoder=encoder, names=names, parts=parts, rates=rates
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        named = {"open": self, "open/parts": self.parts, "open/rates": self.rates}
-        return {
-            key: array for name, part in named.items() if part for key, array in to_arrays(part, name).items()
-        }
+        """Return the arrays that `from_file` reads, by their names in the file."""
+        arrays = to_arrays(self, "open")
+        if self.parts:
+            arrays |= to_arrays(self.parts, "open/parts")
+        if self.rates:
+            arrays |= to_arrays(self.rates, "open/rates")
+        return arrays
 
     def pack(self, described: Described) -> np.ndarray | None:
-        """A photo's parts."""
+        """Return a photo's packed parts, (bytes,), or None if this model has no parts."""
         if self.parts is None or described.text_image_embeddings is None:
             return None
         return self.parts.pack(self.zero_shot, described.text_image_embeddings)
 
     def keys(self, vectors: np.ndarray | None, parts: np.ndarray | None) -> Keys:
-        """From the encoder's `vectors` and the photos' packed `parts`."""
+        """Return the keys of n photos, from their photo `vectors` and their packed `parts`."""
         assert vectors is not None
         return Keys(self.zero_shot.keys(self.encoder.text_image_embeddings(vectors)), parts)
 
     def query(self, phrase: str) -> np.ndarray:
-        """(M + 2,). A new phrase takes up to seconds. Nonsense fits no photo."""
+        """Return a phrase's query, (M + 2,). A new phrase runs the text tower, which can take seconds."""
         if phrase in self.names:
-            return self._queries[self.names.index(phrase) - len(self.names)]
-        if (query := self._read.get(phrase)) is None:
-            text_image_embeddings = read_phrases(siglip := self.encoder.siglip, [phrase])
-            (query,) = self.zero_shot.queries(text_image_embeddings)
-            query[-1] -= _NONSENSE_PENALTY * self.zero_shot.is_nonsense(
-                siglip, phrase, text_image_embeddings[0]
-            )
-            if len(self._read) >= _KEPT_QUERIES:
-                self._read.clear()
-            self._read[phrase] = query
+            return self._word_queries[self._tag_count + self.names.index(phrase)]
+        query = self._phrase_queries.get(phrase)
+        if query is None:
+            query = self._new_query(phrase)
+            if len(self._phrase_queries) >= _CACHED_QUERIES:
+                self._phrase_queries.clear()
+            self._phrase_queries[phrase] = query
         return query
 
     def log_odds(self, keys: Keys, queries: np.ndarray) -> np.ndarray:
-        """The stock answer, (n, Q)."""
+        """Return the zero-shot log odds, (n, Q), that n photos show the phrases of `queries` (Q, M + 2)."""
         margins = keys.whole @ queries.T
         if self.parts and keys.parts is not None:
             margins = self.parts.margins(keys.parts, margins, queries)
@@ -101,28 +113,43 @@ class OpenVocabulary:
 
     @property
     def even_odds(self) -> np.floating:
-        """The log odds at a margin of 0."""
+        """The log odds at a margin of 0, from which a phrase matches."""
         return logit(np.float32(self.threshold))
 
     def prior(self, keys: Keys, phrases: Sequence[str]) -> np.ndarray:
-        """The same for phrases."""
-        return self.log_odds(keys, np.stack([self.query(each) for each in phrases]))
+        """Return the zero-shot log odds, (n, len(phrases)), that n photos show each phrase."""
+        return self.log_odds(keys, np.stack([self.query(phrase) for phrase in phrases]))
 
     def read(self, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
-        """The stock answer's log odds of the owner's words, and its probabilities of the `names`."""
-        own, named = np.split(
-            self.log_odds(keys, self._queries), [len(self.text_image_embeddings) - len(self.names)], axis=1
-        )
-        return own, probability(named)
+        """Score n photos for all of the model's words.
+
+        Returns the log odds of the owner's words, (n, W), and the probabilities of the `names`, (n, names).
+        """
+        of_tags, of_names = np.split(self.log_odds(keys, self._word_queries), [self._tag_count], axis=1)
+        return of_tags, probability(of_names)
 
     def patch_margins(self, dictionary: Dictionary, described: Described, phrase: str) -> np.ndarray:
-        """(rows, columns): the phrase's margin at each of a photo's patches."""
+        """Return a phrase's margin at each of a photo's patches, (rows, columns)."""
         return patch_margins(self.zero_shot, self.rates, dictionary, described, self.query(phrase))
 
+    def _new_query(self, phrase: str) -> np.ndarray:
+        """Embed a phrase and return its query, which no photo matches if the phrase is nonsense."""
+        siglip = self.encoder.siglip
+        (embedding,) = embed_phrases(siglip, [phrase])
+        (query,) = self.zero_shot.queries(embedding[None])
+        if self.zero_shot.is_nonsense(siglip, phrase, embedding):
+            query[CONSTANT] -= _NONSENSE_PENALTY
+        return query
+
+    @property
+    def _tag_count(self) -> int:
+        return len(self.text_image_embeddings) - len(self.names)
+
     @cached_property
-    def _queries(self) -> np.ndarray:
+    def _word_queries(self) -> np.ndarray:
         return self.zero_shot.queries(self.text_image_embeddings)
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:
+    """Convert log odds to probabilities, which stay below the 1 that only an owner's label has."""
     return MAX_PROBABILITY * expit(log_odds)

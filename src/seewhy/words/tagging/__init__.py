@@ -1,1 +1,1 @@
-"""From a photo's vector and visual words to probabilities, heat maps and a search vector."""
+"""What a words model builds on its dictionary: features, search vectors, reliability and heat maps."""

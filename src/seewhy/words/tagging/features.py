@@ -1,79 +1,121 @@
-"""One feature vector for a photo: its encoder's vector and its histogram of the dictionary's Gaussians."""
+"""A photo's features and its visual embedding, from its photo vector and its histogram of Gaussians.
+
+A photo vector is made of *segments* of equal length: DINOv2's class token, its mean patch, and with an open
+vocabulary the two halves of the text-image embedding. The histogram is one more segment.
+"""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from seewhy.words.open.zero_shot import EMBEDDING
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import unit
 
+#: The most features of a photo, F.
 DIMENSIONS = 512
-HISTOGRAM_WEIGHT = 0.6  # beside 1 each for the class token and the mean patch
-_SAMPLE = 10_000  # photos
-# What the learner sees. The mean patch tells of sky and grass, but more of it lets backgrounds decide.
-_PART_WEIGHTS = 1.0, 0.4  # of the class token and the mean patch
-_TEXT_IMAGE_WEIGHT = 1.3  # of SigLIP 2's vector, beside 1 for the look
+#: The histogram's weight in the features, beside 1 for each segment of the photo vector.
+HISTOGRAM_WEIGHT = 0.6
+
+# The most photos that the principal axes are fitted on.
+_SAMPLE = 10_000
+# The weights of the class token and of the mean patch in the visual embedding. The mean patch shows sky and
+# grass, but more of it would let backgrounds decide.
+_EMBEDDING_WEIGHTS = (1.0, 0.4)
+# The weight of the text-image embedding in the learner's vector, beside 1 for the visual embedding.
+_TEXT_IMAGE_WEIGHT = 1.3
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Centres each part, scales it to its weight, and projects the whole on its principal axes."""
+    """Makes features: centres each segment, scales it to its weight, and projects them all by PCA."""
 
-    mean: Annotated[np.ndarray, Stored("mean", "P")]  # of the parts side by side
-    weights: Annotated[np.ndarray, Stored("weights", "parts")]  # of the parts; their squares sum to 1
-    axes: Annotated[np.ndarray, Stored("axes", "P F")]  # by falling variance
-    part_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]  # of the first parts
+    #: The mean of the segments, side by side.
+    mean: Annotated[np.ndarray, Stored("mean", "P")]
+    #: Each segment's weight. Their squares sum to 1.
+    weights: Annotated[np.ndarray, Stored("weights", "parts")]
+    #: The principal axes, by falling variance.
+    axes: Annotated[np.ndarray, Stored("axes", "P F")]
+    #: The weights of the first segments in the visual embedding, which leaves out the others.
+    embedding_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]
 
     @classmethod
     def fit(
         cls, vectors: np.ndarray | None, vector_parts: int, counts: csr_array, rng: np.random.Generator
-    ) -> "Features":
-        """From the encoder's `vectors`, if it gives any, and each photo's patches per Gaussian, (n, V)."""
+    ) -> Self:
+        """Fit to n photos' `counts` of patches per Gaussian (n, V), and their photo `vectors` if any.
+
+        A photo vector has `vector_parts` segments.
+        """
         sample = np.sort(rng.permutation(counts.shape[0])[:_SAMPLE])
-        parts = _parts(None if vectors is None else vectors[sample], vector_parts, counts[sample].toarray())
-        # The mean of a few photos is partly their own content, so it is trusted a little less.
-        mean = np.concatenate([part.sum(axis=0) for part in parts]) / (len(sample) + 1)
-        weights = unit(np.array([*[1] * vector_parts, HISTOGRAM_WEIGHT], np.float32))
-        axes = principal_axes(_joined(parts, mean, weights), DIMENSIONS)
-        return cls(mean, weights, axes, np.array(_PART_WEIGHTS, np.float32))
+        sample_vectors = None if vectors is None else vectors[sample]
+        segments = _segments(sample_vectors, vector_parts, counts[sample].toarray())
+        # The mean of a few photos is partly their own content, so it is shrunk a little.
+        mean = np.concatenate([segment.sum(axis=0) for segment in segments]) / (len(sample) + 1)
+        weights = unit(np.array([1] * vector_parts + [HISTOGRAM_WEIGHT], np.float32))
+        axes = principal_axes(_joined(segments, mean, weights), DIMENSIONS)
+        return cls(mean, weights, axes, np.array(_EMBEDDING_WEIGHTS, np.float32))
 
     def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
-        """(n, D). A row's length is at most 1: what the axes miss is like nothing that was learned from."""
-        return _joined(_parts(vectors, len(self.weights) - 1, counts), self.mean, self.weights) @ self.axes
+        """Return the features (n, F) of photo `vectors` and dense `counts` (n, V).
+
+        A row's length is at most 1, and is less for a photo that is unlike all that were learned from.
+        """
+        segments = _segments(vectors, self._vector_parts, counts)
+        return _joined(segments, self.mean, self.weights) @ self.axes
 
     def visual_embeddings(self, vectors: np.ndarray | None, features: np.ndarray) -> np.ndarray:
-        """Unit vectors that say most of the subjects and least of the backgrounds."""
+        """Return n photos' visual embeddings: from their photo `vectors` if any, or else their `features`."""
         if vectors is None:
             return unit(features)
-        parts = zip(self.part_weights, np.split(vectors, len(self.weights) - 1, axis=1), strict=False)
-        return unit(np.hstack([weight * unit(part) for weight, part in parts]))
+        segments = np.split(vectors, self._vector_parts, axis=1)
+        weighted = zip(self.embedding_weights, segments, strict=False)
+        return unit(np.hstack([weight * unit(segment) for weight, segment in weighted]))
+
+    @property
+    def _vector_parts(self) -> int:
+        return len(self.weights) - 1
 
 
 def learner_vectors(visual_embeddings: np.ndarray, keys: np.ndarray | None) -> np.ndarray:
-    """What the learner takes of photos: their looks and, from an open vocabulary's `keys`, their meanings."""
+    """Return the unit vectors that words are learned from, for one photo or for rows of them.
+
+    They are the visual embeddings, joined with the text-image embeddings in any zero-shot `keys`.
+    """
     if keys is None:
         return unit(visual_embeddings)
-    return unit(np.concatenate([unit(visual_embeddings), _TEXT_IMAGE_WEIGHT * unit(keys[..., :-2])], axis=-1))
+    text_image_embeddings = unit(keys[..., EMBEDDING])
+    joined = np.concatenate([unit(visual_embeddings), _TEXT_IMAGE_WEIGHT * text_image_embeddings], axis=-1)
+    return unit(joined)
 
 
 def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
-    """(P, at most `count`). Where there are too few rows to fix them, the most variable columns fill in."""
-    from sklearn.utils.extmath import randomized_svd  # a second of start-up, which tagging is spared
+    """Return at most `count` principal axes of centred `rows` (n, P), as the columns of a matrix."""
+    from sklearn.utils.extmath import randomized_svd  # takes a second to import, and only learning needs it
 
     scatter = rows.T @ rows
+    # Where there are too few rows to fix all the axes, this makes the most variable columns fill in.
     scatter[np.diag_indices_from(scatter)] *= 1.01
-    return rounded(randomized_svd(scatter, min(count, len(scatter)), n_iter=2, random_state=0)[0])
+    axes, _, _ = randomized_svd(scatter, min(count, len(scatter)), n_iter=2, random_state=0)
+    return rounded(axes)
 
 
-def _parts(vectors: np.ndarray | None, count: int, counts: np.ndarray) -> list[np.ndarray]:
+def _segments(vectors: np.ndarray | None, vector_parts: int, counts: np.ndarray) -> list[np.ndarray]:
+    """Return the segments of any photo `vectors`, and then the unit square roots of the `counts`."""
     histogram = unit(np.sqrt(counts, dtype=np.float32))
-    return (
-        [histogram] if vectors is None else [*np.split(vectors.astype(np.float32), count, axis=1), histogram]
-    )
+    if vectors is None:
+        return [histogram]
+    return [*np.split(vectors.astype(np.float32), vector_parts, axis=1), histogram]
 
 
-def _joined(parts: list[np.ndarray], mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    means = np.split(mean, np.cumsum([part.shape[1] for part in parts])[:-1])
-    return np.hstack([w * unit(part - m) for part, m, w in zip(parts, means, weights, strict=True)])
+def _joined(segments: list[np.ndarray], mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Centre each segment on its share of `mean`, scale it to its weight, and put them side by side."""
+    ends = np.cumsum([segment.shape[1] for segment in segments])
+    centres = np.split(mean, ends[:-1])
+    scaled = [
+        weight * unit(segment - centre)
+        for segment, centre, weight in zip(segments, centres, weights, strict=True)
+    ]
+    return np.hstack(scaled)

@@ -1,10 +1,14 @@
-"""Where a word is in a photo: the heat map, its peak and its boxes."""
+"""Where a word is in a photo: a heat map, its peak, and a box round each instance.
+
+The heat comes from the rates that the owner's tags gave the dictionary (`Places`), from zero-shot margins
+(`heat_of_margins`), or from both. `locate` turns it into a `Place`.
+"""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from PIL import Image
@@ -18,87 +22,116 @@ from seewhy.words.dictionary.rates import Rates
 from seewhy.words.encoders import Described
 from seewhy.words.stored import Stored, rounded
 
+#: Pixels on the long side at which a picture is described here. The blurs below are in these pixels.
 LONG_SIDE = 448
-_PEAK_BLUR, _BOX_BLUR = 17, 7  # pixels
-_DARK = 32  # of 255
-_FINER = 4  # steps of the heat map to a patch
-_EDGE = 0.4  # the box holds the area round the peak that is at least this hot
-_STANDS_OUT = 0.18  # a score above the usual
-_INSTANCE = 0.85  # another such area is an instance if it gets this hot
-# From the stock model's margins:
-_MARGIN_BLUR, _MARGIN_EDGE, _COLD_SHARE = 8, 0.6, 0.2
-_SEEN_MARGIN = -1.0  # from which it sees the word
-_TAGS_MARGIN = 30  # that the owner's tags add, for each unit of score by which they do more than stand out
+# Cells of the heat map along the side of a patch.
+_UPSAMPLING = 4
+# The grey level, of 255, up to which a row or column belongs to a dark border.
+_DARK = 32
+# A word is present if its peak's score is this much above the baseline.
+_STANDS_OUT = 0.18
+# Another hot region is an instance too if it gets this share of the peak's heat.
+_INSTANCE_SHARE = 0.85
 
+# Heat from tags.
+# The blur of the map that the peak is taken from.
+_PEAK_BLUR = 17
+# The blur of the map that the boxes are taken from.
+_BOX_BLUR = 7
+# A box holds the region that has at least this share of the peak's heat.
+_BOX_SHARE = 0.4
+
+# Heat from zero-shot margins.
+# The blur of the one map that gives both peak and boxes.
+_MARGIN_BLUR = 8
+# A box holds the region that has at least this share of the peak's heat.
+_MARGIN_BOX_SHARE = 0.6
+# The quantile of the margins that has a heat of 0.
+_COLD_QUANTILE = 0.2
+# The margin from which SigLIP 2 is taken to see the word in a picture.
+_SEEN_MARGIN = -1.0
+# The margin that the owner's tags add at their peak, for each unit of score beyond `_STANDS_OUT`.
+_TAGS_MARGIN = 30
 
 Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """Coordinates are pixels of the upright picture, whose width and height are `size`.
+    """Where a word is in a picture, in pixels of the upright picture.
 
-    Where the word is absent, `boxes` is empty, and the rest tells of the likeliest place all the same.
+    If the word is absent, `boxes` is empty, and the other fields describe the likeliest place all the same.
     """
 
     word: str
     heat: np.ndarray  # (rows, columns) from 0 to 1, over the whole picture
-    peak: tuple[float, float]
-    xyxy: Box  # round the peak
+    peak: tuple[float, float]  # x and y
+    xyxy: Box  # the box round the peak
     score: float  # the chance that a patch like the peak shows the word
-    size: tuple[int, int]
-    boxes: tuple[Box, ...] = ()  # of each instance, the best first
+    size: tuple[int, int]  # the picture's width and height
+    boxes: tuple[Box, ...] = ()  # one for each instance, the best first
 
     @property
     def found(self) -> bool:
+        """Whether the picture shows the word."""
         return bool(self.boxes)
 
 
 class Heat(NamedTuple):
-    """How a word lies over a picture. Its box holds the region that is `edge` times as hot as the peak."""
+    """A word's heat map over the described part of a picture, with what `locate` needs to read it."""
 
-    heat: np.ndarray  # from 0 to 1
-    summit: np.ndarray  # a smoother one, whose highest place is the peak
-    edge: float
-    score: float
-    usual: float = 0.0  # the score of just any patch
+    heat: np.ndarray  # (rows, columns) from 0 to 1
+    peak_map: np.ndarray  # (rows, columns): a map, perhaps smoother, whose maximum is the peak
+    box_share: float  # a box holds the region that has at least this share of the peak's heat
+    score: float  # the chance that a patch like the peak shows the word
+    baseline: float = 0.0  # the score of an average patch
 
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """For a patch of each Gaussian, the chance that it shows each word."""
+    """Locates the owner's words, by the chance that a patch of each Gaussian shows each word."""
 
     rates: Annotated[np.ndarray, Stored("rates", "V W")]
 
     @classmethod
     def fit(
         cls, dictionary: Dictionary, counts: csr_array, figure_counts: csr_array, tags: csr_array
-    ) -> "Places":
-        """The arguments are those of `Rates.fit`."""
+    ) -> Self:
+        """Estimate the rates from tagged photos. The arguments are those of `Rates.fit`."""
         return cls(rounded(Rates.fit(dictionary, counts, figure_counts, tags).of_gaussians))
 
     def heat(self, dictionary: Dictionary, described: Described, column: int) -> Heat:
-        rough = rates_over(dictionary, described, self.rates[:, column])
-        smooth, sharp = (finer(blurred(rough, pixels)) for pixels in (_PEAK_BLUR, _BOX_BLUR))
-        heat = ((sharp - smooth.min()) / max(np.ptp(smooth), 1e-6)).clip(0, 1)
-        return Heat(heat, smooth, _EDGE, float(smooth.max().clip(0, 1)), float(self.rates[:, column].mean()))
+        """Return the heat of word number `column` over a described picture."""
+        rates = self.rates[:, column]
+        patch_rates = rates_over(dictionary, described, rates)
+        smooth = finer(blurred(patch_rates, _PEAK_BLUR))
+        sharp = finer(blurred(patch_rates, _BOX_BLUR))
+        return Heat(
+            heat=((sharp - smooth.min()) / max(np.ptp(smooth), 1e-6)).clip(0, 1),
+            peak_map=smooth,
+            box_share=_BOX_SHARE,
+            score=float(smooth.max().clip(0, 1)),
+            baseline=float(rates.mean()),
+        )
 
 
 def heat_of_margins(margins: np.ndarray, by_tags: Heat | None, knows_word: bool) -> Heat:
-    """From the stock model's `margins` at each patch, to which the owner's tags add.
+    """Return the heat from zero-shot `margins` (rows, columns), to which any heat `by_tags` is added.
 
-    The tags answer alone unless it `knows_word`, as the owner means it, or plainly sees it here.
+    `knows_word` says whether SigLIP 2 understands the word as the owner uses it. If it does not, and does not
+    plainly see the word in this picture either, the tags answer alone.
     """
     smooth = finer(blurred(margins, _MARGIN_BLUR))
     if by_tags and not knows_word and smooth.max() < _SEEN_MARGIN:
         return by_tags
     score = float(expit(smooth.max()))
     if by_tags:
-        smooth = smooth + _TAGS_MARGIN * max(0, by_tags.score - by_tags.usual - _STANDS_OUT) * by_tags.heat
-        score = max(score, by_tags.score - by_tags.usual)
-    cold = np.quantile(smooth, _COLD_SHARE)
+        lift = by_tags.score - by_tags.baseline
+        smooth = smooth + _TAGS_MARGIN * max(0, lift - _STANDS_OUT) * by_tags.heat
+        score = max(score, lift)
+    cold = np.quantile(smooth, _COLD_QUANTILE)
     heat = (smooth - cold).clip(min=0) / max(smooth.max() - cold, 1e-6)
-    return Heat(heat, heat, _MARGIN_EDGE, score)
+    return Heat(heat, heat, _MARGIN_BOX_SHARE, score)
 
 
 def locate(
@@ -108,61 +141,91 @@ def locate(
     heat_of: Callable[[Described], Heat],
     is_likely: bool,
 ) -> Place:
-    """The picture is described at `LONG_SIDE`, without any dark bands along its edges.
+    """Describe a photo without any dark border, and find the peak and the boxes of `heat_of` it.
 
-    The word is there if the whole picture says that it `is_likely`, or if its peak stands out.
+    The word is present if the photo as a whole says that it `is_likely`, or if its peak stands out.
     """
     picture = open_image(photo, 2 * LONG_SIDE)
-    left, top, right, bottom = inside = _inside_border(picture)
-    is_whole = inside == (0, 0, *picture.size)  # then a file's descriptors may be in the cache
-    heat, summit, edge, score, usual = heat_of(
-        dictionary.encoder(photo if is_whole else picture.crop(inside), LONG_SIDE)
-    )
-    per_pixel = len(heat) / (bottom - top), heat.shape[1] / (right - left)
-    border = np.array([[top, picture.height - bottom], [left, picture.width - right]])
-    margins = np.ceil(border * np.array(per_pixel)[:, None]).astype(int)
-    heat = np.pad(heat, margins)
-    summit = np.pad(summit + 1, margins)
+    inside = _inside_border(picture)
+    has_border = inside != (0, 0, *picture.size)
+    source = picture.crop(inside) if has_border else photo  # a whole file's descriptors may be in the cache
+    found = heat_of(dictionary.encoder(source, LONG_SIDE))
 
-    y, x = map(int, np.unravel_index(summit.argmax(), heat.shape))
-    regions, count = label(heat >= edge * heat[y, x])
-    peaks = maximum(heat, regions, np.arange(1, count + 1))
-    peaks[regions[y, x] - 1] = np.inf
-    whole = image_header(Path(photo)) if isinstance(photo, str | os.PathLike) else open_image(photo)
-    scale = np.divide((whole.width, whole.height), heat.shape[::-1])
-    slices = find_objects(regions)
-    instances = (slices[n] for n in np.argsort(-peaks)[: (peaks >= _INSTANCE * heat[y, x]).sum()])
-    boxes = [
-        tuple((np.tile(scale, 2) * (xs.start, ys.start, xs.stop, ys.stop)).tolist()) for ys, xs in instances
-    ]
-    is_there = is_likely or score >= usual + _STANDS_OUT
-    peak = tuple((scale * (x + 0.5, y + 0.5)).tolist())
+    padding = _border_cells(picture.size, inside, found.heat.shape)
+    heat = np.pad(found.heat, padding)
+    peak_map = np.pad(found.peak_map + 1, padding)  # raised, so that the peak is never in the padding
+    row, column = map(int, np.unravel_index(peak_map.argmax(), heat.shape))
+
+    original = image_header(Path(photo)) if isinstance(photo, str | os.PathLike) else open_image(photo)
+    rows, columns = heat.shape
+    cell_width = original.width / columns
+    cell_height = original.height / rows
+    boxes = tuple(
+        (cell_width * xs.start, cell_height * ys.start, cell_width * xs.stop, cell_height * ys.stop)
+        for ys, xs in _instances(heat, (row, column), found.box_share)
+    )
+    is_present = is_likely or found.score >= found.baseline + _STANDS_OUT
     return Place(
-        word, heat, peak, boxes[0], score, (whole.width, whole.height), tuple(boxes) if is_there else ()
+        word=word,
+        heat=heat,
+        peak=(cell_width * (column + 0.5), cell_height * (row + 0.5)),
+        xyxy=boxes[0],
+        score=found.score,
+        size=(original.width, original.height),
+        boxes=boxes if is_present else (),
     )
-
-
-def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
-    """The box that is left without dark bands along the edges, each a third of the picture at most."""
-    grey = np.asarray(picture.convert("L"))
-    spans = []
-    for axis in (0, 1):
-        is_lit = np.quantile(grey, 0.95, axis=axis) > _DARK
-        before, after = (min(int(lit.argmax()), len(lit) // 3) for lit in (is_lit, is_lit[::-1]))
-        spans.append((before, len(is_lit) - after))
-    (left, right), (top, bottom) = spans
-    return left, top, right, bottom
 
 
 def rates_over(dictionary: Dictionary, described: Described, rates: np.ndarray) -> np.ndarray:
-    """(rows, columns): for each patch, the Gaussians' `rates` weighed by its posterior."""
+    """Return each patch's rate, (rows, columns): the Gaussians' `rates` (V,), weighted by its posterior."""
     return np.stack([dictionary.posterior(row) @ rates for row in described.patches])
 
 
 def blurred(grid: np.ndarray, pixels: float) -> np.ndarray:
+    """Blur a grid of patches by a Gaussian whose deviation is so many `pixels` at `LONG_SIDE`."""
     return gaussian_filter(grid, pixels * max(grid.shape) / LONG_SIDE, mode="nearest")
 
 
 def finer(grid: np.ndarray) -> np.ndarray:
-    size = _FINER * grid.shape[1], _FINER * grid.shape[0]
+    """Upsample a grid of patches to the cells of a heat map, as float32."""
+    rows, columns = grid.shape
+    size = _UPSAMPLING * columns, _UPSAMPLING * rows
     return np.asarray(Image.fromarray(grid.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
+
+
+def _instances(heat: np.ndarray, peak: tuple[int, int], box_share: float) -> list[tuple[slice, slice]]:
+    """Return the rows and columns of the hot region round the `peak`, and then of others nearly as hot."""
+    regions, count = label(heat >= box_share * heat[peak])
+    maxima = maximum(heat, regions, np.arange(1, count + 1))
+    maxima[regions[peak] - 1] = np.inf  # the peak's region comes first
+    instance_count = (maxima >= _INSTANCE_SHARE * heat[peak]).sum()
+    extents = find_objects(regions)
+    return [extents[region] for region in np.argsort(-maxima)[:instance_count]]
+
+
+def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
+    """Return the box that is left without dark bands along the edges, each at most a third of the picture."""
+    grey = np.asarray(picture.convert("L"))
+    left, right = _lit_span(np.quantile(grey, 0.95, axis=0) > _DARK)
+    top, bottom = _lit_span(np.quantile(grey, 0.95, axis=1) > _DARK)
+    return left, top, right, bottom
+
+
+def _lit_span(is_lit: np.ndarray) -> tuple[int, int]:
+    """Return the start and the end of what lies between the dark bands along one axis."""
+    widest = len(is_lit) // 3
+    before = min(int(is_lit.argmax()), widest)
+    after = min(int(is_lit[::-1].argmax()), widest)
+    return before, len(is_lit) - after
+
+
+def _border_cells(
+    size: tuple[int, int], inside: tuple[int, int, int, int], shape: tuple[int, ...]
+) -> np.ndarray:
+    """Return `np.pad`'s widths that extend a heat map of `shape` from the box `inside` to a whole picture."""
+    width, height = size
+    left, top, right, bottom = inside
+    rows, columns = shape
+    border_pixels = np.array([[top, height - bottom], [left, width - right]])
+    cells_per_pixel = np.array([[rows / (bottom - top)], [columns / (right - left)]])
+    return np.ceil(border_pixels * cells_per_pixel).astype(int)

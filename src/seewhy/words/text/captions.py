@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from icu4py.breakers import WordBreaker
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from stop_words import get_stop_words
 
 from seewhy.runtime.text import clean
@@ -20,66 +22,91 @@ _PICTORIAL = """
     bill bottom cry empty fire mill mine thick thin top
     gente persone personne personnes pièce caminho cara povo люди человек 人
 """
+# Function words that scikit-learn's English stop list lacks.
 _NOT_IN_THE_ENGLISH_LIST = "does did doing having gets getting got goes going just near atop"
+# French and Italian elisions such as l', English endings such as 's, and whole negations such as isn't.
 _APOSTROPHE = re.compile(
     r"^(?:[cdjlmnst]|qu|un|(?:d|n|qu)ell|[ad]a?ll|sull)'|'(?:s|re|ve|ll|d|m)$|.*n't$", re.I
 )
 _HIRAGANA = re.compile(r"[\u3040-\u309f]+")
+# HTML tags, links, and character references that are too long to decode.
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*>|https?://\S+|&#\d{9,};?")
+# The first character of the CJK blocks. From there on, one character can be a word.
+_FIRST_CJK = "\u2e80"
+# The most photos that the collection's main language is guessed from.
 _SAMPLE = 2000
+# A caption is in another language than the main one if it has so many more of that one's stop words.
+_LEAD = 2
+
+
+class _ContentWord(NamedTuple):
+    lemma: str
+    spelling: str  # to show
 
 
 def caption_words(photos: Sequence[Sequence[str]]) -> list[list[str]]:
-    """For each photo's captions, their content words, each once and in one spelling for all photos."""
-    sample = photos[:: len(photos) // _SAMPLE + 1]
-    usual = _language([token for captions in sample for caption in captions for token in _tokens(caption)])
-    content = cache(_content)
-    spellings: Counter[tuple[str, str]] = Counter()
-    lemma_lists = []
+    """Return the content words of each photo, given each photo's captions.
+
+    A photo has each word once, and all inflections of a word get its commonest spelling in the collection.
+    """
+    main_language = _main_language(photos)
+    content_word = cache(_content_word)
+    counts: Counter[tuple[str, str]] = Counter()
+    lemmas_by_photo = []
     for captions in photos:
-        found: list[tuple[str, str]] = []
-        for tokens in (list(_tokens(caption)) for caption in captions):
-            language = _language(tokens, usual)
-            found += filter(None, (content(token, language) for token in tokens))
-        spellings.update(found)
-        lemma_lists.append(list(dict.fromkeys(key for key, _ in found)))
-    spelling = common_spellings(spellings)
-    return [[spelling[key] for key in lemmas] for lemmas in lemma_lists]
+        found = []
+        for caption in captions:
+            tokens = list(_tokens(caption))
+            language = _language(tokens, main_language)
+            candidates = (content_word(token, language) for token in tokens)
+            found += [word for word in candidates if word is not None]
+        counts.update(found)
+        lemmas_by_photo.append(list(dict.fromkeys(word.lemma for word in found)))
+    spellings = common_spellings(counts)
+    return [[spellings[key] for key in lemmas] for lemmas in lemmas_by_photo]
 
 
 def _tokens(caption: str) -> Iterator[str]:
+    """Yield a caption's words, without markup, numbers or punctuation."""
     text = clean(html.unescape(_MARKUP.sub(" ", caption)))
     for token in WordBreaker(text.replace("’", "'"), "en"):
         if token[0].isalpha():
             yield token
 
 
-def _language(tokens: Sequence[str], usual: str = "en") -> str:
-    """The language with the most stop words among the tokens. It takes a lead of two to unseat `usual`."""
+def _main_language(photos: Sequence[Sequence[str]]) -> str:
+    """Guess the language of a collection's captions from a sample of its photos."""
+    tokens: list[str] = []
+    for captions in photos[:: len(photos) // _SAMPLE + 1]:
+        for caption in captions:
+            tokens += _tokens(caption)
+    return _language(tokens, default="en")
+
+
+def _language(tokens: Sequence[str], default: str) -> str:
+    """Return the language with the most stop words among the tokens, if it clearly leads the `default`."""
     languages = _languages_by_stop_word()
     votes = Counter(language for token in tokens for language in languages.get(token.lower(), ()))
-    best = max(votes, key=votes.__getitem__, default=usual)
-    return best if votes[best] >= votes[usual] + 2 else usual
+    best = max(votes, key=votes.__getitem__, default=default)
+    return best if votes[best] >= votes[default] + _LEAD else default
 
 
-def _content(written: str, language: str) -> tuple[str, str] | None:
-    """The lemma and the spelling to show, unless the token is a function word."""
+def _content_word(written: str, language: str) -> _ContentWord | None:
+    """Return a token's lemma and spelling, or None if it is a function word."""
     written = _APOSTROPHE.sub("", written)
     token = written.lower()
-    is_letter = len(token) < 2 and token < "\u2e80"  # from there on, one character can be a word
+    is_letter = len(token) < 2 and token < _FIRST_CJK
     is_ending = len(token) < 3 and _HIRAGANA.fullmatch(token)  # ICU splits these off Japanese verbs
-    if is_letter or is_ending or token in _stop_words(language) or token in _stop_words_by_script():
+    if is_letter or is_ending or token in _stop_words(language) or token in _cjk_stop_words():
         return None
-    key = lemma(written if language == "de" else token, language)  # there, a capital marks a noun
+    key = lemma(written if language == "de" else token, language)  # in German, a capital marks a noun
     # A vocabulary finds other inflections in English only, so other languages show the lemma itself.
-    return key, token if language == "en" else key
+    return _ContentWord(key, token if language == "en" else key)
 
 
 @cache
 def _stop_words(language: str) -> frozenset[str]:
-    if language == "en":  # the other package's English list has 1,300 words, "man" and "young" among them
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
+    if language == "en":  # the `stop_words` package lists 1,300 English words, "man" and "young" among them
         words = [*ENGLISH_STOP_WORDS, *_NOT_IN_THE_ENGLISH_LIST.split()]
     else:
         words = get_stop_words(language)
@@ -87,7 +114,8 @@ def _stop_words(language: str) -> frozenset[str]:
 
 
 @cache
-def _stop_words_by_script() -> frozenset[str]:
+def _cjk_stop_words() -> frozenset[str]:
+    """Return the Chinese and Japanese stop words, which their script marks in a caption of any language."""
     return _stop_words("zh") | _stop_words("ja")
 
 

@@ -7,104 +7,135 @@ from functools import cached_property
 from seewhy.runtime.errors import SeewhyError
 from seewhy.words.text.vocabulary import Vocabulary, fold, lemma
 
-_BETWEEN_PARTS = re.compile(r"[\s\-‐‑–_.,/()]+")
+_BETWEEN_TOKENS = re.compile(r"[\s\-‐‑–_.,/()]+")
 _BETWEEN_TAGS = re.compile(r"[,;\n，；、]")
 
 
 class UnknownWord(SeewhyError):
+    """The user `typed` a word that is not known. `nearest` holds known words to suggest."""
+
     def __init__(self, typed: str, nearest: list[str]) -> None:
-        way_out = (
+        advice = (
             f"the nearest are {', '.join(nearest)}" if nearest else "there are none, so search by example"
         )
-        super().__init__(f"{typed!r} is not a known word; {way_out}")
+        super().__init__(f"{typed!r} is not a known word; {advice}")
         self.typed = typed
         self.nearest = nearest
 
 
 class Lexicon:
-    """Of spellings that differ only in case or in the composition of accents, the owner's first is kept.
+    """Finds the known word that a user means, whatever its case, hyphens or inflection.
 
-    `words` are a model's, and `added` are the owner's tags, which it may not have learned. With an open
-    vocabulary, `zero_shot` holds those of `words` that are model-labelled; without one it is None.
+    `words` are a model's, and `added` are the owner's tags, which the model may not have learned. With an
+    open vocabulary, `zero_shot` holds those of `words` that no tag has taught; without one it is None.
+    Where spellings differ only in case or Unicode form, the owner's first spelling is kept.
     """
 
     def __init__(
         self, words: Iterable[str], added: Iterable[str] = (), zero_shot: Iterable[str] | None = None
     ) -> None:
-        self._learned = list(words)
+        learned = list(words)
         added = list(added)
+        zero_shot_words = frozenset(zero_shot or ())
+        learned_tags = [word for word in learned if word not in zero_shot_words]
         self._by_key: dict[str, str] = {}
-        self.is_open = zero_shot is not None
-        names = frozenset(zero_shot or ())
-        for word in (*(word for word in self._learned if word not in names), *added, *self._learned):
+        for word in (*learned_tags, *added, *learned):
             self._by_key.setdefault(fold(word), word)
+
+        #: Whether there is an open vocabulary, which answers for unknown words too.
+        self.is_open = zero_shot is not None
+        #: All known words, each in one spelling.
         self.words = list(self._by_key.values())
-        self.zero_shot = names.intersection(self.words) - {self.spelled(word) for word in added}
-        self._added = sorted(set(self.words) - set(self._learned))
+        #: Those of them that the owner has never used as a tag.
+        self.zero_shot = zero_shot_words.intersection(self.words) - {self.spelled(word) for word in added}
+        self._not_learned = sorted(set(self.words) - set(learned))
         self._vocabulary = Vocabulary(self.words)
 
     def spelled(self, typed: str) -> str | None:
-        """The word that was typed, in any case. This is quick: it loads no dictionary."""
+        """Return the known word that differs from `typed` in case at most. This loads no dictionary."""
         return self._by_key.get(fold(typed))
 
     def find(self, typed: str) -> str | None:
-        """The word that was typed, in any case or inflection, with hyphens or spaces between its parts."""
-        typed = typed.encode(errors="replace").decode()  # a shell passes any bytes
-        if word := self.spelled(typed):
+        """Return the known word that was typed, in any case or inflection, with hyphens or with spaces."""
+        typed = _valid_unicode(typed)
+        word = self.spelled(typed)
+        if word:
             return word
-        parts = _parts(typed)
-        if len(parts) > 1:
-            return next((word for word, other in self._parts.items() if _are_alike(parts, other)), None)
-        place = self._vocabulary.find(typed)
-        return None if place is None else self.words[place]
+        tokens = _tokens(typed)
+        if len(tokens) > 1:
+            alike = (word for word, other in self._tokens_by_word.items() if _are_alike(tokens, other))
+            return next(alike, None)
+        position = self._vocabulary.find(typed)
+        return None if position is None else self.words[position]
 
     def holding(self, typed: str) -> list[str]:
-        """The owner's words of which `typed` is a part, as "albatross" is of "Sooty Albatross"."""
-        parts = _parts(typed.encode(errors="replace").decode())
+        """Return the owner's words that contain `typed`, as "Sooty Albatross" contains "albatross"."""
+        tokens = _tokens(_valid_unicode(typed))
         return [
             word
-            for word, other in self._parts.items()
-            if 0 < len(parts) < len(other)
-            and word not in self.zero_shot
-            and any(_are_alike(parts, other[start : start + len(parts)]) for start in range(len(other)))
+            for word, word_tokens in self._tokens_by_word.items()
+            if word not in self.zero_shot and _contains(word_tokens, tokens)
         ]
 
     def inflections(self, word: str) -> list[str]:
-        """The other words that a search for `word` includes, as "raining" for "rain".
+        """Return the other words that a search for `word` includes, as "raining" for "rain".
 
-        Two words that a model has learned apart, such as "glass" and "glasses", stay apart.
+        Two words that a model has learned separately, such as "glass" and "glasses", stay separate.
         """
-        others = self.words if word in self._added else self._added
-        parts = _parts(word)
-        return [other for other in others if other != word and _are_alike(parts, _parts(other))]
+        others = self.words if word in self._not_learned else self._not_learned
+        tokens = _tokens(word)
+        return [other for other in others if other != word and _are_alike(tokens, _tokens(other))]
 
     def tags(self, typed: str) -> list[str]:
-        """The tags in a line that the owner typed. One that is theirs but for its number becomes that."""
+        """Split a line that the owner typed into tags. A singular or plural of a known tag becomes that."""
         pieces = [typed] if self.spelled(typed) else _BETWEEN_TAGS.split(typed)
-        return list(dict.fromkeys(self._tag(" ".join(piece.split())) for piece in pieces if piece.strip()))
+        tags = (self._tag(" ".join(piece.split())) for piece in pieces if piece.strip())
+        return list(dict.fromkeys(tags))
 
     def unknown(self, typed: str) -> UnknownWord:
+        """Return the error to raise for a word that is not known."""
         return UnknownWord(typed, self._vocabulary.nearest(typed))
 
     def _tag(self, typed: str) -> str:
-        word = self.find(typed) or typed
-        if word in self.zero_shot:  # the owner's Woods and Rose are no wood and no rose
+        """Return the owner's tag that `typed` is a form of, or else `typed` itself."""
+        word = self.find(typed)
+        if word is None or word in self.zero_shot:  # the names Woods and Rose must not become wood and rose
             return typed
-        is_verb = [fold(form).endswith(("ing", "ings", "ed")) for form in (word, typed)]
-        return word if is_verb[0] == is_verb[1] else typed  # a painting is not paint
+        if _has_verb_ending(word) != _has_verb_ending(typed):  # a painting is not paint
+            return typed
+        return word
 
     @cached_property
-    def _parts(self) -> dict[str, list[str]]:
-        return {word: _parts(word) for word in sorted(self.words, key=len)}
+    def _tokens_by_word(self) -> dict[str, list[str]]:
+        """Each word's tokens. Shorter words come first, and so win where several fit."""
+        return {word: _tokens(word) for word in sorted(self.words, key=len)}
 
 
-def _parts(word: str) -> list[str]:
-    return [part for part in _BETWEEN_PARTS.split(fold(word)) if part]
+def _valid_unicode(typed: str) -> str:
+    """Replace the surrogates that stand for a shell's bytes that were not UTF-8."""
+    return typed.encode(errors="replace").decode()
 
 
-def _are_alike(parts: list[str], others: list[str]) -> bool:
-    """Whether they differ only in inflection. The dictionary is slow to load, so it is asked last."""
-    if not parts or [part[0] for part in parts] != [other[0] for other in others]:
+def _tokens(word: str) -> list[str]:
+    """Split a folded word at spaces, hyphens and punctuation."""
+    return [token for token in _BETWEEN_TOKENS.split(fold(word)) if token]
+
+
+def _has_verb_ending(word: str) -> bool:
+    return fold(word).endswith(("ing", "ings", "ed"))
+
+
+def _contains(longer: list[str], tokens: list[str]) -> bool:
+    """Return whether `tokens` occur in a row, in any inflection, in a list of more tokens."""
+    if not 0 < len(tokens) < len(longer):
         return False
-    differing = (pair for pair in zip(parts, others, strict=True) if pair[0] != pair[1])
-    return all(lemma(part) == lemma(other) for part, other in differing)
+    return any(_are_alike(tokens, longer[start : start + len(tokens)]) for start in range(len(longer)))
+
+
+def _are_alike(tokens: list[str], others: list[str]) -> bool:
+    """Return whether two lists of tokens differ only in inflection."""
+    # simplemma's dictionary is slow to load, so the initials are compared first.
+    if not tokens or [token[0] for token in tokens] != [other[0] for other in others]:
+        return False
+    pairs = zip(tokens, others, strict=True)
+    return all(token == other or lemma(token) == lemma(other) for token, other in pairs)

@@ -1,26 +1,28 @@
 """The text words that a model knows, and finding one of them from what a user typed.
 
-`search` starts cold through this module, so it imports its libraries only where they are needed.
+Every `words search` imports this module at start-up, and most need none of its libraries. simplemma and the
+stemmer take about 0.1 s to import, and SciPy more, so each is imported by the function that uses it.
 """
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
 def fold(word: str) -> str:
-    """The key under which spellings of a word meet: case, composition of accents and spacing are dropped."""
+    """Return the key that all spellings of a word share: it ignores case, Unicode form and spacing."""
     return " ".join(unicodedata.normalize("NFC", unicodedata.normalize("NFD", word).casefold()).split())
 
 
 def lemma(word: str, language: str = "en") -> str:
-    """The key under which a word's inflections meet: its dictionary form, in lower case."""
+    """Return the key that all inflections of a word share: its dictionary form, in lower case."""
     from simplemma import lemmatize
 
     form = lemmatize(word, lang=language, low_memory=True).lower()
@@ -28,59 +30,77 @@ def lemma(word: str, language: str = "en") -> str:
         return form
     if word.endswith("ing"):
         form = _without_ending(word) or form
-    while base := _without_ending(form):
+    base = _without_ending(form)
+    while base:  # as from "paintings" to "painting" to "paint"
         form = base
+        base = _without_ending(form)
     return form
 
 
 def is_english(word: str) -> bool:
-    """Whether the dictionary has every part of a word."""
+    """Return whether the English dictionary has a word, or each of several that spaces separate."""
     from simplemma import is_known
 
     return all(is_known(part, "en", low_memory=True) for part in fold(word).split())
 
 
 def has_english(phrase: str) -> bool:
+    """Return whether a phrase has any English word of two letters or more."""
     return any(map(is_english, re.findall(r"\w{2,}", phrase)))
 
 
 def _without_ending(word: str) -> str | None:
-    """The dictionary leaves "plays" and "sitting" alone. The stemmer tells them from "news" and "ring"."""
+    """Return the English word that is left without an ending -s or -ing, or None if there is none.
+
+    simplemma leaves "plays" and "sitting" as they are. The stemmer tells those from "news" and "ring".
+    """
     if not word.endswith(("s", "ing")):
         return None
     from simplemma import is_known
     from snowballstemmer import stemmer
 
     stem = stemmer("english").stemWord
-    bases = [word[:-1]] if word.endswith("s") else [word[:-3], f"{word[:-3]}e", word[:-4]]
+    if word.endswith("s"):
+        bases = [word.removesuffix("s")]
+    else:
+        root = word.removesuffix("ing")
+        bases = [root, f"{root}e", root[:-1]]  # as for "walking", "riding" and "sitting"
     alike = (base for base in bases if base and stem(base) == stem(word))
     return next((base for base in alike if is_known(base, "en", low_memory=True)), None)
 
 
 def common_spellings(counts: Mapping[tuple[str, str], int]) -> dict[str, str]:
-    """From counts of (key, spelling), each key's most common spelling. The shorter one wins a tie."""
-    rising = sorted(counts, key=lambda pair: (counts[pair], -len(pair[1]), pair[1]))
-    return dict(rising)
+    """Return each key's commonest spelling, from counts of (key, spelling). The shorter one wins a tie."""
+
+    def preference(pair: tuple[str, str]) -> tuple[int, int, str]:
+        _, spelling = pair
+        return counts[pair], -len(spelling), spelling
+
+    return dict(sorted(counts, key=preference))  # a later spelling replaces an earlier one
 
 
 def nearest(typed: str, known: Iterable[str], count: int = 3) -> list[str]:
-    """The known words that `typed` most looks like: phrases that hold it, near spellings, completions."""
-    from difflib import get_close_matches
+    """Return at most `count` known words to suggest for `typed`.
 
+    Phrases that share a whole word with it come first, then near spellings, then words that contain it.
+    """
     key = _without_accents(typed)
     words = {_without_accents(word): word for word in known}
     keys = [other for other in words if key in other.split() or other in key.split()]
     keys += get_close_matches(key, words, count)
     keys += [other for other in words if key in other]
-    return [words[other] for other in dict.fromkeys(keys or get_close_matches(key, words, count, 0))][:count]
+    if not keys:
+        keys = get_close_matches(key, words, count, cutoff=0)
+    return [words[other] for other in dict.fromkeys(keys)][:count]
 
 
 def _without_accents(word: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", fold(word)) if not unicodedata.combining(c))
+    decomposed = unicodedata.normalize("NFKD", fold(word))
+    return "".join(character for character in decomposed if not unicodedata.combining(character))
 
 
 class Vocabulary:
-    """Words in a fixed order. `Vocabulary(words)` restores one from its `words`."""
+    """Words in a fixed order, which is that of the columns of a photo-by-word matrix."""
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
@@ -89,15 +109,17 @@ class Vocabulary:
     @classmethod
     def fit(
         cls, word_lists: Iterable[Iterable[str]], min_count: int = 1, max_size: int | None = None
-    ) -> "Vocabulary":
-        """The `max_size` most common words of `min_count` photos or more, in alphabetical order."""
+    ) -> Self:
+        """Collect the `max_size` commonest words that `min_count` photos or more have, alphabetically."""
         photos: Counter[str] = Counter()
         spellings: Counter[tuple[str, str]] = Counter()
         for words in word_lists:
-            found = {key: word for word in words if (key := fold(word))}
+            found = {fold(word): word for word in words}
+            found.pop("", None)
             photos.update(found.keys())
             spellings.update(found.items())
-        common = sorted((key for key in photos if photos[key] >= min_count), key=lambda k: (-photos[k], k))
+        common = [key for key in photos if photos[key] >= min_count]
+        common.sort(key=lambda key: (-photos[key], key))
         spelling = common_spellings(spellings)
         return cls(spelling[key] for key in sorted(common[:max_size]))
 
@@ -105,22 +127,20 @@ class Vocabulary:
         return len(self.words)
 
     def find(self, typed: str) -> int | None:
-        """The position of a word, typed in any case or, failing that, in another English inflection."""
+        """Return the position of a word that was typed in any case or English inflection, or None."""
         key = fold(typed)
-        for form in (
-            key,
-            key.removesuffix("s"),
-            f"{key}s",
-        ):  # a plain plural is not worth loading a dictionary
+        # A plain plural is not worth loading simplemma's dictionary for.
+        for form in (key, key.removesuffix("s"), f"{key}s"):
             if form in self._by_key:
                 return self._by_key[form]
         return self._by_lemma.get(_phrase_lemma(key))
 
     def nearest(self, typed: str, count: int = 3) -> list[str]:
+        """Return at most `count` of the words, as suggestions for `typed`."""
         return nearest(typed, self.words, count)
 
     def matrix(self, word_lists: Iterable[Iterable[str]]) -> "csr_array":
-        """(photos, words) float32, with 1 where a photo has a word. Unknown words are left out."""
+        """Return the float32 matrix (photos, words) of 1 where a photo has a word. Others are ignored."""
         import numpy as np
         from scipy.sparse import csr_array
 
@@ -135,6 +155,7 @@ class Vocabulary:
 
     @cached_property
     def _by_lemma(self) -> dict[str, int]:
+        """Each lemma's position. Where several words share one, it is that of the shortest."""
         shortest_last = sorted(self._by_key, key=len, reverse=True)
         return {_phrase_lemma(key): self._by_key[key] for key in shortest_last}
 
