@@ -41,6 +41,7 @@ TOY_SIZES = {
     "tracking": "--sets pets-train",
     "video": "--frames 5",
     "word_sources": "--photos 200",
+    "zero_shot_weights": "--photos 30",
 }
 WITHOUT_TABLE = {"duplicates", "siglip"}
 pytestmark = pytest.mark.slow
