@@ -8,6 +8,7 @@ portraits.
 import argparse
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,8 +16,12 @@ from scipy.io import loadmat
 
 from seewhy import PhotoLibrary, PhotoTagger
 
+# The photos up to this number have masks. The later ones have tags.
 MASKED = 1004
+# Cells on each side of the grid on which the best fixed place is sought.
 SIDE = 32
+# Pixels on the long side of a logbook's portrait.
+PORTRAIT_SIDE = 274
 GARMENTS = [
     "bag",
     "belt",
@@ -34,6 +39,7 @@ GARMENTS = [
     "skirt",
     "sunglasses",
 ]
+# Each query, and the labels of the masks that fit it.
 DESCRIPTIONS = {
     "a bag": ["bag", "purse", "wallet"],
     "a belt": ["belt"],
@@ -50,7 +56,20 @@ DESCRIPTIONS = {
 }
 
 
+class Question(NamedTuple):
+    """A garment to locate."""
+
+    photo: Path
+    word: str
+    truth: np.ndarray  # (height, width, 2): the garment's mask, and that of its box
+
+
+def photo_path(root, number):
+    return root / f"photos/{number:04}.jpg"
+
+
 def boxed(mask):
+    """Return the mask of the bounding box of a mask."""
     top, left = np.argwhere(mask).min(0)
     bottom, right = np.argwhere(mask).max(0)
     box = np.zeros_like(mask)
@@ -58,52 +77,74 @@ def boxed(mask):
     return box
 
 
-def main(root, learned, asked, first, scratch):
-    names = [name.item() for name in loadmat(root / "label_list.mat")["label_list"][0]]
-    numbers = range(first, first + asked)
-    others = range(MASKED + 1, MASKED + 1 + learned)
-    masks = [loadmat(root / f"annotations/pixel-level/{n:04}.mat")["groundtruth"] for n in numbers]
-    tags = [loadmat(root / f"annotations/image-level/{n:04}.mat")["tags"].ravel() for n in others]
-    words = [[names[tag] for tag in each if names[tag] in GARMENTS] for each in tags]
+def best_fixed_place(questions):
+    """Return the shares on the garment and in its box, if each word always gets its one best place."""
+    hits_by_word = {}
+    for _, word, truth in questions:
+        height, width, _ = truth.shape
+        rows = np.linspace(0, height - 1, SIDE).astype(int)
+        columns = np.linspace(0, width - 1, SIDE).astype(int)
+        hits_by_word[word] = hits_by_word.get(word, 0) + truth[np.ix_(rows, columns)].astype(int)
+    return sum(hits.max(axis=(0, 1)) for hits in hits_by_word.values()) / len(questions)
+
+
+def print_where(root, names, masks, learned):
+    """Learn from the tags of `learned` photos, and ask for the garments of `masks`, which are by number."""
+    numbers = range(MASKED + 1, MASKED + 1 + learned)
+    words = []
+    for number in numbers:
+        tags = loadmat(root / f"annotations/image-level/{number:04}.mat")["tags"].ravel()
+        words.append([names[tag] for tag in tags if names[tag] in GARMENTS])
+    questions = []
+    for number, labels in masks.items():
+        for word in GARMENTS:
+            mask = labels == names.index(word)
+            if mask.any():
+                questions.append(Question(photo_path(root, number), word, np.dstack([mask, boxed(mask)])))
+
+    def print_row(name, shares):
+        on_garment, in_box = 100 * shares
+        print(f"| {name} | {on_garment:.0f} | {in_box:.0f} |", flush=True)
 
     print("| `where`'s peak, % | on the garment | in its box |\n|---|---|---|")
-    pairs = [
-        (n, word, mask == names.index(word))
-        for n, mask in zip(numbers, masks, strict=True)
-        for word in GARMENTS
-    ]
-    pairs = [(n, word, np.dstack([mask, boxed(mask)])) for n, word, mask in pairs if mask.any()]
-    small = [
-        (word, truth[np.ix_(*(np.linspace(0, side - 1, SIDE).astype(int) for side in truth.shape[:2]))])
-        for _, word, truth in pairs
-    ]
-    fixed = sum(
-        np.sum([truth for own, truth in small if own == word], axis=0).max(axis=(0, 1))
-        for word in {word for word, _ in small}
-    )
-    print("| the best fixed place for each word | {:.0f} | {:.0f} |".format(*100 * fixed / len(pairs)))
+    print_row("the best fixed place for each word", best_fixed_place(questions))
     for name, is_open in {"an owner's tags, with the open vocabulary": True, "the tags alone": False}.items():
-        tagger = PhotoTagger(open_vocabulary=is_open).fit(
-            [root / f"photos/{n:04}.jpg" for n in others], words
-        )
-        peaks = [(tagger.where(root / f"photos/{n:04}.jpg", word).peak, truth) for n, word, truth in pairs]
-        hits = 100 * np.mean([truth[int(y), int(x)] for (x, y), truth in peaks], axis=0)
-        print(f"| {name} | {hits[0]:.0f} | {hits[1]:.0f} |", flush=True)
+        tagger = PhotoTagger(open_vocabulary=is_open).fit([photo_path(root, n) for n in numbers], words)
+        hits = []
+        for photo, word, truth in questions:
+            x, y = tagger.where(photo, word).peak
+            hits.append(truth[int(y), int(x)])
+        print_row(name, np.mean(hits, axis=0))
 
+
+def print_search(root, names, masks, scratch):
+    """Index small copies of the photos of `masks` without tags, and search them for each description."""
     (scratch / "portraits").mkdir()
-    for n in numbers:
-        (portrait := Image.open(root / f"photos/{n:04}.jpg")).thumbnail((274, 274))
-        portrait.save(scratch / f"portraits/{n}.jpg", quality=85)
+    files = [f"{number}.jpg" for number in masks]
+    for number, file in zip(masks, files, strict=True):
+        portrait = Image.open(photo_path(root, number))
+        portrait.thumbnail((PORTRAIT_SIDE, PORTRAIT_SIDE))
+        portrait.save(scratch / "portraits" / file, quality=85)
     print("\n| description | people | precision | recall |\n|---|---|---|---|")
     with PhotoLibrary.index(None, scratch / "portraits", scratch / "library") as library:
-        for query, labels in DESCRIPTIONS.items():
-            fits = np.array([np.isin(mask, list(map(names.index, labels))).any() for mask in masks])
-            found = np.isin([f"{n}.jpg" for n in numbers], [file for file, _ in library.search(query)])
-            right = 100 * (fits & found).sum()
-            print(
-                f"| {query} | {fits.sum()} | {right / max(1, found.sum()):.0f} |"
-                f" {right / max(1, fits.sum()):.0f} |"
-            )
+        for query, garments in DESCRIPTIONS.items():
+            wanted = [names.index(garment) for garment in garments]
+            fits = np.array([np.isin(labels, wanted).any() for labels in masks.values()])
+            found = np.isin(files, [file for file, _ in library.search(query)])
+            right = (fits & found).sum()
+            precision = right / max(1, found.sum())
+            recall = right / max(1, fits.sum())
+            print(f"| {query} | {fits.sum()} | {100 * precision:.0f} | {100 * recall:.0f} |")
+
+
+def main(root, learned, asked, first, scratch):
+    names = [name.item() for name in loadmat(root / "label_list.mat")["label_list"][0]]
+    masks = {
+        number: loadmat(root / f"annotations/pixel-level/{number:04}.mat")["groundtruth"]
+        for number in range(first, first + asked)
+    }
+    print_where(root, names, masks, learned)
+    print_search(root, names, masks, scratch)
 
 
 if __name__ == "__main__":

@@ -23,15 +23,25 @@ from seewhy.words.encoders.encoder import LONG_SIDE, grid_size
 from seewhy.words.encoders.sift import CELL, STEP, DenseSift
 
 Peer = Callable[[list[np.ndarray]], np.ndarray]
-MEAN, SPREAD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+# ImageNet's mean and standard deviation of red, green and blue, in levels of 255.
+MEAN = torch.tensor([0.485, 0.456, 0.406]) * 255
+SPREAD = torch.tensor([0.229, 0.224, 0.225]) * 255
 
 
 def sized(path: Path, step: int) -> np.ndarray:
+    """Return a photo's pixels at the size that an encoder of this `step` describes it at."""
     image = open_image(path)
     return np.asarray(image.resize(grid_size(image.size, LONG_SIDE, step), Image.Resampling.BICUBIC))
 
 
+def landscapes(paths: list[Path], step: int) -> list[np.ndarray]:
+    """Return the pixels of the landscape photos alone, which have one size and so can be batched."""
+    pictures = [sized(path, step) for path in paths]
+    return [pixels for pixels in pictures if pixels.shape[1] == LONG_SIDE]
+
+
 def transformers_model() -> Peer:
+    """Return DINOv2 in transformers, as a function from a batch of pictures to their tokens."""
     logging.disable_progress_bar()
     config = Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
     weights = load_file(pretrained_weights(REPOSITORY, None, "connect to the network", revision=REVISION))
@@ -46,7 +56,7 @@ def transformers_model() -> Peer:
 
 
 def milliseconds(*rivals: Callable[[], object], photos: int) -> list[float]:
-    """The best of five rounds, in which the rivals take turns."""
+    """Return each rival's time for one photo, as the best of five rounds in which they take turns."""
     times = np.empty((5, len(rivals)))
     for turn, rival in np.ndindex(times.shape):
         start = time.perf_counter()
@@ -59,11 +69,16 @@ def speed(paths: list[Path], peer: Peer) -> None:
     for limit in (limit_threads, torch.set_num_threads, cv2.setNumThreads):
         limit(2)
     print("| ms a photo | seewhy | peer | faster |\n|---|---|---|---|")
-    pictures = [pixels for path in paths if (pixels := sized(path, Dinov2.step)).shape[1] == LONG_SIDE][:32]
+    pictures = landscapes(paths, Dinov2.step)[:32]
     dinov2 = Dinov2()
+
+    def run_peer(batch: int) -> list[np.ndarray]:
+        return [peer(pictures[start : start + batch]) for start in range(0, 32, batch)]
+
     ours, *theirs = milliseconds(
         lambda: [dinov2.run(pixels) for pixels in pictures],
-        *(lambda n=n: [peer(pictures[i : i + n]) for i in range(0, 32, n)] for n in (1, 16)),
+        lambda: run_peer(1),
+        lambda: run_peer(16),
         photos=32,
     )
     for batch, other in zip((1, 16), theirs, strict=True):
@@ -71,7 +86,7 @@ def speed(paths: list[Path], peer: Peer) -> None:
             f"| DINOv2; transformers, batches of {batch} | {ours:.1f} | {other:.1f} | {other / ours:.1f}× |"
         )
 
-    pictures = [pixels for path in paths if (pixels := sized(path, STEP)).shape[1] == LONG_SIDE]
+    pictures = landscapes(paths, STEP)
     rows, columns = (range(STEP // 2, side, STEP) for side in pictures[0].shape[:2])
     grid = [cv2.KeyPoint(x, y, CELL / 1.5, 0) for y in rows for x in columns]  # a cell is 1.5 sizes wide
     sift = DenseSift()
@@ -87,6 +102,7 @@ def speed(paths: list[Path], peer: Peer) -> None:
 
 
 def mean_average_precision(vectors: np.ndarray, labels: np.ndarray, train: int) -> float:
+    """Return the mAP, in percent, of ranking the first `train` vectors for each of the others."""
     vectors = vectors - vectors[:train].mean(axis=0)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     rankings = zip(labels[train:], vectors[train:] @ vectors[:train].T, strict=True)
@@ -94,12 +110,17 @@ def mean_average_precision(vectors: np.ndarray, labels: np.ndarray, train: int) 
 
 
 def quality(train: Sequence[Photo], test: Sequence[Photo], peer: Peer) -> None:
-    """The k-means centres come from the float32 patches, and serve both."""
+    """Print the mAP of int8 and of float32. The k-means centres come from float32, and serve both."""
     photos = [*train, *test]
     dinov2 = Dinov2()
-    ours = [(found.vector, found.patches.reshape(-1, 384)) for found in (dinov2(p.path) for p in photos)]
-    tokens = (peer([sized(photo.path, Dinov2.step)])[0] for photo in photos)
-    theirs = [(np.concatenate([found[0], found[1:].mean(axis=0)]), found[1:]) for found in tokens]
+    ours = []
+    theirs = []
+    for photo in photos:
+        described = dinov2(photo.path)
+        ours.append((described.vector, described.patches.reshape(-1, 384)))
+        (tokens,) = peer([sized(photo.path, Dinov2.step)])
+        patches = tokens[1:]
+        theirs.append((np.concatenate([tokens[0], patches.mean(axis=0)]), patches))
     sample = np.vstack([patches[::7] for _, patches in theirs[: len(train)]])
     centres = MiniBatchKMeans(256, random_state=0).fit(sample)
     labels = np.array([photo.label for photo in photos])

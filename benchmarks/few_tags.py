@@ -5,20 +5,33 @@ import json
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from seewhy import PhotoTagger
+from seewhy.boxes.geometry import as_boxes, iou
 from seewhy.media.images import image_header, open_image
 from seewhy.words.collection.reading import read_collection
 from seewhy.words.encoders import encoder_named
 
-TILE = (224, 168)
+# Pixels of each photo in a pair.
+TILE_WIDTH = 224
+TILE_HEIGHT = 168
+# `where` is measured with so many tagged photos a word.
+WHERE_COUNT = 5
+
+
+class WhereScores(NamedTuple):
+    peaks: float  # the share that lie inside the true box
+    boxes: float  # the share that overlap it by an IoU of 0.5
+    median_score: float
 
 
 def first_tags(photos, count):
+    """Yield each photo's label if it is among the first `count` of its species, and otherwise None."""
     seen = Counter()
     for photo in photos:
         seen[photo.label] += 1
@@ -26,6 +39,7 @@ def first_tags(photos, count):
 
 
 def tagging(count, train, test, strangers):
+    """Learn from `count` tagged photos a word, print that row of the table, and return the tagger."""
     paths = [photo.path for photo in train]
     tags = list(first_tags(train, count))
     new = [photo.path for photo in test]
@@ -49,35 +63,38 @@ def tagging(count, train, test, strangers):
     return tagger
 
 
-def pairs(photos, boxes, folder):
-    """Pictures of two species side by side, as files so that they are described once. Each is two rounds."""
-    order = np.random.default_rng(0).permutation(len(photos))
-    for number, two in enumerate(zip(order[::2], order[1::2], strict=False)):
-        if photos[two[0]].label != photos[two[1]].label:
-            picture = Image.new("RGB", (2 * TILE[0], TILE[1]))
-            path = folder / f"{number}.png"
-            for side, index in enumerate(two):
-                picture.paste(open_image(photos[index].path).resize(TILE), (side * TILE[0], 0))
-            picture.save(path)
-            for side, photo in enumerate(photos[index] for index in two):
-                size = image_header(photo.path)
-                scale = np.tile(np.divide(TILE, (size.width, size.height)), 2)
-                yield path, photo.label, boxes[photo.name] * scale + np.tile([side * TILE[0], 0], 2)
+def pair_rounds(photos, boxes, folder):
+    """Yield (path, word, true box) for both halves of pictures of two species side by side.
+
+    The pictures are saved in `folder`, so that their descriptors are cached.
+    """
+    shuffled = [photos[index] for index in np.random.default_rng(0).permutation(len(photos))]
+    for number, (left, right) in enumerate(zip(shuffled[::2], shuffled[1::2], strict=False)):
+        if left.label == right.label:
+            continue
+        halves = {0: left, TILE_WIDTH: right}
+        picture = Image.new("RGB", (2 * TILE_WIDTH, TILE_HEIGHT))
+        for x, photo in halves.items():
+            picture.paste(open_image(photo.path).resize((TILE_WIDTH, TILE_HEIGHT)), (x, 0))
+        path = folder / f"{number}.png"
+        picture.save(path)
+        for x, photo in halves.items():
+            size = image_header(photo.path)
+            scale = np.tile([TILE_WIDTH / size.width, TILE_HEIGHT / size.height], 2)
+            yield path, photo.label, boxes[photo.name] * scale + np.array([x, 0, x, 0])
 
 
-def hits(tagger, rounds):
-    """The shares of peaks inside the true box and of boxes at an IoU of 0.5, and the median score."""
-    results = []
-    for path, word, true in rounds:
+def score_where(tagger, rounds):
+    """Score `where` on rounds of (path, word, true box)."""
+    are_peaks_right = []
+    are_boxes_right = []
+    scores = []
+    for path, word, true_box in rounds:
         place = tagger.where(path, word)
-        peak = np.array(place.peak)
-        box = np.array(place.xyxy)
-        common = (np.minimum(box[2:], true[2:]) - np.maximum(box[:2], true[:2])).clip(0).prod()
-        union = (box[2:] - box[:2]).prod() + (true[2:] - true[:2]).prod() - common
-        results.append(
-            [(true[:2] <= peak).all() & (peak <= true[2:]).all(), common / union >= 0.5, place.score]
-        )
-    return *np.mean(results, axis=0)[:2], np.median(results, axis=0)[2]
+        are_peaks_right.append((true_box[:2] <= place.peak).all() and (place.peak <= true_box[2:]).all())
+        are_boxes_right.append(iou(as_boxes(place.xyxy), as_boxes(true_box)).item() >= 0.5)
+        scores.append(place.score)
+    return WhereScores(np.mean(are_peaks_right), np.mean(are_boxes_right), np.median(scores))
 
 
 def main(root, counts):
@@ -87,20 +104,24 @@ def main(root, counts):
     )
     print("|---|---|---|---|---|")
     taggers = {count: tagging(count, train, test, [photo.path for photo in strangers]) for count in counts}
-    if 5 not in taggers:
+    if WHERE_COUNT not in taggers:
         return
-    kmeans = PhotoTagger(method="kmeans").fit([photo.path for photo in train], list(first_tags(train, 5)))
+    tags = list(first_tags(train, WHERE_COUNT))
+    kmeans = PhotoTagger(method="kmeans").fit([photo.path for photo in train], tags)
     boxes = {name: np.array(box) for name, box in json.loads((root / "test-boxes.json").read_text()).items()}
     singles = [(photo.path, photo.label, boxes[photo.name]) for photo in test]
     species = sorted({photo.label for photo in test})
     absent = [(path, species[species.index(word) - 1], box) for path, word, box in singles]
     print("\n| peak / box, % | one bird | a pair | median score: present; absent |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        doubles = list(pairs(test, boxes, Path(folder)))
-        for name, tagger in {"co-clustering": taggers[5], "k-means": kmeans}.items():
-            one, two, none = (hits(tagger, rounds) for rounds in (singles, doubles, absent))
-            cells = (f"{100 * peak:.0f} / {100 * box:.0f}" for peak, box, _ in (one, two))
-            print(f"| {name} |", " | ".join(cells), f"| {one[2]:.2f}; {none[2]:.2f} |", flush=True)
+        doubles = list(pair_rounds(test, boxes, Path(folder)))
+        for name, tagger in {"co-clustering": taggers[WHERE_COUNT], "k-means": kmeans}.items():
+            alone = score_where(tagger, singles)
+            paired = score_where(tagger, doubles)
+            missing = score_where(tagger, absent)
+            cells = [f"{100 * each.peaks:.0f} / {100 * each.boxes:.0f}" for each in (alone, paired)]
+            cells.append(f"{alone.median_score:.2f}; {missing.median_score:.2f}")
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

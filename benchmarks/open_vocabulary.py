@@ -12,16 +12,19 @@ from seewhy.words.evaluation import score_tags
 from seewhy.words.open.vocabulary import Keys, probability
 from seewhy.words.text.vocabulary import Vocabulary
 
-LEAST_PHOTOS = 1000  # untagged ones make up this number, as in a library that learns its own model
+# Untagged photos make up this number, as in a library that learns its own model.
+LEAST_PHOTOS = 1000
+# Phrases that fit no photo of corel5k.
 ABSENT = "washing machine, a dentist at work, birthday cake, laptop, a cat playing the piano, Gitarre, 地铁"
 
 
 def probabilities(model, photos, words):
-    """What a search gives for each word: the model's own where it has the word, and else the stock answer."""
+    """Return what a search gives, (photos, words): learned for the model's words, and else zero-shot."""
     reading = model.read_encoded(model.encode([photo.path for photo in photos]))
     known = dict(zip(model.words, reading.probabilities.T, strict=True))
     words = [model.meant(word) for word in words]
-    zero_shot = probability(model.open.prior(Keys(reading.text_image_embedding, reading.parts), words)).T
+    keys = Keys(reading.text_image_embedding, reading.parts)
+    zero_shot = probability(model.open.prior(keys, words)).T
     return np.stack([known.get(word, row) for word, row in zip(words, zero_shot, strict=True)], axis=1)
 
 
@@ -37,15 +40,15 @@ def main(root, counts):
         photos = shuffled[: max(count, LEAST_PHOTOS)]
         words = [photo.words if place < count else () for place, photo in enumerate(photos)]
         model = PhotoTagger(open_vocabulary=True).fit([photo.path for photo in photos], words).model_
-        scores, of_absent = np.split(
-            probabilities(model, test, [*vocabulary.words, *absent]), [-len(absent)], 1
-        )
-        f1, precision = score_tags(scores, truth).values()
+        answers = probabilities(model, test, [*vocabulary.words, *absent])
+        scores, of_absent = np.split(answers, [len(vocabulary)], axis=1)
+        figures = score_tags(scores, truth)
         matches = scores >= model.threshold
-        shares = [
-            f"{100 * share:.1f}" for share in (precision, f1, truth[matches].mean(), matches[truth].mean())
-        ]
-        print(f"| {count} |", " | ".join(shares), f"| {(of_absent >= model.threshold).sum()} |", flush=True)
+        precision = truth[matches].mean()
+        recall = matches[truth].mean()
+        shares = figures["search_by_word_map"], figures["tag_f1"], precision, recall
+        cells = " | ".join(f"{100 * share:.1f}" for share in shares)
+        print(f"| {count} | {cells} | {(of_absent >= model.threshold).sum()} |", flush=True)
         if not count:
             hits = list(mosaic_hits(model, test, np.random.default_rng(0), vocabulary.words))
             print(f"The mosaic game, with no tags: {100 * np.mean(hits):.1f}% of {len(hits)}", flush=True)

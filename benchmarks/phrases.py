@@ -1,7 +1,7 @@
 """The time of a search for a phrase outside the list, in a library of a million photos.
 
-A few real photos are indexed, and what the library keeps of them is repeated. Each phrase has been read by
-SigLIP 2 before, which takes as long in a library of any size.
+A few real photos are indexed, and what the library keeps of them is repeated. The time leaves out SigLIP 2's
+embedding of the phrase, which is the same in a library of any size.
 """
 
 import argparse

@@ -13,19 +13,21 @@ from seewhy.words.encoders.dinov2 import Dinov2
 from seewhy.words.model import WordsModel
 from seewhy.words.text.vocabulary import Vocabulary
 
+# Each generated photo is of one of so many kinds, which have their own vector, words and Gaussians.
 KINDS = 500
 WORDS = 1000
 GAUSSIANS = 2048
 
 
 def drawn(choices, kinds, each, width, rng):
-    """For each photo, counts of `each` draws from the `choices` of its kind."""
+    """Return counts (photos, width) of `each` draws for every photo, from its kind's row of `choices`."""
     columns = choices[kinds[:, None], rng.integers(choices.shape[1], size=(len(kinds), each))].ravel()
     rows = np.arange(len(kinds)).repeat(each)
     return csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(kinds), width))
 
 
 def measure(count):
+    """Fit a model to `count` generated photos, and return its row of the table."""
     rng = np.random.default_rng(0)
     kinds = rng.integers(KINDS, size=count)
     words = tuple(f"word{number}" for number in range(WORDS))

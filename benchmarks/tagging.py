@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -22,93 +23,144 @@ from seewhy.words.tagging.where import Places
 from seewhy.words.text.vocabulary import Vocabulary
 from seewhy.words.vectors import unit
 
-TILE = (224, 154)
+# Pixels of each of the four photos in a mosaic.
+TILE_WIDTH = 224
+TILE_HEIGHT = 154
+
+
+class Answers(NamedTuple):
+    """What a method gives: word scores of the test photos, and vectors for search by example."""
+
+    scores: np.ndarray
+    train_vectors: np.ndarray
+    test_vectors: np.ndarray
 
 
 def plain(learned, asked):
-    """Kernel ridge regression on DINOv2's photo vector; by example, the vector and its predicted tags."""
-    known, new = (unit(rows.vectors - learned.vectors.mean(axis=0)) for rows in (learned, asked))
-    ridge = KernelRidge(0.3, kernel="rbf", gamma=1).fit(known, learned.word_matrix.toarray())
-    joined = [unit(np.hstack([rows, unit(ridge.predict(rows))])) for rows in (known, new)]
-    return ridge.predict(new), *joined
+    """Answer by kernel ridge regression on DINOv2's photo vector, whose predicted tags join it in search."""
+    mean = learned.vectors.mean(axis=0)
+    train = unit(learned.vectors - mean)
+    test = unit(asked.vectors - mean)
+    ridge = KernelRidge(0.3, kernel="rbf", gamma=1).fit(train, learned.word_matrix.toarray())
+
+    def with_tags(vectors):
+        return unit(np.hstack([vectors, unit(ridge.predict(vectors))]))
+
+    return Answers(ridge.predict(test), with_tags(train), with_tags(test))
 
 
 def ours(model, learned, asked):
-    probabilities, vectors, *_ = model.read_encoded(asked)
-    return probabilities, model.read_encoded(learned).vector, vectors
+    reading = model.read_encoded(asked)
+    return Answers(reading.probabilities, model.read_encoded(learned).vector, reading.vector)
 
 
 def mosaic_hits(model, photos, rng, words):
-    """For each word, four landscape photos in one picture, one of which has it. Is the peak in that one?"""
-    photos = [photo for photo in photos if (size := image_header(photo.path)).width > size.height]
+    """Play the mosaic game once for each word, and yield whether it was won.
+
+    A mosaic has four landscape photos, of which one has the word. The peak of `where` must lie in that one.
+    """
+    sizes = [image_header(photo.path) for photo in photos]
+    photos = [photo for photo, size in zip(photos, sizes, strict=True) if size.width > size.height]
     tags = Vocabulary(words).matrix(photo.words for photo in photos).toarray() > 0
     for column, word in enumerate(words):
         having = np.flatnonzero(tags[:, column])
         lacking = np.flatnonzero(~tags[:, column])
-        if len(having) and len(lacking) >= 3:
-            place = rng.integers(4)
-            mosaic = Image.new("RGB", (2 * TILE[0], 2 * TILE[1]))
-            for tile, index in enumerate(np.insert(rng.choice(lacking, 3, False), place, rng.choice(having))):
-                mosaic.paste(
-                    open_image(photos[index].path).resize(TILE), (tile % 2 * TILE[0], tile // 2 * TILE[1])
-                )
-            with tempfile.NamedTemporaryFile(suffix=".ppm") as file:  # a file's descriptors are cached
-                mosaic.save(file.name)
-                x, y = model.where(file.name, word).peak
-            yield (x > TILE[0]) + 2 * (y > TILE[1]) == place
+        if not len(having) or len(lacking) < 3:
+            continue
+        right_tile = rng.integers(4)
+        chosen = np.insert(rng.choice(lacking, 3, replace=False), right_tile, rng.choice(having))
+        mosaic = Image.new("RGB", (2 * TILE_WIDTH, 2 * TILE_HEIGHT))
+        for tile, index in enumerate(chosen):
+            picture = open_image(photos[index].path).resize((TILE_WIDTH, TILE_HEIGHT))
+            mosaic.paste(picture, (tile % 2 * TILE_WIDTH, tile // 2 * TILE_HEIGHT))
+        with tempfile.NamedTemporaryFile(suffix=".ppm") as file:  # a file's descriptors are cached
+            mosaic.save(file.name)
+            x, y = model.where(file.name, word).peak
+        yield divmod(right_tile, 2) == (y // TILE_HEIGHT, x // TILE_WIDTH)
+
+
+def print_quality(methods, truth, train_labels, test_labels):
+    print("| % | tag F1 | search by word, mAP | search by example, mAP |\n|---|---|---|---|")
+    for name, answers in methods.items():
+        cells = [f"{100 * figure:.1f}" for figure in score_tags(answers.scores, truth).values()]
+        if test_labels[0]:
+            figure = search_by_example(answers.train_vectors, train_labels, answers.test_vectors, test_labels)
+            cells.append(f"{100 * figure:.1f}")
+        else:
+            cells.append("")
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def print_codes(title, learned, asked, train_labels, test_labels):
+    figures = score_codes(learned.codes, train_labels, asked.codes, test_labels)
+    print(f"{title}: accuracy {100 * figures['accuracy']:.1f}, mAP {100 * figures['map']:.1f}")
+
+
+def print_calibration(model, probabilities, truth):
+    shown = np.where(model.withheld, 0, probabilities)
+    print("\n| probability | tags | right, % | of all true tags, % |\n|---|---|---|---|")
+    for low, high in [(0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (model.threshold, 1)]:
+        are_right = truth[(shown >= low) & (shown < high)]
+        precision = are_right.sum() / max(len(are_right), 1)
+        recall = are_right.sum() / truth.sum()
+        print(f"| {low} to {high} | {len(are_right)} | {100 * precision:.1f} | {100 * recall:.1f} |")
+    print(f"\n{model.withheld.sum()} of {truth.shape[1]} withheld; {truth.any(axis=0).sum()} scored")
+
+
+def with_visual_word_rates(model, learned):
+    """Return the model with each Gaussian's rates replaced by those of its visual word."""
+    tagged = np.flatnonzero(learned.word_matrix.sum(axis=1))
+    rows = learned.gaussian_counts[tagged], learned.figure_counts[tagged], learned.word_matrix[tagged]
+    rates = Rates.fit(learned.dictionary, *rows).of_visual_words
+    return replace(model, places=Places(rates[learned.dictionary.visual_words]))
+
+
+def print_mosaic_game(name, model, photos, words, rounds):
+    rng = np.random.default_rng(0)
+    hits = [hit for _ in range(rounds) for hit in mosaic_hits(model, photos, rng, words)]
+    if hits:
+        print(f"The mosaic game, {name}: {100 * np.mean(hits):.1f}% of {len(hits)}")
 
 
 def main(root, descriptor, kept, mosaic_rounds):
     rng = np.random.default_rng(0)
-    train, test = (read_collection(root / half).photos for half in ("train", "test"))
+    train = read_collection(root / "train").photos
+    test = read_collection(root / "test").photos
+    train_paths = [photo.path for photo in train]
+    test_paths = [photo.path for photo in test]
+    train_labels = np.array([photo.label or "" for photo in train])
+    test_labels = np.array([photo.label or "" for photo in test])
+    has_labels = bool(test_labels[0])
     words = [[word for word in photo.words if rng.random() < kept] for photo in train]
-    learned = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor), guesses=True)
-    asked = encode(learned.dictionary, [photo.path for photo in test])
+
+    learned = learn(train_paths, words, Recipe(descriptor=descriptor), guesses=True)
+    asked = encode(learned.dictionary, test_paths)
     model = WordsModel.fit(learned)
     truth = learned.dictionary.vocabulary.matrix(photo.words for photo in test).toarray() > 0
 
-    results = {"seewhy": ours(model, learned, asked)}
+    methods = {"seewhy": ours(model, learned, asked)}
     if descriptor == "dinov2":
         with patch.object(features, "HISTOGRAM_WEIGHT", 0):
-            results["without the dictionary"] = ours(WordsModel.fit(learned), learned, asked)
-        results["plain DINOv2"] = plain(learned, asked)
-    print("| % | tag F1 | search by word, mAP | search by example, mAP |\n|---|---|---|---|")
-    labels = [np.array([photo.label or "" for photo in half]) for half in (train, test)]
-    for name, (scores, known, new) in results.items():
-        figures = [f"{100 * figure:.1f}" for figure in score_tags(scores, truth).values()]
-        example = f"{100 * search_by_example(known, labels[0], new, labels[1]):.1f}" if labels[1][0] else ""
-        print(f"| {name} |", " | ".join([*figures, example]), "|")
+            methods["without the dictionary"] = ours(WordsModel.fit(learned), learned, asked)
+        methods["plain DINOv2"] = plain(learned, asked)
+    print_quality(methods, truth, train_labels, test_labels)
+    if has_labels:
+        print_codes("\nThe codes", learned, asked, train_labels, test_labels)
+    print_calibration(model, methods["seewhy"].scores, truth)
+    if not mosaic_rounds:
+        return
 
-    if labels[1][0]:
-        codes = score_codes(learned.codes, labels[0], asked.codes, labels[1])
-        print(f"\nThe codes: accuracy {100 * codes['accuracy']:.1f}, mAP {100 * codes['map']:.1f}")
-
-    shown = results["seewhy"][0] * ~model.withheld
-    print("\n| probability | tags | right, % | of all true tags, % |\n|---|---|---|---|")
-    for low, high in [(0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1), (model.threshold, 1)]:
-        hits = truth[(shown >= low) & (shown < high)]
-        shares = 100 * hits.sum() / np.array([max(len(hits), 1), truth.sum()])
-        print(f"| {low} to {high} | {len(hits)} | {shares[0]:.1f} | {shares[1]:.1f} |")
-    print(f"\n{model.withheld.sum()} of {truth.shape[1]} withheld; {truth.any(axis=0).sum()} scored")
-    tagged = np.flatnonzero(learned.word_matrix.sum(axis=1))
-    rows = learned.gaussian_counts[tagged], learned.figure_counts[tagged], learned.word_matrix[tagged]
-    coarse = Places(Rates.fit(learned.dictionary, *rows).of_visual_words[learned.dictionary.visual_words])
-    players = {"seewhy": model, "the visual words' rates alone": replace(model, places=coarse)}
-    if mosaic_rounds:
-        kmeans = learn([photo.path for photo in train], words, Recipe(descriptor=descriptor, method="kmeans"))
-        players["k-means' words"] = WordsModel.fit(kmeans)
-        if labels[1][0]:
-            codes = score_codes(
-                kmeans.codes,
-                labels[0],
-                encode(kmeans.dictionary, [photo.path for photo in test]).codes,
-                labels[1],
-            )
-            print(f"k-means' codes: accuracy {100 * codes['accuracy']:.1f}, mAP {100 * codes['map']:.1f}")
+    kmeans = learn(train_paths, words, Recipe(descriptor=descriptor, method="kmeans"))
+    if has_labels:
+        kmeans_asked = encode(kmeans.dictionary, test_paths)
+        print_codes("k-means' codes", kmeans, kmeans_asked, train_labels, test_labels)
+    players = {
+        "seewhy": model,
+        "the visual words' rates alone": with_visual_word_rates(model, learned),
+        "k-means' words": WordsModel.fit(kmeans),
+    }
     for name, player in players.items():
-        rng = np.random.default_rng(0)
-        if hits := [hit for _ in range(mosaic_rounds) for hit in mosaic_hits(player, test, rng, model.words)]:
-            print(f"The mosaic game, {name}: {100 * np.mean(hits):.1f}% of {len(hits)}")
+        print_mosaic_game(name, player, test, model.words, mosaic_rounds)
 
 
 if __name__ == "__main__":
