@@ -25,6 +25,8 @@ def planted(count, seed, noise=0.8):
 
 
 class Fitted:
+    """A learner with its threshold and its withheld words, as a words model has them."""
+
     def __init__(self, points, tags, rejected=None):
         tags = csr_array(tags, dtype=np.float32)
         labels = label_matrix(tags, csr_array(tags.shape if rejected is None else rejected, dtype=np.float32))
@@ -163,7 +165,7 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
         )
 
 
-def taught(confirmed, rejected=(), known=None, credit=1):
+def taught(confirmed, rejected=(), known=None, prior_photos=1):
     """How many photos of each kind match, where a prior gives the word to the `known` kinds."""
     points, tags = planted(300, 2)
     labels = np.zeros((300, 1), np.int8)
@@ -171,28 +173,30 @@ def taught(confirmed, rejected=(), known=None, credit=1):
     labels[list(confirmed)] = FITS
     labels[list(rejected)] = REJECTED
     prior = None if known is None else logit(np.where(np.isin(kinds, known), 0.9, 0.005))[:, None]
-    matches = fit_learner(points, labels, prior, credit).learner(points, prior)[:, 0] >= THRESHOLD
+    matches = fit_learner(points, labels, prior, prior_photos).learner(points, prior)[:, 0] >= THRESHOLD
     return np.bincount(kinds[matches], minlength=KINDS)
 
 
 def test_what_a_prior_knows_stays_but_for_the_photos_like_the_rejected_ones():
-    counts = taught([], range(4, 60, 10), known=[3, 4], credit=20)
+    counts = taught([], range(4, 60, 10), known=[3, 4], prior_photos=20)
     assert (counts[3], counts.sum() - counts[3] <= 3) == (30, True)
 
 
 def test_confirming_one_kind_does_not_lose_the_others_that_a_prior_knows():
-    counts = taught([3], known=[3, 4, 5], credit=20)
+    counts = taught([3], known=[3, 4, 5], prior_photos=20)
     assert counts[3:6].sum() == counts.sum() == 90
 
 
 def test_confirming_a_kind_that_a_prior_missed_adds_it():
-    counts = taught([7, 17, 27], known=[3], credit=20)
+    counts = taught([7, 17, 27], known=[3], prior_photos=20)
     assert (counts[3], counts[7] >= 25, counts.sum() - counts[7]) == (30, True, 30)
 
 
-@pytest.mark.parametrize("credit", [0, 1])
-def test_a_prior_that_the_examples_do_not_bear_out_changes_nothing(credit):
-    assert taught([7, 17, 27], known=[3, 4], credit=credit).tolist() == taught([7, 17, 27]).tolist()
+@pytest.mark.parametrize("prior_photos", [0, 1])
+def test_a_prior_that_the_examples_do_not_bear_out_changes_nothing(prior_photos):
+    assert (
+        taught([7, 17, 27], known=[3, 4], prior_photos=prior_photos).tolist() == taught([7, 17, 27]).tolist()
+    )
 
 
 def test_a_prior_that_is_wider_than_the_owners_word_counts_for_less():

@@ -1,4 +1,4 @@
-"""`VisualDictionary`, mostly on precomputed descriptors with planted meanings."""
+"""`VisualDictionary`, mostly on precomputed descriptors whose words are planted."""
 
 import pickle
 from dataclasses import replace
@@ -25,13 +25,15 @@ NAMES = np.array(["ant", "bee", "cat"])
 
 
 def grids(count, seed):
-    """Photos of 4×6 descriptors. Each word has four looks, and each look is nearer to other words' looks."""
-    visual_embeddings = np.random.default_rng(0).normal(size=(3, 4, 10)) * 3 + np.eye(4, 10) * 40
+    """Return photos of 4×6 descriptors, and the word of each.
+
+    A word has four appearances, and each is nearer to an appearance of every other word than to its own.
+    """
+    appearances = np.random.default_rng(0).normal(size=(3, 4, 10)) * 3 + np.eye(4, 10) * 40
     rng = np.random.default_rng(seed)
     kinds = np.arange(count) % 3
-    photos = visual_embeddings[kinds, rng.integers(4, size=count)][:, None, None] + rng.normal(
-        size=(count, 4, 6, 10)
-    )
+    centres = appearances[kinds, rng.integers(4, size=count)]
+    photos = centres[:, None, None] + rng.normal(size=(count, 4, 6, 10))
     return list(photos), NAMES[kinds].tolist()
 
 
@@ -44,7 +46,7 @@ def fitted():
     return dictionary().fit(*grids(90, 1))
 
 
-def test_visual_words_follow_the_text_where_kmeans_follows_the_looks(fitted):
+def test_visual_words_follow_the_text_where_kmeans_follows_appearance(fitted):
     train, known = grids(90, 1)
     test, asked = grids(60, 2)
     ours, kmeans = (
@@ -67,17 +69,17 @@ def test_a_patch_is_shared_by_its_posterior():
     one = np.ones(1, np.float32)
     means = np.array([[-1], [1], [90]], np.float32)
     dictionary = Dictionary(
-        encoder_named("precomputed"),
-        2,
-        (),
-        one,
-        one[None],
-        0,
-        means,
-        np.zeros(3),
-        np.array([1, 0, 1]),
-        one[:0],
-        True,
+        encoder=encoder_named("precomputed"),
+        size=2,
+        words=(),
+        centre=one,
+        projection=one[None],
+        radius=0,
+        means=means,
+        bonuses=np.zeros(3),
+        visual_words=np.array([1, 0, 1]),
+        topics=one[:0],
+        soft=True,
     )
     patches = np.full((10, 1), 1 + np.log(7 / 3) / 2)
     assert dictionary.posterior(patches)[0] == pytest.approx([0.3, 0.7, 0], abs=1e-6)
@@ -104,7 +106,7 @@ def test_the_metric_stretches_what_the_words_depend_on():
     assert stretch[3] > 1.5 * np.delete(stretch, 3).max()
 
 
-def test_photos_without_words_shape_the_gaussians_and_keep_the_meanings():
+def test_photos_without_words_shape_the_gaussians_and_leave_the_codes_accurate():
     photos, words = grids(90, 1)
     test, asked = grids(60, 2)
     unlike = list(np.random.default_rng(0).normal(-40, 1, size=(10, 4, 6, 10)))
@@ -157,11 +159,13 @@ def test_many_photos_share_a_bounded_pool(monkeypatch):
     monkeypatch.setattr(learning, "_POOL_DESCRIPTORS", 900)
     sizes = []
     fit = CDBCC.fit
-    monkeypatch.setattr(
-        CDBCC,
-        "fit",
-        lambda self, x, y, extra: sizes.extend([len(x), len(extra[0])]) or fit(self, x, y, extra),
-    )
+
+    def fit_and_record(self, x, y, extra):
+        other_points, _ = extra
+        sizes.extend([len(x), len(other_points)])
+        return fit(self, x, y, extra)
+
+    monkeypatch.setattr(CDBCC, "fit", fit_and_record)
     dictionary(sample_size=600).fit(*grids(90, 1))
     assert sizes == [600, 300]
 
@@ -174,7 +178,8 @@ def test_too_little_data_gives_a_smaller_size_and_a_note(caplog):
 
 def test_takes_paths_pictures_and_arrays_and_keeps_rows_aligned(tmp_path, caplog):
     paths = sorted(write_photos(tmp_path / "photos", 6, 0).iterdir())
-    (broken := tmp_path / "broken.png").write_bytes(b"")
+    broken = tmp_path / "broken.png"
+    broken.write_bytes(b"")
     model = VisualDictionary(4, descriptor="sift").fit([broken, *paths], [["lost"], *PAIRS[:6]])
     assert "broken.png" in caplog.text
     assert "lost" not in model.words_

@@ -103,7 +103,7 @@ def test_packed_parts_answer_as_their_patches_do():
     )
 
 
-def test_the_package_has_read_every_word_of_the_list():
+def test_the_package_has_an_embedding_of_every_word_of_the_list():
     with np.load(LISTED_EMBEDDINGS) as shipped:
         assert shipped["words"].tolist() == listed_words()
 

@@ -68,7 +68,7 @@ def test_photos_are_named_and_a_phrase_is_located(library):
     assert not model.where(pair, "a herd of zebras").found
 
 
-def test_the_package_has_read_the_list_as_the_published_weights_do():
+def test_the_package_has_embedded_the_list_as_the_published_weights_do():
     siglip = encoder_named("dinov2+siglip2").siglip
     words = listed_words()[::200]
     assert (listed_embeddings(siglip, words) * embed_phrases(siglip, words)).sum(axis=1).min() > 0.995

@@ -12,7 +12,7 @@ SIDE = 112
 
 
 class Colours(Encoder):
-    """It attends to whatever differs from the picture's usual colour."""
+    """An encoder whose descriptor is a pixel's colour. It attends to what differs from the median colour."""
 
     name = "colours"
     step = 14
