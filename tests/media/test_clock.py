@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from clips import number_of, numbered, transport_stream, write_seq, write_video
 
-from seewhy.media.clock import LiveClock
+from seewhy.media.live_clock import LiveClock
 from seewhy.media.video import read_frames, video_header
 from seewhy.runtime.errors import BadFile, SeewhyError
 

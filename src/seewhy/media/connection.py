@@ -11,34 +11,44 @@ from dataclasses import dataclass
 import av
 
 from seewhy.media.decoding import Decoder
-from seewhy.media.opening import Opened, opened
+from seewhy.media.opening import OpenSource, open_source
 from seewhy.media.sources import LiveSource
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.urls import distrust
 
+#: No call blocks for longer than this many seconds, so that signals and a stop are noticed.
 _POLL_SECONDS = 0.1
-_SILENCE_SECONDS = 10  # before the connection is given up
+#: A connection is given up after this many seconds without a packet.
+_SILENCE_SECONDS = 10
+#: A packet is late once the source has moved on by this many seconds.
 _LATE_SECONDS = 0.3
-_FASTEST_LIVE = 4  # a source that delivers more than this many times its frame rate is a recording
-_BACKLOG_BYTES = 48 << 20
-_BACKLOG_PACKETS = (4, 1000)
+#: A source that delivers more than this many times its frame rate is a recording.
+_FASTEST_LIVE = 4
+#: The queue holds about this many bytes, judged by the first packet, within the next two limits.
+_QUEUE_BYTES = 48 << 20
+_FEWEST_QUEUED_PACKETS = 4
+_MOST_QUEUED_PACKETS = 1000
+#: The wait before a camera that has no frame yet is asked again, in seconds.
 _RETRY_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """A packet, or None to say that none has come. `waited` adds up all waiting for the source."""
+    """A packet and when it came, or a notice that none has come yet."""
 
     packet: av.Packet | None
     at: float  #: by time.monotonic()
-    waited: float
+    waited: float  #: the total seconds that the connection has waited for the source so far
 
 
 class Connection:
-    """The caller's thread only polls, so that it hears signals."""
+    """Connects to a source in a thread, and queues its video packets until it is closed.
+
+    The caller's thread only polls the queue, so that it still receives signals.
+    """
 
     def __init__(self, source: LiveSource, stopped: threading.Event) -> None:
-        self.fault: str | None = None
+        self.fault: str | None = None  #: why it failed or was lost
         self.is_finished = False  #: a recording on a web server, or a file on standard input
         self.is_playlist = False
         self._source = source
@@ -53,10 +63,11 @@ class Connection:
         self._thread.start()
 
     def wait(self) -> bool:
-        """Wait a moment, and say whether connecting is over. If it has failed, there is no `decoder`."""
+        """Wait briefly, and return whether connecting is over. If it has failed, there is no `decoder`."""
         return self._ready.wait(_POLL_SECONDS)
 
     def arrivals(self) -> Iterator[Arrival]:
+        """Yield the packets until the source ends, and an empty arrival for each poll that finds none."""
         while not self._stopped.is_set():
             try:
                 arrival = self._queue.get(timeout=_POLL_SECONDS)
@@ -68,26 +79,32 @@ class Connection:
             yield arrival
 
     def is_late(self, arrival: Arrival, rate: float) -> bool:
-        """Whether the source has moved on. A file that is piped in fills the queue with no waiting."""
-        return self._waited - arrival.waited > max(_LATE_SECONDS, self._queue.qsize() / rate / _FASTEST_LIVE)
+        """Return whether a packet is stale, because the source has long since sent newer ones.
+
+        A file that is piped in fills the queue with no waiting, so none of its packets is late.
+        """
+        waited_since = self._waited - arrival.waited
+        return waited_since > max(_LATE_SECONDS, self._queue.qsize() / rate / _FASTEST_LIVE)
 
     def close(self) -> None:
+        """Tell the thread to end, and wait briefly for it."""
         self._closed.set()
         self._thread.join(5 * _POLL_SECONDS)  # one that waits for a silent source is left to its time-out
 
     # What follows runs in the thread.
 
     def _read(self) -> None:
-        with ExitStack() as files:
+        """Connect and queue the packets, followed by None to mark the end."""
+        with ExitStack() as stack:
             try:
-                self._forward(files.enter_context(opened(self._source, _SILENCE_SECONDS)))
-            except Exception as error:  # whatever it is, the caller must hear of it
+                self._queue_packets(stack.enter_context(open_source(self._source, _SILENCE_SECONDS)))
+            except Exception as error:  # whatever it is, the caller must be told
                 self.fault = _cause(error)
             self._ready.set()
             self._put(None)
             self._closed.wait()  # the decoder uses the container until then
 
-    def _forward(self, source: Opened) -> None:
+    def _queue_packets(self, source: OpenSource) -> None:
         self.is_finished = source.is_finished
         self.is_playlist = source.playlist is not None
         self.decoder = Decoder(source.container, self._source.name)
@@ -95,17 +112,17 @@ class Connection:
         self._ready.set()
         for packet in self._packets(source, self.decoder.stream.index):
             now = time.monotonic()
-            self._waited = self._waited + now - self._asked_at
+            self._waited += now - self._asked_at
             self._asked_at = now
             if not self._queue.maxsize:
-                fewest, most = _BACKLOG_PACKETS
-                self._queue.maxsize = min(max(_BACKLOG_BYTES // packet.size, fewest), most)
+                fitting = _QUEUE_BYTES // packet.size
+                self._queue.maxsize = min(max(fitting, _FEWEST_QUEUED_PACKETS), _MOST_QUEUED_PACKETS)
             if not self._put(Arrival(packet, now, self._waited)):
                 return
             self._asked_at = time.monotonic()
 
-    def _packets(self, source: Opened, stream: int) -> Iterator[av.Packet]:
-        """The video's packets. Sound that goes on without them does not keep the connection."""
+    def _packets(self, source: OpenSource, stream: int) -> Iterator[av.Packet]:
+        """Yield the video's packets. Sound that goes on without them does not keep the connection alive."""
         while not self._closed.is_set():
             try:
                 for packet in source.container.demux():
@@ -124,11 +141,12 @@ class Connection:
         if source.playlist and source.playlist.fault:
             raise source.playlist.fault
 
-    def _check_silence(self, source: Opened) -> None:
+    def _check_silence(self, source: OpenSource) -> None:
         if not self._source.is_pipe and time.monotonic() - self._asked_at > source.timeout:
             raise TimeoutError
 
     def _put(self, arrival: Arrival | None) -> bool:
+        """Queue an arrival once there is room. Return False if the connection was closed first."""
         while not self._closed.is_set():
             with suppress(queue.Full):
                 self._queue.put(arrival, timeout=_POLL_SECONDS)
@@ -137,7 +155,7 @@ class Connection:
 
 
 def _cause(error: Exception) -> str:
-    """The cause alone: FFmpeg's message holds the URL with its password."""
+    """Describe a failure without FFmpeg's own message, which holds the URL with its password."""
     if isinstance(error, BadFile):
         return error.cause
     if isinstance(error, ssl.SSLCertVerificationError):

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, dropwhile, islice
@@ -10,183 +11,210 @@ from pathlib import Path
 import av
 import numpy as np
 
-from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_pace
-from seewhy.media.decoding import Decoder, open_container
+from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_stamps
+from seewhy.media.decoding import Decoder, open_video_file
 from seewhy.media.frames import PendingFrame
 from seewhy.runtime.errors import BadFile
 
-# These declare their duration. For the others FFmpeg guesses it, which cannot show that an end is missing.
-_DECLARING_FORMATS = ("mov", "matroska", "flv")
-_MISSING_SECONDS = 0.25  # at the end, which are no cut
+#: These declare their duration. For the others FFmpeg guesses it, which cannot show that an end is missing.
+_FORMATS_WITH_DURATION = ("mov", "matroska", "flv")
+#: A video may end this many seconds before its declared duration and still be whole.
+_END_TOLERANCE_SECONDS = 0.25
+#: This many frames are decoded, to check that the packets' stamps put the frames in display order.
 _PROBED_FRAMES = 8
-_REORDERED_FRAMES = 32  # enough packets to hold the first few frames, in whatever order they are stored
-_RATE_TOLERANCE = 1.5  # the factor by which a stated rate may differ from that of the first frames
-_JOINT_PACKETS = 3  # so near to where two recordings were joined, a packet that is marked as corrupt is whole
+#: This many packets hold the first few frames, in whatever order they are stored.
+_REORDER_PACKETS = 32
+#: The factor by which a stated rate may differ from that of the first frames.
+_RATE_TOLERANCE = 1.5
+#: Within this many packets of where two recordings were spliced, one that is marked as corrupt is whole.
+_SPLICE_PACKETS = 3
+#: A seek tries this many key frames, each earlier than the last, before it reads from the start.
 _SEEK_TRIES = 3
 
 
 @dataclass(frozen=True)
-class _Timeline:
-    """The sorted pts of all frames and of the key frames, and the first frame's stamp in seconds."""
+class _SeekIndex:
+    """The presentation time stamps (pts) of a video, sorted. A frame's index is its place among them."""
 
-    frames: np.ndarray
-    keys: np.ndarray
-    origin: float | None
+    frame_pts: np.ndarray
+    key_pts: np.ndarray
+    origin: float | None  #: the first frame's stamp, in seconds
 
 
 class FfmpegVideo:
-    """`rate` replaces the video's own clock."""
+    """An open video file, as `video.py` needs it. `rate`, in frames a second, replaces its own clock."""
 
     def __init__(self, path: Path, rate: float | None = None) -> None:
         self._path = path
         self._given_rate = rate
         self._open()
-        stated = self._decoder.rate or 0
-        duration = self._duration
-        count = self._decoder.stream.frames
-        self.rate = rate or self._usual_rate()
-        self.declared_frames = count or round(duration * (stated if rate else self.rate)) or None
+        stored_count = self._decoder.stream.frames
+        if rate:
+            self.rate = rate
+            playback_rate = self._decoder.rate or 0  # the duration is by the clock that was replaced
+        else:
+            self.rate = self._usual_rate()
+            playback_rate = self.rate
+        self.declared_frames = stored_count or round(self._duration * playback_rate) or None
 
-    def _usual_rate(self) -> float:
-        """The stated rate is a mean, which a gap in the recording spoils. So the first stamps have a say."""
-        stated = self._decoder.filling_rate()
-        decoder = self._decoder
-        stamps: list[float] = []
-        for packet in islice(self._packets(), HIGHEST_RATE + 1) if decoder.has_stamps else ():
-            if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
-                stamps.append(float(ticks * packet.time_base))
-            if len(stamps) >= _REORDERED_FRAMES and max(stamps) - min(stamps) >= 1:
-                break
-        self._reopen()
-        if len(stamps) > 1:
-            check_pace(self._path, len(stamps) - 1, max(stamps) - min(stamps))
-            step = float(np.median(np.diff(np.sort(stamps))))
-            is_stated = decoder.rate and 1 / _RATE_TOLERANCE < stated * step < _RATE_TOLERANCE
-            if not is_stated and step * HIGHEST_RATE >= 1:
-                stated = round(1 / step, 6)
-        return stated
+    def close(self) -> None:
+        """Release the file."""
+        self._container.close()
+
+    def seekable_frames(self) -> int | None:
+        """Return the number of frames, or None if one cannot be found by its index without decoding."""
+        seek_index = self._seek_index()
+        return None if seek_index is None else len(seek_index.frame_pts)
+
+    def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
+        """Yield the frames from a key frame at or before `start` up to `stop`, and then report any damage."""
+        count, timed = self._seek(start)
+        limit = None if stop is None else stop - count
+        for time, decoded in islice(timed, limit):
+            yield count, partial(self._decoder.frame, count, time, decoded)
+            count += 1
+        if count != stop and self._ends_early():
+            raise BadFile(self._path, f"is cut off after {count} frames, of {self._duration:.1f} s")
+        if self._decoder.damaged:
+            raise BadFile(self._path, "is damaged or cut off; the frames that decode were read")
+
+    def _open(self) -> None:
+        self._container = open_video_file(self._path)
+        self._decoder = Decoder(self._container, self._path)
+        self._decoder.stream.codec_context.thread_type = "AUTO"
+        self._seconds_read = 0.0
+        self._duration = (self._container.duration or 0) / av.time_base
 
     def _reopen(self) -> None:
         self.close()
         self._open()
 
-    def _open(self) -> None:
-        try:
-            # The prefix keeps a colon in the name from reading as a protocol.
-            self._container = open_container(f"file:{self._path}", {"protocol_whitelist": "file"})
-        except av.FFmpegError as error:
-            raise BadFile(self._path, "is not a video, or is cut off before its index") from error
-        self._decoder = Decoder(self._container, self._path)
-        self._decoder.stream.codec_context.thread_type = "AUTO"
-        self._reached = 0.0
-        self._duration = (self._container.duration or 0) / av.time_base
+    def _ends_early(self) -> bool:
+        """Return whether the packets that were read fall short of the duration that the file declares."""
+        if not self._container.format.name.startswith(_FORMATS_WITH_DURATION):
+            return False
+        return self._seconds_read < self._duration - max(_END_TOLERANCE_SECONDS, 2 / self.rate)
 
-    def close(self) -> None:
-        self._container.close()
+    def _usual_rate(self) -> float:
+        """Return the stated frame rate, unless the first stamps contradict it.
 
-    def seekable_frames(self) -> int | None:
-        timeline = self._timeline()
-        return None if timeline is None else len(timeline.frames)
+        The stated rate is a mean, which a gap in the recording spoils.
+        """
+        rate = self._decoder.fallback_rate()
+        is_stated = self._decoder.rate is not None
+        stamps = self._first_stamps()
+        self._reopen()
+        if len(stamps) < 2:
+            return rate
+        check_stamps(self._path, len(stamps) - 1, max(stamps) - min(stamps))
+        step = float(np.median(np.diff(np.sort(stamps))))
+        agrees = is_stated and 1 / _RATE_TOLERANCE < rate * step < _RATE_TOLERANCE
+        if agrees or step * HIGHEST_RATE < 1:
+            return rate
+        return round(1 / step, 6)
 
-    def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
-        first, timed = self._enter(start)
-        index = first - 1
-        for index, (time, frame) in enumerate(islice(timed, stop and stop - first), first):
-            yield index, partial(self._decoder.frame, index, time, frame)
-        has_ended = index + 1 != stop and self._container.format.name.startswith(_DECLARING_FORMATS)
-        if has_ended and self._reached < self._duration - max(_MISSING_SECONDS, 2 / self.rate):
-            raise BadFile(self._path, f"is cut off after {index + 1} frames, of {self._duration:.1f} s")
-        if self._decoder.damaged:
-            raise BadFile(self._path, "is damaged or cut off; the frames that decode were read")
+    def _first_stamps(self) -> list[float]:
+        """Return the stamps of about the first second, in seconds and in the order of storage."""
+        if not self._decoder.has_stamps:
+            return []
+        stamps = []
+        for packet in islice(self._packets(), HIGHEST_RATE + 1):
+            ticks = packet.dts if packet.pts is None else packet.pts
+            if ticks is not None:
+                stamps.append(float(ticks * packet.time_base))
+            if len(stamps) >= _REORDER_PACKETS and max(stamps) - min(stamps) >= 1:
+                break
+        return stamps
 
-    def _enter(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame]]]:
-        """Timed frames from a key frame at or before `start`, and the index of that key frame."""
+    def _seek(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame]]]:
+        """Return the index of a key frame at or before `start`, and the frames from it with their times."""
         decoder = self._decoder
         decoder.rate = self.rate
-        if start > 0 and (timeline := self._timeline()):
-            wanted = timeline.frames[min(start, len(timeline.frames) - 1)]
-            earlier = timeline.keys[timeline.keys <= wanted]
-            # MP4 and Matroska land on the key frame that is asked for; MPEG streams on a later one.
-            for target in earlier[::-1][:_SEEK_TRIES]:
-                self._container.seek(int(target), stream=decoder.stream)
-                packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets())
-                key = next(packets, None)
-                if key is not None and (entry := key.pts) is not None and entry in earlier:
-                    frames = _from_pts(decoder.decode_all(chain([key], packets)), entry)
-                    first = int(timeline.frames.searchsorted(entry))
-                    return first, decoder.timed(frames, self._given_rate, first, timeline.origin)
-            self._reopen()
-            return self._enter(0)
-        return 0, decoder.timed(decoder.decode_all(self._packets()), self._given_rate)
+        seek_index = self._seek_index() if start > 0 else None
+        if seek_index is None:
+            return 0, decoder.timed(decoder.decode_all(self._packets()), self._given_rate)
+
+        wanted_pts = seek_index.frame_pts[min(start, len(seek_index.frame_pts) - 1)]
+        earlier_keys = seek_index.key_pts[seek_index.key_pts <= wanted_pts]
+        # MP4 and Matroska land on the key frame that is asked for; MPEG streams on a later one.
+        for target in earlier_keys[::-1][:_SEEK_TRIES]:
+            self._container.seek(int(target), stream=decoder.stream)
+            packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets())
+            key = next(packets, None)
+            if key is not None and key.pts is not None and key.pts in earlier_keys:
+                frames = _from_pts(decoder.decode_all(chain([key], packets)), key.pts)
+                first = int(seek_index.frame_pts.searchsorted(key.pts))
+                return first, decoder.timed(frames, self._given_rate, first, seek_index.origin)
+        self._reopen()
+        return self._seek(0)
 
     def _packets(self) -> Iterator[av.Packet]:
-        """The video's packets. The sound counts towards the end reached, since it may last longer."""
+        """Yield the video's packets, and note how far the file was read and whether it is damaged."""
         number = 0
-        previous = None
-        corrupt = list[int]()
-        joints = set[int]()
+        previous_dts = None  # in seconds
+        corrupt = set[int]()
+        near_splices = set[int]()
         try:
             for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:
+                if packet.pts is not None and packet.time_base:  # of the sound too, which may last longer
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._reached = max(self._reached, end)
+                    self._seconds_read = max(self._seconds_read, end)
                 if packet.stream_index != self._decoder.stream.index or not packet.size:
                     continue
                 number += 1
                 if packet.dts is not None:
-                    seconds = float(packet.dts * packet.time_base)
-                    if (
-                        previous is not None
-                        and packet.is_keyframe
-                        and not 0 <= seconds - previous < JUMP_SECONDS
-                    ):
-                        joints.update(range(number - _JOINT_PACKETS, number + _JOINT_PACKETS))
-                    previous = seconds
-                corrupt += [number] * packet.is_corrupt
+                    dts = float(packet.dts * packet.time_base)
+                    has_jumped = previous_dts is not None and not 0 <= dts - previous_dts < JUMP_SECONDS
+                    if has_jumped and packet.is_keyframe:
+                        near_splices.update(range(number - _SPLICE_PACKETS, number + _SPLICE_PACKETS))
+                    previous_dts = dts
+                if packet.is_corrupt:
+                    corrupt.add(number)
                 yield packet
         except av.FFmpegError:
             self._decoder.damaged = True
-        self._decoder.damaged |= not joints.issuperset(corrupt)
+        if corrupt - near_splices:
+            self._decoder.damaged = True
 
-    def _timeline(self) -> _Timeline | None:
+    def _seek_index(self) -> _SeekIndex | None:
         status = self._path.stat()
-        return _read_timeline(self._path.resolve(), status.st_mtime_ns, status.st_size)
+        return _cached_seek_index(self._path.resolve(), status.st_mtime_ns, status.st_size)
 
-    def _scan(self) -> _Timeline | None:
-        """List the packets without decoding them. None if their stamps do not number the frames."""
-        stamps = array("q")
-        keys = array("q")
-        stored = array("q")
-        head = list[av.Packet]()
+    def _scan(self) -> _SeekIndex | None:
+        """List the packets without decoding them. Return None if their stamps do not number the frames."""
+        frame_pts = array("q")
+        key_pts = array("q")
+        all_dts = array("q")
+        first_packets = list[av.Packet]()
         for packet in self._packets():
             if packet.pts is None:
                 return None
             if packet.dts is not None:
-                stored.append(packet.dts)
-            if len(head) < _REORDERED_FRAMES:
-                head.append(packet)
+                all_dts.append(packet.dts)
+            if len(first_packets) < _REORDER_PACKETS:
+                first_packets.append(packet)
             if not packet.is_discard:
-                stamps.append(packet.pts)
-                keys.extend([packet.pts] * packet.is_keyframe)
-        probed = list(islice(self._decoder.decode_all(head), _PROBED_FRAMES))
-        ordered = np.sort(stamps)
-        is_regular = (
-            (np.diff(ordered) > 0).all() and (np.diff(keys) > 0).all() and (np.diff(stored) >= 0).all()
-        )
-        if not probed or not is_regular or [f.pts for f in probed] != ordered[:_PROBED_FRAMES].tolist():
+                frame_pts.append(packet.pts)
+                if packet.is_keyframe:
+                    key_pts.append(packet.pts)
+
+        sorted_pts = np.sort(frame_pts)
+        are_distinct = (np.diff(sorted_pts) > 0).all()
+        never_jump_back = (np.diff(key_pts) > 0).all() and (np.diff(all_dts) >= 0).all()
+        probed = list(islice(self._decoder.decode_all(first_packets), _PROBED_FRAMES))
+        match_frames = [frame.pts for frame in probed] == sorted_pts[:_PROBED_FRAMES].tolist()
+        if not (probed and are_distinct and never_jump_back and match_frames):
             return None
-        return _Timeline(ordered, np.array(keys), self._decoder.stamp(probed[0]))
+        return _SeekIndex(sorted_pts, np.array(key_pts), self._decoder.stamp(probed[0]))
 
 
 def _from_pts(frames: Iterator[av.VideoFrame], pts: int) -> Iterator[av.VideoFrame]:
-    """Frames that are shown before their key frame lack their references, after a seek."""
+    """Skip the frames that are shown before the key frame at `pts`. After a seek, they lack references."""
     return dropwhile(lambda frame: frame.pts is not None and frame.pts < pts, frames)
 
 
 @lru_cache(maxsize=8)
-def _read_timeline(path: Path, _modified: int, _size: int) -> _Timeline | None:
-    video = FfmpegVideo(path, ANY_RATE)
-    try:
+def _cached_seek_index(path: Path, _modified: int, _size: int) -> _SeekIndex | None:
+    """Scan a file once for each version of it. The unused arguments are the rest of the cache's key."""
+    with closing(FfmpegVideo(path, ANY_RATE)) as video:
         return video._scan()
-    finally:
-        video.close()

@@ -4,11 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from seewhy.runtime.errors import BadFile, log, report_skipped
 
+#: The kinds of camera RAW file that are read.
 RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw")
 _PICTURE = re.compile(
     r"\.(avif|bmp|gif|heic|heif|hif|jfif|jp2|jpe|jpe?g|mpo|p[bgnp]m|png|tiff?|webp)", re.IGNORECASE
@@ -17,7 +17,7 @@ _VIDEO = re.compile(
     r"\.(3gp|asf|avi|dav|flv|h?26[45]|hevc|m2ts|m4v|mjpe?g|mkv|mov|mp4|mpe?g|m?ts|mxf|ogv|seq|webm|wmv|y4m)",
     re.IGNORECASE,
 )
-# Pictures that are not read. They are counted, so that none goes missing in silence.
+# Pictures that are not read. They are counted, so that none is skipped unnoticed.
 _UNREAD = re.compile(
     r"\.(jxl|jxr|wdp|j2k|jpf|jpx|bpg|qoi|psd|psb|xcf|kra|afphoto|exr|hdr|tga|pcx|dds|dcm|fits?|svg|eps|insp"
     r"|3fr|ari|cap|crw|dcr|erf|fff|gpr|iiq|k25|kdc|mef|mos|mrw|ori|raw|rwl|sr2|srf|x3f)",
@@ -27,23 +27,27 @@ _UNREAD = re.compile(
 # What operating systems and network drives leave among photos. Hidden names are passed over as well.
 _JUNK = {"thumbs.db", "desktop.ini", "@eadir", "@recycle", "#recycle", "$recycle.bin", "__macosx"}
 _JUNK |= {"system volume information", "lost+found"}
+#: A video of at most this many seconds, with a photo of the same stem, is part of an iPhone's Live Photo.
 _LIVE_PHOTO_SECONDS = 6
 
 
 def is_image(path: Path) -> bool:
+    """Return whether a path has the suffix of a picture that can be read, RAW files included."""
     return bool(_PICTURE.fullmatch(path.suffix)) or is_raw(path)
 
 
 def is_raw(path: Path) -> bool:
+    """Return whether a path has the suffix of a camera's RAW file that can be read."""
     return path.suffix.lower() in RAW_SUFFIXES
 
 
 def is_video(path: Path) -> bool:
+    """Return whether a path has the suffix of a video."""
     return bool(_VIDEO.fullmatch(path.suffix))
 
 
 def find_files(folder: Path) -> Iterator[Path]:
-    """Every file under `folder`, lazily and sorted by path. Links are followed; no folder is read twice."""
+    """Yield every file under `folder`, sorted by path. Links are followed, and no folder is read twice."""
     try:
         pending = _entries(folder)
     except OSError as error:
@@ -69,62 +73,73 @@ def find_files(folder: Path) -> Iterator[Path]:
 
 
 def find_photos(folder: Path) -> list[Path]:
-    """The pictures under `folder`, one for each shot. Videos are passed over, with a count."""
+    """Return the pictures under `folder`, one for each shot, and log how many videos were passed over."""
     return photos_among(find_files(folder), folder)
 
 
-def videos_among(files: Sequence[Path]) -> list[Path]:
-    """The videos, but for the few seconds that belong to a Live Photo."""
-    from seewhy.media.scenes import duration  # saves 0.09 s of loading FFmpeg, for photos
-
-    def is_live_photo(video: Path) -> bool:
-        with suppress(BadFile):
-            return _shot(video) in shots and duration(video) <= _LIVE_PHOTO_SECONDS
-        return False
-
-    shots = {_shot(path) for path in files if is_image(path)}
-    return [path for path in files if is_video(path) and not is_live_photo(path)]
-
-
 def photos_among(files: Iterable[Path], folder: Path) -> list[Path]:
-    """`find_photos` for a folder whose files are already listed."""
-    files = _media_among(files, folder)
-    photos = [path for path in files if is_image(path)]
-    if videos := len(files) - len(photos):
-        log.info("%s: passed over %d video%s", folder, videos, "s" * (videos > 1))
+    """Return the pictures among the files of `folder`, one for each shot, and log the number of videos."""
+    media = _media_among(files, folder)
+    photos = [path for path in media if is_image(path)]
+    videos = len(media) - len(photos)
+    if videos:
+        log.info("%s: passed over %d %s", folder, videos, "video" if videos == 1 else "videos")
     return photos
 
 
+def videos_among(files: Sequence[Path]) -> list[Path]:
+    """Return the videos among some files, without the short ones that belong to a Live Photo."""
+    photo_shots = {_shot(path) for path in files if is_image(path)}
+    videos = [path for path in files if is_video(path)]
+    return [video for video in videos if not (_shot(video) in photo_shots and _is_short(video))]
+
+
 def find_media(folder: Path) -> list[Path]:
-    """The pictures and videos under `folder`, one for each shot."""
+    """Return the pictures and videos under `folder`, with one picture for each shot."""
     return _media_among(find_files(folder), folder)
 
 
+def _is_short(video: Path) -> bool:
+    from seewhy.media.skimming import duration  # saves 0.09 s of loading FFmpeg, for photos
+
+    try:
+        return duration(video) <= _LIVE_PHOTO_SECONDS
+    except BadFile:
+        return False  # its reader will report it
+
+
 def _media_among(files: Iterable[Path], folder: Path) -> list[Path]:
-    """A RAW file, or a picture that cannot be read, gives way to the JPEG of the same shot."""
-    files = [path for path in files if is_image(path) or is_video(path) or _UNREAD.fullmatch(path.suffix)]
-    media = [path for path in files if is_image(path) or is_video(path)]
-    shots = {_shot(path) for path in media if is_image(path)}
-    unread = Counter(
-        path.suffix.lower() for path in files if _UNREAD.fullmatch(path.suffix) and _shot(path) not in shots
+    """Return the pictures and videos, without any RAW file that has a developed picture beside it."""
+    media = []
+    unread = []
+    for path in files:
+        if is_image(path) or is_video(path):
+            media.append(path)
+        elif _UNREAD.fullmatch(path.suffix):
+            unread.append(path)
+    readable_shots = {_shot(path) for path in media if is_image(path)}
+    _warn_of_unread([path for path in unread if _shot(path) not in readable_shots], folder)
+    developed_shots = {_shot(path) for path in media if is_image(path) and not is_raw(path)}
+    return [path for path in media if not (is_raw(path) and _shot(path) in developed_shots)]
+
+
+def _warn_of_unread(pictures: list[Path], folder: Path) -> None:
+    if not pictures:
+        return
+    suffixes = Counter(path.suffix.lower() for path in pictures)
+    kinds = ", ".join(f"{count} {suffix}" for suffix, count in suffixes.most_common())
+    log.warning(
+        "%s: passed over pictures of a kind that is not read (%s); export them as JPEG or PNG", folder, kinds
     )
-    if unread:
-        kinds = ", ".join(f"{count} {suffix}" for suffix, count in unread.most_common())
-        log.warning(
-            "%s: passed over pictures of a kind that is not read (%s); export them as JPEG or PNG",
-            folder,
-            kinds,
-        )
-    developed = {_shot(path) for path in media if is_image(path) and not is_raw(path)}
-    return [path for path in media if not (is_raw(path) and _shot(path) in developed)]
 
 
 def _shot(path: Path) -> tuple[Path, str]:
+    """Return what the files of one shot share, such as `IMG_1.CR2` and `IMG_1.JPG`: the folder and stem."""
     return path.parent, path.stem.lower()
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """A folder's entries without the junk, last name first."""
+    """Return a folder's entries without hidden ones and junk, in reverse order of name."""
     with os.scandir(folder) as entries:
-        kept = [entry for entry in entries if entry.name[0] != "." and entry.name.lower() not in _JUNK]
+        kept = [each for each in entries if not each.name.startswith(".") and each.name.lower() not in _JUNK]
     return sorted(kept, key=lambda entry: entry.name, reverse=True)

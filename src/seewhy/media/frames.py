@@ -33,21 +33,21 @@ class Frame:
         return self.pixels.shape[1], self.pixels.shape[0]
 
     def resized(self, width: int, height: int) -> np.ndarray:
-        """The RGB picture at another size."""
+        """Return the picture at another size, as (height, width, 3) uint8 RGB."""
         return np.asarray(Image.fromarray(self.pixels).resize((width, height), Image.Resampling.BILINEAR))
 
     def grey(self, step: int = 1) -> np.ndarray:
-        """The mean brightness of each whole block of `step` × `step` pixels, as uint8."""
+        """Return the mean brightness of each whole block of `step` × `step` pixels, as uint8."""
         return block_means(Image.fromarray(self.pixels).convert("L"), step)
 
     @property
     def shown(self) -> np.ndarray:
-        """The RGB picture as a player shows it, with square pixels. A network should look at this one."""
+        """The RGB picture as a player shows it, with square pixels. This is what a network is given."""
         return self.pixels if self._shown_size == self.size else self.resized(*self._shown_size)
 
     @cached_property
     def image(self) -> Image.Image:
-        """`shown`, for Pillow."""
+        """The picture as a player shows it, as a Pillow image."""
         return Image.fromarray(self.shown)
 
     @property
@@ -57,7 +57,7 @@ class Frame:
 
     @property
     def _shown_size(self) -> tuple[int, int]:
-        """The squeezed side is drawn out, so that no detail is lost."""
+        """The size with square pixels. The squeezed side is stretched, so that no detail is lost."""
         width, height = self.size
         return round(width * max(self.pixel_aspect, 1)), round(height / min(self.pixel_aspect, 1))
 
@@ -71,16 +71,20 @@ class StillFrame(Frame):
 
     @property
     def size(self) -> tuple[int, int]:
+        """The width and height of the photo."""
         return self.image.size
 
     def resized(self, width: int, height: int) -> np.ndarray:
+        """Return the photo at another size, as (height, width, 3) uint8 RGB."""
         return np.asarray(self.image.resize((width, height), Image.Resampling.BILINEAR))
 
 
-#: A frame's index, and a function that makes the frame: those that are passed over cost less.
+#: A frame's index, and a function that makes the frame: a frame that is skipped need not be made.
 PendingFrame = tuple[int, Callable[[], Frame]]
 
 
 def block_means(grey: Image.Image, step: int) -> np.ndarray:
-    whole = [side - side % step or side for side in grey.size]
-    return np.asarray(grey.reduce(step, (0, 0, whole[0], whole[1])))
+    """Return the mean of each whole block of `step` × `step` pixels, as uint8 (rows, columns)."""
+    # A side that is shorter than one block is kept, and gives one row or column.
+    width, height = (side - side % step if side >= step else side for side in grey.size)
+    return np.asarray(grey.reduce(step, (0, 0, width, height)))

@@ -9,12 +9,17 @@ from urllib.error import HTTPError, URLError
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.urls import Url
 
+#: The advice for a stream that FFmpeg's own program can read and seewhy cannot.
 PIPE_IT_IN = "pipe it in: ffmpeg -i URL -c copy -f mpegts - | seewhy ... -"
+#: The largest playlist or segment that is fetched.
 _MAX_PART_BYTES = 256 << 20
 
 
 class Playlist:
-    """`fetch` is for FFmpeg, and cannot raise through it. So it keeps the first failure as `fault`."""
+    """An HTTP client for one HLS stream, with the login and the trusted certificates of its URL.
+
+    FFmpeg calls `fetch`, and an exception cannot pass through it. So the first failure is kept as `fault`.
+    """
 
     def __init__(self, url: Url, timeout: float) -> None:
         self.fault: Exception | None = None
@@ -23,9 +28,8 @@ class Playlist:
         self._timeout = timeout
         passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if url.login:
-            passwords.add_password(
-                None, url.address(with_login=False).removesuffix(url.rest), *url.credentials
-            )
+            server = url.address(with_login=False).removesuffix(url.rest)
+            passwords.add_password(None, server, *url.credentials)
         self._opener = urllib.request.build_opener(
             urllib.request.HTTPSHandler(context=url.tls()),
             urllib.request.HTTPCookieProcessor(),
@@ -34,12 +38,15 @@ class Playlist:
         )
 
     def first(self) -> io.BytesIO:
-        """The playlist that the URL names."""
+        """Download the playlist that the URL names."""
         return self._get(self._url.address(with_login=False), {})
 
     def fetch(self, address: str, _flags: int, options: Mapping[str, str]) -> io.BytesIO:
+        """Download a playlist or a segment for FFmpeg. After a failure, every answer is empty."""
+        if self.fault:
+            return io.BytesIO()
         try:
-            return io.BytesIO() if self.fault else self._get(address, options)
+            return self._get(address, options)
         except (OSError, ValueError, http.client.HTTPException) as error:
             self.fault = error
             return io.BytesIO()
@@ -53,7 +60,7 @@ class Playlist:
         try:
             with self._opener.open(request, timeout=self._timeout) as answer:
                 data = answer.read(_MAX_PART_BYTES)
-                place = answer.url
+                final_url = answer.url
         except HTTPError as error:
             error.close()
             raise BadFile(self._url.name, f"Server returned {error.code}") from None
@@ -61,7 +68,8 @@ class Playlist:
             raise error.reason if isinstance(error.reason, OSError) else error from None
         if len(data) == _MAX_PART_BYTES:
             raise BadFile(self._url.name, f"has a segment of over {_MAX_PART_BYTES >> 20} MB")
-        self.is_finished |= data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data
+        if data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data:
+            self.is_finished = True
         part = io.BytesIO(data)
-        part.name = place  # the addresses in a playlist are relative to where a redirection led
+        part.name = final_url  # the addresses in a playlist are relative to where a redirection led
         return part

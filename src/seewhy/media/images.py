@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -22,11 +22,16 @@ from seewhy.runtime.threads import SharedContext
 
 ImageSource = str | os.PathLike[str] | Image.Image | np.ndarray
 
+#: The largest picture that is decoded.
 MAX_PIXELS = 250_000_000
+#: Pictures with more pixels are decoded one at a time, since one in every thread would fill the memory.
 _HUGE_PIXELS = 64_000_000
-_one_at_a_time = threading.Lock()  # decoding a huge picture in every thread would fill the memory
+_huge_picture_lock = threading.Lock()
+#: So much of a RAW file is searched for its preview.
 _MAX_RAW_BYTES = 512 << 20
-_FLOAT_OVERSHOOT = 1.1  # floats that a filter pushed just past 1 are still on that scale
+#: Floats that a filter pushed past 1, up to this value, are still on the scale from 0 to 1.
+_FLOAT_OVERSHOOT = 1.1
+#: The colour that shows through transparent pixels.
 _BACKGROUND = (255, 255, 255)
 
 # Pillow knows more, but some of its readers are little tested, and EPS would run Ghostscript.
@@ -58,7 +63,7 @@ class ImageHeader:
 
 
 def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
-    """The upright RGB picture, shrunk to `max_side` if it is larger. It may be `source` itself."""
+    """Return the upright RGB picture, shrunk to `max_side` if it is larger. It may be `source` itself."""
     if isinstance(source, np.ndarray):
         return _prepare(_from_array(source), 1, max_side)
     if isinstance(source, Image.Image):
@@ -67,25 +72,24 @@ def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
         return _prepare(source, _orientation(source), max_side)
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"an image is a path, a PIL image or an RGB array, not {type(source).__name__}")
-    with opened(Path(source)) as (image, orientation):
-        is_huge = image.width * image.height > _HUGE_PIXELS
-        with _one_at_a_time if is_huge else nullcontext():
-            return _prepare(image, orientation, max_side, is_ours=True)
+    with opened(Path(source)) as (image, orientation), _lock_if_huge(image):
+        return _prepare(image, orientation, max_side, may_alter=True)
 
 
 def open_reduced(path: Path, long_side: int, short_side: int) -> Image.Image:
-    """The upright RGB picture, at the cheapest whole fraction of its size that still has such sides."""
-    with opened(path) as (image, orientation):
-        scale = max(long_side / max(image.size), short_side / min(image.size))
-        with _one_at_a_time if image.width * image.height > _HUGE_PIXELS else nullcontext():
-            longest = max(image.size)
-            image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
-            picture = _prepare(image, orientation, None, is_ours=True)
-            return picture.reduce(max(1, int(max(picture.size) / (2 * longest * scale))))
+    """Return the upright RGB picture, cheaply reduced by a whole factor, with sides no less than these."""
+    with opened(path) as (image, orientation), _lock_if_huge(image):
+        longest = max(image.size)
+        scale = max(long_side / longest, short_side / min(image.size))
+        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        picture = _prepare(image, orientation, None, may_alter=True)
+        # Averaging blocks is crude, so twice the size that is needed is left for the caller's own filter.
+        factor = int(max(picture.size) / (2 * longest * scale))
+        return picture.reduce(max(1, factor))
 
 
 def load_image(source: ImageSource, max_side: int | None = None) -> np.ndarray:
-    """`open_image` as an (H, W, 3) uint8 array, not to be written to. It may be `source` itself."""
+    """Return the upright picture as (H, W, 3) uint8 RGB. It may be `source` itself: do not write to it."""
     if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.shape[2:] == (3,):
         longest = max(source.shape[:2])
         if source.size and longest <= (max_side or longest):
@@ -103,26 +107,38 @@ def image_header(path: Path) -> ImageHeader:
 
 
 def decode_image(data: bytes, path: Path) -> np.ndarray:
-    """The RGB array of a picture that was stored inside the file at `path`."""
+    """Return the RGB array of a picture that was stored inside the file at `path`."""
     with _as_bad_file(path):
         return np.asarray(_prepare(_identify(io.BytesIO(data)), 1, None))
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
-    """The picture in a file, not yet decoded, and its orientation."""
+    """Yield the picture in a file, not yet decoded, and its EXIF orientation. Failures become `BadFile`."""
     with _as_bad_file(path), path.open("rb") as stream:
         if not stream.peek(1):
             raise BadFile(path, "is empty")
         if is_raw(path):
             data = stream.read(min(os.fstat(stream.fileno()).st_size, _MAX_RAW_BYTES))
-            if preview := largest_preview(data):
+            preview = largest_preview(data)
+            if preview:
                 image = _identify(io.BytesIO(preview))
-                turn = raw_orientation(data)
-                yield image, turn if turn in _TURNS else _orientation(image)
+                orientation = raw_orientation(data)
+                yield image, orientation if orientation in _TURNS else _orientation(image)
                 return
         image = _identify(stream)  # of a RAW file with no JPEG in it, this finds the uncompressed thumbnail
         yield image, _orientation(image)
+
+
+def encode_image(image: Image.Image, kind: str, **settings: int) -> bytes:
+    """Return the bytes of a picture file in Pillow's format `kind`, such as "JPEG"."""
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **settings)
+    return buffer.getvalue()
+
+
+def _lock_if_huge(image: Image.Image) -> AbstractContextManager[object]:
+    return _huge_picture_lock if image.width * image.height > _HUGE_PIXELS else nullcontext()
 
 
 @contextmanager
@@ -137,7 +153,7 @@ _quiet_decoders = SharedContext(_ignoring_pillow)
 
 @contextmanager
 def _as_bad_file(path: Path) -> Iterator[None]:
-    """Turn whatever a decoder raises into `BadFile`, and silence its remarks on odd metadata."""
+    """Turn whatever a decoder raises into `BadFile`, and silence its warnings about odd metadata."""
     try:
         with _quiet_decoders:
             yield
@@ -180,34 +196,36 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _turns_itself(image: Image.Image) -> bool:
-    """Pillow's TIFF reader applies the orientation unasked."""
+    """Return whether Pillow applies the orientation unasked, as its TIFF reader does."""
     return image.format == "TIFF"
 
 
 def _prepare(
-    image: Image.Image, orientation: int, max_side: int | None, is_ours: bool = False
+    image: Image.Image, orientation: int, max_side: int | None, may_alter: bool = False
 ) -> Image.Image:
-    """Decode, convert, shrink and turn. `image` is left as it is unless it `is_ours`."""
+    """Decode, convert, shrink and turn. The caller's `image` is changed only if `may_alter`."""
     turn = None if _turns_itself(image) else _TURNS.get(orientation)
     size = image.size
     box = None
     if max_side is not None and max(size) > max_side:
         scale = max_side / max(size)
         size = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-        if is_ours and (draft := image.draft(None, size)):  # JPEG decodes at 1/2, 1/4 or 1/8 for less
-            box = draft[1]
+        draft = image.draft(None, size) if may_alter else None  # JPEG decodes faster at 1/2, 1/4 or 1/8
+        if draft:
+            _, box = draft
     image.load()
     image = _to_rgb(image)
     if image.size != size:
         image = image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=3)
     if turn is not None:
         image = image.transpose(turn)
-    if turn is not None or is_ours:
+    if turn is not None or may_alter:
         image.info = {}  # or its metadata would have it turned again
     return image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
+    """Convert any mode to 8-bit RGB, with transparency flattened."""
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         image = Image.fromarray(_to_bytes(np.asarray(image)))
     if image.has_transparency_data:
@@ -221,8 +239,10 @@ def _to_bytes(values: np.ndarray) -> np.ndarray:
     """Rescale deep samples. White is the first of 1 (for floats), 8, 12 and 16 bits that holds them all."""
     samples = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     top = float(samples.max())
-    whites = (255, 4095, 65535) if values.dtype.kind in "iu" else (1, 255, 4095, 65535)
-    white = next((white for white in whites if top <= white * (_FLOAT_OVERSHOOT if white == 1 else 1)), top)
+    if values.dtype.kind not in "iu" and top <= _FLOAT_OVERSHOOT:
+        white = 1.0
+    else:
+        white = next((level for level in (255, 4095, 65535) if top <= level), top)
     samples *= 255 / white
     return samples.clip(0, 255, out=samples).round(out=samples).astype(np.uint8)
 
@@ -234,9 +254,3 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if not is_picture or not array.size or array.dtype.kind not in "biuf":
         raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
     return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
-
-
-def encode_image(image: Image.Image, kind: str, **settings: int) -> bytes:
-    """The bytes of a file of Pillow's format `kind`."""
-    image.save(buffer := io.BytesIO(), kind, **settings)
-    return buffer.getvalue()

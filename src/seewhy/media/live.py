@@ -10,10 +10,11 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from seewhy.media.clock import COMMON_RATE, LiveClock, Pace, check_rate
+from seewhy.media.clock import COMMON_RATE, RateGuard, check_rate
 from seewhy.media.frames import Frame
+from seewhy.media.live_clock import LiveClock
 from seewhy.media.sources import LiveSource, live_source
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 
@@ -25,10 +26,16 @@ if TYPE_CHECKING:
 
 __all__ = ["LiveSource", "LiveVideo", "Outage", "live_source"]
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 1.0  # between tries to connect, in seconds
-_OUTAGE_REPEAT = 1.0  # seconds
-_PLAYLIST_LEAD = 30  # the seconds by which HLS, which comes in segments, may run ahead of our clock
-_PLAYLIST_PACKETS = 3000  # are remembered, since a new connection begins three segments before the end
+#: The wait before the first try to reconnect, in seconds. It grows with the length of the outage.
+_SHORTEST_RETRY_SECONDS = 0.1
+#: The longest wait between two tries, in seconds.
+_LONGEST_RETRY_SECONDS = 1.0
+#: An outage that lasts is reported again after this many seconds.
+_OUTAGE_REPEAT_SECONDS = 1.0
+#: HLS comes in segments, so it may run this many seconds ahead of the wall clock.
+_PLAYLIST_LEAD_SECONDS = 30
+#: This many packets of HLS are remembered, since a new connection begins three segments before the end.
+_PLAYLIST_PACKETS = 3000
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,13 @@ class Outage:
     time: float
     seconds: float
     cause: str
+
+
+class _LastFrame(NamedTuple):
+    """When the latest frame that was passed on was taken, and when it came, in seconds."""
+
+    time: float  #: by the source's clock
+    arrival: float  #: by time.monotonic()
 
 
 class LiveVideo:
@@ -53,117 +67,157 @@ class LiveVideo:
         self._rate = rate
         self._stopped = threading.Event()
         self._clock = LiveClock(source.is_pipe)
-        self._received = self._dropped = 0
-        self._last: tuple[float, float] | None = None  # the time of the last frame passed on, and its arrival
-        self._cause: str | None = None  # of the outage that lasts
-        self._outage_due = 0.0
-        self._recent_packets = deque[int](maxlen=_PLAYLIST_PACKETS)  # their checksums
+        self._received = 0
+        self._dropped = 0
+        self._last_frame: _LastFrame | None = None
+        self._outage_cause: str | None = None  # None while frames are coming
+        self._outage_due = 0.0  # when the outage is next reported, by time.monotonic()
+        self._recent_checksums = deque[int](maxlen=_PLAYLIST_PACKETS)
 
     def stop(self) -> None:
+        """End the stream of frames. Any thread may call this."""
         self._stopped.set()
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
+        """Yield the fresh frames whose index is a multiple of `every`."""
         return (each for each in self.frames_and_outages(every) if isinstance(each, Frame))
 
     def frames_and_outages(self, every: int = 1) -> Iterator[Frame | Outage]:
-        """An `Outage` comes as soon as one is noticed, and again about once a second while it lasts."""
+        """Yield what `frames` does, and an `Outage` when one is noticed and each second while it lasts."""
         from seewhy.media.connection import Connection  # saves 0.09 s of loading FFmpeg, for photos
 
         name = self.source.name
         while not self._stopped.is_set():
-            before = self._received
+            received_before = self._received
             with closing(Connection(self.source, self._stopped)) as connection:
                 while not (connection.wait() or self._stopped.is_set()):
-                    yield from self._outage()
+                    yield from self._outage_if_due()
                 decoder = connection.decoder
-                # A live playlist that has been closed would be played again from its start.
-                is_recording = connection.is_finished and not before
+                # A live playlist that has since been closed would be played again from its start.
+                is_recording = connection.is_finished and received_before == 0
                 if decoder and is_recording:
                     yield from self._recorded_frames(connection, decoder, every)
                 elif decoder and not connection.is_finished:
                     yield from self._fresh_frames(connection, decoder, every)
-            if not self._received:
-                cause, _, way_out = (connection.fault or "no frames").partition("; ")
-                raise SeewhyError(
-                    f"{name}: no video could be read ({cause}); {way_out or 'check the source'}"
-                )
+            if self._received == 0:
+                raise _unreadable(name, connection.fault)
             if self._stopped.is_set():
                 break
-            if self._received > before:
+
+            gave_frames = self._received > received_before
+            if gave_frames:  # as the first connection must have, to come this far
                 lost_at = time.monotonic()
                 fault = connection.fault
             if self.source.is_pipe or is_recording or time.monotonic() - lost_at >= self._patience:
                 if fault:
                     report_skipped(BadFile(name, f"broke off after {self._received} frames ({fault})"))
                 break
-            if self._received > before:
-                log.warning("%s: %s; reconnecting", name, fault or "the stream ended")
-                self._cause = fault or "the stream ended"
-            yield from self._outage()
-            self._stopped.wait(min(_LONGEST_PAUSE, _SHORTEST_PAUSE + time.monotonic() - lost_at))
+            if gave_frames:
+                self._outage_cause = fault or "the stream ended"
+                log.warning("%s: %s; reconnecting", name, self._outage_cause)
+            yield from self._outage_if_due()
+            lost_for = time.monotonic() - lost_at
+            self._stopped.wait(min(_LONGEST_RETRY_SECONDS, _SHORTEST_RETRY_SECONDS + lost_for))
         if self._dropped:
             log.info("%s: dropped %d late frames of %d", name, self._dropped, self._received)
 
     def _recorded_frames(self, connection: "Connection", decoder: "Decoder", every: int) -> Iterator[Frame]:
+        """Yield the frames of a finished recording, with its own times and with none dropped."""
         packets = (arrival.packet for arrival in connection.arrivals() if arrival.packet is not None)
-        for index, (seconds, planes) in enumerate(decoder.timed(decoder.decode_all(packets), self._rate)):
+        for index, (seconds, decoded) in enumerate(decoder.timed(decoder.decode_all(packets), self._rate)):
             self._received += 1
             if index % every == 0:
-                yield decoder.frame(index, seconds, planes)
+                yield decoder.frame(index, seconds, decoded)
 
     def _fresh_frames(
         self, connection: "Connection", decoder: "Decoder", every: int
     ) -> Iterator[Frame | Outage]:
+        """Yield the frames of one live connection that are not late, and an outage whenever it stalls."""
         clock = self._clock
-        pace = Pace(self.source.name)
         is_pipe = self.source.is_pipe
-        rate = self._rate or (decoder.filling_rate() if is_pipe else decoder.rate or COMMON_RATE)
-        counted_rate = self._rate or (None if decoder.has_stamps else decoder.rate)
-        clock.restart(rate, _PLAYLIST_LEAD if connection.is_playlist else 0)
-        heard = 0.0
-        for arrival, planes in self._decoded(connection, decoder):
-            if self._last and not self._cause and arrival.waited - heard > clock.allowed_silence:
-                self._cause = "stalled"
-            yield from self._outage()
-            if planes is None:
+        guard = RateGuard(self.source.name)
+        rate = self._nominal_rate(decoder)
+        clock.restart(rate, _PLAYLIST_LEAD_SECONDS if connection.is_playlist else 0)
+        waited_at_last_frame = 0.0
+        for arrival, decoded in self._decode(connection, decoder):
+            silence = arrival.waited - waited_at_last_frame
+            if self._last_frame and not self._outage_cause and silence > clock.allowed_silence:
+                self._outage_cause = "stalled"
+            yield from self._outage_if_due()
+            if decoded is None:
                 continue
-            index = self._received
-            self._received = self._received + 1
-            heard = arrival.waited
-            stamp = index / counted_rate if counted_rate else decoder.stamp(planes)
-            clock.advance(stamp, arrival.waited if is_pipe else arrival.at)
-            if is_pipe and not self._rate:
-                pace.add(clock.time)
-            if index % every:
-                continue
-            if (self._cause and clock.is_behind) or connection.is_late(arrival, rate):
-                self._dropped += 1
-            else:
-                self._last = (clock.time, arrival.at)
-                self._cause = None
-                self._outage_due = 0.0
-                yield decoder.frame(index, clock.time, planes)
-        pace.check()
 
-    def _decoded(
+            index = self._received
+            self._received += 1
+            waited_at_last_frame = arrival.waited
+            # A pipe's writer stands still while we are busy, so only the time spent waiting for it counts.
+            clock.advance(self._stamp(decoder, decoded, index), arrival.waited if is_pipe else arrival.at)
+            if is_pipe and not self._rate:
+                guard.add(clock.time)
+            if index % every != 0:
+                continue
+            if (self._outage_cause and clock.is_behind) or connection.is_late(arrival, rate):
+                self._dropped += 1
+                continue
+
+            self._last_frame = _LastFrame(clock.time, arrival.at)
+            self._outage_cause = None
+            self._outage_due = 0.0
+            yield decoder.frame(index, clock.time, decoded)
+        guard.check()
+
+    def _nominal_rate(self, decoder: "Decoder") -> float:
+        """Return the frames a second to expect. A pipe must state a rate if it has no stamps."""
+        if self._rate:
+            return self._rate
+        if self.source.is_pipe:
+            return decoder.fallback_rate()
+        return decoder.rate or COMMON_RATE
+
+    def _stamp(self, decoder: "Decoder", decoded: "av.VideoFrame", index: int) -> float | None:
+        """Return a frame's stamp in seconds, which is counted from a rate if there is no better."""
+        if self._rate:
+            return index / self._rate
+        if not decoder.has_stamps and decoder.rate:
+            return index / decoder.rate
+        return decoder.stamp(decoded)
+
+    def _decode(
         self, connection: "Connection", decoder: "Decoder"
     ) -> "Iterator[tuple[Arrival, av.VideoFrame | None]]":
-        """Each frame with the arrival that completed it, and None for each arrival that completed none."""
-        last = None
-        is_repeating = connection.is_playlist
+        """Yield each frame with the arrival that completed it, and None with each that completed none."""
+        last_arrival = None
+        is_replaying = connection.is_playlist  # until the first packet that no earlier connection gave
         for arrival in connection.arrivals():
             packet = arrival.packet
-            if packet is not None and connection.is_playlist:
+            if packet is None:
+                yield arrival, None
+                continue
+            if connection.is_playlist:
                 checksum = hash((packet.pts, zlib.crc32(packet)))
-                if is_repeating := is_repeating and checksum in self._recent_packets:
+                if is_replaying and checksum in self._recent_checksums:
                     continue
-                self._recent_packets.append(checksum)
-            last, frames = (last, []) if packet is None else (arrival, decoder.decode(packet))
-            yield from ((arrival, planes) for planes in frames) if frames else [(arrival, None)]
-        if last is not None and not self._cause:
-            yield from ((last, planes) for planes in decoder.decode(None))
+                is_replaying = False
+                self._recent_checksums.append(checksum)
+            last_arrival = arrival
+            frames = decoder.decode(packet)
+            if not frames:
+                yield arrival, None
+            for decoded in frames:
+                yield arrival, decoded
+        if last_arrival is not None and not self._outage_cause:
+            for decoded in decoder.decode(None):
+                yield last_arrival, decoded
 
-    def _outage(self) -> Iterator[Outage]:
-        if self._cause and self._last and (now := time.monotonic()) >= self._outage_due:
-            self._outage_due = now + _OUTAGE_REPEAT
-            yield Outage(round(self._last[0], 6), now - self._last[1], self._cause)
+    def _outage_if_due(self) -> Iterator[Outage]:
+        """Yield the current outage, if there is one that was not reported in the last second."""
+        now = time.monotonic()
+        if self._outage_cause and self._last_frame and now >= self._outage_due:
+            self._outage_due = now + _OUTAGE_REPEAT_SECONDS
+            yield Outage(round(self._last_frame.time, 6), now - self._last_frame.arrival, self._outage_cause)
+
+
+def _unreadable(name: str, fault: str | None) -> SeewhyError:
+    """Return the error for a source that gave no frame. A `fault` may end in "; " and some advice."""
+    cause, _, advice = (fault or "no frames").partition("; ")
+    return SeewhyError(f"{name}: no video could be read ({cause}); {advice or 'check the source'}")

@@ -20,16 +20,23 @@ from seewhy.media.sources import TLS_PORTS, LiveSource
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.urls import ANY, Url
 
+#: FFmpeg's options for every live source. It probes the stream for half a second at most.
 _OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
-# AVFoundation takes only a rate that the camera offers, which FFmpeg's default of 29.97 seldom is.
+#: AVFoundation takes only a rate that the camera offers, which FFmpeg's default of 29.97 seldom is.
 _MAC_RATES = ("30", "25", "29.97", "24", "20", "15", "60", "10", "5")
+#: FFmpeg must not open a playlist by itself, since it would not check the certificates of the segments.
 _ALL_BUT_HLS = {"format_whitelist": ",".join(sorted(av.formats_available - {"hls"}))}
-_PLAYLIST_PATIENCE = 3  # times that for other streams, since a segment may last 10 s
+#: A playlist may be silent for this many times as long as other streams, since a segment may last 10 s.
+_PLAYLIST_TIMEOUT_FACTOR = 3
+#: This many bytes of a pipe are read first, to see whether it holds an MP4 with its index at the end.
 _HEAD_BYTES = 4096
+_INDEX_AT_END = re.compile(rb"....ftyp((?!moov).)*mdat", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenSource:
+    """A live source that FFmpeg has opened."""
+
     container: InputContainer
     timeout: float  #: the seconds of silence after which it is given up
     is_finished: bool  #: a recording, which ends and need not be kept up with
@@ -37,7 +44,8 @@ class Opened:
 
 
 @contextmanager
-def opened(source: LiveSource, timeout: float) -> Iterator[Opened]:
+def open_source(source: LiveSource, timeout: float) -> Iterator[OpenSource]:
+    """Open a live source of any kind, waiting at most `timeout` seconds for each answer."""
     with ExitStack() as stack:
         playlist = None
         if source.is_pipe:
@@ -47,15 +55,19 @@ def opened(source: LiveSource, timeout: float) -> Iterator[Opened]:
         else:
             try:
                 container = _open_url(source.url, timeout)
-            except av.error.ArgumentError:  # as FFmpeg says of a format that is not on its list
+            except av.error.ArgumentError:  # the format is not on the whitelist, so it is HLS
                 if source.url.scheme not in ("http", "https"):
                     raise
                 playlist = Playlist(source.url, timeout)
-                timeout = _PLAYLIST_PATIENCE * timeout
+                timeout = _PLAYLIST_TIMEOUT_FACTOR * timeout
                 container = _open_playlist(playlist, timeout)
         stack.enter_context(container)
-        has_an_end = source.driver is None and (bool(container.duration) or (container.size or 0) > 0)
-        yield Opened(container, timeout, playlist.is_finished if playlist else has_an_end, playlist)
+        if playlist:
+            is_finished = playlist.is_finished
+        else:
+            has_length = bool(container.duration) or (container.size or 0) > 0
+            is_finished = source.driver is None and has_length
+        yield OpenSource(container, timeout, is_finished, playlist)
 
 
 def _open_url(url: Url, timeout: float) -> InputContainer:
@@ -76,7 +88,7 @@ def _open_url(url: Url, timeout: float) -> InputContainer:
 
 
 def _check_certificate(url: Url, timeout: float) -> None:
-    """Of a certificate that it refuses, FFmpeg says only "Input/output error". So shake hands once more."""
+    """Repeat the TLS handshake, to raise the reason for a refusal. FFmpeg says only "Input/output error"."""
     host = url.host.strip("[]")
     port = url.port or TLS_PORTS[url.scheme]
     with socket.create_connection((host, port), timeout) as connection:
@@ -92,29 +104,37 @@ def _open_playlist(playlist: Playlist, timeout: float) -> InputContainer:
 
 
 def _open_camera(source: LiveSource, timeout: float) -> InputContainer:
-    address = source.address
-    if source.driver == "dshow" and (number := address.removeprefix("video=")).isdecimal():
-        cameras = [each for each in av.enumerate_input_devices("dshow") if "video" in each.media_types]
-        if int(number) >= len(cameras):
-            present = ", ".join(f"{index} is {each.description}" for index, each in enumerate(cameras))
-            raise BadFile(source.name, f"no such camera; {present or 'DirectShow lists none'}")
-        address = f"video={cameras[int(number)].name}"  # DirectShow knows names only
-    *first, last = [{"framerate": rate} for rate in _MAC_RATES] if source.driver == "avfoundation" else [{}]
-    for rate in first:
-        with suppress(OSError):
-            return open_container(address, _OPTIONS | rate, source.driver, timeout=timeout)
-    return open_container(address, _OPTIONS | last, source.driver, timeout=timeout)
+    address = _directshow_address(source) if source.driver == "dshow" else source.address
+    options = _OPTIONS
+    if source.driver == "avfoundation":
+        for rate in _MAC_RATES[:-1]:
+            with suppress(OSError):
+                return open_container(address, _OPTIONS | {"framerate": rate}, source.driver, timeout=timeout)
+        options = _OPTIONS | {"framerate": _MAC_RATES[-1]}  # the failure of this last try is reported
+    return open_container(address, options, source.driver, timeout=timeout)
+
+
+def _directshow_address(source: LiveSource) -> str:
+    """Return a camera's address with its name in place of its number, since DirectShow knows only names."""
+    number = source.address.removeprefix("video=")
+    if not number.isdecimal():
+        return source.address
+    cameras = [each for each in av.enumerate_input_devices("dshow") if "video" in each.media_types]
+    if int(number) >= len(cameras):
+        present = ", ".join(f"{index} is {each.description}" for index, each in enumerate(cameras))
+        raise BadFile(source.name, f"no such camera; {present or 'DirectShow lists none'}")
+    return f"video={cameras[int(number)].name}"
 
 
 @contextmanager
 def _piped(address: str) -> Iterator[object]:
-    """A pipe to read from. An MP4 whose index comes after its frames is first saved to a temporary file."""
+    """Yield a pipe as a file object. An MP4 whose index follows its frames goes to a temporary file first."""
     with io.FileIO(0, closefd=False) if address == "-" else io.FileIO(address) as pipe:
         if pipe.seekable():
             yield pipe
             return
         head = io.BytesIO(pipe.read(_HEAD_BYTES))
-        if not re.match(rb"....ftyp((?!moov).)*mdat", head.getvalue(), re.DOTALL):
+        if not _INDEX_AT_END.match(head.getvalue()):
             yield SimpleNamespace(read=lambda size: head.read(size) or pipe.read(size))
             return
         with tempfile.TemporaryFile() as saved:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import OutputContainer
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from seewhy.media.decoding import MOST_THREADS
@@ -15,6 +16,7 @@ from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log
 from seewhy.runtime.threads import thread_count
 
+#: The unit of the written time stamps, in seconds.
 _TICK = Fraction(1, 30_000)
 # With no look-ahead, the encoder holds a few frames rather than dozens.
 _X264 = {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
@@ -35,53 +37,67 @@ def recording(
     A `live` recording cannot be made again. So it is written in place, plays up to its last second after a
     kill, and takes the next free name if `path` is taken.
     """
-    codec, options = ("libx264", _X264) if "libx264" in av.codecs_available else ("mpeg4", {"b": "8M"})
-    with (
-        (_free_name if live else atomic_write)(path) as target,
-        av.open(
-            f"file:{target}", "w", "mp4", container_options=dict(_FRAGMENTS) if live else {}
-        ) as container,
-    ):
-        stream = container.add_stream(
-            codec, Fraction(max(rate, 0.001)).limit_denominator(1001), dict(options)
-        )
+    destination = _free_name(path) if live else atomic_write(path)
+    options = dict(_FRAGMENTS) if live else {}
+    with destination as target, av.open(f"file:{target}", "w", "mp4", container_options=options) as container:
+        encoder = _VideoEncoder(container, path, rate, pixel_aspect)
+        yield encoder.add
+        encoder.flush()
+
+
+class _VideoEncoder:
+    """Encodes frames into a new stream of a container: H.264, or MPEG-4 where PyAV lacks x264."""
+
+    def __init__(self, container: OutputContainer, path: Path, rate: float, pixel_aspect: float) -> None:
+        self._container = container
+        self._path = path
+        self._converter = VideoReformatter()
+        self._last_pts = -1
+        frame_rate = Fraction(max(rate, 0.001)).limit_denominator(1001)
+        if "libx264" in av.codecs_available:
+            stream = container.add_stream("libx264", frame_rate, dict(_X264))
+        else:
+            stream = container.add_stream("mpeg4", frame_rate, {"b": "8M"})
         assert isinstance(stream, av.VideoStream)
-        encoder = stream.codec_context
-        converter = VideoReformatter()
-        encoder.time_base = _TICK
-        encoder.thread_count = min(thread_count(), MOST_THREADS)
-        encoder.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
+        self._stream = stream
+        codec = stream.codec_context
+        codec.time_base = _TICK
+        codec.thread_count = min(thread_count(), MOST_THREADS)
+        codec.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
         # Without these tags, players guess the colours from the size of the picture.
-        encoder.colorspace = Colorspace.ITU709
-        encoder.color_range = ColorRange.MPEG
-        encoder.color_primaries = ColorPrimaries.BT709
-        encoder.color_trc = ColorTrc.BT709
-        last = -1
+        codec.colorspace = Colorspace.ITU709
+        codec.color_range = ColorRange.MPEG
+        codec.color_primaries = ColorPrimaries.BT709
+        codec.color_trc = ColorTrc.BT709
 
-        def add(pixels: np.ndarray, time: float) -> None:
-            nonlocal last
-            if pixels.shape[0] % 2 or pixels.shape[1] % 2:  # players need even sides
-                pixels = np.pad(pixels, [(0, side % 2) for side in pixels.shape[:2]] + [(0, 0)], "edge")
-            if last < 0:
-                encoder.height, encoder.width = pixels.shape[:2]
-            frame = converter.reformat(
-                av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), format="rgb24"),
-                encoder.width,
-                encoder.height,
-                "yuv420p",
-                dst_colorspace=Colorspace.ITU709,
-                dst_color_range=ColorRange.MPEG,
-                threads=1,
-            )
-            frame.pts = last = max(last + 1, round(time / _TICK))
-            frame.time_base = _TICK
-            try:
-                container.mux(stream.encode(frame))
-            except OSError as error:
-                raise unwritable(path, error) from error
+    def add(self, pixels: np.ndarray, time: float) -> None:
+        """Encode a frame of (height, width, 3) uint8 RGB, to be shown at `time` seconds."""
+        height, width = pixels.shape[:2]
+        if height % 2 or width % 2:  # players need even sides
+            pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
+        codec = self._stream.codec_context
+        if self._last_pts < 0:
+            codec.height, codec.width = pixels.shape[:2]
+        frame = self._converter.reformat(
+            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), format="rgb24"),
+            codec.width,
+            codec.height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        self._last_pts = max(self._last_pts + 1, round(time / _TICK))
+        frame.pts = self._last_pts
+        frame.time_base = _TICK
+        try:
+            self._container.mux(self._stream.encode(frame))
+        except OSError as error:
+            raise unwritable(self._path, error) from error
 
-        yield add
-        container.mux(stream.encode())
+    def flush(self) -> None:
+        """Write the frames that the codec still holds."""
+        self._container.mux(self._stream.encode())
 
 
 @contextmanager

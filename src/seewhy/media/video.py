@@ -24,15 +24,19 @@ class VideoHeader:
 
 
 class _Video(Protocol):
+    """An open video file of any format. `rate` is in frames a second."""
+
     rate: float
     declared_frames: int | None
 
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
-        """The frames from `start`, or from some earlier one, up to `stop`."""
+        """Yield the frames from `start`, or from some earlier one, up to `stop`."""
 
-    def seekable_frames(self) -> int | None: ...
+    def seekable_frames(self) -> int | None:
+        """Return the number of frames, or None if one cannot be found by its index without decoding."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the file."""
 
 
 def read_frames(
@@ -43,37 +47,39 @@ def read_frames(
     only: Container[int] | None = None,
     rate: float | None = None,
 ) -> Generator[Frame, None, None]:
-    """The frames in `[start, stop)` whose index is a multiple of `every` and, if it is given, in `only`.
+    """Yield the frames in `[start, stop)` whose index is a multiple of `every` and in `only`, if given.
 
     A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.
-    `rate` replaces its clock. Without it, one whose clock cannot be believed is refused.
+    `rate`, in frames a second, replaces its clock. Without it, a video with an implausible clock is refused.
     """
     if stop is not None and stop <= start:
         return
     with _opened(Path(path), rate) as video, closing(video.frames(start, stop)) as frames:
         index = None
-        for index, make in frames:
+        for index, make_frame in frames:
             if index >= start and index % every == 0 and (only is None or index in only):
-                yield make()
+                yield make_frame()
         if index is None:
             raise _no_frames(path)
 
 
 def video_header(path: str | os.PathLike[str], rate: float | None = None) -> VideoHeader:
+    """Return a video's size, rate and length, for which its first frame is decoded."""
     with _opened(Path(path), rate) as video, closing(video.frames(0, 1)) as frames:
-        for _, make in frames:
-            return VideoHeader(*make().size, video.rate, video.declared_frames)
+        for _, make_frame in frames:
+            return VideoHeader(*make_frame().size, video.rate, video.declared_frames)
     raise _no_frames(path)
 
 
 def seekable_frames(path: Path) -> int | None:
-    """The number of frames, or None if `read_frames` must decode all that lie before its `start`."""
+    """Return the number of frames, or None if `read_frames` must decode all that lie before its `start`."""
     with _opened(path, ANY_RATE) as video:
         return video.seekable_frames()
 
 
 @contextmanager
 def _opened(path: Path, rate: float | None) -> Iterator[_Video]:
+    """Open a video with the reader that its first bytes call for."""
     check_rate(rate)
     try:
         with path.open("rb") as stream:
