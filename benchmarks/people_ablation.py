@@ -24,9 +24,9 @@ from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.network.windows import cut_windows
 from seewhy.people.training import second_stage
-from seewhy.people.training.calibration import fit_calibration
-from seewhy.people.training.candidates import TrainingWindows, candidates
-from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.calibration import calibrated_detections, fit_calibration
+from seewhy.people.training.candidates import TrainingWindows, sample_windows
+from seewhy.people.training.crops import Crops, CropSettings
 from seewhy.people.training.examples import TrainingData, read_data
 from seewhy.people.training.light import vary_colours
 from seewhy.people.training.network import SwitchableDeepNetwork, moved
@@ -34,17 +34,23 @@ from seewhy.people.training.optimiser import has_bfloat16
 from seewhy.people.training.weights import restore
 from seewhy.runtime.threads import limit_threads
 
+#: The training windows are cut from this many batches of crops.
 BATCHES = 150
+#: Each variant is pre-trained on this many of them.
+PRETRAINING_WINDOWS = 3000
+#: It is then trained for this many steps of Adam, from this rate.
 STEPS = 600
 RATE = 7e-4
+#: The strength of the colour jitter, as in training from scratch.
+COLOURS = 0.7
 #: A box at least this wide for its height is taken for someone who sits, crouches, lies or is seen close up.
-SQUAT = 0.6
+NOT_UPRIGHT_ASPECT = 0.6
 COLUMNS = ("coco-test", "not upright", "city-test", "unoccluded", "partial", "heavy", "inria-test")
 
 
 @dataclass(frozen=True)
-class Seen:
-    """What the frozen networks make of one picture."""
+class Proposed:
+    """One picture's proposals, and the features of their windows, by the frozen networks."""
 
     truth: Annotated
     size: tuple[int, int]
@@ -53,61 +59,69 @@ class Seen:
     features: torch.Tensor
 
 
-def variants(shape: Architecture) -> dict[str, Architecture]:
+@dataclass(frozen=True)
+class Variant:
+    """A row of the table."""
+
+    title: str
+    shape: Architecture
+    is_pretrained: bool = True
+
+
+def variants(shape: Architecture) -> list[Variant]:
+    """List the model's own switchable layers, and versions that each lack something."""
     weights = shape.components * shape.hidden * sum(map(shape.inputs, shape.parts))
-    plain = replace(
-        shape, components=1, mask_steps=0, parts=shape.parts[:1], hidden=weights // shape.inputs()
-    )
-    return {
-        "whole": shape,
-        "one plain layer of the same size": plain,
-        "no switch (one component)": replace(shape, components=1),
-        "no mask": replace(shape, mask_steps=0),
-        "no parts (the body alone)": replace(shape, parts=shape.parts[:1]),
-        "no pre-training": shape,
-    }
+    body_alone = replace(shape, parts=shape.parts[:1])
+    plain = replace(body_alone, components=1, mask_steps=0, hidden=weights // shape.inputs())
+    return [
+        Variant("whole", shape),
+        Variant("one plain layer of the same size", plain, is_pretrained=False),
+        Variant("no switch (one component)", replace(shape, components=1)),
+        Variant("no mask", replace(shape, mask_steps=0)),
+        Variant("no parts (the body alone)", body_alone),
+        Variant("no pre-training", shape, is_pretrained=False),
+    ]
 
 
 @torch.no_grad()
 def training_windows(frozen: SwitchableDeepNetwork, data: TrainingData) -> TrainingWindows:
-    """Candidates whose `windows` are features, not pixels."""
-    crops = Crops(data.datasets, Cropping(256, 8), 1, data.negatives)
+    """Return the windows that every variant trains on, with features in place of their pixels."""
+    crops = Crops(data.datasets, CropSettings(side=256, batch=8), seed=1, negatives=data.negatives)
     batches = []
-    for batch in map(crops.__getitem__, range(BATCHES)):
+    for index in range(BATCHES):
+        batch = crops[index]
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
-            found = candidates(
-                frozen.propose(vary_colours(batch.pixels, 0.7)), batch, frozen.shape.window, 0.7
-            )
-            batches.append(replace(found, windows=frozen.features(found.windows)[0]))
-    return TrainingWindows(
-        *(torch.cat([getattr(each, x.name) for each in batches]) for x in fields(TrainingWindows))
-    )
+            proposals = frozen.propose(vary_colours(batch.pixels, COLOURS))
+            windows = sample_windows(proposals, batch, frozen.shape.window, COLOURS)
+            features, _ = frozen.features(windows.windows)
+        batches.append(replace(windows, windows=features))
+    names = [field.name for field in fields(TrainingWindows)]
+    return TrainingWindows(**{name: torch.cat([getattr(each, name) for each in batches]) for name in names})
 
 
 @torch.no_grad()
-def see(network: Network, frozen: SwitchableDeepNetwork, truth: list[Annotated]) -> list[Seen]:
-    seen = []
-    for each in truth:
-        picture = open_image(each.path)
-        boxes, logits = network.propose(picture)
-        windows = torch.tensor(cut_windows(picture, boxes, frozen.shape.window)).permute(0, 3, 1, 2).float()
-        seen.append(Seen(each, picture.size, boxes, logits, frozen.features(windows)[0]))
-    return seen
+def propose(network: Network, frozen: SwitchableDeepNetwork, truth: Annotated) -> Proposed:
+    """Run the frozen networks on one picture."""
+    picture = open_image(truth.path)
+    boxes, logits = network.propose(picture)
+    windows = torch.tensor(cut_windows(picture, boxes, frozen.shape.window)).permute(0, 3, 1, 2).float()
+    features, _ = frozen.features(windows)
+    return Proposed(truth, picture.size, boxes, logits, features)
 
 
-def train(shape: Architecture, pretrained: bool, found: TrainingWindows, seed: int) -> SwitchableDeepNetwork:
+def train(variant: Variant, data: TrainingWindows, seed: int) -> SwitchableDeepNetwork:
+    """Train new switchable layers. The convolutions of the network that is returned are not to be run."""
     torch.manual_seed(seed)
-    network = SwitchableDeepNetwork(
-        replace(shape, widths=(1,) * 4, inner_widths=(1,) * 4)
-    )  # they are not run
-    if pretrained:
-        labels = second_stage.wanted_scores(shape, found, torch.zeros_like(found.boxes))
-        second_stage.pretrain(network, found.windows[found.known][:3000], labels[found.known][:3000])
+    network = SwitchableDeepNetwork(replace(variant.shape, widths=(1,) * 4, inner_widths=(1,) * 4))
+    if variant.is_pretrained:
+        targets = second_stage.target_scores(variant.shape, data, torch.zeros_like(data.boxes))
+        rows = data.known.nonzero()[:PRETRAINING_WINDOWS, 0]
+        second_stage.pretrain(network, data.windows[rows], targets[rows])
     trained = [weight for name, weight in network.named_parameters() if not name.startswith("layers.")]
     optimiser = torch.optim.Adam(trained, RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for rows in torch.randint(len(found.boxes), (STEPS, 64)):
-        batch = TrainingWindows(*(getattr(found, each.name)[rows] for each in fields(TrainingWindows)))
+    for rows in torch.randint(len(data.boxes), (STEPS, 64)):
+        batch = TrainingWindows(*(getattr(data, field.name)[rows] for field in fields(TrainingWindows)))
         optimiser.zero_grad()
         second_stage.switchable_loss(network, batch, network.judge(batch.windows)).backward()
         optimiser.step()
@@ -116,87 +130,89 @@ def train(shape: Architecture, pretrained: bool, found: TrainingWindows, seed: i
 
 
 @torch.no_grad()
-def detections(
-    layers: SwitchableDeepNetwork | None, sets: dict[str, list[Seen]]
-) -> dict[str, list[Detections]]:
-    """By the proposer alone, or with these switchable layers, calibrated on the held-out pictures."""
-
-    def judged(seen: Seen) -> Judged:
-        boxes = seen.boxes
-        shares = seen.logits[:, None]
-        if layers and len(boxes):
-            verdicts = layers.judge(seen.features)
-            boxes = moved(torch.tensor(boxes), verdicts.moves).numpy().clip(0, seen.size * 2)
-            shares = np.column_stack([shares, verdicts.shares])
-        elif layers:
-            shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
-        if layers and not layers.shape.refines:
-            return Judged(boxes, shares)
+def judge(layers: SwitchableDeepNetwork | None, proposed: Proposed) -> Judged:
+    """Score one picture's proposals with these switchable layers, or with the proposer alone."""
+    boxes = proposed.boxes
+    shares = proposed.logits[:, None]
+    if layers is None:
         return Judged(boxes, shares).without_duplicates(MIN_HEIGHT)
+    if len(boxes):
+        outputs = layers.judge(proposed.features)
+        boxes = moved(torch.tensor(boxes), outputs.moves).numpy().clip(0, proposed.size * 2)
+        shares = np.column_stack([shares, outputs.shares])
+    else:
+        shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
+    judged = Judged(boxes, shares)
+    return judged.without_duplicates(MIN_HEIGHT) if layers.shape.refines else judged
 
-    raw = {name: [judged(each) for each in seen] for name, seen in sets.items()}
-    slopes, offsets = fit_calibration([each.truth for each in sets["held out"]], raw["held out"]).T
-    return {
-        name: [Judged(each.xyxy, each.shares * slopes + offsets).detections(0) for each in found]
-        for name, found in raw.items()
-    }
+
+def detections(
+    layers: SwitchableDeepNetwork | None, sets: dict[str, list[Proposed]]
+) -> dict[str, list[Detections]]:
+    """Judge every set, with the scores calibrated on the set "held out"."""
+    raw = {name: [judge(layers, each) for each in pictures] for name, pictures in sets.items()}
+    calibration = fit_calibration([each.truth for each in sets["held out"]], raw["held out"])
+    return {name: [calibrated_detections(each, calibration) for each in raw[name]] for name in raw}
 
 
-def only_squat(truth: Annotated) -> Annotated:
-    """With the upright people left out of the count, as if they could not be seen."""
-    return replace(
-        truth, visibility=1.0 * (truth.xyxy[:, 2] - truth.xyxy[:, 0] >= SQUAT * heights(truth.xyxy))
-    )
+def only_not_upright(truth: Annotated) -> Annotated:
+    """Leave the upright people out of the count, by marking them as invisible."""
+    widths = truth.xyxy[:, 2] - truth.xyxy[:, 0]
+    is_wide = widths >= NOT_UPRIGHT_ASPECT * heights(truth.xyxy)
+    return replace(truth, visibility=is_wide.astype(float))
 
 
 def miss_rates(found: dict[str, list[Detections]], truth: dict[str, list[Annotated]]) -> list[float]:
-    """In the order of COLUMNS."""
-    coco, city, inria = ((truth[name], found[name]) for name in ("coco-test", "city-test", "inria-test"))
-    scored = [evaluate(*coco), evaluate([only_squat(each) for each in coco[0]], coco[1])]
-    scored += [evaluate(*city, subset) for subset in ("reasonable", "unoccluded", "partial", "heavy")]
-    return [100 * each.miss_rate for each in [*scored, evaluate(*inria)]]
+    """Return the log-average miss rates in percent, in the order of COLUMNS."""
+    evaluations = [
+        evaluate(truth["coco-test"], found["coco-test"]),
+        evaluate([only_not_upright(each) for each in truth["coco-test"]], found["coco-test"]),
+    ]
+    for subset in ("reasonable", "unoccluded", "partial", "heavy"):
+        evaluations.append(evaluate(truth["city-test"], found["city-test"], subset))
+    evaluations.append(evaluate(truth["inria-test"], found["inria-test"]))
+    return [100 * evaluation.miss_rate for evaluation in evaluations]
 
 
-def alarms_at_equal_recall(
-    network: Network, sets: dict[str, list[Seen]], truth: dict[str, list[Annotated]]
+def false_alarms_at_equal_recall(
+    network: Network, sets: dict[str, list[Proposed]], truth: dict[str, list[Annotated]]
 ) -> None:
-    """The model as it is, at its own threshold, against its proposer at the one that finds as many people."""
+    """Compare the model at its own threshold with its proposer alone, at one that finds as many people."""
     names = ("inria-test", "birds")
     whole = {name: [network.judge(open_image(x.path)).detections(0) for x in truth[name]] for name in names}
     alone = detections(None, {name: sets[name] for name in ("held out", *names)})
     point = evaluate(truth["inria-test"], whole["inria-test"]).at(network.model.threshold)
     ranking = evaluate(truth["inria-test"], alone["inria-test"]).ranking
-    equal = ranking.scores[ranking.is_hit][: point.hits].min()
-    pairs = (alone, equal), (whole, point.threshold)
-    before, after = (sum((x.confidence >= least).sum() for x in found["birds"]) for found, least in pairs)
+    equal_threshold = ranking.scores[ranking.is_hit][: point.hits].min()
+    by_proposer = sum((found.confidence >= equal_threshold).sum() for found in alone["birds"])
+    by_both = sum((found.confidence >= point.threshold).sum() for found in whole["birds"])
     print(
-        f"\nAt a recall of {1 - point.miss_rate:.1%} on inria-test, the proposer alone draws {before} boxes",
-        end=" ",
+        f"\nAt a recall of {1 - point.miss_rate:.1%} on inria-test, the proposer alone draws {by_proposer}"
+        f" boxes on the {len(truth['birds'])} photos of birds, and both stages draw {by_both}."
     )
-    print(f"on the {len(truth['birds'])} photos of birds, and both stages draw {after}.")
 
 
 def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int) -> None:
+    """Print the table of miss rates, and then the false alarms on photos of birds."""
     network = Network(model)
     frozen = restore(model).to(memory_format=torch.channels_last)
     truth = {name: read_dataset(folder / "people" / name) for name in ("coco-test", "city-test")}
     truth["inria-test"] = read_dataset(folder / "people/inria-test/with-ignore.json")
     truth["held out"] = [each.truth for each in data.held_out]
     truth["birds"] = [Annotated(photo.name, photo) for photo in find_photos(folder / "words/birds/test")]
-    sets = {name: see(network, frozen, each) for name, each in truth.items()}
+    sets = {name: [propose(network, frozen, each) for each in truth[name]] for name in truth}
     scored = {name: each for name, each in sets.items() if name != "birds"}
     torch.manual_seed(0)
     windows = training_windows(frozen, data)
     print("| switchable layers |", " | ".join(COLUMNS), "|\n" + "|---" * (1 + len(COLUMNS)) + "|")
     alone = (f"{rate:.1f}" for rate in miss_rates(detections(None, scored), truth))
     print("| none: the proposer's own score |", " | ".join(alone), "|")
-    for name, shape in variants(model.architecture).items():
-        pretrained = name not in ("no pre-training", "one plain layer of the same size")
-        trained = (train(shape, pretrained, windows, seed) for seed in range(seeds))
+    for variant in variants(model.architecture):
+        trained = (train(variant, windows, seed) for seed in range(seeds))
         rates = np.array([miss_rates(detections(layers, scored), truth) for layers in trained])
-        cells = (f"{each.mean():.1f} ± {np.ptp(each) / 2:.1f}" for each in rates.T)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    alarms_at_equal_recall(network, sets, truth)
+        cells = (f"{column.mean():.1f} ± {np.ptp(column) / 2:.1f}" for column in rates.T)
+        print(f"| {variant.title} | {' | '.join(cells)} |", flush=True)
+    false_alarms_at_equal_recall(network, sets, truth)
 
 
 if __name__ == "__main__":

@@ -20,38 +20,47 @@ from seewhy.media.images import open_image
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
-HALF, LAST_VISITOR = 697, slice(1250, 1330, 4)  # frames of visits
+#: The middle frame of the video `visits`.
+HALF = 697
+#: Its frames that show the last visitor.
+LAST_VISITOR = slice(1250, 1330, 4)
+#: The boxes of the posters that are planted in it, one at a time.
 POSTERS = {
     "on the wall": (170, 30, 250, 230),
     "small, where visitors pass": (280, 110, 316, 200),
     "half behind the visitors": (350, 20, 426, 210),
     "behind the visitors": (420, 10, 500, 210),
 }
-BY_THE_PATH = (560, 150, 600, 240)  # in PETS
+#: The box of the poster that is planted in PETS.
+BY_THE_PATH = (560, 150, 600, 240)
 
+#: The labelled people (n, 4) of each frame.
 Truth = dict[int | None, np.ndarray]
+#: Adds a poster to a frame.
 Planter = Callable[[np.ndarray], np.ndarray]
 
 
 def frames(video: Path, part: slice = slice(0, None, 1)) -> Iterator[np.ndarray]:
+    """Yield the pixels of a slice of a video's frames."""
     return (each.pixels for each in read_frames(video, part.step or 1, part.start or 0, part.stop))
 
 
 def planter(data: Path, empty: np.ndarray, box: tuple[int, int, int, int]) -> Planter:
-    """The poster shows where a frame is as the empty scene, and takes on that frame's light and noise."""
-    sitter = read_dataset(data / "inria-train")[0]
-    x1, y1, x2, y2 = sitter.xyxy[-1]
+    """Return a function that plants a poster wherever nobody hides it, in each frame's light and noise."""
+    photo = read_dataset(data / "inria-train")[0]
+    x1, y1, x2, y2 = photo.xyxy[-1]
     left, top, right, bottom = box
     poster = np.asarray(
-        open_image(sitter.path).crop((x1, y1 - 10, x2, y2 + 10)).resize((right - left, bottom - top))
+        open_image(photo.path).crop((x1, y1 - 10, x2, y2 + 10)).resize((right - left, bottom - top))
     )
     place = np.s_[top:bottom, left:right]
 
     def plant(frame: np.ndarray) -> np.ndarray:
-        frame, light = frame.copy(), np.median(frame[::8, ::8] / (empty[::8, ::8] + 1), (0, 1))
+        frame = frame.copy()
+        light = np.median(frame[::8, ::8] / (empty[::8, ::8] + 1), (0, 1))
         change = frame[place] - light * (empty[place] + 1)
-        free = ~ndimage.median_filter(np.abs(change).max(2) > 35, 5)
-        frame[place][free] = (light * poster + change / 2).clip(0, 255)[free]
+        is_clear = ~ndimage.median_filter(np.abs(change).max(2) > 35, 5)
+        frame[place][is_clear] = (light * poster + change / 2).clip(0, 255)[is_clear]
         return frame
 
     return plant
@@ -60,6 +69,7 @@ def planter(data: Path, empty: np.ndarray, box: tuple[int, int, int, int]) -> Pl
 def written(
     path: Path, video: Path, part: slice, plant: Planter = lambda frame: frame, speed: float = 1
 ) -> Path:
+    """Write a slice of a video's frames to `path`, and return that."""
     rate = speed * video_header(video).rate / (part.step or 1)
     with recording(path, rate) as add:
         for index, frame in enumerate(frames(video, part)):
@@ -68,27 +78,35 @@ def written(
 
 
 def labels(folder: Path) -> Truth:
+    """Read the labels of a video."""
     return {each.frame: each.xyxy for each in read_dataset(folder)}
 
 
 def on_people(found: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Return which of the `found` boxes are on one of the `people`."""
     return iou(found, people).max(1, initial=0) >= 0.5
+
+
+def count_detections(
+    detector: PeopleDetector, video: Path, box: tuple[int, ...], truth: Truth
+) -> tuple[int, int]:
+    """Count the boxes that are mostly on the poster and on no labelled person, and then all the others."""
+    poster = np.array([box])
+    is_false: list[bool] = []
+    for result in detector.detect_video(video):
+        found = result.detections.xyxy
+        at_poster = (iou(found, poster)[:, 0] > 0.5) | (covered(found, poster)[:, 0] > 0.9)
+        is_false.extend(at_poster & ~on_people(found, truth.get(result.frame, np.zeros((0, 4)))))
+    false_alarms = sum(is_false)
+    return false_alarms, len(is_false) - false_alarms
 
 
 def compare(
     title: str, plain: PeopleDetector, taught: PeopleDetector, later: Path, box: tuple[int, ...], truth: Truth
 ) -> None:
-    """A box that is mostly on the poster, and on no labelled person, is an alarm. The rest are people."""
-    counts = []
-    poster = np.array([box])
-    for detector in (plain, taught):
-        is_alarm: list[bool] = []
-        for each in detector.detect_video(later):
-            found = each.detections.xyxy
-            at_poster = (iou(found, poster)[:, 0] > 0.5) | (covered(found, poster)[:, 0] > 0.9)
-            is_alarm.extend(at_poster & ~on_people(found, truth.get(each.frame, found[:0])))
-        counts.append((sum(is_alarm), len(is_alarm) - sum(is_alarm)))
-    (alarms, people), (left, kept) = counts
+    """Print a row of the table: the poster's false alarms and the other detections, before and after."""
+    alarms, people = count_detections(plain, later, box, truth)
+    left, kept = count_detections(taught, later, box, truth)
     removed = f"{1 - left / alarms:.1%}" if alarms else "-"
     print(
         f"| {title} | {alarms} | {left} | {removed} | {kept} of {people} | {kept / people:.1%} |", flush=True
@@ -96,6 +114,7 @@ def compare(
 
 
 def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
+    """Print the table of planted posters."""
     print(
         "| poster | its alarms | left | removed | other detections kept | |\n|---|---:|---:|---:|---:|---:|"
     )
@@ -124,7 +143,7 @@ def posters(data: Path, scratch: Path, plain: PeopleDetector) -> None:
 
 
 def last_visitor(data: Path, scratch: Path, plain: PeopleDetector) -> None:
-    """He wears a light shirt before a light wall, and dark trousers before a dark floor."""
+    """Print how often a man is still found whose light shirt and dark trousers match the wall and floor."""
     visits = data / "visits/video.mp4"
     detectors = {
         "nothing": plain,
@@ -137,7 +156,7 @@ def last_visitor(data: Path, scratch: Path, plain: PeopleDetector) -> None:
 
 
 def heights_by_place(data: Path, plain: PeopleDetector) -> None:
-    """What a rule on heights could do at best: it is a plane fitted to the true detections themselves."""
+    """Print the best that a limit on heights could do, with a plane fitted to the true detections."""
     print("\n| camera | limit | false alarms removed | people lost |\n|---|---:|---:|---:|")
     for name in ("pets-train", "adl-train"):
         truth = labels(data / name)

@@ -19,7 +19,9 @@ from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.media.recording import recording
 from seewhy.media.video import read_frames, video_header
 
+#: The share of a video's frames that are learned from.
 EARLY_SHARE = 0.62
+#: About this many of the later frames are scored.
 SCORED_FRAMES = 30
 CASES = [
     "pets-train fence",
@@ -32,11 +34,13 @@ CASES = [
 
 
 def measure(folder, spoil, teacher, settings, scratch):
+    """Return one row's cells: the scores of `fast`, the teacher and the student, and the training time."""
     video = folder / "video.mp4"
     random = np.random.default_rng(0)
     truth = read_dataset(folder)
     cut = int(EARLY_SHARE * len(truth))
-    scored = {each.frame: each for each in truth[cut + 10 :: max(1, (len(truth) - cut) // SCORED_FRAMES)]}
+    stride = max(1, (len(truth) - cut) // SCORED_FRAMES)
+    scored = {each.frame: each for each in truth[cut + 10 :: stride]}
     header = video_header(video)
     later = []
     with recording(scratch / "early.mp4", header.rate) as add:

@@ -71,6 +71,11 @@ def video_header(path: str | os.PathLike[str], rate: float | None = None) -> Vid
     raise _no_frames(path)
 
 
+def count_frames(path: Path) -> int:
+    """Count a video's frames by decoding them all, for a file whose header does not tell."""
+    return sum(1 for _ in read_frames(path))
+
+
 def seekable_frames(path: Path) -> int | None:
     """Return the number of frames, or None if `read_frames` must decode all that lie before its `start`."""
     with _opened(path, ANY_RATE) as video:

@@ -23,9 +23,10 @@ WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from seewhy.cli import
 
 def film(path, stay=(), **settings):
     """80 seconds of the poster. Someone stands beside it in the frames of `stay`."""
-    pictures = [
-        np.asarray(street(POSTER, *[WAITING] * (index in stay), seed=index)[0]) for index in range(16)
-    ]
+    pictures = []
+    for index in range(16):
+        figures = [POSTER, WAITING] if index in stay else [POSTER]
+        pictures.append(np.asarray(street(*figures, seed=index)[0]))
     return write_video(path, pictures, times=[5 * index for index in range(16)], **settings)
 
 

@@ -4,7 +4,7 @@ import pytest
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.evaluation.scoring import evaluate
-from seewhy.people.training.calibration import quiet_threshold
+from seewhy.people.training.calibration import choose_threshold
 
 BOX = np.array([[0, 0, 41, 100]], np.float32)
 
@@ -18,10 +18,10 @@ def scored(hits, alarms):
 @pytest.mark.parametrize(
     ("hits", "alarms", "threshold"),
     [
-        ([0.99] * 100 + [0.62] * 3, [0.62] * 2, 0.65),  # quiet costs half a point of F1
+        ([0.99] * 100 + [0.62] * 3, [0.62] * 2, 0.65),  # avoiding them costs half a point of F1
         ([0.99] * 100 + [0.62] * 10, [0.62] * 2, 0.5),  # and here four points
         ([0.99] * 100, [], 0.5),
     ],
 )
-def test_the_threshold_gives_up_a_little_f1_for_quiet_and_no_more(hits, alarms, threshold):
-    assert quiet_threshold(scored(hits, alarms)) == threshold
+def test_the_threshold_gives_up_a_little_f1_for_fewer_false_alarms_and_no_more(hits, alarms, threshold):
+    assert choose_threshold(scored(hits, alarms)) == threshold

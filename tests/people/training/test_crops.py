@@ -4,11 +4,12 @@ from PIL import Image
 
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.people.network.architecture import Window
-from seewhy.people.training import crops
-from seewhy.people.training.candidates import candidates
-from seewhy.people.training.crops import IGNORED, OCCLUDER, PERSON, UNSURE, Batch, Cropping, Crops
+from seewhy.people.training import crops, occluders
+from seewhy.people.training.batch import IGNORED, OCCLUDER, PERSON, UNSURE, Batch
+from seewhy.people.training.candidates import sample_windows
+from seewhy.people.training.crops import Crops, CropSettings
 from seewhy.people.training.examples import Example
-from seewhy.people.training.losses import excused
+from seewhy.people.training.first_stage import is_ignored
 from seewhy.people.training.network import Proposals
 
 PICTURE = Image.new("RGB", (400, 300), "blue")
@@ -17,9 +18,9 @@ RED_PERSON = Example(Annotated("a", xyxy=[[60, 80, 110, 200]]), PICTURE)
 GREEN = Example(Annotated("b"), Image.new("RGB", (200, 200), "lime"))
 
 
-def test_boxes_follow_their_people_through_scaling_mirroring_and_collage(monkeypatch):
+def test_boxes_follow_their_people_through_scaling_mirroring_and_the_mosaic(monkeypatch):
     monkeypatch.setattr(Crops, "_occlude", lambda *_: np.zeros((0, 4)))
-    batch = Crops([[RED_PERSON]], Cropping(side=256, batch=32), seed=0)[0]
+    batch = Crops([[RED_PERSON]], CropSettings(side=256, batch=32), seed=0)[0]
     for pixels, _, boxes, kinds in zip(*batch, strict=True):
         red = (pixels[..., 0] > 128).numpy()
         for x1, y1, x2, y2 in boxes[kinds == PERSON].round().int().tolist():
@@ -32,17 +33,17 @@ def test_boxes_follow_their_people_through_scaling_mirroring_and_collage(monkeyp
 
 def test_photos_without_people_become_tiles(monkeypatch):
     monkeypatch.setattr(Crops, "_occlude", lambda *_: np.zeros((0, 4)))
-    pixels = Crops([[RED_PERSON]], Cropping(side=128, batch=64), 0, [GREEN])[0].pixels
+    pixels = Crops([[RED_PERSON]], CropSettings(side=128, batch=64), 0, [GREEN])[0].pixels
     assert 0.05 < (pixels[..., 1] > 128).float().mean() < 0.3
 
 
 def test_the_cells_that_count_as_covered_are_those_that_show_an_occluder(monkeypatch):
-    monkeypatch.setattr(crops, "_OCCLUDED_PEOPLE", 1)
-    monkeypatch.setattr(crops, "_NEGATIVE_TILES", -1)
-    batch = Crops([[RED_PERSON]], Cropping(side=192, batch=8), 0, [GREEN])[0]
+    monkeypatch.setattr(occluders, "_OCCLUDED_SHARE", 1)
+    monkeypatch.setattr(crops, "_NEGATIVE_SHARE", -1)
+    batch = Crops([[RED_PERSON]], CropSettings(side=192, batch=8), 0, [GREEN])[0]
     torch.manual_seed(0)
     proposals = Proposals((batch.kinds == PERSON) * 5.0, batch.boxes, None, None, [])
-    found = candidates(proposals, batch, Window(), colours=0)
+    found = sample_windows(proposals, batch, Window(), colours=0)
     green = torch.nn.functional.avg_pool2d(found.windows[:, 1], 8) / 255
     assert (batch.kinds == OCCLUDER).sum() > 8
     assert np.corrcoef(green.flatten(), found.cover.flatten())[0, 1] > 0.85
@@ -52,17 +53,17 @@ def test_ignore_regions_excuse_what_lies_in_them_and_unsure_people_only_themselv
     regions = torch.tensor([[[0.0, 0, 100, 100], [200, 0, 300, 100]]])
     batch = Batch(None, None, regions, torch.tensor([[IGNORED, UNSURE]]))
     boxes = torch.tensor([[[10.0, 10, 20, 40], [210, 10, 220, 40], [205, 0, 290, 100], [90, 0, 150, 100]]])
-    assert excused(boxes, batch).tolist() == [[True, False, True, False]]
+    assert is_ignored(boxes, batch).tolist() == [[True, False, True, False]]
 
 
-def test_a_lure_is_framed_as_a_person_would_be_and_is_not_labelled(monkeypatch):
+def test_a_hard_negative_is_framed_as_a_person_would_be_and_is_not_labelled(monkeypatch):
     monkeypatch.setattr(Crops, "_occlude", lambda *_: np.zeros((0, 4)))
-    monkeypatch.setattr(crops, "_HARD_NEGATIVE_TILES", 1)
+    monkeypatch.setattr(crops, "_HARD_NEGATIVE_SHARE", 1)
     field = Image.new("RGB", (2000, 2000))
     field.paste("lime", (1700, 100, 1750, 200))
     hard_negative = crops.HardNegative(
         Example(Annotated("field"), field), np.array([1700, 100, 1750, 200]), 0.3
     )
-    batch = Crops([[RED_PERSON]], Cropping(side=128, batch=16), 0, hard_negatives=[hard_negative])[0]
+    batch = Crops([[RED_PERSON]], CropSettings(side=128, batch=16), 0, hard_negatives=[hard_negative])[0]
     assert ((batch.pixels[..., 1] > 128).sum((1, 2)) > 200).all()
     assert not batch.kinds.any()

@@ -4,7 +4,7 @@ from clips import number_of, write_video
 from PIL import Image
 
 from seewhy.boxes.datasets.dataset import Annotated
-from seewhy.people.training.examples import Loader, empty_footage, split
+from seewhy.people.training.examples import ExampleLoader, empty_footage, split
 
 
 def test_whole_stretches_are_held_out():
@@ -18,12 +18,11 @@ def test_how_much_is_held_out(count, held):
     assert len(split(range(count))[1]) == held
 
 
-@pytest.mark.parametrize("room", [0, 1 << 30], ids=["past the budget", "decoded"])
-def test_frames_and_photos_keep_their_own_pixels(tmp_path, room):
+@pytest.mark.parametrize("budget", [0, 1 << 30], ids=["past the budget", "decoded"])
+def test_frames_and_photos_keep_their_own_pixels(tmp_path, budget):
     video = write_video(tmp_path / "a.mp4", 30)
     Image.new("RGB", (8, 8), "blue").save(tmp_path / "b.png")
-    loader = Loader()
-    loader.room = room
+    loader = ExampleLoader(budget)
     labels = [
         Annotated("a.mp4", video, 3),
         Annotated("a.mp4", video, 27),
@@ -34,6 +33,6 @@ def test_frames_and_photos_keep_their_own_pixels(tmp_path, room):
     assert photo[0, 0].tolist() == [0, 0, 255]
 
 
-def test_long_empty_footage_is_thinned_evenly(tmp_path):
+def test_long_empty_footage_is_subsampled_evenly(tmp_path):
     frames = [each.frame for each in empty_footage(write_video(tmp_path / "a.mp4", 700))]
     assert frames == list(range(0, 700, 3))

@@ -6,12 +6,12 @@ from street import write_streets
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training import pipeline
-from seewhy.people.training.calibration import _regression
-from seewhy.people.training.crops import Cropping, Crops
+from seewhy.people.training.calibration import _logistic_regression
+from seewhy.people.training.crops import Crops, CropSettings
+from seewhy.people.training.distillation import mine_hard_negatives
 from seewhy.people.training.examples import read_data
 from seewhy.people.training.learner import TrainingModule
 from seewhy.people.training.optimiser import orthogonalised
-from seewhy.people.training.pruning import hard_negatives
 from seewhy.people.training.weights import restore
 
 pytestmark = pytest.mark.slow
@@ -25,7 +25,7 @@ def data(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
     monkeypatch.setattr(
-        pipeline, "_crops_for", lambda data, *_: Crops(data.datasets, Cropping(160, 3, 0.64), 0)
+        pipeline, "_crops_for", lambda data, *_: Crops(data.datasets, CropSettings(160, 3, 0.64), 0)
     )
 
 
@@ -72,24 +72,24 @@ def test_distilling_accurate_gives_the_shape_of_fast(data):
     assert pipeline.train(data, plan).model.architecture == PeopleModel.load("fast").architecture
 
 
-def test_distilling_further_starts_from_the_thin_model_and_hears_the_teacher(data):
+def test_distilling_further_starts_from_the_pruned_model_and_has_the_teacher(data):
     fast, accurate = map(PeopleModel.load, ("fast", "accurate"))
     learner = pipeline.learner_for(data, pipeline.TrainingPlan(1, start=fast, teacher=accurate))
     for network, model in ((learner.network, fast), (learner.teacher, accurate)):
         torch.testing.assert_close(network.state_dict(), restore(model).state_dict())
 
 
-def test_a_lure_is_what_the_teacher_takes_for_a_person(data):
+def test_a_hard_negative_is_what_the_teacher_takes_for_a_person(data):
     poster = data.datasets[0][0]
-    best = hard_negatives(PeopleModel.load("accurate"), [poster])[0]
+    best = mine_hard_negatives(PeopleModel.load("accurate"), [poster])[0]
     assert best.xyxy == pytest.approx(poster.truth.xyxy[0], abs=8)
-    assert best.belief > 0.5
+    assert best.score > 0.5
 
 
 def test_a_step_reaches_every_unfrozen_weight_of_an_adapted_model(data):
     learner = pipeline.learner_for(data, pipeline.TrainingPlan(1, start=PeopleModel.load("fast")))
     before = {name: value.clone() for name, value in learner.network.named_parameters()}
-    learner.step(Crops(data.datasets, Cropping(256, 8), 0)[0], learner.optimisers(), 50, 0.5)
+    learner.step(Crops(data.datasets, CropSettings(256, 8), 0)[0], learner.optimisers(), 50, 0.5)
     assert [
         name for name, value in learner.network.named_parameters() if torch.equal(value, before[name])
     ] == [name for name, value in learner.network.named_parameters() if not value.requires_grad]
@@ -99,5 +99,5 @@ def test_calibration_recovers_the_weights_of_the_two_stages():
     random = np.random.default_rng(0)
     raw = random.normal(size=(40_000, 3))
     logits = 2 * raw[:, 0] + 0.3 * raw[:, 1:].sum(1) - 1
-    slopes, offsets = _regression(raw, random.logistic(size=len(raw)) < logits).T
+    slopes, offsets = _logistic_regression(raw, random.logistic(size=len(raw)) < logits).T
     assert [*slopes, offsets.sum()] == pytest.approx([2, 0.3, 0.3, -1], abs=0.06)

@@ -27,7 +27,7 @@ class Oracle(Detector):
         return Detections([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], [0.99])
 
 
-def test_the_pupil_learns_whom_it_missed(tmp_path, monkeypatch, cli):
+def test_the_student_learns_whom_it_missed(tmp_path, monkeypatch, cli):
     monkeypatch.setattr(
         job, "load_detector", lambda name: Oracle() if name == "detr" else load_detector(name)
     )

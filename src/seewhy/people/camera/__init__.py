@@ -1,1 +1,1 @@
-"""What is learned of one fixed camera."""
+"""What is learned of one fixed camera without PyTorch: its scenery, and pseudo-labels for its footage."""

@@ -1,98 +1,110 @@
-"""Pictures of what a model has learned of a camera: what was silenced, and its boxes before and after."""
+"""Contact sheets of what a model learned of a camera: what it silenced, and its boxes before and after."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from seewhy.boxes.geometry import iou
 from seewhy.media.frames import StillFrame
-from seewhy.people.camera.learning import Alarm
-from seewhy.people.camera.samples import Sample
+from seewhy.people.camera.samples import Sample, SampleBox
+from seewhy.people.camera.scenery import group_by_place
 from seewhy.people.camera.similarity import surroundings
 from seewhy.people.detectors.base import Detector
 
-_WIDTH = 960
+# The layout, in pixels.
+_SHEET_WIDTH = 960
+_SCENE_HEIGHT = 540
+_TILE_WIDTH = 146
+_TILE_HEIGHT = 200
 _GAP = 12
-_LINE = 20
-_TILE = (146, 200)
-_MARK = (255, 70, 40)
-_FOUND = (60, 230, 90)
+_LINE_HEIGHT = 20
+_FONT_SIZE = 15
+
+_SILENCED_COLOUR = (255, 70, 40)
+_FOUND_COLOUR = (60, 230, 90)
 
 
-def by_place(silenced: Sequence[Alarm]) -> list[list[Alarm]]:
-    """The looks of one thing belong together. The groups are numbered from 1 on the sheet."""
-    groups: list[list[Alarm]] = []
-    for alarm in silenced:
-        same = [group for group in groups if iou(group[0].box[None], alarm.box[None])[0, 0] >= 0.5]
-        if same:
-            same[0].append(alarm)
-        else:
-            groups.append([alarm])
-    return groups
+def draw_silenced(silenced: Sequence[SampleBox], fallback: Sample) -> Image.Image:
+    """Draw the scene with each silenced place numbered, and under it a tile for each template.
 
+    If nothing was silenced, the scene is the picture of `fallback`.
+    """
+    if silenced:
+        title = "Silenced, for as long as it looks like this. None of it should be a person."
+        picture = silenced[0].sample.picture
+    else:
+        title = "Nothing was silenced."
+        picture = fallback.picture
+    places = group_by_place(silenced)
+    scene = _numbered_scene(picture, [place[0] for place in places])
 
-def draw_sheet(silenced: Sequence[Alarm], scene: Sample) -> Image.Image:
-    """The scene with each place numbered, and under it every look of every place."""
-    groups = by_place(silenced)
-    font = ImageFont.load_default(15)
-    tiles = [(number, alarm) for number, group in enumerate(groups, 1) for alarm in group]
-    overview = ImageOps.contain((silenced[0].sample if silenced else scene).picture, (_WIDTH - 2 * _GAP, 540))
-    columns = (_WIDTH - _GAP) // (_TILE[0] + _GAP)
-    row = _TILE[1] + _LINE + _GAP
-    top = overview.height + _LINE + 3 * _GAP
-    sheet = Image.new("RGB", (_WIDTH, top + row * -(-len(tiles) // columns)), "white")
+    columns = (_SHEET_WIDTH - _GAP) // (_TILE_WIDTH + _GAP)
+    rows = math.ceil(len(silenced) / columns)
+    row_height = _TILE_HEIGHT + _LINE_HEIGHT + _GAP
+    tiles_top = scene.height + _LINE_HEIGHT + 3 * _GAP
+    sheet = Image.new("RGB", (_SHEET_WIDTH, tiles_top + rows * row_height), "white")
     pen = ImageDraw.Draw(sheet)
-    title = (
-        "Silenced, for as long as it looks like this. None of it should be a person."
-        if tiles
-        else "Nothing was silenced."
-    )
+    font = ImageFont.load_default(_FONT_SIZE)
     pen.text((_GAP, _GAP), title, "black", font)
+    sheet.paste(scene, (_GAP, _LINE_HEIGHT + 2 * _GAP))
 
-    marks = ImageDraw.Draw(overview)
-    for number, (first, *_) in enumerate(groups, 1):
-        box = (first.box * (overview.size * 2)).tolist()
-        marks.rectangle(box, outline=_MARK, width=2)
-        marks.text((box[0] + 4, box[1] + 2), str(number), "white", font, stroke_width=2, stroke_fill=_MARK)
-    sheet.paste(overview, (_GAP, _LINE + 2 * _GAP))
-    for index, (number, alarm) in enumerate(tiles):
-        x = _GAP + index % columns * (_TILE[0] + _GAP)
-        y = top + index // columns * row
-        sheet.paste(_tile(alarm), (x, y + _LINE))
-        pen.text((x, y), f"{number}: scored {alarm.score:.2f}", "black", font)
+    tiles = [(number, box) for number, place in enumerate(places, 1) for box in place]
+    for index, (number, box) in enumerate(tiles):
+        row, column = divmod(index, columns)
+        x = _GAP + column * (_TILE_WIDTH + _GAP)
+        y = tiles_top + row * row_height
+        sheet.paste(_tile(box), (x, y + _LINE_HEIGHT))
+        pen.text((x, y), f"{number}: scored {box.score:.2f}", "black", font)
     return sheet
 
 
 def draw_comparison(
-    samples: Sequence[Sample], detectors: Sequence[Detector], min_height: float
+    samples: Sequence[Sample], before: Detector, after: Detector, min_height: float
 ) -> Image.Image:
-    """A row for each sample, with the boxes of the old model on the left and of the new one on the right."""
-    font = ImageFont.load_default(15)
+    """Draw a row for each sample, with the old model's boxes on the left and the new one's on the right."""
+    font = ImageFont.load_default(_FONT_SIZE)
+    width = (_SHEET_WIDTH - 3 * _GAP) // 2
     rows = []
-    width = (_WIDTH - 3 * _GAP) // 2
     for sample in samples:
         small = ImageOps.contain(sample.picture, (width, width))
-        row = Image.new("RGB", (_WIDTH, small.height + _LINE + _GAP), "white")
-        for column, (title, detector) in enumerate(zip(("before", "after"), detectors, strict=True)):
+        scale = small.width / sample.grey.width
+        row = Image.new("RGB", (_SHEET_WIDTH, small.height + _LINE_HEIGHT + _GAP), "white")
+        for title, detector, left in [("before", before, _GAP), ("after", after, width + 2 * _GAP)]:
             found = detector.find(StillFrame(sample.picture), detector.threshold, min_height)
-            cell = small.copy()
-            for box in (found.xyxy * (small.width / sample.grey.width)).tolist():
-                ImageDraw.Draw(cell).rectangle(box, outline=_FOUND, width=2)
-            row.paste(cell, (left := _GAP + column * (width + _GAP), _LINE + _GAP))
+            drawn = small.copy()
+            for box in (found.xyxy * scale).tolist():
+                ImageDraw.Draw(drawn).rectangle(box, outline=_FOUND_COLOUR, width=2)
+            row.paste(drawn, (left, _LINE_HEIGHT + _GAP))
             ImageDraw.Draw(row).text((left, _GAP), f"{title}: {len(found)} found", "black", font)
         rows.append(row)
     return stacked(*rows)
 
 
 def stacked(*pictures: Image.Image) -> Image.Image:
-    return Image.fromarray(np.vstack([np.asarray(each) for each in pictures]))
+    """Join pictures of one width from top to bottom."""
+    return Image.fromarray(np.vstack([np.asarray(picture) for picture in pictures]))
 
 
-def _tile(alarm: Alarm) -> Image.Image:
-    picture = alarm.sample.picture
-    around = surroundings(alarm.box).clip(0, 1)
-    tile = ImageOps.contain(picture.crop(tuple((around * (picture.size * 2)).round().tolist())), _TILE)
-    box = (alarm.box - np.tile(around[:2], 2)) / np.tile(around[2:] - around[:2], 2) * (tile.size * 2)
-    ImageDraw.Draw(tile).rectangle(box.tolist(), outline=_MARK, width=2)
+def _numbered_scene(picture: Image.Image, boxes: Sequence[SampleBox]) -> Image.Image:
+    """Fit a picture to the sheet, and draw the boxes on it with numbers from 1."""
+    scene = ImageOps.contain(picture, (_SHEET_WIDTH - 2 * _GAP, _SCENE_HEIGHT))
+    pen = ImageDraw.Draw(scene)
+    font = ImageFont.load_default(_FONT_SIZE)
+    for number, box in enumerate(boxes, 1):
+        left, top, right, bottom = (box.relative_xyxy * (scene.size * 2)).tolist()
+        pen.rectangle((left, top, right, bottom), outline=_SILENCED_COLOUR, width=2)
+        corner = (left + 4, top + 2)
+        pen.text(corner, str(number), "white", font, stroke_width=2, stroke_fill=_SILENCED_COLOUR)
+    return scene
+
+
+def _tile(box: SampleBox) -> Image.Image:
+    """Cut out a box with its surroundings, and outline it."""
+    picture = box.sample.picture
+    region = surroundings(box.relative_xyxy).clip(0, 1)
+    crop = picture.crop(tuple((region * (picture.size * 2)).round().tolist()))
+    tile = ImageOps.contain(crop, (_TILE_WIDTH, _TILE_HEIGHT))
+    in_region = (box.relative_xyxy - np.tile(region[:2], 2)) / np.tile(region[2:] - region[:2], 2)
+    ImageDraw.Draw(tile).rectangle((in_region * (tile.size * 2)).tolist(), outline=_SILENCED_COLOUR, width=2)
     return tile

@@ -1,7 +1,7 @@
-"""Whether a place in the picture looks as it did.
+"""Template matching by gradients: whether a place in a fixed camera's picture is as it was.
 
-Edges are compared, cell by cell, and not brightness. So a change of light matters little, and a light shirt
-before a light wall does not pass for the wall: where both are blank, a cell has no say.
+Gradients are compared, cell by cell, and not brightness. So a change of light matters little, and a light
+shirt in front of a light wall does not pass for the wall: a cell that is blank in both has no weight.
 """
 
 from dataclasses import dataclass
@@ -11,92 +11,127 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-#: A view is a grey picture of a box and its surroundings, of this (width, height) whatever the box's shape.
-VIEW = (48, 72)
-_BOX = np.array((24, 48))  # the box's own pixels in the middle of a view
-_CELL, _BLOCK, _SHAKE = 4, 6, 3  # in pixels of a view
-_BLANK = 1.5  # an edge of this many grey levels a pixel is as likely to be noise
-_MIDDLE = np.array((0.6, 0.9))  # the share of a box's width and height that a person in it would fill
-_FEWEST_CELLS = 4
-_BANDS = 3
-_INNER = np.s_[:, 1:-1, 1:-1]
+#: The (width, height) of a view in pixels, whatever the shape of its box.
+VIEW_SIZE = (48, 72)
 
-_CELLS = (np.array(VIEW) - 2 * (_SHAKE + 1)) // _CELL  # (columns, rows)
+#: The (width, height) of the box itself, in the middle of a view.
+_BOX_SIZE = np.array((24, 48))
+#: The side of the cells in which gradients are compared, in a view's pixels.
+_CELL = 4
+#: The side of the blocks in which shading is compared, in a view's pixels.
+_BLOCK = 6
+#: The camera may shake by this many of a view's pixels each way.
+_SHAKE = 3
+#: The (columns, rows) of cells in a view, inside a margin for the shake and for Sobel's filter.
+_GRID = (np.array(VIEW_SIZE) - 2 * (_SHAKE + 1)) // _CELL
+#: A gradient of this many grey levels a pixel is as likely to be noise as an edge.
+_NOISE_GRADIENT = 1.5
+#: The share of a box's width and height that a person in it would fill. Only this middle is compared.
+_MIDDLE = np.array((0.6, 0.9))
+#: A box whose middle covers fewer cells than this matches nothing.
+_FEWEST_CELLS = 4
+#: Sway is measured between this many horizontal bands of a box.
+_BANDS = 3
+#: Gradients (2, height, width) without their border, which a sub-pixel shift spoils.
+_INNER = np.s_[:, 1:-1, 1:-1]
+#: The aspect ratios of two pictures from one camera differ by less than this share.
+_ASPECT_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`pixels` are uint8, and `xyxy` is in shares of the picture's width and height."""
+    """A small grey picture of a box and its surroundings."""
 
-    xyxy: np.ndarray
-    pixels: np.ndarray
+    xyxy: np.ndarray  #: the box (4,), in shares of the whole picture's width and height
+    pixels: np.ndarray  #: uint8 (height, width), of `VIEW_SIZE`
 
     @classmethod
     def of(cls, picture: Image.Image, xyxy: np.ndarray) -> "View":
-        """What lies outside the picture repeats its border."""
-        around = surroundings(xyxy) * (picture.size * 2)
-        outer = np.concatenate([np.floor(around[:2]), np.ceil(around[2:])]).astype(int)
+        """Cut the view of a box out of a picture. Where it reaches outside, the border is repeated."""
+        region = surroundings(xyxy) * (picture.size * 2)
+        outer = np.concatenate([np.floor(region[:2]), np.ceil(region[2:])]).astype(int)
         inner = outer.clip((0, 0, 1, 1), np.subtract(picture.size * 2, (1, 1, 0, 0)))
-        cut = picture.crop(tuple(inner.tolist())).convert("L")
-        if (missing := np.abs(outer - inner)).any():
-            cut = Image.fromarray(np.pad(np.asarray(cut), (missing[1::2], missing[::2]), "edge"))
-        box = tuple((around - np.tile(outer[:2], 2)).tolist())
-        return cls(xyxy, np.asarray(cut.resize(VIEW, Image.Resampling.BILINEAR, box, reducing_gap=2)))
+        crop = picture.crop(tuple(inner.tolist())).convert("L")
+        left, top, right, bottom = np.abs(outer - inner)
+        if left or top or right or bottom:
+            crop = Image.fromarray(np.pad(np.asarray(crop), ((top, bottom), (left, right)), "edge"))
+        region_in_crop = tuple((region - np.tile(outer[:2], 2)).tolist())
+        resized = crop.resize(VIEW_SIZE, Image.Resampling.BILINEAR, region_in_crop, reducing_gap=2)
+        return cls(xyxy, np.asarray(resized))
 
-    def similarity(self, later: "View", xyxy: np.ndarray | None = None) -> float:
-        """How much of the middle of a box, by default our own, is the same in a later view of our place.
+    def similarity(self, other: "View", xyxy: np.ndarray | None = None) -> float:
+        """Return how much of a box is the same in another view of this place. The default box is our own.
 
-        It is near 1 for the same thing, near 0 for another, and in between for one that is partly hidden.
+        It is near 1 for the same object, near 0 for another, and in between for one that is partly hidden:
+        the cosine of the two views' gradients in each cell, averaged over the cells that have edges.
         """
-        own = self._cells_in(self.xyxy if xyxy is None else xyxy)
-        if own.sum() < _FEWEST_CELLS:
+        cells = self._cells_in(self.xyxy if xyxy is None else xyxy)
+        if cells.sum() < _FEWEST_CELLS:
             return 0.0
-        own, then, now = self._aligned(later, own)
-        shared, before, after = (_cell_means(a * b) for a, b in ((then, now), (then, then), (now, now)))
-        agreement = shared / np.sqrt(before * after + 1e-6)
-        strength = np.maximum(before, after)
-        say = own * (strength / (strength + _BLANK**2)) ** 2
-        return float((say * agreement).sum() / (say.sum() + 0.02 * own.sum()))
+        cells, ours, theirs = self._aligned(other, cells)
+        our_energy = _cell_means(ours * ours)
+        their_energy = _cell_means(theirs * theirs)
+        cosines = _cell_means(ours * theirs) / np.sqrt(our_energy * their_energy + 1e-6)
+        energy = np.maximum(our_energy, their_energy)
+        weights = cells * (energy / (energy + _NOISE_GRADIENT**2)) ** 2
+        # The last term draws the result towards 0 where the whole box is blank.
+        return float((weights * cosines).sum() / (weights.sum() + 0.02 * cells.sum()))
 
-    def shading(self, later: "View") -> float:
-        """The correlation of light and dark over the box, in blocks too large for fine edges to matter."""
-        left, top = (VIEW - _BOX) // 2
-        box = left, top, left + _BOX[0], top + _BOX[1]
-        blocks = (np.asarray(Image.fromarray(each.pixels).reduce(_BLOCK, box)) for each in (self, later))
-        then, now = (each.ravel() - each.mean() for each in blocks)
-        return float(then @ now / np.sqrt((then @ then) * (now @ now) + 1e-6))
+    def shading_correlation(self, other: "View") -> float:
+        """Return the correlation of two views' brightness, in blocks too large for fine edges to matter."""
+        ours = self._shading()
+        theirs = other._shading()
+        return float(ours @ theirs / np.sqrt((ours @ ours) * (theirs @ theirs) + 1e-6))
 
-    def sway(self, later: "View") -> float:
-        """How far one band of the box has slid sideways against another, in hundredths of the box's width.
+    def sway(self, other: "View") -> float:
+        """Return how far one band of the box has slid sideways against another, in hundredths of its width.
 
         A camera that shakes moves all bands alike. Someone who stands still moves their head over their feet.
         """
-        from scipy.ndimage import shift
+        from scipy.ndimage import shift  # SciPy is slow to load, and `detect` does without it
 
-        _, then, rough = self._aligned(later, self._cells_in(self.xyxy))
-        now = rough
+        _, ours, roughly_aligned = self._aligned(other, self._cells_in(self.xyxy))
+        theirs = roughly_aligned
         offset = np.zeros(2)
-        for _ in range(3):
-            offset += _slide(then[_INNER], now[_INNER])
-            now = np.stack([shift(each, -offset, mode="nearest") for each in rough])
-        bands = zip(*(np.array_split(each[_INNER], _BANDS, axis=1) for each in (then, now)), strict=True)
-        return float(np.ptp([_slide(*band)[1] for band in bands]) / _BOX[0] * 100)
+        for _ in range(3):  # align the whole box to a fraction of a pixel
+            offset += _subpixel_shift(ours[_INNER], theirs[_INNER])
+            theirs = np.stack([shift(gradient, -offset, mode="nearest") for gradient in roughly_aligned])
+        our_bands = np.array_split(ours[_INNER], _BANDS, axis=1)
+        their_bands = np.array_split(theirs[_INNER], _BANDS, axis=1)
+        sideways = []
+        for our_band, their_band in zip(our_bands, their_bands, strict=True):
+            _, across = _subpixel_shift(our_band, their_band)
+            sideways.append(across)
+        return float(np.ptp(sideways) / _BOX_SIZE[0] * 100)
 
-    def _aligned(self, later: "View", own: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The cells that count, our edges in them, and the later edges at the shift that fits best."""
-        rows, columns = (
-            slice(each[0], each[-1] + 1) for each in map(np.flatnonzero, (own.any(1), own.any(0)))
-        )
-        top, bottom, left, right = (_CELL * n for n in (rows.start, rows.stop, columns.start, columns.stop))
-        then = self._edges[:, top + _SHAKE : bottom + _SHAKE, left + _SHAKE : right + _SHAKE]
-        reach = later._edges[:, top : bottom + 2 * _SHAKE, left : right + 2 * _SHAKE]
-        shifted = sliding_window_view(reach, then.shape[1:], axis=(1, 2))
-        fit = np.einsum("cyxhw,chw->yx", shifted, then)
-        y, x = np.unravel_index(fit.argmax(), fit.shape)
-        return own[rows, columns], then, shifted[:, y, x]
+    def _shading(self) -> np.ndarray:
+        """Return the brightness of each block of the box, less the mean, as a flat vector."""
+        left, top = (VIEW_SIZE - _BOX_SIZE) // 2
+        width, height = _BOX_SIZE
+        box = (left, top, left + width, top + height)
+        blocks = np.asarray(Image.fromarray(self.pixels).reduce(_BLOCK, box))
+        return blocks.ravel() - blocks.mean()
+
+    def _aligned(self, other: "View", cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Crop both views' gradients to the cells in use, with the other's at the shift that fits best.
+
+        Returns the cropped `cells` (rows, columns), and then our gradients and theirs (2, height, width).
+        """
+        rows = _span(cells.sum(1))
+        columns = _span(cells.sum(0))
+        top = _CELL * rows.start
+        bottom = _CELL * rows.stop
+        left = _CELL * columns.start
+        right = _CELL * columns.stop
+        ours = self._gradients[:, top + _SHAKE : bottom + _SHAKE, left + _SHAKE : right + _SHAKE]
+        search_area = other._gradients[:, top : bottom + 2 * _SHAKE, left : right + 2 * _SHAKE]
+        shifted = sliding_window_view(search_area, ours.shape[1:], axis=(1, 2))
+        correlations = np.einsum("cyxhw,chw->yx", shifted, ours)
+        y, x = np.unravel_index(correlations.argmax(), correlations.shape)
+        return cells[rows, columns], ours, shifted[:, y, x]
 
     @cached_property
-    def _edges(self) -> np.ndarray:
+    def _gradients(self) -> np.ndarray:
         """Sobel's gradients (2, height - 2, width - 2), in grey levels a pixel."""
         grey = self.pixels.astype(np.float32) / 8
         across = grey[:, 2:] - grey[:, :-2]
@@ -106,33 +141,47 @@ class View:
         )
 
     def _cells_in(self, xyxy: np.ndarray) -> np.ndarray:
-        """The share of each cell (rows, columns) that lies in the middle of a box."""
-        around = surroundings(self.xyxy)
-        corners = ((xyxy.reshape(2, 2) - around[:2]) / (around[2:] - around[:2]) * VIEW - _SHAKE - 1) / _CELL
+        """Return the share of each cell (rows, columns) that lies in the middle of a box."""
+        region = surroundings(self.xyxy)
+        corners_in_view = (xyxy.reshape(2, 2) - region[:2]) / (region[2:] - region[:2]) * VIEW_SIZE
+        corners = (corners_in_view - _SHAKE - 1) / _CELL
         centre = corners.mean(0)
-        half = (corners[1] - corners[0]) * _MIDDLE / 2
-        across, down = (
-            np.diff(np.arange(count + 1).clip(middle - reach, middle + reach))
-            for count, middle, reach in zip(_CELLS, centre, half, strict=True)
-        )
+        half_size = (corners[1] - corners[0]) * _MIDDLE / 2
+        left, top = centre - half_size
+        right, bottom = centre + half_size
+        columns, rows = _GRID
+        across = np.diff(np.arange(columns + 1).clip(left, right))
+        down = np.diff(np.arange(rows + 1).clip(top, bottom))
         return np.outer(down, across)
 
 
 def surroundings(xyxy: np.ndarray) -> np.ndarray:
-    """The part of the picture that the view of each box shows."""
+    """Return the region (..., 4) that the view of each box shows, in the boxes' own units."""
     centre = (xyxy[..., :2] + xyxy[..., 2:]) / 2
-    half = (xyxy[..., 2:] - xyxy[..., :2]) * (VIEW / _BOX / 2)
-    return np.concatenate([centre - half, centre + half], axis=-1)
+    half_size = (xyxy[..., 2:] - xyxy[..., :2]) * (VIEW_SIZE / _BOX_SIZE / 2)
+    return np.concatenate([centre - half_size, centre + half_size], axis=-1)
+
+
+def same_aspect(aspect: float, other: float) -> bool:
+    """Return whether pictures with these ratios of width to height may be from one camera."""
+    return abs(aspect / other - 1) < _ASPECT_TOLERANCE
+
+
+def _span(values: np.ndarray) -> slice:
+    """Return the slice from the first value that is not 0 to the last."""
+    indices = np.flatnonzero(values)
+    return slice(indices[0], indices[-1] + 1)
 
 
 def _cell_means(products: np.ndarray) -> np.ndarray:
+    """Sum products of gradients (2, height, width) over both directions, and average them in each cell."""
     _, height, width = products.shape
     return products.sum(0).reshape(height // _CELL, _CELL, width // _CELL, _CELL).mean((1, 3))
 
 
-def _slide(then: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """The (down, across) by which edges have moved, if that is under a pixel: Lucas and Kanade's step."""
-    now = now * np.sqrt((np.square(then).sum() + 1) / (np.square(now).sum() + 1))
-    slopes = np.stack(np.gradient((then + now) / 2, axis=(1, 2))).reshape(2, -1)
-    doubt = np.eye(2) * then.size * _BLANK**2 / 8
-    return np.linalg.solve(slopes @ slopes.T + doubt, slopes @ (then - now).ravel())
+def _subpixel_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Return the (down, across) by which gradients have moved, if under a pixel: one Lucas-Kanade step."""
+    after = after * np.sqrt((np.square(before).sum() + 1) / (np.square(after).sum() + 1))  # equal contrast
+    slopes = np.stack(np.gradient((before + after) / 2, axis=(1, 2))).reshape(2, -1)
+    ridge = np.eye(2) * before.size * _NOISE_GRADIENT**2 / 8
+    return np.linalg.solve(slopes @ slopes.T + ridge, slopes @ (before - after).ravel())

@@ -1,7 +1,7 @@
-"""Finishing a model on held-out pictures: scores that are probabilities, a threshold, a gallery."""
+"""Calibrating a new model on held-out pictures: its proposer's floor, its probabilities and its threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,179 +10,111 @@ from scipy.special import expit
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
-from seewhy.boxes.geometry import iou
-from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
-from seewhy.people.network.windows import cut_windows
 from seewhy.people.training.examples import Example
+from seewhy.people.training.results import Trained as Trained
 from seewhy.runtime.progress import progress
 
-#: The slopes of the proposer and of the parts, and the offset, that stand where there is little evidence.
-_PRIOR, _PRIOR_STRENGTH = np.array([1.0, 0.5, 0.0]), np.array([8.0, 30.0, 1.0])
+#: A model's floor is the least logit of a proposal that reaches the second stage. It lies between these.
+LOWEST_FLOOR = -2.4
+_HIGHEST_FLOOR = -1.0
+#: The floor lets through this many false proposals a picture, on average.
+_FALSE_PROPOSALS = 4
+#: A pruned model gets fewer, since each costs it a twentieth of its time.
+_PRUNED_FALSE_PROPOSALS = 2
+#: The floor is chosen on at most this many pictures.
+_FLOOR_PICTURES = 100
+
+#: The mean of the regression's Gaussian prior: the proposer's slope, the parts' slope, and the offset.
+_PRIOR_MEAN = np.array([1.0, 0.5, 0.0])
+#: The precision of that prior, for each of the three.
+_PRIOR_PRECISION = np.array([8.0, 30.0, 1.0])
+#: Both slopes are at least this, so that no stage is turned off or reversed.
+_LEAST_SLOPE = 0.05
+
+#: The thresholds that are tried.
 _THRESHOLDS = np.linspace(0.1, 0.9, 17)
+#: So much F1 may be given up for fewer false alarms.
 _F1_SLACK = 0.01
-#: The false candidates that a picture may have on average. Each costs a thin model a twentieth of its time.
-_FALSE_CANDIDATES, _THIN_FALSE_CANDIDATES = 4, 2
-_FLOORS = (-2.4, -1.0)  # the lowest and the highest
-#: The gallery averages the best few candidates of so many pictures.
-GALLERY_PICTURES, _GALLERY_WINDOWS = 600, 5
-
-
-@dataclass(frozen=True)
-class Result:
-    """How a model did on the held-out pictures, at its own threshold."""
-
-    pictures: int
-    people: int
-    threshold: float
-    misses: int
-    false_alarms: int
-    miss_rate: float | None  # the log-average; there is none without people
-
-    @property
-    def mistakes(self) -> int:
-        return self.misses + self.false_alarms
-
-    @classmethod
-    def of(cls, evaluation: Evaluation, threshold: float) -> "Result":
-        point = evaluation.at(threshold)
-        people = evaluation.people
-        miss_rate = evaluation.miss_rate if people else None
-        return cls(point.images, people, threshold, point.misses, point.false_alarms, miss_rate)
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A new model, and the results of it and of the model that it started from."""
-
-    model: PeopleModel
-    after: Result | None
-    before: Result | None
-
-    @property
-    def is_better(self) -> bool | None:
-        """Whether it makes fewer mistakes, misses and false alarms together."""
-        if self.before is None or self.after is None:
-            return None
-        return self.after.mistakes < self.before.mistakes
-
-    @property
-    def is_worse(self) -> bool:
-        return bool(self.before and self.after and self.after.mistakes > self.before.mistakes)
-
-
-def score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> Result:
-    network = Network(model)
-    found = [network.judge(each.picture, min_height).detections(0) for each in progress(examples, "scoring")]
-    return Result.of(evaluate([each.truth for each in examples], found), model.threshold)
 
 
 def calibrate(
     model: PeopleModel, held_out: Sequence[Example], min_height: float
 ) -> tuple[PeopleModel, Evaluation]:
-    """For a freshly exported model: set the floor, weigh the two stages, and choose the threshold."""
-    model = replace(model, floor=_floor(model, held_out, min_height))
+    """Set a freshly exported model's floor, calibration and threshold. Return it with its evaluation."""
+    model = replace(model, floor=_choose_floor(model, held_out, min_height))
     network = Network(model)
-    judged = [network.judge(each.picture, min_height) for each in progress(held_out, "validating")]
-    calibration = fit_calibration([each.truth for each in held_out], judged)
-    slopes, offsets = calibration.T
-    found = [Judged(each.xyxy, each.shares * slopes + offsets).detections(0) for each in judged]
-    evaluation = evaluate([each.truth for each in held_out], found)
+    truth = [example.truth for example in held_out]
+    judged = [network.judge(example.picture, min_height) for example in progress(held_out, "validating")]
+    calibration = fit_calibration(truth, judged)
+    evaluation = evaluate(truth, [calibrated_detections(each, calibration) for each in judged])
     arrays = {**model.arrays, "calibration": calibration}
-    return replace(model, arrays=arrays, threshold=quiet_threshold(evaluation)), evaluation
+    return replace(model, arrays=arrays, threshold=choose_threshold(evaluation)), evaluation
 
 
-def quiet_threshold(evaluation: Evaluation) -> float:
-    """The one of fewest false alarms among those near the best F1, which is flat over a wide range."""
-    points = {round(float(each), 2): evaluation.at(each) for each in _THRESHOLDS}
-    best = max(point.f1 for point in points.values())
-    good = (each for each, point in points.items() if point.f1 >= best - _F1_SLACK)
-    return min(good, key=lambda each: (points[each].false_alarms, -points[each].f1, abs(each - 0.5)))
+def choose_threshold(evaluation: Evaluation) -> float:
+    """Return the threshold with the fewest false alarms among those near the best F1, which is very flat."""
+    points = {round(float(threshold), 2): evaluation.at(threshold) for threshold in _THRESHOLDS}
+    best_f1 = max(point.f1 for point in points.values())
+    good = [threshold for threshold, point in points.items() if point.f1 >= best_f1 - _F1_SLACK]
 
+    def preference(threshold: float) -> tuple[int, float, float]:
+        point = points[threshold]
+        return point.false_alarms, -point.f1, abs(threshold - 0.5)
 
-def with_gallery(
-    model: PeopleModel,
-    examples: Sequence[Example],
-    min_height: float = MIN_HEIGHT,
-    most: int = GALLERY_PICTURES,
-) -> PeopleModel:
-    """Add what each component stands for, over the candidates for which the switch chose it.
-
-    `averages` is their mean window, `average_masks` their mean mask by cell, and `people` the share of them
-    that are people and not clutter.
-    """
-    shape = model.architecture
-    network = Network(replace(model, floor=_FLOORS[0]))
-    if not shape.parts:
-        return model
-    cut = []
-    are_people = []
-    for example in progress(examples[:: 1 + len(examples) // most], "averaging the components"):
-        picture = example.picture
-        people = example.truth.xyxy
-        boxes = np.vstack([network.propose(picture, min_height)[0], people[:1]])[:_GALLERY_WINDOWS]
-        cut.append(cut_windows(picture, boxes, shape.window))
-        are_people.append(iou(boxes, np.vstack([people, example.truth.ignore])).max(1, initial=0) >= 0.5)
-    blank = np.zeros((1, shape.window.height, shape.window.width, 3), np.uint8)  # in case there is no other
-    windows = np.concatenate([*cut, blank])
-    is_person = np.concatenate([*are_people, [False]])
-    sums: dict[str, np.ndarray] = {}
-    for batch in np.array_split(np.arange(len(windows)), 1 + len(windows) // 64):
-        inside = network.look_inside(windows[batch])
-        for part, top, bottom in shape.parts:
-            weights = inside[f"{part}.switch"] ** 2 + 1e-9  # (n, components)
-            new = {"weights": weights.sum(0), "people": is_person[batch] @ weights}
-            new["averages"] = np.tensordot(weights.T, windows[batch], 1)
-            if shape.mask_steps:
-                cells = inside[f"{part}.mask"].reshape(*weights.shape, bottom - top, -1, shape.channels)
-                new["average_masks"] = np.einsum("nk,nkrc->krc", weights, cells.mean(4))
-            sums |= {f"{part}.{name}": sums.get(f"{part}.{name}", 0) + each for name, each in new.items()}
-    gallery = {}
-    for name, total in sums.items():
-        part, field = name.rsplit(".", 1)
-        mean = (total.T / sums[f"{part}.weights"]).T
-        if field != "weights":
-            gallery[name] = mean.round().astype(np.uint8) if field == "averages" else mean.astype(np.float32)
-    return replace(model, arrays={**model.arrays, **gallery})
+    return min(good, key=preference)
 
 
 def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.ndarray:
-    """A slope and an offset for each source, from candidates whose shares are raw."""
-    raw = np.concatenate([each.shares[each.ranked(0)] for each in judged])
-    outcomes = np.concatenate([match(a, b.detections(0)).outcome for a, b in zip(truth, judged, strict=True)])
-    return _regression(raw[outcomes != DROPPED], outcomes[outcomes != DROPPED] == HIT)
+    """Fit a slope and an offset (sources, 2) for the proposer and each part, to their uncalibrated logits."""
+    shares = np.concatenate([each.shares[each.ranked(0)] for each in judged])
+    matchings = [match(labels, each.detections(0)) for labels, each in zip(truth, judged, strict=True)]
+    outcomes = np.concatenate([matching.outcome for matching in matchings])
+    counts = outcomes != DROPPED
+    return _logistic_regression(shares[counts], outcomes[counts] == HIT)
 
 
-def _floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
-    """The logit at which the proposer makes as many false candidates as a picture may have."""
-    shape = model.architecture
-    false = _FALSE_CANDIDATES if shape.inner_widths == shape.widths else _THIN_FALSE_CANDIDATES
-    network = Network(replace(model, floor=_FLOORS[0]))
-    sample = held_out[:: 1 + len(held_out) // 100]
-    found = [Detections(*network.propose(each.picture, min_height)) for each in sample]
-    ranking = evaluate([each.truth for each in sample], found).ranking
-    beyond = ranking.scores[~ranking.is_hit][false * len(sample) :]
-    return round(float(np.clip(beyond.max(initial=-np.inf), *_FLOORS)), 2)
+def calibrated_detections(judged: Judged, calibration: np.ndarray) -> Detections:
+    """Return all of a picture's boxes, best first, with a calibration applied to their raw logits."""
+    slopes, offsets = calibration.T
+    return Judged(judged.xyxy, judged.shares * slopes + offsets).detections(0)
 
 
-def _regression(raw: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
-    """A slope and an offset for each column of `raw` shares, by logistic regression with a prior.
+def _choose_floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
+    """Return the logit above which the proposer makes as many false proposals as are allowed."""
+    is_pruned = model.architecture.inner_widths != model.architecture.widths
+    allowed_each = _PRUNED_FALSE_PROPOSALS if is_pruned else _FALSE_PROPOSALS
+    network = Network(replace(model, floor=LOWEST_FLOOR))
+    examples = held_out[:: 1 + len(held_out) // _FLOOR_PICTURES]
+    proposals = [Detections(*network.propose(example.picture, min_height)) for example in examples]
+    ranking = evaluate([example.truth for example in examples], proposals).ranking
+    false_logits = ranking.scores[~ranking.is_hit]  # best first
+    best_refused = false_logits[allowed_each * len(examples) :].max(initial=-np.inf)
+    return round(float(np.clip(best_refused, LOWEST_FLOOR, _HIGHEST_FLOOR)), 2)
 
-    The parts share one slope. Each is centred halfway between hits and false alarms, so that its sign says
-    which way it votes; the proposer's share takes the remaining offset.
+
+def _logistic_regression(shares: np.ndarray, is_hit: np.ndarray) -> np.ndarray:
+    """Fit a slope and an offset (sources, 2) for each column of `shares` (n, sources). The proposer is first.
+
+    The parts have one slope in common. Each part is centred halfway between hits and false alarms, so that
+    its sign says which way it votes, and the proposer takes the remaining offset.
     """
-    inputs = np.column_stack([raw[:, 0], raw[:, 1:].sum(1), np.ones(len(raw))])
+    part_shares = shares[:, 1:]
+    inputs = np.column_stack([shares[:, 0], part_shares.sum(1), np.ones(len(shares))])
 
-    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = inputs @ weights
-        pull = _PRIOR_STRENGTH * (weights - _PRIOR)
-        value = (np.logaddexp(0, logits) - is_hit * logits).sum() + pull @ (weights - _PRIOR) / 2
-        return value, inputs.T @ (expit(logits) - is_hit) + pull
+        prior_gradient = _PRIOR_PRECISION * (weights - _PRIOR_MEAN)
+        cross_entropy = (np.logaddexp(0, logits) - is_hit * logits).sum()
+        loss = cross_entropy + prior_gradient @ (weights - _PRIOR_MEAN) / 2
+        return loss, inputs.T @ (expit(logits) - is_hit) + prior_gradient
 
-    first, second, offset = minimize(cost, _PRIOR, jac=True, bounds=[(0.05, None)] * 2 + [(None, None)]).x
-    middles = np.zeros(raw.shape[1] - 1)
+    bounds = [(_LEAST_SLOPE, None), (_LEAST_SLOPE, None), (None, None)]
+    proposer_slope, part_slope, offset = minimize(loss_and_gradient, _PRIOR_MEAN, jac=True, bounds=bounds).x
+    centres = np.zeros(part_shares.shape[1])
     if 0 < is_hit.sum() < len(is_hit):
-        middles = (raw[is_hit, 1:].mean(0) + raw[~is_hit, 1:].mean(0)) / 2
-    rows = [(first, offset + second * middles.sum()), *((second, -second * each) for each in middles)]
-    return np.array(rows, np.float32)
+        centres = (part_shares[is_hit].mean(0) + part_shares[~is_hit].mean(0)) / 2
+    proposer_row = (proposer_slope, offset + part_slope * centres.sum())
+    part_rows = [(part_slope, -part_slope * centre) for centre in centres]
+    return np.array([proposer_row, *part_rows], np.float32)

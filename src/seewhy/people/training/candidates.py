@@ -1,4 +1,7 @@
-"""The windows that the second stage learns from: the proposer's worst mistakes, its finds, near misses."""
+"""The windows that the second stage learns from: hard negatives, true proposals, and jittered true boxes.
+
+In the shapes, n counts the crops of a batch, and w the windows that are cut from all of them.
+"""
 
 from dataclasses import dataclass
 
@@ -9,94 +12,136 @@ from torch import Tensor
 
 from seewhy.people.network.architecture import CELL, Window
 from seewhy.people.network.windows import cut_windows, window_boxes
-from seewhy.people.training.crops import OCCLUDER, PERSON, SHARPER, SHORTEST, Batch
+from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, PERSON, SHORTEST, Batch
+from seewhy.people.training.first_stage import is_ignored
 from seewhy.people.training.light import vary_colours
-from seewhy.people.training.losses import excused, overlaps
 from seewhy.people.training.network import Proposals
+from seewhy.people.training.overlap import covered, gather_boxes, iou
 
-#: For each crop of a batch: the boxes that are looked at, and the windows that are cut of each sort.
-_LOOKED_AT, _MISTAKES, _FINDS, _NEAR_MISSES = 16, 3, 4, 2
+#: The windows are chosen among this many proposals of each crop.
+_PROPOSALS = 16
+#: A crop gives this many windows of false proposals, on average.
+_FALSE_WINDOWS = 3
+#: It gives this many of proposals that are on a person, on average.
+_TRUE_WINDOWS = 4
+#: It gives exactly this many of jittered true boxes.
+_JITTERED_WINDOWS = 2
+#: From this IoU on, a proposal is on a person.
+_TRUE_IOU = 0.45
+#: A proposal suppresses those that have more than this IoU with it.
+_SUPPRESSION_IOU = 0.55
+
+# Boxes that are unfit for a choice are not removed, since every choice has a fixed size. Their scores are
+# lowered by these amounts, so that they are taken last.
+_SUPPRESSED = 30
+_WRONG_KIND = 50
+_IGNORED = 100
+_ALREADY_TAKEN = 1000
 
 
 @dataclass(frozen=True)
 class TrainingWindows:
-    windows: Tensor  # (w, 3, height, width)
-    boxes: Tensor  # (w, 4)
-    people: Tensor  # (w, 4) the person whom each box overlaps most, or an empty box
-    known: Tensor  # (w,) false where a box may be on somebody who is not labelled
-    cover: Tensor  # (w, rows, columns) the share of each cell that pasted occluders cover
+    """Windows and their labels."""
+
+    windows: Tensor  #: (w, 3, height, width), from 0 to 255
+    boxes: Tensor  #: (w, 4), round which they were cut
+    people: Tensor  #: (w, 4), the person whom each box overlaps most, or an empty box
+    known: Tensor  #: (w,), false where a box may be on somebody who is not labelled
+    cover: Tensor  #: (w, rows, columns), the share of each cell that pasted occluders cover
 
 
 @torch.no_grad()
-def candidates(proposals: Proposals, batch: Batch, window: Window, colours: float) -> TrainingWindows:
-    """The windows are chosen over the whole batch, so that a crop with many hard things gives many."""
-    proposed, scores = _best_boxes(proposals)
-    boxes = torch.cat([proposed, _near_people(batch, proposed)], 1).clamp(0, batch.pixels.shape[2])
+def sample_windows(proposals: Proposals, batch: Batch, window: Window, colours: float) -> TrainingWindows:
+    """Choose, label and cut the windows of a batch. `colours` is the strength of their colour jitter."""
+    proposed, scores = _best_proposals(proposals)
+    side = batch.pixels.shape[2]
+    boxes = torch.cat([proposed, _jittered_people(batch, proposed)], 1).clamp(0, side)
     boxes[..., 2:] = torch.maximum(boxes[..., 2:], boxes[..., :2] + 2)
-    iou = overlaps(boxes[:, :, None], batch.boxes[:, None])[0] * (batch.kinds == PERSON)[:, None]
-    best, owner = iou.max(2)
-    people = _take(batch.boxes, owner) * (best > 0)[..., None]
-    known = (best >= 0.5) | ~excused(boxes, batch)
 
-    found = best[:, :_LOOKED_AT] >= 0.45
-    usable = known[:, :_LOOKED_AT]
-    chosen = torch.zeros_like(known)
-    chosen[:, :_LOOKED_AT] = mistakes = _highest(scores - 50 * found - 100 * ~usable, _MISTAKES)
-    luck = torch.rand_like(scores) + 0.1 * scores
-    chosen[:, :_LOOKED_AT] |= _highest(luck - 50 * ~found - 100 * ~usable - 1000 * mistakes, _FINDS)
-    chosen[:, _LOOKED_AT:] = True
+    overlaps = iou(boxes[:, :, None], batch.boxes[:, None]) * (batch.kinds == PERSON)[:, None]
+    best_overlap, nearest = overlaps.max(2)
+    people = gather_boxes(batch.boxes, nearest) * (best_overlap > 0)[..., None]
+    known = (best_overlap >= 0.5) | ~is_ignored(boxes, batch)
+
+    is_true = best_overlap[:, :_PROPOSALS] >= _TRUE_IOU
+    chosen = torch.ones_like(known)  # the jittered boxes are all taken
+    chosen[:, :_PROPOSALS] = _choose_proposals(scores, is_true, known[:, :_PROPOSALS])
 
     pixels = []
     cover = []
-    for sharp, own, mine, regions, kinds in zip(batch.sharp, boxes, chosen, *batch[2:], strict=True):
-        xyxy = own[mine].cpu().numpy()
-        pixels.append(cut_windows(Image.fromarray(sharp.numpy()), xyxy * SHARPER, window))
-        cover.append(_cover(own.new_tensor(window_boxes(xyxy, window)), regions[kinds == OCCLUDER], window))
+    for crop in range(len(boxes)):
+        xyxy = boxes[crop, chosen[crop]].cpu().numpy()
+        picture = Image.fromarray(batch.oversampled[crop].numpy())
+        pixels.append(cut_windows(picture, xyxy * OVERSAMPLING, window))
+        occluders = batch.boxes[crop, batch.kinds[crop] == OCCLUDER]
+        cover.append(_cell_cover(boxes.new_tensor(window_boxes(xyxy, window)), occluders, window))
     windows = vary_colours(torch.from_numpy(np.concatenate(pixels)).to(boxes.device), colours)
     return TrainingWindows(windows, boxes[chosen], people[chosen], known[chosen], torch.cat(cover))
 
 
-def _best_boxes(proposals: Proposals) -> tuple[Tensor, Tensor]:
-    """Non-maximum suppression on noisy scores, so that a picture seen again gives other boxes."""
+def _best_proposals(proposals: Proposals) -> tuple[Tensor, Tensor]:
+    """Return each crop's best boxes (n, _PROPOSALS, 4) and their scores, by non-maximum suppression.
+
+    The scores are logits plus noise, so that a picture that comes again gives other boxes.
+    """
     boxes = proposals.boxes
     scores = proposals.logits + 0.5 * torch.randn_like(proposals.logits)
-    scores = scores - 30 * (boxes[..., 3] - boxes[..., 1] < SHORTEST)
-    chosen = []
-    best = []
-    for _ in range(_LOOKED_AT):
+    scores = _lowered(scores, boxes[..., 3] - boxes[..., 1] < SHORTEST, _SUPPRESSED)
+    best_boxes = []
+    best_scores = []
+    for _ in range(_PROPOSALS):
         score, index = scores.max(1, keepdim=True)
-        chosen.append(_take(boxes, index))
-        best.append(score)
-        scores = scores - 30 * (overlaps(chosen[-1], boxes)[0] > 0.55)
-    return torch.cat(chosen, 1), torch.cat(best, 1)
+        box = gather_boxes(boxes, index)
+        best_boxes.append(box)
+        best_scores.append(score)
+        scores = _lowered(scores, iou(box, boxes) > _SUPPRESSION_IOU, _SUPPRESSED)
+    return torch.cat(best_boxes, 1), torch.cat(best_scores, 1)
 
 
-def _near_people(batch: Batch, proposed: Tensor) -> Tensor:
-    """People's boxes with their edges shifted. A crop with nobody gives its best proposals so."""
-    people = (batch.kinds == PERSON).float()
-    boxes = _take(batch.boxes, torch.multinomial(people + 1e-9, _NEAR_MISSES, replacement=True))
-    boxes = torch.where(people.any(1)[:, None, None], boxes, proposed[:, :_NEAR_MISSES])
-    spread = 0.04 + 0.16 * torch.rand_like(boxes[..., :1])
-    return boxes + torch.randn_like(boxes) * spread * (boxes[..., 2:] - boxes[..., :2]).repeat(1, 1, 2)
+def _jittered_people(batch: Batch, proposed: Tensor) -> Tensor:
+    """Return some true boxes of each crop with shifted edges. A crop of nobody uses its best proposals."""
+    is_person = batch.kinds == PERSON
+    drawn = torch.multinomial(is_person.float() + 1e-9, _JITTERED_WINDOWS, replacement=True)
+    has_people = is_person.any(1)[:, None, None]
+    boxes = torch.where(has_people, gather_boxes(batch.boxes, drawn), proposed[:, :_JITTERED_WINDOWS])
+    spread = 0.04 + 0.16 * torch.rand_like(boxes[..., :1])  # in shares of the box's sides
+    sides = (boxes[..., 2:] - boxes[..., :2]).repeat(1, 1, 2)
+    return boxes + torch.randn_like(boxes) * spread * sides
 
 
-def _highest(values: Tensor, per_row: int) -> Tensor:
-    """A mask of the highest values, wherever they are: `per_row` for each row on average."""
+def _choose_proposals(scores: Tensor, is_true: Tensor, known: Tensor) -> Tensor:
+    """Return a mask (n, _PROPOSALS) of the highest false proposals, and of true ones drawn nearly at random.
+
+    They are chosen over the whole batch, so that a crop with many hard cases gives many.
+    """
+    hardness = _lowered(scores, is_true, _WRONG_KIND)
+    hardness = _lowered(hardness, ~known, _IGNORED)
+    false_ones = _highest(hardness, _FALSE_WINDOWS * len(scores))
+
+    priority = torch.rand_like(scores) + 0.1 * scores
+    priority = _lowered(priority, ~is_true, _WRONG_KIND)
+    priority = _lowered(priority, ~known, _IGNORED)
+    priority = _lowered(priority, false_ones, _ALREADY_TAKEN)
+    return false_ones | _highest(priority, _TRUE_WINDOWS * len(scores))
+
+
+def _lowered(scores: Tensor, where: Tensor, amount: float) -> Tensor:
+    return torch.where(where, scores - amount, scores)
+
+
+def _highest(values: Tensor, count: int) -> Tensor:
+    """Return a mask of the `count` highest values of the whole tensor."""
     mask = torch.zeros(values.numel(), dtype=torch.bool, device=values.device)
-    mask[values.flatten().topk(per_row * len(values)).indices] = True
+    mask[values.flatten().topk(count).indices] = True
     return mask.view(values.shape)
 
 
-def _cover(places: Tensor, occluders: Tensor, window: Window) -> Tensor:
-    """The share of each cell (w, rows, columns) of the windows at `places` that the occluders cover."""
-    rows, columns = (torch.arange(side, device=places.device) for side in window.grid)
-    steps = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), 2)
-    places = places[:, None, None]
-    size = (places[..., 2:] - places[..., :2]) * CELL / places.new_tensor(window.size)
-    corners = places[..., :2] + steps * size
-    cells = torch.cat([corners, corners + size], 3)
-    return overlaps(cells[..., None, :], occluders)[1].sum(3).clamp(max=1)
-
-
-def _take(boxes: Tensor, indices: Tensor) -> Tensor:
-    return boxes.gather(1, indices[..., None].expand(-1, -1, 4))
+def _cell_cover(regions: Tensor, occluders: Tensor, window: Window) -> Tensor:
+    """Return the share of each cell (w, rows, columns) of the windows at `regions` that is occluded."""
+    rows, columns = (torch.arange(count, device=regions.device) for count in window.grid)
+    grid = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), 2)  # (rows, columns, 2)
+    regions = regions[:, None, None]
+    cell_size = (regions[..., 2:] - regions[..., :2]) * CELL / regions.new_tensor(window.size)
+    corners = regions[..., :2] + grid * cell_size
+    cells = torch.cat([corners, corners + cell_size], 3)
+    return covered(cells[..., None, :], occluders).sum(3).clamp(max=1)

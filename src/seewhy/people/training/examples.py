@@ -13,46 +13,55 @@ from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.media.finding import find_media, is_video
 from seewhy.media.images import encode_image, open_image
-from seewhy.media.video import read_frames, video_header
+from seewhy.media.sampling import subsample
+from seewhy.media.video import count_frames, read_frames, video_header
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.progress import progress
 
 T = TypeVar("T")
 
+#: Pictures are kept decoded until they take this many bytes.
 _DECODED_BYTES = 2 << 30
-#: Neighbouring frames teach the same thing, so a long video is thinned to this many.
-_MOST_LABELLED_FRAMES, _MOST_EMPTY_FRAMES = 2000, 300
-#: Where the held-out stretches begin, their share of the pictures, and their greatest length.
-_STRETCHES, _STRETCH_SHARE, _LONGEST_STRETCH = (0.25, 0.6, 1.0), 0.05, 50
+#: Neighbouring frames are nearly the same, so at most this many of a labelled video are used.
+_MOST_LABELLED_FRAMES = 2000
+#: At most this many frames of empty footage are used.
+_MOST_EMPTY_FRAMES = 300
+#: Where the three held-out stretches end, as shares of the examples.
+_STRETCH_ENDS = (0.25, 0.6, 1.0)
+#: Each stretch holds this share of the examples, up to `_LONGEST_STRETCH` of them.
+_STRETCH_SHARE = 0.05
+_LONGEST_STRETCH = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A picture and its people. The picture is decoded, a file, or a video frame kept as JPEG."""
+    """A picture and its labels."""
 
     truth: Annotated
-    source: Image.Image | Path | bytes
+    source: Image.Image | Path | bytes  #: decoded, a file to read again, or a video's frame as a JPEG
 
     @property
     def picture(self) -> Image.Image:
-        return open_image(
-            Image.open(io.BytesIO(self.source)) if isinstance(self.source, bytes) else self.source
-        )
+        """The upright RGB picture, which is decoded anew if it was not kept."""
+        if isinstance(self.source, bytes):
+            return open_image(Image.open(io.BytesIO(self.source)))
+        return open_image(self.source)
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """All that a run learns from and is judged on."""
+    """All that a run learns from and is validated on."""
 
     datasets: list[list[Example]]
-    negatives: list[Example]  # photos of anything but people
-    background: list[Example]  # one camera's footage with nobody in it
-    held_out: list[Example]  # of all three
+    negatives: list[Example]  #: photos of anything but people
+    background: list[Example]  #: one camera's footage with nobody in it
+    held_out: list[Example]  #: taken out of all three
 
     @property
     def files(self) -> set[Path]:
+        """The photos and videos that the examples came from."""
         examples = chain(*self.datasets, self.negatives, self.background, self.held_out)
-        return {each.truth.path for each in examples if each.truth.path}
+        return {example.truth.path for example in examples if example.truth.path}
 
 
 def read_data(
@@ -62,97 +71,109 @@ def read_data(
     negatives: Sequence[Path] = (),
 ) -> TrainingData:
     """Read labelled data sets, a camera's empty footage and folders of photos without people."""
-    loader = Loader()
-    annotated = [read_dataset(path, classes) for path in paths]
-    splits = [split(loader.load(each, path.name)) for each, path in zip(annotated, paths, strict=True)]
-    if paths and not any(len(each.truth.xyxy) for kept, _ in splits for each in kept):
+    loader = ExampleLoader()
+    annotations = [read_dataset(path, classes) for path in paths]  # first, since a fault in one is fatal
+    datasets = []
+    held_out = []
+    for path, annotated in zip(paths, annotations, strict=True):
+        training, validation = split(loader.load(annotated, path.name))
+        held_out += validation
+        if training:
+            datasets.append(training)
+    if paths and not any(len(example.truth.xyxy) for example in chain(*datasets)):
         raise SeewhyError(
             f"{', '.join(map(str, paths))}: no person is labelled in a picture that can be learned from; "
             "name their class with --class, or give photos with nobody in them as --negatives"
         )
-    nobody, nobody_held_out = split([each for path in negatives for each in loader.empty(path)])
-    empty, empty_held_out = split(loader.empty(background, _MOST_EMPTY_FRAMES) if background else [])
-    held_out = [*chain.from_iterable(held for _, held in splits), *nobody_held_out, *empty_held_out]
-    return TrainingData([kept for kept, _ in splits if kept], nobody, empty, held_out)
+
+    photos = [example for path in negatives for example in loader.load_empty(path)]
+    frames = loader.load_empty(background, _MOST_EMPTY_FRAMES) if background else []
+    training_photos, held_out_photos = split(photos)
+    training_frames, held_out_frames = split(frames)
+    held_out += held_out_photos + held_out_frames
+    return TrainingData(datasets, training_photos, training_frames, held_out)
 
 
-class Loader:
-    """Reads examples, keeping them decoded while the budget lasts. A broken file is named and skipped."""
+class ExampleLoader:
+    """Reads examples, and keeps them decoded up to `budget` bytes. A bad file is reported and skipped."""
 
-    def __init__(self) -> None:
-        self.room = _DECODED_BYTES
+    def __init__(self, budget: int = _DECODED_BYTES) -> None:
+        self._bytes_left = budget
 
-    def load(self, annotated: Sequence[Annotated], what: str) -> list[Example]:
-        return list(progress(self._examples(annotated), f"reading {what}", len(annotated)))
+    def load(self, annotated: Sequence[Annotated], title: str) -> list[Example]:
+        """Read the pictures of some annotations. `title` names them in the progress display."""
+        return list(progress(self._examples(annotated), f"reading {title}", len(annotated)))
 
-    def empty(self, path: Path, most: int | None = None) -> list[Example]:
-        """At most so many of the pictures at a path, all with nobody in them."""
-        footage = empty_footage(path)
-        if not (examples := self.load(_thinned(footage, most) if most else footage, path.name)):
+    def load_empty(self, path: Path, most: int | None = None) -> list[Example]:
+        """Read at most `most` pictures of a video, a photo or a folder, as examples with nobody in them."""
+        annotated = empty_footage(path)
+        examples = self.load(subsample(annotated, most) if most else annotated, path.name)
+        if not examples:
             raise SeewhyError(f"{path}: holds no picture or video that can be read")
         return examples
 
     def _examples(self, annotated: Sequence[Annotated]) -> Iterator[Example]:
-        for (name, path), group in groupby(annotated, lambda each: (each.name, each.path)):
+        for (name, path), of_one_file in groupby(annotated, lambda truth: (truth.name, truth.path)):
             try:
                 if path is None:
                     raise BadFile(name, "was not found beside its annotations")
-                yield from self._read(path, list(group))
+                yield from self._read_file(path, list(of_one_file))
             except BadFile as error:
                 report_skipped(error)
 
-    def _read(self, path: Path, group: list[Annotated]) -> Iterator[Example]:
-        frames = {
-            each.frame: each for each in _thinned(group, _MOST_LABELLED_FRAMES) if each.frame is not None
-        }
-        if not frames:
-            yield from (self._kept(each, open_image(path), path) for each in group)
-            return
-        for frame in read_frames(path, only=set(frames)):
-            yield self._kept(frames[frame.index], open_image(frame.pixels), None)
+    def _read_file(self, path: Path, annotated: list[Annotated]) -> Iterator[Example]:
+        """Yield the examples of one photo, or of the labelled frames of one video."""
+        chosen = subsample(annotated, _MOST_LABELLED_FRAMES)
+        by_frame = {truth.frame: truth for truth in chosen if truth.frame is not None}
+        if by_frame:
+            for frame in read_frames(path, only=by_frame):
+                yield self._example(by_frame[frame.index], open_image(frame.pixels), photo=None)
+        else:
+            for truth in annotated:
+                yield self._example(truth, open_image(path), photo=path)
 
-    def _kept(self, truth: Annotated, picture: Image.Image, path: Path | None) -> Example:
+    def _example(self, truth: Annotated, picture: Image.Image, photo: Path | None) -> Example:
+        """Keep a picture decoded while the budget lasts, and after that as its photo's path or as a JPEG."""
         truth = replace(truth, size=picture.size)
-        self.room -= 4 * picture.width * picture.height
-        if self.room >= 0:
+        self._bytes_left -= 4 * picture.width * picture.height
+        if self._bytes_left >= 0:
             return Example(truth, picture)
-        if path is not None:
-            return Example(truth, path)
+        if photo is not None:
+            return Example(truth, photo)
         return Example(truth, encode_image(picture, "JPEG", quality=92))
 
 
 def empty_footage(path: Path) -> list[Annotated]:
-    """A video, a picture or a folder of them, as pictures with nobody in them."""
+    """Return annotations with nobody in them for the pictures of a video, a photo or a folder."""
     if not path.exists():
         raise BadFile(path, "no such file or folder; name a video or photos with nobody in them")
-    footage = []
-    for file in find_media(path) if path.is_dir() else [path]:
+    files = find_media(path) if path.is_dir() else [path]
+    annotated = []
+    for file in files:
+        if not is_video(file):
+            annotated.append(Annotated(file.name, file))
+            continue
         try:
-            frames: Iterable[int | None] = [None]
-            if is_video(file):
-                frames = _thinned(range(video_header(file).frames or _count_frames(file)), _MOST_EMPTY_FRAMES)
-            footage += [Annotated(file.name, file, frame) for frame in frames]
+            annotated += [Annotated(file.name, file, index) for index in _spread_frames(file)]
         except BadFile as error:
             report_skipped(error)
-    return footage
+    return annotated
 
 
 def split(examples: Sequence[T]) -> tuple[list[T], list[T]]:
-    """Training and held-out examples. Whole stretches are held out, since neighbouring frames are alike."""
+    """Split into training and held-out examples, by whole stretches since neighbouring frames are alike."""
     length = min(round(len(examples) * _STRETCH_SHARE), _LONGEST_STRETCH)
-    ends = [round(end * len(examples)) for end in _STRETCHES]
-    held = {index for end in ends for index in range(end - length, end)}
+    held = set[int]()
+    for share in _STRETCH_ENDS:
+        end = round(share * len(examples))
+        held.update(range(end - length, end))
     if not held and len(examples) > 1:
         held = {len(examples) - 1}
-    return (
-        [each for index, each in enumerate(examples) if index not in held],
-        [examples[index] for index in sorted(held)],
-    )
+    training = [example for index, example in enumerate(examples) if index not in held]
+    return training, [examples[index] for index in sorted(held)]
 
 
-def _thinned(items: Sequence[T], most: int) -> Sequence[T]:
-    return items[:: -(-len(items) // most) or 1]
-
-
-def _count_frames(video: Path) -> int:
-    return sum(1 for _ in read_frames(video))
+def _spread_frames(video: Path) -> Iterable[int]:
+    """Return the indices of at most `_MOST_EMPTY_FRAMES` frames from all over a video."""
+    count = video_header(video).frames or count_frames(video)
+    return subsample(range(count), _MOST_EMPTY_FRAMES)

@@ -12,41 +12,50 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from seewhy.people.training import pruning, second_stage
-from seewhy.people.training.candidates import TrainingWindows, candidates
-from seewhy.people.training.crops import Batch
+from seewhy.people.training import distillation, first_stage, second_stage
+from seewhy.people.training.batch import Batch
+from seewhy.people.training.candidates import TrainingWindows, sample_windows
 from seewhy.people.training.light import after_dark, vary_colours
-from seewhy.people.training.losses import proposer_loss
-from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.people.training.optimiser import Optimisers, has_bfloat16
 from seewhy.runtime.errors import log
 
-#: The warm-up and the first phase each end at a share of the run or at a step, whichever comes first.
-_WARM_UP, _PROBING = (0.04, 100), (0.2, 400)
+#: The learning rates warm up over this share of the run, or this many steps if that is sooner.
+_WARM_UP_SHARE = 0.04
+_WARM_UP_STEPS = 100
+#: The first phase ends at this share of the run, or at this step if that is sooner.
+_PROBING_SHARE = 0.2
+_PROBING_STEPS = 400
+#: The switchable layers are pre-trained on about this many windows, from the last steps of the first phase.
 _PRETRAINING_WINDOWS = 4000
-#: A hidden unit sums a thousand positive inputs, and a larger rate of Adam's would saturate it.
-_MOST_SWITCHABLE_RATE = 7e-4
-#: The model is an average over the last tenth of the steps so far, and at most about this many.
-_MOST_AVERAGED = 200
+#: Adam's highest rate for layers that sum a thousand positive inputs. A higher one would saturate them.
+_MOST_WIDE_LAYER_RATE = 7e-4
+#: The weights are averaged over about the last tenth of the steps so far, and at most this many.
+_MOST_AVERAGED_STEPS = 200
+#: The strength of the colour jitter on the inputs that quantisation and pruning are fitted to.
+_SAMPLE_COLOURS = 0.5
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How a network is taught. The rates of new and pretrained filters are Muon's, and `rate` is Adam's."""
+    """The learning rates and the augmentation of a run. Model files store these fields."""
 
-    new_rate: float
-    pretrained_rate: float
-    rate: float
-    steady: float  # the share of the run after which the rates fall, in a line to zero
-    colours: float
-    night: float  # the share of the pictures that the network sees after dark. A teacher sees them by day
-    probe: bool = True  # false if the switchable layers are already trained
+    new_rate: float  #: Muon's, for filters that began at random
+    pretrained_rate: float  #: Muon's, for filters that began from ImageNet
+    rate: float  #: Adam's
+    steady: float  #: the share of the run after which the rates fall linearly to zero
+    colours: float  #: the strength of the colour jitter, from 0 to 1
+    night: float  #: the share of the pictures that are turned into night. A teacher sees them by day
+    probe: bool = True  #: false if the switchable layers are already trained, to begin in the third phase
 
 
 class TrainingModule(nn.Module):
-    """A network with all that its training adds, so that one state dict is a checkpoint."""
+    """A network with all that its training adds, so that one state dict is a checkpoint.
 
-    probing: Tensor
+    `average` is the moving average of `network`'s weights, and is the result of training.
+    """
+
+    probing: Tensor  #: whether the first phase still lasts
 
     def __init__(
         self,
@@ -61,104 +70,131 @@ class TrainingModule(nn.Module):
         self.teacher = None if teacher is None else teacher.requires_grad_(False)
         self.probe = nn.Linear(network.shape.inputs(), 1)
         self.register_buffer("probing", torch.tensor(hyperparameters.probe and bool(network.parts)))
-        self.recent: deque[tuple[Tensor, Tensor]] = deque()
-        self.frozen = [unit for each, unit in network.layers.convs.items() if each.generic and not teacher]
-        for unit in self.frozen:
+        self._pretraining_data: deque[tuple[Tensor, Tensor]] = deque()  # each step's features and targets
+        # The early layers are frozen, since a small data set can only narrow them. A pruned student needs
+        # to train them too.
+        self._frozen = []
+        if teacher is None:
+            self._frozen = [unit for conv, unit in network.layers.convs.items() if conv.generic]
+        for unit in self._frozen:
             unit.requires_grad_(False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @property
     def device(self) -> torch.device:
+        """The device that the weights are on."""
         return self.probe.weight.device
 
     def optimisers(self) -> Optimisers:
-        hyperparameters = self.hyperparameters
-        network = self.network
-        adam: dict[Tensor, float] = dict.fromkeys(
-            [*network.parameters(), *self.probe.parameters()], hyperparameters.rate
-        )
-        slow = [*self.probe.parameters(), *(network.moves.parameters() if network.moves else ())]
-        slow += [weight for layer in network.part_layers.values() for weight in (layer.W, layer.b)]
-        adam |= dict.fromkeys(slow, min(hyperparameters.rate, _MOST_SWITCHABLE_RATE))
-        muon: dict[Tensor, float] = {
-            layer.W: hyperparameters.new_rate for layer in network.part_layers.values()
-        }
-        for conv, unit in network.layers.convs.items():
-            muon[next(unit.parameters())] = (
-                hyperparameters.pretrained_rate if conv.origin else hyperparameters.new_rate
-            )
-            if conv.origin:
-                adam |= dict.fromkeys(unit.parameters(), hyperparameters.rate / 4)
-        return Optimisers(
-            {weight: rate for weight, rate in muon.items() if weight.requires_grad},
-            {weight: rate for weight, rate in adam.items() if weight.requires_grad and weight not in muon},
-        )
+        """Return new optimisers: Muon for the filters and the switchable layers' `W`, Adam for the rest."""
+        muon_rates = self._muon_rates()
+        adam_rates = {weight: rate for weight, rate in self._adam_rates().items() if weight not in muon_rates}
+        return Optimisers(_trainable(muon_rates), _trainable(adam_rates))
 
     def step(self, batch: Batch, optimisers: Optimisers, step: int, done: float) -> Tensor:
         """Learn from a batch, `done` (0 to 1) of the way through the run, and return its loss."""
         self.network.train()
-        for unit in self.frozen:
+        for unit in self._frozen:
             unit.eval()
-        if self.probing and (done >= _PROBING[0] or step >= _PROBING[1]):
+        if self.probing and (done >= _PROBING_SHARE or step >= _PROBING_STEPS):
             self._pretrain()
         loss = self._loss(batch)
         loss.backward()
-        warmth = 0.02 + max(done / _WARM_UP[0], step / _WARM_UP[1])
-        optimisers.step(min(warmth, 1, (1 - done) / (1 - self.hyperparameters.steady)))
-        self._average(1 / min(1 + step / 10, _MOST_AVERAGED))
+        warm_up = 0.02 + max(done / _WARM_UP_SHARE, step / _WARM_UP_STEPS)
+        decay = (1 - done) / (1 - self.hyperparameters.steady)
+        optimisers.step(min(warm_up, 1, decay))
+        self._update_average(1 / min(1 + step / 10, _MOST_AVERAGED_STEPS))
         return loss.detach()
 
     @torch.no_grad()
-    def sample(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Crops and windows like those that the network has learned from."""
-        pixels = vary_colours(batch.pixels, 0.5)
+    def sample_inputs(self, batch: Batch) -> NetworkInputs:
+        """Return a batch's crops, and windows from them like those that the network has learned from."""
+        pixels = vary_colours(batch.pixels, _SAMPLE_COLOURS)
         proposals = self.average.eval().propose(pixels)
-        return pixels, candidates(proposals, batch, self.network.shape.window, 0.5).windows
+        windows = sample_windows(proposals, batch, self.network.shape.window, _SAMPLE_COLOURS)
+        return NetworkInputs(pixels, windows.windows)
+
+    def _muon_rates(self) -> dict[Tensor, float]:
+        new_rate = self.hyperparameters.new_rate
+        rates: dict[Tensor, float] = {layer.W: new_rate for layer in self.network.part_layers.values()}
+        for conv, unit in self.network.layers.convs.items():
+            filters = next(unit.parameters())
+            rates[filters] = self.hyperparameters.pretrained_rate if conv.origin else new_rate
+        return rates
+
+    def _adam_rates(self) -> dict[Tensor, float]:
+        """Return a rate for every weight, including those that Muon will take instead."""
+        network = self.network
+        rate = self.hyperparameters.rate
+        rates: dict[Tensor, float] = dict.fromkeys(network.parameters(), rate)
+        of_wide_layers: list[Tensor] = list(self.probe.parameters())
+        if network.moves:
+            of_wide_layers += network.moves.parameters()
+        for layer in network.part_layers.values():
+            of_wide_layers += [layer.W, layer.b]
+        rates |= dict.fromkeys(of_wide_layers, min(rate, _MOST_WIDE_LAYER_RATE))
+        for conv, unit in network.layers.convs.items():
+            if conv.origin:  # it is pretrained
+                rates |= dict.fromkeys(unit.parameters(), rate / 4)
+        return rates
 
     @torch.no_grad()
-    def _average(self, weight: float) -> None:
+    def _update_average(self, weight: float) -> None:
         pairs = zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True)
         for mean, value in pairs:
             if mean.is_floating_point():
                 mean.lerp_(value, weight)
 
     def _pretrain(self) -> None:
-        """End the first phase, with the windows of its last steps."""
-        if sum(len(labels) for _, labels in self.recent) < self.network.shape.components:
+        """End the first phase and carry out the second, unless there are too few windows as yet."""
+        if sum(len(targets) for _, targets in self._pretraining_data) < self.network.shape.components:
             return
-        features, labels = (torch.cat(each) for each in zip(*self.recent, strict=True))
+        features = torch.cat([features for features, _ in self._pretraining_data])
+        targets = torch.cat([targets for _, targets in self._pretraining_data])
         log.info("pre-training the switchable layers on %d windows", len(features))
-        second_stage.pretrain(self.network, features, labels)
+        second_stage.pretrain(self.network, features, targets)
         self.average.parts.load_state_dict(self.network.parts.state_dict())
-        self.recent.clear()
+        self._pretraining_data.clear()
         self.probing.fill_(False)
 
     def _loss(self, batch: Batch) -> Tensor:
-        pixels = vary_colours(batch.pixels, self.hyperparameters.colours)
+        """Run both stages on a batch, and sum their losses against the labels and any teacher."""
+        network = self.network
+        colours = self.hyperparameters.colours
+        night = self.hyperparameters.night
         mixed_precision = torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device))
+
+        pixels = vary_colours(batch.pixels, colours)
         with mixed_precision:
-            proposals = self.network.propose(after_dark(pixels, self.hyperparameters.night))
-            loss = proposer_loss(proposals, batch)
+            proposals = network.propose(after_dark(pixels, night))
+            loss = first_stage.proposer_loss(proposals, batch)
             if self.teacher:
-                loss = loss + pruning.proposer_loss(self.teacher, pixels, proposals)
-        if not self.network.parts:
+                loss = loss + distillation.proposer_loss(self.teacher, pixels, proposals)
+        if not network.parts:
             return loss
-        found = candidates(proposals, batch, self.network.shape.window, self.hyperparameters.colours)
+
+        windows = sample_windows(proposals, batch, network.shape.window, colours)
         with mixed_precision:
-            features, stages = self.network.features(after_dark(found.windows, self.hyperparameters.night))
+            features, stages = network.features(after_dark(windows.windows, night))
         if self.probing:
-            return loss + self._probe_loss(features, found)
-        verdicts = self.network.judge(features)
+            return loss + self._probe_loss(features, windows)
+        outputs = network.judge(features)
         if self.teacher:
             with mixed_precision:
-                loss = loss + pruning.window_loss(self.teacher, found.windows, verdicts, stages)
-        return loss + second_stage.switchable_loss(self.network, found, verdicts)
+                loss = loss + distillation.window_loss(self.teacher, windows.windows, outputs, stages)
+        return loss + second_stage.switchable_loss(network, windows, outputs)
 
-    def _probe_loss(self, features: Tensor, found: TrainingWindows) -> Tensor:
+    def _probe_loss(self, features: Tensor, windows: TrainingWindows) -> Tensor:
+        """Return the second stage's loss in the first phase, and keep the features for pre-training."""
         shape = self.network.shape
         moves = self.network.direct_moves(features)
-        labels = second_stage.wanted_scores(shape, found, moves)
-        self.recent.append((features.detach()[found.known], labels[found.known]))
-        if (len(self.recent) - 1) * len(features) > _PRETRAINING_WINDOWS:
-            self.recent.popleft()
-        return second_stage.answer_loss(shape, found, self.probe(features.flatten(1) - 0.5)[:, 0], moves)
+        targets = second_stage.target_scores(shape, windows, moves)
+        self._pretraining_data.append((features.detach()[windows.known], targets[windows.known]))
+        if (len(self._pretraining_data) - 1) * len(features) > _PRETRAINING_WINDOWS:
+            self._pretraining_data.popleft()
+        logits = self.probe(features.flatten(1) - 0.5)[:, 0]
+        return second_stage.detection_loss(shape, windows, logits, moves)
+
+
+def _trainable(rates: dict[Tensor, float]) -> dict[Tensor, float]:
+    return {weight: rate for weight, rate in rates.items() if weight.requires_grad}

@@ -1,7 +1,8 @@
-"""The Switchable Deep Network in PyTorch."""
+"""The Switchable Deep Network in PyTorch, for training. `people/network/architecture.py` lays it out."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,32 +22,46 @@ from seewhy.people.network.architecture import (
 )
 from seewhy.srbm import MeanField, SwitchableRBM
 
+#: A new proposer gives this logit, a score of 1%, at every cell.
+_INITIAL_LOGIT = -4.6
+#: A new part gives this logit, about 8%, for how much of it is covered.
+_INITIAL_COVERED_LOGIT = -2.5
+#: An activation's range leaves out one value in so many at each end. Outliers would waste the 256 levels.
+_VALUES_PER_OUTLIER = 50_000
+
+
+class NetworkInputs(NamedTuple):
+    """A batch of inputs for each of the two stages, as floats (n, 3, height, width) from 0 to 255."""
+
+    crops: Tensor
+    windows: Tensor
+
 
 @dataclass(frozen=True)
 class Proposals:
-    """What the proposer says at each of the p cells of its maps, for a batch of n crops."""
+    """The proposer's outputs at each of the p cells of its maps, for a batch of n crops."""
 
-    logits: Tensor  # (n, p)
-    boxes: Tensor  # (n, p, 4)
-    centres: Tensor  # (p, 2)
-    strides: Tensor  # (p,)
-    stages: list[Tensor]
+    logits: Tensor  #: (n, p)
+    boxes: Tensor  #: (n, p, 4) xyxy, in the crops' pixels
+    centres: Tensor  #: (p, 2) of the cells, in pixels
+    strides: Tensor  #: (p,) of each cell's map, finest first
+    stages: list[Tensor]  #: the backbone's feature maps, for distillation
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """What the switchable layers say of n windows. Moves and cover are zero where they do not refine."""
+class WindowOutputs:
+    """The switchable layers' outputs for n windows. `moves` and `covered` are 0 if they do not refine."""
 
-    shares: Tensor  # (n, parts)
-    moves: Tensor  # (n, 4)
-    covered: Tensor  # (n, parts) logits
-    fields: list[MeanField]  # of each part
+    shares: Tensor  #: (n, parts) what each part adds to the logit
+    moves: Tensor  #: (n, 4) of the box's edges, as `moved` takes them
+    covered: Tensor  #: (n, parts) the logit of the share of each part that is occluded
+    fields: list[MeanField]  #: the posterior of each part
 
 
 class TorchLayers(nn.Module):
-    """`architecture.Layers` as modules.
+    """The operations of `architecture.Layers`, as PyTorch's modules.
 
-    A network that starts from a stored model has no batch normalisation, which storing folds away.
+    `normalised` adds batch normalisation. A network from a stored model has none, since storing folds it in.
     """
 
     def __init__(self, shape: Architecture, normalised: bool) -> None:
@@ -54,52 +69,63 @@ class TorchLayers(nn.Module):
         survey = Survey(shape)
         self.convs: dict[Conv, nn.Sequential] = {}
         for layer, inputs in survey.convs.items():
-            geometry = layer.kernel, layer.stride, layer.kernel // 2
-            convolution = nn.Conv2d(inputs, layer.width, *geometry, bias=not normalised)
-            norm = [nn.BatchNorm2d(layer.width)] if normalised else []
-            self.convs[layer] = nn.Sequential(convolution, *norm)
+            padding = layer.kernel // 2
+            convolution = nn.Conv2d(
+                inputs, layer.width, layer.kernel, layer.stride, padding, bias=not normalised
+            )
+            self.convs[layer] = nn.Sequential(convolution)
+            if normalised:
+                self.convs[layer].append(nn.BatchNorm2d(layer.width))
         self.outputs = {name: nn.Conv2d(inputs, width, 1) for name, (width, inputs) in survey.outputs.items()}
+        # PyTorch finds the modules through this list, and not in the two plain dicts.
         self.units = nn.ModuleList([*self.convs.values(), *self.outputs.values()])
-        self.ranges: dict[str, list[Tensor]] | None = None  # set it to {} to record the layers' outputs
+        self.ranges: dict[str, list[Tensor]] | None = None  # set it to {} to record each layer's range
 
     def conv(self, layer: Conv, x: Tensor) -> Tensor:
+        """Apply a convolution, with its normalisation and ReLU if it has them."""
         x = self.convs[layer](x)
         return self._recorded(layer.name, x.relu_() if layer.relu else x)
 
     def output(self, name: str, x: Tensor, width: int) -> Tensor:
+        """Apply a 1×1 output convolution, in float32 even under mixed precision."""
         with torch.autocast(x.device.type, enabled=False):
             return self.outputs[name](x.float())
 
     def add(self, name: str, a: Tensor, b: Tensor) -> Tensor:
+        """Return relu(a + b), which ends a residual block."""
         return self._recorded(name, (a + b).relu_())
 
     def pool(self, x: Tensor) -> Tensor:
+        """Return the 3×3 maximum at stride 2."""
         return functional.max_pool2d(x, 3, 2, 1)
 
     def upsample(self, x: Tensor) -> Tensor:
+        """Repeat each cell 2×2."""
         return functional.interpolate(x, scale_factor=2)
 
     def _recorded(self, name: str, x: Tensor) -> Tensor:
-        """Record all but the extreme outliers, which would waste most of the 256 levels."""
+        """Return `x`, and note its lowest and highest value if ranges are being recorded."""
         if self.ranges is not None:
             values = x.flatten().float()
-            tail = max(1, len(values) // 50_000)
-            ends = [values.topk(tail, largest=largest).values[-1] for largest in (False, True)]
-            self.ranges.setdefault(name, []).append(torch.stack(ends))
+            rank = max(1, len(values) // _VALUES_PER_OUTLIER)
+            low = values.topk(rank, largest=False).values[-1]
+            high = values.topk(rank, largest=True).values[-1]
+            self.ranges.setdefault(name, []).append(torch.stack([low, high]))
         return x
 
 
 class Readout(nn.Module):
-    """Each component's own linear function of its hidden units, averaged over the switch."""
+    """A linear head for each component of a switchable layer, averaged over the switch."""
 
-    def __init__(self, shape: Architecture, width: int, start: float = 0) -> None:
+    def __init__(self, shape: Architecture, width: int, initial_bias: float = 0) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(shape.components, shape.hidden, width))
-        self.bias = nn.Parameter(torch.full((shape.components, width), float(start)))
+        self.bias = nn.Parameter(torch.full((shape.components, width), float(initial_bias)))
 
     def forward(self, field: MeanField) -> Tensor:
-        answers = torch.einsum("nkm,kmo->nko", field.hidden - 0.5, self.weight) + self.bias
-        return (answers * field.switch[..., None]).sum(1)
+        """Return the outputs (n, width) for a posterior."""
+        by_component = torch.einsum("nkm,kmo->nko", field.hidden - 0.5, self.weight) + self.bias
+        return (by_component * field.switch[..., None]).sum(1)
 
 
 class PartLayer(SwitchableRBM):
@@ -114,15 +140,15 @@ class PartLayer(SwitchableRBM):
         self.rows = slice(part.top, part.bottom)
         if shape.refines:
             self.moves = Readout(shape, 4)
-            self.covered = Readout(shape, 1, start=-2.5)
+            self.covered = Readout(shape, 1, initial_bias=_INITIAL_COVERED_LOGIT)
 
     def inputs(self, features: Tensor) -> Tensor:
-        """Its visible units, from whole grids."""
+        """Return its visible units (n, inputs), from whole grids of features (n, rows, columns, channels)."""
         return features[:, self.rows].flatten(1)
 
 
 class SwitchableDeepNetwork(nn.Module):
-    """Both stages. Pixels are floats from 0 to 255, laid out as (n, 3, h, w)."""
+    """The proposer and the second stage. Pixels are floats (n, 3, height, width) from 0 to 255."""
 
     def __init__(self, shape: Architecture, normalised: bool = True) -> None:
         super().__init__()
@@ -132,44 +158,53 @@ class SwitchableDeepNetwork(nn.Module):
         self.parts = nn.ModuleDict(self.part_layers)
         self.moves = nn.Linear(shape.inputs(), 4) if shape.refines and shape.parts else None
         with torch.no_grad():
-            for stride in STRIDES:  # start with a box of the usual shape everywhere, and 1% belief in it
+            for stride in STRIDES:  # begin with the prior's box and a low score everywhere
                 output = self.layers.outputs[f"proposer.output{stride}"].state_dict()
                 output["weight"].mul_(0.1)
-                output["bias"].copy_(torch.tensor([-4.6, 0, 0, 0, 0]))
+                output["bias"].copy_(torch.tensor([_INITIAL_LOGIT, 0, 0, 0, 0]))
 
     def propose(self, pixels: Tensor) -> Proposals:
+        """Run the first stage on a batch of crops."""
         maps, stages = architecture.proposer(self.layers, _normalised(pixels), self.shape)
-        values = torch.cat([each.flatten(2) for each in maps], 2).transpose(1, 2)
-        cells = torch.cat([_cells(each, stride) for each, stride in zip(maps, STRIDES, strict=True)])
-        centres, strides, priors = cells.split([2, 1, 2], 1)
-        middles = centres + values[..., 1:3] * strides
-        halves = values[..., 3:].clamp(-4, 4).exp() * priors / 2
-        boxes = torch.cat([middles - halves, middles + halves], 2)
-        return Proposals(values[..., 0], boxes, centres, strides[:, 0], stages)
+        outputs = torch.cat([each.flatten(2) for each in maps], 2).transpose(1, 2)  # (n, p, 5)
+        logits = outputs[..., 0]
+        offsets = outputs[..., 1:3]
+        log_sizes = outputs[..., 3:]
+        anchors = torch.cat([_anchors(each, stride) for each, stride in zip(maps, STRIDES, strict=True)])
+        cell_centres, strides, prior_sizes = anchors.split([2, 1, 2], 1)
+        centres = cell_centres + offsets * strides
+        half_sizes = log_sizes.clamp(-4, 4).exp() * prior_sizes / 2
+        boxes = torch.cat([centres - half_sizes, centres + half_sizes], 2)
+        return Proposals(logits, boxes, cell_centres, strides[:, 0], stages)
 
     def features(self, windows: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Each window's grid (n, rows, columns, channels) in (0, 1), and the stages behind it."""
+        """Return each window's features (n, rows, columns, channels) in (0, 1), and the backbone's maps."""
         logits, stages = architecture.window_features(self.layers, _normalised(windows), self.shape)
         return logits.sigmoid().permute(0, 2, 3, 1), stages
 
     def direct_moves(self, features: Tensor) -> Tensor:
-        """The share of the moves (n, 4) that is a linear function of the grid. The components correct it."""
-        return self.moves(features.flatten(1) - 0.5) if self.moves else features.new_zeros(len(features), 4)
+        """Return the part of the moves (n, 4) that is linear in the features. The components correct it."""
+        if self.moves is None:
+            return features.new_zeros(len(features), 4)
+        return self.moves(features.flatten(1) - 0.5)
 
-    def judge(self, features: Tensor) -> Verdicts:
+    def judge(self, features: Tensor) -> WindowOutputs:
+        """Run the switchable layers on the windows' features, in float32 even under mixed precision."""
         with torch.autocast(features.device.type, enabled=False):
-            seen = [(layer, layer.mean_field(layer.inputs(features))) for layer in self.part_layers.values()]
-            shares = torch.cat([layer.label_logits(field) for layer, field in seen], 1)
+            layers = list(self.part_layers.values())
+            fields = [layer.mean_field(layer.inputs(features)) for layer in layers]
+            pairs = list(zip(layers, fields, strict=True))
+            shares = torch.cat([layer.label_logits(field) for layer, field in pairs], 1)
             moves = self.direct_moves(features)
             covered = torch.zeros_like(shares)
             if self.shape.refines:
-                moves = moves + sum(layer.moves(field) for layer, field in seen)
-                covered = torch.cat([layer.covered(field) for layer, field in seen], 1)
-        return Verdicts(shares, moves, covered, [field for _, field in seen])
+                moves = moves + sum(layer.moves(field) for layer, field in pairs)
+                covered = torch.cat([layer.covered(field) for layer, field in pairs], 1)
+        return WindowOutputs(shares, moves, covered, fields)
 
 
 def moved(boxes: Tensor, moves: Tensor) -> Tensor:
-    """Boxes (n, 4) with their edges moved."""
+    """Shift each edge of `boxes` (n, 4). A move of 1 is the share `MOVE` of the box's width or height."""
     return boxes + moves * MOVE * (boxes[:, 2:] - boxes[:, :2]).repeat(1, 2)
 
 
@@ -177,10 +212,9 @@ def _normalised(pixels: Tensor) -> Tensor:
     return ((pixels - PIXEL_ZERO) / PIXEL_SPREAD).contiguous(memory_format=torch.channels_last)
 
 
-def _cells(values: Tensor, stride: int) -> Tensor:
-    """A row for each cell of a map: its centre's x and y, the stride, and the prior's width and height."""
-    rows, columns = (torch.arange(side, device=values.device) + 0.5 for side in values.shape[2:])
+def _anchors(output_map: Tensor, stride: int) -> Tensor:
+    """Return a row for each cell of a map, in pixels: x, y, the stride, and the prior's width and height."""
+    rows, columns = (torch.arange(count, device=output_map.device) + 0.5 for count in output_map.shape[2:])
     y, x = torch.meshgrid(rows, columns, indexing="ij")
-    return (
-        torch.stack([x, y, *(torch.full_like(x, value) for value in (1, *PRIOR))], 2).flatten(0, 1) * stride
-    )
+    constants = [torch.full_like(x, value) for value in (1, *PRIOR)]
+    return torch.stack([x, y, *constants], 2).flatten(0, 1) * stride

@@ -6,34 +6,41 @@ from typing import Any
 import torch
 from torch import Tensor
 
+#: Muon's Nesterov momentum.
 _MOMENTUM = 0.9
-#: The coefficients of the odd polynomial that pushes singular values towards 1, and how often it is applied.
-_POLYNOMIAL, _ROUNDS = (3.4445, -4.775, 2.0315), 4
+#: The coefficients of the odd polynomial that pushes singular values towards 1.
+_POLYNOMIAL = (3.4445, -4.775, 2.0315)
+#: It is applied this many times.
+_ITERATIONS = 4
+#: The gradient of all weights together is clipped to this norm.
+_MOST_GRADIENT_NORM = 5
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Emulated, it is slower than float32."""
+    """Return whether a device computes bfloat16 in hardware. Emulated, it is slower than float32."""
     if device.type == "cpu":
         return bool(torch.cpu._is_avx512_bf16_supported())
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """Nearly the matrix with its singular values set to 1, by Newton-Schulz iteration."""
+    """Return the matrix with its singular values set to about 1, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
-    x = (matrix / (matrix.norm() + 1e-12)).to(torch.bfloat16 if has_bfloat16(matrix.device) else matrix.dtype)
+    dtype = torch.bfloat16 if has_bfloat16(matrix.device) else matrix.dtype
+    x = (matrix / (matrix.norm() + 1e-12)).to(dtype)
     a, b, c = _POLYNOMIAL
-    for _ in range(_ROUNDS):
+    for _ in range(_ITERATIONS):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        higher_terms = torch.addmm(gram, gram, gram, beta=b, alpha=c)  # b G + c G²
+        x = torch.addmm(x, higher_terms, x, beta=a)
     return x.to(matrix.dtype)
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the orthogonalised momentum, by the share `lr` of each filter's first size.
+    """Steps along the orthogonalised momentum, by the share `lr` of each filter's initial norm.
 
-    PyTorch's own takes only matrices, and one rate for weights of any size, which pretrained ones are.
+    PyTorch's own Muon takes only matrices, and takes steps of one size, while pretrained filters vary widely.
     """
 
     def __init__(self, groups: list[dict[str, Any]]) -> None:
@@ -41,6 +48,7 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
+        """Update every weight that has a gradient."""
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None:
@@ -48,61 +56,70 @@ class Muon(torch.optim.Optimizer):
 
     def _step(self, filters: Tensor, gradient: Tensor, state: dict[str, Tensor], rate: float) -> None:
         if not state:
-            state |= {"momentum": torch.zeros_like(filters), "sizes": filters.norm(dim=1, keepdim=True)}
+            state["momentum"] = torch.zeros_like(filters)
+            state["sizes"] = filters.norm(dim=1, keepdim=True)
         state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
         direction = orthogonalised(gradient.lerp(state["momentum"], _MOMENTUM))
-        length = direction.norm() / len(direction) ** 0.5 + 1e-9
-        filters.addcmul_(direction, state["sizes"] / length, value=-rate)
+        row_norm = direction.norm() / len(direction) ** 0.5 + 1e-9
+        filters.addcmul_(direction, state["sizes"] / row_norm, value=-rate)
 
 
 def _filters(weight: Tensor) -> Tensor:
-    """A view with a row for each filter of a channels-last convolution, or each hidden unit of an RBM."""
+    """Return a view with a row for each filter of a channels-last convolution, or hidden unit of an RBM."""
     if weight.ndim == 4:
         return weight.permute(0, 2, 3, 1).view(len(weight), -1)
     return weight.view(-1, weight.shape[-1])
 
 
 class Optimisers:
-    """Both optimisers as one. Each maps a parameter to its rate at the top of the schedule."""
+    """Muon and Adam as one optimiser. `muon` and `adam` give each of their weights its peak learning rate."""
 
     def __init__(self, muon: Mapping[Tensor, float], adam: Mapping[Tensor, float]) -> None:
         self.parameters = [*muon, *adam]
-        self.each: dict[str, torch.optim.Optimizer] = {
+        self._by_name: dict[str, torch.optim.Optimizer] = {
             "adam": torch.optim.Adam(_groups(adam), fused=True),
             "muon": Muon(_groups(muon)),
         }
 
     def step(self, share: float) -> None:
-        """Step at a `share` of the top rates, and clear the gradients."""
-        torch.nn.utils.clip_grad_norm_(self.parameters, 5)
-        for optimiser in self.each.values():
+        """Step at a `share` of the peak rates, and clear the gradients."""
+        torch.nn.utils.clip_grad_norm_(self.parameters, _MOST_GRADIENT_NORM)
+        for optimiser in self._by_name.values():
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * share
             optimiser.step()
             optimiser.zero_grad()
 
     def state(self) -> dict[str, Tensor]:
-        return {
-            f"{kind}/{index}/{name}": value
-            for kind, optimiser in self.each.items()
-            for index, state in optimiser.state_dict()["state"].items()
-            for name, value in state.items()
-        }
+        """Return both optimisers' state as tensors that are named "optimiser/weight's index/field"."""
+        tensors: dict[str, Tensor] = {}
+        for name, optimiser in self._by_name.items():
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{name}/{index}/{field}": value for field, value in state.items()}
+        return tensors
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
-        states: dict[str, dict[int, dict[str, Tensor]]] = {kind: {} for kind in self.each}
+        """Load what `state` returned."""
+        states: dict[str, dict[int, dict[str, Tensor]]] = {name: {} for name in self._by_name}
         for key, value in tensors.items():
-            kind, index, name = key.split("/")
-            states[kind].setdefault(int(index), {})[name] = value
-        for kind, optimiser in self.each.items():
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": states[kind]})
-            for weight, state in optimiser.state.items():  # the fused Adam needs each laid out as its weight
-                alike = (name for name, value in state.items() if value.shape == weight.shape)
-                state |= {name: torch.empty_like(weight).copy_(state[name]) for name in alike}
+            name, index, field = key.split("/")
+            states[name].setdefault(int(index), {})[field] = value
+        for name, optimiser in self._by_name.items():
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": states[name]})
+            for weight, state in optimiser.state.items():
+                _match_layout(state, weight)
+
+
+def _match_layout(state: dict[str, Tensor], weight: Tensor) -> None:
+    """Lay out a weight's state in memory as the weight is, which the fused Adam needs."""
+    for field, value in state.items():
+        if value.shape == weight.shape:
+            state[field] = torch.empty_like(weight).copy_(value)
 
 
 def _groups(rates: Mapping[Tensor, float]) -> list[dict[str, Any]]:
-    return [
-        {"params": [weight for weight, own in rates.items() if own == rate], "peak": rate}
-        for rate in dict.fromkeys(rates.values())
-    ]
+    """Return PyTorch's parameter groups, one for each peak rate."""
+    by_rate: dict[float, list[Tensor]] = {}
+    for weight, rate in rates.items():
+        by_rate.setdefault(rate, []).append(weight)
+    return [{"params": weights, "peak": rate} for rate, weights in by_rate.items()]

@@ -1,151 +1,118 @@
-"""Making a thin network from a wide one: choose the channels to keep, then learn from the wide one.
+"""Channel pruning: a narrow copy of a wide network, as the start for distillation.
 
 Inside each residual block, and all along the first stage, the copy keeps the channels from which the others
-are best predicted, and folds that prediction into the convolutions that read them. A thin network from random
-weights would need far more time.
+are best predicted, and folds that prediction into the convolutions that read them. A narrow network from
+random weights would need far more training.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
-from scipy.special import expit
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import mse_loss, pad
+from torch.nn.functional import pad
 
-from seewhy.people.network.architecture import Architecture, Bundle, prunable
-from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import Network
-from seewhy.people.training.crops import HardNegative
-from seewhy.people.training.examples import Example
-from seewhy.people.training.losses import imitation_loss
-from seewhy.people.training.network import Proposals, SwitchableDeepNetwork, Verdicts
-from seewhy.runtime.progress import progress
+from seewhy.people.network.architecture import Architecture, prunable
+from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 
-#: What makes `fast`: these shares of the first stage's channels and of those inside the later blocks, and a
-#: smaller picture. The int8 kernels work on 16 channels at a time, so 24 would cost as much as 32.
-_FIRST_KEPT, _LATER_KEPT, _SHORTEST = 0.5, 0.375, 25
-_FEATURE_WEIGHT = 4.0
-_MOVE_WEIGHT = 0.2
-#: Lures are looked for down to this logit, which is far below a model's floor, and this height.
-_HARD_NEGATIVE_FLOOR, _HARD_NEGATIVE_HEIGHT = -3.0, 80
+# These three make `fast` from `accurate`. The int8 kernels work on 16 channels at a time, so 24 channels
+# would cost as much as 32.
+#: The share of the first stage's channels that are kept.
+_FIRST_KEPT = 0.5
+#: The share that are kept inside the blocks of the later stages.
+_LATER_KEPT = 0.375
+#: The copy scales a picture so that the shortest person is this many pixels tall.
+_SHORTEST = 25
 
 
 def pruned_shape(wide: Architecture) -> Architecture:
+    """Return the architecture of a network's pruned copy."""
     first = max(1, round(min(wide.widths[0], wide.inner_widths[0]) * _FIRST_KEPT))
     later = (max(1, round(width * _LATER_KEPT)) for width in wide.inner_widths[1:])
     return replace(wide, widths=(first, *wide.widths[1:]), inner_widths=(first, *later), shortest=_SHORTEST)
 
 
 @torch.no_grad()
-def pruned(network: SwitchableDeepNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> SwitchableDeepNetwork:
-    """`network` is a restored one, and `samples` are crops and windows like those that it is to see."""
-    thin = SwitchableDeepNetwork(pruned_shape(network.shape), False)
+def pruned(network: SwitchableDeepNetwork, samples: Sequence[NetworkInputs]) -> SwitchableDeepNetwork:
+    """Return a pruned copy of a network without batch normalisation, fitted to inputs like `samples`."""
+    copy = SwitchableDeepNetwork(pruned_shape(network.shape), normalised=False)
     weights = network.state_dict()
-    wanted = thin.state_dict()
-    paths = {module: path for path, module in network.named_modules()}
-    keys = {conv.name: paths[unit[0]] for conv, unit in network.layers.convs.items()}
+    narrow_weights = copy.state_dict()
+    module_keys = {module: key for key, module in network.named_modules()}
+    key_of = {conv.name: module_keys[unit[0]] for conv, unit in network.layers.convs.items()}
     bundles = prunable(network.shape)
-    moments = _input_moments(network, bundles, samples)
+    moments = _input_moments(network, {name for bundle in bundles for name in bundle.readers}, samples)
     for writers, readers in bundles:
-        filters = {name: weights[f"{keys[name]}.weight"] for name in readers}
-        following = torch.cat([pad(each, [0, 3 - each.shape[3]] * 2) for each in filters.values()])
-        together = torch.stack([moments[name] for name in readers]).mean(0)
-        kept = choose_channels(together, following, len(wanted[f"{keys[writers[0]]}.bias"]))
-        for key in (f"{keys[name]}.{field}" for name in writers for field in ("weight", "bias")):
-            weights[key] = weights[key][kept]
-        for name, each in filters.items():
-            folded = torch.einsum("ochw,ck->okhw", each, prediction(moments[name], kept))
-            weights[f"{keys[name]}.weight"] = folded
-    thin.load_state_dict(weights)
-    return thin
+        filters = {name: weights[f"{key_of[name]}.weight"] for name in readers}
+        all_filters = torch.cat([_padded_to_3x3(each) for each in filters.values()])
+        mean_moments = torch.stack([moments[name] for name in readers]).mean(0)
+        count = len(narrow_weights[f"{key_of[writers[0]]}.bias"])
+        kept = choose_channels(mean_moments, all_filters, count)
+        for name in writers:
+            for key in (f"{key_of[name]}.weight", f"{key_of[name]}.bias"):
+                weights[key] = weights[key][kept]
+        for name in readers:
+            folded = torch.einsum("ochw,ck->okhw", filters[name], reconstruction(moments[name], kept))
+            weights[f"{key_of[name]}.weight"] = folded
+    copy.load_state_dict(weights)
+    return copy
 
 
-def choose_channels(moments: Tensor, following: Tensor, count: int) -> list[int]:
-    """Greedily, the channels that explain most of what the filters `following` read.
+def choose_channels(moments: Tensor, filters: Tensor, count: int) -> list[int]:
+    """Greedily choose the `count` channels that best reconstruct the output of the filters that read them.
 
-    `moments` is E[x xᵀ] (c, c).
+    `moments` (c, c) is E[x xᵀ] of the channels, and `filters` is (outputs, c, height, width).
     """
-    use = torch.einsum("ochw,odhw->cd", following, following).double()
-    unexplained = _invertible(moments)
+    gram = torch.einsum("ochw,odhw->cd", filters, filters).double()
+    residual = _regularised(moments)  # the moments of what the kept channels leave unexplained
+    gram_residual = gram @ residual
     kept = list[int]()
-    used = use @ unexplained
     for _ in range(count):
-        gains = (used * unexplained).sum(0) / unexplained.diag().clamp(min=1e-12)
+        gains = (gram_residual * residual).sum(0) / residual.diag().clamp(min=1e-12)
         gains[kept] = -1
-        kept.append(int(gains.argmax()))
-        column = unexplained[kept[-1]]
-        used = used - (use @ column).outer(column / column[kept[-1]])
-        unexplained = unexplained - column.outer(column / column[kept[-1]])
+        best = int(gains.argmax())
+        kept.append(best)
+        column = residual[best]
+        coefficients = column / column[best]
+        gram_residual = gram_residual - (gram @ column).outer(coefficients)
+        residual = residual - column.outer(coefficients)
     return kept
 
 
-def prediction(moments: Tensor, kept: list[int]) -> Tensor:
-    """The least-squares prediction (c, kept) of all channels from those kept."""
-    moments = _invertible(moments)
+def reconstruction(moments: Tensor, kept: list[int]) -> Tensor:
+    """Return the matrix (c, kept) that predicts all channels from the kept ones, by least squares."""
+    moments = _regularised(moments)
     return torch.linalg.solve(moments[kept][:, kept], moments[kept]).T.float()
 
 
-def _invertible(moments: Tensor) -> Tensor:
+def _regularised(moments: Tensor) -> Tensor:
+    """Add a small ridge, so that the matrix can be inverted."""
     return moments.double() + 1e-6 * moments.diag().mean() * torch.eye(len(moments))
 
 
+def _padded_to_3x3(filters: Tensor) -> Tensor:
+    missing = 3 - filters.shape[3]
+    return pad(filters, [0, missing, 0, missing])
+
+
 def _input_moments(
-    network: SwitchableDeepNetwork, bundles: Sequence[Bundle], samples: Sequence[tuple[Tensor, Tensor]]
+    network: SwitchableDeepNetwork, names: set[str], samples: Sequence[NetworkInputs]
 ) -> dict[str, Tensor]:
-    """Σ x xᵀ over the inputs of each convolution that reads one of the `bundles`."""
-    readers = {name for each in bundles for name in each.readers}
-    names: dict[nn.Module, str] = {
-        unit: conv.name for conv, unit in network.layers.convs.items() if conv.name in readers
+    """Return Σ x xᵀ (c, c) over the inputs of each of the named convolutions."""
+    name_of: dict[nn.Module, str] = {
+        unit: conv.name for conv, unit in network.layers.convs.items() if conv.name in names
     }
     moments: dict[str, Tensor] = {}
 
     def record(unit: nn.Module, inputs: tuple[Tensor]) -> None:
+        name = name_of[unit]
         x = inputs[0].transpose(0, 1).flatten(1)
-        moments[names[unit]] = x @ x.T + moments.get(names[unit], 0)
+        moments[name] = x @ x.T + moments.get(name, 0)
 
-    hooks = [unit.register_forward_pre_hook(record) for unit in names]
+    hooks = [unit.register_forward_pre_hook(record) for unit in name_of]
     for crops, windows in samples:
         network.propose(crops)
         network.features(windows)
     for hook in hooks:
         hook.remove()
     return moments
-
-
-def hard_negatives(model: PeopleModel, negatives: Sequence[Example]) -> list[HardNegative]:
-    """The two likeliest boxes of each picture. What tempts a wide proposer fools its thin copy too."""
-    network = Network(replace(model, floor=_HARD_NEGATIVE_FLOOR))
-    found = []
-    for example in progress(negatives, "looking for hard negatives"):
-        boxes, logits = network.propose(example.picture, _HARD_NEGATIVE_HEIGHT)
-        found += [HardNegative(example, *pair) for pair in zip(boxes[:2], expit(logits[:2]), strict=True)]
-    return found
-
-
-def proposer_loss(teacher: SwitchableDeepNetwork, pixels: Tensor, proposals: Proposals) -> Tensor:
-    """How far the thin proposer is from the wide one's scores, boxes and features."""
-    taught = teacher.propose(pixels)
-    scores = taught.logits.sigmoid()
-    answers = imitation_loss(proposals, scores * (scores > 0.03), taught.boxes)
-    return answers + _feature_loss(proposals.stages, taught.stages)
-
-
-def window_loss(
-    teacher: SwitchableDeepNetwork, windows: Tensor, verdicts: Verdicts, stages: list[Tensor]
-) -> Tensor:
-    """The same for the second stage."""
-    features, taught_stages = teacher.features(windows)
-    taught = teacher.judge(features)
-    logits = taught.shares.sum(1).float()
-    answers = 2 * cross_entropy(verdicts.shares.sum(1) / 2, (logits / 2).sigmoid())
-    misfit = (verdicts.moves - taught.moves).abs().sum(1) * logits.sigmoid()
-    return answers + _MOVE_WEIGHT * misfit.mean() + _feature_loss(stages, taught_stages)
-
-
-def _feature_loss(stages: list[Tensor], taught_stages: list[Tensor]) -> Tensor:
-    """The share of each stage's power that the thin network gets wrong."""
-    pairs = ((own.float(), taught.float()) for own, taught in zip(stages, taught_stages, strict=True))
-    wrong = [mse_loss(own, taught) / taught.square().mean() for own, taught in pairs]
-    return _FEATURE_WEIGHT * torch.stack(wrong).mean()

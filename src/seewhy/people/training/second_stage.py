@@ -1,30 +1,44 @@
-"""Teaching the switchable layers: generative pre-training, then scores, boxes, cover and an even switch."""
+"""Training the switchable layers: generative pre-training, and losses on scores, boxes, occlusion and switch.
+
+In the shapes, w counts the windows.
+"""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from seewhy.people.network.architecture import CELL, Architecture
+from seewhy.people.network.architecture import CELL, Architecture, Window
 from seewhy.people.training.candidates import TrainingWindows
-from seewhy.people.training.losses import generalised_iou, overlaps
-from seewhy.people.training.network import SwitchableDeepNetwork, Verdicts, moved
+from seewhy.people.training.network import SwitchableDeepNetwork, WindowOutputs, moved
+from seewhy.people.training.overlap import generalised_iou, iou
+from seewhy.srbm import MeanField
 
-#: A window's wanted score rises from 0 to 1 between these overlaps with a person, about the protocol's 0.5.
-_RAMP = (0.35, 0.7)
-#: From this overlap on, a box is to be moved onto its person.
-_MOVABLE = 0.35
-#: What a cell's mask is drawn towards where a person is in plain view, and where they are covered.
-_MASK_OPEN, _MASK_SHUT = 0.65, 0.2
+#: A window's target score rises from 0 to 1 between these IoUs with a person, either side of the usual 0.5.
+_IOU_OF_ZERO = 0.35
+_IOU_OF_ONE = 0.7
+#: From this IoU on, a box is to be moved onto its person.
+_MOVABLE_IOU = 0.35
+#: The width over the height of a person's box in the Caltech protocol.
+_PROTOCOL_ASPECT = 0.41
+#: The target of a cell's mask where a person is in plain view.
+_MASK_OPEN = 0.65
+#: The target where they are covered.
+_MASK_SHUT = 0.2
+#: A covered cell has this much more weight in the mask's loss, since such cells are few.
+_COVERED_CELL_WEIGHT = 4
+#: The step by which the switches' biases move towards even use of the components.
+_BALANCING_RATE = 0.05
+
+# The weights of the losses, where that of the scores is 1.
 _BOX_WEIGHT = 2.0
 _COVER_WEIGHT = 0.3
 _MASK_WEIGHT = 0.5
 _SWITCH_WEIGHT = 0.02
-_EVENING_RATE = 0.05
 
 
 def pretrain(network: SwitchableDeepNetwork, features: Tensor, labels: Tensor) -> None:
-    """Fit each layer to its part of the windows' `features`, as a generative model."""
+    """Fit each switchable layer to its part of the windows' `features`, as a generative model."""
     for layer in network.part_layers.values():
         layer.fit(layer.inputs(features), labels, epochs=6, seed=int(torch.randint(2**31, ())))
         with torch.no_grad():  # each layer has learned the whole logit, and is to give a share of it
@@ -32,84 +46,98 @@ def pretrain(network: SwitchableDeepNetwork, features: Tensor, labels: Tensor) -
             layer.d.div_(len(network.parts))
 
 
-def wanted_scores(shape: Architecture, found: TrainingWindows, moves: Tensor) -> Tensor:
-    """From 0 to 1 (w,), by how well each box fits its person once it is moved."""
-    boxes = moved(found.boxes, moves.detach())
-    people = found.people
+def target_scores(shape: Architecture, windows: TrainingWindows, moves: Tensor) -> Tensor:
+    """Return each window's target (w,) from 0 to 1, by how well its box fits its person once it is moved."""
+    boxes = moved(windows.boxes, moves.detach())
+    people = windows.people
     if not shape.window.person_width:  # then a window does not show how wide its box was
-        boxes = _at_protocol_shape(boxes)
-        people = _at_protocol_shape(people)
-    return ((overlaps(boxes, people)[0] - _RAMP[0]) / (_RAMP[1] - _RAMP[0])).clamp(0, 1)
+        boxes = _at_protocol_aspect(boxes)
+        people = _at_protocol_aspect(people)
+    return ((iou(boxes, people) - _IOU_OF_ZERO) / (_IOU_OF_ONE - _IOU_OF_ZERO)).clamp(0, 1)
 
 
-def answer_loss(shape: Architecture, found: TrainingWindows, logits: Tensor, moves: Tensor) -> Tensor:
-    """The loss on the windows' logits (w,) and moves (w, 4)."""
-    wrong = cross_entropy(logits, wanted_scores(shape, found, moves), reduction="none")
-    loss = _mean(wrong, found.known.float())
+def detection_loss(shape: Architecture, windows: TrainingWindows, logits: Tensor, moves: Tensor) -> Tensor:
+    """Return the loss on the windows' logits (w,) and on the moves of their boxes (w, 4)."""
+    entropies = cross_entropy(logits, target_scores(shape, windows, moves), reduction="none")
+    score_loss = _weighted_mean(entropies, windows.known.float())
     if not shape.refines:
-        return loss
-    iou = overlaps(found.boxes, found.people)[0]
-    misfit = 1 - generalised_iou(moved(found.boxes, moves), found.people)
-    return loss + _BOX_WEIGHT * _mean(misfit, iou * (found.known & (iou >= _MOVABLE)))
+        return score_loss
+    overlaps = iou(windows.boxes, windows.people)
+    is_movable = windows.known & (overlaps >= _MOVABLE_IOU)
+    box_losses = 1 - generalised_iou(moved(windows.boxes, moves), windows.people)
+    return score_loss + _BOX_WEIGHT * _weighted_mean(box_losses, overlaps * is_movable)
 
 
-def switchable_loss(network: SwitchableDeepNetwork, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
-    """All that the switchable layers are asked to learn."""
-    loss = answer_loss(network.shape, found, verdicts.shares.sum(1), verdicts.moves)
+def switchable_loss(
+    network: SwitchableDeepNetwork, windows: TrainingWindows, outputs: WindowOutputs
+) -> Tensor:
+    """Return the whole loss of the switchable layers. It also takes a step towards balancing the switches."""
+    loss = detection_loss(network.shape, windows, outputs.shares.sum(1), outputs.moves)
     if network.shape.refines:
-        loss = loss + _cover_loss(network.shape, found, verdicts)
-    return loss + _SWITCH_WEIGHT * _switch_loss(network, found, verdicts)
+        loss = loss + _occlusion_loss(network.shape, windows, outputs)
+    switches = torch.stack([field.switch for field in outputs.fields], 1)  # (w, parts, components)
+    _balance_switches(network, switches, windows.known)
+    return loss + _SWITCH_WEIGHT * _switch_loss(switches, windows.known)
 
 
-def _cover_loss(shape: Architecture, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
-    """On people's windows, each part is to say how much of it is covered, and its mask is to shut there."""
-    people = (overlaps(found.boxes, found.people)[0] >= 0.5).float()
-    window = shape.window
-    body = found.cover.new_zeros(window.grid)
-    top = (window.height - window.person_height) // (2 * CELL)
-    left = (window.width - (window.person_width or window.width)) // (2 * CELL)
-    body[top : len(body) - top, left : body.shape[1] - left] = 1
+def _occlusion_loss(shape: Architecture, windows: TrainingWindows, outputs: WindowOutputs) -> Tensor:
+    """On people's windows, each part is to predict how much of it is covered, and shut its mask there."""
+    is_person = (iou(windows.boxes, windows.people) >= 0.5).float()
+    body = _body_cells(shape.window).to(windows.cover)
     losses = []
-    for (_, first, last), logits, field in zip(shape.parts, verdicts.covered.T, verdicts.fields, strict=True):
-        cover = found.cover[:, first:last]
-        cells = body[first:last]
-        share = (cover * cells).sum((1, 2)) / cells.sum()
-        losses.append(_COVER_WEIGHT * _mean(cross_entropy(logits, share, reduction="none"), people))
+    for part, logits, field in zip(shape.parts, outputs.covered.T, outputs.fields, strict=True):
+        cover = windows.cover[:, part.top : part.bottom]
+        cells = body[part.top : part.bottom]
+        covered_share = (cover * cells).sum((1, 2)) / cells.sum()
+        entropies = cross_entropy(logits, covered_share, reduction="none")
+        losses.append(_COVER_WEIGHT * _weighted_mean(entropies, is_person))
         if shape.mask_steps:
-            masks = field.mask.unflatten(2, (*cells.shape, -1)).mean(4)
-            mask = (masks * field.switch.detach()[..., None, None]).sum(1).clamp(1e-4, 1 - 1e-4)
-            wrong = binary_cross_entropy(
-                mask, _MASK_OPEN + (_MASK_SHUT - _MASK_OPEN) * cover, reduction="none"
-            )
-            # Covered cells are few, and would be outvoted.
-            losses.append(_MASK_WEIGHT * _mean(wrong, people[:, None, None] * (cells + 4 * cover)))
+            losses.append(_MASK_WEIGHT * _mask_loss(field, cover, cells, is_person))
     return torch.stack(losses).sum() / len(shape.parts)
 
 
-def _switch_loss(network: SwitchableDeepNetwork, found: TrainingWindows, verdicts: Verdicts) -> Tensor:
-    """Least when the switches are decided and all components are used, by people or by clutter.
+def _mask_loss(field: MeanField, cover: Tensor, cells: Tensor, is_person: Tensor) -> Tensor:
+    """Draw one part's mask open on the body's `cells` (rows, columns), and shut where they have `cover`."""
+    masks = field.mask.unflatten(2, (*cells.shape, -1)).mean(4)  # (w, components, rows, columns)
+    mask = (masks * field.switch.detach()[..., None, None]).sum(1).clamp(1e-4, 1 - 1e-4)
+    target = _MASK_OPEN + (_MASK_SHUT - _MASK_OPEN) * cover
+    entropies = binary_cross_entropy(mask, target, reduction="none")
+    return _weighted_mean(entropies, is_person[:, None, None] * (cells + _COVERED_CELL_WEIGHT * cover))
 
-    This also nudges the switches' biases towards even use, which a gradient cannot do: an unused component
-    has none.
-    """
-    switches = torch.stack([field.switch for field in verdicts.fields], 1)  # (w, parts, components)
-    weighted = found.known[:, None, None] * switches
-    with torch.no_grad():
-        for layer, use in zip(network.part_layers.values(), weighted.sum(0).log1p(), strict=True):
-            layer.switch_bias.sub_(_EVENING_RATE * layer.temperature * (use - use.mean()))
-    weighted = weighted / found.known.sum().clamp(min=1)
+
+def _body_cells(window: Window) -> Tensor:
+    """Return a grid (rows, columns) that is 1 on the box in the middle of a window, and 0 in its margin."""
+    rows, columns = window.grid
+    top = (window.height - window.person_height) // (2 * CELL)
+    left = (window.width - (window.person_width or window.width)) // (2 * CELL)
+    body = torch.zeros(rows, columns)
+    body[top : rows - top, left : columns - left] = 1
+    return body
+
+
+@torch.no_grad()
+def _balance_switches(network: SwitchableDeepNetwork, switches: Tensor, known: Tensor) -> None:
+    """Nudge the switches' biases towards even use. A gradient cannot, since an unused component has none."""
+    log_usage = (known[:, None, None] * switches).sum(0).log1p()  # (parts, components)
+    for layer, usage in zip(network.part_layers.values(), log_usage, strict=True):
+        layer.switch_bias.sub_(_BALANCING_RATE * layer.temperature * (usage - usage.mean()))
+
+
+def _switch_loss(switches: Tensor, known: Tensor) -> Tensor:
+    """Return a loss that is least when each window picks one component, and all components are used."""
+    weighted = known[:, None, None] * switches / known.sum().clamp(min=1)
     usage = weighted.sum(0)
-    doubt = -(weighted * (switches + 1e-6).log()).sum(0)
-    evenness = -usage * (usage + 1e-6).log()
-    return (doubt - 2 * evenness).sum(1).mean()
+    mean_entropy = -(weighted * (switches + 1e-6).log()).sum(0)
+    entropy_of_mean = -usage * (usage + 1e-6).log()
+    return (mean_entropy - 2 * entropy_of_mean).sum(1).mean()
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1)
 
 
-def _at_protocol_shape(boxes: Tensor) -> Tensor:
+def _at_protocol_aspect(boxes: Tensor) -> Tensor:
     x1, y1, x2, y2 = boxes.unbind(-1)
     centre = (x1 + x2) / 2
-    half = (y2 - y1) * 0.205
-    return torch.stack([centre - half, y1, centre + half, y2], -1)
+    half_width = (y2 - y1) * (_PROTOCOL_ASPECT / 2)
+    return torch.stack([centre - half_width, y1, centre + half_width, y2], -1)

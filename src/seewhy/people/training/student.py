@@ -1,4 +1,4 @@
-"""Teaching a model one camera by another detector: choose pictures, label them, train, and compare."""
+"""Adapting a model to a camera with a teacher's pseudo-labels: choose pictures, label, train and compare."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,81 +8,112 @@ import numpy as np
 
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.geometry import as_boxes
-from seewhy.people.camera.labelling import MOMENT, Labels, label, varied
-from seewhy.people.camera.learning import SceneryLearner
-from seewhy.people.camera.samples import Footage, Sample, sample_footage
-from seewhy.people.camera.sheet import draw_comparison, draw_sheet, stacked
+from seewhy.people.camera.labelling import NEIGHBOUR_SECONDS, PseudoLabels, pseudo_label
+from seewhy.people.camera.reading import Footage, sample_footage
+from seewhy.people.camera.samples import Sample, most_varied
+from seewhy.people.camera.scenery import SceneryLearner
+from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
-from seewhy.people.training.calibration import Trained, score
-from seewhy.people.training.camera import Taught, is_long_enough, sampling, silenced_by
+from seewhy.people.training.camera import Taught, is_long_enough, raw_detector, silenced_places, with_memory
 from seewhy.people.training.examples import Example, TrainingData, split
 from seewhy.people.training.pipeline import TrainingPlan, train
+from seewhy.people.training.results import Trained, score
 from seewhy.runtime.errors import log
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 
-_PICTURES_A_MINUTE = 10  # that the teacher labels, for each of the plan's minutes
+#: The teacher labels this many pictures for each of the plan's minutes, within the next two limits.
+_PICTURES_A_MINUTE = 10
 _FEWEST_PICTURES = 12
 _MOST_PICTURES = 100
-#: A teacher that adds less than this share to the pupil's own people is not the better at this camera.
+#: A teacher that adds no more than this share to the student's own people is no better at this camera.
 _LEAST_ADDED = 0.15
+#: The sheet compares the two models on this many pictures.
 _SHEET_PICTURES = 3
 
 
-def learn_from(teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoint: Path | None) -> Taught:
-    """`plan.start` is the pupil. It also learns the camera's scenery, if the footage is long enough."""
+def learn_from_teacher(
+    teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoint: Path | None
+) -> Taught:
+    """Train the student, `plan.start`, on footage that `teacher` labels.
+
+    It also learns the camera's scenery, if the footage is long enough.
+    """
     start = plan.start
     assert start is not None
-    samples = sample_footage(sampling(start, plan.min_height), footage, 60 * plan.minutes, MOMENT)
+    detect = raw_detector(start, plan.min_height)
+    samples = sample_footage(detect, footage, 60 * plan.minutes, NEIGHBOUR_SECONDS)
+    scenery = _learn_scenery(start, samples)
+    # Samples are kept small, so people are shorter in them than in the footage.
+    _, full_height = samples[0].size
+    scale = samples[0].grey.height / full_height
+    plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, plan.min_height * scale))
+
     count = int(np.clip(_PICTURES_A_MINUTE * plan.minutes, _FEWEST_PICTURES, _MOST_PICTURES))
-    chosen = varied(samples, count)
+    chosen = most_varied(samples, count)
     student = Network(start)
-    learner = _scenery(start, samples)
-    scenery = as_boxes([alarm.box for alarm in learner.silenced])
-    shrunk = samples[0].grey.height / samples[0].size[1]
-    min_height = max(LEAST_MIN_HEIGHT, plan.min_height * shrunk)
-
-    def labelled(sample: Sample) -> Labels:
-        return label(sample, student, teacher, min_height, scenery)
-
-    labels = [each for _, each in map_files(labelled, progress(chosen, "asking the teacher"))]
-    own, added = (sum(len(each[kind]) for each in labels) for kind in (0, 1))
-    log.info(
-        "in %d pictures the model is sure of %d people, and the teacher adds %d", len(labels), own, added
-    )
-    examples = list(map(_example, chosen, labels))
-    learned, held_out = split(examples)
-    if added <= _LEAST_ADDED * own:
-        log.info("the teacher has little to teach at this camera, so the network stays as it is")
-        result = score(start, held_out or learned, min_height)
-        trained = Trained(start, result, result)
+    labels = _label_all(chosen, student, teacher, plan.min_height, scenery)
+    training, held_out = split([_example(*pair) for pair in zip(chosen, labels, strict=True)])
+    is_trained = _is_worth_training(labels)
+    if is_trained:
+        data = TrainingData([training], negatives=[], background=[], held_out=held_out)
+        trained = train(data, plan, checkpoint)
     else:
-        trained = train(
-            TrainingData([learned], [], [], held_out), replace(plan, min_height=min_height), checkpoint
-        )
+        unchanged = score(start, held_out or training, plan.min_height)
+        trained = Trained(start, unchanged, unchanged)
 
     model = trained.model
-    shown = varied([chosen[examples.index(each)] for each in held_out or learned], _SHEET_PICTURES)
-    sheet = draw_comparison(shown, [student, Network(model)], min_height)
-    if not is_long_enough(samples):
-        return Taught(model, trained.after, trained.before, [], sheet, None)
-    if model is not start:  # the new network has alarms of its own
-        look = sampling(model, min_height)
-        learner = _scenery(model, [each.seen_by(look) for each in samples])
-    model = replace(model, arrays={**model.arrays, **learner.memory.arrays})
-    sheet = stacked(sheet, draw_sheet(learner.silenced, samples[0])) if learner.silenced else sheet
-    return Taught(model, trained.after, trained.before, silenced_by(learner), sheet, None)
+    training_samples, held_out_samples = split(chosen)
+    shown = most_varied(held_out_samples or training_samples, _SHEET_PICTURES)
+    sheet = draw_comparison(shown, student, Network(model), plan.min_height)
+    silenced = []
+    if is_long_enough(samples):
+        if is_trained:  # the new network has false alarms of its own
+            detect = raw_detector(model, plan.min_height)
+            scenery = _learn_scenery(model, [sample.redetected(detect) for sample in samples])
+        model = with_memory(model, scenery.memory)
+        silenced = silenced_places(scenery)
+    if silenced:
+        sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
+    return Taught(model, trained.after, trained.before, silenced, sheet, heights=None)
 
 
-def _scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:
+def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:
     learner = SceneryLearner(model.camera, model.threshold)
-    learner.from_footage(samples)
+    learner.learn_footage(samples)
     return learner
 
 
-def _example(sample: Sample, labels: Labels) -> Example:
-    people = np.concatenate([labels.own, labels.added])
-    truth = Annotated(sample.name, xyxy=people, ignore=labels.doubtful, size=sample.grey.size)
+def _label_all(
+    samples: Sequence[Sample],
+    student: Detector,
+    teacher: Detector,
+    min_height: float,
+    scenery: SceneryLearner,
+) -> list[PseudoLabels]:
+    scenery_boxes = as_boxes([box.relative_xyxy for box in scenery.silenced])
+
+    def label(sample: Sample) -> PseudoLabels:
+        return pseudo_label(sample, student, teacher, min_height, scenery_boxes)
+
+    return [labels for _, labels in map_files(label, progress(samples, "asking the teacher"))]
+
+
+def _is_worth_training(labels: Sequence[PseudoLabels]) -> bool:
+    """Return whether the teacher adds enough people to the student's own, and log the counts."""
+    known = sum(len(each.by_student) for each in labels)
+    added = sum(len(each.by_teacher) for each in labels)
+    message = "in %d pictures the model is sure of %d people, and the teacher adds %d"
+    log.info(message, len(labels), known, added)
+    if added <= _LEAST_ADDED * known:
+        log.info("the teacher has little to teach at this camera, so the network stays as it is")
+        return False
+    return True
+
+
+def _example(sample: Sample, labels: PseudoLabels) -> Example:
+    people = np.concatenate([labels.by_student, labels.by_teacher])
+    truth = Annotated(sample.name, xyxy=people, ignore=labels.ignore, size=sample.grey.size)
     return Example(truth, sample.picture.convert("RGB"))

@@ -10,19 +10,20 @@ from torch import Tensor, nn
 
 from seewhy.people.network.architecture import PRETRAINED
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.pretrained import pretrained_weights
 
+#: The commit of the pretrained weights on the model hub.
 _REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
-#: Seven bits: on an x86 without VNNI, sums of two eight-bit products overflow.
+#: Weights are quantised to seven bits: on an x86 without VNNI, sums of two eight-bit products overflow.
 _LARGEST_WEIGHT = 63
 
 
 def load_imagenet(network: SwitchableDeepNetwork, folder: Path | None) -> None:
-    """Start each convolution that has an origin from there."""
-    ways_out = "name a folder that holds it with --weights, or use --from"
-    path = pretrained_weights(PRETRAINED, folder, ways_out, revision=_REVISION)
+    """Copy ImageNet's weights into the backbones, from a `folder` or else from the download."""
+    advice = "name a folder that holds it with --weights, or use --from"
+    path = pretrained_weights(PRETRAINED, folder, advice, revision=_REVISION)
     try:
         pretrained = load_file(path)
         for conv, unit in network.layers.convs.items():
@@ -33,59 +34,61 @@ def load_imagenet(network: SwitchableDeepNetwork, folder: Path | None) -> None:
 
 
 def restore(model: PeopleModel) -> SwitchableDeepNetwork:
-    """A stored model as a network that can be trained further."""
+    """Return a stored model as a PyTorch network, which can be trained further."""
     network = SwitchableDeepNetwork(model.architecture, normalised=False)
+
+    def stored(layer: str, field: str) -> Tensor:
+        return torch.tensor(model.arrays[f"{layer}.{field}"])
+
     for conv, unit in network.layers.convs.items():
-        weight, scale, bias = (
-            torch.tensor(model.arrays[f"{conv.name}.{x}"]) for x in ("weight", "scale", "bias")
-        )
-        unit[0].load_state_dict({"weight": weight * scale.view(-1, 1, 1, 1), "bias": bias})
-    for name, module in _in_floats(network).items():
-        module.load_state_dict(
-            {key: torch.tensor(model.arrays[f"{name}.{key}"]) for key in module.state_dict()}
-        )
+        weight = stored(conv.name, "weight") * stored(conv.name, "scale").view(-1, 1, 1, 1)
+        unit[0].load_state_dict({"weight": weight, "bias": stored(conv.name, "bias")})
+    for name, module in _float_modules(network).items():
+        module.load_state_dict({field: stored(name, field) for field in module.state_dict()})
     return network
 
 
 @torch.no_grad()
-def export(network: SwitchableDeepNetwork, samples: Iterable[tuple[Tensor, Tensor]]) -> PeopleModel:
-    """The network in int8, not yet calibrated. `samples` of crops and windows give each layer's range."""
+def export(network: SwitchableDeepNetwork, samples: Iterable[NetworkInputs]) -> PeopleModel:
+    """Quantise a network to int8, with each layer's range measured on `samples`. It is not yet calibrated."""
     network.eval()
-    arrays = _ranges(network, samples)
+    tensors = _activation_ranges(network, samples)
     layers = {conv.name: _quantised(unit) for conv, unit in network.layers.convs.items()}
-    layers |= {name: module.state_dict() for name, module in _in_floats(network).items()}
-    arrays |= {f"{name}.{field}": value for name, fields in layers.items() for field, value in fields.items()}
-    stored = {name: np.array(value.cpu().numpy(), order="C") for name, value in arrays.items()}
-    identity = np.tile(np.array([1, 0], np.float32), (1 + len(network.parts), 1))
-    return PeopleModel(network.shape, stored | {"calibration": identity})
+    layers |= {name: module.state_dict() for name, module in _float_modules(network).items()}
+    for name, fields in layers.items():
+        tensors |= {f"{name}.{field}": value for field, value in fields.items()}
+    arrays = {name: np.array(value.cpu().numpy(), order="C") for name, value in tensors.items()}
+    # A slope of 1 and an offset of 0, for the proposer and for each part.
+    arrays["calibration"] = np.tile(np.array([1, 0], np.float32), (1 + len(network.parts), 1))
+    return PeopleModel(network.shape, arrays)
 
 
-def _in_floats(network: SwitchableDeepNetwork) -> dict[str, nn.Module]:
-    """The modules that are stored as they are, by their names in the file."""
-    return {
-        **network.layers.outputs,
-        **network.part_layers,
-        **({"moves": network.moves} if network.moves else {}),
-    }
+def _float_modules(network: SwitchableDeepNetwork) -> dict[str, nn.Module]:
+    """Return the modules that are stored unquantised, by their names in the file."""
+    modules: dict[str, nn.Module] = {**network.layers.outputs, **network.part_layers}
+    if network.moves is not None:
+        modules["moves"] = network.moves
+    return modules
 
 
-def _ranges(network: SwitchableDeepNetwork, samples: Iterable[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
-    ranges: dict[str, list[Tensor]] = {}
+def _activation_ranges(network: SwitchableDeepNetwork, samples: Iterable[NetworkInputs]) -> dict[str, Tensor]:
+    """Return each layer's lowest and highest output (2,), averaged over the samples and widened to hold 0."""
+    recorded: dict[str, list[Tensor]] = {}
+    network.layers.ranges = recorded
     for crops, windows in samples:
-        network.layers.ranges = ranges
         network.propose(crops)
         if network.shape.parts:
             network.features(windows)
-        network.layers.ranges = None
-    means = {name: torch.stack(each).mean(0) for name, each in ranges.items()}
-    return {
-        f"{name}.range": torch.stack([low.clamp(max=0), high.clamp(min=0)])
-        for name, (low, high) in means.items()
-    }
+    network.layers.ranges = None
+    ranges = {}
+    for name, of_each_sample in recorded.items():
+        low, high = torch.stack(of_each_sample).mean(0)
+        ranges[f"{name}.range"] = torch.stack([low.clamp(max=0), high.clamp(min=0)])
+    return ranges
 
 
 def _quantised(unit: nn.Sequential) -> dict[str, Tensor]:
-    """A convolution with its batch normalisation folded in, and a scale for each filter."""
+    """Return a convolution's int8 weights, a scale for each filter, and its bias, with any norm folded in."""
     convolution, *norm = unit
     assert isinstance(convolution, nn.Conv2d)
     if norm and isinstance(norm[0], nn.BatchNorm2d):

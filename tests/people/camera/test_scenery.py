@@ -6,8 +6,8 @@ from PIL import Image, ImageEnhance
 from street import street
 
 from seewhy.boxes.geometry import as_boxes
-from seewhy.people.camera.learning import SceneryLearner
 from seewhy.people.camera.samples import Sample
+from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.runtime.errors import SeewhyError
 
 POSTER = (20, 40, 130)
@@ -20,15 +20,19 @@ def sample(time, *figures, change=lambda picture: picture):
     return Sample.of(lambda _: (boxes, np.full(len(boxes), 3.0)), change(picture), f"{time} s", time)
 
 
+def only_if(is_there, figure):
+    return [figure] if is_there else []
+
+
 def silenced(samples):
     scenery = SceneryLearner(None, 0.5)
-    scenery.from_footage(samples)
-    return [round(alarm.xyxy[0]) for alarm in scenery.silenced]
+    scenery.learn_footage(samples)
+    return [round(box.xyxy[0]) for box in scenery.silenced]
 
 
 @pytest.mark.parametrize("stay", [range(2, 30), range(28), range(5, 25)], ids=["arrives", "leaves", "both"])
 def test_a_poster_is_scenery_and_someone_who_waits_is_not(stay):
-    assert silenced([sample(time, POSTER, *[WAITING] * (time in stay)) for time in range(30)]) == [20]
+    assert silenced([sample(time, POSTER, *only_if(time in stay, WAITING)) for time in range(30)]) == [20]
 
 
 def test_someone_who_is_there_throughout_and_only_sways():
@@ -60,7 +64,7 @@ def test_someone_who_passes_behind_a_fence_is_no_scenery():
         dim = np.asarray(picture) // 4
         return Image.fromarray(np.where(is_wire[..., None], np.uint8(250), dim))
 
-    passing = [sample(time, POSTER, *[WAITING] * (time == 9), change=fenced) for time in range(30)]
+    passing = [sample(time, POSTER, *only_if(time == 9, WAITING), change=fenced) for time in range(30)]
     assert silenced(passing) == [20]
 
 
@@ -80,15 +84,17 @@ def test_the_lights_go_out_and_the_camera_shakes():
 
 
 def test_someone_in_empty_footage_is_noticed():
-    samples = [sample(time, POSTER, *[(60 * time - 100, 60, 130)] * (time in (4, 5))) for time in range(10)]
-    assert [each.name for each in SceneryLearner(None, 0.5).intruders(samples)] == ["4 s", "5 s"]
+    samples = [
+        sample(time, POSTER, *only_if(time in (4, 5), (60 * time - 100, 60, 130))) for time in range(10)
+    ]
+    assert [each.name for each in SceneryLearner(None, 0.5).with_passers_by(samples)] == ["4 s", "5 s"]
 
 
 def test_a_wrong_box_is_named_by_its_corners_or_a_point():
     both = sample(0, POSTER, WAITING)
     for place in [(25, 45, 70, 160), (40, 100)]:
         scenery = SceneryLearner(None, 0.5)
-        scenery.from_mistake(both, place)
-        assert [round(alarm.xyxy[0]) for alarm in scenery.alarms([both], 0.5)] == [200]
+        scenery.learn_wrong_box(both, place)
+        assert [round(box.xyxy[0]) for box in scenery.detections([both], 0.5)] == [200]
     with pytest.raises(SeewhyError, match="nobody at 130,5; its boxes are: 20,40,72,170 200,60,252,190"):
-        scenery.from_mistake(both, (130, 5))
+        scenery.learn_wrong_box(both, (130, 5))

@@ -1,0 +1,40 @@
+"""A batch of training crops, and the kinds of box in it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# The kinds of box. 0 pads a batch, and where a crop has too many boxes, those of the last kinds are dropped.
+#: A person who is to be found.
+PERSON = 1
+#: A piece of another picture that was pasted on top.
+OCCLUDER = 2
+#: A person who is too small, hidden or cut off to be learned. A detection of them is not punished.
+UNSURE = 3
+#: An ignore region. No detection inside it is punished.
+IGNORED = 4
+
+#: Windows are cut from a copy of the crop at this many times its resolution, as detection cuts them from
+#: the full picture.
+OVERSAMPLING = 2
+
+#: The height of the shortest person who is learned, in a crop's pixels.
+SHORTEST = 20
+
+
+class Batch(NamedTuple):
+    """n square crops, each with up to b boxes."""
+
+    pixels: Tensor  #: (n, side, side, 3) uint8
+    oversampled: Tensor  #: the same at `OVERSAMPLING` times the resolution
+    boxes: Tensor  #: (n, b, 4) xyxy, in the pixels of `pixels`
+    kinds: Tensor  #: (n, b)
+
+    def to(self, device: torch.device) -> "Batch":
+        """Move the batch to a device. `oversampled` stays on the CPU, where windows are cut from it."""
+        return self._replace(
+            pixels=self.pixels.to(device, non_blocking=True),
+            boxes=self.boxes.to(device, non_blocking=True),
+            kinds=self.kinds.to(device, non_blocking=True),
+        )
