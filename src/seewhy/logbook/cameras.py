@@ -16,7 +16,7 @@ from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import Portrait, Visit
-from seewhy.people.camera.memory import CameraMemory, Thing
+from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
 from seewhy.people.camera.similarity import View, surroundings
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.loading import load_detector
@@ -133,7 +133,7 @@ class CameraSetup:
             return detector
         memory = detector.model.camera or CameraMemory()
         things = [_remembered(visit, portrait) for visit, portrait in false_alarms]
-        return detector.remembering(replace(memory, things=(*memory.things, *things)))
+        return detector.remembering(replace(memory, templates=(*memory.templates, *things)))
 
     def _usual_detector(self, camera: StoredCamera) -> Detector:
         if camera.classes not in self._detectors:
@@ -152,10 +152,10 @@ def _model_from_bytes(data: bytes) -> PeopleModel:
         return PeopleModel.load(path)
 
 
-def _remembered(visit: Visit, portrait: Portrait) -> Thing:
+def _remembered(visit: Visit, portrait: Portrait) -> SceneryTemplate:
     """A false alarm as a camera's memory holds it: its portrait, put back in its place in an empty frame."""
     size = visit.width, visit.height
     left, top, right, bottom = surroundings(portrait.box * (size * 2)).round().astype(int).tolist()
     frame = Image.new("L", size)
     frame.paste(Image.open(io.BytesIO(portrait.jpeg)).resize((right - left, bottom - top)), (left, top))
-    return Thing(View.of(frame, portrait.box), visit.width / visit.height)
+    return SceneryTemplate(View.of(frame, portrait.box), visit.width / visit.height)

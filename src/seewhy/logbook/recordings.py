@@ -17,7 +17,7 @@ from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.recordings import JOINT_SECONDS, Recording, Span
 from seewhy.logbook.times import DAY, HOUR
-from seewhy.media.scenes import duration, recorded_at
+from seewhy.media.skimming import duration, recorded_at
 from seewhy.media.video import read_frames
 from seewhy.runtime.errors import BadFile, log, report_skipped
 

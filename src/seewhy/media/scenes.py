@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.media.frames import Frame
-from seewhy.media.sampling import Pacer, frame_at
-from seewhy.media.skimming import count_key_frames, duration, recorded_at, skim_frames
+from seewhy.media.sampling import Pacer
+from seewhy.media.skimming import count_key_frames, duration, skim_frames
 from seewhy.runtime.errors import BadFile
-
-__all__ = ["duration", "frame_at", "recorded_at", "scene_frames"]
 
 #: About this many frames of a video are compared, at most.
 _MOST_COMPARED = 60

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageOps
 from street import street
 
-from seewhy.people.camera.memory import PENALTY, CameraMemory, Thing
+from seewhy.people.camera.memory import PENALTY, CameraMemory, SceneryTemplate
 from seewhy.people.camera.similarity import View
 
 POSTER, (BOX,) = street((100, 60, 120))
@@ -11,7 +11,7 @@ POSTER, (BOX,) = street((100, 60, 120))
 
 def remembering(picture, box):
     view = View.of(picture, np.divide(box, picture.size * 2))
-    return CameraMemory.of(CameraMemory((Thing(view, picture.width / picture.height),)).arrays)
+    return CameraMemory.of(CameraMemory((SceneryTemplate(view, picture.width / picture.height),)).arrays)
 
 
 def first_release(picture):

@@ -9,9 +9,9 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as detector_options
 from seewhy.cli.tables import print_table
-from seewhy.people.training.calibration import Trained
-from seewhy.people.training.camera import Mistake, Taught
+from seewhy.people.training.camera import CameraResult, WrongBox
 from seewhy.people.training.job import Request, train_model
+from seewhy.people.training.results import TrainingResult
 from seewhy.runtime.errors import log
 
 # The advised --min-height is this share of the shortest person's height, rounded down to tens.
@@ -22,9 +22,9 @@ _WORTHWHILE_HEIGHT_RATIO = 1.25
 
 def _mistakes(
     _context: click.Context, _option: click.Parameter, given: Sequence[tuple[str, str]]
-) -> list[Mistake]:
+) -> list[WrongBox]:
     """Parse each --wrong as a picture and the numbers of a box or a point in it."""
-    mistakes: list[Mistake] = []
+    mistakes: list[WrongBox] = []
     for picture, box in given:
         numbers = box.strip("[]() ").replace(",", " ").split()
         try:
@@ -100,7 +100,7 @@ def command(as_json: bool, **settings: Any) -> None:
     request = Request(**settings)
     trained = train_model(request)
     _print_results(trained, as_json)
-    if isinstance(trained, Taught):
+    if isinstance(trained, CameraResult):
         _log_camera(trained, request.min_height)
     if trained.is_worse:  # the new model was not kept, and a warning has said so
         return
@@ -110,13 +110,13 @@ def command(as_json: bool, **settings: Any) -> None:
     log.info("wrote %s; use it with: seewhy people detect -m %s ...", request.output, request.output)
 
 
-def _print_results(trained: Trained, as_json: bool) -> None:
+def _print_results(trained: TrainingResult, as_json: bool) -> None:
     """Print how the model did on the held-out pictures before and after training, where that was measured."""
     stages = {"before": trained.before, "after": trained.after}
     results = {stage: result for stage, result in stages.items() if result}
     if as_json:
         report: dict[str, object] = {stage: vars(result) for stage, result in results.items()}
-        if isinstance(trained, Taught):
+        if isinstance(trained, CameraResult):
             report["silenced"] = [vars(each) for each in trained.silenced]
             report["heights"] = trained.heights
         report["better"] = trained.is_better
@@ -139,7 +139,7 @@ def _print_results(trained: Trained, as_json: bool) -> None:
         print_table(header, rows)
 
 
-def _log_camera(taught: Taught, min_height: float) -> None:
+def _log_camera(taught: CameraResult, min_height: float) -> None:
     """Log what was learned of a camera: the false alarms that were silenced, and how tall its people are."""
     for number, each in enumerate(taught.silenced, 1):
         box = ",".join(f"{side:.0f}" for side in each.box)

@@ -33,7 +33,7 @@ _SCENE = "scene"
 
 
 @dataclass(frozen=True)
-class Thing:
+class SceneryTemplate:
     """A template of something that is no person, for pictures whose width over height is `aspect`."""
 
     view: View
@@ -47,7 +47,7 @@ class CameraMemory:
     Models of format version 1 have `scene` instead: whole grey pictures (n, height, width) with nobody there.
     """
 
-    things: tuple[Thing, ...] = ()
+    templates: tuple[SceneryTemplate, ...] = ()
     scene: np.ndarray | None = None
 
     @classmethod
@@ -63,11 +63,11 @@ class CameraMemory:
     @property
     def arrays(self) -> dict[str, np.ndarray]:
         """The memory as the arrays of a model file, by name."""
-        views = [template.view for template in self.things]
+        views = [template.view for template in self.templates]
         arrays = {
             _VIEWS: np.array([view.pixels for view in views], np.uint8).reshape(-1, *VIEW_SIZE[::-1]),
             _BOXES: as_boxes([view.xyxy for view in views]),
-            _ASPECTS: np.array([template.aspect for template in self.things], np.float32),
+            _ASPECTS: np.array([template.aspect for template in self.templates], np.float32),
         }
         if self.scene is not None:
             arrays[_SCENE] = self.scene
@@ -76,13 +76,13 @@ class CameraMemory:
     def shares(self, picture: Image.Image | np.ndarray, xyxy: np.ndarray) -> np.ndarray:
         """Return what the memory adds to the logit of each box (n, 4) in pixels, from -PENALTY to 0."""
         shares = np.zeros(len(xyxy), np.float32)
-        if not len(xyxy) or (not self.things and self.scene is None):
+        if not len(xyxy) or (not self.templates and self.scene is None):
             return shares
         if not isinstance(picture, Image.Image):
             picture = Image.fromarray(picture)
         boxes = xyxy / np.array(picture.size * 2, np.float32)
         aspect = picture.width / picture.height
-        views = [template.view for template in self.things if same_aspect(template.aspect, aspect)]
+        views = [template.view for template in self.templates if same_aspect(template.aspect, aspect)]
         is_shown = covered(boxes, surroundings(as_boxes([view.xyxy for view in views]))) >= _LEAST_SHOWN
         for index, box in enumerate(boxes):
             nearby = [views[each] for each in np.flatnonzero(is_shown[index])]
@@ -106,7 +106,7 @@ class CameraMemory:
                 yield View.of(Image.fromarray(empty), box).similarity(current)
 
 
-def _read_templates(arrays: Mapping[str, np.ndarray]) -> tuple[Thing, ...]:
+def _read_templates(arrays: Mapping[str, np.ndarray]) -> tuple[SceneryTemplate, ...]:
     missing = np.zeros(())  # its shape fails each check below
     views = arrays.get(_VIEWS, missing)
     boxes = arrays.get(_BOXES, missing)
@@ -117,7 +117,7 @@ def _read_templates(arrays: Mapping[str, np.ndarray]) -> tuple[Thing, ...]:
     if not (are_boxes and (np.abs(boxes) <= 2).all()):
         raise ValueError(f"`{_BOXES}` holds no box for each thing")
     return tuple(
-        Thing(View(box, pixels), aspect)
+        SceneryTemplate(View(box, pixels), aspect)
         for box, pixels, aspect in zip(boxes, views, aspects.tolist(), strict=True)
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from seewhy.boxes.geometry import as_boxes, heights, iou
 from seewhy.people.camera import motion
-from seewhy.people.camera.memory import CameraMemory, Thing
+from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
 from seewhy.people.camera.samples import Sample, SampleBox, same_scene
 from seewhy.people.camera.similarity import View
 from seewhy.runtime.errors import SeewhyError, log
@@ -115,16 +115,16 @@ class SceneryLearner:
 
     def _silence(self, box: SampleBox) -> None:
         """Remember a box, unless the memory is full or silences it already."""
-        if len(self.memory.things) >= _MOST_TEMPLATES or not self._still_scores(box, self._low_threshold):
+        if len(self.memory.templates) >= _MOST_TEMPLATES or not self._still_scores(box, self._low_threshold):
             return
         self._remember(box)
-        if len(self.memory.things) == _MOST_TEMPLATES:
+        if len(self.memory.templates) == _MOST_TEMPLATES:
             message = "the model now remembers %d things, and takes no more; is the camera fixed?"
             log.warning(message, _MOST_TEMPLATES)
 
     def _remember(self, box: SampleBox) -> None:
-        template = Thing(box.view(), box.sample.aspect)
-        self.memory = replace(self.memory, things=(*self.memory.things, template))
+        template = SceneryTemplate(box.view(), box.sample.aspect)
+        self.memory = replace(self.memory, templates=(*self.memory.templates, template))
         self.silenced.append(box)
 
 

@@ -13,7 +13,6 @@ from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, 
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Judged, Network
 from seewhy.people.training.examples import Example
-from seewhy.people.training.results import Trained as Trained
 from seewhy.runtime.progress import progress
 
 #: A model's floor is the least logit of a proposal that reaches the second stage. It lies between these.

@@ -15,11 +15,11 @@ from seewhy.people.camera.sheet import draw_silenced
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.examples import split
-from seewhy.people.training.results import HeldOutScore, Trained
+from seewhy.people.training.results import HeldOutScore, TrainingResult
 from seewhy.runtime.errors import SeewhyError, log
 
 #: A picture, and a box (x1, y1, x2, y2) in it that is no person, or a point (x, y) in that box.
-Mistake = tuple[ImageSource, Sequence[float]]
+WrongBox = tuple[ImageSource, Sequence[float]]
 
 #: Ordinary footage must span this many seconds, or someone who stands still would pass for scenery.
 _SHORTEST_SECONDS = 60
@@ -40,7 +40,7 @@ class SilencedPlace:
 
 
 @dataclass(frozen=True)
-class Taught(Trained):
+class CameraResult(TrainingResult):
     """A model that has learned a camera, with what it silenced and a sheet that shows the result."""
 
     silenced: list[SilencedPlace]
@@ -52,10 +52,10 @@ def learn_camera(
     model: PeopleModel,
     background: Footage | None,
     footage: Footage | None,
-    wrong: Sequence[Mistake],
+    wrong: Sequence[WrongBox],
     min_height: float,
     live_seconds: float,
-) -> Taught:
+) -> CameraResult:
     """Add to a model's memory from empty `background`, ordinary `footage` and boxes that are `wrong`.
 
     At least one of the three must be given. A live source is watched for `live_seconds`.
@@ -78,7 +78,9 @@ def learn_camera(
         learner.learn_footage(samples)
         heights = learner.height_range(samples)
     sheet = draw_silenced(learner.silenced, samples[0])
-    return Taught(with_memory(model, learner.memory), after, before, silenced_places(learner), sheet, heights)
+    return CameraResult(
+        with_memory(model, learner.memory), after, before, silenced_places(learner), sheet, heights
+    )
 
 
 def raw_detector(model: PeopleModel, min_height: float) -> RawDetector:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from seewhy.people.detectors.loading import load_detector, own_network
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.training.camera import Taught, learn_camera
+from seewhy.people.training.camera import CameraResult, learn_camera
 from seewhy.people.training.examples import read_data
 from seewhy.people.training.request import Request, check_request, footage_path
-from seewhy.people.training.results import Trained
+from seewhy.people.training.results import TrainingResult
 from seewhy.runtime.atomic import atomic_write, check_writable, is_stream
 from seewhy.runtime.errors import log
 
@@ -20,7 +20,7 @@ _MINUTES = 5
 _MINUTES_FROM_SCRATCH = 30
 
 
-def train_model(request: Request) -> Trained:
+def train_model(request: Request) -> TrainingResult:
     """Carry out a request, and write the model to its `output` if it has one.
 
     A run that was killed goes on from its checkpoint.
@@ -46,7 +46,7 @@ def train_model(request: Request) -> Trained:
             result.model.save(request.output)
 
     assert result is not None
-    if isinstance(result, Taught) and request.sheet_path:
+    if isinstance(result, CameraResult) and request.sheet_path:
         with atomic_write(request.sheet_path) as temporary:
             result.sheet.save(temporary)
         log.info("%s shows what the model has learned", request.sheet_path)
@@ -66,7 +66,7 @@ def _load_model(name: str) -> PeopleModel:
     return own_network(load_detector(name)).model
 
 
-def _train_network(request: Request, start: PeopleModel | None) -> Trained:
+def _train_network(request: Request, start: PeopleModel | None) -> TrainingResult:
     """Train on labelled pictures, or on footage that a teacher labels. Only this needs PyTorch."""
     # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
@@ -95,7 +95,7 @@ def _train_network(request: Request, start: PeopleModel | None) -> Trained:
     return pipeline.train(data, plan, request.checkpoint)
 
 
-def _keep_better(result: Trained, start: PeopleModel | None, request: Request) -> Trained:
+def _keep_better(result: TrainingResult, start: PeopleModel | None, request: Request) -> TrainingResult:
     """Write the better of the new model and `start` to the output, return it, and delete the checkpoint.
 
     A new model that is worse is put beside the output, and leaves any file that is there as it is.

@@ -23,7 +23,7 @@ from seewhy.people.training.learner import Hyperparameters, TrainingModule
 from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.people.training.pruning import pruned, pruned_shape
-from seewhy.people.training.results import HeldOutScore, Trained, score
+from seewhy.people.training.results import HeldOutScore, TrainingResult, score
 from seewhy.people.training.weights import export, load_imagenet, restore
 from seewhy.runtime.errors import SeewhyError, log
 
@@ -86,7 +86,7 @@ def train(
     plan: TrainingPlan,
     checkpoint: Path | None = None,
     learner: TrainingModule | None = None,
-) -> Trained:
+) -> TrainingResult:
     """Train a model, and score it and the plan's `start` on the held-out pictures.
 
     A `learner` that is given takes the place of the one that the plan describes.
@@ -104,7 +104,7 @@ def train(
         model = with_memory(model, plan.start.camera)
         after = score(model, held_out, plan.min_height)
     model = replace(model, training={**model.training, "held_out": asdict(after)})
-    return Trained(model, after, before)
+    return TrainingResult(model, after, before)
 
 
 def learner_for(data: TrainingData, plan: TrainingPlan, shape: Architecture | None = None) -> TrainingModule:

@@ -13,7 +13,7 @@ from seewhy.people.camera.reading import Footage
 from seewhy.people.detectors.base import MIN_HEIGHT, check_min_height
 from seewhy.people.detectors.loading import model_files
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.training.camera import Mistake
+from seewhy.people.training.camera import WrongBox
 from seewhy.runtime.atomic import check_writable, is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError
 
@@ -31,7 +31,7 @@ class Request:
     teacher: str | None = None
     background: Footage | None = None
     footage: Footage | None = None
-    wrong: Sequence[Mistake] = ()
+    wrong: Sequence[WrongBox] = ()
     sheet: Path | None = None
     negatives: Sequence[Path] = ()
     classes: Sequence[str] | None = None

@@ -35,7 +35,7 @@ class HeldOutScore:
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
     """A new model with its score, and the score of the model that it started from, if there was one."""
 
     model: PeopleModel

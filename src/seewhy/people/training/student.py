@@ -16,10 +16,16 @@ from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
-from seewhy.people.training.camera import Taught, is_long_enough, raw_detector, silenced_places, with_memory
+from seewhy.people.training.camera import (
+    CameraResult,
+    is_long_enough,
+    raw_detector,
+    silenced_places,
+    with_memory,
+)
 from seewhy.people.training.examples import Example, TrainingData, split
 from seewhy.people.training.pipeline import TrainingPlan, train
-from seewhy.people.training.results import Trained, score
+from seewhy.people.training.results import TrainingResult, score
 from seewhy.runtime.errors import log
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
@@ -36,7 +42,7 @@ _SHEET_PICTURES = 3
 
 def learn_from_teacher(
     teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoint: Path | None
-) -> Taught:
+) -> CameraResult:
     """Train the student, `plan.start`, on footage that `teacher` labels.
 
     It also learns the camera's scenery, if the footage is long enough.
@@ -62,7 +68,7 @@ def learn_from_teacher(
         trained = train(data, plan, checkpoint)
     else:
         unchanged = score(start, held_out or training, plan.min_height)
-        trained = Trained(start, unchanged, unchanged)
+        trained = TrainingResult(start, unchanged, unchanged)
 
     model = trained.model
     training_samples, held_out_samples = split(chosen)
@@ -77,7 +83,7 @@ def learn_from_teacher(
         silenced = silenced_places(scenery)
     if silenced:
         sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
-    return Taught(model, trained.after, trained.before, silenced, sheet, heights=None)
+    return CameraResult(model, trained.after, trained.before, silenced, sheet, heights=None)
 
 
 def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:

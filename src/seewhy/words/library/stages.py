@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seewhy.media.finding import is_video
 from seewhy.media.images import ImageSource, open_image
-from seewhy.media.scenes import frame_at
+from seewhy.media.sampling import frame_at
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.mapping import map_files
 from seewhy.words.collection.reading import Collection, Photo

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.media.finding import is_video
-from seewhy.media.scenes import recorded_at, scene_frames
+from seewhy.media.scenes import scene_frames
+from seewhy.media.skimming import recorded_at
 from seewhy.runtime.cache import content_hash
 from seewhy.words.collection.reading import Photo
 from seewhy.words.encoders.encoder import PhotoFile
