@@ -1,0 +1,206 @@
+"""Matching a name that is written in a file to the picture that it refers to.
+
+Labels, detections and captions name pictures as they lay on another machine. One rule matches them all:
+
+1. Names are compared without regard to the kind of slash, letter case, spacing or Unicode composition.
+2. The candidates are the pictures with the name's stem. A picture's or video's suffix is no part of a stem.
+3. Those whose paths end in the most of the name's folders win. Among them, the same file name wins, and
+   failing that the same suffix.
+4. If several are left, the name is ambiguous. All are returned, for the caller to report; none is guessed.
+5. A picture that several names claim belongs to the one that fits it best by step 3, and in a tie to none.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+from unicodedata import normalize
+
+from seewhy.media.finding import is_image, is_video
+
+T = TypeVar("T")
+
+
+def normal_form(name: str) -> str:
+    """Return a name with forward slashes, single spaces, folded case and composed accents."""
+    folded = normalize("NFC", normalize("NFD", name).casefold())
+    return " ".join(folded.replace("\\", "/").split())
+
+
+def stem(name: str) -> str:
+    """Return a name in normal form, without its folders and without a picture's or video's suffix."""
+    return _parse(name).stem
+
+
+@lru_cache(256)
+def is_media_suffix(suffix: str) -> bool:
+    """Tell whether a suffix, such as ".JPG", is that of a picture or a video."""
+    path = Path("name" + suffix)
+    return is_image(path) or is_video(path)
+
+
+def common_prefix_length(first: Iterable[str], second: Iterable[str]) -> int:
+    """Count the items at the start of two sequences that are equal."""
+    count = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        count += 1
+    return count
+
+
+def best_by(items: Sequence[T], key: Callable[[T], Any]) -> list[T]:
+    """Return all the items that have the greatest key, in their order."""
+    if len(items) < 2:
+        return list(items)
+    keys = [key(item) for item in items]
+    greatest = max(keys)
+    return [item for item, own in zip(items, keys, strict=True) if own == greatest]
+
+
+def best_claim(path: str, names: Sequence[str]) -> str | None:
+    """Return the one of `names` that fits the picture at `path` best, or None in a tie."""
+
+    def fit(name: str) -> tuple[int, bool, bool]:
+        written = _parse(name)
+        picture = _parse(path)
+        shared_folders = common_prefix_length(written.folders, picture.folders)
+        return shared_folders, written.file_name == picture.file_name, written.suffix == picture.suffix
+
+    best = best_by(list(set(names)), fit)
+    return best[0] if len(best) == 1 else None
+
+
+class NameIndex(Generic[T]):
+    """An index of pictures, in which written names are looked up by the rule of this module.
+
+    `pictures` are pairs of a path and the value to return for it. With `strict_folders`, one path must be
+    the end of the other: `b/1.jpg` then finds `1.jpg` and `a/b/1.jpg`, but never `a/1.jpg`.
+    """
+
+    def __init__(self, pictures: Iterable[tuple[str, T]], *, strict_folders: bool = False) -> None:
+        self._strict_folders = strict_folders
+        self._by_stem: dict[str, _Namesakes[T]] = defaultdict(lambda: _Namesakes([], depth=0))
+        for path, value in pictures:
+            name = _parse(path)
+            self._by_stem[name.stem].entries.append((name, value))
+
+    def find(
+        self,
+        name: str,
+        *,
+        accept: Callable[[T], bool] | None = None,
+        prefer: Callable[[T], Any] | None = None,
+    ) -> Sequence[T]:
+        """Return the pictures that fit `name` best: one, none, or several if the name is ambiguous.
+
+        `accept` and `prefer` bring in what the caller knows besides the name, such as where the file that
+        holds it lies. `accept` rules pictures out. `prefer` is a key that ranks those that share equally
+        many folders with the name, the greatest first. Both are called for each such picture; without
+        them, the time of a look-up does not grow with the number of pictures.
+        """
+        written = _parse(name)
+        for group in reversed(self._groups_along(written)):
+            if self._strict_folders:
+                group = group.without_other_folders(written)
+            if accept:
+                group = _Namesakes(
+                    [(own, value) for own, value in group.entries if accept(value)], group.depth
+                )
+            if prefer:
+                group = _Namesakes(best_by(group.entries, lambda entry: prefer(entry[1])), group.depth)
+            if group.entries:
+                return group.spelled_most_like(written)
+        return []
+
+    def _groups_along(self, written: "_Name") -> "list[_Namesakes[T]]":
+        """List the pictures with the name's stem, then those also in its last folder, and so on."""
+        if written.stem not in self._by_stem:
+            return []
+        groups = [self._by_stem[written.stem]]
+        for folder in written.folders:
+            last = groups[-1]
+            if len(last.entries) == 1 or folder not in last.by_next_folder:
+                break
+            groups.append(last.by_next_folder[folder])
+        return groups
+
+
+class _Name(NamedTuple):
+    """The parts of a path. All but `file_name` are in normal form."""
+
+    folders: tuple[str, ...]  #: the innermost first
+    stem: str
+    suffix: str  #: "" unless it is a picture's or a video's
+    file_name: str  #: in its own letter case
+
+
+def _parse(name: str) -> _Name:
+    folder, _, file_name = name.replace("\\", "/").rpartition("/")
+    folded = normal_form(file_name)
+    base, _, extension = folded.rpartition(".")
+    suffix = f".{extension}" if base and is_media_suffix(f".{extension}") else ""
+    return _Name(_parse_folders(folder), folded.removesuffix(suffix), suffix, normalize("NFC", file_name))
+
+
+@lru_cache(4096)  # so that the pictures of one folder share one tuple
+def _parse_folders(folder: str) -> tuple[str, ...]:
+    return tuple(part for part in reversed(normal_form(folder).split("/")) if part not in ("", "."))
+
+
+class _Namesakes(Generic[T]):
+    """Pictures with the same stem and the same last `depth` folders: a node of a trie of reversed paths.
+
+    A node is split only when a look-up reaches it, so a stem that is unique costs nothing more.
+    """
+
+    def __init__(self, entries: list[tuple[_Name, T]], depth: int) -> None:
+        self.entries = entries
+        self.depth = depth
+
+    @cached_property
+    def by_next_folder(self) -> "dict[str | None, _Namesakes[T]]":
+        """The pictures by their next folder outwards, which is None where the path has no more."""
+        groups: dict[str | None, _Namesakes[T]] = defaultdict(lambda: _Namesakes([], self.depth + 1))
+        for name, value in self.entries:
+            folder = name.folders[self.depth] if self.depth < len(name.folders) else None
+            groups[folder].entries.append((name, value))
+        return dict(groups)
+
+    def without_other_folders(self, written: _Name) -> "_Namesakes[T]":
+        """Keep the pictures whose path is the end of `written`, or ends in it."""
+        nothing: _Namesakes[T] = _Namesakes([], self.depth)
+        if len(self.entries) == 1:
+            name, _ = self.entries[0]
+            shorter = min(len(name.folders), len(written.folders))
+            return self if name.folders[:shorter] == written.folders[:shorter] else nothing
+        if self.depth == len(written.folders):
+            return self
+        return self.by_next_folder.get(None, nothing)
+
+    def spelled_most_like(self, written: _Name) -> Sequence[T]:
+        """Return the pictures with the same file name; or else with the same suffix; or else all."""
+        if len(self.entries) == 1:
+            return [value for _, value in self.entries]
+        return (
+            self._by_file_name.get(written.file_name) or self._by_suffix.get(written.suffix) or self._values
+        )
+
+    @cached_property
+    def _values(self) -> list[T]:
+        return [value for _, value in self.entries]
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[T]]:
+        return self._values_by(lambda name: name.file_name)
+
+    @cached_property
+    def _by_suffix(self) -> dict[str, list[T]]:
+        return self._values_by(lambda name: name.suffix)
+
+    def _values_by(self, key: Callable[[_Name], str]) -> dict[str, list[T]]:
+        groups = defaultdict(list)
+        for name, value in self.entries:
+            groups[key(name)].append(value)
+        return groups
