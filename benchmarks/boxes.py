@@ -15,11 +15,14 @@ from seewhy.boxes.datasets.results import format_results
 from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.boxes.geometry import xywh_to_xyxy
 
-PEOPLE, DETECTIONS = 3, 10  # in each picture
+# The people in each picture.
+PEOPLE = 3
+# The detections in each picture: one for each person, and the rest false alarms.
+DETECTIONS = 10
 
 
 def generate(folder: Path, pictures: int) -> None:
-    """The same labels as COCO, VOC and MOT, and a detector that finds them among its false alarms."""
+    """Write the same labels as COCO, VOC and MOT, and detections of them among false alarms."""
     random = np.random.default_rng(0)
     corners = random.uniform(0, 400, (pictures, DETECTIONS, 2))
     heights = random.uniform(50, 200, (pictures, DETECTIONS, 1))
@@ -40,14 +43,16 @@ def generate(folder: Path, pictures: int) -> None:
         objects = "".join(entry.format(*box) + "</bndbox></object>" for box in boxes)
         (folder / f"voc/{index:06}.xml").write_text(f"<annotation>{objects}</annotation>")
     scores = random.random((pictures, DETECTIONS)) * np.where(np.arange(DETECTIONS) < PEOPLE, 1, 0.5)
-    found = map(Detections, xywh_to_xyxy(xywh), scores)
-    results = [FrameResult(f"images/{index:06}.jpg", None, None, each) for index, each in enumerate(found)]
+    detections = map(Detections, xywh_to_xyxy(xywh), scores)
+    results = [
+        FrameResult(f"images/{index:06}.jpg", None, None, each) for index, each in enumerate(detections)
+    ]
     for name in ("jsonl", "coco", "mot"):
         (folder / f"found.{name}").write_text("".join(format_results(results, name)))
 
 
 def measure(folder: Path, arguments: str) -> str:
-    """Run a command in a new process."""
+    """Run `seewhy people` in a new process, and return its processor time and peak memory as text."""
     command = [sys.executable, "-m", "seewhy", "people", *arguments.split()]
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -20,6 +20,7 @@ def write(path, content, encoding="utf-8"):
 
 
 def photo(path, size=(200, 160), orientation=1):
+    """Write a grey photo with this EXIF orientation."""
     path.parent.mkdir(parents=True, exist_ok=True)
     exif = Image.Exif()
     exif[0x0112] = orientation
@@ -55,14 +56,17 @@ def voc(*objects, filename="a.jpg", size=(200, 160)):
 
 
 def boxes_of(dataset, kind="xyxy"):
+    """Return one kind of each picture's boxes as lists, by its title."""
     return {each.title: getattr(each, kind).astype(float).round(2).tolist() for each in dataset}
 
 
 def result(file, *boxes, frame=None, scores=None, image_id=None):
+    """Make one picture's result, with a score of 0.9 for each box by default."""
     return FrameResult(file, frame, None, Detections(boxes, scores or [0.9] * len(boxes)), image_id)
 
 
 def write_results(path, results, format_name="jsonl"):
+    """Write results in an output format of `detect`."""
     return write(path, "".join(format_results(results, format_name)))
 
 

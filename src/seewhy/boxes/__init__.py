@@ -1,1 +1,1 @@
-"""Boxes: their geometry, their file formats and their scoring. Nothing here knows a network."""
+"""Bounding boxes: their geometry, their file formats and their scoring. Nothing here runs a detector."""

@@ -16,26 +16,37 @@ _COCO = (
     "laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,refrigerator,,book,clock,vase,"
     "scissors,teddy bear,hair drier,toothbrush"
 )
-#: COCO's classes by their category ids, of which eleven are unused; and as YOLO counts them, without those.
+#: COCO's class names, indexed by category id. The eleven unused ids have "".
 COCO_BY_ID = tuple(_COCO.split(","))
-COCO_IN_ORDER = tuple(filter(None, COCO_BY_ID))
+#: COCO's 80 class names as YOLO numbers them, without the gaps.
+COCO_IN_ORDER = tuple(name for name in COCO_BY_ID if name)
 
 _PERSON = re.compile(r"person|pedestrian|human|pasperson.*")
+# A label of this many characters or more is shortened in a message.
+_LONG_LABEL = 40
 
 
 def class_key(label: str) -> str:
-    """The key under which the spellings of a class meet: letter case, spacing and a full stop are dropped."""
+    """Return the key by which class names are compared: without letter case, extra spaces or a full stop."""
     return normalize("NFKC", clean(label)).casefold().rstrip(".")
 
 
 def people_among(labels: Iterable[str], classes: Collection[str] | None = None) -> set[str]:
-    """The labels that are among `classes`, or without those, that are a usual name for a person."""
-    wanted = set(map(class_key, classes or ()))
-    is_person = wanted.__contains__ if wanted else _PERSON.fullmatch
-    return {label for label in labels if is_person(class_key(label))}
+    """Return the labels that are among `classes` or, if none are given, that are usual names for a person."""
+    if classes:
+        wanted = {class_key(name) for name in classes}
+        return {label for label in labels if class_key(label) in wanted}
+    return {label for label in labels if _PERSON.fullmatch(class_key(label))}
 
 
 def listed(labels: Iterable[str], most: int = 30) -> str:
-    """The labels in alphabetical order, for a message."""
-    shown = [each if each.isprintable() and 0 < len(each) < 40 else brief(each) for each in sorted(labels)]
-    return ", ".join(shown[:most]) + ", …" * (len(shown) > most)
+    """Format the first `most` labels in alphabetical order, for a message."""
+    shown = [_displayed(label) for label in sorted(labels)]
+    if len(shown) > most:
+        shown = [*shown[:most], "…"]
+    return ", ".join(shown)
+
+
+def _displayed(label: str) -> str:
+    is_plain = label.isprintable() and 0 < len(label) < _LONG_LABEL
+    return label if is_plain else brief(label)

@@ -1,4 +1,4 @@
-"""What a detector returns."""
+"""The result types of detection: the boxes in one picture, and those boxes with the picture's identity."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,10 +17,11 @@ PERSON = "person"
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Detections:
-    """What was found in one picture: `xyxy` is (n, 4) and `confidence` is (n,), both float32.
+    """The boxes detected in one picture, as parallel arrays.
 
-    Tracked boxes have a `tracker_id` (n,), which means nothing outside its run. `class_name` (n,) says what
-    each box holds; without it, all hold people.
+    `xyxy` is (n, 4) float32, in pixels of the upright picture, and `confidence` is (n,) float32. Tracked
+    boxes have a `tracker_id` (n,), which is valid only within its run. `class_name` (n,) gives each box's
+    class; without it, every box is a person.
     """
 
     xyxy: np.ndarray
@@ -32,19 +33,23 @@ class Detections:
         if np.size(self.xyxy) and np.shape(self.xyxy)[-1:] != (4,):
             raise SeewhyError(f"xyxy has the shape {np.shape(self.xyxy)}; give x1, y1, x2, y2 for each box")
         object.__setattr__(self, "xyxy", as_boxes(self.xyxy))
-        for name, kind in (("confidence", np.float32), ("tracker_id", np.int64), ("class_name", str)):
-            if (values := getattr(self, name)) is not None:
-                object.__setattr__(self, name, values := np.asarray(values, kind).reshape(-1))
-                if len(values) != len(self.xyxy):
-                    raise SeewhyError(f"{name} has {len(values)} values for {len(self.xyxy)} boxes")
+        for name, dtype in (("confidence", np.float32), ("tracker_id", np.int64), ("class_name", str)):
+            values = getattr(self, name)
+            if values is None:
+                continue
+            values = np.asarray(values, dtype).reshape(-1)
+            if len(values) != len(self.xyxy):
+                raise SeewhyError(f"{name} has {len(values)} values for {len(self.xyxy)} boxes")
+            object.__setattr__(self, name, values)
 
     @classmethod
     def empty(cls) -> "Detections":
+        """Return the detections of a picture in which nothing was found."""
         return cls(np.zeros((0, 4)), np.zeros(0))
 
     @classmethod
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
-        """The boxes of all parts in their order, without ids."""
+        """Concatenate the boxes of all `parts` in their order. Tracker ids are dropped."""
         has_classes = any(part.class_name is not None for part in parts)
         return cls(
             np.concatenate([part.xyxy for part in parts]),
@@ -54,7 +59,10 @@ class Detections:
 
     @classmethod
     def from_supervision(cls, found: "supervision.Detections") -> "Detections":
-        """Boxes with no confidence are sure, and a class with no name goes by its number."""
+        """Convert supervision's `Detections`.
+
+        Boxes without a confidence get 1, and a class without a name is named by its number.
+        """
         confidence = np.ones(len(found)) if found.confidence is None else found.confidence
         names: Any = found.data.get("class_name", found.class_id)
         return cls(found.xyxy, confidence, found.tracker_id, names)
@@ -63,17 +71,21 @@ class Detections:
         return len(self.confidence)
 
     def __getitem__(self, index: Any) -> "Detections":
-        """Select by a mask, a slice or indices: `found[found.confidence > 0.9]`."""
-        ids, names = (None if each is None else each[index] for each in (self.tracker_id, self.class_name))
-        return Detections(self.xyxy[index], self.confidence[index], ids, names)
+        """Select boxes by a mask, a slice or indices: `detections[detections.confidence > 0.9]`."""
+        tracker_id = None if self.tracker_id is None else self.tracker_id[index]
+        class_name = None if self.class_name is None else self.class_name[index]
+        return Detections(self.xyxy[index], self.confidence[index], tracker_id, class_name)
 
     @property
     def classes(self) -> np.ndarray:
-        """Each box's class, whether or not `class_name` is given."""
+        """The class of each box, (n,). It is "person" throughout if there is no `class_name`."""
         return np.full(len(self), PERSON) if self.class_name is None else self.class_name
 
     def without_duplicates(self, same: float) -> "Detections":
-        """Best first, without the boxes whose IoU with a better one of their class is `same` or more."""
+        """Apply non-maximum suppression within each class, and sort by falling confidence.
+
+        A box is dropped if its IoU with a more confident one is `same` or more.
+        """
         classes = self.classes
         is_kept = np.zeros(len(self), bool)
         for name in set(classes):
@@ -83,12 +95,12 @@ class Detections:
         return self[order[is_kept[order]]]
 
     def to_supervision(self, classes: Sequence[str] = (PERSON,)) -> "supervision.Detections":
-        """The same boxes, ready for supervision's annotators and zones.
+        """Convert to supervision's `Detections`, for its annotators and zones.
 
-        A `class_id` is a place in `classes`. Other names follow those, in alphabetical order.
+        A `class_id` is an index into `classes`. Other names follow those, in alphabetical order.
         """
         try:
-            import supervision  # optional
+            import supervision  # an optional dependency
         except ImportError as error:
             raise SeewhyError("to_supervision needs supervision; run `pip install supervision`") from error
         names = [*classes, *sorted(set(self.classes) - set(classes))]

@@ -1,12 +1,12 @@
 """What `words where` writes for its photos: heat maps, and boxes to start a data set from."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.datasets.formats import coco as coco_format
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
-from seewhy.boxes.geometry import as_boxes, xyxy_to_xywh
+from seewhy.boxes.geometry import as_boxes
 from seewhy.media.images import open_image
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import SeewhyError, log
@@ -18,9 +18,9 @@ from seewhy.words.opening import open_locator
 from seewhy.words.tagging.heatmap import draw_place
 from seewhy.words.tagging.where import Place
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+_DRAWING_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+# The longest side of a drawing, in pixels.
 _LONGEST_SIDE = 2000
-_SOURCE = "model-labelled"
 
 
 def locate_all(
@@ -31,68 +31,53 @@ def locate_all(
     coco: Path | None,
     yolo: Path | None,
 ) -> Iterator[tuple[str, Place]]:
-    """Each photo's name and place, as it is found. One photo that cannot be read is an error."""
-    is_one = len(inputs) == 1 and not inputs[0].is_dir()
-    photos = [Photo(inputs[0].name, inputs[0])] if is_one else read_several(inputs).photos
-    if drawings and is_one != (drawings.suffix.lower() in _SUFFIXES):
+    """Locate `word` in each photo of `inputs`, and yield the photo's name and the place as it is found.
+
+    `drawings` is the file for one photo's heat map, or the folder for several. `coco` is a file and `yolo`
+    a folder for the boxes. Of several photos, one that cannot be read is skipped; a single one is an error.
+    """
+    is_single = len(inputs) == 1 and not inputs[0].is_dir()
+    photos = [Photo(inputs[0].name, inputs[0])] if is_single else read_several(inputs).photos
+    if drawings and is_single != (drawings.suffix.lower() in _DRAWING_SUFFIXES):
         raise SeewhyError(
             f"{drawings}: name a .png, .jpg or .webp file for one photo, or a folder for several"
         )
-    for path in filter(None, (coco, drawings if is_one else None)):
-        check_writable(path, [model, *(photo.path for photo in photos)])
+    protected = [model, *(photo.path for photo in photos)]
+    if coco:
+        check_writable(coco, protected)
+    if drawings and is_single:
+        check_writable(drawings, protected)
+
     locate = open_locator(model, word)
-    labels = yolo and YoloLabels(yolo, _SOURCE)
-    found = []
-    places = (
-        [(photos[0], locate(photos[0].path))] if is_one else map_files(lambda each: locate(each.path), photos)
-    )
+    yolo_labels = YoloLabels(yolo, coco_format.MODEL_LABELLED) if yolo else None
+    places: Iterable[tuple[Photo, Place]]
+    if is_single:
+        places = [(photos[0], locate(photos[0].path))]
+    else:
+        places = map_files(lambda photo: locate(photo.path), photos)
+    class_name = None  # the word as the model spells it, once a photo has been read
+    coco_photos = []
     for photo, place in places:
+        class_name = place.word
+        xyxy = as_boxes(place.boxes)
         if drawings:
-            _draw(photo, place, drawings if is_one else drawings / f"{photo.name}.heat.jpg")
-        if labels:
-            labels.add(photo.name, None, place.size, as_boxes(place.boxes), [place.word] * len(place.boxes))
-        found.append((photo.path, place.word, place.size, place.boxes))
+            _draw(photo, place, drawings if is_single else drawings / f"{photo.name}.heat.jpg")
+        if yolo_labels:
+            yolo_labels.add(photo.name, None, place.size, xyxy, [class_name] * len(xyxy))
+        if coco:
+            name = relative_name(photo.path.absolute(), coco.absolute().parent)
+            coco_photos.append(Annotated(name, xyxy=xyxy, size=place.size))
         yield photo.name, place
-    if not found:
+    if class_name is None:
         raise SeewhyError(NOTHING_READ)
     if coco:
-        with atomic_write(coco) as temporary:
-            temporary.write_text(json.dumps(_coco(found, coco.absolute().parent)) + "\n", encoding="utf-8")
-    for path in filter(None, (drawings, coco, yolo)):
-        log.info("wrote %s", path)
+        coco_format.write(coco_format.predictions_document(coco_photos, class_name), coco)
+    for output in (drawings, coco, yolo):
+        if output:
+            log.info("wrote %s", output)
 
 
 def _draw(photo: Photo, place: Place, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as temporary:
         draw_place(open_image(photo.path, _LONGEST_SIDE), place).save(temporary)
-
-
-def _coco(found: Sequence[tuple[Path, str, tuple[int, int], Any]], folder: Path) -> dict[str, Any]:
-    images = []
-    annotations = list[dict[str, Any]]()
-    for number, (path, _, (width, height), boxes) in enumerate(found, 1):
-        images.append(
-            {
-                "id": number,
-                "file_name": relative_name(path.absolute(), folder),
-                "width": width,
-                "height": height,
-            }
-        )
-        for box in xyxy_to_xywh(as_boxes(boxes)).astype(float).round(1).tolist():
-            entry = {
-                "image_id": number,
-                "category_id": 1,
-                "bbox": box,
-                "area": round(box[2] * box[3], 1),
-                "iscrowd": 0,
-            }
-            annotations.append({"id": len(annotations) + 1, **entry, "source": _SOURCE})
-    categories = [{"id": 1, "name": found[0][1]}]
-    return {
-        "info": {"description": _SOURCE},
-        "images": images,
-        "annotations": annotations,
-        "categories": categories,
-    }

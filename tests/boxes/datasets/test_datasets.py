@@ -131,3 +131,24 @@ def test_a_folder_without_labels_and_a_missing_one(tmp_path):
         read_dataset(tmp_path)
     with pytest.raises(BadFile, match="gone: no such file"):
         read_dataset(tmp_path / "gone")
+
+
+def test_a_photo_that_two_names_fit_equally_goes_to_neither(tmp_path):
+    photo(tmp_path / "images/c/1.jpg")
+    write(tmp_path / "labels.json", coco({"a/1.jpg": [], "b/1.jpg": [PERSON]}))
+    assert [each.path for each in read_dataset(tmp_path)] == [None, None]
+
+
+def test_a_name_that_fits_two_photos_is_reported(tmp_path, caplog):
+    first = photo(tmp_path / "images/a/1.jpg")
+    second = photo(tmp_path / "images/b/1.jpg")
+    write(tmp_path / "labels.json", coco({"1.jpg": [PERSON]}))
+    assert read_dataset(tmp_path)[0].path is None
+    assert f"1.jpg could be {first} or {second}" in caplog.text
+
+
+def test_frames_of_many_sequences_find_their_own_photos(tmp_path):
+    photos = [photo(tmp_path / f"images/clip{number}/1.jpg") for number in range(6)]
+    for number in range(6):
+        write(tmp_path / f"annotations/clip{number}/1.xml", voc(("person", PERSON), filename="1.jpg"))
+    assert [each.path for each in read_dataset(tmp_path)] == photos

@@ -178,3 +178,12 @@ def test_saved_detections_of_photos_and_in_shares(tmp_path):
 
 def test_control_characters_are_quoted():
     assert '\n"a\x1b.jpg",' in "".join(format_results([result("a\x1b.jpg", PERSON)], "csv"))
+
+
+def test_videos_of_one_name_keep_their_own_detections(tmp_path):
+    results = [result("a/v.mp4", PERSON, frame=0), result("b/v.mp4", PERSON, frame=1)]
+    saved = read_detections(write_results(tmp_path / "found", results))
+    assert saved.frames("clips/b/v.mp4") == [1]
+    assert [len(saved.of("clips/b/v.mp4", frame, None, (200, 160))) for frame in (0, 1)] == [0, 1]
+    with pytest.raises(BadFile, match=r"has both a/v\.mp4 and b/v\.mp4"):
+        saved.frames("v.mp4")

@@ -5,7 +5,8 @@ from labels import result
 
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.results import SavedDetections
-from seewhy.boxes.evaluation.pairing import pair, stride
+from seewhy.boxes.evaluation.pairing import pair
+from seewhy.boxes.evaluation.sequences import stride
 from seewhy.runtime.errors import BadFile
 
 SOURCE = Path("found.txt")

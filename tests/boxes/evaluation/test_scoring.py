@@ -11,11 +11,10 @@ from seewhy.boxes.evaluation.scoring import (
     DROPPED,
     FALSE_ALARM,
     HIT,
-    SUBSETS,
-    counted_people,
     evaluate,
     match,
 )
+from seewhy.boxes.evaluation.subsets import SUBSETS, counted_people
 from seewhy.boxes.geometry import xyxy_to_xywh
 
 

@@ -1,6 +1,5 @@
-"""`people convert`: labels in any format, or detections, as COCO or YOLO labels."""
+"""`people convert`: writing labels of any format, or detections, as COCO or YOLO labels."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -10,19 +9,24 @@ from pathlib import Path
 
 from PIL import Image
 
-from seewhy.boxes.datasets.dataset import Annotated, Box, Sheet
+from seewhy.boxes.datasets.cleaning import clean_labels
+from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.formats import coco
 from seewhy.boxes.datasets.found import Context
 from seewhy.boxes.datasets.labels import holds_labels, read_dataset
-from seewhy.boxes.datasets.pictures import Pictures, absolute, existing_file, picture_size, rooted_names
+from seewhy.boxes.datasets.pictures import PictureLocator, absolute, existing_file, picture_size, rooted_names
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.results import holds_detections, read_detections
-from seewhy.boxes.datasets.tidy import tidy
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
 from seewhy.boxes.detections import PERSON
 from seewhy.media.video import read_frames, video_header
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 from seewhy.runtime.progress import progress
+
+# How many characters of a video's name go into the names of its saved frames.
+_MAX_PREFIX = 60
+_JPEG_QUALITY = 95
 
 
 def convert(
@@ -33,116 +37,140 @@ def convert(
     frames: Path | None,
     yolo: bool = False,
 ) -> None:
-    """`images` is where the pictures of detections lie. `frames` is a folder to save video frames in."""
+    """Write the labels or detections at `source` to `output`, as a COCO file or as a folder of YOLO labels.
+
+    `classes` count as people, in place of the usual names. `images` is the folder or video that detections
+    were made on. `frames` is a folder in which labelled video frames are saved as photos.
+    """
     if not yolo and output.suffix.lower() not in (".json", ""):
         raise SeewhyError(f"{output}: COCO labels go in a .json file; for YOLO labels, give --format yolo")
     if frames:
-        frames.mkdir(parents=True, exist_ok=True)  # first, as the output often goes beside it
+        frames.mkdir(parents=True, exist_ok=True)  # before the check below: the output often goes beside it
     if not yolo:
         check_writable(output, [source])
+
     is_detections = not holds_labels(source) and holds_detections(source)
-    if images and not is_detections:
+    if is_detections:
+        dataset = _detections_as_labels(source, classes, images)
+    elif images:
         raise SeewhyError(f"--images is for detections, and {source} is not; labels find their own pictures")
-    dataset = (
-        _as_labels(source, classes, images) if is_detections else read_dataset(source, classes, trailing=True)
-    )
-    _refuse_input(output, source, dataset)
+    else:
+        dataset = read_dataset(source, classes, trailing=True)
+    _refuse_overwriting_input(output, source, dataset)
+
     if frames:
         dataset = _with_frames_saved(dataset, frames)
-    elif any(each.frame is not None for each in dataset):
+    elif any(picture.frame is not None for picture in dataset):
         log.info("video frames are listed by `frame`; for a labelling tool, save them with --frames FOLDER")
-    if lost := [each.name for each in dataset if not each.path]:
-        log.warning("pictures that were not found: %d (the first is %s)", len(lost), lost[0])
+    missing = [picture.name for picture in dataset if not picture.path]
+    if missing:
+        log.warning("pictures that were not found: %d (the first is %s)", len(missing), missing[0])
+
+    origin = coco.MODEL_LABELLED if is_detections else None
     if yolo:
-        _write_yolo(dataset, output, "model-labelled" if is_detections else f"converted from {source.name}")
+        _write_yolo(dataset, output, origin or f"converted from {source.name}")
     else:
-        extra = {"source": "model-labelled"} if is_detections else {}
-        document = coco.dataset_document(dataset, output.absolute().parent, **extra)
-        with atomic_write(output) as temporary:
-            temporary.write_text(json.dumps(document) + "\n", encoding="utf-8")
-    people = sum(len(each.xyxy) for each in dataset)
-    regions = sum(len(each.ignore) for each in dataset)
+        coco.write(coco.dataset_document(dataset, output.absolute().parent, origin), output)
+    people = sum(len(picture.xyxy) for picture in dataset)
+    regions = sum(len(picture.ignore) for picture in dataset)
     log.info("%s: pictures: %d, people: %d, ignore regions: %d", output, len(dataset), people, regions)
 
 
-def _write_yolo(dataset: Sequence[Annotated], folder: Path, source: str) -> None:
-    if unsized := [each.name for each in dataset if not each.size]:
-        raise SeewhyError(f"{unsized[0]}: was not found, and YOLO needs its size; put it beside its labels")
-    if any(len(each.ignore) for each in dataset):
+def _write_yolo(dataset: Sequence[Annotated], folder: Path, origin: str) -> None:
+    sizes = []
+    for picture in dataset:
+        if not picture.size:
+            raise SeewhyError(
+                f"{picture.name}: was not found, and YOLO needs its size; put it beside its labels"
+            )
+        sizes.append(picture.size)
+    if any(len(picture.ignore) for picture in dataset):
         log.warning("YOLO has no ignore regions, so they are left out")
-    labels = YoloLabels(folder, source, [PERSON])
-    for each in dataset:
-        labels.add(each.name, each.frame, each.size or (1, 1), each.xyxy, [PERSON] * len(each.xyxy))
+    labels = YoloLabels(folder, origin, [PERSON])
+    for picture, size in zip(dataset, sizes, strict=True):
+        labels.add(picture.name, picture.frame, size, picture.xyxy, [PERSON] * len(picture.xyxy))
 
 
-def _refuse_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> None:
-    """An earlier result may be written again, but not the labels or pictures of the folder that was read."""
+def _refuse_overwriting_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> None:
+    """Refuse an output that is one of the data set's pictures or label files. An earlier result may go."""
     if not output.is_file():
         return
-    check_writable(output, {each.path for each in dataset if each.path})
+    check_writable(output, {picture.path for picture in dataset if picture.path})
     is_within = output.resolve().is_relative_to(source.resolve())
-    if is_within and holds_labels(output) and not coco.is_copy(output):
+    if is_within and holds_labels(output) and not coco.is_converted_copy(output):
         raise SeewhyError(f"{output}: is among the data set's own labels; choose another output")
 
 
-def _as_labels(source: Path, classes: Collection[str], images: Path | None) -> list[Annotated]:
+def _detections_as_labels(source: Path, classes: Collection[str], images: Path | None) -> list[Annotated]:
     if images and not images.exists():
         raise BadFile(images, "no such file or folder; give --images what `detect` was given")
     root = absolute(images or source)
-    pictures = Pictures(root, root)
-    sheets = []
-    find = cache(
-        lambda name: (
-            (not images and existing_file(Path(name))) or pictures.find(pictures.folder / source.name, name)
-        )
-    )
-    header_of = cache(video_header)
+    pictures = PictureLocator(root, root)
+
+    @cache
+    def locate(name: str) -> Path | None:
+        from_working_folder = None if images else existing_file(Path(name))
+        return from_working_folder or pictures.find(pictures.folder / source.name, name)
+
+    @cache
+    def video_size(path: Path) -> tuple[int, int]:
+        header = video_header(path)
+        return header.width, header.height
+
     saved = read_detections(source, Context(classes))
+    labelled = []
     for result in saved.results:
         if not result.file:
             raise BadFile(source, "does not name its pictures; let `detect` write JSON Lines")
-        sheets.append(sheet := Sheet(result.file, find(result.file), frame=result.frame))
-        if sheet.path and sheet.frame is not None:
-            sheet.size = header_of(sheet.path).width, header_of(sheet.path).height
-        found = saved.in_pixels(result, (sheet.size or picture_size(sheet.path)) if saved.in_shares else None)
-        sheet.boxes = [Box("person", corners) for corners in map(tuple, found.xyxy.tolist())]
-    if not any(sheet.path for sheet in sheets):
-        cause = (
-            f"names pictures that were not found, such as {sheets[0].name}" if sheets else "lists no pictures"
-        )
+        image = ImageLabels(result.file, locate(result.file), frame=result.frame)
+        if image.path and image.frame is not None:
+            image.size = video_size(image.path)
+        size = (image.size or picture_size(image.path)) if saved.is_normalised else None
+        image.boxes = [Box(PERSON, tuple(corners)) for corners in saved.in_pixels(result, size).xyxy.tolist()]
+        labelled.append(image)
+    if not any(image.path for image in labelled):
+        cause = "lists no pictures"
+        if labelled:
+            cause = f"names pictures that were not found, such as {labelled[0].name}"
         raise BadFile(source, f"{cause}; give --images the folder or video that `detect` was given")
-    return tidy(sheets, None, source).pictures
+    return clean_labels(labelled, None, source).pictures
 
 
 def _with_frames_saved(dataset: Sequence[Annotated], folder: Path) -> list[Annotated]:
+    """Save the labelled video frames in `folder`, and return the data set with photos in their place."""
+    photos = []
     videos: dict[str, dict[int, Annotated]] = defaultdict(dict)
-    for each in dataset:
-        if each.frame is not None:
-            videos[each.name][each.frame] = each
-    photos = [each for each in dataset if each.frame is None]
+    for picture in dataset:
+        if picture.frame is None:
+            photos.append(picture)
+        else:
+            videos[picture.name][picture.frame] = picture
     prefixes: set[str] = set()
     for name, frames in videos.items():
-        # One flat name: whatever an annotation file calls its video, the frames stay in the folder.
-        prefix = re.sub(r"[^\w-]+", "_", name.rpartition(".")[0]).strip("_")[-60:]
-        prefixes.add(prefix := f"{prefix}_{len(prefixes)}" if prefix in prefixes or not prefix else prefix)
+        # Without slashes, so that the frames stay in the folder whatever an annotation file calls its video.
+        prefix = re.sub(r"[^\w-]+", "_", name.rpartition(".")[0]).strip("_")[-_MAX_PREFIX:]
+        if not prefix or prefix in prefixes:
+            prefix = f"{prefix}_{len(prefixes)}"
+        prefixes.add(prefix)
         try:
-            photos.extend(_saved(frames, folder.resolve() / prefix))
+            photos.extend(_save_frames(frames, folder.resolve(), prefix))
         except BadFile as error:
             report_skipped(error)
     if not photos:
         raise SeewhyError("--frames: no frame could be read; put the video beside its labels")
-    names = rooted_names([(each.name, each.path) for each in photos])
-    return [replace(each, name=name) for each, name in zip(photos, names, strict=True)]
+    names = rooted_names([(photo.name, photo.path) for photo in photos])
+    return [replace(photo, name=name) for photo, name in zip(photos, names, strict=True)]
 
 
-def _saved(frames: dict[int, Annotated], prefix: Path) -> Iterator[Annotated]:
+def _save_frames(frames: dict[int, Annotated], folder: Path, prefix: str) -> Iterator[Annotated]:
+    """Save the given frames of one video as JPEG files, and yield the labels of each file."""
     first = next(iter(frames.values()))
     if not first.path:
         raise BadFile(first.name, "was not found, so its frames cannot be saved")
     decoded = read_frames(first.path, start=min(frames), stop=max(frames) + 1, only=frames)
     for frame in progress(decoded, first.name, len(frames)):
-        path = prefix.with_name(f"{prefix.name}_{frame.index:06}.jpg")
+        path = folder / f"{prefix}_{frame.index:06}.jpg"
         image = Image.fromarray(frame.pixels)
         with atomic_write(path) as temporary:
-            image.save(temporary, quality=95)
+            image.save(temporary, quality=_JPEG_QUALITY)
         yield replace(frames[frame.index], name=path.name, path=path, frame=None, size=image.size)

@@ -1,146 +1,152 @@
-"""What the readers and writers of detections share: gathering rows by picture, and keeping the people."""
+"""Gathering the rows of a detections file by picture, and keeping those of the wanted classes."""
 
 from array import array
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from seewhy.boxes.classes import COCO_IN_ORDER, class_key, listed, people_among
-from seewhy.boxes.datasets.dataset import Corners, Numbering
+from seewhy.boxes.datasets.corners import Corners
+from seewhy.boxes.datasets.dataset import ClassNames
 from seewhy.boxes.detections import PERSON, Detections, FrameResult
-from seewhy.boxes.geometry import ordered, xyxy_to_xywh
-from seewhy.runtime.errors import BadFile, SeewhyError, log
+from seewhy.boxes.geometry import ordered
+from seewhy.runtime.errors import BadFile, log
 
-_Picture = tuple[str, int | None, int | str | None]
+#: A picture's file name, frame index and image id, as far as the file of detections gives them.
+PictureKey = tuple[str, int | None, int | str | None]
+
+# A detection is stored as six float32: its corners, its score and the index of its label.
+_ROW_LENGTH = 6
+_SCORE_COLUMN = 4
+_LABEL_COLUMN = 5
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a file of detections may leave unsaid."""
+    """What is needed to read a file of detections, and the file itself may not say."""
 
-    classes: Collection[str] = ()  #: those that count as people, in place of the usual ones
-    numbering: Numbering = field(default_factory=Numbering)  #: of the truth's classes
-    videos: Collection[str] = ()  #: the names of the videos that it may be about
+    classes: Collection[str] = ()  #: the classes to keep, in place of the usual names for a person
+    class_names: ClassNames = field(default_factory=ClassNames)  #: the ground truth's, for numbered classes
+    videos: Collection[str] = ()  #: the names of the videos that the file may be about
 
 
-class Collector:
-    """Gathers the detections of a file or a folder by picture, in whatever order they come."""
+class ResultsBuilder:
+    """Builds a `FrameResult` for each picture, from detections that a reader adds in any order.
+
+    The reader also sets the attributes that describe its format.
+    """
 
     def __init__(self, path: Path, context: Context) -> None:
         self.path = path
         self.context = context
-        self.unnamed = ""  #: stands in where a row names no picture: in a folder, its file's name
-        self.lists_empty = False  #: whether the format mentions the pictures where nobody was found
-        self.may_be_shares = False  #: whether the format may give corners as shares of the picture
-        self.has_category_ids = False  #: whether numbered classes are COCO's ids, and not places from 0
-        self._rows: dict[_Picture, array[float]] = {}
-        self._labels: dict[str, int] = {}
+        #: The picture's name for rows that give none. In a folder, it is the name of the file being read.
+        self.default_name = ""
+        #: Whether the format lists the pictures in which nothing was found.
+        self.lists_empty = False
+        #: Whether the format may give corners as fractions of the picture.
+        self.may_be_normalised = False
+        #: Whether numbered classes are COCO's category ids, and not indices from 0.
+        self.has_category_ids = False
+        self._rows: dict[PictureKey, array[float]] = {}
+        self._label_indices: dict[str, int] = {}
         self._unscored = 0
 
-    def picture(
-        self, file: str, frame: int | None = None, image_id: int | str | None = None
-    ) -> "array[float]":
-        """A picture's rows so far. It is listed from now on, even if it gets none."""
-        return self._rows.setdefault((file or self.unnamed, frame, image_id), array("f"))
+    def picture(self, file: str, frame: int | None = None, image_id: int | str | None = None) -> PictureKey:
+        """Register a picture, so that it gets a result even without detections, and return its key."""
+        key = (file or self.default_name, frame, image_id)
+        if key not in self._rows:
+            self._rows[key] = array("f")
+        return key
 
-    def add(self, rows: "array[float]", corners: Corners, score: float | None, label: str = "") -> None:
-        self._unscored += score is None
-        rows.extend(
-            (*corners, 1 if score is None else score, self._labels.setdefault(label, len(self._labels)))
-        )
+    def has_detections(self, picture: PictureKey) -> bool:
+        """Tell whether any detection has been added to a registered picture."""
+        return bool(self._rows[picture])
+
+    def add(self, picture: PictureKey, corners: Corners, score: float | None, label: str = "") -> None:
+        """Add a detection to a registered picture. One without a label is always kept."""
+        if score is None:
+            self._unscored += 1
+            score = 1
+        label_index = self._label_indices.setdefault(label, len(self._label_indices))
+        self._rows[picture].extend((*corners, score, label_index))
 
     @property
     def labels(self) -> set[str]:
-        return set(self._labels) - {""}
+        """All the class labels that have been added, wanted or not."""
+        return set(self._label_indices) - {""}
 
     def results(self) -> list[FrameResult]:
-        """The people of each picture or, with their names, the classes that were asked for."""
+        """Return the people in each picture or, with their class names, the classes that were asked for."""
         if self._unscored:
-            note = "%s: boxes without a score, given 1, so that they cannot be ranked: %d. %s"
-            log.warning(note, self.path, self._unscored, "Ultralytics writes scores with save_conf=True")
-        people = self._people(self.labels) | {""}
-        is_person = np.array([label in people for label in self._labels], bool)
-        names = np.array([label if label.strip("0123456789") else PERSON for label in self._labels], str)
+            log.warning(
+                "%s: boxes without a score, given 1, so that they cannot be ranked: %d. "
+                "Ultralytics writes scores with save_conf=True",
+                self.path,
+                self._unscored,
+            )
+        wanted = self._wanted_labels() | {""}
+        is_wanted = np.array([label in wanted for label in self._label_indices], bool)
+        names = np.array(
+            [label if label.strip("0123456789") else PERSON for label in self._label_indices], str
+        )
         results = []
         for (file, frame, image_id), values in self._rows.items():
-            rows = np.frombuffer(values, np.float32).reshape(-1, 6)
-            rows = rows[is_person[rows[:, 5].astype(int)]]
-            classes = names[rows[:, 5].astype(int)] if self.context.classes else None
-            detections = Detections(ordered(rows[:, :4]), rows[:, 4], class_name=classes)
+            rows = np.frombuffer(values, np.float32).reshape(-1, _ROW_LENGTH)
+            rows = rows[is_wanted[rows[:, _LABEL_COLUMN].astype(int)]]
+            class_name = names[rows[:, _LABEL_COLUMN].astype(int)] if self.context.classes else None
+            detections = Detections(ordered(rows[:, :4]), rows[:, _SCORE_COLUMN], class_name=class_name)
             results.append(FrameResult(file, frame, None, detections, image_id))
         return results
 
-    def _people(self, labels: set[str]) -> set[str]:
+    def _wanted_labels(self) -> set[str]:
+        """Choose the labels to keep. Raises `BadFile` if it cannot be told which of them are people."""
+        labels = self.labels
         classes = self.context.classes
         chosen = people_among(labels, classes)
+        usual = people_among(labels)
         if chosen or not labels:
-            return chosen | (people_among(labels) if people_among(classes) else set())
-        if all(map(str.isdecimal, labels)):
-            return self._numbered_people(labels)
-        known = set(map(class_key, self.context.numbering.in_order)) | set(COCO_IN_ORDER)
-        if (usual := people_among(labels)) or set(map(class_key, labels)) <= known:
+            asks_for_people = bool(people_among(classes))  # `--class person` also keeps "pedestrian"
+            return chosen | usual if asks_for_people else chosen
+        if all(label.isdecimal() for label in labels):
+            return self._wanted_numbers(labels)
+        known = {class_key(name) for name in self.context.class_names.in_order} | set(COCO_IN_ORDER)
+        if usual or all(class_key(label) in known for label in labels):
             return usual
-        raise BadFile(
-            self.path, f"has no class person or pedestrian; add --class with one of: {listed(labels)}"
-        )
+        cause = f"has no class person or pedestrian; add --class with one of: {listed(labels)}"
+        raise BadFile(self.path, cause)
 
-    def _numbered_people(self, labels: set[str]) -> set[str]:
-        """By the truth's names for the numbers, where those fit; or else as COCO's classes are numbered."""
-        numbering = self.context.numbering
-        what = "category_id" if self.has_category_ids else "class"
-        first = int(self.has_category_ids and "0" not in labels)
-        uses_ids = self.has_category_ids and bool(numbering.by_id) and (first or "0" in numbering.by_id)
-        in_order = {str(index): name for index, name in enumerate(numbering.in_order, first)}
-        names = numbering.by_id if uses_ids else in_order
-        named = people_among(names.values(), self.context.classes)
-        people = {label for label in labels if names.get(label) in named}
-        strange = sorted(labels - names.keys())
-        lone = min(labels) if len(labels) == 1 else None
-        if not people and lone in ("0", "1"):  # a detector of people alone, as ours is
-            if not strange:
-                note = "%s: its one %s, %s, is taken as person, though the truth calls it %r"
-                log.warning(note, self.path, what, lone, names[min(labels)])
-            return labels
-        if lone and strange and self.has_category_ids:
-            log.warning("%s: its one %s, %s, is taken as person", self.path, what, lone)
-            return labels
-        if strange and not (uses_ids and people):
-            log.warning(
-                "%s: has classes that the truth does not name; %s %d is taken as person",
-                self.path,
-                what,
-                first,
-            )
+    def _wanted_numbers(self, labels: set[str]) -> set[str]:
+        """Choose among numbered classes: by the truth's names where those fit, or else as COCO has them."""
+        column = "category_id" if self.has_category_ids else "class"
+        first = 1 if self.has_category_ids and "0" not in labels else 0
+        truth = self.context.class_names
+        uses_truth_ids = self.has_category_ids and bool(truth.by_id) and (first == 1 or "0" in truth.by_id)
+        names: Mapping[str, str] = truth.by_id
+        if not uses_truth_ids:
+            names = {str(number): name for number, name in enumerate(truth.in_order, first)}
+        wanted_names = people_among(names.values(), self.context.classes)
+        people = {label for label in labels if names.get(label) in wanted_names}
+        unknown = sorted(labels - names.keys())
+
+        if len(labels) == 1:
+            (only,) = labels
+            if not people and only in ("0", "1"):  # a detector of people alone, as ours is
+                if not unknown:
+                    note = "%s: its one %s, %s, is taken as person, though the truth calls it %r"
+                    log.warning(note, self.path, column, only, names[only])
+                return labels
+            if unknown and self.has_category_ids:
+                log.warning("%s: its one %s, %s, is taken as person", self.path, column, only)
+                return labels
+        if unknown and not (uses_truth_ids and people):
+            note = "%s: has classes that the truth does not name; %s %d is taken as person"
+            log.warning(note, self.path, column, first)
             return {str(first)}
-        if strange:
-            log.warning(
-                "%s: has %s %s, which the truth lacks; do they number alike?", self.path, what, strange[0]
-            )
+        if unknown:
+            note = "%s: has %s %s, which the truth lacks; do they number alike?"
+            log.warning(note, self.path, column, unknown[0])
         if people and people != labels:
-            log.info("%s: %s %s is person, as in the truth", self.path, what, ", ".join(sorted(people)))
+            log.info("%s: %s %s is person, as in the truth", self.path, column, ", ".join(sorted(people)))
         return people
-
-
-def rounded(detections: Detections, *, xywh: bool) -> list[tuple[list[float], float]]:
-    """Each box and its score, rounded alike for every output format, so that all get the same score."""
-    boxes = np.round(detections.xyxy.astype(float), 2)
-    boxes = np.round(xyxy_to_xywh(boxes), 2) if xywh else boxes
-    return list(zip(boxes.tolist(), np.round(detections.confidence.astype(float), 6).tolist(), strict=True))
-
-
-def track_ids(detections: Detections) -> list[int]:
-    """-1 for a box that was not tracked."""
-    return [-1] * len(detections) if detections.tracker_id is None else detections.tracker_id.tolist()
-
-
-def numbered(results: Iterable[FrameResult], format_name: str) -> Iterator[tuple[int, Detections]]:
-    """Detections with their frame's number, from 1, for a format that holds one sequence and no names."""
-    sequences = set()
-    for count, result in enumerate(results, 1):
-        sequences.add(None if result.frame is None else result.file)
-        if len(sequences) > 1:
-            cause = f"{format_name} output holds one video or one set of photos"
-            raise SeewhyError(f"{result.file}: {cause}; run each by itself, or write .jsonl")
-        yield (result.position or count) if result.frame is None else result.frame + 1, result.detections

@@ -1,76 +1,209 @@
-"""Finding the photos and videos that annotations name, in a data set as it unpacks."""
+"""Finding the photos and videos that annotations name, in a data set that is left as it unpacks."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath
-from unicodedata import normalize
 from urllib.parse import unquote
 
-from seewhy.media.finding import find_files, is_image, is_video
+from seewhy.media.finding import find_files, is_video
 from seewhy.media.images import image_header
+from seewhy.media.names import NameIndex, best_by, common_prefix_length, is_media_suffix, stem
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.paths import common_folder
 
 _PICTURE_FOLDER = re.compile(r"image|img|photo|picture|frame|video|jpe?g|png|^pos$", re.IGNORECASE)
-_SPLIT = re.compile(r"train|val|test|set\d\d|obj_", re.IGNORECASE)
+_SPLIT_FOLDER = re.compile(r"train|val|test|set\d\d|obj_", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"annot|label|^(anns?|gt|det|coco|voc|yolo|xmls?|txts?|posgt)$", re.IGNORECASE)
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # what Label Studio puts before a photo's name
 _MASK_FOLDER = re.compile(r"mask|segment|panoptic|depth|thumb", re.IGNORECASE)
+# What Label Studio puts before the name of an uploaded photo.
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)", re.IGNORECASE)
+# A name that more pictures than this share is taken for a frame's number, which each sequence repeats.
+_FEW_NAMESAKES = 4
 
 
-def stem(name: str | PurePath) -> str:
-    """A picture's name without folder or suffix, as every file system would agree on it."""
-    path = PurePosixPath(name)
-    return normalize("NFC", path.stem if is_picture(path) else path.name).casefold()
+class PictureLocator:
+    """Finds the pictures of one data set by the names that its annotation files give them.
+
+    `given_path` is the path that the user named. `root` is the data set's annotation file or folder, which
+    differs from it where that is a `data.yaml`.
+    """
+
+    def __init__(self, given_path: Path, root: Path) -> None:
+        self.given_path = given_path
+        self.root = root
+        self.folder = root if root.is_dir() else root.parent
+        #: For each name that was looked up and fits several pictures equally, two of those.
+        self.ambiguous: dict[str, Sequence[Path]] = {}
+
+    def find(self, source: Path, name: str) -> Path | None:
+        """Return the picture that the annotation file `source` calls `name`, or None unless just one fits.
+
+        The name is tried as a path from `source`, and then matched by the rule of `media/names.py`.
+        """
+        written = PurePosixPath(name)
+        if is_picture(written):
+            for folder in (source.parent / "images", source.parent):
+                path = existing_file(folder / name)
+                if path:
+                    return path
+        index = self._videos if is_video(Path(written)) else self._photos
+        namesakes = index.find(written.name)
+        if not namesakes:
+            written = written.parent / _UPLOAD_PREFIX.sub("", unquote(written.name))
+            namesakes = index.find(written.name)
+        if not namesakes:
+            return None
+        if len(namesakes) > _FEW_NAMESAKES and not written.parent.name:
+            written = source.parent.name / written  # a sequence's labels lie in a folder of its name
+        matches = index.find(
+            str(written),
+            accept=lambda path: not _in_other_split(path.parent, source.parent),
+            prefer=lambda path: _closeness(path, source),
+        )
+        matches = best_by(matches, _plainness)
+        if len(matches) > 1:
+            self.ambiguous[name] = matches[:2]
+        return matches[0] if len(matches) == 1 else None
+
+    def photo_of(self, source: Path, declared: str = "") -> tuple[str, Path | None]:
+        """Return the name and the path of the photo that a one-photo annotation file describes.
+
+        The file's own stem is tried before the name that is `declared` in it, which is often stale.
+        """
+        declared_name = PurePosixPath(declared.replace("\\", "/").replace("\0", ""))
+        agrees = stem(declared_name.name) == stem(source.stem)
+        name = declared_name if agrees else PurePosixPath(source.stem)
+        photo = self.find(source, as_photo_name(str(name)))
+        if not photo and declared_name.name and not agrees:
+            photo = self.find(source, as_photo_name(str(declared_name)))
+        if photo:
+            return photo.name, photo
+        return as_photo_name(name.name), None
+
+    @cached_property
+    def _photos(self) -> NameIndex[Path]:
+        return NameIndex((path.as_posix(), path) for path in self._nearby if not is_video(path))
+
+    @cached_property
+    def _videos(self) -> NameIndex[Path]:
+        return NameIndex((path.as_posix(), path) for path in self._nearby if is_video(path))
+
+    @cached_property
+    def _nearby(self) -> list[Path]:
+        """Every picture that may belong to the data set.
+
+        Outside a folder that the user named, only folders named like those of a data set are entered: the
+        annotations may lie in a home folder.
+        """
+        folder = self.folder
+        likely = (_PICTURE_FOLDER, _SPLIT_FOLDER)
+        pictures = self._pictures_among(
+            find_files(folder) if self.root == folder else _files_in(folder, likely)
+        )
+        if any(path.parent != folder for path in pictures):
+            return pictures
+        for candidate in (folder, *folder.parents[:2]):
+            if _LABEL_FOLDER.search(candidate.name):
+                next_door = self._pictures_among(_files_in(candidate.parent, likely))
+                return list(dict.fromkeys(pictures + next_door))
+        return pictures or self._pictures_among(_files_in(folder.parent, [_PICTURE_FOLDER], own_files=False))
+
+    def _pictures_among(self, files: Iterable[Path]) -> list[Path]:
+        """Keep the photos and videos, but not those in a folder of masks or thumbnails."""
+        return [
+            path
+            for path in files
+            if is_picture(path) and (path.parent == self.folder or not _MASK_FOLDER.search(path.parent.name))
+        ]
+
+
+def _files_in(folder: Path, patterns: Sequence[re.Pattern[str]], own_files: bool = True) -> Iterator[Path]:
+    """Yield the files under the sub-folders that match a pattern and, if `own_files`, the folder's own."""
+    for child in children(folder):
+        if any(pattern.search(child.name) for pattern in patterns) and child.is_dir():
+            if os.access(child, os.R_OK | os.X_OK):
+                yield from find_files(child)
+        elif own_files:
+            yield child
+
+
+@lru_cache(4096)
+def _in_other_split(pictures: Path, labels: Path) -> bool:
+    """Tell whether two folders are like `val/images` and `train/labels`, whose namesakes are unrelated."""
+    shared = common_prefix_length(pictures.parts, labels.parts)
+    picture_splits = _splits_among(pictures.parts[shared:])
+    label_splits = _splits_among(labels.parts[shared:])
+    return bool(picture_splits and label_splits) and picture_splits.isdisjoint(label_splits)
+
+
+def _splits_among(folders: Iterable[str]) -> set[str]:
+    matches = map(_SPLIT_FOLDER.match, folders)
+    return {match[0].lower() for match in matches if match}
+
+
+def _closeness(picture: Path, source: Path) -> tuple[int, int, int]:
+    """Rank a picture by how near it lies to the annotation file `source`. Greater is nearer."""
+    folders = picture.parent.parts
+    source_folders = source.parent.parts
+    shared_ancestors = common_prefix_length(folders, source_folders)
+    mirrored = common_prefix_length(reversed(folders), reversed(source_folders))  # images/a and labels/a
+    mentioned = set(folders) & {*source_folders, *re.split(r"[_.-]", source.stem)}  # instances_val.json
+    return shared_ancestors, mirrored, len(mentioned)
+
+
+def _plainness(picture: Path) -> tuple[bool, int]:
+    """Rank a JPEG above a mask of its stem, and a picture above its copy in a sub-folder."""
+    return picture.suffix.lower() in (".jpg", ".jpeg"), -len(picture.parts)
 
 
 def is_picture(path: PurePath) -> bool:
-    return _is_picture_suffix(path.suffix)
-
-
-@lru_cache(256)
-def _is_picture_suffix(suffix: str) -> bool:
-    return is_image(path := Path("a" + suffix)) or is_video(path)
-
-
-def shared_tail(a: Sequence[str], b: Sequence[str]) -> int:
-    """How many parts two paths have in common at their ends."""
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(a[::-1], b[::-1], strict=False))))
+    """Tell whether a path has the suffix of a photo or a video."""
+    return is_media_suffix(path.suffix)
 
 
 def as_photo_name(name: str) -> str:
+    """Add ".jpg" to a name that has no suffix of a photo or a video."""
     return name if is_picture(PurePosixPath(name)) else f"{name}.jpg"
 
 
 def rooted_names(pictures: Sequence[tuple[str, Path | None]]) -> list[str]:
-    """The given names if all lead from one folder to their paths; else the paths from a common folder."""
-    found = {(name, path.as_posix()) for name, path in pictures if path}
-    folders = {path.removesuffix(name) if path.endswith("/" + name) else "" for name, path in found}
-    if len(folders) < 2 and "" not in folders:
-        return [name for name, _ in pictures]
-    common = common_folder(Path(path).parent for _, path in found)
-    return [
-        (path.relative_to(common) if common else path).as_posix() if path else name for name, path in pictures
-    ]
+    """Return names that all lead from one folder to the pictures, given each one's written name and path.
+
+    The written names are kept if they already do so, and for pictures that were not found.
+    """
+    located = {(name, path.as_posix()) for name, path in pictures if path}
+    if all(path.endswith("/" + name) for name, path in located):
+        roots = {path.removesuffix(name) for name, path in located}
+        if len(roots) <= 1:
+            return [name for name, _ in pictures]
+    root = common_folder(Path(path).parent for _, path in located)
+
+    def from_root(path: Path) -> str:
+        return path.relative_to(root).as_posix() if root else path.as_posix()
+
+    return [from_root(path) if path else name for name, path in pictures]
 
 
 def picture_size(photo: Path | None) -> tuple[int, int] | None:
-    """The upright width and height of a photo that is there and can be read."""
+    """Return the upright width and height of a photo, or None if it is missing or cannot be read."""
+    if not photo:
+        return None
     try:
-        return (header.width, header.height) if photo and (header := image_header(photo)) else None
+        header = image_header(photo)
     except BadFile:
         return None
+    return header.width, header.height
 
 
 def absolute(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not follow a linked file away from the pictures beside the link."""
+    """Make a path absolute without resolving links, which would lead away from the pictures beside one."""
     return Path(os.path.normpath(path.absolute()))
 
 
 def existing_file(path: Path) -> Path | None:
+    """Return the absolute path of a file, or None if there is no such file."""
     try:
         return absolute(path) if path.is_file() else None
     except OSError:  # a name from a file may be too long for the system
@@ -78,109 +211,8 @@ def existing_file(path: Path) -> Path | None:
 
 
 def children(folder: Path) -> list[Path]:
-    """What a folder holds, hidden files aside; nothing if it cannot be read."""
+    """List a folder in order, without hidden files. One that cannot be read is empty."""
     try:
         return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=str)
     except OSError:
         return []
-
-
-class Pictures:
-    """The pictures of a data set. `entry` is the path that the user named, and `root` its file or folder."""
-
-    def __init__(self, entry: Path, root: Path) -> None:
-        self.entry = entry
-        self.root = root
-        self.folder = root if root.is_dir() else root.parent
-
-    def find(self, source: Path, name: str) -> Path | None:
-        """The picture that the annotation file `source` calls `name`: by its path, or else by its stem."""
-        wanted = PurePosixPath(name)
-        if is_picture(wanted):
-            for folder in (source.parent / "images", source.parent):
-                if path := existing_file(folder / name):
-                    return path
-        key = stem(wanted), is_video(Path(wanted))
-        if key not in self._by_stem:
-            key = _UPLOAD_PREFIX.sub("", unquote(key[0])), key[1]
-        by_folder = self._by_stem.get(key, {})
-        # Frames share their names across hundreds of folders: those of the right name settle it quickly.
-        telling = wanted.parent.name or (source.parent.name if len(by_folder) > 4 else "")
-        candidates = by_folder.get(telling) or [path for each in by_folder.values() for path in each]
-        candidates = [path for path in candidates if not _in_other_split(path.parent, source.parent)]
-        if len(candidates) < 2:
-            return candidates[0] if candidates else None
-        *_, (second, _), (first, best) = sorted((_fit(path, source, wanted), path) for path in candidates)
-        return best if first > second else None
-
-    def described_by(self, source: Path, declared: str = "") -> tuple[str, Path | None]:
-        """The name and path of the photo of a one-photo file. Its own stem outweighs the name in it."""
-        given = PurePosixPath(declared.replace("\\", "/").replace("\0", ""))
-        name = given if stem(given) == stem(source.stem) else PurePosixPath(source.stem)
-        photo = self.find(source, as_photo_name(str(name)))
-        if not photo and given.name and name != given:
-            photo = self.find(source, as_photo_name(str(given)))
-        return photo.name if photo else as_photo_name(name.name), photo
-
-    @cached_property
-    def _by_stem(self) -> dict[tuple[str, bool], dict[str, list[Path]]]:
-        """Every picture that may belong to the data set, by stem and kind, and then by its folder's name."""
-        index: dict[tuple[str, bool], dict[str, list[Path]]] = {}
-        for path in self._nearby():
-            index.setdefault((stem(path), is_video(path)), {}).setdefault(path.parent.name, []).append(path)
-        return index
-
-    def _nearby(self) -> list[Path]:
-        """Beyond the named folder, only folders with telling names are entered: it may be a home folder."""
-        folder = self.folder
-        telling = (_PICTURE_FOLDER, _SPLIT)
-        found = self._photos(find_files(folder) if self.root == folder else _files_at(folder, telling))
-        if any(path.parent != folder for path in found):
-            return found
-        if labels := [each for each in (folder, *folder.parents[:2]) if _LABEL_FOLDER.search(each.name)]:
-            return list(dict.fromkeys(found + self._photos(_files_at(labels[0].parent, telling))))
-        return found or self._photos(_files_at(folder.parent, (_PICTURE_FOLDER,), loose=False))
-
-    def _photos(self, files: Iterable[Path]) -> list[Path]:
-        """The pictures among `files`, without the masks."""
-        pictures = [path for path in files if is_picture(path)]
-        return [
-            path
-            for path in pictures
-            if path.parent == self.folder or not _MASK_FOLDER.search(path.parent.name)
-        ]
-
-
-def _files_at(folder: Path, patterns: Iterable[re.Pattern[str]], loose: bool = True) -> Iterator[Path]:
-    """The files under the sub-folders that match a pattern and, if `loose`, those of the folder itself."""
-    for child in children(folder):
-        if any(pattern.search(child.name) for pattern in patterns) and child.is_dir():
-            yield from find_files(child) if os.access(child, os.R_OK | os.X_OK) else ()
-        elif loose:
-            yield child
-
-
-@lru_cache(4096)
-def _in_other_split(pictures: Path, labels: Path) -> bool:
-    """Whether the folders are like `val/images` and `train/labels`, where namesakes are different photos."""
-    fork = shared_tail(pictures.parts[::-1], labels.parts[::-1])
-    first, second = (
-        {found[0].lower() for part in each.parts[fork:] if (found := _SPLIT.match(part))}
-        for each in (pictures, labels)
-    )
-    return bool(first and second) and not first & second
-
-
-def _fit(path: Path, source: Path, wanted: PurePosixPath) -> tuple[int, ...]:
-    """How well a picture of the right stem fits: by the folders in its name, then by those of `source`."""
-    folders = path.parent.parts
-    own = source.parent.parts
-    return (
-        shared_tail(folders, wanted.parent.parts),
-        shared_tail(folders[::-1], own[::-1]),
-        shared_tail(folders, own),
-        len(set(folders) & {*own, *re.split(r"[_.-]", source.stem)}),
-        path.name == wanted.name,
-        path.suffix.lower() in (".jpg", ".jpeg"),
-        -len(folders),
-    )

@@ -3,45 +3,83 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.formats import caltech, coco, jsonl, kitti, mot, spreadsheet, yolo
-from seewhy.boxes.datasets.found import Collector, Context
-from seewhy.boxes.datasets.pictures import shared_tail, stem
+from seewhy.boxes.datasets.fields import MAX_NORMALISED
+from seewhy.boxes.datasets.formats import (
+    caltech,
+    coco,
+    coco_results,
+    jsonl,
+    kitti,
+    mot,
+    spreadsheet,
+    yolo,
+    yolo_settings,
+)
+from seewhy.boxes.datasets.found import Context, ResultsBuilder
+from seewhy.boxes.datasets.number_rows import first_number_row
 from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.media.finding import find_files
+from seewhy.media.names import NameIndex
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.text import read_bytes, read_head, read_lines
 
-_WRITERS = {"jsonl": jsonl, "csv": spreadsheet, "coco": coco, "mot": mot, "caltech": caltech}
-_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco", ".txt": "mot"}
-_BY_SUFFIX |= {".mot": "mot", ".caltech": "caltech", "": "jsonl"}
-_KNOWN = "JSON Lines, CSV, COCO, MOT, Caltech, YOLO, KITTI"
+_READERS = {
+    "jsonl": jsonl.read_results,
+    "csv": spreadsheet.read_results,
+    "json": spreadsheet.read_json_results,
+    "coco": coco_results.read_results,
+    "mot": mot.read_results,
+    "caltech": caltech.read_results,
+    "kitti": kitti.read_results,
+    "yolo": yolo.read_results,
+}
+_WRITERS = {
+    "jsonl": jsonl.write_results,
+    "csv": spreadsheet.write_results,
+    "coco": coco_results.write_results,
+    "mot": mot.write_results,
+    "caltech": caltech.write_results,
+}
+_FORMAT_BY_SUFFIX = {
+    "": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".json": "coco",
+    ".txt": "mot",
+    ".mot": "mot",
+    ".caltech": "caltech",
+}
+_READABLE = "JSON Lines, CSV, COCO, MOT, Caltech, YOLO, KITTI"
 
+#: The output formats that are one file.
 FILE_FORMATS = tuple(_WRITERS)
-OUTPUT_FORMATS = (*FILE_FORMATS, "yolo")  # which is a folder: see `yolo_labels.py`
+#: All output formats. YOLO's is a folder, which `yolo_labels.py` writes.
+OUTPUT_FORMATS = (*FILE_FORMATS, "yolo")
 
 
 def format_for(output: Path | None) -> str:
-    """The output format that a file's suffix asks for."""
-    if (name := _BY_SUFFIX.get(output.suffix.lower() if output else "")) is None:
+    """Return the output format that a file's suffix asks for. Standard output, or None, gets JSON Lines."""
+    suffix = output.suffix.lower() if output else ""
+    if suffix not in _FORMAT_BY_SUFFIX:
         raise SeewhyError(f"{output}: its suffix names no format; use .jsonl, .csv, .json, .txt or --format")
-    return name
+    return _FORMAT_BY_SUFFIX[suffix]
 
 
 def format_results(results: Iterable[FrameResult], format_name: str) -> Iterator[str]:
-    """The text of an output file, lazily: a piece for each result, and any opening and closing."""
-    return _WRITERS[format_name].write_results(results)
+    """Yield the text of an output file lazily: a piece for each result, and any opening and closing."""
+    return _WRITERS[format_name](results)
 
 
 class SavedDetections:
-    """The people in a file of detections, by picture.
+    """The detections of the wanted classes that were read from a file or a folder, by picture.
 
-    A result's `file` is "" where the format holds no names; in a folder, it is each file's own path.
+    A result's `file` is "" where the format holds no names; in a folder, it is then each file's own path.
     """
 
     def __init__(
@@ -49,19 +87,22 @@ class SavedDetections:
         path: Path,
         results: Sequence[FrameResult],
         lists_empty: bool = False,
-        in_shares: bool = False,
+        is_normalised: bool = False,
         labels: Collection[str] = (),
     ) -> None:
         self.path = path
         self.results = results
-        self.labels = labels  #: all the classes that it names, also those that were passed over
-        self.lists_empty = lists_empty  #: whether it mentions the pictures where nobody was found
-        self.in_shares = in_shares  #: whether its corners are shares of their picture, as YOLO's are
+        #: All the classes that the file names, also those that were not kept.
+        self.labels = labels
+        #: Whether the file lists the pictures in which nothing was found.
+        self.lists_empty = lists_empty
+        #: Whether its corners are fractions of their picture, as YOLO's are.
+        self.is_normalised = is_normalised
         self._was_used = False
 
     def in_pixels(self, result: FrameResult, size: tuple[int, int] | None) -> Detections:
-        """The detections of one of the results, in a picture of this width and height."""
-        if not self.in_shares or not len(result.detections):
+        """Return the detections of one of the results, in pixels of a picture of this width and height."""
+        if not self.is_normalised or not len(result.detections):
             return result.detections
         if not size:
             cause = f"gives boxes as shares of their pictures, and the size of {result.file!r} is not known"
@@ -69,121 +110,158 @@ class SavedDetections:
         return replace(result.detections, xyxy=result.detections.xyxy * np.tile(size, 2))
 
     def of(self, name: str, frame: int | None, position: int | None, size: tuple[int, int]) -> Detections:
-        """The people in a video's frame, or in the photo at `position`, from 1; nobody if it is left out."""
-        own = self._by_picture.get((stem(name), frame), [])
-        if not own and len(self._sequences) == 1 and (frame is not None or self._sequences == {""}):
-            # A file about one video serves whatever that is called, and bare numbers count photos too.
-            index = (position or 0) - 1 if frame is None else frame
-            own = self._by_picture.get((min(self._sequences), index), [])
-        if not own:
+        """Return the detections of one picture in pixels, or empty ones if the file does not mention it.
+
+        The picture is frame `frame`, from 0, of the video `name`. If `frame` is None, it is the photo
+        `name`, which has the place `position`, from 1, among all the photos. `size` is its width and height.
+        """
+        if frame is not None:
+            result = self._by_picture.get((self._video_name(name), frame))
+        else:
+            result = self._by_picture.get((self._match(name, self._photo_index), None))
+            if result is None and position and self._videos == [""]:  # bare frame numbers count photos too
+                result = self._by_picture.get(("", position - 1))
+        if result is None:
             return Detections.empty()
         self._was_used = True
-        folders = PurePosixPath(name).parent.parts
-        best = max(own, key=lambda each: shared_tail(PurePosixPath(each.file).parent.parts, folders))
-        return self.in_pixels(best, size)
+        return self.in_pixels(result, size)
 
     def frames(self, name: str) -> list[int]:
-        """The frames of a video that it mentions, in order."""
-        own = min(self._sequences) if len(self._sequences) == 1 else stem(name)
-        return sorted(frame for sequence, frame in self._by_picture if sequence == own and frame is not None)
+        """List in order the frames of the video `name` that the file mentions."""
+        video = self._video_name(name)
+        return sorted(frame for written, frame in self._by_picture if written == video and frame is not None)
 
     def check_used(self) -> None:
-        """Refuse a file of which `of` found nothing: it is about other pictures."""
-        if self.results and not self._was_used:
-            first = self.results[0]
-            example = (
-                repr(first.file)
-                if first.file
-                else "no name"
-                if first.frame is None
-                else f"frame {first.frame}"
-            )
-            raise BadFile(self.path, f"is about none of these pictures; its first has {example}")
+        """Raise `BadFile` if `of` has found none of the file's pictures, as it must be about other ones."""
+        if self._was_used or not self.results:
+            return
+        first = self.results[0]
+        if first.file:
+            example = repr(first.file)
+        elif first.frame is None:
+            example = "no name"
+        else:
+            example = f"frame {first.frame}"
+        raise BadFile(self.path, f"is about none of these pictures; its first has {example}")
+
+    def _video_name(self, name: str) -> str | None:
+        """Return the file's name for a video. A file about one video serves whatever that is called."""
+        if len(self._videos) == 1:
+            return self._videos[0]
+        return self._match(name, self._video_index)
+
+    def _match(self, name: str, index: NameIndex[str]) -> str | None:
+        matches = index.find(name)
+        if len(matches) > 1:
+            cause = f"has both {matches[0]} and {matches[1]}, and {name} could be either"
+            raise BadFile(self.path, f"{cause}; give a file with the detections of one")
+        return matches[0] if matches else None
 
     @cached_property
-    def _by_picture(self) -> dict[tuple[str, int | None], list[FrameResult]]:
-        index: dict[tuple[str, int | None], list[FrameResult]] = {}
+    def _by_picture(self) -> dict[tuple[str | None, int | None], FrameResult]:
+        """The results by their written name and frame."""
+        results: dict[tuple[str | None, int | None], FrameResult] = {}
         for result in self.results:
-            name = result.file or ("" if result.image_id is None else str(result.image_id))
-            index.setdefault((stem(name), result.frame), []).append(result)
-        return index
+            results.setdefault((_written_name(result), result.frame), result)
+        return results
 
     @cached_property
-    def _sequences(self) -> set[str]:
-        return {name for name, frame in self._by_picture if frame is not None}
+    def _videos(self) -> list[str]:
+        return sorted({_written_name(result) for result in self.results if result.frame is not None})
+
+    @cached_property
+    def _video_index(self) -> NameIndex[str]:
+        return NameIndex((name, name) for name in self._videos)
+
+    @cached_property
+    def _photo_index(self) -> NameIndex[str]:
+        names = sorted({_written_name(result) for result in self.results if result.frame is None})
+        return NameIndex((name, name) for name in names)
+
+
+def _written_name(result: FrameResult) -> str:
+    """Return a result's file name, or else its image id, which may be the file's stem."""
+    if result.file or result.image_id is None:
+        return result.file
+    return str(result.image_id)
 
 
 def read_detections(path: Path, context: Context | None = None) -> SavedDetections:
-    """A file, recognised by its content, or a folder with a file for each video or photo."""
-    found = Collector(path, context or Context())
+    """Read a file of detections, whose format is told by its content, or a folder of such files."""
+    builder = ResultsBuilder(path, context or Context())
     if path.is_fifo():
-        _read_pipe(path, found)
+        _read_pipe(path, builder)
     elif path.is_dir():
-        _read_folder(path, found)
+        _read_folder(path, builder)
     else:
-        _read_file(path, found)
-    results = found.results()
-    corners = (each.detections.xyxy.max(initial=0) for each in results)
-    in_shares = found.may_be_shares and all(corner <= 2 * fields.MOST_SHARE for corner in corners)
-    return SavedDetections(path, results, found.lists_empty, in_shares, found.labels)
+        _read_file(path, builder)
+    results = builder.results()
+    is_normalised = builder.may_be_normalised and all(
+        result.detections.xyxy.max(initial=0) <= 2 * MAX_NORMALISED for result in results
+    )
+    return SavedDetections(path, results, builder.lists_empty, is_normalised, builder.labels)
 
 
 def holds_detections(path: Path) -> bool:
-    name = _format_of(path)
-    return '"boxes"' in read_head(path) if name == "jsonl" else bool(name)
+    """Tell by its content whether a file holds detections in a known format."""
+    format_name = _format_of(path)
+    if format_name == "jsonl":  # which any unknown JSON object is taken for
+        return '"boxes"' in read_head(path)
+    return format_name is not None
 
 
-def _read_file(path: Path, found: Collector) -> None:
-    name = _format_of(path)
-    if name in ("csv", "json"):
-        spreadsheet.read_results(path, found, is_json=name == "json")
-    elif name == "yolo":
-        yolo.read_results([path], path.parent, found)
-    elif name:
-        (kitti if name == "kitti" else _WRITERS[name]).read_results(path, found)
-    elif next(read_lines(path), None):
-        raise BadFile(path, f"holds no detections in a known format ({_KNOWN})")
+def _read_file(path: Path, builder: ResultsBuilder) -> None:
+    format_name = _format_of(path)
+    if format_name:
+        _READERS[format_name](path, builder)
+    elif next(read_lines(path), None):  # an empty file is a detector that found nothing
+        raise BadFile(path, f"holds no detections in a known format ({_READABLE})")
 
 
-def _read_folder(folder: Path, found: Collector) -> None:
-    files = [file for file in find_files(folder) if not yolo.is_settings(file)]
+def _read_folder(folder: Path, builder: ResultsBuilder) -> None:
+    """Read a folder that has a file for each video or photo."""
+    files = [file for file in find_files(folder) if not yolo_settings.is_settings(file)]
     texts = [file for file in files if file.suffix.lower() == ".txt"]
     files = texts or [file for file in files if file.suffix.lower() in (".json", ".csv")]
     if not files:
         raise BadFile(
             folder, "is a folder with no MOT, Caltech or YOLO results in it; name a detections file"
         )
-    if next(filter(None, map(_format_of, files)), "") == "yolo":
-        yolo.read_results(files, folder, found)
+    first_format = next((name for name in map(_format_of, files) if name), None)
+    if first_format == "yolo":
+        yolo.read_results_folder(files, folder, builder)
         return
     for file in files:
-        found.unnamed = file.relative_to(folder).with_suffix("").as_posix()
-        _read_file(file, found)
+        builder.default_name = file.relative_to(folder).with_suffix("").as_posix()
+        _read_file(file, builder)
 
 
-def _read_pipe(path: Path, found: Collector) -> None:
-    """A pipe can be read only once, and telling its format is a reading."""
+def _read_pipe(path: Path, builder: ResultsBuilder) -> None:
+    """Read a pipe through a temporary copy, as telling its format would use up its first bytes."""
     with TemporaryDirectory() as folder:
-        (copy := Path(folder, "detections")).write_bytes(read_bytes(path))
+        copy = Path(folder, "detections")
+        copy.write_bytes(read_bytes(path))
         try:
-            _read_file(copy, found)
+            _read_file(copy, builder)
         except BadFile as error:
             raise BadFile(path, error.cause, error.line) from error
 
 
-def _format_of(path: Path) -> str:
+def _format_of(path: Path) -> str | None:
+    """Tell a file's format from its first characters, as a key of `_READERS`."""
     head = read_head(path).strip()
-    is_json = head.startswith(("[", "{"))
-    if '"boxes"' not in head and spreadsheet.recognises_results(head):
-        return "json" if is_json else "csv"
-    if is_json:
-        is_lines = '"boxes"' in head if head[0] == "[" else not coco.recognises(path, head)
-        return "jsonl" if is_lines else "coco"
+    has_boxes_key = '"boxes"' in head
+    if not has_boxes_key and spreadsheet.recognises_results(head):
+        return "json" if head.startswith(("[", "{")) else "csv"
+    if head.startswith("["):
+        return "jsonl" if has_boxes_key else "coco"
+    if head.startswith("{"):
+        return "coco" if coco.recognises(path, head) else "jsonl"
     if kitti.recognises(path, head):
         return "kitti"
-    row = fields.first_numbers(head)
-    if len(row) >= 5 and max(row[1:5]) <= fields.MOST_SHARE:
+    row = first_number_row(head)
+    if yolo.has_normalised_box(row):
         return "yolo"
-    if len(row) == 5 and caltech.is_one_frame(path):
+    if len(row) == 6 or (len(row) == 5 and caltech.is_one_frame(path)):
         return "caltech"
-    return "" if len(row) < 6 else "caltech" if len(row) == 6 else "mot"
+    return "mot" if len(row) > 6 else None

@@ -1,1 +1,1 @@
-"""Scoring detections against labels. `comparison` is the pipeline, and `scoring` the Caltech protocol."""
+"""Scoring detections against labels. `comparison.py` is the pipeline, and `scoring.py` the protocol."""

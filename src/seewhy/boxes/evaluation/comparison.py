@@ -8,41 +8,38 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from seewhy.boxes.datasets.dataset import Annotated, Dataset
 from seewhy.boxes.datasets.found import Context
 from seewhy.boxes.datasets.labels import read_labels
-from seewhy.boxes.datasets.pictures import stem
 from seewhy.boxes.datasets.results import SavedDetections, read_detections
 from seewhy.boxes.evaluation.arrays import detections_from, truth_from
-from seewhy.boxes.evaluation.intervals import Interval, interval, resampled_scores
-from seewhy.boxes.evaluation.pairing import Pairs, place_in_sequence, stride
-from seewhy.boxes.evaluation.scoring import (
-    SUBSETS,
-    Evaluation,
-    OperatingPoint,
-    counted_people,
-    evaluate,
-    why_not_counted,
-)
+from seewhy.boxes.evaluation.intervals import Interval, ResampledScores, interval, resampled_scores
+from seewhy.boxes.evaluation.pairing import PairedDetections, pair_with_truth
+from seewhy.boxes.evaluation.scoring import Evaluation, OperatingPoint, evaluate
+from seewhy.boxes.evaluation.sequences import EVERY_FRAME, Stride, sequence_frame, stride
+from seewhy.boxes.evaluation.subsets import SUBSETS, holds_anyone, why_not_counted
+from seewhy.media.names import stem
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 
-Truth = str | os.PathLike[str] | Mapping[str, ArrayLike] | Iterable[ArrayLike]
-Found = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
+TruthInput = str | os.PathLike[str] | Mapping[str, ArrayLike] | Iterable[ArrayLike]
+DetectionsInput = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]
 
-_CALTECH_STEP = 30
+# The frames that Caltech's protocol scores: 29, 59 and so on.
+_CALTECH_STRIDE = Stride(30, 29)
 
 
 @dataclass(frozen=True)
 class ScoringRules:
-    subset: str = "reasonable"
-    budget: float = 0.1  #: false alarms per image
-    classes: Collection[str] = ()
-    every: int | None = None  #: score every Nth frame; None reads N from the detections
-    skip_unlabelled: bool = False
-    seed: int = 0
+    """The options of `people evaluate`."""
+
+    subset: str = "reasonable"  #: a key of `SUBSETS`
+    budget: float = 0.1  #: false alarms per image, for the operating point `at_budget`
+    classes: Collection[str] = ()  #: those that count as people, in place of the usual names
+    every: int | None = None  #: score every Nth frame; None infers N from the detections
+    skip_unlabelled: bool = False  #: leave out detections in pictures that the truth lacks
+    seed: int = 0  #: of the bootstrap
 
     def __post_init__(self) -> None:
         if self.subset not in SUBSETS:
@@ -58,8 +55,8 @@ class Score:
     """How well one detector did. Rates are fractions. An interval holds 95% of the bootstrap's resamples."""
 
     miss_rate: float  #: the log-average miss rate of the Caltech protocol; lower is better
-    ap50: float
-    people: int
+    ap50: float  #: COCO's average precision at IoU 0.5
+    people: int  #: how many the subset counts
     images: int
     at_budget: OperatingPoint = field(repr=False)
     at_best_f1: OperatingPoint = field(repr=False)
@@ -70,56 +67,65 @@ class Score:
 
     @property
     def miss_rate_interval(self) -> Interval:
-        return interval(self._resampled[0])
+        """The 95% interval of the miss rate."""
+        return interval(self._resampled.miss_rates)
 
     @property
     def ap50_interval(self) -> Interval:
-        return interval(self._resampled[1])
+        """The 95% interval of AP50."""
+        return interval(self._resampled.ap50s)
 
     @property
     def difference_interval(self) -> Interval | None:
-        """Of its miss rate less the baseline's."""
-        return interval(self._resampled[0] - self.baseline._resampled[0]) if self.baseline else None
+        """The 95% interval of this miss rate minus the baseline's, or None for the baseline itself."""
+        if self.baseline is None:
+            return None
+        return interval(self._resampled.miss_rates - self.baseline._resampled.miss_rates)
 
     @cached_property
     def subsets(self) -> dict[str, float]:
-        """The miss rate on each subset that holds anyone."""
+        """The miss rate on each subset that holds anyone, by the subset's name."""
         truth = self.evaluation.truth
-        found = self.evaluation.found
-        return {
-            name: evaluate(truth, found, name).miss_rate for name in SUBSETS if _holds_anyone(truth, name)
-        }
+        detections = self.evaluation.found
+        names = [name for name in SUBSETS if holds_anyone(truth, name)]
+        return {name: evaluate(truth, detections, name).miss_rate for name in names}
 
     def to_dict(self, all_subsets: bool = False) -> dict[str, Any]:
-        """As `people evaluate --json` prints it."""
-        plain = (
-            "images",
-            "people",
-            "miss_rate",
-            "miss_rate_interval",
-            "difference_interval",
-            "ap50",
-            "ap50_interval",
-        )
-        result: dict[str, Any] = {"file": str(self.file), "subset": self.rules.subset}
-        result |= {name: getattr(self, name) for name in plain}
-        for name, point in (("at_budget", self.at_budget), ("at_best_f1", self.at_best_f1)):
-            result[name] = {
-                "threshold": point.threshold if isfinite(point.threshold) else None,
-                "miss_rate": point.miss_rate,
-                "false_alarms_per_image": point.false_alarms_per_image,
-                "f1": point.f1,
-            }
-        return result | ({"subsets": self.subsets} if all_subsets else {})
+        """Return the figures as `people evaluate --json` prints them."""
+        result = {
+            "file": str(self.file),
+            "subset": self.rules.subset,
+            "images": self.images,
+            "people": self.people,
+            "miss_rate": self.miss_rate,
+            "miss_rate_interval": self.miss_rate_interval,
+            "difference_interval": self.difference_interval,
+            "ap50": self.ap50,
+            "ap50_interval": self.ap50_interval,
+            "at_budget": _point_as_dict(self.at_budget),
+            "at_best_f1": _point_as_dict(self.at_best_f1),
+        }
+        if all_subsets:
+            result["subsets"] = self.subsets
+        return result
 
     @cached_property
-    def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
+    def _resampled(self) -> ResampledScores:
         return resampled_scores(self.evaluation, self.rules.seed)
 
 
+def _point_as_dict(point: OperatingPoint) -> dict[str, float | None]:
+    return {
+        "threshold": point.threshold if isfinite(point.threshold) else None,
+        "miss_rate": point.miss_rate,
+        "false_alarms_per_image": point.false_alarms_per_image,
+        "f1": point.f1,
+    }
+
+
 def evaluate_people(
-    truth: Truth,
-    detections: Found,
+    truth: TruthInput,
+    detections: DetectionsInput,
     *,
     subset: str = ScoringRules.subset,
     budget: float = ScoringRules.budget,
@@ -135,103 +141,113 @@ def evaluate_people(
     `detect_video` gives, supervision's `Detections`, (boxes, scores), or an (n, 5) array with the score last.
     """
     classes = (classes,) if isinstance(classes, str) else tuple(classes)
-    return compare(
-        truth, [detections], ScoringRules(subset.lower(), budget, classes, every, skip_unlabelled, seed)
-    )[0]
+    rules = ScoringRules(subset.lower(), budget, classes, every, skip_unlabelled, seed)
+    (score,) = compare(truth, [detections], rules)
+    return score
 
 
-def compare(truth: Truth, detections: Sequence[Found], rules: ScoringRules) -> list[Score]:
-    """Score several detectors on the same pictures."""
-    source = Path(truth if isinstance(truth, str | os.PathLike) else "truth")
-    dataset, unread = _read_truth(truth, rules.classes)
-    pairs = [
-        Pairs(dataset.pictures, _read_found(each, dataset, rules), unread, rules.skip_unlabelled)
-        for each in detections
-    ]
-    scored = _scored_pictures(dataset.pictures, [each.saved for each in pairs], rules.every)
+def compare(truth: TruthInput, detections: Sequence[DetectionsInput], rules: ScoringRules) -> list[Score]:
+    """Score several detectors on the same pictures. The first is the baseline of the others."""
+    dataset, skipped_stems = _read_truth(truth, rules.classes)
+    detectors = []
+    for given in detections:
+        saved = _read_detections(given, dataset, rules)
+        detectors.append(pair_with_truth(dataset.pictures, saved, skipped_stems, rules.skip_unlabelled))
+    scored = _scored_indices(dataset.pictures, [paired.saved for paired in detectors], rules.every)
     pictures = [dataset.pictures[index] for index in scored]
-    if not _holds_anyone(pictures, rules.subset):
+    if not holds_anyone(pictures, rules.subset):
+        source = Path(truth if isinstance(truth, str | os.PathLike) else "truth")
         raise BadFile(source, _why_nobody(dataset, pictures, rules.subset))
+
     scores: list[Score] = []
-    for each in pairs:
-        _check_looked_at(each, scored)
-        evaluation = evaluate(pictures, [each.found[index] for index in scored], rules.subset)
-        figures = evaluation.miss_rate, evaluation.ap50, evaluation.people, len(pictures)
-        points = evaluation.within_budget(rules.budget), evaluation.best_f1()
-        scores.append(Score(*figures, *points, each.saved.path, rules, evaluation, next(iter(scores), None)))
+    for paired in detectors:
+        _check_frames_covered(dataset.pictures, paired, scored)
+        evaluation = evaluate(pictures, [paired.detections[index] for index in scored], rules.subset)
+        score = Score(
+            miss_rate=evaluation.miss_rate,
+            ap50=evaluation.ap50,
+            people=evaluation.people,
+            images=len(pictures),
+            at_budget=evaluation.within_budget(rules.budget),
+            at_best_f1=evaluation.best_f1(),
+            file=paired.saved.path,
+            rules=rules,
+            evaluation=evaluation,
+            baseline=scores[0] if scores else None,
+        )
+        scores.append(score)
     return scores
 
 
-def _read_truth(truth: Truth, classes: Collection[str]) -> tuple[Dataset, set[str]]:
-    """The labels, and the stems of the files that could not be read."""
-    unread: set[str] = set()
+def _read_truth(truth: TruthInput, classes: Collection[str]) -> tuple[Dataset, set[str]]:
+    """Return the labels, and the stems of the label files that could not be read."""
+    skipped_stems: set[str] = set()
 
     def skip(error: BadFile) -> None:
         report_skipped(error)
-        unread.add(stem(Path(error.path).stem))
+        skipped_stems.add(stem(Path(error.path).stem))
 
     if isinstance(truth, str | os.PathLike):
-        return read_labels(Path(truth), classes, True, skip), unread
-    if not (pictures := truth_from(truth)):
+        return read_labels(Path(truth), classes, trailing=True, skip=skip), skipped_stems
+    pictures = truth_from(truth)
+    if not pictures:
         raise SeewhyError("truth: has no pictures")
-    return Dataset(pictures), unread
+    return Dataset(pictures), skipped_stems
 
 
-def _read_found(found: Found, dataset: Dataset, rules: ScoringRules) -> SavedDetections:
-    videos = {place[0] for each in dataset.pictures if (place := place_in_sequence(each))}
-    context = Context(rules.classes, dataset.numbering, videos)
-    if isinstance(found, str | os.PathLike):
-        return read_detections(Path(found), context)
-    return detections_from(found, dataset.pictures, context)
+def _read_detections(given: DetectionsInput, dataset: Dataset, rules: ScoringRules) -> SavedDetections:
+    videos = {place.sequence for place in map(sequence_frame, dataset.pictures) if place}
+    context = Context(rules.classes, dataset.class_names, videos)
+    if isinstance(given, str | os.PathLike):
+        return read_detections(Path(given), context)
+    return detections_from(given, dataset.pictures, context)
 
 
-def _scored_pictures(
+def _scored_indices(
     truth: Sequence[Annotated], files: Sequence[SavedDetections], every: int | None
 ) -> list[int]:
-    """Every photo; of Caltech's videos, frames 29, 59 and so on; of others, those that all detectors saw."""
+    """Choose the pictures to score: all photos, Caltech's own frames, and those that every detector saw."""
     strides = set()
-    if any(each.frame is not None and not each.caltech for each in truth):
-        strides = {stride(each, every) for each in files} - {(1, 0)}
+    if any(picture.frame is not None and not picture.caltech for picture in truth):
+        strides = {stride(saved, every) for saved in files} - {EVERY_FRAME}
     for step, _ in sorted(strides):
         log.info("scoring one frame in %d, as after `detect --every %d`; --every 1 scores all", step, step)
 
-    def is_scored(frame: int, caltech: bool) -> bool:
-        rules = {(_CALTECH_STEP, _CALTECH_STEP - 1)} if caltech else strides
-        return all(frame % step == first for step, first in rules)
+    def is_scored(picture: Annotated) -> bool:
+        if picture.frame is None:
+            return True
+        if picture.caltech:
+            return _CALTECH_STRIDE.includes(picture.frame)
+        return all(each.includes(picture.frame) for each in strides)
 
-    return [
-        index for index, each in enumerate(truth) if each.frame is None or is_scored(each.frame, each.caltech)
-    ]
+    return [index for index, picture in enumerate(truth) if is_scored(picture)]
 
 
-def _check_looked_at(pairs: Pairs, scored: Sequence[int]) -> None:
-    """A miss rate of 100% must not come from a detector that was run on other frames."""
-    truth = pairs.truth
-    path = pairs.saved.path
-    frames = [index for index in scored if place_in_sequence(truth[index])]
-    if not (unseen := [index for index in frames if index not in pairs.mentioned]):
+def _check_frames_covered(
+    truth: Sequence[Annotated], paired: PairedDetections, scored: Sequence[int]
+) -> None:
+    """Refuse a detector that was run on none of the scored frames, and warn of one that lacks some."""
+    frames = [index for index in scored if sequence_frame(truth[index])]
+    missing = [truth[index] for index in frames if index not in paired.mentioned]
+    if not missing:
         return
+    path = paired.saved.path
     way_out = "detect on the frames that are scored"
-    if truth[unseen[0]].caltech:
+    if missing[0].caltech:
         way_out = "Caltech scores frames 29, 59, … from 0, so detect with --start 29 --every 30"
-    if pairs.mentioned and pairs.mentioned.isdisjoint(scored):
-        raise BadFile(
-            path, f"has none of the frames that are scored, such as {truth[unseen[0]].title}; {way_out}"
-        )
-    if pairs.saved.lists_empty:
+    if paired.mentioned and paired.mentioned.isdisjoint(scored):
+        raise BadFile(path, f"has none of the frames that are scored, such as {missing[0].title}; {way_out}")
+    if paired.saved.lists_empty:
         note = "%s: lacks %d of the %d frames that are scored, whose people count as missed; %s"
-        log.warning(note, path, len(unseen), len(frames), way_out)
+        log.warning(note, path, len(missing), len(frames), way_out)
 
 
 def _why_nobody(dataset: Dataset, scored: Sequence[Annotated], subset: str) -> str:
-    if not any(len(each.xyxy) for each in dataset.pictures):
+    """Explain why the subset holds nobody in the scored pictures."""
+    if not any(len(picture.xyxy) for picture in dataset.pictures):
         return f"has nobody to find: {dataset.why_nobody() or 'it has no box of a person'}"
-    if not any(len(each.xyxy) for each in scored):
+    if not any(len(picture.xyxy) for picture in scored):
         return f"has nobody to find in the frames that are scored, {len(scored)} of {len(dataset.pictures)}"
-    others = ", ".join(name for name in SUBSETS if _holds_anyone(scored, name))
+    others = ", ".join(name for name in SUBSETS if holds_anyone(scored, name))
     way_out = f"give --subset one of: {others}" if others else "no other subset holds anyone either"
     return f"has nobody to find in the subset {subset!r} ({why_not_counted(scored, subset)}); {way_out}"
-
-
-def _holds_anyone(truth: Sequence[Annotated], subset: str) -> bool:
-    return any(counted_people(each, subset).any() for each in truth if len(each.xyxy))

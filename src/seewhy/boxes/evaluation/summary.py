@@ -6,13 +6,14 @@ from math import isfinite
 
 from seewhy.boxes.evaluation.comparison import Score
 from seewhy.boxes.evaluation.intervals import Interval
-from seewhy.boxes.evaluation.scoring import counted_people
+from seewhy.boxes.evaluation.subsets import counted_people
 
+#: A header and its rows.
 Table = tuple[list[str], list[list[str]]]
 
 
 def labels(scores: Sequence[Score]) -> list[str]:
-    """The files' names, or their paths if two share a name."""
+    """Return a label for each score: its file's name, or all the paths if two share a name."""
     names = [score.file.name for score in scores]
     if len(set(names)) < len(names) or "" in names:
         names = [str(score.file) for score in scores]
@@ -20,43 +21,48 @@ def labels(scores: Sequence[Score]) -> list[str]:
 
 
 def score_table(scores: Sequence[Score]) -> Table:
-    header = ["detections", "miss rate", "AP50", "against the first"]
+    """Tabulate each detector's miss rate and AP50 in percent and, of several, its difference to the first."""
+    header = ["detections", "miss rate", "AP50"]
+    if len(scores) > 1:
+        header.append("against the first")
     rows = []
     for label, score in zip(labels(scores), scores, strict=True):
-        miss_rate = score.miss_rate
-        ap50 = score.ap50
-        row = [label, _percent(miss_rate, score.miss_rate_interval), _percent(ap50, score.ap50_interval), ""]
-        if score.difference_interval:
-            row[-1] = _percent(miss_rate - scores[0].miss_rate, score.difference_interval, "+")
+        row = [
+            label,
+            _percent(score.miss_rate, score.miss_rate_interval),
+            _percent(score.ap50, score.ap50_interval),
+        ]
+        if len(scores) > 1:
+            interval = score.difference_interval
+            row.append(_percent(score.miss_rate - scores[0].miss_rate, interval, "+") if interval else "")
         rows.append(row)
-    return (header, rows) if len(rows) > 1 else (header[:-1], [rows[0][:-1]])
+    return header, rows
 
 
 def threshold_table(scores: Sequence[Score]) -> Table:
-    rows = [
-        [
-            label,
-            aim,
-            str(point.threshold) if isfinite(point.threshold) else "none",
-            f"{100 * point.miss_rate:.1f}",
-            f"{point.false_alarms_per_image:.3f}",
-            f"{100 * point.f1:.1f}",
-        ]
-        for label, score in zip(labels(scores), scores, strict=True)
-        for aim, point in ((f"{score.rules.budget:g} FPPI", score.at_budget), ("best F1", score.at_best_f1))
-    ]
+    """Tabulate each detector's two operating points: within the false-alarm budget, and at the best F1."""
+    rows = []
+    for label, score in zip(labels(scores), scores, strict=True):
+        points = {f"{score.rules.budget:g} FPPI": score.at_budget, "best F1": score.at_best_f1}
+        for aim, point in points.items():
+            threshold = str(point.threshold) if isfinite(point.threshold) else "none"
+            misses = f"{100 * point.miss_rate:.1f}"
+            false_alarms = f"{point.false_alarms_per_image:.3f}"
+            rows.append([label, aim, threshold, misses, false_alarms, f"{100 * point.f1:.1f}"])
     return ["detections", "for", "threshold", "misses", "FPPI", "F1"], rows
 
 
 def subset_table(scores: Sequence[Score]) -> Table:
+    """Tabulate each subset's number of people, and every detector's miss rate on it in percent."""
+    truth = scores[0].evaluation.truth
     rows = []
     for name in scores[0].subsets:
-        people = sum(
-            counted_people(each, name).sum() for each in scores[0].evaluation.truth if len(each.xyxy)
-        )
-        rows.append([name, f"{people:,}", *(f"{100 * score.subsets[name]:.2f}" for score in scores)])
+        people = sum(counted_people(picture, name).sum() for picture in truth if len(picture.xyxy))
+        miss_rates = [f"{100 * score.subsets[name]:.2f}" for score in scores]
+        rows.append([name, f"{people:,}", *miss_rates])
     return ["subset", "people", *labels(scores)], rows
 
 
 def _percent(value: float, interval: Interval, sign: str = "") -> str:
-    return f"{100 * value:{sign}.2f} ({100 * interval[0]:{sign}.1f}, {100 * interval[1]:{sign}.1f})"
+    low, high = interval
+    return f"{100 * value:{sign}.2f} ({100 * low:{sign}.1f}, {100 * high:{sign}.1f})"

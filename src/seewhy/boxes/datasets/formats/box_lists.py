@@ -10,52 +10,65 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Numbering, Sheet
-from seewhy.boxes.datasets.pictures import Pictures, existing_file, is_picture
+from seewhy.boxes.datasets.dataset import ClassNames
+from seewhy.boxes.datasets.pictures import PictureLocator, existing_file, is_picture
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.records import Records
 from seewhy.runtime.text import read_lines
 
 _KERAS_BOX = re.compile(r"\s((?:-?[\d.]+,){4}\d+)(?!\S)")
-_CORNERS_AND_CLASS = re.compile(r"(?:-?\d[-+\d.,eE]*\|){4}(?!\d*[.,]\d)[^|]+")  # and not a score
+# A box's cells, joined by "|": four numbers, and then a class and not a score.
+_CORNERS_AND_CLASS = re.compile(r"(?:-?\d[-+\d.,eE]*\|){4}(?!\d*[.,]\d)[^|]+")
+# How many lines are searched for a box, to recognise the format.
+_SAMPLE_LINES = 20
+# How many characters of a RetinaNet line are parsed.
+_MAX_LINE = 10_000
 
 
 def recognises(path: Path, head: str) -> bool:
-    rows = (_split(line.strip()) for line in head.split("\n", 20)[:20])
-    return any(
-        is_picture(PurePosixPath(name)) and _CORNERS_AND_CLASS.fullmatch("|".join(box))
-        for name, boxes in rows
-        for box in boxes
+    """Tell whether one of a file's first lines has a photo's name and a box with a class."""
+    for line in head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
+        name, rows = _split(line.strip())
+        if any(_CORNERS_AND_CLASS.fullmatch("|".join(row)) for row in rows) and is_picture(
+            PurePosixPath(name)
+        ):
+            return True
+    return False
+
+
+def read(path: Path, pictures: PictureLocator) -> Iterable[ImageLabels]:
+    """Read the labels of every photo in the list."""
+    classes_file = existing_file(path.with_name("_classes.txt")) or existing_file(
+        path.with_name("classes.txt")
     )
-
-
-def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
-    listed = existing_file(path.with_name("_classes.txt")) or existing_file(path.with_name("classes.txt"))
-    numbering = Numbering([name for _, name in read_lines(listed)] if listed else ())
-    names = {str(index): name for index, name in enumerate(numbering.in_order)}
-    sheets: dict[str, Sheet] = {}
+    class_names = ClassNames([name for _, name in read_lines(classes_file)] if classes_file else ())
+    by_number = {str(index): name for index, name in enumerate(class_names.in_order)}
+    images: dict[str, ImageLabels] = {}
     with Records(path) as records:
         for line, text in read_lines(path):
             with records.one(line):
-                name, rows = _split(text)
-                if not is_picture(PurePosixPath(name := fields.file_name(name))):
+                written, rows = _split(text)
+                name = fields.file_name(written)
+                if not is_picture(PurePosixPath(name)):
                     raise ValueError("does not begin with a photo's name")
-                boxes = [
-                    Box(names.get(row[-1], row[-1]), fields.four_numbers(row[:-1]))
-                    for row in rows
-                    if any(row)
-                ]
-                sheets.setdefault(
-                    name, Sheet(name, pictures.find(path, name), numbering=numbering)
-                ).boxes += boxes
-    return sheets.values()
+                boxes = [_box(row, by_number) for row in rows if any(row)]
+                if name not in images:
+                    images[name] = ImageLabels(name, pictures.find(path, name), class_names=class_names)
+                images[name].boxes += boxes
+    return images.values()
+
+
+def _box(row: list[str], by_number: dict[str, str]) -> Box:
+    *corners, label = row
+    return Box(by_number.get(label, label), fields.four_numbers(corners))
 
 
 def _split(line: str) -> tuple[str, list[list[str]]]:
-    """The photo, and the cells of each box."""
-    if boxes := _KERAS_BOX.findall(line):
-        return _KERAS_BOX.sub("", line).strip(), [box.split(",") for box in boxes]
+    """Split a line into the photo's name and the cells of each box."""
+    keras_boxes = _KERAS_BOX.findall(line)
+    if keras_boxes:
+        return _KERAS_BOX.sub("", line).strip(), [box.split(",") for box in keras_boxes]
     separator = next((mark for mark in ";\t" if mark in line), ",")
-    name, *cells = next(
-        csv.reader([line[:10_000].rstrip(separator)], delimiter=separator, skipinitialspace=True)
-    ) or [""]
+    reader = csv.reader([line[:_MAX_LINE].rstrip(separator)], delimiter=separator, skipinitialspace=True)
+    name, *cells = next(reader) or [""]
     return name, [cells]

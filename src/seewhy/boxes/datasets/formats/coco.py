@@ -1,242 +1,283 @@
-"""COCO JSON: data sets, and results lists."""
+"""COCO JSON data sets, read and written. `coco_results.py` has COCO's lists of detections."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from seewhy.boxes.classes import COCO_BY_ID, class_key
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import (
-    Annotated,
-    Box,
-    Numbering,
-    Sheet,
-    corners_of,
-    corners_round,
-    rotated,
-    visible_share,
-)
-from seewhy.boxes.datasets.found import Collector, rounded, track_ids
-from seewhy.boxes.datasets.pictures import Pictures
-from seewhy.boxes.detections import FrameResult
+from seewhy.boxes.datasets.corners import Corners, from_outline, from_xywh, rotated, visible_fraction
+from seewhy.boxes.datasets.dataset import Annotated, ClassNames
+from seewhy.boxes.datasets.pictures import PictureLocator
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.geometry import xyxy_to_xywh
 from seewhy.media.finding import is_video
+from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.paths import relative_name
 from seewhy.runtime.records import Records, reading
 from seewhy.runtime.text import read_head
 
-_LIST = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
-_OURS = "Written by seewhy people convert"
-_CATEGORY_IDS = {name: number for number, name in enumerate(COCO_BY_ID) if name}
+#: The `source` of an annotation that a model made.
+MODEL_LABELLED = "model-labelled"
+
+_TOP_LEVEL_LIST = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
+# Files that begin like a data set and hold no boxes: COCO's own, and one of Label Studio's.
+_WITHOUT_BOXES = ("captions", "panoptic", "image_info", "notes.json")
+# A head of fewer characters than this is the whole file.
+_WHOLE_FILE = 4000
+_CONVERTED_DESCRIPTION = "Written by seewhy people convert"
+# The id of the one category in a file that is written here.
+_CATEGORY_ID = 1
 
 
 def recognises(path: Path, head: str) -> bool:
-    """By its lists. Label Studio's `notes.json` has categories alone, and COCO's captions have no boxes."""
-    lists = set(_LIST.findall(head)) if head.lstrip().startswith("{") else set()
-    is_whole = head.rstrip().endswith("}") and len(head) < 4000
-    has_boxes = not path.name.startswith(("captions", "panoptic", "image_info", "notes.json"))
-    return has_boxes and ("images" in lists if is_whole else bool(lists))
+    """Tell whether a file is a JSON object with COCO's lists. If it is short, it must have `images`."""
+    if not head.lstrip().startswith("{") or path.name.startswith(_WITHOUT_BOXES):
+        return False
+    lists = _TOP_LEVEL_LIST.findall(head)
+    is_whole = head.rstrip().endswith("}") and len(head) < _WHOLE_FILE
+    return "images" in lists if is_whole else bool(lists)
 
 
 def is_original(path: Path, head: str) -> bool:
-    """Not a copy by `convert`, which may be older than the labels that lie beside it."""
-    return recognises(path, head) and _OURS not in head
+    """Tell whether a file is COCO and not a copy by `convert`, which may be older than labels beside it."""
+    return recognises(path, head) and _CONVERTED_DESCRIPTION not in head
 
 
-def is_copy(path: Path) -> bool:
-    return _OURS in read_head(path)
+def is_converted_copy(path: Path) -> bool:
+    """Tell whether `people convert` wrote a file."""
+    return _CONVERTED_DESCRIPTION in read_head(path)
 
 
-def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
-    document = read_json(path, _without_outlines)
+def read(path: Path, pictures: PictureLocator) -> Iterable[ImageLabels]:
+    """Read the labels of every picture that the file lists."""
+    document = read_json(path, without_outlines)
     if isinstance(document, list):
         raise BadFile(path, "is a list, like detections, and not a COCO data set; labels go first")
     with reading(path):
         info = document.get("info")
         folder = info.get("image_folder") if isinstance(info, dict) else None
-        images = list(document["images"])
+        entries = list(document["images"])
         annotations = list(document.get("annotations") or ())
     with reading(path, part="a category"):
-        numbering = _numbering(list(document.get("categories") or ()))
-    labels = numbering.by_id
-    sheets: dict[str, Sheet] = {}
-    by_name: dict[tuple[str, int | None], Sheet] = {}
-    listed = []
+        class_names = _class_names(list(document.get("categories") or ()))
+
+    by_index = {}
     with Records(path) as records:
-        for index, image in enumerate(images):
+        for index, entry in enumerate(entries):
             with records.one(part=f"images[{index}]"):
-                listed.append((index, _sheet(image, path, folder, pictures)))
-    for index, sheet in listed:
-        image_id = sheet.image_id
-        sheet.numbering = numbering
-        sheet = by_name.setdefault((sheet.name, sheet.frame), sheet)  # listed twice, with two ids
-        if sheets.setdefault(_key(image_id), sheet) is not sheet:
-            raise BadFile(path, f"images[{index}] repeats the id {image_id!r}; give each picture its own")
-    orphans = []
-    with Records(path) as records:
-        for index, annotation in enumerate(annotations):
-            with records.one(part=f"annotations[{index}]"):
-                category = _key(annotation.get("category_id", min(labels) if len(labels) == 1 else 1))
-                if (owner := sheets.get(_key(annotation["image_id"]))) and (category in labels or not labels):
-                    owner.boxes.append(_box(annotation, labels.get(category, category)))
-                else:
-                    orphans.append(
-                        f"category_id {category}" if owner else f"image_id {annotation['image_id']}"
-                    )
-    if orphans:
-        note = (
-            "%s: orphan annotations, whose picture or category is not listed, dropped: %d (the first has %s)"
-        )
-        log.warning(note, path, len(orphans), orphans[0])
+                by_index[index] = _image(entry, path, folder, pictures)
+    by_id: dict[str, ImageLabels] = {}
+    by_name: dict[tuple[str, int | None], ImageLabels] = {}
+    for index, image in by_index.items():
+        image.class_names = class_names
+        first = by_name.setdefault((image.name, image.frame), image)  # it may be listed under two ids
+        if by_id.setdefault(id_key(image.image_id), first) is not first:
+            raise BadFile(
+                path, f"images[{index}] repeats the id {image.image_id!r}; give each picture its own"
+            )
+    _add_boxes(path, annotations, by_id, class_names)
     return by_name.values()
 
 
-def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
-    """Outlines are most of a large file, and are needed only where a tool left out the box."""
+def without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
+    """Drop the outline and keypoints of a JSON object that has a box: they are most of a large file."""
     if entry.get("bbox"):
         entry.pop("segmentation", None)
         entry.pop("keypoints", None)
     return entry
 
 
-def _key(value: Any) -> str:
-    """Ids are opaque, but tools write the same one as 7 here and "7" there."""
+def id_key(value: Any) -> str:
+    """Return an id as text, since tools write the same one as 7 in one place and as "7" in another."""
     return str(fields.identifier(value))
 
 
-def _numbering(categories: list[dict[str, Any]]) -> Numbering:
-    """Roboflow lists the parent of all its classes as category 0, which a YOLO model does not count."""
-    by_id = {_key(each["id"]): str(each["name"]).strip() for each in categories}
-    has_parent = len(categories) > 1 and all(
-        each.get("supercategory") == by_id.get("0", 0) for each in categories[1:]
+def _class_names(categories: list[dict[str, Any]]) -> ClassNames:
+    by_id = {id_key(category["id"]): str(category["name"]).strip() for category in categories}
+    ids = sorted(by_id, key=lambda key: key.zfill(20))  # in numerical order
+    # Roboflow lists the parent of all its classes as category 0, which a YOLO model does not count.
+    others = categories[1:]
+    if "0" in by_id and others and all(category.get("supercategory") == by_id["0"] for category in others):
+        ids = ids[1:]
+    return ClassNames([by_id[key] for key in ids], by_id)
+
+
+def _image(entry: dict[str, Any], path: Path, folder: Any, pictures: PictureLocator) -> ImageLabels:
+    name = fields.file_name(entry.get("im_name") or entry["file_name"])  # CityPersons has im_name
+    full_name = fields.file_name(f"{folder}/{name}") if isinstance(folder, str) else name
+    return ImageLabels(
+        name,
+        pictures.find(path, full_name),
+        frame=fields.frame_index(entry["frame"]) if is_video(Path(name)) else None,
+        size=fields.size(entry.get("width"), entry.get("height")),
+        image_id=fields.identifier(entry["id"]),
+        caltech=entry.get("caltech") is True,
     )
-    ids = sorted(by_id, key=lambda key: key.zfill(20))
-    return Numbering([by_id[key] for key in ids[has_parent:]], by_id)
 
 
-def _sheet(image: dict[str, Any], path: Path, folder: Any, pictures: Pictures) -> Sheet:
-    name = fields.file_name(image.get("im_name") or image["file_name"])  # CityPersons has im_name
-    found = pictures.find(path, fields.file_name(f"{folder}/{name}") if isinstance(folder, str) else name)
-    frame = fields.frame_index(image["frame"]) if is_video(Path(name)) else None
-    size = fields.size(image.get("width"), image.get("height"))
-    return Sheet(name, found, [], size, frame, fields.identifier(image["id"]), image.get("caltech") is True)
+def _add_boxes(
+    path: Path, annotations: list[Any], by_id: dict[str, ImageLabels], class_names: ClassNames
+) -> None:
+    """Add each annotation to its picture. Those of an unlisted picture or category get one warning."""
+    labels = class_names.by_id
+    default_category = min(labels) if len(labels) == 1 else 1
+    orphans = []
+    with Records(path) as records:
+        for index, annotation in enumerate(annotations):
+            with records.one(part=f"annotations[{index}]"):
+                category = id_key(annotation.get("category_id", default_category))
+                image = by_id.get(id_key(annotation["image_id"]))
+                if image is None:
+                    orphans.append(f"image_id {annotation['image_id']}")
+                elif labels and category not in labels:
+                    orphans.append(f"category_id {category}")
+                else:
+                    image.boxes.append(_box(annotation, labels.get(category, category)))
+    if orphans:
+        note = (
+            "%s: orphan annotations, whose picture or category is not listed, dropped: %d (the first has %s)"
+        )
+        log.warning(note, path, len(orphans), orphans[0])
 
 
 def _box(annotation: dict[str, Any], label: str) -> Box:
-    if (
-        not annotation.get("bbox")
-        and isinstance(outlines := annotation.get("segmentation"), list)
-        and outlines
-    ):
-        corners = corners_round([fields.number(value) for outline in outlines for value in outline])
-    else:  # CVAT gives a turned box as it was before its rotation
-        degrees = (
-            attributes.get("rotation") if isinstance(attributes := annotation.get("attributes"), dict) else 0
-        )
-        corners = rotated(corners_of(*fields.four_numbers(annotation["bbox"])), fields.number(degrees or 0))
+    corners = _corners(annotation)
     if annotation.get("vis_bbox"):
-        visibility = visible_share(corners, corners_of(*fields.four_numbers(annotation["vis_bbox"])))
+        visibility = visible_fraction(corners, from_xywh(*fields.four_numbers(annotation["vis_bbox"])))
     else:
         visibility = fields.number(annotation.get("vis_ratio", 1))
-    mark = next((name for name in ("iscrowd", "ignore") if fields.flag(annotation.get(name))), "")
-    box = Box(label, corners, mark, visibility, fields.flag(annotation.get("upright", 1)))
-    return box._replace(mot=annotation["mot"]) if annotation.get("mot") in ("distractor", "object") else box
+    ignore_flag = next((name for name in ("iscrowd", "ignore") if fields.flag(annotation.get(name))), "")
+    upright = fields.flag(annotation.get("upright", 1))
+    if annotation.get("mot") in ("distractor", "object"):
+        return Box(label, corners, ignore_flag, visibility, upright, mot_role=annotation["mot"])
+    return Box(label, corners, ignore_flag, visibility, upright)
 
 
-def dataset_document(dataset: Sequence[Annotated], folder: Path, **extra: str) -> dict[str, Any]:
-    """A data set as COCO, for a file in `folder`. `extra` goes into every annotation."""
-    ids = [each.image_id for each in dataset]
+def _corners(annotation: dict[str, Any]) -> Corners:
+    outlines = annotation.get("segmentation")
+    if not annotation.get("bbox") and isinstance(outlines, list) and outlines:
+        return from_outline([fields.number(value) for outline in outlines for value in outline])
+    attributes = annotation.get("attributes")  # CVAT gives a rotated box as it was before its rotation
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+    return rotated(from_xywh(*fields.four_numbers(annotation["bbox"])), fields.number(degrees or 0))
+
+
+def write(document: dict[str, Any], path: Path) -> None:
+    """Write a document that `dataset_document` or `predictions_document` made."""
+    with atomic_write(path) as temporary:
+        temporary.write_text(json.dumps(document) + "\n", encoding="utf-8")
+
+
+def dataset_document(dataset: Sequence[Annotated], folder: Path, source: str | None = None) -> dict[str, Any]:
+    """Build the COCO document of a data set of people, for a file in `folder`.
+
+    It holds all that `read` needs to give the same data set back. `source` goes into every annotation.
+    """
+    ids = [picture.image_id for picture in dataset]
     if None in ids or len(set(map(str, ids))) < len(ids):
         ids = list(range(1, len(ids) + 1))
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, each in zip(ids, dataset, strict=True):
-        image = {"id": image_id, "file_name": each.name, "frame": each.frame, "caltech": each.caltech or None}
-        image |= dict(zip(("width", "height"), each.size or (0, 0), strict=True))
-        images.append({key: value for key, value in image.items() if value is not None})
-        for annotation in _annotations(each):
-            annotations.append({"id": len(annotations) + 1, "image_id": image_id, **annotation, **extra})
-    info = {"description": _OURS}
-    if located := next((each for each in dataset if each.path), None):
+    lists = _CocoLists(area_decimals=2, source=source)
+    for image_id, picture in zip(ids, dataset, strict=True):
+        lists.add_image(image_id, picture)
+        for index, box in enumerate(_exact_xywh(picture.xyxy)):
+            lists.add_box(image_id, box, **_person_fields(picture, index), segmentation=[])
+        for region, box in zip(picture.ignore, _exact_xywh(picture.ignore), strict=True):
+            lists.add_box(image_id, box, is_crowd=True, **_region_fields(picture, region), segmentation=[])
+    info = {"description": _CONVERTED_DESCRIPTION}
+    located = next((picture for picture in dataset if picture.path), None)
+    if located:
         info["image_folder"] = relative_name(str(located.path).removesuffix(located.name), folder)
-    categories = [{"id": 1, "name": "person", "supercategory": "person"}]
     return {
         "info": info,
         "licenses": [],
-        "categories": categories,
-        "images": images,
-        "annotations": annotations,
+        "categories": [{"id": _CATEGORY_ID, "name": "person", "supercategory": "person"}],
+        "images": lists.images,
+        "annotations": lists.annotations,
     }
 
 
-def _annotations(annotated: Annotated) -> Iterator[dict[str, Any]]:
-    boxes = xyxy_to_xywh(np.concatenate([annotated.xyxy, annotated.ignore]).astype(float).round(3)).round(3)
-    for index, box in enumerate(boxes.tolist()):
-        is_region = index >= len(annotated.xyxy)
-        entry: dict[str, Any] = {
-            "category_id": 1,
-            "bbox": box,
-            "area": round(box[2] * box[3], 2),
-            "iscrowd": int(is_region),
+def predictions_document(photos: Sequence[Annotated], class_name: str) -> dict[str, Any]:
+    """Build the COCO document of a model's rough boxes of one class, to a tenth of a pixel.
+
+    Each photo's `name` must lead to it from the folder of the file.
+    """
+    lists = _CocoLists(area_decimals=1, source=MODEL_LABELLED)
+    for image_id, photo in enumerate(photos, 1):
+        lists.add_image(image_id, photo)
+        for box in xyxy_to_xywh(photo.xyxy).astype(float).round(1).tolist():
+            lists.add_box(image_id, box)
+    return {
+        "info": {"description": MODEL_LABELLED},
+        "images": lists.images,
+        "annotations": lists.annotations,
+        "categories": [{"id": _CATEGORY_ID, "name": class_name}],
+    }
+
+
+class _CocoLists:
+    """The `images` and `annotations` of a document with one category, as they are built up."""
+
+    def __init__(self, area_decimals: int, source: str | None) -> None:
+        self.images: list[dict[str, Any]] = []
+        self.annotations: list[dict[str, Any]] = []
+        self._area_decimals = area_decimals
+        self._source = source
+
+    def add_image(self, image_id: int | str | None, picture: Annotated) -> None:
+        """List a picture, with the size 0 × 0 if that is not known."""
+        entry: dict[str, Any] = {"id": image_id, "file_name": picture.name}
+        if picture.frame is not None:
+            entry["frame"] = picture.frame
+        if picture.caltech:
+            entry["caltech"] = True
+        entry["width"], entry["height"] = picture.size or (0, 0)
+        self.images.append(entry)
+
+    def add_box(
+        self, image_id: int | str | None, xywh: list[float], is_crowd: bool = False, **more: Any
+    ) -> None:
+        """Add an annotation with the next id, and with the further fields `more`."""
+        _, _, width, height = xywh
+        entry = {
+            "id": len(self.annotations) + 1,
+            "image_id": image_id,
+            "category_id": _CATEGORY_ID,
+            "bbox": xywh,
+            "area": round(width * height, self._area_decimals),
+            "iscrowd": int(is_crowd),
+            **more,
         }
-        if not is_region and annotated.visibility[index] < 1:
-            entry["vis_ratio"] = float(str(annotated.visibility[index]))
-        if not is_region and not annotated.upright[index]:
-            entry["upright"] = 0
-        for role, own in (("distractor", annotated.distractors), ("object", annotated.objects)):
-            if is_region and (own == annotated.ignore[index - len(annotated.xyxy)]).all(1).any():
-                entry["mot"] = role
-        yield entry | {"segmentation": []}
+        if self._source:
+            entry["source"] = self._source
+        self.annotations.append(entry)
 
 
-def read_results(path: Path, found: Collector) -> None:
-    entries = read_json(path, _without_outlines)
-    if not isinstance(entries, list):
-        raise BadFile(path, "is not a list of detections; give the truth first and the detections after it")
-    found.has_category_ids = True
-    with Records(path) as records:
-        for index, entry in enumerate(entries):
-            with records.one(part=f"detection [{index}]"):
-                name = fields.file_name(entry["file_name"]) if entry.get("file_name") else ""
-                frame = None if entry.get("frame") is None else fields.frame_index(entry["frame"])
-                is_named = (name or found.unnamed) and entry.get("image_id") is None
-                image_id = None if is_named else fields.identifier(entry["image_id"])
-                corners = corners_of(*fields.four_numbers(entry["bbox"]))
-                score = fields.number(entry["score"])
-                label = _key(entry.get("category_name") or entry.get("category_id", 1))
-                found.add(found.picture(name, frame, image_id), corners, score, label)
+def _exact_xywh(xyxy: np.ndarray) -> list[list[float]]:
+    """Convert (n, 4) float32 boxes to `xywh`, rounded only enough to hide float32's error."""
+    if not len(xyxy):
+        return []
+    return xyxy_to_xywh(xyxy.astype(float).round(3)).round(3).tolist()
 
 
-def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
-    """A results list. Without an annotation file's id, the name serves: a made-up number could match one."""
-    yield "["
-    separator = "\n"
-    for result in results:
-        found = result.detections
-        own_id = result.file if result.frame is None else f"{result.file}:{result.frame}"
-        picture = {
-            "image_id": own_id if result.image_id is None else result.image_id,
-            "file_name": result.file,
-        }
-        if result.frame is not None:
-            picture["frame"] = result.frame
-        lines = [
-            json.dumps(
-                picture
-                | {"category_id": _CATEGORY_IDS.get(class_key(name), 0), "bbox": box, "score": score}
-                | ({} if found.class_name is None else {"category_name": name})
-                | ({} if track < 0 else {"track_id": track})
-            )
-            for (box, score), track, name in zip(
-                rounded(found, xywh=True), track_ids(found), found.classes.tolist(), strict=True
-            )
-        ]
-        yield separator + ",\n".join(lines) if lines else ""
-        separator = ",\n" if lines else separator
-    yield "\n]\n"
+def _person_fields(picture: Annotated, index: int) -> dict[str, Any]:
+    """Return the fields that mark a person as occluded or not upright."""
+    more: dict[str, Any] = {}
+    if picture.visibility[index] < 1:
+        more["vis_ratio"] = float(str(picture.visibility[index]))  # by way of str, float32's 0.3 stays 0.3
+    if not picture.upright[index]:
+        more["upright"] = 0
+    return more
+
+
+def _region_fields(picture: Annotated, region: np.ndarray) -> dict[str, Any]:
+    """Return the field that keeps an ignore region's role in MOT's scoring, if it has one."""
+    for role, boxes in (("object", picture.objects), ("distractor", picture.distractors)):
+        if (boxes == region).all(axis=1).any():
+            return {"mot": role}
+    return {}

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Sheet
-from seewhy.boxes.datasets.pictures import Pictures
+from seewhy.boxes.datasets.pictures import PictureLocator
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_lines
 
@@ -15,21 +15,23 @@ _TOKEN = re.compile(r'"([^"]*)"|\(([^()]*)\)(?:\s*:\s*[-+.\deE]+)?(?:\s*/\s*-?\d
 
 
 def recognises(path: Path, head: str) -> bool:
+    """Accept any file: the suffix `.idl` belongs to no other format."""
     return True
 
 
-def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
-    sheets: dict[str, Sheet] = {}
-    sheet = None
+def read(path: Path, pictures: PictureLocator) -> Iterable[ImageLabels]:
+    """Read the labels of every photo in the file. All its boxes are people."""
+    images: dict[str, ImageLabels] = {}
+    current = None
     for line, text in read_lines(path):
         with reading(path, line):
             for token in _TOKEN.finditer(text):
                 name, corners, other = token.groups()
                 if name is not None:
                     name = fields.file_name(name)
-                    sheet = sheets.setdefault(name, Sheet(name, pictures.find(path, name)))
-                elif corners is not None and sheet:
-                    sheet.boxes.append(Box("person", fields.four_numbers(corners.split(","))))
+                    current = images.setdefault(name, ImageLabels(name, pictures.find(path, name)))
+                elif corners is not None and current:
+                    current.boxes.append(Box("person", fields.four_numbers(corners.split(","))))
                 elif other or corners is not None:
                     raise ValueError(f'has {token[0]!r} where "photo.png": (x1, y1, x2, y2); belongs')
-    return sheets.values()
+    return images.values()

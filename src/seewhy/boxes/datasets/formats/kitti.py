@@ -9,38 +9,53 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Sheet
-from seewhy.boxes.datasets.found import Collector
-from seewhy.boxes.datasets.pictures import Pictures
+from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.pictures import PictureLocator
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_lines
 
-_ROW = re.compile(r"(?:(\d+)\s+-?\d+\s+)?([^\W\d]\S*(?: [^\W\d]\S*){0,5})((?:\s+\S+){14,15})")
-# KITTI says only "partly" and "largely" occluded. These shares put them in the subsets partial and heavy.
+_ROW = re.compile(
+    r"(?:(?P<frame>\d+)\s+-?\d+\s+)?(?P<label>[^\W\d]\S*(?: [^\W\d]\S*){0,5})(?P<values>(?:\s+\S+){14,15})"
+)
+# The numbers in a row without a score.
+_VALUE_COUNT = 14
+# KITTI says only "partly" and "largely" occluded. These fractions put them in the subsets partial and heavy.
 _VISIBILITY = {1.0: 0.8, 2.0: 0.5}
+# How many lines are searched for a row, to recognise the format.
+_SAMPLE_LINES = 30
 
 
 def recognises(path: Path, head: str) -> bool:
-    rows = (line.strip() for line in head.split("\n", 30)[:30])
-    return any((row := _ROW.fullmatch(line)) and len(re.findall(r"\s-?\d", row[3])) > 12 for line in rows)
+    """Tell whether one of a file's first lines is a KITTI row, with at most one damaged number."""
+    for line in head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
+        row = _ROW.fullmatch(line.strip())
+        if row and len(re.findall(r"\s-?\d", row["values"])) >= _VALUE_COUNT - 1:
+            return True
+    return False
 
 
-def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
+def read(path: Path, pictures: PictureLocator) -> Iterator[ImageLabels]:
+    """Yield the labels of the file's one photo, or of every frame of its sequence."""
     boxes = defaultdict(list)
     for frame, box, _ in _rows(path):
         boxes[frame].append(box)
-    if None in boxes or not boxes:  # the labels are those of the left camera
-        yield Sheet(*pictures.described_by(path, f"image_2/{path.stem}.png"), boxes[None])
+    if None in boxes or not boxes:
+        name, photo = pictures.photo_of(path, f"image_2/{path.stem}.png")  # the left camera is labelled
+        yield ImageLabels(name, photo, boxes[None])
         return
-    for frame in range(max(each or 0 for each in boxes) + 1):
+    last = max(frame for frame in boxes if frame is not None)
+    for frame in range(last + 1):
         name = _frame_name(path, frame)
-        yield Sheet(name, pictures.find(path, name), boxes[frame])
+        yield ImageLabels(name, pictures.find(path, name), boxes[frame])
 
 
-def read_results(path: Path, found: Collector) -> None:
+def read_results(path: Path, builder: ResultsBuilder) -> None:
+    """Add the detections of one photo, or of a sequence, to `builder`."""
+    photo_name = builder.default_name or path.stem
     for frame, box, score in _rows(path):
-        name = (found.unnamed or path.stem) if frame is None else _frame_name(path, frame)
-        found.add(found.picture(name), box.corners, score, box.label)
+        name = photo_name if frame is None else _frame_name(path, frame)
+        builder.add(builder.picture(name), box.corners, score, box.label)
 
 
 def _frame_name(path: Path, frame: int) -> str:
@@ -48,14 +63,17 @@ def _frame_name(path: Path, frame: int) -> str:
 
 
 def _rows(path: Path) -> Iterator[tuple[int | None, Box, float | None]]:
+    """Yield each row's frame, box and score. The frame and the score are None where it has none."""
     for line, text in read_lines(path):
+        if text.startswith("#"):
+            continue
         with reading(path, line):
-            if text.startswith("#"):
-                continue
-            if not (row := _ROW.fullmatch(text)):
+            row = _ROW.fullmatch(text)
+            if not row:
                 raise ValueError("is not a class and 14 numbers, as KITTI's rows are")
-            values = [fields.number(cell) for cell in row[3].split()]
-            frame = None if row[1] is None else fields.frame_index(row[1])
+            values = [fields.number(cell) for cell in row["values"].split()]
+            frame = None if row["frame"] is None else fields.frame_index(row["frame"])
             fields.check_length(frame or 0)
-        box = Box(row[2], fields.four_numbers(values[3:7]), visibility=_VISIBILITY.get(values[1], 1))
-        yield frame, box, values[14] if values[14:] else None
+        _truncated, occluded, _alpha, left, top, right, bottom, *_ = values
+        box = Box(row["label"], (left, top, right, bottom), visibility=_VISIBILITY.get(occluded, 1))
+        yield frame, box, values[-1] if len(values) > _VALUE_COUNT else None

@@ -8,8 +8,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import NO_AREA, Box, Corners, Sheet, corners_about, corners_round
-from seewhy.boxes.datasets.pictures import Pictures, is_picture
+from seewhy.boxes.datasets.corners import NO_AREA, Corners, from_centre, from_outline
+from seewhy.boxes.datasets.pictures import PictureLocator, is_picture
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import log
 from seewhy.runtime.records import Records
@@ -20,32 +21,35 @@ _OWN_KEYS = re.compile(
 
 
 def recognises(path: Path, head: str) -> bool:
+    """Tell whether a file is a JSON list with keys that only Label Studio writes."""
     return head.lstrip().startswith("[") and bool(_OWN_KEYS.search(head))
 
 
-def read(path: Path, pictures: Pictures) -> Iterable[Sheet]:
-    sheets: dict[str, Sheet] = {}
-    undone = 0
+def read(path: Path, pictures: PictureLocator) -> Iterable[ImageLabels]:
+    """Read the labels of every task that was completed. The others are left out, with a count."""
+    images: dict[str, ImageLabels] = {}
+    unlabelled = 0
     with Records(path) as records:
         for index, task in enumerate(read_json(path)):
             with records.one(part=f"task [{index}]"):
                 name = _photo_name(task.get("data", task))
                 regions = _regions(task)
                 if regions is None:
-                    undone += 1
+                    unlabelled += 1
                     continue
-                sheets[name] = sheet = Sheet(name, pictures.find(path, name))
+                image = ImageLabels(name, pictures.find(path, name))
+                images[name] = image
                 for region in regions:
                     with records.one(part=f"a region of task [{index}]"):
-                        sheet.size = fields.size(region["original_width"], region["original_height"])
-                        sheet.boxes += _boxes(region)
-    if undone:
-        log.info("%s: tasks that were skipped or not labelled, left out: %d", path, undone)
-    return sheets.values()
+                        image.size = fields.size(region["original_width"], region["original_height"])
+                        image.boxes += _boxes(region)
+    if unlabelled:
+        log.info("%s: tasks that were skipped or not labelled, left out: %d", path, unlabelled)
+    return images.values()
 
 
 def _photo_name(data: dict[str, Any]) -> str:
-    """From an upload's address, from `/data/local-files/?d=a.jpg`, or from a signed link."""
+    """Find the photo's name in an upload's address, in `/data/local-files/?d=a.jpg`, or in a signed link."""
     for value in data.values():
         name = unquote(value.rpartition("?d=")[2].partition("?")[0]) if isinstance(value, str) else ""
         if is_picture(PurePosixPath(name)):
@@ -54,43 +58,53 @@ def _photo_name(data: dict[str, Any]) -> str:
 
 
 def _regions(task: dict[str, Any]) -> list[dict[str, Any]] | None:
-    """Of several annotations, those of the one marked as ground truth, or else of the last."""
+    """Return a task's labelled regions, or None if it was not completed.
+
+    Of several annotations, the one marked as ground truth is read, or else the last.
+    """
     if "data" not in task:  # JSON-MIN
-        regions = [each for value in task.values() if isinstance(value, list) for each in value]
-    elif done := [
-        each
-        for each in task.get("annotations") or task.get("completions") or ()
-        if not each.get("was_cancelled")
-    ]:
-        chosen = next((each for each in done if each.get("ground_truth")), done[-1])
-        regions = [each | each.get("value", {}) for each in chosen["result"]]
+        lists = [value for value in task.values() if isinstance(value, list)]
+        regions = [item for items in lists for item in items]
     else:
-        return None
-    return [
-        each for each in regions if isinstance(each, dict) and any(key.endswith("labels") for key in each)
-    ]
+        annotations = task.get("annotations") or task.get("completions") or ()
+        completed = [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+        if not completed:
+            return None
+        chosen = next((each for each in completed if each.get("ground_truth")), completed[-1])
+        regions = [result | result.get("value", {}) for result in chosen["result"]]
+    return [region for region in regions if isinstance(region, dict) and _label_keys(region)]
+
+
+def _label_keys(region: dict[str, Any]) -> list[str]:
+    """List a region's keys that hold classes, such as "rectanglelabels"."""
+    return [key for key in region if key.endswith("labels")]
 
 
 def _boxes(region: dict[str, Any]) -> Iterator[Box]:
-    corners = _corners(
-        region, *(fields.number(region[f"original_{side}"]) / 100 for side in ("width", "height"))
-    )
-    for key in (key for key in region if key.endswith("labels")):
-        yield from (Box(str(label), corners) for label in region[key])
+    corners = _corners(region)
+    for key in _label_keys(region):
+        for label in region[key]:
+            yield Box(str(label), corners)
 
 
-def _corners(region: dict[str, Any], across: float, down: float) -> Corners:
-    """`across` and `down` are the pixels in one percent."""
+def _corners(region: dict[str, Any]) -> Corners:
+    """Return the box round a polygon or a rectangle, in pixels."""
+    x_scale = fields.number(region["original_width"]) / 100  # pixels in one percent
+    y_scale = fields.number(region["original_height"]) / 100
     if "points" in region:
-        return corners_round(
-            [n for x, y in region["points"] for n in (fields.number(x) * across, fields.number(y) * down)]
-        )
+        points = []
+        for x, y in region["points"]:
+            points += [fields.number(x) * x_scale, fields.number(y) * y_scale]
+        return from_outline(points)
     if "height" not in region:
         return NO_AREA
-    x, y, width, height = fields.four_numbers([region[key] for key in ("x", "y", "width", "height")])
-    width = width * across
-    height = height * down
+    left, top, width, height = fields.four_numbers([region[key] for key in ("x", "y", "width", "height")])
+    width *= x_scale
+    height *= y_scale
+    # A rectangle is rotated clockwise about its top left corner.
     degrees = fields.number(region.get("rotation") or 0)
-    c, s = cos(radians(degrees)), sin(radians(degrees))  # it turns clockwise about its top left corner
-    centre = x * across + (width * c - height * s) / 2, y * down + (width * s + height * c) / 2
-    return corners_about(*centre, width, height, degrees)
+    cosine = cos(radians(degrees))
+    sine = sin(radians(degrees))
+    centre_x = left * x_scale + (width * cosine - height * sine) / 2
+    centre_y = top * y_scale + (width * sine + height * cosine) / 2
+    return from_centre(centre_x, centre_y, width, height, degrees)

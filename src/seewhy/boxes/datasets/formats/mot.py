@@ -1,4 +1,8 @@
-"""MOTChallenge: `frame, id, left, top, width, height, flag or score, ...`, with frames from 1."""
+"""MOTChallenge: `frame, id, left, top, width, height, flag or score, ...`, with frames from 1.
+
+Since MOT16, a row of labels has nine columns, and ends in a class and a visible fraction. A row of ten
+columns ends in world coordinates instead.
+"""
 
 import re
 from collections import defaultdict
@@ -7,9 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Sheet, corners_of
-from seewhy.boxes.datasets.found import Collector, numbered, rounded, track_ids
-from seewhy.boxes.datasets.pictures import Pictures, children
+from seewhy.boxes.datasets.corners import from_xywh
+from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.number_rows import first_number_row, read_number_rows
+from seewhy.boxes.datasets.pictures import PictureLocator, children
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
+from seewhy.boxes.datasets.result_rows import result_rows, with_frame_numbers
 from seewhy.boxes.detections import FrameResult
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.video import seekable_frames, video_header
@@ -17,89 +24,137 @@ from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_lines, read_text
 
-# Since MOT16 the eighth of nine columns is a class. TrackEval forgives a detection of a distractor: a person
-# on a vehicle, a static person, a figure, a reflection, and in MOT20 a pram or a cart. It forgives no crowd.
-_PEDESTRIAN, _DISTRACTORS, _VEHICLE, _CROWD = 1, {2, 7, 8, 12}, 6, 13
+# MOTChallenge's class ids.
+_PEDESTRIAN = 1
+_CROWD = 13
+# TrackEval excuses a detection of these: a person on a vehicle, a static person, a figure, a reflection.
+_DISTRACTORS = {2, 7, 8, 12}
+# In MOT20 it also excuses a pram or a cart.
+_MOT20_DISTRACTORS = _DISTRACTORS | {6}
+
 _MOT20 = re.compile(r"MOT[-_ ]?20(?!\d)", re.IGNORECASE)
 
 
 def recognises(path: Path, head: str) -> bool:
-    """Rows with track ids. Detections have none."""
-    row = fields.first_numbers(head)
-    return len(row) >= 6 and row[0] % 1 == row[1] % 1 == 0 and row[1] >= 0
+    """Tell whether a file's rows begin with a frame and a track id. Detections have -1 for the id."""
+    row = first_number_row(head)
+    if len(row) < 6:
+        return False
+    frame, track_id, *_ = row
+    return frame % 1 == 0 and track_id % 1 == 0 and track_id >= 0
 
 
 def is_named_truth(path: Path, head: str) -> bool:
-    """Rows in a file named like the truth. They need no ids, and beat a tracker's output beside them."""
+    """Tell whether a file of rows is named like `gt.txt`. It needs no ids, and beats a tracker's output."""
     words = {*re.split(r"[\W_]", path.stem.lower()), path.parent.name.lower()}
-    return bool(words & {"gt", "truth", "groundtruth"}) and len(fields.first_numbers(head)) >= 6
+    return bool(words & {"gt", "truth", "groundtruth"}) and len(first_number_row(head)) >= 6
 
 
-def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
-    names = path.with_name("labels.txt")
-    has_names = names != path and names.is_file()
-    classes = dict(enumerate((name for _, name in read_lines(names)), 1)) if has_names else {}
-    distractors = _DISTRACTORS | {_VEHICLE} if _is_mot20(path) else _DISTRACTORS
+def read(path: Path, pictures: PictureLocator) -> Iterator[ImageLabels]:
+    """Yield the labels of every frame of the file's sequence, empty ones too."""
+    class_names = _cvat_class_names(path)
+    distractors = _MOT20_DISTRACTORS if _is_mot20(path) else _DISTRACTORS
     boxes = defaultdict(list)
-    for line, row in fields.number_rows(path, 6):
+    for line, (frame, _track_id, *values) in read_number_rows(path, 6):
         with reading(path, line):
-            fields.check_length(int(row[0]))
-            boxes[fields.frame_index(row[0], 1)].append(_box(row, classes, distractors))
-    labelled = max(boxes, default=-1) + 1
+            fields.check_length(int(frame))
+            boxes[fields.frame_index(frame, first=1)].append(_box(values, class_names, distractors))
+    labelled_count = max(boxes, default=-1) + 1
     with reading(path):
-        sheets = _sequence(path, labelled)
-    for index, sheet in sheets.items():
-        sheet.boxes = boxes.pop(index, [])
-        sheet.image_id = index + 1
-        sheet.trailing = index >= labelled
-        yield sheet
+        images = _empty_frames(path, labelled_count)
+    for index, image in images.items():
+        image.boxes = boxes.pop(index, [])
+        image.image_id = index + 1
+        image.trailing = index >= labelled_count
+        yield image
     if boxes:
         log.warning("%s: labelled frames that the sequence does not have, dropped: %d", path, len(boxes))
 
 
-def _folder(path: Path) -> Path:
+def _cvat_class_names(path: Path) -> dict[int, str]:
+    """Read the classes by id from the `labels.txt` that CVAT exports beside the labels, if there is one."""
+    names_file = path.with_name("labels.txt")
+    if names_file == path or not names_file.is_file():
+        return {}
+    return dict(enumerate((name for _, name in read_lines(names_file)), 1))
+
+
+def _box(values: list[float], class_names: dict[int, str], distractors: set[int]) -> Box:
+    """Make a box from the columns after a row's id. Any `class_names` take the place of MOTChallenge's."""
+    left, top, width, height, *rest = values
+    corners = from_xywh(left, top, width, height)
+    is_ignored = rest[:1] == [0]
+    ignore_flag = "flag 0" if is_ignored else ""
+    person_label = "ignore" if is_ignored else "pedestrian"
+    if len(rest) != 3:
+        return Box(person_label, corners, ignore_flag)
+    _, class_number, visibility = rest
+    if class_number < 1:
+        return Box(person_label, corners, ignore_flag)
+    class_id = int(class_number)
+    if visibility < 0:  # not known
+        visibility = 1
+    if class_names:
+        return Box(class_names.get(class_id, str(class_id)), corners, ignore_flag, visibility)
+    if class_id == _PEDESTRIAN:
+        return Box(person_label, corners, ignore_flag, visibility)
+    if class_id in distractors:
+        return Box("ignore", corners, f"MOT's class {class_id}", mot_role="distractor")
+    label = "ignore" if class_id == _CROWD else str(class_id)
+    return Box(label, corners, ignore_flag, visibility, mot_role="object")
+
+
+def _sequence_folder(path: Path) -> Path:
     return path.parent.parent if path.parent.name.lower() == "gt" else path.parent
 
 
-def _settings(folder: Path) -> dict[str, str]:
-    info = folder / "seqinfo.ini"
-    return dict(re.findall(r"(?m)^\s*(\w+)\s*=\s*(.*\S)", read_text(info).lower())) if info.is_file() else {}
+def _sequence_info(folder: Path) -> dict[str, str]:
+    """Read the settings in a sequence's `seqinfo.ini`, in lower case, if it has one."""
+    file = folder / "seqinfo.ini"
+    if not file.is_file():
+        return {}
+    return dict(re.findall(r"(?m)^\s*(\w+)\s*=\s*(.*\S)", read_text(file).lower()))
 
 
 def _is_mot20(path: Path) -> bool:
-    names = path.stem, _folder(path).name, _settings(_folder(path)).get("name", "")
-    return any(map(_MOT20.match, names))
+    folder = _sequence_folder(path)
+    names = (path.stem, folder.name, _sequence_info(folder).get("name", ""))
+    return any(_MOT20.match(name) for name in names)
 
 
-def _sequence(path: Path, labelled: int) -> dict[int, Sheet]:
-    """A blank sheet for each frame: of the photos in `img1`, of a video, or else up to the last label."""
-    settings = _settings(folder := _folder(path))
-    video = _video(path, folder)
-    places = [folder / name for name in (settings.get("imdir", "img1"), "images", "frames")]
-    for place in places if video else [*places, folder]:
-        photos = _numbered_photos(place)
-        if photos and (place != folder or all(photo.stem[-1].isdecimal() for photo in photos.values())):
-            return {index: Sheet(photo.name, photo) for index, photo in photos.items()}
-    size = fields.size(settings.get("imwidth"), settings.get("imheight"))
-    count = max(labelled, fields.frame_index(settings.get("seqlength", 0)))
+def _empty_frames(path: Path, labelled_count: int) -> dict[int, ImageLabels]:
+    """List a sequence's frames by index: the photos in `img1`, a video's, or else up to the last label."""
+    folder = _sequence_folder(path)
+    info = _sequence_info(folder)
+    video = _find_video(path, folder)
+    photos = _find_photos(folder, info.get("imdir", "img1"), has_video=video is not None)
+    if photos:
+        return {index: ImageLabels(photo.name, photo) for index, photo in photos.items()}
+
+    size = fields.size(info.get("imwidth"), info.get("imheight"))
+    count = max(labelled_count, fields.frame_index(info.get("seqlength", 0)))
     if video:
-        with suppress(BadFile):  # its labels can still be scored, and whoever decodes it will name it
+        with suppress(BadFile):  # its labels can still be scored, and whoever decodes it will report it
             header = video_header(video)
             size = (header.width, header.height)
             count = max(count, seekable_frames(video) or header.frames or 0)
     fields.check_length(count)
     if video:
-        return {index: Sheet(video.name, video, [], size, index) for index in range(count)}
+        return {index: ImageLabels(video.name, video, size=size, frame=index) for index in range(count)}
     sequence = folder.name if path.stem.lower() == "gt" else path.stem
-    return {index: Sheet(f"{sequence}/img1/{index + 1:06}.jpg", None, [], size) for index in range(count)}
+    return {
+        index: ImageLabels(f"{sequence}/img1/{index + 1:06}.jpg", None, size=size) for index in range(count)
+    }
 
 
-def _video(path: Path, folder: Path) -> Path | None:
-    videos = [each for place in (folder, folder / "videos") for each in children(place) if is_video(each)]
-    own = re.sub(r"[\W_]*gt[\W_]*", "", path.stem.lower())
-    for wanted in (own, folder.name.lower(), "video"):
-        if named := [video for video in videos if video.stem.lower() == wanted]:
-            return named[0]
+def _find_video(path: Path, folder: Path) -> Path | None:
+    """Find the video named after the label file, after its folder or "video"; or else the only one."""
+    videos = [file for file in children(folder) + children(folder / "videos") if is_video(file)]
+    label_stem = re.sub(r"[\W_]*gt[\W_]*", "", path.stem.lower())
+    for wanted in (label_stem, folder.name.lower(), "video"):
+        for video in videos:
+            if video.stem.lower() == wanted:
+                return video
     if len(videos) > 1:
         raise ValueError(
             f"lies beside {len(videos)} videos; give it the name of its own: {videos[0].stem}.txt"
@@ -107,46 +162,45 @@ def _video(path: Path, folder: Path) -> Path | None:
     return videos[0] if videos else None
 
 
+def _find_photos(folder: Path, image_folder: str, has_video: bool) -> dict[int, Path]:
+    """Find a sequence's photos by frame index. Those beside the labels count only if they are numbered."""
+    for name in (image_folder, "images", "frames"):
+        photos = _numbered_photos(folder / name)
+        if photos:
+            return photos
+    photos = {} if has_video else _numbered_photos(folder)
+    return photos if all(photo.stem[-1].isdecimal() for photo in photos.values()) else {}
+
+
 def _numbered_photos(folder: Path) -> dict[int, Path]:
-    """By the numbers that are their names, if those count from 1 or later; else in their natural order."""
+    """Index a folder's photos by their names if those are numbers from 1, and else in natural order."""
     photos = [photo for photo in children(folder) if is_image(photo)]
     if all(photo.stem.isdecimal() and 0 < int(photo.stem) <= fields.MAX_FRAMES for photo in photos):
         return {int(photo.stem) - 1: photo for photo in photos}
-    return dict(
-        enumerate(sorted(photos, key=lambda photo: re.sub(r"\d+", lambda n: n[0].zfill(20), photo.name)))
-    )
+    return dict(enumerate(sorted(photos, key=_natural_order)))
 
 
-def _box(row: list[float], names: dict[int, str], distractors: set[int]) -> Box:
-    """`names` are the classes of CVAT's `labels.txt`, which take the place of MOTChallenge's."""
-    corners = corners_of(*row[2:6])
-    mark = "flag 0" * (row[6:7] == [0])
-    if len(row) != 9 or row[7] < 1:  # ten columns end in world coordinates
-        return Box("ignore" if mark else "pedestrian", corners, mark)
-    kind = int(row[7])
-    visibility = row[8] if row[8] >= 0 else 1
-    if names:
-        return Box(names.get(kind, str(kind)), corners, mark, visibility)
-    if kind == _PEDESTRIAN:
-        return Box("ignore" if mark else "pedestrian", corners, mark, visibility)
-    if kind in distractors:
-        return Box("ignore", corners, f"MOT's class {kind}", mot="distractor")
-    return Box("ignore" if kind == _CROWD else str(kind), corners, mark, visibility, mot="object")
+def _natural_order(photo: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), photo.name)
 
 
-def read_results(path: Path, found: Collector) -> None:
-    for line, row in fields.number_rows(path, 7):
+def read_results(path: Path, builder: ResultsBuilder) -> None:
+    """Add the detections of one sequence to `builder`."""
+    for line, (frame, _track_id, left, top, width, height, score, *rest) in read_number_rows(path, 7):
         with reading(path, line):
-            # Trackers of several classes put the class after the score. Ten columns end in world coordinates.
-            has_class = len(row) in (8, 9) and row[7] >= 0 and row[7] % 1 == 0
-            rows = found.picture("", fields.frame_index(row[0], 1))
-            found.add(rows, corners_of(*row[2:6]), row[6], str(int(row[7])) if has_class else "")
-    found.has_category_ids = True
+            # Trackers of several classes put the class after the score.
+            has_class = len(rest) in (1, 2) and rest[0] >= 0 and rest[0] % 1 == 0
+            label = str(int(rest[0])) if has_class else ""
+            picture = builder.picture("", fields.frame_index(frame, first=1))
+            builder.add(picture, from_xywh(left, top, width, height), score, label)
+    builder.has_category_ids = True
 
 
 def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
-    for frame, detections in numbered(results, "MOT"):
-        rows = zip(track_ids(detections), rounded(detections, xywh=True), strict=True)
-        yield "".join(
-            f"{frame},{track},{x},{y},{w},{h},{score:f},-1,-1,-1\n" for track, ((x, y, w, h), score) in rows
-        )
+    """Yield the rows of each frame of one video, or of each photo."""
+    for frame, detections in with_frame_numbers(results, "MOT"):
+        lines = []
+        for row in result_rows(detections, xywh=True):
+            left, top, width, height = row.box
+            lines.append(f"{frame},{row.track_id},{left},{top},{width},{height},{row.score:f},-1,-1,-1\n")
+        yield "".join(lines)

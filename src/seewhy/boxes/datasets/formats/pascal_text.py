@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Sheet
-from seewhy.boxes.datasets.pictures import Pictures
+from seewhy.boxes.datasets.pictures import PictureLocator
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_lines
@@ -16,35 +16,40 @@ _QUOTED = re.compile(r'["“]([^"”]*)["”]')
 
 
 def recognises(path: Path, head: str) -> bool:
+    """Tell whether a file has the format's header line, or its line with the photo's name."""
     return bool(re.search(r"(?im)^\s*(#.{0,30}PASCAL Annotation Version|Image filename\s*:)", head))
 
 
-def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
-    name = ""
+def read(path: Path, pictures: PictureLocator) -> Iterator[ImageLabels]:
+    """Yield the labels of the file's one photo, with pixels counted from 0 whatever origin it declares."""
+    declared_name = ""
+    declared_count = None
     size = None
-    declared = None
     origin = (1.0, 1.0)
-    boxes = []
+    objects = []
     for line, text in read_lines(path):
         key, _, value = text.partition(":")
         key = " ".join(key.lstrip("#").lower().split())
         numbers = _NUMBER.findall(value)
         with reading(path, line):
             if key == "image filename":
-                name = value.strip(' \t"“”')
+                declared_name = value.strip(' \t"“”')
             elif key.startswith("image size"):
-                size = fields.size(numbers[0], numbers[1])
+                size = fields.size(width=numbers[0], height=numbers[1])
             elif key == "objects with ground truth":
-                declared = int(fields.number(numbers[0]))
+                declared_count = int(fields.number(numbers[0]))
             elif key.startswith("top left pixel"):
-                origin = fields.number(numbers[0]), fields.number(numbers[1])
+                origin = (fields.number(numbers[0]), fields.number(numbers[1]))
             elif key.startswith("bounding box for object") and not text.startswith("#"):
-                corners = _NUMBER.findall(re.sub(r"\)\s*-\s*\(", " ", value))
-                boxes.append((_QUOTED.findall(text)[0], fields.four_numbers(corners)))
-    if not name and declared is None and not boxes:
+                label = _QUOTED.findall(text)[0]
+                corners = _NUMBER.findall(re.sub(r"\)\s*-\s*\(", " ", value))  # (x1, y1) - (x2, y2)
+                objects.append((label, fields.four_numbers(corners)))
+    if not declared_name and declared_count is None and not objects:
         raise BadFile(path, "is not a PASCAL annotation like the files beside it")
-    if declared not in (None, len(boxes)):
-        raise BadFile(path, f"announces {declared} objects but has boxes for {len(boxes)}; is it cut short?")
-    x, y = origin
-    shifted = [Box(label, (x1 - x, y1 - y, x2 - x, y2 - y)) for label, (x1, y1, x2, y2) in boxes]
-    yield Sheet(*pictures.described_by(path, name), shifted, size)
+    if declared_count not in (None, len(objects)):
+        cause = f"announces {declared_count} objects but has boxes for {len(objects)}; is it cut short?"
+        raise BadFile(path, cause)
+    x0, y0 = origin
+    boxes = [Box(label, (x1 - x0, y1 - y0, x2 - x0, y2 - y0)) for label, (x1, y1, x2, y2) in objects]
+    name, photo = pictures.photo_of(path, declared_name)
+    yield ImageLabels(name, photo, boxes, size)

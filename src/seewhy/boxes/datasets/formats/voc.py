@@ -8,62 +8,70 @@ from pathlib import Path
 from lxml.etree import _Element as Element
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.dataset import Box, Corners, Sheet, corners_about, corners_round, rotated
-from seewhy.boxes.datasets.pictures import Pictures
+from seewhy.boxes.datasets.corners import Corners, from_centre, from_outline, rotated
+from seewhy.boxes.datasets.pictures import PictureLocator
+from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.documents import read_xml
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.records import Records, reading
 
 
 def recognises(path: Path, head: str) -> bool:
+    """Tell whether a file has an `<annotation>` element."""
     return bool(re.search(r"(?i)<annotation[\s/>]", head))
 
 
-def read(path: Path, pictures: Pictures) -> Iterator[Sheet]:
+def read(path: Path, pictures: PictureLocator) -> Iterator[ImageLabels]:
+    """Yield the labels of the file's one photo."""
     root = read_xml(path)
-    if _tag(root) != "annotation":
-        raise BadFile(path, f"has <{_tag(root)}> where Pascal VOC has <annotation>; export COCO, VOC or YOLO")
     for element in root.iter():
-        element.tag = _tag(element)
+        element.tag = element.tag.rpartition("}")[2].lower()  # without any namespace
+    if root.tag != "annotation":
+        raise BadFile(path, f"has <{root.tag}> where Pascal VOC has <annotation>; export COCO, VOC or YOLO")
     with reading(path, part="<size>"):
         size = fields.size(_text(root, "size/width"), _text(root, "size/height"))
     boxes = []
     with Records(path) as records:
         for index, entry in enumerate(root.findall("object"), 1):
             with records.one(part=f"<object> {index}"):
-                marks = {each.tag: each.text for each in entry}
-                marks |= {
-                    _text(each, "name"): _text(each, "value")
-                    for each in entry.iterfind("attributes/attribute")
-                }
-                if not fields.flag(marks.get("deleted")):
-                    corners = rotated(_corners(entry), fields.number(marks.get("rotation") or 0))  # CVAT's
-                    boxes.append(Box(_needed(entry, "name"), corners, fields.ignore_mark(marks)))
-    yield Sheet(*pictures.described_by(path, _text(root, "filename")), boxes, size)
+                attributes = _attributes(entry)
+                if not fields.flag(attributes.get("deleted")):
+                    corners = rotated(_corners(entry), fields.number(attributes.get("rotation") or 0))
+                    boxes.append(Box(_required_text(entry, "name"), corners, fields.ignore_flag(attributes)))
+    name, photo = pictures.photo_of(path, _text(root, "filename"))
+    yield ImageLabels(name, photo, boxes, size)
+
+
+def _attributes(entry: Element) -> dict[str, str | None]:
+    """Return the texts of an object's children by tag, together with the `<attribute>`s that CVAT adds."""
+    attributes = {child.tag: child.text for child in entry}
+    for attribute in entry.iterfind("attributes/attribute"):
+        attributes[_text(attribute, "name")] = _text(attribute, "value")
+    return attributes
 
 
 def _corners(entry: Element) -> Corners:
     def numbers(parent: str, *names: str) -> Corners:
-        return fields.four_numbers([_needed(entry, f"{parent}/{name}") for name in names])
+        return fields.four_numbers([_required_text(entry, f"{parent}/{name}") for name in names])
 
     if entry.find("bndbox") is None:
-        if entry.find("robndbox") is not None:  # roLabelImg's, in radians
-            angle = fields.number(_needed(entry, "robndbox/angle"))
-            return corners_about(*numbers("robndbox", "cx", "cy", "w", "h"), degrees(angle))
-        if points := entry.findall("polygon/pt"):
-            return corners_round([fields.number(_needed(point, axis)) for point in points for axis in "xy"])
+        if entry.find("robndbox") is not None:  # roLabelImg's rotated box
+            radians = fields.number(_required_text(entry, "robndbox/angle"))
+            return from_centre(*numbers("robndbox", "cx", "cy", "w", "h"), degrees(radians))
+        points = entry.findall("polygon/pt")
+        if points:
+            return from_outline(
+                [fields.number(_required_text(point, axis)) for point in points for axis in "xy"]
+            )
     return numbers("bndbox", "xmin", "ymin", "xmax", "ymax")
-
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2].lower()
 
 
 def _text(element: Element, name: str) -> str:
     return element.findtext(name, "").strip()
 
 
-def _needed(element: Element, name: str) -> str:
-    if not (text := _text(element, name)):
+def _required_text(element: Element, name: str) -> str:
+    text = _text(element, name)
+    if not text:
         raise ValueError(f"has no <{name}>")
     return text
