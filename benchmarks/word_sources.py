@@ -20,7 +20,7 @@ PACKET = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><RDF xmlns="http://www.w3.org/19
 
 
 def generate(folder: Path, source: str, count: int) -> None:
-    """Photos with five tags or five captions each, from a vocabulary that grows with the collection."""
+    """Write photos with five tags or captions each, from a vocabulary that grows with the collection."""
     rng = random.Random(0)
     vocabulary = ["".join(rng.choices(ascii_lowercase, k=7)) for _ in range(count // 5)]
     tags = {f"{index // 1000}/{index}.jpg": rng.sample(vocabulary, 5) for index in range(count)}
@@ -42,6 +42,7 @@ def generate(folder: Path, source: str, count: int) -> None:
 
 
 def measure(source: str, count: int) -> str:
+    """Run `words list` on a generated collection, and return its processor time and peak memory as text."""
     with tempfile.TemporaryDirectory() as folder:
         with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts at its parent's
             apart.submit(generate, Path(folder), source, count).result()

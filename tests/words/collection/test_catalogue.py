@@ -8,6 +8,7 @@ from albums import album, words
         ("A.JPG", "a.jpg"),
         ("a", "a.jpg"),
         ("a.CR2", "a.jpg"),
+        ("a.psd", "a.jpg"),
         ("caf\u00e9.jpg", "cafe\u0301.jpg"),
         ("C:\\Users\\me\\trip\\a.jpg", "trip/a.jpg"),
         ("/elsewhere/a.jpg", "a.jpg"),

@@ -1,189 +1,197 @@
-"""Pairing the entries of metadata files with the photos that they name."""
+"""Listing a collection's photos, and pairing them with the records of the metadata files that name them."""
 
 import os
 import posixpath
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 
 from seewhy.media.finding import find_files, find_photos, is_image, is_video, photos_among, videos_among
+from seewhy.media.names import NameIndex, is_media_suffix, normal_form
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.paths import common_folder, relative_name
-from seewhy.words.collection.metadata import find_metadata, is_standard, read_metadata
+from seewhy.words.collection.metadata import find_metadata, has_standard_name, read_metadata
 from seewhy.words.collection.tags import PhotoRecord
-from seewhy.words.text.vocabulary import fold
 
-_MOST_NAMED = 20
+# How many of a file's unmatched names are reported one by one. The rest are counted.
+_MAX_REPORTED = 20
 # A folder that holds no photos because they are next door, as COCO's `annotations` and `Flickr8k_text`.
 _TEXT_FOLDER = re.compile(r"annot|caption|label|meta|text", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Photos by their names under `root`, and their entries, which are None if there is no metadata file."""
+    """The photos of a collection, with what its metadata files say of them."""
 
     root: Path
+    #: The photos by their names, which are relative to `root` and have forward slashes.
     paths: Mapping[str, Path]
-    entries: Mapping[str, Sequence[PhotoRecord]] | None = None
+    #: The records by their photo's name, or None if there is no metadata file.
+    records: Mapping[str, Sequence[PhotoRecord]] | None = None
 
 
 def catalogue_folder(root: Path, with_videos: bool = False) -> Catalogue:
-    """Every photo under a folder, with what any metadata file there says."""
+    """List every photo under a folder, with the records of any metadata files there."""
     files = list(find_files(root))
     if with_videos and any(map(is_video, files)):
         photos = photos_among((path for path in files if not is_video(path)), root)
         paths = _by_name(sorted([*photos, *videos_among(files)]), root)
     else:
         paths = _by_name(photos_among(files, root), root)
-    owners = {*paths, *(name.rpartition(".")[0] for name in paths)}
-    others = _by_name((path for path in files if not is_image(path)), root)
-    candidates = (
-        path
-        for name, path in others.items()
-        if name.rpartition(".")[0] not in owners and not _is_media(Path(path.stem))
-    )
-    entries = [entry for file in find_metadata(candidates) for entry in _read_found(file)]
+    records = []
+    for file in find_metadata(_without_photos_and_sidecars(files, root, paths)):
+        records += _read_or_skip(file)
 
-    paired, faults = _pair(entries, root, paths)
-    used = {entry.file for rows in paired.values() for entry in rows}
-    for file, unpaired in faults.items():
-        if file in used or is_standard(file):
-            _report(file, unpaired)
+    paired, unmatched = _pair(records, root, paths)
+    used_files = {record.file for own in paired.values() for record in own}
+    for file, errors in unmatched.items():
+        if file in used_files or has_standard_name(file):
+            _report(file, errors)
         else:
-            log.info("passed over %s, which names none of these photos (%s)", file, unpaired[0].cause)
-    return Catalogue(root, paths, paired if paired or any(map(is_standard, faults)) else None)
+            log.info("passed over %s, which names none of these photos (%s)", file, errors[0].cause)
+    has_metadata = paired or any(map(has_standard_name, unmatched))
+    return Catalogue(root, paths, paired if has_metadata else None)
 
 
 def catalogue_file(file: Path) -> Catalogue:
-    """The photos that one metadata file names."""
-    entries = list(read_metadata(file))
-    root, paths = _locate(file.parent, {entry.photo for entry in entries})
-    paired, faults = _pair(entries, root, paths)
-    if faults and not paired:
-        raise BadFile(file, f"names none of the photos under {root} ({faults[file][0].cause})")
-    _report(file, faults.get(file, []))
+    """List the photos that one metadata file names, with its records."""
+    records = list(read_metadata(file))
+    root, paths = _photos_near(file.parent, {record.photo for record in records})
+    paired, unmatched = _pair(records, root, paths)
+    errors = unmatched.get(file, [])
+    if errors and not paired:
+        raise BadFile(file, f"names none of the photos under {root} ({errors[0].cause})")
+    _report(file, errors)
     names = sorted(paired, key=lambda name: name.split("/"))
     return Catalogue(root, {name: paths[name] for name in names}, paired)
 
 
-def _is_media(path: Path) -> bool:
-    return is_image(path) or is_video(path)
+def _without_photos_and_sidecars(files: Iterable[Path], root: Path, photos: Mapping[str, Path]) -> list[Path]:
+    """Leave out the photos, and the files that belong to one, such as `a.txt` and `a.jpg.json`."""
+    photo_stems = {*photos, *(name.rpartition(".")[0] for name in photos)}
+    others = _by_name((path for path in files if not is_image(path)), root)
+    return [
+        path
+        for name, path in others.items()
+        if name.rpartition(".")[0] not in photo_stems and not is_media_suffix(Path(path.stem).suffix)
+    ]
 
 
-def _read_found(file: Path) -> list[PhotoRecord]:
-    """A fault in `metadata.csv` stops the command. One in a file that only looked right costs that file."""
+def _read_or_skip(file: Path) -> list[PhotoRecord]:
+    """Read a metadata file. A fault stops the command if it is `metadata.csv`, and else skips the file."""
     try:
         return list(read_metadata(file))
     except BadFile as error:
-        if is_standard(file):
+        if has_standard_name(file):
             raise
         report_skipped(error)
         return []
 
 
 def _by_name(paths: Iterable[Path], root: Path) -> dict[str, Path]:
-    """A photo on another of Windows' drives goes by its whole path."""
+    """Key paths by their names under `root`. One on another of Windows' drives goes by its whole path."""
     depth = len(root.parts)
     return {
         "/".join(path.parts[depth:]) if path.drive == root.drive else path.as_posix(): path for path in paths
     }
 
 
-def _locate(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]]:
-    """A root, and the photos under it that the names may mean: where they point, below, or next door."""
-    base = Path(_normal_name(Path.cwd().as_posix(), folder.as_posix()))
-    pointed = {Path(_normal_name(base.as_posix(), name)) for name in written}
-    paths = list(filter(os.path.isfile, filter(is_image, pointed)))
+def _photos_near(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]]:
+    """Return a root, and the photos under it that names written in a file in `folder` may refer to.
+
+    They are looked for where the names point, then under the folder, and then in the folders beside it.
+    """
+    base = Path(_resolve(Path.cwd().as_posix(), folder.as_posix()))
+    pointed_at = {Path(_resolve(base.as_posix(), name)) for name in written}
+    # Unlike `Path.is_file`, this does not raise on a name that is too long for the system.
+    paths = [path for path in pointed_at if is_image(path) and os.path.isfile(path)]  # noqa: PTH113
     root = common_folder([base, *paths]) or base
-    if len(paths) < len(pointed):
+    if len(paths) < len(pointed_at):
         paths += find_photos(base)
     if not paths and _TEXT_FOLDER.search(base.name):
         root = base.parent
-        paths = find_photos(base.parent)
+        paths = find_photos(root)
     return root, _by_name(paths, root)
 
 
+def _resolve(folder: str, written: str) -> str:
+    """Return the normalised POSIX path that a name points to when it is written in a file in `folder`."""
+    name = written.strip().replace("\\", "/")
+    drive, _ = os.path.splitdrive(name)
+    return posixpath.normpath(name if drive else posixpath.join(folder, name))
+
+
 def _pair(
-    entries: Sequence[PhotoRecord], root: Path, photos: Iterable[str]
+    records: Sequence[PhotoRecord], root: Path, photos: Iterable[str]
 ) -> tuple[dict[str, list[PhotoRecord]], dict[Path, list[BadFile]]]:
-    """Each photo's entries; and for each file, its names that fit no photo or several."""
-    files = {entry.file for entry in entries}
-    folders = {file: relative_name(file.parent, root) for file in files}
-    index = _NameIndex(photos, (_normal_name(folders[entry.file], entry.photo) for entry in entries))
+    """Return the records by photo and, by metadata file, an error for each name that fits none or several."""
+    folders = {file: relative_name(file.parent, root) for file in {record.file for record in records}}
+    lookup = _PhotoLookup(photos, (_resolve(folders[record.file], record.photo) for record in records))
     paired: dict[str, list[PhotoRecord]] = defaultdict(list)
-    faults: dict[Path, dict[str, BadFile]] = defaultdict(dict)
-    for entry in entries:
-        found = index.find(folders[entry.file], entry.photo)
-        if len(found) == 1:
-            paired[found[0]].append(entry)
-        elif not is_video(Path(entry.photo)):
-            fault = BadFile(entry.file, _cause(entry.photo, found), entry.line)
-            faults[entry.file].setdefault(entry.photo, fault)
-    return paired, {file: list(by_name.values()) for file, by_name in faults.items()}
+    errors: dict[Path, dict[str, BadFile]] = defaultdict(dict)
+    for record in records:
+        if record.photo in errors.get(record.file, ()):
+            continue
+        matches = lookup.find(folders[record.file], record.photo)
+        if len(matches) == 1:
+            paired[matches[0]].append(record)
+        elif not is_video(Path(record.photo)):
+            cause = _why_unmatched(record.photo, matches)
+            errors[record.file][record.photo] = BadFile(record.file, cause, record.line)
+    return paired, {file: list(by_name.values()) for file, by_name in errors.items()}
 
 
-def _cause(written: str, found: list[str]) -> str:
-    if found:
-        return f"{written} could be {found[0]} or {found[1]}; write its folder too"
+class _PhotoLookup:
+    """Finds photos by the names in metadata files, by the rule of `media/names.py`.
+
+    `resolved_names` are the paths that all those names point to. A photo at one of them is never given to
+    another name, whose own photo is simply missing. Any other photo may have several names.
+    """
+
+    def __init__(self, photos: Iterable[str], resolved_names: Iterable[str]) -> None:
+        self._photos = set(photos)
+        self._claimed = self._photos.intersection(resolved_names)
+
+    def find(self, folder: str, written: str) -> Sequence[str]:
+        """Return the photos that best fit a name in a file in `folder`: one, none or several."""
+        resolved = _resolve(folder, written)
+        if resolved in self._photos:
+            return [resolved]
+        key = normal_form(resolved)
+        respelled = self._index.find(resolved, accept=lambda photo: normal_form(photo) == key)
+        if respelled:
+            return respelled
+        name = _resolve("", written)
+        matches = self._find_unclaimed(folder, name)
+        base, suffix = posixpath.splitext(name)
+        if not matches and suffix and not is_media_suffix(suffix):  # another file of the shot, such as a.psd
+            return self._find_unclaimed(folder, base)
+        return matches
+
+    def _find_unclaimed(self, folder: str, name: str) -> Sequence[str]:
+        return self._index.find(
+            name,
+            accept=lambda photo: photo not in self._claimed,
+            prefer=lambda photo: photo.startswith(f"{folder}/"),
+        )
+
+    @cached_property
+    def _index(self) -> NameIndex[str]:
+        # Folders often stand for classes, so `cats/1.jpg` must never find `dogs/1.jpg`.
+        return NameIndex(((photo, photo) for photo in sorted(self._photos)), strict_folders=True)
+
+
+def _why_unmatched(written: str, matches: Sequence[str]) -> str:
+    if matches:
+        return f"{written} could be {matches[0]} or {matches[1]}; write its folder too"
     return f"there is no photo {written}" if written else "names no photo"
 
 
-def _report(file: Path, faults: list[BadFile]) -> None:
-    for fault in faults[:_MOST_NAMED]:
-        report_skipped(fault)
-    if len(faults) > _MOST_NAMED:
-        report_skipped(BadFile(file, f"{len(faults) - _MOST_NAMED} more of its photos were not found"))
-
-
-def _normal_name(folder: str, written: str) -> str:
-    """A name as written in a file in `folder`, made relative to the root as photos' names are."""
-    name = written.strip().replace("\\", "/")
-    return posixpath.normpath(name if os.path.splitdrive(name)[0] else posixpath.join(folder, name))
-
-
-class _NameIndex:
-    """The photos of a collection, by their relative names.
-
-    `named` are all the names that its metadata uses. A photo that one of them fits exactly is never
-    taken for another, whose own photo is simply missing.
-    """
-
-    def __init__(self, photos: Iterable[str], named: Iterable[str]) -> None:
-        self._photos = set(photos)
-        self._taken = self._photos.intersection(named)
-
-    def find(self, folder: str, written: str) -> list[str]:
-        """The photos that fit best: one, none, or several if the name is ambiguous."""
-        if (name := _normal_name(folder, written)) in self._photos:
-            return [name]
-        parts = fold(_normal_name("", written)).split("/")
-        ranked = defaultdict(list)
-        for photo in self._namesakes(parts):
-            own = fold(photo).split("/")
-            shared = min(len(own), len(parts))
-            is_same = fold(photo) == fold(name)
-            if is_same or (own[-shared:-1] == parts[-shared:-1] and photo not in self._taken):
-                is_spelled = unicodedata.normalize("NFC", name) == unicodedata.normalize("NFC", photo)
-                is_below = photo.startswith(f"{folder}/")
-                ranked[is_spelled, is_same, is_below, shared, own[-1] == parts[-1]].append(photo)
-        return sorted(ranked[max(ranked)]) if ranked else []
-
-    def _namesakes(self, parts: list[str]) -> set[str]:
-        """The photos with the same stem, in a folder of the same name if both have one."""
-        parents = (parts[-2], "") if len(parts) > 1 else (None,)
-        stems = posixpath.splitext(parts[-1])[0], parts[-1]
-        return {photo for key in product(parents, stems) for photo in self._by_tail.get(key, ())}
-
-    @cached_property
-    def _by_tail(self) -> dict[tuple[str | None, str], list[str]]:
-        photos: dict[tuple[str | None, str], list[str]] = defaultdict(list)
-        for photo in self._photos:
-            *_, parent, file = fold(f"/{photo}").split("/")
-            for key in product((parent, None), [posixpath.splitext(file)[0]]):
-                photos[key].append(photo)
-        return photos
+def _report(file: Path, errors: list[BadFile]) -> None:
+    for error in errors[:_MAX_REPORTED]:
+        report_skipped(error)
+    if len(errors) > _MAX_REPORTED:
+        report_skipped(BadFile(file, f"{len(errors) - _MAX_REPORTED} more of its photos were not found"))

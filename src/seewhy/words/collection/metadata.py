@@ -13,35 +13,40 @@ from seewhy.words.collection.tags import PhotoRecord
 _SUFFIXES = {".csv", ".tsv", ".txt", ".token", ".json", ".jsonl", ".ndjson"}
 
 
-def is_standard(path: Path) -> bool:
-    """Whether a file's name alone says that it holds the photos' words."""
+def has_standard_name(path: Path) -> bool:
+    """Tell whether a file's name alone says that it holds the photos' words."""
     return path.name.lower() in ("metadata.csv", "metadata.tsv", "metadata.jsonl")
 
 
 def find_metadata(files: Iterable[Path]) -> list[Path]:
-    """`metadata.csv`, `.tsv` and `.jsonl`; in folders without one, whatever looks like a known format."""
+    """Pick the metadata files: those with a standard name or, in a folder without one, a known content."""
     candidates = [path for path in files if path.suffix.lower() in _SUFFIXES]
-    settled = {path.parent for path in candidates if is_standard(path)}
+    folders_with_standard = {path.parent for path in candidates if has_standard_name(path)}
     return [
-        path for path in candidates if (is_standard(path) if path.parent in settled else _holds_words(path))
+        path
+        for path in candidates
+        if has_standard_name(path) or (path.parent not in folders_with_standard and _holds_words(path))
     ]
 
 
 def read_metadata(path: Path) -> Iterator[PhotoRecord]:
+    """Yield the records of a metadata file, whose format is told by its content."""
     head = read_head(path)
     if _is_json(path, head):
-        return (caption_json if caption_json.recognises(path, head) else records).read(path)
-    return (flickr if flickr.recognises(head) and not table.recognises(head) else table).read(path)
+        return caption_json.read(path) if caption_json.recognises(path, head) else records.read(path)
+    if flickr.recognises(head) and not table.recognises(head):
+        return flickr.read(path)
+    return table.read(path)
 
 
 def _holds_words(path: Path) -> bool:
     with suppress(BadFile):
         head = read_head(path)
-        if _is_json(path, head) and caption_json.recognises(path, head):
+        if not _is_json(path, head):
+            return table.recognises(head) or flickr.recognises(head)
+        if caption_json.recognises(path, head):
             return caption_json.mentions_captions(path)
-        if _is_json(path, head):
-            return records.recognises(head) and not json_sidecar.is_takeout(head)
-        return table.recognises(head) or flickr.recognises(head)
+        return records.recognises(head) and not json_sidecar.is_takeout(head)
     return False
 
 

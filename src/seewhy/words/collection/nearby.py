@@ -1,8 +1,8 @@
-"""The words and the date that a photo carries with it: in a text file beside it, in a sidecar, or inside."""
+"""Reading the words and the date that lie with one photo: in a text file, in a sidecar, or inside it."""
 
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,91 +16,114 @@ from seewhy.words.collection.formats.xmp import parse_xmp
 from seewhy.words.collection.tags import Keywords, PhotoRecord
 from seewhy.words.text.vocabulary import fold
 
+# The names of a folder's sidecars and text files, by the folded name of their photo and their own suffix.
+_Listing = dict[tuple[str, str], list[str]]
 
-class Carried(NamedTuple):
-    """`kind` is that of the source that gave the entry's words. For "embedded", its file is the photo."""
 
-    kind: str
-    entry: PhotoRecord
-    verdicts: Keywords  # whose `confirmed` and `rejected` came from a library
-    taken: str | None
+class NearbyRecord(NamedTuple):
+    """What was read beside and inside one photo."""
+
+    kind: str  #: the kind of source that gave the words, one of `SOURCES`
+    record: PhotoRecord  #: the words; for "embedded", its file is the photo
+    verdicts: Keywords  #: the sidecars' keywords, whose `confirmed` and `rejected` came from a library
+    taken: str | None  #: the date in a sidecar
 
 
 class NearbyWords:
-    """Reads photos' words from the given kinds of source. Each folder is listed once, in any letter case."""
+    """Reads photos' words from the given kinds of source. Each folder is listed only once."""
 
     def __init__(self, kinds: Collection[str]) -> None:
         self._kinds = kinds
-        self._folders: dict[Path, dict[tuple[str, str], list[str]]] = {}
+        self._listings: dict[Path, _Listing] = {}
 
-    def read(self, photo: Path, *, needs_words: bool = True) -> Carried:
-        """The first kind of source with any words wins. A sidecar's verdicts and date count in any case."""
-        written = self._text(photo) if needs_words and "text" in self._kinds else None
-        needs_words &= written is None
-        entry, keywords = self._sidecars(photo, is_needed=needs_words and "sidecar" in self._kinds)
-        verdicts = keywords if "sidecar" in self._kinds else Keywords()
-        if written:
-            return Carried("text", written, verdicts, entry.taken)
-        if "sidecar" in self._kinds and (entry.tags or entry.captions):
-            return Carried("sidecar", entry, verdicts, entry.taken)
-        is_read = needs_words and "embedded" in self._kinds and not is_video(photo)
-        tags = read_embedded(photo).keywords.tags() if is_read else ()
-        return Carried("embedded", PhotoRecord(photo, tags=tags), verdicts, entry.taken)
+    def read(self, photo: Path, *, needs_words: bool = True) -> NearbyRecord:
+        """Read a photo's words from the first kind of source that has any.
 
-    def _text(self, photo: Path) -> PhotoRecord | None:
+        Its sidecars are read even without `needs_words`, for their verdicts and their date.
+        """
+        from_text = self._read_text_file(photo) if needs_words and "text" in self._kinds else None
+        still_needs_words = needs_words and from_text is None
+        uses_sidecars = "sidecar" in self._kinds
+        from_sidecars, keywords = self._read_sidecars(
+            photo, report_errors=still_needs_words and uses_sidecars
+        )
+        verdicts = keywords if uses_sidecars else Keywords()
+        taken = from_sidecars.taken
+        if from_text:
+            return NearbyRecord("text", from_text, verdicts, taken)
+        if uses_sidecars and from_sidecars.has_words:
+            return NearbyRecord("sidecar", from_sidecars, verdicts, taken)
+        tags: tuple[str, ...] = ()
+        if still_needs_words and "embedded" in self._kinds and not is_video(photo):
+            tags = read_embedded(photo).keywords.tags()
+        return NearbyRecord("embedded", PhotoRecord(photo, tags=tags), verdicts, taken)
+
+    def _read_text_file(self, photo: Path) -> PhotoRecord | None:
         for path in self._companions(photo, ".txt"):
             try:
-                if (entry := text.read(path)).tags or entry.captions:
-                    return entry
+                record = text.read(path)
             except BadFile as error:
                 report_skipped(error)
+                continue
+            if record.has_words:
+                return record
         return None
 
-    def _sidecars(self, photo: Path, is_needed: bool) -> tuple[PhotoRecord, Keywords]:
-        """Their words add up, under the name of the first that has any. The first date counts."""
+    def _read_sidecars(self, photo: Path, report_errors: bool) -> tuple[PhotoRecord, Keywords]:
+        """Merge a photo's XMP sidecars and its JSON one. Also return the XMP keywords as they were read.
+
+        The words add up, under the name of the first file that has any. The first date counts.
+        """
         keywords = Keywords()
-        entries = []
+        records = []
         for path in [*self._companions(photo, ".xmp"), *self._companions(photo, ".json")[:1]]:
             try:
                 if path.suffix.lower() == ".xmp":
-                    found = parse_xmp(read_text(path), path)
-                    keywords += found.keywords
-                    entries.append(PhotoRecord(path, tags=keywords.tags(), taken=found.taken))
+                    metadata = parse_xmp(read_text(path), path)
+                    keywords += metadata.keywords
+                    records.append(PhotoRecord(path, tags=keywords.tags(), taken=metadata.taken))
                 else:
-                    entries.append(json_sidecar.read(path))
+                    records.append(json_sidecar.read(path))
             except BadFile as error:
-                if is_needed:
+                if report_errors:
                     report_skipped(error)
-        if not entries:
+        if not records:
             return PhotoRecord(photo), keywords
-        first = next((entry.file for entry in entries if entry.tags or entry.captions), photo)
-        tags = tuple(dict.fromkeys((*keywords.tags(), *entries[-1].tags)))
-        taken = next((entry.taken for entry in entries if entry.taken), None)
-        return PhotoRecord(first, tags=tags, captions=entries[-1].captions, taken=taken), keywords
+        last = records[-1]  # the JSON sidecar, if there is one
+        merged = PhotoRecord(
+            file=next((record.file for record in records if record.has_words), photo),
+            tags=tuple(dict.fromkeys((*keywords.tags(), *last.tags))),
+            captions=last.captions,
+            taken=next((record.taken for record in records if record.taken), None),
+        )
+        return merged, keywords
 
     def _companions(self, photo: Path, suffix: str) -> list[Path]:
-        if photo.parent not in self._folders:
-            self._folders[photo.parent] = _list_companions(photo.parent)
-        if not (listing := self._folders[photo.parent]):
+        """List the files with this suffix that belong to a photo, in any letter case, the likeliest first."""
+        if photo.parent not in self._listings:
+            self._listings[photo.parent] = _list_companions(photo.parent)
+        listing = self._listings[photo.parent]
+        if not listing:
             return []
-        keys = (
-            json_sidecar.owners(fold(photo.name))
-            if suffix == ".json"
-            else map(fold, (photo.name, photo.stem))
-        )
+        keys: Iterable[str]
+        if suffix == ".json":
+            keys = json_sidecar.keys_of_photo(fold(photo.name))
+        else:
+            keys = (fold(photo.name), fold(photo.stem))
         names = (name for key in keys for name in listing.get((key, suffix), ()))
         return [photo.with_name(name) for name in dict.fromkeys(names)]
 
 
-def _list_companions(folder: Path) -> dict[tuple[str, str], list[str]]:
-    """Files by their photo and suffix: `a.jpg.xmp` belongs to a.jpg, and `a.xmp` and `a.cr2.xmp` to a."""
+def _list_companions(folder: Path) -> _Listing:
+    """Index a folder's files by photo: `a.jpg.xmp` belongs to "a.jpg", and `a.xmp` and `a.cr2.xmp` to "a"."""
     listing = defaultdict(list)
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):  # noqa: PTH208  (a Path for each of a million names is slow)
-            stem, _, suffix = name.rpartition(".")
-            if (suffix := f".{suffix.lower()}") == ".json":
-                listing[json_sidecar.owner(fold(stem)), suffix].append(name)
+            stem, _, extension = name.rpartition(".")
+            suffix = f".{extension.lower()}"
+            if suffix == ".json":
+                listing[json_sidecar.key_of_sidecar(fold(stem)), suffix].append(name)
             elif suffix in (".xmp", ".txt"):
-                owner = Path(stem)
-                listing[fold(owner.stem if is_raw(owner) else owner.name), suffix].append(name)
+                photo = Path(stem)
+                listing[fold(photo.stem if is_raw(photo) else photo.name), suffix].append(name)
     return listing

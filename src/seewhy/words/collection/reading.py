@@ -1,4 +1,4 @@
-"""A collection of photos with their words, from whichever source has them."""
+"""Reading a collection: its photos, each with the words from the first source that has any."""
 
 import os
 import re
@@ -20,14 +20,16 @@ from seewhy.words.collection.nearby import NearbyWords
 from seewhy.words.collection.tags import Keywords, split_tags
 from seewhy.words.text.vocabulary import Vocabulary, fold
 
+#: The sources of words, for a message that none was found.
 LOOKED_FOR = (
     "metadata.csv, .tsv or .jsonl, Flickr, Kaggle, COCO or Karpathy captions, a .txt, .xmp or .json "
     "beside each photo, embedded keywords, and sub-folder names"
 )
-_NO_VERDICTS = Keywords()
 _WAY_OUT = "name a folder of photos or a metadata file"
+# Shared by all the photos without verdicts, to save memory.
+_NO_VERDICTS = Keywords()
 # What data sets, cameras and Google Takeout call their folders, whatever is in the pictures.
-_EMPTY_FOLDER = re.compile(
+_GENERIC_FOLDER = re.compile(
     r"(?i:images?|imgs?|photos?|pictures?|jpe?gs?|raw|dcim|train|val|valid|validation|test|takeout"
     r"|google (photos|foto\S*)|untitled(\(\d+\))?"
     r"|(photos|foto\S*) (from|von|de|del|da|van|uit|från|fra) \d{4})|\d{3}[A-Z_\d]{5}"
@@ -36,66 +38,74 @@ _EMPTY_FOLDER = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Photo:
-    """`name` is relative to the root, with slashes. `label` is for evaluation only.
+    """One photo of a collection, with its words."""
 
-    `source` is the file that gave the words, or "embedded", or "folder"; `kind` is its kind, one of
-    `SOURCES`. Both are None if there are no words. `folders` are those of `words` that only name a folder.
-    `taken` is the date that a metadata file or a sidecar gives, which overrules the photo's own.
-    """
-
+    #: Its path from the collection's root, with forward slashes.
     name: str
     path: Path
     words: tuple[str, ...] = ()
+    #: Its class, which is for evaluation only.
     label: str | None = None
+    #: The file that gave the words, or "embedded", or "folder". None if there are no words.
     source: str | None = None
+    #: The kind of that source, one of `SOURCES`. None if there are no words.
     kind: str | None = None
+    #: Those of `words` that only name a folder.
     folders: tuple[str, ...] = ()
+    #: The date that a metadata file or a sidecar gives, which overrules the photo's own.
     taken: str | None = None
 
     @property
     def tags(self) -> tuple[str, ...]:
-        """Its words, less those that only name a folder."""
+        """The photo's words, without those that only name a folder."""
         return tuple(word for word in self.words if word not in self.folders)
 
 
 @dataclass(frozen=True)
 class Collection:
+    """The photos under `root`, and the `metadata` files that describe them."""
+
     root: Path
     photos: tuple[Photo, ...]
     metadata: frozenset[Path] = frozenset()
 
     def files(self) -> Iterator[Path]:
-        """The photos and the files that gave their words: what no output may overwrite."""
+        """Yield the photos and the files that gave their words, which no output may overwrite."""
         yield from (photo.path for photo in self.photos)
         yield from self.metadata
         sources = {photo.source for photo in self.photos if photo.source} - {"embedded", "folder"}
         yield from (self.root / source for source in sources)
 
     def summary(self) -> str:
-        if not (tagged := sum(bool(photo.words) for photo in self.photos)):
+        """Say in one line how many photos have words, and how many different words there are."""
+        tagged = sum(1 for photo in self.photos if photo.words)
+        if not tagged:
             return f"no photo has any words; looked for {LOOKED_FOR}"
         words = {word for photo in self.photos for word in photo.words}
         return f"{tagged} of {len(self.photos)} photos have words, {len(words)} different ones"
 
     def note_sources(self) -> None:
-        """Say what came from where, if several kinds of source gave words: some may be unwanted."""
+        """Log what came from where if several kinds of source gave words, since some may be unwanted."""
         by_kind = defaultdict(list)
         for photo in self.photos:
             by_kind[photo.kind].append(photo)
-        if len(kinds := [kind for kind in SOURCES if kind in by_kind]) < 2:
+        kinds = [kind for kind in SOURCES if kind in by_kind]
+        if len(kinds) < 2:
             return
         parts = []
-        known = set[str]()
+        earlier_words: set[str] = set()
         for kind in kinds:
-            own = Vocabulary.fit(photo.words for photo in by_kind[kind])
-            new = Vocabulary.fit(
-                ([word for word in each.words if word not in known] for each in by_kind[kind]), max_size=3
-            )
-            names = {photo.source for photo in by_kind[kind]}
-            title = f"{kind} ({names.pop()})" if kind == "metadata" and len(names) == 1 else kind
-            parts.append(f"{title}: {len(by_kind[kind])} photos, {len(own)} words")
-            parts[-1] += f", such as {', '.join(new.words)}" * bool(known and new.words)
-            known.update(own.words)
+            photos = by_kind[kind]
+            vocabulary = Vocabulary.fit(photo.words for photo in photos)
+            new_words = ([word for word in photo.words if word not in earlier_words] for photo in photos)
+            examples = Vocabulary.fit(new_words, max_size=3).words
+            files = {photo.source for photo in photos}
+            title = f"{kind} ({files.pop()})" if kind == "metadata" and len(files) == 1 else kind
+            part = f"{title}: {len(photos)} photos, {len(vocabulary)} words"
+            if earlier_words and examples:
+                part += f", such as {', '.join(examples)}"
+            parts.append(part)
+            earlier_words.update(vocabulary.words)
         log.info("words came from %s. Choose with --words-from and --leave-out", "; ".join(parts))
 
 
@@ -106,37 +116,51 @@ def read_collection(
     leave_out: Iterable[str] = (),
     with_videos: bool = False,
 ) -> Collection:
-    """The photos in a folder, or those that a metadata file names, or one photo; sorted by name.
+    """Read the photos in a folder, or those that a metadata file names, or one photo; sorted by name.
 
     `sources` are the kinds of source to read, if not all. `leave_out` are words, or patterns with `*`.
+    Raises `BadFile` if there are no photos, unless `may_be_empty`.
     """
-    sources, leave_out = ([each] if isinstance(each, str) else list(each) for each in (sources, leave_out))
-    if unknown := [kind for kind in sources if kind not in SOURCES]:
-        raise SeewhyError(f"{unknown[0]!r} is no source of words; choose from {', '.join(SOURCES)}")
+    kinds = _as_list(sources)
+    for kind in kinds:
+        if kind not in SOURCES:
+            raise SeewhyError(f"{kind!r} is no source of words; choose from {', '.join(SOURCES)}")
     catalogue = _catalogue(Path(path), with_videos)
     if not catalogue.paths and not may_be_empty:
         raise BadFile(path, f"holds no photos; {_WAY_OUT}")
-    photos, verdicts = _with_words(catalogue, sources or SOURCES)
-    pairs = list(zip(photos, verdicts, strict=True))
+    photos, verdicts = _read_words(catalogue, kinds or SOURCES)
+
+    is_untagged = list(map(_is_untagged, photos, verdicts))
     # Beside a metadata file, folders are often named for the `label`, which must not reach learning.
-    is_untagged = catalogue.entries is None and all(_has_only_verdicts(*each) for each in pairs)
-    if "folder" in sources or (is_untagged and not sources):
-        photos = [_with_folders(each[0]) if _has_only_verdicts(*each) else each[0] for each in pairs]
-    metadata = frozenset(entry.file for rows in (catalogue.entries or {}).values() for entry in rows)
-    return Collection(catalogue.root, _spelled_alike(_without(photos, verdicts, leave_out)), metadata)
+    has_no_other_source = catalogue.records is None and all(is_untagged)
+    if "folder" in kinds or (not kinds and has_no_other_source):
+        photos = [
+            _with_folder_words(photo) if untagged else photo
+            for photo, untagged in zip(photos, is_untagged, strict=True)
+        ]
+    photos = _without_unwanted(photos, verdicts, _as_list(leave_out))
+    metadata = frozenset(record.file for own in (catalogue.records or {}).values() for record in own)
+    return Collection(catalogue.root, _with_common_spellings(photos), metadata)
 
 
 def read_several(paths: Sequence[Path]) -> Collection:
-    """The photos of several folders, files or photos, named from the deepest folder that holds them all."""
-    first, *others = collections = list(map(read_collection, paths))
-    if not others:
-        return first
-    root = common_folder(each.root.absolute() for each in collections) or Path()
-    named = {
-        relative_name(photo.path.absolute(), root): photo for each in collections for photo in each.photos
-    }
-    photos = tuple(replace(photo, name=name, source=None) for name, photo in named.items())
-    return Collection(root, photos, frozenset(file for each in collections for file in each.files()))
+    """Read several folders, files or photos as one collection, rooted at the deepest folder they share."""
+    collections = [read_collection(path) for path in paths]
+    if len(collections) == 1:
+        return collections[0]
+    root = common_folder(collection.root.absolute() for collection in collections) or Path()
+    photos = {}
+    files: set[Path] = set()
+    for collection in collections:
+        files.update(collection.files())
+        for photo in collection.photos:
+            name = relative_name(photo.path.absolute(), root)
+            photos[name] = replace(photo, name=name, source=None)
+    return Collection(root, tuple(photos.values()), frozenset(files))
+
+
+def _as_list(texts: Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _catalogue(path: Path, with_videos: bool) -> Catalogue:
@@ -149,91 +173,124 @@ def _catalogue(path: Path, with_videos: bool) -> Catalogue:
     return Catalogue(path.parent, {path.name: path}) if is_image(path) else catalogue_file(path)
 
 
-def _with_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo], list[Keywords]]:
-    """The photos, with words from metadata files or else from what each carries; and their verdicts."""
-    nearby = NearbyWords(kinds)
-    listed = catalogue.entries or {}
-    relative = lru_cache(lambda file: relative_name(file, catalogue.root))
+def _read_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo], list[Keywords]]:
+    """Give each photo its words, from metadata files or else from beside and inside it.
+
+    Also return for each photo the owner's verdicts that `words export` wrote earlier.
+    """
+    nearby_words = NearbyWords(kinds)
+    records_of = catalogue.records or {}
+    source_name = lru_cache(lambda file: relative_name(file, catalogue.root))
     photos = []
     captions = []
-    verdicts = []
+    all_verdicts = []
     for name, path in progress(catalogue.paths.items(), "reading words"):
-        rows = listed.get(name, [])
-        entries = [row for row in rows if "metadata" in kinds and (row.tags or row.captions or row.folders)]
-        carried = nearby.read(path, needs_words=not entries)
-        kind, entries = ("metadata", entries) if entries else (carried.kind, [carried.entry])
-        judged = carried.verdicts + Keywords(rejected=tuple(word for row in rows for word in row.rejected))
-        confirmed = [word for word in judged.confirmed if word in judged.tags()]
-        tags = [*(tag for entry in entries for tag in entry.tags), *confirmed]
-        folders = tuple(word for entry in entries for word in entry.folders)
-        label = next((row.label for row in rows if row.label is not None), None)
-        taken = next((row.taken for row in rows if row.taken), carried.taken)
-        source = kind if kind == "embedded" else relative(entries[0].file)
-        photos.append(Photo(name, path, (*folders, *tags), label, source, kind, folders, taken))
-        captions.append([caption for entry in entries for caption in entry.captions])
-        verdicts.append(judged if judged.confirmed or judged.rejected else _NO_VERDICTS)
-    if not any(captions):
-        return photos, verdicts
+        rows = records_of.get(name, [])
+        kind = "metadata"
+        records = [row for row in rows if row.has_words] if "metadata" in kinds else []
+        nearby = nearby_words.read(path, needs_words=not records)
+        if not records:
+            kind = nearby.kind
+            records = [nearby.record]
+        verdicts = nearby.verdicts + Keywords(rejected=tuple(word for row in rows for word in row.rejected))
+        confirmed = [word for word in verdicts.confirmed if word in verdicts.tags()]
+        tags = [tag for record in records for tag in record.tags]
+        folders = tuple(word for record in records for word in record.folders)
+        photo = Photo(
+            name,
+            path,
+            words=(*folders, *tags, *confirmed),
+            label=next((row.label for row in rows if row.label is not None), None),
+            source=kind if kind == "embedded" else source_name(records[0].file),
+            kind=kind,
+            folders=folders,
+            taken=next((row.taken for row in rows if row.taken), nearby.taken),
+        )
+        photos.append(photo)
+        captions.append([caption for record in records for caption in record.captions])
+        all_verdicts.append(verdicts if verdicts.confirmed or verdicts.rejected else _NO_VERDICTS)
+    if any(captions):
+        photos = _with_caption_words(photos, captions)
+    return photos, all_verdicts
 
+
+def _with_caption_words(photos: Sequence[Photo], captions: list[list[str]]) -> list[Photo]:
     from seewhy.words.text.captions import caption_words  # its language tools take a second to load
 
-    found = zip(photos, caption_words(captions), strict=True)
-    return [replace(photo, words=(*photo.words, *words)) for photo, words in found], verdicts
+    return [
+        replace(photo, words=(*photo.words, *words))
+        for photo, words in zip(photos, caption_words(captions), strict=True)
+    ]
 
 
-def _has_only_verdicts(photo: Photo, verdicts: Keywords) -> bool:
-    """Or no words at all. A few exported verdicts must not cost a collection the names of its folders."""
+def _is_untagged(photo: Photo, verdicts: Keywords) -> bool:
+    """Tell whether a photo has no words but exported verdicts, which must not displace folder names."""
     return all(word in verdicts.confirmed for word in photo.words)
 
 
-def _with_folders(photo: Photo) -> Photo:
-    folders = [
-        name for name in map(clean, photo.name.split("/")[:-1]) if name and not _EMPTY_FOLDER.fullmatch(name)
-    ]
-    photo = photo if photo.words else replace(photo, source="folder", kind="folder")
-    own = set(map(fold, photo.words))
-    only_folders = tuple(name for name in folders if fold(name) not in own)
+def _with_folder_words(photo: Photo) -> Photo:
+    """Add the names of a photo's folders to its words, except generic ones such as "DCIM"."""
+    names = map(clean, photo.name.split("/")[:-1])
+    folders = [name for name in names if name and not _GENERIC_FOLDER.fullmatch(name)]
+    if not photo.words:
+        photo = replace(photo, source="folder", kind="folder")
+    known = set(map(fold, photo.words))
+    only_folders = tuple(name for name in folders if fold(name) not in known)
     return replace(photo, words=(*folders, *photo.words), folders=only_folders)
 
 
-def _without(photos: Sequence[Photo], verdicts: Sequence[Keywords], leave_out: Iterable[str]) -> list[Photo]:
-    """Less the words that are left out of all photos, and those that the owner rejected for one."""
-    unwanted: set[str] = set()
-    patterns = [fold(pattern) for text in leave_out for pattern in split_tags(text)]
-    known = {fold(word) for photo in photos for word in photo.words} if patterns else set()
-    for pattern in patterns:
-        if not (found := {word for word in known if word == pattern or fnmatchcase(word, pattern)}):
-            log.warning("no photo has the word %r, which was to be left out", pattern)
-        unwanted |= found
+def _without_unwanted(
+    photos: Sequence[Photo], verdicts: Sequence[Keywords], leave_out: list[str]
+) -> list[Photo]:
+    """Remove the words that are left out of all photos, and those that the owner rejected for one."""
+    left_out = _matching_words(photos, leave_out) if leave_out else set()
     kept = []
-    for photo, judged in zip(photos, verdicts, strict=True):
-        if unwanted or judged.rejected:
-            refused = judged.refused()
-            words = tuple(w for w in photo.words if fold(w) not in unwanted and fold(w) not in refused)
-            photo = replace(photo, words=words, folders=tuple(w for w in photo.folders if w in words))
+    for photo, own_verdicts in zip(photos, verdicts, strict=True):
+        if left_out or own_verdicts.rejected:
+            rejected = own_verdicts.still_rejected()
+            words = tuple(
+                word for word in photo.words if fold(word) not in left_out and fold(word) not in rejected
+            )
+            photo = replace(
+                photo, words=words, folders=tuple(word for word in photo.folders if word in words)
+            )
         kept.append(photo)
     return kept
 
 
-def _spelled_alike(photos: Sequence[Photo]) -> tuple[Photo, ...]:
-    """Each word once to a photo, and words and labels everywhere in the spelling that most photos use."""
+def _matching_words(photos: Sequence[Photo], leave_out: list[str]) -> set[str]:
+    """Return the folded words that match `leave_out`, with a warning for each pattern that matches none."""
+    known = {fold(word) for photo in photos for word in photo.words}
+    patterns = [fold(pattern) for text in leave_out for pattern in split_tags(text)]
+    matching: set[str] = set()
+    for pattern in patterns:
+        matches = {word for word in known if word == pattern or fnmatchcase(word, pattern)}
+        if not matches:
+            log.warning("no photo has the word %r, which was to be left out", pattern)
+        matching |= matches
+    return matching
 
-    def common(lists: Iterable[Iterable[str]]) -> Callable[[str], str]:
-        spellings = {fold(word): word for word in Vocabulary.fit(lists).words}
-        return cache(lambda word: spellings[fold(word)])
 
-    word = common(p.words for p in photos)
-    label = common([p.label] for p in photos if p.label)
+def _with_common_spellings(photos: Sequence[Photo]) -> tuple[Photo, ...]:
+    """Give words and labels the spelling that most photos use, and each photo each word once."""
+    spell_word = _common_spelling(photo.words for photo in photos)
+    spell_label = _common_spelling([photo.label] for photo in photos if photo.label)
     return tuple(
         Photo(
-            p.name,
-            p.path,
-            tuple(dict.fromkeys(map(word, p.words))),
-            p.label and label(p.label),
-            p.source if p.words else None,
-            p.kind if p.words else None,
-            tuple(dict.fromkeys(map(word, p.folders))),
-            p.taken,
+            photo.name,
+            photo.path,
+            words=tuple(dict.fromkeys(map(spell_word, photo.words))),
+            label=spell_label(photo.label) if photo.label else None,
+            source=photo.source if photo.words else None,
+            kind=photo.kind if photo.words else None,
+            folders=tuple(dict.fromkeys(map(spell_word, photo.folders))),
+            taken=photo.taken,
         )
-        for p in photos
+        for photo in photos
     )
+
+
+def _common_spelling(word_lists: Iterable[Iterable[str]]) -> Callable[[str], str]:
+    """Make a function from any word in the lists to its most frequent spelling."""
+    spellings = {fold(word): word for word in Vocabulary.fit(word_lists).words}
+    return cache(lambda word: spellings[fold(word)])

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from seewhy.runtime.text import clean
 from seewhy.words.text.vocabulary import fold
 
+#: The levels of a hierarchical tag, from the top: ("Places", "Italy", "Rome").
 TagPath = tuple[str, ...]
 
 #: The parent of the tags that seewhy writes. Photo managers keep a parent, and show it; they may drop a
 #: property of ours. Moving a tag out from under it confirms the tag.
-MACHINE = "seewhy machine-made"
+MACHINE_PARENT = "seewhy machine-made"
 
 # What programs note for themselves, with levels joined by "|". digiKam's `auto` holds its model's guesses.
 _BOOKKEEPING = re.compile(
@@ -27,8 +28,11 @@ _DARKTABLE = re.compile(
     r"darktable|changed|exported|printed|format|style|local-copy|mode|(?:jpe?g|png|tiff?|dng|cr[23]|nef|arw|raf|orf|rw2|pef)"
 )
 # Parents that Adobe's programs and F-Spot put above keywords that they found.
-_BINS = {"Imported Keyword Tags", "Imported Tags", "Other Keywords"}
+_IMPORT_PARENTS = {"Imported Keyword Tags", "Imported Tags", "Other Keywords"}
 
+# Text with this many opening brackets is not parsed as JSON, which could nest too deep.
+_MAX_BRACKETS = 100
+# One quoted item of a Python list, with its comma.
 _QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*(?:,|$)""")
 # A slash separates levels, but not in markup or an address, after a lone letter (b/w), or in a number (24/7).
 _NO_SLASH_LEVELS = re.compile(r"[|<>]|[:\[]/")
@@ -36,103 +40,131 @@ _LEVEL_SLASH = re.compile(r"(?<![^\w'][A-Za-z])(?<!^[A-Za-z])/(?!(?<=\d/)\d)")
 
 
 class PhotoRecord(NamedTuple):
-    """What a file says about one photo. `photo` is the name that the file uses for it."""
+    """What one row or one file says about one photo."""
 
-    file: Path
-    photo: str = ""
+    file: Path  #: where it is written
+    photo: str = ""  #: the name that the file uses for the photo
     tags: tuple[str, ...] = ()
     captions: tuple[str, ...] = ()
     label: str | None = None
     line: int | None = None
     taken: str | None = None
-    rejected: tuple[str, ...] = ()  # this and `folders` come from the table of `words export`
-    folders: tuple[str, ...] = ()
+    rejected: tuple[str, ...] = ()  #: from the table of `words export`: words that the owner rejected
+    folders: tuple[str, ...] = ()  #: from the same table: words that only name a folder
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it gives the photo any tag, caption or folder word."""
+        return bool(self.tags or self.captions or self.folders)
 
 
 @dataclass(frozen=True)
 class Keywords:
-    """`nested` keywords are paths from the top. `flat` ones come from lists that cannot say who made them.
+    """A photo's keywords as its metadata holds them: the owner's, seewhy's and other programs' together."""
 
-    `confirmed` and `rejected` are the owner's verdicts in a library, as `words export` noted them.
-    """
-
-    flat: tuple[str, ...] = ()
+    flat: tuple[str, ...] = ()  #: from lists without a hierarchy, which cannot say who made a keyword
     nested: tuple[TagPath, ...] = ()
-    confirmed: tuple[str, ...] = ()
-    rejected: tuple[str, ...] = ()
+    confirmed: tuple[str, ...] = ()  #: what the owner confirmed in a library, as `words export` noted it
+    rejected: tuple[str, ...] = ()  #: what the owner rejected there
 
     def __add__(self, other: "Keywords") -> "Keywords":
-        lists = self.flat + other.flat, self.nested + other.nested
-        return Keywords(*lists, self.confirmed + other.confirmed, self.rejected + other.rejected)
+        return Keywords(
+            self.flat + other.flat,
+            self.nested + other.nested,
+            self.confirmed + other.confirmed,
+            self.rejected + other.rejected,
+        )
 
-    def own(self) -> list[TagPath]:
-        """The owner's keywords: all but those of programs, and but the flat copies of nested ones."""
-        nested = {fold(level) for path in self.nested for level in path}
-        flat = [tag_path(tag) for tag in self.flat if not nested or fold(clean(tag)) not in nested]
-        if ("darktable",) in flat and sum(bool(_DARKTABLE.fullmatch("|".join(path))) for path in flat) > 1:
-            flat = [path for path in flat if not _DARKTABLE.fullmatch("|".join(path))]
-        paths = dict.fromkeys((*self.nested, *flat))
+    def owner_paths(self) -> list[TagPath]:
+        """Return the owner's keywords, without those of programs and without flat copies of nested ones."""
+        nested_levels = {fold(level) for path in self.nested for level in path}
+        flat = [
+            tag_path(tag) for tag in self.flat if not nested_levels or fold(clean(tag)) not in nested_levels
+        ]
+        paths = dict.fromkeys((*self.nested, *_without_darktable_tags(flat)))
         return [
-            path
-            for path in paths
-            if path
-            and not is_machine_made(path)
-            and ((text := "|".join(path)) in self.confirmed or not _BOOKKEEPING.fullmatch(text))
+            path for path in paths if path and not is_machine_made(path) and not self._is_bookkeeping(path)
         ]
 
     def machine_made(self) -> set[str]:
+        """Return the tags that seewhy wrote."""
         return {path[-1] for path in self.nested if len(path) > 1 and is_machine_made(path)}
 
     def tags(self) -> tuple[str, ...]:
-        """Every level of the owner's keywords, once."""
-        return tuple(dict.fromkeys(level for path in self.own() for level in path if level not in _BINS))
+        """Return every level of the owner's keywords, once."""
+        levels = (level for path in self.owner_paths() for level in path)
+        return tuple(dict.fromkeys(level for level in levels if level not in _IMPORT_PARENTS))
 
-    def refused(self) -> set[str]:
-        """The rejected words, folded, but for any that the owner has since given again."""
-        return set(map(fold, self.rejected)) - set(map(fold, self.tags())) if self.rejected else set()
+    def still_rejected(self) -> set[str]:
+        """Return the rejected words, folded, except any that the owner has since added again."""
+        if not self.rejected:
+            return set()
+        return set(map(fold, self.rejected)) - set(map(fold, self.tags()))
+
+    def _is_bookkeeping(self, path: TagPath) -> bool:
+        text = "|".join(path)
+        return text not in self.confirmed and bool(_BOOKKEEPING.fullmatch(text))
+
+
+def _without_darktable_tags(flat: list[TagPath]) -> list[TagPath]:
+    """Drop darktable's own tags, which are ordinary words, if "darktable" and another of them are there."""
+    if ("darktable",) not in flat:
+        return flat
+    others = [path for path in flat if not _DARKTABLE.fullmatch("|".join(path))]
+    return others if len(flat) - len(others) > 1 else flat
 
 
 def is_machine_made(path: TagPath) -> bool:
-    return MACHINE in map(fold, path)
+    """Tell whether a keyword lies under the parent of the tags that seewhy writes."""
+    return MACHINE_PARENT in map(fold, path)
 
 
 def nested_path(item: str, separator: str) -> TagPath:
-    """An item of a hierarchical list as a path. One of ours has two levels, whatever its word holds."""
-    return levels(item.split(separator, 1 if item.startswith(MACHINE + separator) else -1))
+    """Split an item of a hierarchical list into its levels. One of seewhy's has two, whatever it holds."""
+    if item.startswith(MACHINE_PARENT + separator):
+        return clean_levels(item.split(separator, maxsplit=1))
+    return clean_levels(item.split(separator))
 
 
 def split_tags(cell: str) -> list[str]:
-    """The tags in a JSON or Python list, or in text. Commas separate only where nothing else does."""
+    """Split a JSON list, a Python list or plain text into tags. Commas separate only if nothing else does."""
     cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]") and cell.count("[") < 100:
+    if cell.startswith("[") and cell.endswith("]") and cell.count("[") < _MAX_BRACKETS:
         with suppress(ValueError):
             return [str(item) for item in json.loads(cell) if item is not None]
         if "]" not in cell[:-1]:
             cell = cell[1:-1]
-    if quoted := _quoted_items(cell):
+    quoted = _quoted_items(cell)
+    if quoted:
         return quoted
     separators = r"[;|\r\n\t；]" if re.search(r"[;|；]", cell) else r"[,\r\n\t，、]"
     return [tag.strip() for tag in re.split(separators, cell) if tag.strip()]
 
 
 def _quoted_items(text: str) -> list[str]:
+    """Return the items of text such as `'a', "b"`, or none unless all of it is such items."""
     items = []
     position = 0
-    while found := _QUOTED.match(text, position):
-        items.append(found[1] or found[2] or "")
-        position = found.end()
-    return items if position == len(text) else []
+    while position < len(text):
+        match = _QUOTED.match(text, position)
+        if not match:
+            return []
+        single_quoted, double_quoted = match.groups()
+        items.append(single_quoted or double_quoted or "")
+        position = match.end()
+    return items
 
 
-def tag_path(tag: str) -> tuple[str, ...]:
-    """`Places/Italy/Rome` or `Places|Italy|Rome` as its levels, from the top."""
-    return levels(tag.split("|") if _NO_SLASH_LEVELS.search(tag) else _LEVEL_SLASH.split(tag))
+def tag_path(tag: str) -> TagPath:
+    """Split a tag such as `Places/Italy/Rome` or `Places|Italy|Rome` into its levels."""
+    return clean_levels(tag.split("|") if _NO_SLASH_LEVELS.search(tag) else _LEVEL_SLASH.split(tag))
 
 
-def levels(parts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(None, map(clean, parts)))
+def clean_levels(parts: Iterable[str]) -> tuple[str, ...]:
+    """Normalise the spacing and the Unicode of each part, and drop the empty ones."""
+    return tuple(level for level in map(clean, parts) if level)
 
 
 def with_parents(tags: Iterable[str]) -> tuple[str, ...]:
-    """Every level of every tag, once."""
+    """Return every level of every tag, once, without the tags that programs keep for themselves."""
     return Keywords(tuple(tags)).tags()

@@ -1,1 +1,1 @@
-"""The places where a photo's words are kept, one module to a format."""
+"""The formats in which photos' words are kept, one module for each."""

@@ -15,68 +15,80 @@ from seewhy.words.collection.tags import PhotoRecord
 
 # COCO's and Karpathy's documents come to one of these lists within their first lines.
 _DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
-_USED_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url", "caption"}
-_USED_KEYS |= {"filename", "filepath", "sentences", "raw", "tokens"}
+_COCO_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url", "caption"}
+_KARPATHY_KEYS = {"images", "filename", "filepath", "sentences", "raw", "tokens"}
+_USED_KEYS = _COCO_KEYS | _KARPATHY_KEYS
+# How many bytes are searched at a time.
+_CHUNK_BYTES = 1 << 20
+# How many bytes of the previous chunk are searched again, for a key that spans the two.
+_OVERLAP_BYTES = 32
 
 
 def recognises(path: Path, head: str) -> bool:
+    """Tell whether a JSON file begins like COCO's or Karpathy's, be it of captions or of boxes."""
     return path.suffix.lower() != ".jsonl" and bool(_DOCUMENT.search(head))
 
 
 def mentions_captions(path: Path) -> bool:
-    """COCO's boxes begin just as its captions do, and can be a gigabyte: so search, and do not parse."""
+    """Tell whether a file has a key of captions. It is not parsed, as COCO's boxes can be a gigabyte."""
     keys = [f'"{key}"'.encode(code) for key in ("caption", "sentences") for code in ("utf-8", "utf-16-le")]
-    block = b""
+    window = b""
     with path.open("rb") as stream:
-        while more := stream.read(1 << 20):
-            block = block[-32:] + more
-            if any(key in block for key in keys):
+        while chunk := stream.read(_CHUNK_BYTES):
+            window = window[-_OVERLAP_BYTES:] + chunk
+            if any(key in window for key in keys):
                 return True
     return False
 
 
 def read(path: Path) -> Iterator[PhotoRecord]:
-    document = read_json(path, _slim)
+    """Yield a record for each photo, with all its captions."""
+    document = read_json(path, _without_unused_keys)
     try:
-        yield from (_coco if "annotations" in document else _karpathy)(document, path)
+        if "annotations" in document:
+            yield from _read_coco(document, path)
+        else:
+            yield from _read_karpathy(document, path)
     except KeyError as error:
         raise BadFile(path, f'lacks the key "{error.args[0]}" of COCO captions or Karpathy JSON') from error
     except (AttributeError, TypeError) as error:
         raise BadFile(path, "is not laid out as COCO captions or Karpathy JSON") from error
 
 
-def _slim(item: dict[str, Any]) -> dict[str, Any]:
-    """Drop, while parsing, what is most of such a file."""
+def _without_unused_keys(item: dict[str, Any]) -> dict[str, Any]:
+    """Shrink each JSON object as it is parsed, since most of such a file is not needed."""
     if item.get("raw"):
         return {"raw": item["raw"]}
     return {key: value for key, value in item.items() if key in _USED_KEYS}
 
 
-def _coco(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
+def _read_coco(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
     captions: dict[str, list[str]] = {str(image["id"]): [] for image in document["images"]}
     orphans = 0
     with Records(path) as records:
         for index, annotation in enumerate(document["annotations"]):
             with records.one(part=f"annotations[{index}]"):
-                if (found := captions.get(str(annotation["image_id"]))) is None:
+                image_id = str(annotation["image_id"])
+                if image_id not in captions:
                     orphans += 1
-                elif caption := annotation.get("caption"):
-                    found.append(str(caption))
+                elif annotation.get("caption"):
+                    captions[image_id].append(str(annotation["caption"]))
     if orphans:
         log.warning("%s: %d of its captions belong to none of its images", path, orphans)
     with Records(path) as records:
         for index, image in enumerate(document["images"]):
             with records.one(part=f"images[{index}]"):
-                name = image.get("coco_url") if not image.get("file_name") else None
-                yield PhotoRecord(
-                    path, str(name or image["file_name"]), captions=tuple(captions[str(image["id"])])
-                )
+                # With neither key, the error names the usual one.
+                name = image.get("file_name") or image.get("coco_url") or image["file_name"]
+                yield PhotoRecord(path, str(name), captions=tuple(captions[str(image["id"])]))
 
 
-def _karpathy(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
+def _read_karpathy(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
     with Records(path) as records:
         for index, image in enumerate(document["images"]):
             with records.one(part=f"images[{index}]"):
-                name = "/".join(filter(None, (image.get("filepath"), image["filename"])))
-                captions = (each.get("raw") or " ".join(each["tokens"]) for each in image["sentences"])
+                name = "/".join(part for part in (image.get("filepath"), image["filename"]) if part)
+                captions = (
+                    sentence.get("raw") or " ".join(sentence["tokens"]) for sentence in image["sentences"]
+                )
                 yield PhotoRecord(path, name, captions=tuple(map(str, captions)))

@@ -8,18 +8,22 @@ from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import read_lines
 from seewhy.words.collection.tags import PhotoRecord
 
-_LINE = re.compile(r'"?([^\t"]{1,1000}?\.\w{1,5})#\d+"?(?:[\s,;]+(.*))?')
+_LINE = re.compile(r'"?(?P<photo>[^\t"]{1,1000}?\.\w{1,5})#\d+"?(?:[\s,;]+(?P<caption>.*))?')
 
 
 def recognises(head: str) -> bool:
+    """Tell whether one of a file's first ten lines has this form."""
     return any(_LINE.fullmatch(line.strip()) for line in head.splitlines()[:10])
 
 
 def read(path: Path) -> Iterator[PhotoRecord]:
-    started = False
+    """Yield a record for each line. Lines before the first such one are titles, and are passed over."""
+    has_started = False
     for number, line in read_lines(path):
-        if found := _LINE.fullmatch(line):
-            started = True
-            yield PhotoRecord(path, found[1], captions=(found[2],) if found[2] else (), line=number)
-        elif started and line.strip(",;\t ") and not line.startswith("#"):  # before that, it is a title
+        match = _LINE.fullmatch(line)
+        if match:
+            has_started = True
+            captions = (match["caption"],) if match["caption"] else ()
+            yield PhotoRecord(path, match["photo"], captions=captions, line=number)
+        elif has_started and line.strip(",;\t ") and not line.startswith("#"):
             raise BadFile(path, "is not of the form `photo.jpg#0 a caption`", number)

@@ -10,15 +10,18 @@ from typing import Any
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_head
-from seewhy.words.collection.columns import date_columns, entry_of, named_fields
+from seewhy.words.collection.columns import date_columns, named_fields, photo_record
 from seewhy.words.collection.tags import PhotoRecord
 
-_TAKEOUT = re.compile(r'"(photoTakenTime|creationTime|imageViews|albumData|geoData)"\s*:')
-_OTHERS = re.compile(r'"(SourceFile|tags|keywords|caption|taken|date_?taken)"\s*:', re.IGNORECASE)
-# Takeout adds this to a photo's name, cuts the whole to 46 characters, and then adds any "(1)" and ".json".
-_SUPPLEMENT, _LONGEST = "supplemental-metadata", 46
-_NUMBERED = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
-# An edited copy shares the file of its original.
+_TAKEOUT_KEY = re.compile(r'"(photoTakenTime|creationTime|imageViews|albumData|geoData)"\s*:')
+_OTHER_KEY = re.compile(r'"(SourceFile|tags|keywords|caption|taken|date_?taken)"\s*:', re.IGNORECASE)
+# Takeout adds this to a photo's name, after a dot.
+_SUPPLEMENT = "supplemental-metadata"
+# It cuts the whole to this many characters, and then adds any copy number and ".json".
+_MAX_NAME_LENGTH = 46
+# What Takeout puts after the second photo of one name, such as "(1)".
+_COPY_NUMBER = re.compile(r"\(\d+\)\Z")
+# The end of the name of an edited copy, which shares the sidecar of its original.
 _EDITED = re.compile(
     "-(edited|effects|smile|mix|bearbeitet|bewerkt|edytowane"
     "|modificato|modifié|ha editado|editado|editat|編集済み)$"
@@ -26,52 +29,66 @@ _EDITED = re.compile(
 
 
 def is_takeout(head: str) -> bool:
-    return bool(_TAKEOUT.search(head))
+    """Tell whether a file's first characters have a key that only Google Takeout writes."""
+    return bool(_TAKEOUT_KEY.search(head))
 
 
-def owner(stem: str) -> str:
-    """The key of a `.json` file, from its folded name without that suffix."""
-    name, number = _numbered(stem)
-    photo, dot, rest = name.rpartition(".")
-    return (photo if dot and "." in photo and _SUPPLEMENT.startswith(rest) else name) + number
+def key_of_sidecar(stem: str) -> str:
+    """Return the key by which a sidecar meets its photo, from its folded name without ".json".
+
+    "a.jpg.supplemental-me(1)" gives "a.jpg(1)".
+    """
+    name, copy_number = _split_copy_number(stem)
+    photo, _, last_part = name.rpartition(".")
+    has_supplement = "." in photo and _SUPPLEMENT.startswith(last_part)
+    return (photo if has_supplement else name) + copy_number
 
 
-def owners(name: str) -> Iterator[str]:
-    """The keys that a photo's file may have, likeliest first, from its folded name."""
-    stem, _, suffix = name.rpartition(".")
-    yield from (name, stem)
-    base, number = _numbered(stem)
-    for each, end in ((stem, ""), (base, number), (_EDITED.sub("", base), number)):
-        yield from (f"{each}.{suffix}"[:_LONGEST] + end, f"{each}.{suffix}{end}", each + end)
+def keys_of_photo(name: str) -> Iterator[str]:
+    """Yield the keys that a photo's sidecar may have, the likeliest first, from the photo's folded name."""
+    stem, _, extension = name.rpartition(".")
+    yield name
+    yield stem
+    uncopied, copy_number = _split_copy_number(stem)
+    unedited = _EDITED.sub("", uncopied)
+    for base, ending in ((stem, ""), (uncopied, copy_number), (unedited, copy_number)):
+        original = f"{base}.{extension}"
+        yield original[:_MAX_NAME_LENGTH] + ending
+        yield original + ending
+        yield base + ending
 
 
-def _numbered(name: str) -> tuple[str, str]:
-    found = _NUMBERED.fullmatch(name)
-    return (found[1], found[2] or "") if found else (name, "")
+def _split_copy_number(name: str) -> tuple[str, str]:
+    """Split "a(1)" into "a" and "(1)", and "a" into "a" and nothing."""
+    match = _COPY_NUMBER.search(name)
+    return (name[: match.start()], match[0]) if match else (name, "")
 
 
 def read(path: Path) -> PhotoRecord:
-    """The date, and keywords or else the description. Other JSON, such as a labeller's, says nothing."""
+    """Read the date, and the keywords or else the description. Other JSON gives an empty record."""
     head = read_head(path)
-    if not is_takeout(head) and not _OTHERS.search(head):
+    if not is_takeout(head) and not _OTHER_KEY.search(head):
         return PhotoRecord(path)
     document = read_json(path)
-    fields = named_fields(document[0] if isinstance(document, list) and len(document) == 1 else document)
-    seconds = named_fields(fields.get("phototakentime")).get("timestamp")
-    if "sourcefile" not in fields:
-        kept = {"tags", "keywords", "caption", *date_columns(tuple(fields))}
-        if is_takeout(head):  # whose words are read as ExifTool's are
-            kept |= {"description", "sourcefile"}
+    if isinstance(document, list) and len(document) == 1:  # ExifTool always writes a list
+        document = document[0]
+    fields = named_fields(document)
+    timestamp = named_fields(fields.get("phototakentime")).get("timestamp")
+    is_exiftool = "sourcefile" in fields
+    if not is_exiftool:
+        wanted = {"tags", "keywords", "caption", *date_columns(tuple(fields))}
+        if is_takeout(head):  # with ExifTool's key, its description is read as ExifTool's is
+            wanted |= {"description", "sourcefile"}
             fields["sourcefile"] = ""
-        # Scored tags are predictions.
-        fields = {key: value for key, value in fields.items() if key in kept and not _is_nested(value)}
+        # Nested values are scored tags, which are some model's predictions.
+        fields = {key: value for key, value in fields.items() if key in wanted and not _is_nested(value)}
     with reading(path):
-        entry = entry_of(path, "", list(fields.items()))
-    return entry._replace(taken=entry.taken or _local_time(seconds))
+        record = photo_record(path, "", list(fields.items()))
+    return record._replace(taken=record.taken or _local_time(timestamp))
 
 
 def _local_time(seconds: Any) -> str | None:
-    """Takeout counts seconds in UTC, and keeps no time zone. It writes 0 where it knows no date."""
+    """Convert Takeout's Unix time to this machine's zone, as it keeps none. It writes 0 for no date."""
     with suppress(TypeError, ValueError, OverflowError, OSError):
         if int(seconds):
             return str(datetime.fromtimestamp(int(seconds)))
@@ -79,6 +96,6 @@ def _local_time(seconds: Any) -> str | None:
 
 
 def _is_nested(value: object) -> bool:
-    return isinstance(value, dict) or (
-        isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
-    )
+    if isinstance(value, list):
+        return any(isinstance(item, dict | list) for item in value)
+    return isinstance(value, dict)

@@ -11,53 +11,64 @@ from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.text import clean, read_text
 from seewhy.words.collection.formats.embedded import read_embedded
 from seewhy.words.collection.formats.xmp import parse_xmp
-from seewhy.words.collection.formats.xmp_lists import Wanted, edited
+from seewhy.words.collection.formats.xmp_editing import TargetKeywords, edit_packet
 from seewhy.words.collection.tags import Keywords
 from seewhy.words.text.vocabulary import fold
 
-_TWIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".webp")
+# The suffixes of other pictures of one shot, which would share the sidecar `a.xmp`.
+_SIBLING_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".webp")
 
 
 class KeywordEdit(NamedTuple):
     """What to change of a photo's keywords. All others stay."""
 
+    #: Words that the owner confirmed, which are added.
     confirmed: Collection[str] = ()
+    #: Words that the owner rejected, which are removed.
     rejected: Collection[str] = ()
-    withdrawn: Collection[str] = ()  # words whose verdicts were written earlier, and have been taken back
-    own: Collection[str] = ()  # words that the owner gave elsewhere, or before a withdrawn rejection
-    machine: Collection[str] | None = None  # in place of the earlier machine-made tags, if given
+    #: Words whose verdicts were written earlier, and have been taken back.
+    withdrawn: Collection[str] = ()
+    #: Words that the owner gave in another source, or before a rejection that is now withdrawn.
+    own: Collection[str] = ()
+    #: The machine-made tags, in place of the earlier ones. None keeps those.
+    machine: Collection[str] | None = None
 
 
 def write_sidecar(photo: Path, tags: Iterable[str]) -> list[Path]:
-    """Make `tags` the photo's machine-made tags, in place of earlier ones. Returns the files that changed."""
+    """Make `tags` a photo's machine-made tags, in place of earlier ones. Return the files that changed."""
     return edit_sidecars(photo, KeywordEdit(machine=list(tags)))
 
 
 def edit_sidecars(photo: Path, edit: KeywordEdit) -> list[Path]:
-    """Returns the files that changed. A new one holds keywords only: other fields would hide the photo's.
+    """Apply an edit to each of a photo's sidecars, and return the files that changed.
 
-    Raises `BadFile` for a sidecar that cannot be read or written, and leaves it as it is.
+    A new sidecar holds keywords only, as other fields would hide the photo's own. Raises `BadFile` for a
+    sidecar that cannot be read or written, and leaves it as it is.
     """
     try:
-        sidecars = _sidecars(photo)
-        texts = {path: read_text(path) if path.exists() else "" for path in sidecars}
+        picture_of = _sidecars(photo)
+        packets = {path: read_text(path) if path.exists() else "" for path in picture_of}
     except OSError as error:
         raise BadFile(photo, f"can have no sidecar ({error.strerror})") from error
-    held = {path: parse_xmp(text, path).keywords for path, text in texts.items()}
-    together = sum(held.values(), Keywords())
-    if not any(edit) and not together.machine_made():
+    current = {path: parse_xmp(packet, path).keywords for path, packet in packets.items()}
+    combined = sum(current.values(), Keywords())
+    if not any(edit) and not combined.machine_made():
         return []
-    wanted = _wanted(together, dict.fromkeys(sidecars.values()), edit)
+    target = _target_keywords(combined, dict.fromkeys(picture_of.values()), edit)
+    needs_new_file = target.machine or target.rejected or edit.confirmed or edit.own
     changed = []
-    for path, text in texts.items():
-        is_called_for = text or wanted.machine or wanted.rejected or edit.confirmed or edit.own
-        if is_called_for and (data := edited(text, held[path], wanted, path)):
+    for path, packet in packets.items():
+        if not packet and not needs_new_file:
+            continue
+        data = edit_packet(packet, current[path], target, path)
+        if data:
             _write(path, data, photo)
             changed.append(path)
     return changed
 
 
-def _keyed(words: Iterable[str]) -> dict[str, str]:
+def _by_folded(words: Iterable[str]) -> dict[str, str]:
+    """Key words by their folded forms, in which they are compared."""
     return {fold(word): word for word in map(clean, words) if word}
 
 
@@ -65,50 +76,68 @@ def _only(words: dict[str, str], keys: Collection[str]) -> dict[str, str]:
     return {key: word for key, word in words.items() if key in keys}
 
 
-def _wanted(held: Keywords, pictures: Iterable[Path], edit: KeywordEdit) -> Wanted:
-    yes = _keyed(edit.confirmed)
-    given = _keyed(edit.own)
-    withdrawn = _keyed(edit.withdrawn).keys()
-    added = _keyed(held.confirmed)
-    no = _only(_keyed(held.rejected), held.refused() - yes.keys() - withdrawn) | _keyed(edit.rejected)
-    unwanted = no.keys() | (added.keys() & withdrawn) - given.keys() - yes.keys()
+def _target_keywords(current: Keywords, pictures: Iterable[Path], edit: KeywordEdit) -> TargetKeywords:
+    """Work out what the sidecars of `pictures`, which hold the keywords `current`, hold after an edit."""
+    confirmed = _by_folded(edit.confirmed)
+    given = _by_folded(edit.own)
+    withdrawn = _by_folded(edit.withdrawn).keys()
+    confirmed_earlier = _by_folded(current.confirmed)
+
+    still_rejected = current.still_rejected() - confirmed.keys() - withdrawn
+    rejected = _only(_by_folded(current.rejected), still_rejected) | _by_folded(edit.rejected)
+    no_longer_confirmed = (confirmed_earlier.keys() & withdrawn) - given.keys() - confirmed.keys()
+    unwanted = rejected.keys() | no_longer_confirmed
+
     # A sidecar hides the keywords inside the photo, so it must hold them if it has none of the owner's.
-    paths = held.own() or [path for picture in pictures for path in read_embedded(picture).keywords.own()]
-    own = [tuple(level for level in path if fold(level) not in unwanted) for path in paths]
-    known = {fold(level) for path in own for level in path}
-    new = _only(given | yes, (given.keys() | yes.keys()) - known - unwanted)
-    machine = _keyed(sorted(held.machine_made()) if edit.machine is None else edit.machine)
-    return Wanted(
-        own=[*filter(None, own), *((word,) for word in new.values())],
-        machine=_only(machine, machine.keys() - known - new.keys() - no.keys()),
-        confirmed=_only(added, known - withdrawn) | _only(yes, new.keys() - given.keys()),
-        rejected=no,
+    paths = current.owner_paths()
+    if not paths:
+        paths = [path for picture in pictures for path in read_embedded(picture).keywords.owner_paths()]
+    kept_paths = [tuple(level for level in path if fold(level) not in unwanted) for path in paths]
+    kept = {fold(level) for path in kept_paths for level in path}
+    added = _only(given | confirmed, (given.keys() | confirmed.keys()) - kept - unwanted)
+
+    machine = _by_folded(sorted(current.machine_made()) if edit.machine is None else edit.machine)
+    return TargetKeywords(
+        own=[path for path in kept_paths if path] + [(word,) for word in added.values()],
+        machine=_only(machine, machine.keys() - kept - added.keys() - rejected.keys()),
+        confirmed=_only(confirmed_earlier, kept - withdrawn) | _only(confirmed, added.keys() - given.keys()),
+        rejected=rejected,
         unwanted=unwanted,
     )
 
 
 def _sidecars(photo: Path) -> dict[Path, Path]:
-    """The files to write, each with the picture that it describes.
+    """Choose the sidecars to write, each with the picture that it describes.
 
-    Those that exist, or else digiKam's `a.jpg.xmp`; and for a shot with a RAW file, Lightroom's `a.xmp`.
+    They are those that exist, or else digiKam's `a.jpg.xmp`; and for a shot with a RAW file, also
+    Lightroom's `a.xmp`.
     """
-    long, short = (_in_either_case(photo.with_name(f"{name}.xmp")) for name in (photo.name, photo.stem))
+    by_name = _in_either_case(photo.with_name(f"{photo.name}.xmp"))
+    by_stem = _in_either_case(photo.with_name(f"{photo.stem}.xmp"))
     if is_raw(photo):
-        return {long: photo, short: photo}
-    if raw := _twin(photo, RAW_SUFFIXES):
-        own = _in_either_case(raw.with_name(f"{raw.name}.xmp"))
-        return {long: photo, short: raw} | ({own: raw} if own.exists() else {})
-    if short.exists() and not _twin(photo, _TWIN_SUFFIXES):
-        return dict.fromkeys([long, short] if os.path.lexists(long) else [short], photo)
-    return {long: photo}
+        return {by_name: photo, by_stem: photo}
+    raw = _sibling(photo, RAW_SUFFIXES)
+    if raw:
+        sidecars = {by_name: photo, by_stem: raw}
+        by_raw_name = _in_either_case(raw.with_name(f"{raw.name}.xmp"))
+        if by_raw_name.exists():
+            sidecars[by_raw_name] = raw
+        return sidecars
+    if by_stem.exists() and not _sibling(photo, _SIBLING_SUFFIXES):
+        return {by_name: photo, by_stem: photo} if os.path.lexists(by_name) else {by_stem: photo}
+    return {by_name: photo}
 
 
-def _twin(photo: Path, suffixes: Iterable[str]) -> Path | None:
-    others = (_in_either_case(photo.with_suffix(each)) for each in suffixes if each != photo.suffix.lower())
+def _sibling(photo: Path, suffixes: Iterable[str]) -> Path | None:
+    """Find another file with the photo's stem and one of the suffixes."""
+    others = (
+        _in_either_case(photo.with_suffix(suffix)) for suffix in suffixes if suffix != photo.suffix.lower()
+    )
     return next(filter(os.path.exists, others), None)
 
 
 def _in_either_case(path: Path) -> Path:
+    """Return the path with its suffix in upper case if only that exists, and else as it is."""
     upper = path.with_suffix(path.suffix.upper())
     return upper if not os.path.lexists(path) and os.path.lexists(upper) else path
 

@@ -11,30 +11,34 @@ from seewhy.words.collection.tags import PhotoRecord
 
 
 def recognises(head: str) -> bool:
+    """Tell whether a file has a header with a column for a photo and one for words, and none for scores."""
     header = find_header(head, columns.FILE)
+    if header is None:
+        return False
+    _line, _separator, names = header
     # Scored tags are some model's predictions, not the owner's words.
-    return header is not None and bool(columns.word_columns(tuple(header[2]))) and "score" not in header[2]
+    return bool(columns.word_columns(tuple(names))) and "score" not in names
 
 
 def read(path: Path) -> Iterator[PhotoRecord]:
+    """Yield a record for each row. Raises `BadFile` if no column holds words, a date or a label."""
     table = read_table(path, columns.FILE)
     names = list(table.columns)
     while not names[-1]:
         names.pop()
-    kinds = columns.word_columns(tuple(names))
-    if not columns.says_anything(tuple(names)):
+    if not columns.has_known_column(tuple(names)):
         raise BadFile(path, f"{columns.MISSING} column; its columns are {', '.join(names)}")
-    file = next(names.index(name) for name in columns.FILE if name in names)
+    photo_column = next(names.index(name) for name in columns.FILE if name in names)
     last = len(names) - 1
+    ends_in_words = names[last] in columns.word_columns(tuple(names))
+    too_many_cells = f"has more cells than the header; put text that holds {table.separator!r} in quotes"
     with Records(path) as records:
         for line, cells in table.rows:
             with records.one(line):
                 if any(cells[last + 1 :]):
-                    if names[last] not in kinds:
-                        mark = repr(table.separator)
-                        raise ValueError(
-                            f"has more cells than the header; put text that holds {mark} in quotes"
-                        )
-                    # They were typed without quotes.
-                    cells[last] = f"{table.separator} ".join(filter(None, cells[last:]))
-                yield columns.entry_of(path, cells[file], list(zip(names, cells, strict=False)), line)
+                    if not ends_in_words:
+                        raise ValueError(too_many_cells)
+                    # The further cells are words that were typed without quotes.
+                    cells[last] = f"{table.separator} ".join(cell for cell in cells[last:] if cell)
+                fields = list(zip(names, cells, strict=False))
+                yield columns.photo_record(path, cells[photo_column], fields, line)
