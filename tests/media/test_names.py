@@ -73,10 +73,10 @@ def test_strict_folders_refuse_a_picture_in_another_folder(pictures, name, lenie
     assert index_of(pictures.split(), strict_folders=True).find(name) == strict.split()
 
 
-def test_a_refused_picture_gives_way_to_the_next_best():
-    index = index_of(["val/x/a.jpg", "train/a.jpg"])
-    assert index.find("x/a.jpg", accept=lambda path: "val" not in path) == ["train/a.jpg"]
-    assert index.find("x/a.jpg", accept=lambda path: False) == []
+def test_a_refused_picture_gives_way_only_to_one_that_fits_as_well():
+    index = index_of(["val/a.jpg", "train/a.jpg"])
+    assert index.find("a.jpg", accept=lambda path: "val" not in path) == ["train/a.jpg"]
+    assert index.find("val/a.jpg", accept=lambda path: "val" not in path) == []
 
 
 def test_a_preference_counts_after_the_folders_and_before_the_suffix():

@@ -84,7 +84,7 @@ class NameIndex(Generic[T]):
         self._by_stem: dict[str, _Namesakes[T]] = defaultdict(lambda: _Namesakes([], depth=0))
         for path, value in pictures:
             name = _parse(path)
-            self._by_stem[name.stem].entries.append((name, value))
+            self._by_stem[name.stem].entries.append(_Entry(name, value))
 
     def find(
         self,
@@ -96,35 +96,40 @@ class NameIndex(Generic[T]):
         """Return the pictures that fit `name` best: one, none, or several if the name is ambiguous.
 
         `accept` and `prefer` bring in what the caller knows besides the name, such as where the file that
-        holds it lies. `accept` rules pictures out. `prefer` is a key that ranks those that share equally
-        many folders with the name, the greatest first. Both are called for each such picture; without
-        them, the time of a look-up does not grow with the number of pictures.
+        holds it lies. Of the pictures that share the most folders with the name, `accept` rules some out,
+        and the key `prefer` ranks the rest, the greatest first. Both are called for each of those pictures;
+        without them, the time of a look-up does not grow with the number of pictures.
         """
         written = _parse(name)
-        for group in reversed(self._groups_along(written)):
-            if self._strict_folders:
-                group = group.without_other_folders(written)
-            if accept:
-                group = _Namesakes(
-                    [(own, value) for own, value in group.entries if accept(value)], group.depth
-                )
-            if prefer:
-                group = _Namesakes(best_by(group.entries, lambda entry: prefer(entry[1])), group.depth)
-            if group.entries:
-                return group.spelled_most_like(written)
-        return []
-
-    def _groups_along(self, written: "_Name") -> "list[_Namesakes[T]]":
-        """List the pictures with the name's stem, then those also in its last folder, and so on."""
-        if written.stem not in self._by_stem:
+        group = self._sharing_most_folders(written)
+        if group is None:
             return []
+        if not accept and not prefer:
+            return group.spelled_most_like(written)
+        entries = group.entries
+        if accept:
+            entries = [entry for entry in entries if accept(entry.value)]
+        if prefer:
+            entries = best_by(entries, lambda entry: prefer(entry.value))
+        return _Namesakes(entries, group.depth).spelled_most_like(written)
+
+    def _sharing_most_folders(self, written: "_Name") -> "_Namesakes[T] | None":
+        """Return the pictures of the name's stem whose paths end in the most of its folders."""
+        if written.stem not in self._by_stem:
+            return None
         groups = [self._by_stem[written.stem]]
         for folder in written.folders:
             last = groups[-1]
             if len(last.entries) == 1 or folder not in last.by_next_folder:
                 break
             groups.append(last.by_next_folder[folder])
-        return groups
+        if not self._strict_folders:
+            return groups[-1]
+        for group in reversed(groups):
+            agreeing = group.without_other_folders(written)
+            if agreeing:
+                return agreeing
+        return None
 
 
 class _Name(NamedTuple):
@@ -149,47 +154,53 @@ def _parse_folders(folder: str) -> tuple[str, ...]:
     return tuple(part for part in reversed(normal_form(folder).split("/")) if part not in ("", "."))
 
 
+class _Entry(NamedTuple, Generic[T]):
+    """One picture of an index."""
+
+    name: _Name
+    value: T
+
+
 class _Namesakes(Generic[T]):
     """Pictures with the same stem and the same last `depth` folders: a node of a trie of reversed paths.
 
     A node is split only when a look-up reaches it, so a stem that is unique costs nothing more.
     """
 
-    def __init__(self, entries: list[tuple[_Name, T]], depth: int) -> None:
+    def __init__(self, entries: list[_Entry[T]], depth: int) -> None:
         self.entries = entries
         self.depth = depth
 
     @cached_property
     def by_next_folder(self) -> "dict[str | None, _Namesakes[T]]":
         """The pictures by their next folder outwards, which is None where the path has no more."""
-        groups: dict[str | None, _Namesakes[T]] = defaultdict(lambda: _Namesakes([], self.depth + 1))
-        for name, value in self.entries:
-            folder = name.folders[self.depth] if self.depth < len(name.folders) else None
-            groups[folder].entries.append((name, value))
-        return dict(groups)
+        groups = defaultdict(list)
+        for entry in self.entries:
+            folders = entry.name.folders
+            groups[folders[self.depth] if self.depth < len(folders) else None].append(entry)
+        return {folder: _Namesakes(entries, self.depth + 1) for folder, entries in groups.items()}
 
-    def without_other_folders(self, written: _Name) -> "_Namesakes[T]":
-        """Keep the pictures whose path is the end of `written`, or ends in it."""
-        nothing: _Namesakes[T] = _Namesakes([], self.depth)
+    def without_other_folders(self, written: _Name) -> "_Namesakes[T] | None":
+        """Keep the pictures whose path is the end of `written` or ends in it. Return None if none is."""
         if len(self.entries) == 1:
-            name, _ = self.entries[0]
-            shorter = min(len(name.folders), len(written.folders))
-            return self if name.folders[:shorter] == written.folders[:shorter] else nothing
+            folders = self.entries[0].name.folders
+            shorter = min(len(folders), len(written.folders))
+            return self if folders[:shorter] == written.folders[:shorter] else None
         if self.depth == len(written.folders):
             return self
-        return self.by_next_folder.get(None, nothing)
+        return self.by_next_folder.get(None)
 
     def spelled_most_like(self, written: _Name) -> Sequence[T]:
         """Return the pictures with the same file name; or else with the same suffix; or else all."""
-        if len(self.entries) == 1:
-            return [value for _, value in self.entries]
+        if len(self.entries) <= 1:
+            return [entry.value for entry in self.entries]
         return (
             self._by_file_name.get(written.file_name) or self._by_suffix.get(written.suffix) or self._values
         )
 
     @cached_property
     def _values(self) -> list[T]:
-        return [value for _, value in self.entries]
+        return [entry.value for entry in self.entries]
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[T]]:
@@ -201,6 +212,6 @@ class _Namesakes(Generic[T]):
 
     def _values_by(self, key: Callable[[_Name], str]) -> dict[str, list[T]]:
         groups = defaultdict(list)
-        for name, value in self.entries:
-            groups[key(name)].append(value)
+        for entry in self.entries:
+            groups[key(entry.name)].append(entry.value)
         return groups

@@ -93,7 +93,7 @@ class RankedDetections:
 
     @cached_property
     def steps(self) -> np.ndarray:
-        """The index of the last detection of each distinct score, since no threshold can part equal scores."""
+        """The index of the last detection of each score, since no threshold can part equal scores."""
         return np.flatnonzero(np.diff(self.scores, append=-inf))
 
     def totals(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

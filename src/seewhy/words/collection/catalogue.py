@@ -161,9 +161,8 @@ class _PhotoLookup:
         if resolved in self._photos:
             return [resolved]
         key = normal_form(resolved)
-        respelled = self._index.find(resolved, accept=lambda photo: normal_form(photo) == key)
-        if respelled:
-            return respelled
+        if key in self._normal_forms:  # the same path, in another spelling
+            return self._index.find(resolved, accept=lambda photo: normal_form(photo) == key)
         name = _resolve("", written)
         matches = self._find_unclaimed(folder, name)
         base, suffix = posixpath.splitext(name)
@@ -177,6 +176,10 @@ class _PhotoLookup:
             accept=lambda photo: photo not in self._claimed,
             prefer=lambda photo: photo.startswith(f"{folder}/"),
         )
+
+    @cached_property
+    def _normal_forms(self) -> set[str]:
+        return {normal_form(photo) for photo in self._photos}
 
     @cached_property
     def _index(self) -> NameIndex[str]:
