@@ -34,7 +34,7 @@ class PictureLocator:
         self.given_path = given_path
         self.root = root
         self.folder = root if root.is_dir() else root.parent
-        #: For each name that was looked up and fits several pictures equally, two of those.
+        #: For each name that was looked up and fits several pictures in `folder` equally, two of those.
         self.ambiguous: dict[str, Sequence[Path]] = {}
 
     def find(self, source: Path, name: str) -> Path | None:
@@ -63,7 +63,8 @@ class PictureLocator:
             prefer=lambda path: _closeness(path, source),
         )
         matches = best_by(matches, _plainness)
-        if len(matches) > 1:
+        # Namesakes outside the folder may all be another data set's, and then the picture is just missing.
+        if len(matches) > 1 and matches[0].is_relative_to(self.folder):
             self.ambiguous[name] = matches[:2]
         return matches[0] if len(matches) == 1 else None
 
