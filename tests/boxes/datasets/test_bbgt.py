@@ -22,7 +22,8 @@ def test_visibility_and_ignore_regions_follow_the_toolbox(tmp_path):
 
 
 def test_only_files_named_as_caltech_names_them_get_its_rules(tmp_path):
-    write(tmp_path / "set06_V000_I00029.txt", HEADER), write(tmp_path / "yard.txt", HEADER)
+    write(tmp_path / "set06_V000_I00029.txt", HEADER)
+    write(tmp_path / "yard.txt", HEADER)
     assert [each.caltech for each in read_dataset(tmp_path)] == [True, False]
 
 

@@ -92,10 +92,8 @@ def test_a_doubt_about_the_pixels_is_said(tmp_path, caplog, size, orientation, n
 
 
 def test_of_two_files_about_the_same_photos_the_first_is_read(tmp_path, caplog):
-    (
-        write(tmp_path / "annotations.json", coco({"a.jpg": [PERSON]})),
-        write(tmp_path / "old.json", coco({"a.jpg": []})),
-    )
+    write(tmp_path / "annotations.json", coco({"a.jpg": [PERSON]}))
+    write(tmp_path / "old.json", coco({"a.jpg": []}))
     assert boxes_of(read_dataset(tmp_path)) == {"a.jpg": [PERSON]}
     assert "old.json: passed over" in caplog.text
 
@@ -116,7 +114,8 @@ def test_a_missing_photo_does_not_take_its_namesake(tmp_path):
 
 
 def test_namesakes_without_photos_are_kept_apart(tmp_path):
-    write(tmp_path / "x/a.xml", voc(("person", PERSON))), write(tmp_path / "y/a.xml", voc())
+    write(tmp_path / "x/a.xml", voc(("person", PERSON)))
+    write(tmp_path / "y/a.xml", voc())
     assert boxes_of(read_dataset(tmp_path)) == {"x/a.jpg": [PERSON], "y/a.jpg": []}
 
 
@@ -126,7 +125,9 @@ def test_photos_of_a_neighbouring_data_set_are_not_taken(tmp_path):
 
 
 def test_a_folder_without_labels_and_a_missing_one(tmp_path):
-    photo(tmp_path / "a.jpg"), write(tmp_path / "readme.txt", "Hello"), write(tmp_path / "empty.txt", "")
+    photo(tmp_path / "a.jpg")
+    write(tmp_path / "readme.txt", "Hello")
+    write(tmp_path / "empty.txt", "")
     with pytest.raises(BadFile, match="no labelled boxes in a known format"):
         read_dataset(tmp_path)
     with pytest.raises(BadFile, match="gone: no such file"):

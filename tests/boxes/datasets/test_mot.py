@@ -24,7 +24,8 @@ def test_a_video_counts_frames_from_0_and_only_scoring_takes_those_after_the_las
 
 def test_the_layout_classes_and_visibility_of_mot17(tmp_path):
     for sequence in ("MOT17-02", "MOT17-04"):
-        photo(tmp_path / sequence / "img1/000001.jpg"), photo(tmp_path / sequence / "img1/000002.jpg")
+        photo(tmp_path / sequence / "img1/000001.jpg")
+        photo(tmp_path / sequence / "img1/000002.jpg")
         write(
             tmp_path / sequence / "gt/gt.txt", f"2,1,{BOX},1,1,0.25\n2,2,0,0,5,9,1,7,1\n2,3,0,0,6,9,1,3,1\n"
         )
@@ -37,7 +38,8 @@ def test_the_layout_classes_and_visibility_of_mot17(tmp_path):
 
 
 def test_the_export_of_cvat(tmp_path):
-    photo(tmp_path / "img1/frame_9.png"), photo(tmp_path / "img1/frame_10.png")
+    photo(tmp_path / "img1/frame_9.png")
+    photo(tmp_path / "img1/frame_10.png")
     write(tmp_path / "gt/labels.txt", "cat\nperson\n")
     write(tmp_path / "gt/gt.txt", f"1,-1,0,0,5,9,1,1,1.0\n2,-1,{BOX},1,2,1.0\n")
     assert boxes_of(read_dataset(tmp_path)) == {"frame_9.png": [], "frame_10.png": [PERSON]}
@@ -71,7 +73,8 @@ def test_a_wrong_frame_is_refused(tmp_path, frame, cause):
 
 
 def test_of_several_videos_the_name_chooses(tmp_path):
-    write_video(tmp_path / "door.mp4", 1), write_video(tmp_path / "yard.mp4", 1)
+    write_video(tmp_path / "door.mp4", 1)
+    write_video(tmp_path / "yard.mp4", 1)
     assert read_dataset(write(tmp_path / "yard_gt.txt", f"1,1,{BOX}"))[0].name == "yard.mp4"
     with pytest.raises(BadFile, match="beside 2 videos"):
         read_dataset(write(tmp_path / "gt.txt", f"1,1,{BOX}"))

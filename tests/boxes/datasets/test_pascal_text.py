@@ -28,15 +28,14 @@ def test_inria_as_it_unpacks(tmp_path):
 
 
 def test_penn_fudan_counts_from_1(tmp_path):
-    photo(tmp_path / "PNGImages/a.png"), photo(tmp_path / "PedMasks/a_mask.png")
+    photo(tmp_path / "PNGImages/a.png")
+    photo(tmp_path / "PedMasks/a_mask.png")
     write(
         tmp_path / "Annotation/a.txt",
         annotation("PennFudanPed/PNGImages/a.png", 1, [11, 21, 51, 121], "PASpersonWalking"),
     )
-    (
-        write(tmp_path / "readme.txt", "Two campuses.\n"),
-        write(tmp_path / "added-object-list.txt", "# image object\na.png 2\n"),
-    )
+    write(tmp_path / "readme.txt", "Two campuses.\n")
+    write(tmp_path / "added-object-list.txt", "# image object\na.png 2\n")
     assert boxes_of(read_dataset(tmp_path)) == {"a.png": [PERSON]}
 
 

@@ -68,7 +68,8 @@ def test_caltech_as_it_unpacks(tmp_path, form):
 
 
 def test_frames_29_and_59_are_scored_also_after_converting(cli, tmp_path):
-    write_vbb(tmp_path / "truth/set06/V000.vbb"), write_vbb(tmp_path / "truth/set07/V000.vbb")
+    write_vbb(tmp_path / "truth/set06/V000.vbb")
+    write_vbb(tmp_path / "truth/set07/V000.vbb")
     write(tmp_path / "res/set06/V000.txt", "30,10,20,40,100,5\n29,400,20,40,100,9\n")
     write(tmp_path / "res/set07/V000.txt", "")
     cli("people", "convert", tmp_path / "truth", "-o", tmp_path / "coco.json")
@@ -104,10 +105,9 @@ def test_a_compression_bomb_is_refused(tmp_path, monkeypatch):
 
 
 def test_results_in_a_file_for_each_frame(tmp_path):
-    write_vbb(tmp_path / "truth/set06/V000.vbb"), write_vbb(tmp_path / "truth/set07/V000.vbb")
-    (
-        write(tmp_path / "res/set07/V000/I00029.txt", "10,20,40,100,5"),
-        write(tmp_path / "res/set07/V000/I00059.txt", ""),
-    )
+    write_vbb(tmp_path / "truth/set06/V000.vbb")
+    write_vbb(tmp_path / "truth/set07/V000.vbb")
+    write(tmp_path / "res/set07/V000/I00029.txt", "10,20,40,100,5")
+    write(tmp_path / "res/set07/V000/I00059.txt", "")
     found = evaluate_people(tmp_path / "truth", tmp_path / "res").evaluation.found
     assert [each.xyxy.tolist() for each in found] == [[], [], [PERSON], []]

@@ -19,7 +19,8 @@ def test_difficult_people_are_ignore_regions_and_parts_are_not_people(tmp_path):
 
 
 def test_size_0_and_a_wrong_filename(tmp_path):
-    photo(tmp_path / "a.png", (300, 200)), photo(tmp_path / "other.jpg")
+    photo(tmp_path / "a.png", (300, 200))
+    photo(tmp_path / "other.jpg")
     (one,) = read_dataset(
         write(tmp_path / "a.xml", voc(("person", PERSON), filename="other.jpg", size=(0, 0)))
     )
@@ -47,7 +48,8 @@ def test_one_bad_file_is_named_and_the_rest_stay_aligned(tmp_path, caplog, damag
         "b": damaged,
         "c": voc(("person", [1, 2, 3, 4])),
     }.items():
-        photo(tmp_path / f"{name}.jpg"), write(tmp_path / f"{name}.xml", text)
+        photo(tmp_path / f"{name}.jpg")
+        write(tmp_path / f"{name}.xml", text)
     assert boxes_of(read_dataset(tmp_path)) == {"a.jpg": [PERSON], "c.jpg": [[1, 2, 3, 4]]}
     assert f"skipped {tmp_path / 'b.xml'}" in caplog.text
 

@@ -85,7 +85,8 @@ def test_a_wrong_row_is_refused_with_file_and_line(folder, row, cause):
 
 
 def test_an_empty_file_is_background_and_a_missing_one_is_warned_of(folder, caplog):
-    photo(folder / "images/none/empty.jpg"), write(folder / "labels/none/empty.txt", "")
+    photo(folder / "images/none/empty.jpg")
+    write(folder / "labels/none/empty.txt", "")
     assert boxes_of(read_dataset(folder, ["1"])) == {"none/empty.jpg": [], "train/a.jpg": [PERSON]}
     assert not caplog.text
     photo(folder / "images/train/missing.jpg")
@@ -94,7 +95,8 @@ def test_an_empty_file_is_background_and_a_missing_one_is_warned_of(folder, capl
 
 
 def test_a_file_of_words_is_skipped_and_not_taken_as_background(folder, caplog):
-    photo(folder / "images/train/b.jpg"), write(folder / "labels/train/b.txt", "a man by a door")
+    photo(folder / "images/train/b.jpg")
+    write(folder / "labels/train/b.txt", "a man by a door")
     assert list(boxes_of(read_dataset(folder, ["1"]))) == ["a.jpg"]
     assert "b.txt, line 1" in caplog.text
 
@@ -117,7 +119,8 @@ def test_labels_whose_photo_is_lost_do_not_take_that_of_another_split(folder, ca
 
 
 def test_the_export_of_label_studio(tmp_path):
-    photo(tmp_path / "images/a.jpg"), write(tmp_path / "labels/0a1b2c3d-a.txt", f"0 {ROW}")
+    photo(tmp_path / "images/a.jpg")
+    write(tmp_path / "labels/0a1b2c3d-a.txt", f"0 {ROW}")
     write(tmp_path / "classes.txt", "person\n")
     write(tmp_path / "notes.json", {"categories": [{"id": 0, "name": "person"}], "info": {}})
     assert boxes_of(read_dataset(tmp_path)) == {"a.jpg": [PERSON]}

@@ -38,7 +38,8 @@ def truth(tmp_path):
 
 @pytest.fixture
 def yolo(tmp_path):
-    photo(tmp_path / "set/images/a.jpg"), write(tmp_path / "set/labels/a.txt", f"1 {SHARES}")
+    photo(tmp_path / "set/images/a.jpg")
+    write(tmp_path / "set/labels/a.txt", f"1 {SHARES}")
     return write(tmp_path / "set/data.yaml", "names: [car, person]").parent
 
 
@@ -142,7 +143,8 @@ def test_save_txt_without_scores_is_warned_of(yolo, tmp_path, caplog):
 
 
 def test_save_txt_of_a_video(tmp_path):
-    write(tmp_path / "set/gt.txt", "2,1,10,0,40,100,1"), write_video(tmp_path / "set/my_clip.mp4", 2)
+    write(tmp_path / "set/gt.txt", "2,1,10,0,40,100,1")
+    write_video(tmp_path / "set/my_clip.mp4", 2)
     found = write(tmp_path / "labels/my_clip_2.txt", "0 0.5 0.5 0.5 1 0.9").parent
     assert scored(tmp_path / "set", found) == [[], [[40, 0, 120, 48, 0.9]]]
 

@@ -99,7 +99,9 @@ def test_ap50_agrees_with_pycocotools(seed):
         for box, score in zip(xyxy_to_xywh(each.xyxy).tolist(), each.confidence.tolist(), strict=True)
     ]
     theirs = scorer.COCOeval(labels, labels.loadRes(results), "bbox")
-    theirs.evaluate(), theirs.accumulate(), theirs.summarize()
+    theirs.evaluate()
+    theirs.accumulate()
+    theirs.summarize()
     assert evaluate(truth, found).ap50 == pytest.approx(theirs.stats[1], abs=1e-9)
 
 
