@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import StrEnum, auto
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ MISSING = "has no tags, keywords, caption, text, date or label"
 _DATES = ("datetimeoriginal", "datetaken", "taken", "capturedate", "datecreated", "date", "createdate")
 
 
-class WordColumn(Enum):
+class WordColumn(StrEnum):
     """What a column of words holds."""
 
     TAGS = auto()

@@ -259,9 +259,10 @@ def write_results(results: Iterable[FrameResult]) -> Iterator[str]:
                 header.append("class")
             yield csv_line(header)
         time = None if result.time is None else round(result.time, 6)
+        picture_cells = [file_cell(result.file), result.frame, time]
         lines = []
         for row in result_rows(result.detections, xywh=False):
-            cells = [file_cell(result.file), result.frame, time, *row.box, f"{row.score:f}"]
+            cells = [*picture_cells, *row.box, f"{row.score:f}"]
             if "id" in header:
                 cells.append(row.track_id)
             if "class" in header:
