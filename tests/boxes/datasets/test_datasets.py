@@ -92,10 +92,8 @@ def test_a_doubt_about_the_pixels_is_said(tmp_path, caplog, size, orientation, n
 
 
 def test_of_two_files_about_the_same_photos_the_first_is_read(tmp_path, caplog):
-    (
-        write(tmp_path / "annotations.json", coco({"a.jpg": [PERSON]})),
-        write(tmp_path / "old.json", coco({"a.jpg": []})),
-    )
+    write(tmp_path / "annotations.json", coco({"a.jpg": [PERSON]}))
+    write(tmp_path / "old.json", coco({"a.jpg": []}))
     assert boxes_of(read_dataset(tmp_path)) == {"a.jpg": [PERSON]}
     assert "old.json: passed over" in caplog.text
 
@@ -116,7 +114,8 @@ def test_a_missing_photo_does_not_take_its_namesake(tmp_path):
 
 
 def test_namesakes_without_photos_are_kept_apart(tmp_path):
-    write(tmp_path / "x/a.xml", voc(("person", PERSON))), write(tmp_path / "y/a.xml", voc())
+    write(tmp_path / "x/a.xml", voc(("person", PERSON)))
+    write(tmp_path / "y/a.xml", voc())
     assert boxes_of(read_dataset(tmp_path)) == {"x/a.jpg": [PERSON], "y/a.jpg": []}
 
 
@@ -126,8 +125,31 @@ def test_photos_of_a_neighbouring_data_set_are_not_taken(tmp_path):
 
 
 def test_a_folder_without_labels_and_a_missing_one(tmp_path):
-    photo(tmp_path / "a.jpg"), write(tmp_path / "readme.txt", "Hello"), write(tmp_path / "empty.txt", "")
+    photo(tmp_path / "a.jpg")
+    write(tmp_path / "readme.txt", "Hello")
+    write(tmp_path / "empty.txt", "")
     with pytest.raises(BadFile, match="no labelled boxes in a known format"):
         read_dataset(tmp_path)
     with pytest.raises(BadFile, match="gone: no such file"):
         read_dataset(tmp_path / "gone")
+
+
+def test_a_photo_that_two_names_fit_equally_goes_to_neither(tmp_path):
+    photo(tmp_path / "images/c/1.jpg")
+    write(tmp_path / "labels.json", coco({"a/1.jpg": [], "b/1.jpg": [PERSON]}))
+    assert [each.path for each in read_dataset(tmp_path)] == [None, None]
+
+
+def test_a_name_that_fits_two_photos_is_reported(tmp_path, caplog):
+    first = photo(tmp_path / "images/a/1.jpg")
+    second = photo(tmp_path / "images/b/1.jpg")
+    write(tmp_path / "labels.json", coco({"1.jpg": [PERSON]}))
+    assert read_dataset(tmp_path)[0].path is None
+    assert f"1.jpg could be {first} or {second}" in caplog.text
+
+
+def test_frames_of_many_sequences_find_their_own_photos(tmp_path):
+    photos = [photo(tmp_path / f"images/clip{number}/1.jpg") for number in range(6)]
+    for number in range(6):
+        write(tmp_path / f"annotations/clip{number}/1.xml", voc(("person", PERSON), filename="1.jpg"))
+    assert [each.path for each in read_dataset(tmp_path)] == photos

@@ -11,11 +11,10 @@ from seewhy.boxes.evaluation.scoring import (
     DROPPED,
     FALSE_ALARM,
     HIT,
-    SUBSETS,
-    counted_people,
     evaluate,
     match,
 )
+from seewhy.boxes.evaluation.subsets import SUBSETS, counted_people
 from seewhy.boxes.geometry import xyxy_to_xywh
 
 
@@ -100,7 +99,9 @@ def test_ap50_agrees_with_pycocotools(seed):
         for box, score in zip(xyxy_to_xywh(each.xyxy).tolist(), each.confidence.tolist(), strict=True)
     ]
     theirs = scorer.COCOeval(labels, labels.loadRes(results), "bbox")
-    theirs.evaluate(), theirs.accumulate(), theirs.summarize()
+    theirs.evaluate()
+    theirs.accumulate()
+    theirs.summarize()
     assert evaluate(truth, found).ap50 == pytest.approx(theirs.stats[1], abs=1e-9)
 
 
