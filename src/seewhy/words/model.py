@@ -304,7 +304,7 @@ class WordsModel:
 
 @dataclass(frozen=True)
 class _OnePhoto:
-    """A photo that was just read, as the `Pictures` that a word's probability is made from."""
+    """A photo that was just read, as the `ScoredPictures` that a word's probability is made from."""
 
     model: WordsModel
     reading: Reading

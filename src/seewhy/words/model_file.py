@@ -35,7 +35,7 @@ def model_to_file(model: WordsModel) -> ModelFile:
     """Return a model as the manifest and the arrays of its file."""
     dictionary = model.dictionary.to_file()
     names = []
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, (field, kind) in _PARTS.items():
         part = getattr(model, field, None)
         if type(part) is kind:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SUREST_PRIOR = 0.998
 
 
-class Pictures(Protocol):
+class ScoredPictures(Protocol):
     """What a model makes of n pictures, whether they were just read or are stored in an index."""
 
     def __len__(self) -> int: ...
@@ -32,7 +32,7 @@ class Pictures(Protocol):
         """Return the zero-shot scores (n,) of any phrase, or None without an open vocabulary."""
 
 
-class Labels(NamedTuple):
+class LabelledRows(NamedTuple):
     """The rows at which the owner says that a word fits, and those at which it does not, which win."""
 
     fitting: np.ndarray
@@ -46,12 +46,12 @@ class WordClassifier(NamedTuple):
     #: Whether its prior is the model's probability of the word, and not the zero-shot score.
     builds_on_model: bool
 
-    def probabilities(self, word: str, pictures: Pictures, vectors: np.ndarray) -> np.ndarray:
+    def probabilities(self, word: str, pictures: ScoredPictures, vectors: np.ndarray) -> np.ndarray:
         """Return the probabilities (n,) of `word` in `pictures`, whose learner's `vectors` are (n, L)."""
         return self.learner(vectors, classifier_prior(word, pictures, self.builds_on_model))[:, 0]
 
 
-def model_probabilities(word: str, pictures: Pictures) -> np.ndarray:
+def model_probabilities(word: str, pictures: ScoredPictures) -> np.ndarray:
     """Return the probabilities (n,) of a word by the model alone. They are 0 if it cannot answer."""
     learned = pictures.learned_probabilities(word)
     if learned is not None:
@@ -65,7 +65,7 @@ def model_probabilities(word: str, pictures: Pictures) -> np.ndarray:
     return probability(log_odds)
 
 
-def classifier_prior(word: str, pictures: Pictures, builds_on_model: bool) -> np.ndarray | None:
+def classifier_prior(word: str, pictures: ScoredPictures, builds_on_model: bool) -> np.ndarray | None:
     """Return the log odds (n, 1) that a word's classifier starts from, or None if it has no prior."""
     from scipy.special import logit
 
@@ -79,7 +79,7 @@ def classifier_prior(word: str, pictures: Pictures, builds_on_model: bool) -> np
 
 
 def combine(
-    by_model: np.ndarray, by_classifier: np.ndarray | None, labels: Labels | None = None
+    by_model: np.ndarray, by_classifier: np.ndarray | None, labels: LabelledRows | None = None
 ) -> np.ndarray:
     """Return the final probabilities (n,) from the three sources, in a new array.
 

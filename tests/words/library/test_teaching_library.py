@@ -96,11 +96,9 @@ def test_questions_on_any_word_pair_each_photo_with_its_likeliest(opened):
 def test_a_topic_leads_with_typical_photos_and_not_with_one_rare_word(opened):
     """Photos 1 to 6 are trains with tracks. Photo 7 has smoke, surely, and nothing else."""
     chances = {"train": [0.8] * 6 + [0] * 6, "tracks": [0.7] * 6 + [0] * 6, "smoke": [0] * 6 + [1] + [0] * 5}
-    with opened._index.snapshot(write=True) as state:
-        state.sql.executemany("INSERT INTO words VALUES (1, ?, 99, 5, 0)", zip(chances))
-        blocks.write_probabilities(
-            state.sql, 1, np.arange(1, 13), list(chances), np.array([*chances.values()]).T
-        )
+    with opened._database.transaction(write=True) as sql:
+        sql.executemany("INSERT INTO words VALUES (1, ?, 99, 5, 0)", zip(chances))
+        blocks.write_probabilities(sql, 1, np.arange(1, 13), list(chances), np.array([*chances.values()]).T)
     with PhotoLibrary(opened.path) as library:
         assert library.search("train OR tracks OR smoke")[0].file == "06.png"
         assert {photo.id for photo in library.of_topic("train", EVERYTHING).photos} == {1, 2, 3, 4, 5, 6}

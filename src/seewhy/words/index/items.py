@@ -272,21 +272,21 @@ def respell_verdicts(sql: sqlite3.Connection, spell: Callable[[str], str | None]
 
 def all_verdicts(sql: sqlite3.Connection) -> list[MomentVerdict]:
     """Return the verdicts on the moments that the index has, the latest first."""
-    return _verdicts(sql, "ORDER BY made DESC, moment")
+    return _verdicts(sql, "moment_verdicts ORDER BY made DESC, moment")
 
 
 def verdicts_on_word(sql: sqlite3.Connection, word: str) -> list[MomentVerdict]:
     """Return the verdicts on one word, on the moments that the index has."""
-    return _verdicts(sql, "WHERE word = ?", word)
+    return _verdicts(sql, "moment_verdicts WHERE word = ?", word)
 
 
 def verdicts_on_item(sql: sqlite3.Connection, item: int) -> list[MomentVerdict]:
     """Return the verdicts on all the moments of one item."""
-    return _verdicts(sql, "WHERE item = ?", item)
+    return _verdicts(sql, "keyed_moments JOIN verdicts USING (key, millisecond) WHERE item = ?", item)
 
 
-def _verdicts(sql: sqlite3.Connection, clause: str, *values: object) -> list[MomentVerdict]:
-    rows = sql.execute(f"SELECT moment, word, fits FROM moment_verdicts {clause}", values)
+def _verdicts(sql: sqlite3.Connection, source: str, *values: object) -> list[MomentVerdict]:
+    rows = sql.execute(f"SELECT moment, word, fits FROM {source}", values)
     return [MomentVerdict(moment, word, bool(fits)) for moment, word, fits in rows]
 
 

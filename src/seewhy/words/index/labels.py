@@ -36,10 +36,11 @@ class Tag:
 def tags_of(state: Snapshot, moment: int) -> list[Tag]:
     """Return the labels of a moment's item and the words that are predicted for the moment, surest first."""
     state.require(moment)
+    lexicon = state.lexicon
     tags = {}
     for word, probability in moment_probabilities(state, moment).items():
         matches = probability >= state.min_probability and not state.withholds(word)
-        if matches and state.lexicon.spelled(word) == word:  # else the owner's spelling has taken its place
+        if matches and lexicon.spelled(word) == word:  # else the owner's spelling has taken its place
             tags[word] = Tag(word, probability, "predicted")
     for word, source in sources_by_word(state, moment).items():
         tags[word] = Tag(word, 0.0 if source == "rejected" else 1.0, source)
@@ -118,7 +119,7 @@ def restore(state: Snapshot, replaced: Iterable[MomentVerdict]) -> None:
 
 def _forget_mistyped(state: Snapshot, replaced: Sequence[MomentVerdict]) -> None:
     """Leave no trace of a word whose last confirmation was just rejected, if nothing else knows the word."""
-    known = set(state.read_lexicon().words)
+    known = set(state.lexicon.words)
     mistyped = {
         (state.item_of(old.moment), old.word) for old in replaced if old.fits and old.word not in known
     }

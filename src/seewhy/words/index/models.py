@@ -195,7 +195,8 @@ def taught_of_moment(sql: sqlite3.Connection, model: int, moment: int) -> dict[s
     found = {}
     for rowid, word in sql.execute(statement, (model, start)).fetchall():
         with sql.blobopen("classifiers", "data", rowid, readonly=True) as blob:
-            probability = np.frombuffer(blob[start : start + PROBABILITY.itemsize], PROBABILITY).item()
+            blob.seek(start)
+            probability = np.frombuffer(blob.read(PROBABILITY.itemsize), PROBABILITY).item()
         if not np.isnan(probability):
             found[word] = probability
     return found
@@ -215,4 +216,5 @@ def forget_taught(sql: sqlite3.Connection, moments: Collection[int], model: int 
         with sql.blobopen("classifiers", "data", rowid) as blob:
             for start in starts:
                 if start < len(blob):
-                    blob[start : start + len(no_answer)] = no_answer
+                    blob.seek(start)
+                    blob.write(no_answer)

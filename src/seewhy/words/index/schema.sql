@@ -66,12 +66,13 @@ DROP TABLE corrections;
 CREATE INDEX verdicts_by_key ON verdicts (key);
 
 -- Each moment as `verdicts` names it, and the verdicts on the moments that the index has now.
+-- CROSS JOIN makes SQLite start from the verdicts, which are far fewer than the moments.
 CREATE VIEW keyed_moments AS
 SELECT moments.id AS moment, item, key,
     CASE WHEN moments.id = item THEN 0 ELSE CAST(round(1000 * time) AS INTEGER) END AS millisecond
 FROM items JOIN moments ON item = items.id;
 CREATE VIEW moment_verdicts AS
-SELECT word, moment, item, fits, made FROM verdicts JOIN keyed_moments USING (key, millisecond);
+SELECT word, moment, item, fits, made FROM verdicts CROSS JOIN keyed_moments USING (key, millisecond);
 
 -- These keep their columns, which the library's scripts 2 and 3 describe, and take the field's names.
 ALTER TABLE looks RENAME TO visual_embeddings;

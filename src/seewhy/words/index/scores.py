@@ -6,7 +6,7 @@ import numpy as np
 
 from seewhy.words.index import blocks, items, models
 from seewhy.words.index.snapshot import Snapshot
-from seewhy.words.probability import Labels, combine, model_probabilities
+from seewhy.words.probability import LabelledRows, combine, model_probabilities
 
 #: How many moments have their parts searched for a phrase: those that fit it best as a whole.
 _RESCORED_MOMENTS = 4096
@@ -22,7 +22,7 @@ class Scores(NamedTuple):
 
 
 class AllMoments:
-    """Every moment of an index, by id, as the `Pictures` that a word's probability is made from."""
+    """Every moment of an index, by id, as the `ScoredPictures` that a word's probability is made from."""
 
     def __init__(self, state: Snapshot) -> None:
         self._state = state
@@ -69,7 +69,7 @@ def word_scores(state: Snapshot, word: str, trust_all: bool = False) -> Scores:
     return Scores(probabilities, probabilities >= state.min_probability)
 
 
-def _labels(state: Snapshot, word: str) -> Labels:
+def _labels(state: Snapshot, word: str) -> LabelledRows:
     """Return the moments of which a word is certain, and those on which it was rejected.
 
     A tag, a confirmation and a fact of the same name each hold for all the moments of their item.
@@ -78,7 +78,7 @@ def _labels(state: Snapshot, word: str) -> Labels:
     confirmed = np.array([state.item_of(each.moment) for each in verdicts if each.fits], np.int64)
     rejected = np.array([each.moment for each in verdicts if not each.fits], np.int64)
     certain = np.concatenate([items.tagged_items(state.sql, word), confirmed, state.items_with_fact(word)])
-    return Labels(state.moments_of(certain), rejected)
+    return LabelledRows(state.moments_of(certain), rejected)
 
 
 def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:

@@ -116,5 +116,6 @@ def _cosines(state: Snapshot, like: Example) -> np.ndarray:
 
 def answerer(state: Snapshot, word: str) -> Answerer:
     """Return who answers for one of a query's words or phrases."""
-    is_own = state.lexicon.spelled(word) and word not in state.lexicon.zero_shot
+    lexicon = state.lexicon
+    is_own = lexicon.spelled(word) and word not in lexicon.zero_shot
     return "tags" if is_own or word in state.taught_words else "stock"

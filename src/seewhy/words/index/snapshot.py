@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -51,12 +51,26 @@ class Snapshots:
         self._vectors: dict[blocks.Table, blocks.VectorCache] = {}
 
     @contextmanager
-    def open(self, write: bool = False) -> Iterator["Snapshot"]:
-        """Begin a transaction, and yield the state at its start. Raises `NoModelYet`."""
-        with self.file.transaction(write) as sql:
-            if self._latest is None or self._latest.revision != revision(sql):
-                self._latest = Snapshot(sql, self)
-            yield self._latest
+    def reading(self) -> Iterator["Snapshot"]:
+        """Begin a transaction that only reads, and yield the index's state. Raises `NoModelYet`."""
+        with self.file.transaction() as sql:
+            yield self._current(sql)
+
+    @contextmanager
+    def labelling(self) -> Iterator["Snapshot"]:
+        """Begin a transaction that writes verdicts or classifiers, and nothing else. Raises `NoModelYet`.
+
+        Most of the snapshot does not depend on those, so the search after a verdict need not read it again.
+        """
+        with self.file.transaction(write=True) as sql:
+            state = self._current(sql)
+            yield state
+            state.revision = revision(sql)
+
+    def _current(self, sql: sqlite3.Connection) -> "Snapshot":
+        if self._latest is None or self._latest.revision != revision(sql):
+            self._latest = Snapshot(sql, self)
+        return self._latest
 
     def loaded_model(self, sql: sqlite3.Connection, model: int) -> StoredModel:
         """Return the model with an id. It is loaded only once."""
@@ -73,7 +87,10 @@ class Snapshots:
 
 
 class Snapshot:
-    """The state of an index at the start of a transaction, under the model that answers searches."""
+    """The state of an index, under the model that answers searches.
+
+    What depends on verdicts or classifiers is read each time. The rest is kept until another write.
+    """
 
     def __init__(self, sql: sqlite3.Connection, source: Snapshots) -> None:
         self.sql = sql
@@ -87,6 +104,8 @@ class Snapshot:
         self.min_similarity = answering.min_similarity
         #: By moment, whether the model has encoded it. Every array by moment has this length.
         self.present = blocks.read_present(sql, self.model_id)
+        self._lexicon: Lexicon | None = None
+        self._confirmed_words: list[str] = []
 
     # The model and its words
 
@@ -105,7 +124,7 @@ class Snapshot:
         """Those of the model's words that it did not learn from tags."""
         return models.zero_shot_words(self.sql, self.model_id)
 
-    @cached_property
+    @property
     def taught_words(self) -> frozenset[str]:
         """The words that have a classifier."""
         return models.taught_words(self.sql, self.model_id)
@@ -115,17 +134,17 @@ class Snapshot:
         """Whether the model has an open vocabulary, so that any phrase can be searched for."""
         return blocks.has_keys(self.sql, self.model_id)
 
-    @cached_property
+    @property
     def lexicon(self) -> Lexicon:
-        """The words that a query may name."""
-        return self.read_lexicon()
-
-    def read_lexicon(self) -> Lexicon:
-        """Read the words of the model, the labels and the facts, also those that were just written."""
-        learned = {fold(word) for word in self.learned}
-        terms = sorted(term for term in self.fact_terms if fold(term) not in learned)
-        added = (*items.tag_words(self.sql), *items.confirmed_words(self.sql), *terms)
-        return _lexicon(tuple(self.learned), added, self.zero_shot_words if self.is_open else None)
+        """The words that a query may name: those of the model, the labels and the facts."""
+        confirmed = items.confirmed_words(self.sql)
+        if self._lexicon is None or confirmed != self._confirmed_words:
+            learned = {fold(word) for word in self.learned}
+            terms = sorted(term for term in self.fact_terms if fold(term) not in learned)
+            added = [*items.tag_words(self.sql), *confirmed, *terms]
+            self._lexicon = Lexicon(self.learned, added, self.zero_shot_words if self.is_open else None)
+            self._confirmed_words = confirmed
+        return self._lexicon
 
     def withholds(self, word: str) -> bool:
         """Return whether the model predicts a word too badly to show, and no classifier has taken over."""
@@ -212,9 +231,3 @@ class Snapshot:
     def vectors(self, table: blocks.Table = "vectors") -> np.ndarray:
         """Return unit vectors (len(present), D) by moment. Only the rows that are present mean anything."""
         return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
-
-
-@lru_cache(maxsize=4)
-def _lexicon(learned: tuple[str, ...], added: tuple[str, ...], zero_shot: frozenset[str] | None) -> Lexicon:
-    """Most writes change no word, and a lexicon is slow to build its tables of inflections."""
-    return Lexicon(learned, added, zero_shot)

@@ -47,12 +47,12 @@ class HeldOut(NamedTuple):
 
 def teach(snapshots: Snapshots) -> list[str]:
     """Bring the classifiers up to date with the verdicts and items. Returns the words that were fitted."""
-    with snapshots.open() as state:
+    with snapshots.reading() as state:
         judged = items.judged_words(state.sql, with_absent=False)
         dropped = state.taught_words - set(judged)
-    taught = [word for word in judged if _Word(snapshots, word).bring_up_to_date()]
+    taught = [word for word in judged if _WordTeaching(snapshots, word).bring_up_to_date()]
     if dropped:
-        with snapshots.open(write=True) as state:
+        with snapshots.labelling() as state:
             models.drop_classifiers(state.sql, dropped)
     return taught
 
@@ -69,16 +69,16 @@ def taught_model(state: Snapshot, only: str | None = None) -> WordsModel:
 
 def held_out(snapshots: Snapshots, word: str) -> HeldOut:
     """Measure a word on the moments whose labels say whether it fits. Nothing is stored."""
-    return _Word(snapshots, word).held_out()
+    return _WordTeaching(snapshots, word).held_out()
 
 
-class _Word:
+class _WordTeaching:
     """The teaching of one word, on the state that the index had when it began."""
 
     def __init__(self, snapshots: Snapshots, word: str) -> None:
         self.snapshots = snapshots
         self.word = word
-        with snapshots.open() as state:
+        with snapshots.reading() as state:
             self.state = state
             self.labels = _learner_labels(state, word)
             self.stored = models.read_classifier(state.sql, state.model_id, word)
@@ -86,6 +86,8 @@ class _Word:
             self.is_learned_from_tags = word in state.learned and word not in state.zero_shot_words
             self.photos_elsewhere = self._count_photos_elsewhere()
         self.moments = np.flatnonzero(state.present)
+        #: By moment, whether a tag or a verdict says of this very word whether it fits.
+        self.is_judged = (self.labels == FITS) | (self.labels == REJECTED)
 
     def bring_up_to_date(self) -> bool:
         """Fit and store the word's classifier unless the stored one still holds. Returns whether it did."""
@@ -98,12 +100,12 @@ class _Word:
 
     def held_out(self) -> HeldOut:
         """Fit the word's classifier, and let it judge each labelled moment without that label."""
-        is_judged = np.isin(self.labels, (FITS, REJECTED))
-        if not is_judged.any():
+        if not self.is_judged.any():
             return HeldOut(np.zeros(0), np.zeros(0, bool))
+        is_known = self.is_judged
         if self.is_learned_from_tags:  # only then does the lack of the word among an item's tags say anything
-            is_judged |= self.labels == LACKS
-        moments = np.flatnonzero(is_judged)
+            is_known = is_known | (self.labels == LACKS)
+        moments = np.flatnonzero(is_known)
         _, strict = self._fit()
         return HeldOut(self._predict(strict, moments), self.labels[moments] == FITS)
 
@@ -116,7 +118,7 @@ class _Word:
             return False
         later = self.moments[np.isnan(self.probabilities[self.moments])]
         if len(later):
-            with self.snapshots.open():
+            with self.snapshots.reading():
                 classifier = _with_examples(self.state, taught)
             self.probabilities[later] = self._predict(classifier, later)
         if self._digest() != self.stored.digest:
@@ -138,7 +140,7 @@ class _Word:
         A model that learned the word from other photos is the prior. Otherwise the zero-shot score is.
         """
         step = (len(self.moments) - 1) // LEARNER_PHOTOS + 1
-        judged = np.flatnonzero(np.isin(self.labels, (FITS, REJECTED)))
+        judged = np.flatnonzero(self.is_judged)
         moments = np.union1d(self.moments[::step], judged[-LEARNER_PHOTOS:])
         builds_on_model = self.photos_elsewhere > 0
         batch = _Batch(self.snapshots, self.state, moments)
@@ -161,19 +163,19 @@ class _Word:
     def _digest(self) -> str:
         """Return a hash of all the labels that a classifier with the present probabilities rests on."""
         is_relevant = (self.labels == LACKS) & (self.probabilities.astype(np.float16) >= _RELEVANT)
-        moments = np.flatnonzero(np.isin(self.labels, (FITS, REJECTED)) | is_relevant)
+        moments = np.flatnonzero(self.is_judged | is_relevant)
         return hashlib.sha256(moments.astype("<i8").tobytes() + self.labels[moments].tobytes()).hexdigest()
 
     def _write(self, taught: _Taught) -> None:
         """Store a classifier with the present probabilities, unless another model has taken over."""
         row = ClassifierRow(self._digest(), _pack(taught))
-        with self.snapshots.open(write=True) as now:
+        with self.snapshots.labelling() as now:
             if now.model_id == self.state.model_id:
                 models.write_classifier(now.sql, now.model_id, self.word, row, self.probabilities)
 
 
 class _Batch:
-    """Some moments of an index, as the `Pictures` that a classifier is fitted to or answers for.
+    """Some moments of an index, as the `ScoredPictures` that a classifier is fitted to or answers for.
 
     It opens a short transaction for each read. Batches that share `learned` read a word's probabilities once.
     """
@@ -189,7 +191,7 @@ class _Batch:
         self._state = state
         self._moments = moments
         self._learned = {} if learned is None else learned
-        with snapshots.open():
+        with snapshots.reading():
             self.vectors, self._keys = _read_vectors(state, moments)
 
     def __len__(self) -> int:
@@ -198,7 +200,7 @@ class _Batch:
     def learned_probabilities(self, word: str) -> np.ndarray | None:
         """Return the stored probabilities (n,) of one of the model's words, or None for any other word."""
         if word not in self._learned:
-            with self._snapshots.open():
+            with self._snapshots.reading():
                 self._learned[word] = AllMoments(self._state).learned_probabilities(word)
         by_moment = self._learned[word]
         return None if by_moment is None else by_moment[self._moments]
@@ -207,7 +209,7 @@ class _Batch:
         """Return a phrase's zero-shot scores (n,), or None without an open vocabulary."""
         if self._keys is None:
             return None
-        with self._snapshots.open():
+        with self._snapshots.reading():
             vocabulary = self._state.stored_model.model.open
             parts = blocks.read_parts(self._state.sql, self._state.model_id, self._moments)
         assert vocabulary

@@ -40,9 +40,9 @@ class WordIndex:
         self._weights = weights_folder()
         self._snapshots = Snapshots(file, facts)
 
-    def snapshot(self, write: bool = False) -> AbstractContextManager[Snapshot]:
-        """Begin a transaction, and give the state of the index at its start."""
-        return self._snapshots.open(write)
+    def snapshot(self) -> AbstractContextManager[Snapshot]:
+        """Begin a transaction that only reads, and give the state of the index in it."""
+        return self._snapshots.reading()
 
     # The model
 
@@ -168,12 +168,12 @@ class WordIndex:
         Each item is named by the moment that the user saw, or by its own id. `text` may be a new word, or
         several with commas between. Returns the verdicts that it replaced, for `restore`.
         """
-        with self.snapshot(write=True) as state:
+        with self._snapshots.labelling() as state:
             return labels.label(state, moments, text, fits)
 
     def restore(self, replaced: Iterable[MomentVerdict]) -> None:
         """Undo a `label`, given what it returned."""
-        with self.snapshot(write=True) as state:
+        with self._snapshots.labelling() as state:
             labels.restore(state, replaced)
 
     def teach(self) -> list[str]:

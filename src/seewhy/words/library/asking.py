@@ -74,7 +74,7 @@ def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) 
         state.present[shuffled] & (state.items_of(shuffled) == shuffled) & ~np.isin(shuffled, skipped)
     )
     photos = shuffled[is_askable]
-    has_label = np.isin(photos, [*items.tagged_items(state.sql), *items.judged_items(state.sql)])
+    has_label = np.isin(photos, np.append(items.tagged_items(state.sql), items.judged_items(state.sql)))
 
     asked: list[Question] = []
     for photo in np.concatenate([photos[~has_label], photos[has_label]]) if words else ():
@@ -138,9 +138,10 @@ def _has_a_word(state: Snapshot) -> np.ndarray:
     has_word = np.zeros(len(state.present), bool)
     has_word[state.moments_of(items.tagged_items(state.sql))] = True
     has_word[state.moments_of(state.items_of(items.confirmed_moments(state.sql)))] = True
-    for word in (state.learned.keys() - state.zero_shot_words) | state.taught_words:
+    taught = state.taught_words
+    for word in (state.learned.keys() - state.zero_shot_words) | taught:
         probabilities, matches = word_scores(state, word)
-        has_word |= matches if word in state.taught_words else probabilities >= _SURE
+        has_word |= matches if word in taught else probabilities >= _SURE
     return has_word
 
 
