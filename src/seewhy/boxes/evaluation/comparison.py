@@ -11,7 +11,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from seewhy.boxes.datasets.dataset import Annotated, Dataset
-from seewhy.boxes.datasets.found import Context
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.labels import read_labels
 from seewhy.boxes.datasets.results import SavedDetections, read_detections
 from seewhy.boxes.evaluation.arrays import detections_from, truth_from

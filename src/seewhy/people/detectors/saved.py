@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.boxes.classes import listed, people_among
-from seewhy.boxes.datasets.found import Context
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.results import read_detections
 from seewhy.boxes.detections import PERSON, Detections
 from seewhy.media.frames import Frame

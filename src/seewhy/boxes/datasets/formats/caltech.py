@@ -12,7 +12,7 @@ from pathlib import Path
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import from_xywh, visible_fraction
 from seewhy.boxes.datasets.formats import matlab
-from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.number_rows import read_number_rows
 from seewhy.boxes.datasets.pictures import PictureLocator
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels

@@ -7,7 +7,7 @@ from typing import Any
 
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import Corners
-from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.result_rows import result_rows
 from seewhy.boxes.detections import FrameResult
 from seewhy.runtime.documents import read_json, read_json_lines

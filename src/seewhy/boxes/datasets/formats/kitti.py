@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.pictures import PictureLocator
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.runtime.records import reading

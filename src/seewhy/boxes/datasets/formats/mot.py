@@ -12,7 +12,7 @@ from pathlib import Path
 
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import from_xywh
-from seewhy.boxes.datasets.found import ResultsBuilder
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.number_rows import first_number_row, read_number_rows
 from seewhy.boxes.datasets.pictures import PictureLocator, children
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
