@@ -282,6 +282,7 @@ class WordsModel:
         trusts_zero_shot = bool(places and learner and learner.trust[column])
 
         def heat_of(described: Described) -> Heat:
+            """Return the heat map by the tagged photos, the open vocabulary, or both."""
             by_tags = places.heat(self.dictionary, described, column) if places else None
             if self.open is None:
                 assert by_tags

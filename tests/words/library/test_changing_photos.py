@@ -144,7 +144,7 @@ def with_video(opened, photos):
     scenes = [np.asarray(picture(word, word).convert("RGB")) for word in ("bars", "rain", "bars")]
     (photos / "trip").mkdir()
     write_video(photos / "trip/clip.mp4", [scene for scene in scenes for _ in range(30)])
-    (photos / "metadata.csv").write_text(f"file_name,tags,{FOLDERS}\ntrip/clip.mp4,holiday,trip\n")
+    (photos / "metadata.csv").write_text(f"file_name,tags,rejected,{FOLDERS}\ntrip/clip.mp4,holiday,,trip\n")
     opened.update(photos)
     return opened
 

@@ -87,9 +87,9 @@ def test_questions_on_any_word_pair_each_photo_with_its_likeliest(opened):
     asked = opened.questions(count=99, skip=[2])
     assert sorted(photo.file for photo, _ in asked) == sorted(showing() - {"01.png"})
     assert (asked[-1].photo.file, asked[-1].word) == ("00.png", "stripes")  # it has a label, so it comes last
+    scores = {word: dict(opened.search(word, top=12)) for word in opened.words}
     for photo, word in asked[:-1]:
-        tags = opened.tags(photo.file)
-        assert tags[word] == max(tags.values())
+        assert scores[word][photo.file] == max(each[photo.file] for each in scores.values())
     assert opened.questions(count=3, skip=[2]) == asked[:3]
 
 

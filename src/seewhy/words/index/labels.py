@@ -65,6 +65,7 @@ def sources_by_moment(state: Snapshot, word: str, moments: Iterable[int]) -> dic
     tagged_items = set(items.tagged_items(state.sql, word).tolist())
 
     def source(moment: int) -> Source:
+        """Return the strongest label at a moment. A verdict overrules a tag."""
         if moment in rejected:
             return "rejected"
         if state.item_of(moment) in confirmed_items:

@@ -130,6 +130,7 @@ class _Piece(NamedTuple):
 
     @property
     def is_filler(self) -> bool:
+        """Whether it is a small word such as "the", which is passed over."""
         return not self.word and self.text.lower() in _FILLERS
 
 

@@ -66,12 +66,13 @@ def best_moments(
 
     Of equal moments, one at which any of `words` was confirmed wins, and otherwise the earliest.
     """
-    if not len(state.video_moments):
+    has_rivals = state.is_one_of_several[moments]
+    if not has_rivals.any():
         return moments
-    has_rivals = np.isin(moments, state.video_moments)
     rivals = moments[has_rivals]
     verdicts = [verdict for word in words for verdict in items.verdicts_on_word(state.sql, word)]
-    is_confirmed = np.isin(rivals, [verdict.moment for verdict in verdicts if verdict.fits])
+    confirmed = {verdict.moment for verdict in verdicts if verdict.fits}
+    is_confirmed = np.array([moment in confirmed for moment in rivals.tolist()])
     ranked = rivals[np.lexsort((~is_confirmed, -scores[rivals]))]
     _, firsts = np.unique(state.items_of(ranked), return_index=True)
     return np.sort(np.concatenate([moments[~has_rivals], ranked[firsts]]))

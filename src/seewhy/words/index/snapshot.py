@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -104,8 +104,6 @@ class Snapshot:
         self.min_similarity = answering.min_similarity
         #: By moment, whether the model has encoded it. Every array by moment has this length.
         self.present = blocks.read_present(sql, self.model_id)
-        self._lexicon: Lexicon | None = None
-        self._confirmed_words: list[str] = []
 
     # The model and its words
 
@@ -137,14 +135,18 @@ class Snapshot:
     @property
     def lexicon(self) -> Lexicon:
         """The words that a query may name: those of the model, the labels and the facts."""
-        confirmed = items.confirmed_words(self.sql)
-        if self._lexicon is None or confirmed != self._confirmed_words:
-            learned = {fold(word) for word in self.learned}
-            terms = sorted(term for term in self.fact_terms if fold(term) not in learned)
-            added = [*items.tag_words(self.sql), *confirmed, *terms]
-            self._lexicon = Lexicon(self.learned, added, self.zero_shot_words if self.is_open else None)
-            self._confirmed_words = confirmed
-        return self._lexicon
+        added = (*self._tag_words, *items.confirmed_words(self.sql), *self._unlearned_terms)
+        return _lexicon(tuple(self.learned), added, self.zero_shot_words if self.is_open else None)
+
+    @cached_property
+    def _tag_words(self) -> list[str]:
+        return items.tag_words(self.sql)
+
+    @cached_property
+    def _unlearned_terms(self) -> list[str]:
+        """The facts' terms, less those that are words of the model in any letter case."""
+        learned = {fold(word) for word in self.learned}
+        return sorted(term for term in self.fact_terms if fold(term) not in learned)
 
     def withholds(self, word: str) -> bool:
         """Return whether the model predicts a word too badly to show, and no classifier has taken over."""
@@ -210,9 +212,12 @@ class Snapshot:
         return np.concatenate([item_ids, self._further_ids[is_wanted]])
 
     @cached_property
-    def video_moments(self) -> np.ndarray:
-        """The ids of all the moments of the items that have several."""
-        return np.union1d(self._further_ids, self.items_of(self._further_ids))
+    def is_one_of_several(self) -> np.ndarray:
+        """By moment, whether its item has other moments too."""
+        flags = np.zeros(len(self.present), bool)
+        flags[self._further_ids] = True
+        flags[self.items_of(self._further_ids)] = True
+        return flags
 
     @cached_property
     def _further_moments(self) -> dict[int, int]:
@@ -231,3 +236,9 @@ class Snapshot:
     def vectors(self, table: blocks.Table = "vectors") -> np.ndarray:
         """Return unit vectors (len(present), D) by moment. Only the rows that are present mean anything."""
         return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
+
+
+@lru_cache(maxsize=4)
+def _lexicon(learned: tuple[str, ...], added: tuple[str, ...], zero_shot: frozenset[str] | None) -> Lexicon:
+    """Keep a lexicon while its words stay the same, since it is slow to find their inflections."""
+    return Lexicon(learned, added, zero_shot)

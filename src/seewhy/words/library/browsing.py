@@ -143,6 +143,7 @@ def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
             nested.add(prefix + subfolder)
 
     def shelved(photos: dict[str, list[int]], names: Sequence[str]) -> list[Shelf]:
+        """Return a shelf for each of `names`, with its middle photo as the cover."""
         middles = [photos[name][len(photos[name]) // 2] for name in names]
         covers = zip(names, entries(state, middles), strict=True)
         return [Shelf(name, len(photos[name]), cover, name in nested) for name, cover in covers]

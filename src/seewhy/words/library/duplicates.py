@@ -66,6 +66,7 @@ class _Capture(NamedTuple):
 
     @property
     def pixels(self) -> int:
+        """How many pixels the picture has."""
         return self.width * self.height
 
 
@@ -125,7 +126,7 @@ class _Grouping:
         rows, cosines = near_pairs(vectors[distinct])
         pairs = distinct[rows]
         wanted: list[int] = np.unique(pairs).tolist()
-        self.captures = dict(map_files(self._read_capture, progress(wanted, "reading like photos")))
+        self.captures = dict(map_files(self._cached_capture, progress(wanted, "reading like photos")))
         return [
             _Candidate(one, other, cosine)
             for (one, other), cosine in zip(pairs.tolist(), cosines.tolist(), strict=True)
@@ -140,6 +141,7 @@ class _Grouping:
             return None
 
         def compute() -> bytes:
+            """Return the comparison as JSON for the cache, with the flaws in the order of the pair."""
             overlay = overlay_of(self.captures[pair.one].signature, self.captures[pair.other].signature)
             if not overlay:
                 return json.dumps(None).encode()
@@ -186,7 +188,7 @@ class _Grouping:
                 best = [min(self.copies.subset(root), key=self._worth) for root in roots]
                 yield Group([self.photos[photo].file for photo in sorted(best, key=self._time)], "burst")
 
-    def _read_capture(self, photo: int) -> _Capture:
+    def _cached_capture(self, photo: int) -> _Capture:
         file, content, _ = self.photos[photo]
 
         def compute() -> bytes:

@@ -68,10 +68,12 @@ class _FileWords:
 
     @property
     def confirmed(self) -> list[str]:
+        """The words that the owner has confirmed on it, sorted."""
         return sorted(word for word, fits in self.verdicts.items() if fits)
 
     @property
     def rejected(self) -> list[str]:
+        """The words that the owner has rejected for it, sorted."""
         return sorted(word for word, fits in self.verdicts.items() if not fits)
 
     @property

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from seewhy.runtime.database import revision
 from seewhy.runtime.errors import BadFile, SeewhyError, log
-from seewhy.runtime.mapping import using_scheduler
 from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.words.index import NoModelYet, Tag, labels
 from seewhy.words.index.items import MomentVerdict
@@ -92,6 +91,7 @@ class PhotoLibrary:
         Only with `prune` are photos dropped when so many are missing that a drive seems not to be mounted.
         `sources` and `leave_out` choose among the photos' own words, as the commands' options do.
         """
+        from seewhy.runtime.mapping import using_scheduler
         from seewhy.words.library.indexing import IndexOptions, make_library
 
         options = IndexOptions(prune, sources, leave_out)

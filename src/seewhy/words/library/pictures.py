@@ -39,6 +39,7 @@ class _Indexed(NamedTuple):
 
     @property
     def path(self) -> Path:
+        """Where its file was when it was indexed."""
         return self.folder / self.record.name
 
     def is_untouched(self) -> bool:
@@ -90,6 +91,7 @@ def picture(database: Database, photo: int, side: int) -> tuple[bytes, bool]:
     """Return a JPEG of at most `side` pixels, and whether it shows what was indexed and may be cached."""
 
     def shrink() -> bytes:
+        """Return the JPEG, or raise it as `_Edited` if it must not be cached."""
         source, is_as_indexed = _source_of(database, photo)
         jpeg = encode_image(open_image(source, side), "JPEG", quality=86)
         if not is_as_indexed:
