@@ -12,14 +12,14 @@ from seewhy.media.images import open_image
 from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.detectors.detr import Detr, graph_inputs, weights_file
 from seewhy.people.detectors.detr_graph import DetrGraph
-from seewhy.runtime.graph import Coded
+from seewhy.runtime.graph import Quantized
 from seewhy.runtime.inference import Session
 
 
 class FloatGraph(DetrGraph):
     """DETR's graph without quantisation. With `measure`, each ResNet layer's range is an output too.
 
-    A `Coded` here is a float tensor's name, or for `output` the layer's name.
+    A `Quantized` here is a float tensor's name, or for `output` the layer's name.
     """
 
     int8 = False
@@ -29,10 +29,12 @@ class FloatGraph(DetrGraph):
         self.measure = measure
         self.extremes = {}
 
-    def coding(self, name: str) -> Coded:
-        return Coded(name)
+    def quantization(self, name: str) -> Quantized:
+        return Quantized(name)
 
-    def coded_conv(self, x: Coded, weight: np.ndarray, bias: np.ndarray, stride: int, output: Coded) -> Coded:
+    def quantized_conv(
+        self, x: Quantized, weight: np.ndarray, bias: np.ndarray, stride: int, output: Quantized
+    ) -> Quantized:
         source = x.name
         if x.zero:  # the uint8 pixels
             source = self.op("Sub", self.op("Cast", x.name, to=TensorProto.FLOAT), float(x.zero))
@@ -40,18 +42,18 @@ class FloatGraph(DetrGraph):
         is_linear = output.name.endswith(("conv3", "downsample.0"))
         return self.measured(output.name, y if is_linear else self.op("Relu", y))
 
-    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
+    def quantized_add(self, a: Quantized, b: Quantized, output: Quantized) -> Quantized:
         return self.measured(output.name, self.op("Relu", self.op("Add", a.name, b.name)))
 
-    def decoded(self, x: Coded) -> str:
+    def dequantize(self, x: Quantized) -> str:
         return x.name
 
-    def measured(self, layer: str, x: str) -> Coded:
+    def measured(self, layer: str, x: str) -> Quantized:
         """Return a layer's output `x`, after recording its least and greatest value if they are wanted."""
         if self.measure:
             ends = (self.op("Flatten", self.op(kind, x)) for kind in ("ReduceMin", "ReduceMax"))
             self.extremes[layer] = self.op("Concat", *ends, axis=1)
-        return Coded(x)
+        return Quantized(x)
 
     def finish(self, inputs: Mapping, outputs: Mapping[str, str], **options: Mapping) -> bytes:
         return super().finish(inputs, {**outputs, **self.extremes}, **options)

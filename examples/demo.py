@@ -95,7 +95,7 @@ def write_pieces(folder: Path, mosaic_file: Path) -> Path:
 class Result(NamedTuple):
     path: Path
     title: str
-    meaning: str
+    caption: str
     command: str
 
 
@@ -136,8 +136,8 @@ def people_in_video(video: Path) -> Iterator[Result]:
     track = "people", "track", video, "--line", LINE, "--report", report, "--draw", drawn
     busiest = max(lines(seewhy(*track)), key=lambda each: sum(each["scores"]))
     copy = max(drawn.iterdir(), key=lambda path: path.stat().st_mtime)
-    meaning = "Each person keeps one number and leaves a trail. The totals are those who crossed the line."
-    yield Result(copy, "People, followed and counted", meaning, typed(*track))
+    caption = "Each person keeps one number and leaves a path. The totals are those who crossed the line."
+    yield Result(copy, "People, followed and counted", caption, typed(*track))
     yield Result(
         report, "The report", "How many people came, when they crossed, and where they went.", typed(*track)
     )
@@ -157,12 +157,12 @@ def logbook(video: Path) -> Iterator[Result]:
     )
     table = OUTPUT / "counts.txt"
     table.write_text(seewhy(*(count := ("people", "counts", LOGBOOK, "--line", LINE))), encoding="utf-8")
-    meaning = (
+    caption = (
         "A logbook keeps everyone's path, so a line that is drawn later counts the past too. Here"
         " the video is"
         " said to begin at 08:59:30. Each row is an hour, and “watched” is its seconds of footage."
     )
-    yield Result(table, "A logbook", meaning, f"{typed(*index)}\n{typed(*count)}")
+    yield Result(table, "A logbook", caption, f"{typed(*index)}\n{typed(*count)}")
 
 
 def people_in_photos(photos: Path) -> Iterator[Result]:
@@ -196,18 +196,18 @@ def words(photos: Path, asked: Path | None = None) -> Iterator[Result]:
         print("These photos have no tags or captions, so the dictionary is plain k-means.")
         learn += ["--method", "kmeans"]
     print(seewhy(*learn), end="")
-    meaning = (
+    caption = (
         "The kinds of patch that recur in the photos. SIFT describes them here, since it needs no download."
     )
-    yield Result(report, "A visual dictionary", meaning, typed(*learn))
+    yield Result(report, "A visual dictionary", caption, typed(*learn))
     if counts:
         word = counts.most_common(1)[0][0]
         asked = asked or photos / next(each["file"] for each in listed if word in each["words"])
         print(seewhy(*(where := ("words", "where", model, asked, word, "-o", OUTPUT / "where.png"))), end="")
-        meaning = (
+        caption = (
             f"The bright part is where the model sees “{word}”. It was told only which photos have that word."
         )
-        yield Result(OUTPUT / "where.png", "Where a word is", meaning, typed(*where))
+        yield Result(OUTPUT / "where.png", "Where a word is", caption, typed(*where))
         seewhy("words", "index", model, photos, "-o", LIBRARY, "--prune")
 
 

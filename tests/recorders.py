@@ -1,4 +1,4 @@
-"""Recorders' folders of coloured blocks that walk, and a finder that knows them by their colours.
+"""Recorders' folders of coloured blocks that walk, and a detector that knows them by their colours.
 
 PYTEST_DONT_REWRITE, since it is imported before it is named as a plugin.
 """

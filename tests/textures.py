@@ -61,16 +61,16 @@ def learn(photos, model, *options):
 
 
 @pytest.fixture(scope="session")
-def lessons(tmp_path_factory, private_cache):
+def tagged_photos(tmp_path_factory, private_cache):
     """36 tagged photos. The tag `luck` is on one round of all the pairs, so no picture tells of it."""
-    folder = write_photos(tmp_path_factory.mktemp("textures") / "lessons", 36, 0)
+    folder = write_photos(tmp_path_factory.mktemp("textures") / "tagged_photos", 36, 0)
     write_tags(folder, {f"{n:02}.png": [*PAIRS[n % 12], *["luck"] * (n < 12)] for n in range(36)})
     return folder
 
 
 @pytest.fixture(scope="session")
-def model(lessons):
-    return learn(lessons, lessons.parent / "textures.model", "--gaussians", "32")
+def model(tagged_photos):
+    return learn(tagged_photos, tagged_photos.parent / "textures.model", "--gaussians", "32")
 
 
 @pytest.fixture(scope="session")

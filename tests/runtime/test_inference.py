@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import seewhy
-from seewhy.runtime.graph import Coded, Graph
+from seewhy.runtime.graph import Graph, Quantized
 from seewhy.runtime.inference import Session
 
 
@@ -19,8 +19,10 @@ def test_an_8_bit_convolution_does_not_saturate_on_the_largest_inputs(channels, 
     pixels = random.integers(200, 256, (1, channels, 16, 16), np.uint8)
     exact = torch.conv2d(*map(torch.tensor, (pixels / 255, weight, bias)), stride, kernel // 2).numpy()
     graph = Graph()
-    y = graph.coded_conv(Coded("x", 1 / 255), weight, bias, stride, Coded.spanning(0, exact.max()))
-    built = graph.finish({"x": pixels.shape}, {"y": graph.decoded(y)}, input_types={"x": np.uint8})
+    y = graph.quantized_conv(
+        Quantized("x", 1 / 255), weight, bias, stride, Quantized.spanning(0, exact.max())
+    )
+    built = graph.finish({"x": pixels.shape}, {"y": graph.dequantize(y)}, input_types={"x": np.uint8})
     np.testing.assert_allclose(
         Session(lambda: built).run(None, {"x": pixels})[0], exact, atol=exact.max() / 100
     )

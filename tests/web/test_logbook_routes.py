@@ -132,7 +132,7 @@ def test_counts_download_by_the_hour(site, page):
 
 
 def test_paths_and_heat_show_where_feet_were_and_for_how_long(site, page):
-    address = "/api/trails?camera=door&span=hour&at=2026-03-02T11:30"
+    address = "/api/paths?camera=door&span=hour&at=2026-03-02T11:30"
     answer = page.get(address).json
     green, red = map(np.array, answer["paths"])
     assert green == pytest.approx(np.tile([302 / 320, 150 / 160], (24, 1)), abs=0.02)
@@ -146,7 +146,7 @@ def test_paths_and_heat_show_where_feet_were_and_for_how_long(site, page):
 
     site.set_wrong(ids(site)["green"])
     assert page.get(address).json["paths"] == [red.tolist()]
-    assert page.get("/api/trails?camera=door&at=2026-03-01").json["paths"] == []
+    assert page.get("/api/paths?camera=door&at=2026-03-01").json["paths"] == []
 
 
 @pytest.mark.parametrize(
@@ -238,7 +238,7 @@ def test_why_shows_what_the_network_saw_and_a_wrong_visit_is_not_found_again(ser
 
 def test_refusals_say_why(page):
     no_camera = "roof: the logbook has no such camera; it has door, yard"
-    for route in "picture", "counts", "trails", "sheet", "visits":
+    for route in "picture", "counts", "paths", "sheet", "visits":
         refused = page.get(f"/api/{route}?camera=roof")
         assert (refused.status_code, refused.json) == (400, {"error": no_camera}), route
     for part in "", "/portrait", "/why":

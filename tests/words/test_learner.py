@@ -9,7 +9,6 @@ from sklearn.metrics import average_precision_score
 from seewhy.words import learner
 from seewhy.words.evaluation import score_tags
 from seewhy.words.learner import FITS, REJECTED, THRESHOLD, fit_learner, label_matrix
-from seewhy.words.tagging.questions import best_questions
 from seewhy.words.tagging.reliability import Grades, average_precision, best_threshold
 from seewhy.words.vectors import unit
 
@@ -205,15 +204,6 @@ def test_a_prior_that_is_wider_than_the_owners_word_counts_for_less():
     exact, wide = (np.where(tags[:, :kinds].any(axis=1, keepdims=True), 4.0, -4.0) for kinds in (1, 2))
     assert fit_learner(points, labels, exact).learner.trust == pytest.approx(1)
     assert fit_learner(points, labels, wide).learner.trust == pytest.approx(0.52, abs=0.03)
-
-
-def test_questions_are_doubtful_unanswered_and_unlike_each_other():
-    points, tags = planted(300, 2)
-    kinds = tags.argmax(axis=1)
-    probabilities = np.select([kinds == 2, kinds == 3, kinds == 4], [0.25, 0.4, 0.25], 0.99)[:, None]
-    asked = best_questions(points, probabilities, (kinds == 4)[:, None], 2)
-    assert [(kinds[photo], word) for photo, word in asked] == [(2, 0), (3, 0)]
-    assert best_questions(points, probabilities, np.ones((300, 1), bool), 2) == []
 
 
 def test_average_precision_agrees_with_scikit_learn_on_ties():

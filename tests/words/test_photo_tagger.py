@@ -27,8 +27,8 @@ def tagger(model):
     return PhotoTagger.load(model)
 
 
-def test_fitting_a_folder_writes_the_file_of_the_command(lessons, model, tagger, tmp_path):
-    fitted = PhotoTagger(**SMALL).fit(lessons)
+def test_fitting_a_folder_writes_the_file_of_the_command(tagged_photos, model, tagger, tmp_path):
+    fitted = PhotoTagger(**SMALL).fit(tagged_photos)
     fitted.save(tmp_path / "model")
     assert (tmp_path / "model").read_bytes() == model.read_bytes()
     assert tagger.get_params() == fitted.get_params()

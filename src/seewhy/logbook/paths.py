@@ -13,9 +13,9 @@ _LONGEST_STEP_SECONDS = 1
 
 
 def floor_path(tables: Tables, visit: int, points: int) -> np.ndarray:
-    """Where a visit's feet were, at (points, 2) of its steps from first to last, in shares of the picture."""
+    """Where a visit's feet were, (n, 2) in shares of the picture, at up to `points` steps."""
     places = feet(tables.visits.path(visit)[:, 1:])
-    return places[np.linspace(0, len(places) - 1, points).astype(int)]
+    return places[np.linspace(0, len(places) - 1, min(points, len(places))).astype(int)]
 
 
 def heat_map(tables: Tables, visits: list[int], cells: int) -> np.ndarray:

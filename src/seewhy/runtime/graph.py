@@ -28,7 +28,7 @@ class Affine(NamedTuple):
         return Affine(self.matrix @ other.matrix, self.bias @ other.matrix + other.bias)
 
 
-class Coded(NamedTuple):
+class Quantized(NamedTuple):
     """A quantized tensor of a graph: each uint8 value stands for (value - zero) × scale."""
 
     name: str
@@ -36,13 +36,13 @@ class Coded(NamedTuple):
     zero: int = 0
 
     @classmethod
-    def spanning(cls, low: float, high: float) -> "Coded":
+    def spanning(cls, low: float, high: float) -> "Quantized":
         """Return the scale and zero point for values from `low` to `high`, for a tensor with no name yet."""
         scale = max(high - low, 1e-3) / 255
         return cls("", scale, round(-low / scale))
 
     @property
-    def coding(self) -> tuple[float, np.uint8]:
+    def quantization(self) -> tuple[float, np.uint8]:
         """The scale and the zero point, as ONNX's quantized operators take them after a tensor."""
         return self.scale, np.uint8(self.zero)
 
@@ -139,15 +139,15 @@ class Graph:
 
     # Layers on quantized feature maps (n, c, h, w). For a ReLU, give `output` a range that starts at zero.
 
-    def coded_conv(
+    def quantized_conv(
         self,
-        x: Coded,
+        x: Quantized,
         weight: np.ndarray,
         bias: np.ndarray,
         stride: int,
-        output: Coded,
+        output: Quantized,
         scales: np.ndarray | None = None,
-    ) -> Coded:
+    ) -> Quantized:
         """Add a convolution that is padded by half its kernel, and return its result, quantized as `output`.
 
         `weight` is (filters, channels, k, k): float, or int8 with `scales` (filters,). `bias` is (filters,).
@@ -167,32 +167,40 @@ class Graph:
         name = self.op(
             "QLinearConv",
             x.name,
-            *x.coding,
+            *x.quantization,
             weight,
             scales,
             weight_zero_points,
-            *output.coding,
+            *output.quantization,
             integer_bias,
             strides=[stride, stride],
             pads=pads,
         )
         return output._replace(name=name)
 
-    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
+    def quantized_add(self, a: Quantized, b: Quantized, output: Quantized) -> Quantized:
         """Add the sum of two quantized tensors to the graph, and return it, quantized as `output`."""
-        name = self.op("QLinearAdd", a.name, *a.coding, b.name, *b.coding, *output.coding, domain=CONTRIB)
+        name = self.op(
+            "QLinearAdd",
+            a.name,
+            *a.quantization,
+            b.name,
+            *b.quantization,
+            *output.quantization,
+            domain=CONTRIB,
+        )
         return output._replace(name=name)
 
-    def decoded(self, x: Coded) -> str:
+    def dequantize(self, x: Quantized) -> str:
         """Return the float32 tensor that a quantized one stands for."""
-        return self.op("DequantizeLinear", x.name, *x.coding)
+        return self.op("DequantizeLinear", x.name, *x.quantization)
 
-    def pool(self, x: Coded) -> Coded:
+    def pool(self, x: Quantized) -> Quantized:
         """Add a 3×3 max pooling at stride 2, and return its result."""
         name = self.op("MaxPool", x.name, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         return x._replace(name=name)
 
-    def _space_to_depth(self, x: Coded, weight: np.ndarray) -> tuple[Coded, np.ndarray]:
+    def _space_to_depth(self, x: Quantized, weight: np.ndarray) -> tuple[Quantized, np.ndarray]:
         """Rearrange a 7×7 convolution of RGB at stride 2 as a 4×4 one of 12 channels at stride 1.
 
         Returns the picture as (n, 12, h/2, w/2), with a block of 2×2 pixels in each cell, and the weight as

@@ -56,7 +56,7 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.get("/api/picture")(cameras.picture)
     app.put("/api/marks")(cameras.set_marks)
     app.get("/api/counts")(cameras.counts)
-    app.get("/api/trails")(cameras.paths_and_heat)
+    app.get("/api/paths")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
     app.put("/api/model")(cameras.adopt)
     app.get("/api/sheet")(cameras.sheet)

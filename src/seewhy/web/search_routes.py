@@ -19,7 +19,8 @@ from seewhy.web.photo_json import (
 )
 from seewhy.web.serving import int_argument
 from seewhy.web.work import Work
-from seewhy.words.library import PhotoLibrary, Scope, Shelf
+from seewhy.words.library import PhotoLibrary, Scope
+from seewhy.words.library.browsing import Shelf
 
 # An uploaded example with more pixels is refused before it is decoded.
 _MAX_UPLOAD_PIXELS = 64_000_000

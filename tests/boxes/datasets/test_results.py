@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from labels import PERSON, random_scene, result, write, write_results
 
-from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.results import FILE_FORMATS, format_for, format_results, read_detections
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.runtime.errors import BadFile, SeewhyError
 

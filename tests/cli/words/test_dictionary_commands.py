@@ -146,8 +146,8 @@ def test_the_report_is_self_contained_and_keeps_tags_as_text(cli, photos, tmp_pa
         (["-o", "m", "--method", "kmeans", "--topics", "3"], "do not apply"),
     ],
 )
-def test_learn_refuses_before_the_work_begins(cli, lessons, tmp_path, monkeypatch, options, message):
-    shutil.copytree(lessons, tmp_path / "photos")
+def test_learn_refuses_before_the_work_begins(cli, tagged_photos, tmp_path, monkeypatch, options, message):
+    shutil.copytree(tagged_photos, tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
     outcome = cli("words", "learn", "photos", *options)
     assert (outcome.code, outcome.err.count("\n"), message in outcome.err) == (2, 1, True)

@@ -23,8 +23,8 @@ def index(cli, model, photos, library):
 
 
 @pytest.fixture(scope="module")
-def other_model(lessons):
-    return learn(lessons, lessons.parent / "kmeans.model", "--method", "kmeans")
+def other_model(tagged_photos):
+    return learn(tagged_photos, tagged_photos.parent / "kmeans.model", "--method", "kmeans")
 
 
 def keep(library, file):

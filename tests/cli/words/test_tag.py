@@ -40,8 +40,8 @@ def test_top_answers_for_withheld_words_too(cli, model, photos):
         assert [1, *tags.values(), 0] == sorted({1, *tags.values(), 0}, reverse=True)
 
 
-def test_learn_says_how_reliable_each_word_is(cli, lessons, model, tmp_path):
-    outcome = cli("words", "learn", lessons, "-o", tmp_path / "again", *SMALL, "--json")
+def test_learn_says_how_reliable_each_word_is(cli, tagged_photos, model, tmp_path):
+    outcome = cli("words", "learn", tagged_photos, "-o", tmp_path / "again", *SMALL, "--json")
     rows = {row.pop("word"): row for row in json.loads(outcome.out)}
     assert rows["bars"] == {"photos": 18, "average_precision": 1, "withheld": False}
     assert [word for word in rows if rows[word]["withheld"]] == ["luck"]
@@ -49,15 +49,15 @@ def test_learn_says_how_reliable_each_word_is(cli, lessons, model, tmp_path):
     assert (tmp_path / "again").read_bytes() == model.read_bytes()
 
 
-def test_a_dozen_photos_are_enough(cli, photos, lessons, tmp_path):
+def test_a_dozen_photos_are_enough(cli, photos, tagged_photos, tmp_path):
     write_tags(photos, TRUTH)
     model = learn(photos, tmp_path / "model", "--gaussians", 32)
-    assert words(cli("words", "tag", model, lessons).out).items() >= TRUTH.items()
+    assert words(cli("words", "tag", model, tagged_photos).out).items() >= TRUTH.items()
 
 
-def test_evaluate_scores_the_tags(cli, model, lessons, photos):
+def test_evaluate_scores_the_tags(cli, model, tagged_photos, photos):
     write_tags(photos, TRUTH)
-    figures = json.loads(cli("words", "evaluate", model, lessons, photos, "--json").out)
+    figures = json.loads(cli("words", "evaluate", model, tagged_photos, photos, "--json").out)
     assert figures == {"tag_f1": pytest.approx(2 / 3), "search_by_word_map": 1}  # all five words go to all
 
 
@@ -68,20 +68,22 @@ def test_a_model_without_words_searches_by_example_only(cli, photos, tmp_path):
     assert set(found(tmp_path / "library", like=photos / "04.png", top=2)) == showing("bars", "rain")
 
 
-def test_corrections_feed_the_next_learn(cli, lessons, library, photos, tmp_path):
+def test_corrections_feed_the_next_learn(cli, tagged_photos, library, photos, tmp_path):
     """The user renames `rain` to `hail` where it comes with bars, in photos that `learn` is not given."""
-    shutil.copy(lessons / "00.png", photos / "known.png")
+    shutil.copy(tagged_photos / "00.png", photos / "known.png")
     write_photos(photos / "more", 12, 300)
-    with PhotoLibrary.index(lessons.parent / "textures.model", photos, library) as opened:
+    with PhotoLibrary.index(tagged_photos.parent / "textures.model", photos, library) as opened:
         opened.correct("known.png", "luck", False)
         for name in showing("bars", "rain"):
             for file in (name, f"more/{name}"):
                 opened.correct(file, "hail", True)
-    outcome = cli("words", "learn", lessons, "-o", tmp_path / "next", *SMALL, "--library", library, "--json")
+    outcome = cli(
+        "words", "learn", tagged_photos, "-o", tmp_path / "next", *SMALL, "--library", library, "--json"
+    )
     counts = {row["word"]: row["photos"] for row in json.loads(outcome.out)}
     assert (counts["hail"], counts["luck"], "5 corrections on 5 photos" in outcome.err) == (4, 11, True)
-    PhotoLibrary.index(tmp_path / "next", lessons, tmp_path / "lessons.library").close()
-    assert set(found(tmp_path / "lessons.library", "hail", top=6)) == showing("bars", "rain", count=36)
+    PhotoLibrary.index(tmp_path / "next", tagged_photos, tmp_path / "tagged_photos.library").close()
+    assert set(found(tmp_path / "tagged_photos.library", "hail", top=6)) == showing("bars", "rain", count=36)
 
 
 def test_sidecars_hold_the_tags_and_are_not_learned_from(cli, model, photos):
@@ -130,15 +132,17 @@ def test_resuming_is_refused_after_a_folder_was_renamed(cli, model, photos, tmp_
     assert "changed since it was begun" in cli(*arguments, "--resume").err
 
 
-def test_no_output_replaces_a_library(cli, model, lessons, library, photos):
+def test_no_output_replaces_a_library(cli, model, tagged_photos, library, photos):
     before = library.read_bytes()
-    for command in (("learn", lessons, *SMALL), ("tag", model, photos), ("encode", model, photos)):
+    for command in (("learn", tagged_photos, *SMALL), ("tag", model, photos), ("encode", model, photos)):
         outcome = cli("words", *command, "-o", library)
         assert (outcome.code, "library" in outcome.err, library.read_bytes()) == (2, True, before)
 
 
-def test_learn_leaves_words_out(cli, lessons, tmp_path):
-    outcome = cli("words", "learn", lessons, "-o", tmp_path / "model", *SMALL, "--leave-out", "l*", "--json")
+def test_learn_leaves_words_out(cli, tagged_photos, tmp_path):
+    outcome = cli(
+        "words", "learn", tagged_photos, "-o", tmp_path / "model", *SMALL, "--leave-out", "l*", "--json"
+    )
     assert {row["word"] for row in json.loads(outcome.out)} == {"bars", "New York", "rain", "stripes"}
 
 

@@ -184,11 +184,11 @@ def test_a_mistyped_tag_on_a_video_leaves_no_trace(with_video):
 
 
 def test_a_video_keeps_its_moments_under_another_model_and_loses_them_when_replaced(
-    with_video, photos, lessons, tmp_path
+    with_video, photos, tagged_photos, tmp_path
 ):
     (rainy,) = (each for each in with_video.results("rain", None, Scope(), slice(0, 99)).photos if each.time)
     with_video.correct(rainy.id, "storm", True)
-    other = learn(lessons, tmp_path / "other.model", "--method", "kmeans")
+    other = learn(tagged_photos, tmp_path / "other.model", "--method", "kmeans")
     with_video.update(photos, other)
     assert [each.id for each in with_video.results("storm", None, Scope(), slice(0, 9)).photos] == [rainy.id]
 

@@ -12,11 +12,11 @@ from PIL import Image
 from seewhy.boxes.datasets.cleaning import clean_labels
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.formats import coco
-from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.labels import holds_labels, read_dataset
 from seewhy.boxes.datasets.pictures import PictureLocator, absolute, existing_file, picture_size, rooted_names
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.results import holds_detections, read_detections
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
 from seewhy.boxes.detections import PERSON
 from seewhy.media.video import read_frames, video_header

@@ -20,8 +20,8 @@ from seewhy.boxes.datasets.formats import (
     yolo,
     yolo_settings,
 )
-from seewhy.boxes.datasets.results_builder import Context, ResultsBuilder
 from seewhy.boxes.datasets.number_rows import first_number_row
+from seewhy.boxes.datasets.results_builder import Context, ResultsBuilder
 from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.media.finding import find_files
 from seewhy.media.names import NameIndex

@@ -10,8 +10,8 @@ import numpy as np
 
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.fields import MAX_NUMBER
-from seewhy.boxes.datasets.results_builder import Context, ResultsBuilder
 from seewhy.boxes.datasets.results import SavedDetections
+from seewhy.boxes.datasets.results_builder import Context, ResultsBuilder
 from seewhy.boxes.geometry import ordered
 from seewhy.runtime.errors import SeewhyError
 

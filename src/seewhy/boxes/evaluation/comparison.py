@@ -11,9 +11,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from seewhy.boxes.datasets.dataset import Annotated, Dataset
-from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.labels import read_labels
 from seewhy.boxes.datasets.results import SavedDetections, read_detections
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.evaluation.arrays import detections_from, truth_from
 from seewhy.boxes.evaluation.intervals import Interval, ResampledScores, interval, resampled_scores
 from seewhy.boxes.evaluation.pairing import PairedDetections, pair_with_truth

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from seewhy.boxes.evaluation.comparison import Score, ScoringRules, compare
-from seewhy.boxes.evaluation.scoring import SUBSETS
+from seewhy.boxes.evaluation.subsets import SUBSETS
 from seewhy.boxes.evaluation.summary import score_table, subset_table, threshold_table
 from seewhy.cli import options
 from seewhy.cli.tables import print_table

@@ -12,7 +12,7 @@ from seewhy.cli import options
 from seewhy.runtime.errors import log, printable
 
 if TYPE_CHECKING:
-    from seewhy.words.library import Match
+    from seewhy.words.library.photo_library import Match
 
 
 def _box(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, ...] | None:

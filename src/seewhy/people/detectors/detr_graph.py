@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from seewhy.people.detectors.detr import WIDTH
 from seewhy.people.detectors.general import IMAGENET_MEAN, IMAGENET_STD
 from seewhy.runtime.errors import SeewhyError
-from seewhy.runtime.graph import CONTRIB, Affine, Coded, Graph, Shapes
+from seewhy.runtime.graph import CONTRIB, Affine, Graph, Quantized, Shapes
 
 #: The file with the range of each layer of the ResNet, which `benchmarks/detectors.py --calibrate` measures.
 RANGES = Path(__file__).with_name("detr_ranges.json")
@@ -61,7 +61,7 @@ class DetrGraph(Graph):
         A box is its centre and size, as shares of the picture.
         """
         op = self.op
-        features = op("Transpose", self.decoded(self._resnet()), perm=[0, 2, 3, 1])
+        features = op("Transpose", self.dequantize(self._resnet()), perm=[0, 2, 3, 1])
         cells = self._dense("model.input_projection", op("Reshape", features, [1, -1, _RESNET_WIDTH]))
         queries = self._layer_norm("model.decoder.layernorm", self._decoder(self._encoder(cells)))
 
@@ -76,24 +76,24 @@ class DetrGraph(Graph):
 
     # The ResNet. A ReLU needs no operator, since its layer's range starts at zero.
 
-    def coding(self, name: str) -> Coded:
+    def quantization(self, name: str) -> Quantized:
         """Return the quantisation of a layer's output, from its measured range."""
         low, high = self.ranges[name]
-        return Coded.spanning(low, high)
+        return Quantized.spanning(low, high)
 
-    def _resnet(self) -> Coded:
+    def _resnet(self) -> Quantized:
         # ImageNet's normalisation is folded into the first convolution, which then takes raw pixels.
         weight, bias = self._fold_batch_norm("conv1", "bn1")
         weight = weight / IMAGENET_STD[:, None, None]
         bias = bias + weight.sum(axis=(2, 3)) @ (_GREY - IMAGENET_MEAN)
-        pixels = Coded(self.op("Transpose", "pixels", perm=[0, 3, 1, 2]), 1.0, _GREY)
-        x = self.pool(self.coded_conv(pixels, weight, bias, 2, self.coding("conv1")))
+        pixels = Quantized(self.op("Transpose", "pixels", perm=[0, 3, 1, 2]), 1.0, _GREY)
+        x = self.pool(self.quantized_conv(pixels, weight, bias, 2, self.quantization("conv1")))
         for stage, blocks in enumerate(_BLOCKS):
             for block in range(blocks):
                 x = self._bottleneck(x, stage, block)
         return x
 
-    def _bottleneck(self, x: Coded, stage: int, block: int) -> Coded:
+    def _bottleneck(self, x: Quantized, stage: int, block: int) -> Quantized:
         """Add ResNet-50's residual block. `stage` and `block` count from 0."""
         name = f"layer{stage + 1}.{block}"
         stride = 2 if stage > 0 and block == 0 else 1
@@ -102,11 +102,11 @@ class DetrGraph(Graph):
         branch = self._conv(f"{name}.conv3", f"{name}.bn3", branch)
         if block == 0:
             x = self._conv(f"{name}.downsample.0", f"{name}.downsample.1", x, stride)
-        return self.coded_add(x, branch, self.coding(name))
+        return self.quantized_add(x, branch, self.quantization(name))
 
-    def _conv(self, name: str, norm: str, x: Coded, stride: int = 1) -> Coded:
+    def _conv(self, name: str, norm: str, x: Quantized, stride: int = 1) -> Quantized:
         weight, bias = self._fold_batch_norm(name, norm)
-        return self.coded_conv(x, weight, bias, stride, self.coding(name))
+        return self.quantized_conv(x, weight, bias, stride, self.quantization(name))
 
     def _fold_batch_norm(self, conv: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
         """Return the weight and bias of one convolution that does the work of `conv` and then `norm`."""

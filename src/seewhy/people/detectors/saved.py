@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from seewhy.boxes.classes import listed, people_among
-from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.results import read_detections
+from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.detections import PERSON, Detections
 from seewhy.media.frames import Frame
 from seewhy.media.video import video_header

@@ -16,7 +16,7 @@ from seewhy.people.network.proposer import MAX_LOG_SIZE, VOTING_IOU, passes
 from seewhy.people.network.running import MAX_MOVE, NMS_IOU, NMS_IOU_BEFORE_REFINING
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.graph import Coded, Shapes
+from seewhy.runtime.graph import Quantized, Shapes
 
 #: The output always has this many rows of (x1, y1, x2, y2, score, class), as in Ultralytics' exports.
 _ROWS = 300
@@ -87,10 +87,10 @@ class _ExportGraph(NetworkGraph):
             inputs, outputs, output_shapes={"output0": output_shape}, metadata=self._metadata()
         )
 
-    def coded_add(self, a: Coded, b: Coded, output: Coded) -> Coded:
+    def quantized_add(self, a: Quantized, b: Quantized, output: Quantized) -> Quantized:
         """Add two quantised tensors in standard operators, which ONNX Runtime fuses into its own again."""
-        total = self.op("Add", self.decoded(a), self.decoded(b))
-        return output._replace(name=self.op("QuantizeLinear", total, *output.coding))
+        total = self.op("Add", self.dequantize(a), self.dequantize(b))
+        return output._replace(name=self.op("QuantizeLinear", total, *output.quantization))
 
     def _metadata(self) -> dict[str, str]:
         """Return the keys that Ultralytics' loader reads, and the model's threshold."""

@@ -1,6 +1,6 @@
 """ONNX graphs of the two stages, built from a model's arrays: int8 convolutions, float switchable layers.
 
-A tensor is known by its name, a `str`. A `Coded` is a quantised tensor with its scale and zero point.
+A tensor is known by its name, a `str`. A `Quantized` is a quantised tensor with its scale and zero point.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from seewhy.people.network import architecture
 from seewhy.people.network.architecture import PIXEL_SPREAD, PIXEL_ZERO, STRIDES, Architecture, Conv
-from seewhy.runtime.graph import Coded, Graph, Shapes
+from seewhy.runtime.graph import Graph, Quantized, Shapes
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -79,24 +79,24 @@ class NetworkGraph(Graph):
             outputs["moves"] = op("Sum", linear, *moves)
         return outputs
 
-    def conv(self, layer: Conv, x: Coded) -> Coded:
+    def conv(self, layer: Conv, x: Quantized) -> Quantized:
         """Add an int8 convolution. A ReLU needs no operator, since the output's range then starts at zero."""
         weight = self.arrays[f"{layer.name}.weight"]
         scale = self.arrays[f"{layer.name}.scale"]
         bias = self.arrays[f"{layer.name}.bias"]
-        return self.coded_conv(x, weight, bias, layer.stride, self._coding(layer.name), scale)
+        return self.quantized_conv(x, weight, bias, layer.stride, self._quantization(layer.name), scale)
 
-    def output(self, name: str, x: Coded, width: int) -> Coded:
+    def output(self, name: str, x: Quantized, width: int) -> Quantized:
         """Add a 1×1 convolution in floating point. The result names a float tensor."""
         weight = self.arrays[f"{name}.weight"]
         bias = self.arrays[f"{name}.bias"]
-        return Coded(self.op("Conv", self.decoded(x), weight, bias))
+        return Quantized(self.op("Conv", self.dequantize(x), weight, bias))
 
-    def add(self, name: str, a: Coded, b: Coded) -> Coded:
+    def add(self, name: str, a: Quantized, b: Quantized) -> Quantized:
         """Add the quantised relu(a + b) of the layer `name`."""
-        return self.coded_add(a, b, self._coding(name))
+        return self.quantized_add(a, b, self._quantization(name))
 
-    def upsample(self, x: Coded) -> Coded:
+    def upsample(self, x: Quantized) -> Quantized:
         """Add a nearest-neighbour upsampling by 2."""
         modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return x._replace(name=self.op("Resize", x.name, "", [1.0, 1, 2, 2], **modes))
@@ -105,15 +105,15 @@ class NetworkGraph(Graph):
         """Add a sum along one axis."""
         return self.op("ReduceSum", x, [axis], keepdims=int(keepdims))
 
-    def _coding(self, name: str) -> Coded:
+    def _quantization(self, name: str) -> Quantized:
         """Return the quantisation of a layer's output, from the range that training measured."""
         low, high = self.arrays[f"{name}.range"].tolist()
-        return Coded.spanning(low, high)
+        return Quantized.spanning(low, high)
 
 
-def _normalised(pixels: str) -> Coded:
+def _normalised(pixels: str) -> Quantized:
     """Read uint8 pixels as a quantised tensor, whose scale and zero point normalise them at no cost."""
-    return Coded(pixels, 1 / PIXEL_SPREAD, PIXEL_ZERO)
+    return Quantized(pixels, 1 / PIXEL_SPREAD, PIXEL_ZERO)
 
 
 class _SwitchableLayer:

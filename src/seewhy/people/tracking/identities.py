@@ -246,7 +246,7 @@ def _identified(
     """Put people into a frame's pixels, and leave out those who are then beyond its edge."""
     xyxy = transform.to_frame(np.reshape([person.xyxy for person in people], (-1, 4)), frame.size)
     rows = np.flatnonzero((xyxy[:, 2:] > xyxy[:, :2]).all(axis=1))
-    in_view = [people[row] for row in rows]
+    in_view = [people[row] for row in rows.tolist()]
     has_classes = frame.detections.class_name is not None
     tracks = Detections(
         xyxy[rows],

@@ -198,7 +198,7 @@ def _source_of(database: Database, photo: int) -> tuple[ImageSource, bool]:
     if time is None:
         return path, is_as_indexed
 
-    from seewhy.media.scenes import frame_at  # a search by example need not wait for PyAV
+    from seewhy.media.sampling import frame_at  # a search by example need not wait for PyAV
 
     return frame_at(path, time).image, is_as_indexed
 

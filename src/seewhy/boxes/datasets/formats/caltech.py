@@ -12,11 +12,11 @@ from pathlib import Path
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import from_xywh, visible_fraction
 from seewhy.boxes.datasets.formats import matlab
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.number_rows import read_number_rows
 from seewhy.boxes.datasets.pictures import PictureLocator
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.result_rows import result_rows, with_frame_numbers
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.detections import FrameResult
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_bytes, read_head, read_lines

@@ -9,8 +9,8 @@ from seewhy.boxes.classes import COCO_BY_ID, class_key
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import from_xywh
 from seewhy.boxes.datasets.formats.coco import id_key, without_outlines
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.result_rows import result_rows
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.detections import FrameResult
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile

@@ -7,8 +7,8 @@ from typing import Any
 
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import Corners
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.result_rows import result_rows
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.detections import FrameResult
 from seewhy.runtime.documents import read_json, read_json_lines
 from seewhy.runtime.errors import BadFile

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seewhy.boxes.datasets import fields
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.pictures import PictureLocator
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_lines
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import from_xywh
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.number_rows import first_number_row, read_number_rows
 from seewhy.boxes.datasets.pictures import PictureLocator, children
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.result_rows import result_rows, with_frame_numbers
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.detections import FrameResult
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.video import seekable_frames, video_header

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import Corners, from_centre, from_outline, in_pixels
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.pictures import PictureLocator, as_photo_name, picture_size
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.result_rows import result_rows
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.detections import FrameResult
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.errors import BadFile, log

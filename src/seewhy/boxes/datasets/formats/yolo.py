@@ -16,10 +16,10 @@ from seewhy.boxes.datasets import fields
 from seewhy.boxes.datasets.corners import Corners, from_outline, from_xywh, in_pixels
 from seewhy.boxes.datasets.dataset import ClassNames
 from seewhy.boxes.datasets.formats.yolo_settings import read_settings
-from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.boxes.datasets.number_rows import first_number_row, read_number_rows
 from seewhy.boxes.datasets.pictures import PictureLocator, children
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels, OnSkip
+from seewhy.boxes.datasets.results_builder import ResultsBuilder
 from seewhy.media.finding import is_image
 from seewhy.media.images import image_header
 from seewhy.media.names import NameIndex

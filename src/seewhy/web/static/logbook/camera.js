@@ -87,7 +87,7 @@ function modelPart(camera, signal) {
     const { model } = cameraNamed(camera);
     if (drawn === (drawn = JSON.stringify(model))) return;
     const offer = "A larger detector, DETR, labels this camera's pictures, and ours learns from them. It takes about ten minutes, and downloads 167 MB once.";
-    const said = model.running ? "Learning this camera. Counting goes on meanwhile." : (model.fault ?? (model.taught ? verdict(model) : offer));
+    const status = model.running ? "Learning this camera. Counting goes on meanwhile." : (model.fault ?? (model.taught ? verdict(model) : offer));
     const actions = [
       button({ onclick: act("POST", "/api/improve"), ...(model.running && { disabled: "" }) }, "Improve this camera"),
       model.taught && !model.adopted ? button({ onclick: act("PUT", "/api/model", { adopted: true }) }, "Use the taught model") : "",
@@ -97,7 +97,7 @@ function modelPart(camera, signal) {
     refill(
       part,
       element("h2", {}, model.own ? "This camera has its own model" : "The detector"),
-      element("p", { class: model.fault ? "failed" : "note" }, said),
+      element("p", { class: model.fault ? "failed" : "note" }, status),
       model.sheet && !model.running ? element("img", { class: "sheet", src, alt: "Its boxes before and after" }) : "",
       element("div", { class: "row" }, ...actions),
       element("a", { href: link({ visits: "", camera, wrong: "" }) }, "What you marked as not a person"),
@@ -115,8 +115,8 @@ export function cameraScreen(asked, signal) {
   const shown = () => shownClass(cameraNamed(camera), asked.class);
   const period = () => ({ camera, class: shown(), span: asked.span ?? "day", at: asked.at ?? usual() });
   const [scene, fault] = [new Scene(camera, signal), element("p", { class: "failed" })];
-  const drawTrails = ({ paths, heat }) => (asked.under === "heat" ? scene.drawHeat(heat) : scene.drawPaths(paths));
-  if (asked.under !== "nothing") follow(() => link(period(), "/api/trails"), drawTrails, signal);
+  const drawUnderneath = ({ paths, heat }) => (asked.under === "heat" ? scene.drawHeat(heat) : scene.drawPaths(paths));
+  if (asked.under !== "nothing") follow(() => link(period(), "/api/paths"), drawUnderneath, signal);
   on("polled", () => (fault.textContent = cameraNamed(camera).fault?.replace(/^connecting$/, "") ?? ""), signal);
   const under = element("div", { class: "row" }, "Underneath:", ...choices(asked, "under", ["paths", "heat", "nothing"], "paths"));
   return [

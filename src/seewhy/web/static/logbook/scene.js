@@ -52,7 +52,7 @@ export class Scene {
   }
 
   drawPaths(paths) {
-    this.paths.replaceChildren(...paths.map((path) => shape("polyline", { class: "trail", points: this.points(path) })));
+    this.paths.replaceChildren(...paths.map((path) => shape("polyline", { class: "path", points: this.points(path) })));
   }
 
   drawHeat(rows) {
