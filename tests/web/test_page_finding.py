@@ -203,7 +203,7 @@ def test_twenty_thousand_photos_scroll_select_and_teach(home, open_page):
         page.keyboard.press("Control+a")
         page.keyboard.type("tplaid\n")
         expect(page.locator("#done")).to_contain_text(re.compile("Confirmed “plaid” on 3,3.. photos"))
-        visit(page, "/?review=plaid", "These answers teach the most.")
+        visit(page, "/?review=plaid", "Each answer teaches the word.")
         expect(page.locator("#question h2")).to_have_text("Does plaid fit?")
     finally:
         server.stop()

@@ -157,7 +157,7 @@ def test_the_review_queue_moves_on_only_when_an_answer_is_stored(page, server):
         page.keyboard.type(keys)
         return file
 
-    visit(page, "/?review=bars", "These answers teach the most.")
+    visit(page, "/?review=bars", "Each answer teaches the word.")
     with server.failing("POST"):
         first = ask_again("y")
         expect(page.locator("#error")).to_be_visible()

@@ -318,7 +318,7 @@ def _compiled_replay() -> Callable[..., list[ReplayedEvent]]:
     from numba.extending import register_jitable
 
     for function in _COMPILABLE:
-        register_jitable(error_model="numpy")(function)
+        register_jitable(error_model="numpy", forceinline=True)(function)
     return njit(cache=True, nogil=True, error_model="numpy")(_replay)
 
 

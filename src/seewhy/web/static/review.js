@@ -1,4 +1,4 @@
-// The review queue: one question at a time, about the photos whose answers would teach most.
+// The review queue: one question at a time, each about a photo and a word that may fit it.
 
 import { go } from "./address.js";
 import { $, ask, button, count, element, icon, link, on, pictureOf, quoted } from "./common.js";
@@ -29,7 +29,7 @@ export async function showReview({ review: word }, signal) {
 
   function put(question, isLast = false) {
     current = question ? { photo: question.photo, word: question.word } : null;
-    say(answered.length ? `${count(answered.length, "answer")} so far.` : "These answers teach the most.");
+    say(answered.length ? `${count(answered.length, "answer")} so far.` : "Each answer teaches the word.");
     const empty = isLast
       ? "There is nothing to ask yet. Tag a few photos, or name a group, and come back."
       : "Thinking…";
