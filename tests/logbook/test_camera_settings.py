@@ -62,7 +62,7 @@ def test_each_class_is_counted_and_listed_apart(index):
         logbook.counts(classes="boat")
 
 
-def test_a_camera_of_people_names_no_class(index):
+def test_a_logbook_of_people_names_no_class(index):
     logbook = index()
     assert not any("class" in row for row in [*logbook.counts(), *logbook.search()])
     assert crossings(logbook.counts(lines=GATE, classes="person")) == {None: (1, 1)}
@@ -77,7 +77,7 @@ def test_a_camera_keeps_its_classes_and_another_has_its_own(index, tmp_path):
 
     yard = record(tmp_path / "yard/2026-03-02/08.00.00.mp4", 2, 12)
     logbook = Logbook.index(yard, tmp_path / "site.logbook")
-    assert [visit.get("class") for visit in logbook.search(camera="yard")] == [None, None]
+    assert [visit["class"] for visit in logbook.search(camera="yard")] == ["person", "person"]
 
 
 def test_the_commands_take_and_show_classes(cli, tmp_path):

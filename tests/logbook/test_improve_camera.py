@@ -6,6 +6,7 @@ The tests step in at the start of that process, through `sitecustomize`. The sta
 
 import json
 import os
+import signal
 import struct
 from pathlib import Path
 
@@ -87,9 +88,10 @@ class Trainer:
         call.unlink()
         return json.loads(text)
 
-    def finish(self, page, code=0, err=""):
+    def finish(self, page, code=0, err="", has_report=True):
         """Let the command end, and return what the page then says of the camera's model."""
-        answer = {"code": code, "out": json.dumps(REPORT | {"silenced": []}), "err": err}
+        out = json.dumps(REPORT | {"silenced": []}) if has_report else ""
+        answer = {"code": code, "out": out, "err": err}
         (self.folder / "answer.part").write_text(json.dumps(answer))
         (self.folder / "answer.part").rename(self.folder / "answer.json")
         return result(page)
@@ -274,3 +276,13 @@ def test_the_real_command_gives_a_report_a_sheet_and_a_model(serve, tmp_path, mo
         assert page.get("/api/sheet?camera=door").data.startswith(b"\xff\xd8")
         adopt(page, True)
     assert score_of_a_new_visit(logbook, "door", 1) > 0.5
+
+
+def test_a_training_that_crashes_or_is_killed_says_so(logbook, trainer, serve):
+    with serve(logbook) as page:
+        trainer.start(page)
+        crashed = trainer.finish(page, code=1, err="Traceback\nMemoryError", has_report=False)
+        assert crashed == UNTAUGHT | {"fault": "MemoryError"}
+        os.kill(trainer.start(page)["process"], signal.SIGKILL)
+        assert result(page) == UNTAUGHT | {"fault": "the training was ended with the code -9"}
+        assert page.post("/api/improve?camera=roof").status_code == 400

@@ -106,7 +106,7 @@ class Improver:
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
         )
         report, errors = self._process.communicate()
-        if self._process.returncode not in (0, 1) or not report:  # with a report, 1 only means a skipped file
+        if self._process.returncode not in (0, 1) or not report.strip():  # 1 with a report: a skipped file
             last_line = errors.strip().rpartition("\n")[2].removeprefix("error: ")
             raise SeewhyError(last_line or f"the training was ended with the code {self._process.returncode}")
         return json.loads(report)

@@ -43,6 +43,11 @@ def classes_of(tables: Tables, camera: StoredCamera) -> list[str]:
     return sorted([*seen, *unseen])
 
 
+def all_classes(tables: Tables) -> list[str]:
+    """The classes that any camera has seen or looks for, in order."""
+    return sorted({name for camera in tables.cameras.all() for name in classes_of(tables, camera)})
+
+
 class Queries:
     """Answers from a logbook's store and its words."""
 
@@ -63,7 +68,7 @@ class Queries:
         """A row for each mark, class and period of one camera. With a `query`, only matching visits count.
 
         Without `start` or `end`, the periods reach as far as the camera was watched. A row names its class
-        unless the camera has only people.
+        unless the logbook has only people.
         """
         with self._store.reading() as tables:
             extent = tables.recordings.watched_extent(camera.id)
@@ -74,9 +79,8 @@ class Queries:
             edges = starts.clip(first if start else -inf, last if end else inf)
             watched = tables.recordings.watched(camera.id, edges[0], edges[-1])
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
-            all_classes = classes_of(tables, camera)
-            chosen_classes = _among(all_classes, classes)
-            has_classes = all_classes != [PERSON]
+            chosen_classes = _among(classes_of(tables, camera), classes)
+            has_classes = all_classes(tables) != [PERSON]
             members = {
                 name: tables.visits.of_class(camera.id, name) for name in chosen_classes if has_classes
             }
@@ -102,10 +106,10 @@ class Queries:
     def check_classes(self, classes: Collection[str]) -> None:
         """Refuse a class that no camera has seen or looks for, since its count would be a false 0."""
         with self._store.reading() as tables:
-            known = {name for camera in tables.cameras.all() for name in classes_of(tables, camera)}
+            known = all_classes(tables)
         for name in classes:
             if not _among(known, [name]):
-                raise SeewhyError(f"{name}: the logbook has no such class; it has {', '.join(sorted(known))}")
+                raise SeewhyError(f"{name}: the logbook has no such class; it has {', '.join(known)}")
 
     def visits(self, wanted: VisitFilter) -> np.ndarray:
         """The ids of the visits that a filter lets through, in order of time."""
@@ -131,7 +135,7 @@ class Queries:
         rows = []
         with self._store.reading() as tables:
             cameras = {camera.id: camera for camera in tables.cameras.all()}
-            with_classes = {each.id for each in cameras.values() if classes_of(tables, each) != [PERSON]}
+            has_classes = all_classes(tables) != [PERSON]
             for number, score in scores.items():
                 visit = tables.visits.get(number)
                 recording = tables.recordings.holding(visit.camera, visit.start)
@@ -144,7 +148,7 @@ class Queries:
                     "time": None if recording is None else round(max(0, visit.start - recording.start), 3),
                     "score": round(visit.score if score is None else score, 4),
                 }
-                if visit.camera in with_classes:
+                if has_classes:
                     row["class"] = visit.class_name
                 rows.append(row)
         return rows
