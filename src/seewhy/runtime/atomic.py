@@ -90,7 +90,7 @@ def _temporary_beside(path: Path) -> Path:
     return path.with_name(f".{_machine()}-{os.getpid()}-{secrets.token_hex(4)}.partial{path.suffix}")
 
 
-@lru_cache(maxsize=1024)  # once a folder: it may be about to get a hundred thousand sidecars
+@lru_cache(maxsize=1024)  # scan each folder only once, as it may get a hundred thousand sidecars
 def _remove_abandoned(folder: Path) -> None:
     """Remove the temporary files that killed runs have left in a folder."""
     with suppress(OSError), os.scandir(folder) as entries:
@@ -107,12 +107,13 @@ def _remove_abandoned(folder: Path) -> None:
 
 @cache
 def _machine() -> str:
-    """Return a checksum of the host, or the container on it, within which our process id is unique."""
+    """Return a short id of this host and its PID namespace. Process ids are unique only within those."""
     namespace = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
     return f"{zlib.crc32(ascii((platform.node(), namespace)).encode()):08x}"
 
 
 def _has_ended(process: int) -> bool:
+    """Return whether no process has this id. On Windows, where that is not checked, return False."""
     try:
         if os.name == "posix":  # on Windows, signal 0 is Ctrl-C
             os.kill(process, 0)

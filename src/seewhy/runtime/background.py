@@ -52,7 +52,7 @@ class BackgroundTask:
         self._is_stopped = False
         # When the current step was first reported, by `time.monotonic`, and how many items were done then.
         self._step_began = 0.0
-        self._done_at_first = 0
+        self._done_when_step_began = 0
 
     @property
     def is_busy(self) -> bool:
@@ -84,11 +84,11 @@ class BackgroundTask:
 
     def _work(self) -> None:
         pause = None
-        while self._await_turn(pause):
+        while self._wait_for_next_run(pause):
             self._run_once()
             pause = self._repeat if self.failure is None else self._retry
 
-    def _await_turn(self, pause: float | None) -> bool:
+    def _wait_for_next_run(self, pause: float | None) -> bool:
         """Wait out the pause of a task that repeats, and return whether to run. If not, the thread ends."""
         with self._changed:
             if pause is not None:
@@ -125,10 +125,10 @@ class BackgroundTask:
         now = time.monotonic()
         if self.progress is None or what != self.progress.what or done < self.progress.done:
             self._step_began = now
-            self._done_at_first = done
+            self._done_when_step_began = done
         seconds_left = None
-        if total and done > self._done_at_first:
-            seconds_left = (now - self._step_began) * (total - done) / (done - self._done_at_first)
+        if total and done > self._done_when_step_began:
+            seconds_left = (now - self._step_began) * (total - done) / (done - self._done_when_step_began)
         self.progress = TaskProgress(what, done, total, seconds_left)
 
 

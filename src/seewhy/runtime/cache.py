@@ -25,7 +25,7 @@ DEFAULT_GIGABYTES = 5.0
 # Folders, named by the first two hexadecimal digits of their entries. Each holds an equal share of the cap,
 # so that a write lists one small folder only.
 _SHARDS = 256
-# The cap on the networks' graphs, which comes on top.
+# The cap on the networks' graphs, in bytes. They do not count towards the cap above.
 _GRAPH_BYTES = 600_000_000
 # The cache leaves this much of the disk to the command's own output.
 _FREE_BYTES_LEFT = 200_000_000
@@ -84,6 +84,7 @@ def _fetch(path: Path, compute: Callable[[], bytes], room: int) -> bytes:
 
 
 def _checksum(data: bytes) -> bytes:
+    """Return the CRC-32 of `data`. It starts from 1, so that four zero bytes are not a valid, empty entry."""
     return zlib.crc32(data, 1).to_bytes(_CHECKSUM_BYTES)
 
 
@@ -96,7 +97,7 @@ def _read(path: Path) -> bytes | None:
     except OSError:
         return None
     with suppress(OSError):
-        os.utime(path)  # the time of change stands for the time of last use
+        os.utime(path)  # eviction reads the modification time as the time of last use
     return data if checksum == _checksum(data) else None
 
 

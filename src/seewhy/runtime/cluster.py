@@ -45,7 +45,7 @@ _MAX_BATCH_SIZE = 256
 _BATCHES_PER_THREAD = 3
 # The factor by which a batch may be larger than the one before.
 _MAX_GROWTH = 8
-# A batch that takes this many times longer than it should hands the rest of its items back.
+# A batch stops after this many times its target duration, and its remaining items are submitted again.
 _MAX_OVERRUN = 5
 
 
@@ -85,7 +85,7 @@ def _outcomes(
         fitting_size = int(target_seconds * len(outcomes) / max(seconds, 1e-6))
         size = max(1, min(fitting_size, _MAX_GROWTH * size, _MAX_BATCH_SIZE))
 
-        # What a slow batch has handed back is shared out again, ahead of all else.
+        # The items that a slow batch did not reach are submitted again, ahead of all others.
         unfinished = batch[len(outcomes) :]
         resubmitted = [
             submit(unfinished[start : start + size], target_seconds, priority=1)
@@ -112,7 +112,7 @@ def _wait(future: Future, client: Client, address: str) -> tuple[list[Outcome], 
 def _connected(address: str) -> Iterator[Client]:
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except Exception as error:  # a refusal, a bad address and a server of another kind each have their own
+    except Exception as error:  # a refusal, a bad address and another kind of server raise different types
         raise SeewhyError(
             f"--scheduler {address}: no Dask scheduler answers; check the address, as in tcp://HOST:8786"
         ) from error

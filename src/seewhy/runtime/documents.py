@@ -14,6 +14,7 @@ from seewhy.runtime.text import HEAD_BYTES, clean, fitting_in_memory, read_bytes
 #: How many levels deep a document may be nested.
 MAX_NESTING = 100
 _TOO_DEEP = f"is nested more than {MAX_NESTING} deep, which is the limit"
+# Selects the elements that lie below that depth.
 _elements_too_deep = etree.XPath("/*" * (MAX_NESTING + 1))
 # The bytes at the start of a JSON file that are parsed first, to refuse endless nesting at once.
 _JSON_PROBE_BYTES = 16 * HEAD_BYTES
@@ -60,7 +61,7 @@ def read_xml(path: Path) -> etree._Element:
 
 
 def parse_xml(text: str, path: Path) -> etree._Element:
-    """Return the root of an XML document with all that is needed to write it again. `path` is for errors."""
+    """Return the root of an XML document, with its comments and CDATA kept. `path` is for errors."""
     if "<!ENTITY" in text:
         raise BadFile(path, "declares an XML entity, and entities are not expanded; write its text in place")
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, strip_cdata=False, huge_tree=True)

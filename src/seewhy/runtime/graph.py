@@ -47,17 +47,18 @@ class Quantized(NamedTuple):
         return self.scale, np.uint8(self.zero)
 
 
-def quantize(matrix: np.ndarray, least: ArrayLike = 1e-30) -> tuple[np.ndarray, np.ndarray]:
+def quantize(matrix: np.ndarray, min_range: ArrayLike = 1e-30) -> tuple[np.ndarray, np.ndarray]:
     """Return `matrix` (inputs, outputs) as int8 levels of the same shape, and their scales (outputs,).
 
-    The levels of a column span its values, or ±`least` if that is more. `inputs` must be even.
+    The levels of a column span its values, or ±`min_range` if that is more. `inputs` must be even.
 
     Without VNNI, x86 adds the products of rows 2i and 2i + 1 in 16 bits, with saturation. Inputs go up
-    to 255, so neither a level nor such a pair's sum may pass 128: then every processor is exact.
+    to 255, so the scales keep each level, and the sum of each such pair, within ±128. Nothing saturates
+    then, and all processors give the same result.
     """
     pairs = matrix[0::2] + matrix[1::2]
     largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(pairs).max(axis=0))
-    scales = np.maximum(largest, least) / 127
+    scales = np.maximum(largest, min_range) / 127
     return np.rint(matrix / scales).astype(np.int8), scales
 
 
@@ -159,8 +160,8 @@ class Graph:
             pads = [2, 2, 1, 1]
         if scales is None:
             channels_last = weight.transpose(2, 3, 1, 0)  # the order in which the products are added
-            least = np.abs(bias) / x.scale / 2**23 + 1e-30  # so that a dead filter's bias fits 32 bits
-            levels, scales = quantize(channels_last.reshape(-1, len(weight)), least)
+            min_range = np.abs(bias) / x.scale / 2**23 + 1e-30  # so that a dead filter's bias fits 32 bits
+            levels, scales = quantize(channels_last.reshape(-1, len(weight)), min_range)
             weight = levels.reshape(channels_last.shape).transpose(3, 2, 0, 1)
         weight_zero_points = np.zeros(len(weight), np.int8)
         integer_bias = np.round(bias / (x.scale * scales)).astype(np.int32)
@@ -179,7 +180,7 @@ class Graph:
         return output._replace(name=name)
 
     def quantized_add(self, a: Quantized, b: Quantized, output: Quantized) -> Quantized:
-        """Add the sum of two quantized tensors to the graph, and return it, quantized as `output`."""
+        """Add an operator that sums two quantized tensors, and return its result, quantized as `output`."""
         name = self.op(
             "QLinearAdd",
             a.name,

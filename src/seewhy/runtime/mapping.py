@@ -19,7 +19,8 @@ R = TypeVar("R")
 # Items under way for each thread, so that one slow item does not leave the other threads idle.
 _ITEMS_PER_THREAD = 3
 
-# After a matrix product, BLAS's threads spin on the cores that the next photo's network needs.
+# Limits BLAS to one thread. After a matrix product, its idle threads would spin on the cores that the next
+# photo's network needs.
 _serial_blas = SharedContext(lambda: threadpool_limits(1, user_api="blas"))
 _scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 
@@ -52,7 +53,7 @@ def map_all(task: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def map_on_workers(task: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
-    """Do as `map_files`, but on the Dask cluster that `using_scheduler` has bound, if there is one.
+    """Yield `(item, task(item))` as `map_files` does, on the Dask cluster of `using_scheduler` if any.
 
     On a cluster, `task` is pickled and travels to each worker once, and every `Path` in it or in an item
     arrives absolute.
@@ -96,7 +97,7 @@ def _in_threads(
 
     unsubmitted: list[T] = []
     under_way: deque[tuple[T, Future[Outcome]]] = deque()
-    failure_of_items = None
+    iteration_error = None
     pool = ThreadPoolExecutor(threads, "seewhy")
     try:
         while True:
@@ -105,9 +106,9 @@ def _in_threads(
             except StopIteration:
                 break
             except Exception as error:  # such as the end of a damaged video, whose frames come first
-                failure_of_items = error
+                iteration_error = error
                 break
-            # The first item waits for a second: if none comes, it can have every thread to itself.
+            # The first item is held back until another comes: a lone item runs here, with all the threads.
             if under_way or len(unsubmitted) > 1:
                 for item in unsubmitted:
                     under_way.append((item, pool.submit(copy_context().run, attempt_on_one_thread, item)))
@@ -121,5 +122,5 @@ def _in_threads(
             yield item, future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-    if failure_of_items is not None:
-        raise failure_of_items
+    if iteration_error is not None:
+        raise iteration_error

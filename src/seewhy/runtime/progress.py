@@ -40,7 +40,7 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
 
 
 def cancellable(items: Iterable[T]) -> Iterator[T]:
-    """Yield `items` and show nothing, but let the watcher cancel at each. It gets an empty `what`."""
+    """Yield `items` without showing progress. The watcher is told of each, as step "", so it can cancel."""
     watcher = _watcher.get()
     if watcher is None:
         return iter(items)
@@ -73,7 +73,7 @@ def one_bar(what: str, total: int) -> Iterator[Callable[[], None]]:
         if outer_watcher is not None:
             outer_watcher(what, done, total)
 
-    next(bar, None)  # which draws it
+    next(bar, None)  # the bar is drawn when its first item is taken
     token = _is_within_bar.set(True)
     try:
         with watching(report_as_this_step):

@@ -15,7 +15,7 @@ from seewhy.runtime.text import HEAD_BYTES, read_as_saved, split_lines
 # The header must be among this many rows at the top.
 _TITLE_ROWS = 30
 _SEPARATORS = ",;\t|"
-# A last row that is added to every table. No text file holds this character.
+# Appended to every table as a last row, to detect an unclosed quote. No text file holds this character.
 _END_MARK = "\0"
 # How a cell begins that a spreadsheet would run as a formula.
 _FORMULA = re.compile(r"[=+\-@\s]")
@@ -95,14 +95,14 @@ def _rows(path: Path, text: str, header: TableHeader) -> Iterator[tuple[int, lis
             cells = [cell.strip() for cell in row]
             while len(cells) > len(columns) and not cells[-1]:
                 cells.pop()
-            if any(cells) and not all(map(_names_column, cells, columns)):  # neither empty nor a header
+            if any(cells) and not all(map(_repeats_header, cells, columns)):  # neither empty nor a header
                 yield line, cells + [""] * (len(columns) - len(cells))
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         raise BadFile(path, f"is not a valid table ({error}); is a quote left open?", line) from error
 
 
-def _names_column(cell: str, column: str) -> bool:
+def _repeats_header(cell: str, column: str) -> bool:
     """Return whether a cell repeats its column's name. The first letter rules out most cells quickly."""
     return cell[:1].casefold() == column[:1] and column_name(cell) == column
 

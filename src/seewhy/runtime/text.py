@@ -20,7 +20,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Ctrl-Z, with which programs of DOS end a file.
 _END_OF_FILE = "\x1a"
 
-# Given an empty file, the library would warn that characters were replaced.
+# Given an empty file, `UnicodeDammit` would warn that characters were replaced.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
@@ -31,13 +31,11 @@ def decode(data: bytes) -> str:
     """
     from bs4 import UnicodeDammit  # saves 0.08 s in commands that read no text
 
-    if data in (
-        codecs.BOM_LE,
-        codecs.BOM_BE,
-    ):  # an empty file, whose mark alone the library would take for text
+    # An empty UTF-16 file is only its byte-order mark, which the library would take for two letters.
+    if data in (codecs.BOM_LE, codecs.BOM_BE):
         return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-    if text is None:  # Latin-1 fits any bytes, so the library has swallowed this error
+    if text is None:  # Latin-1 fits any bytes, so the library can only have swallowed a MemoryError
         raise MemoryError
     return text
 

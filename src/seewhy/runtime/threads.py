@@ -20,7 +20,7 @@ _is_one_thread: ContextVar[bool] = ContextVar("is_one_thread", default=False)
 
 def thread_count() -> int:
     """Return the threads that the caller may use: 1 in `one_thread`, else the limit or the usable cores."""
-    return 1 if _is_one_thread.get() else _process_count()
+    return 1 if _is_one_thread.get() else _process_thread_count()
 
 
 def limit_threads(count: int) -> None:
@@ -33,7 +33,8 @@ def limit_threads(count: int) -> None:
 def using_threads(count: int | None) -> Iterator[None]:
     """Limit this process to `count` threads within the block, and then restore its environment and pools.
 
-    With None, the only limit is a container's quota of processors, which the libraries would overlook.
+    With None, OMP_NUM_THREADS is left as it is if it is set. Otherwise the process is limited to its usable
+    cores, since the libraries overlook a container's quota.
     """
     if count is None and _limit_in_environment() is None and _usable_cores() < (os.cpu_count() or 1):
         count = _usable_cores()
@@ -51,7 +52,9 @@ def using_threads(count: int | None) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        threadpool_limits(_process_count())  # this also reaches the pools that were loaded within the block
+        threadpool_limits(
+            _process_thread_count()
+        )  # this also reaches the pools that were loaded within the block
 
 
 @contextmanager
@@ -89,7 +92,7 @@ class SharedContext:
                 self._entered.close()
 
 
-def _process_count() -> int:
+def _process_thread_count() -> int:
     return _limit_in_environment() or _usable_cores()
 
 

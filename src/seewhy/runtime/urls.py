@@ -23,9 +23,9 @@ _HOST = re.compile(
 )
 _TRUST = re.compile(r"#trust=(.+)\Z")
 # A part of a path with no characters that could set off a parameter.
-_PLAIN = re.compile(r"[\w.~ -]*")
+_PLAIN_SEGMENT = re.compile(r"[\w.~ -]*")
 # What looks like a key: 16 letters or digits, 12 that mix both, or four groups as in a UUID.
-_RANDOM = re.compile(
+_KEY_LIKE = re.compile(
     r"[^\W_]{16}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|([a-z\d]{4,}[-_]){3}[a-z\d]{4}", re.IGNORECASE
 )
 # A word in a path that a secret may follow.
@@ -52,7 +52,7 @@ class Url:
     scheme: str
     host: str
     port: int | None
-    name: str  #: safe to print, and to put in outputs and file names
+    name: str  #: the URL without anything that may be secret, for messages, outputs and file names
     rest: str = field(repr=False)  #: the path and the query
     login: str = field(repr=False)  #: `user:password`, percent-encoded
     trust: str | None = None  #: from `#trust=` at the end: a file of certificates, or `ANY`
@@ -77,9 +77,9 @@ class Url:
             )
         host = hosts[0]
         rest = body[host.end() :]
-        # If the host could also come later, the one that we take may be part of a password: do not show it.
+        # With several candidates, the first may really be part of a password, so it must not be shown.
         is_ambiguous = len(hosts) > 1 and ":" in body[: hosts[-1].start()]
-        shown = "…" if is_ambiguous else host[0] + _plain_path(rest, scheme)
+        shown = "…" if is_ambiguous else host[0] + _path_without_secrets(rest, scheme)
         login = body[: host.start()].removesuffix("@")
         return cls(
             scheme=scheme,
@@ -211,14 +211,14 @@ def _possible_hosts(body: str) -> list[re.Match[str]]:
     return hosts
 
 
-def _plain_path(rest: str, scheme: str) -> str:
+def _path_without_secrets(rest: str, scheme: str) -> str:
     """Return the path up to a part that may hold a secret: a parameter, a key, or a word like `user`."""
     kept = []
     parts = re.split("[?#;]", rest)[0].split("/")
     if scheme.startswith("rtmp"):
         parts = parts[:2]  # the path is /APPLICATION/STREAM_KEY
     for part in parts:
-        if not _PLAIN.fullmatch(part) or _RANDOM.search(part) or _BEFORE_SECRET.search(part):
+        if not _PLAIN_SEGMENT.fullmatch(part) or _KEY_LIKE.search(part) or _BEFORE_SECRET.search(part):
             break
         kept.append(part)
     return "/".join(kept)
