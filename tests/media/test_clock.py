@@ -139,10 +139,10 @@ def test_hdr_is_tone_mapped_in_every_view(tmp_path, transfer, signals):
         assert view.tolist() == pytest.approx([0, 108, 220, 234, 253], abs=6)
 
 
-def followed(frames, is_pipe=False, most_lead=0):
+def followed(frames, is_pipe=False, max_lead=0):
     """The time of each (stamp, arrival)."""
     clock = LiveClock(is_pipe)
-    clock.restart(10, most_lead)
+    clock.restart(10, max_lead)
     return np.array([(clock.advance(*frame), clock.time)[1] for frame in frames])
 
 
@@ -184,7 +184,7 @@ def test_a_recording_in_a_pipe_keeps_its_gap_and_its_own_speed():
 
 def test_segments_that_come_in_bursts_keep_their_time_over_a_discontinuity():
     stamps = np.where(WALL < 12, WALL + 500, WALL)
-    assert followed(zip(stamps, WALL // 4 * 4, strict=True), most_lead=30) == pytest.approx(WALL)
+    assert followed(zip(stamps, WALL // 4 * 4, strict=True), max_lead=30) == pytest.approx(WALL)
 
 
 def test_a_thousand_connections_add_no_time():

@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 #: Frames a second. A video that claims more has stamps that count frames or ticks, and not time.
 HIGHEST_RATE = 300
-#: Frames a second. It only bridges single steps, in video that has a clock but states no rate.
+#: Frames a second that are assumed for a video that states no rate, to time a frame whose stamp is unusable.
 COMMON_RATE = 25
-#: The `rate` for a reader that wants pictures and not times, so that no clock is refused.
+#: A dummy `rate` for a caller that needs no times. It replaces the video's stamps, so none can be refused.
 ANY_RATE = 1.0
 #: A step forward is a jump if it is longer than this many seconds, and longer than `_JUMP_STEPS` usual steps.
 JUMP_SECONDS = 1.0
@@ -33,7 +33,7 @@ def check_rate(rate: float | None) -> None:
         raise SeewhyError(f"the rate is {rate}; it must be a number of frames a second, above 0")
 
 
-def no_rate(name: str | Path) -> BadFile:
+def no_rate_error(name: str | Path) -> BadFile:
     """Return the error for a video that has neither time stamps nor a frame rate."""
     return BadFile(name, "has no usable time stamps or rate; give its frames a second with --rate FPS")
 
@@ -70,7 +70,7 @@ def recorded_times(
     """Turn pairs (stamp, frame) into pairs (time, frame), in seconds since `origin` or the first frame.
 
     Where stamps are missing or jump back, time goes on by `1 / rate`. A jump forward that lasts is kept, as a
-    gap in the recording.
+    gap in the recording. `origin` is the stamp of time 0, and `name` is the video's name for errors.
     """
     frames = iter(stamped)
     lookahead = deque[tuple[float | None, T]]()

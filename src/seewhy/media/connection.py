@@ -23,11 +23,11 @@ _SILENCE_SECONDS = 10
 #: A packet is late once the source has moved on by this many seconds.
 _LATE_SECONDS = 0.3
 #: A source that delivers more than this many times its frame rate is a recording.
-_FASTEST_LIVE = 4
+_MAX_LIVE_SPEED = 4
 #: The queue holds about this many bytes, judged by the first packet, within the next two limits.
 _QUEUE_BYTES = 48 << 20
-_FEWEST_QUEUED_PACKETS = 4
-_MOST_QUEUED_PACKETS = 1000
+_MIN_QUEUED_PACKETS = 4
+_MAX_QUEUED_PACKETS = 1000
 #: The wait before a camera that has no frame yet is asked again, in seconds.
 _RETRY_SECONDS = 0.005
 
@@ -49,16 +49,16 @@ class Connection:
 
     def __init__(self, source: LiveSource, stopped: threading.Event) -> None:
         self.fault: str | None = None  #: why it failed or was lost
-        self.is_finished = False  #: a recording on a web server, or a file on standard input
-        self.is_playlist = False
+        self.is_recording = False  #: a recording on a web server, or a file on standard input
+        self.is_playlist = False  #: whether the source is HLS
+        self.decoder: Decoder | None = None  #: set once the source is open
         self._source = source
         self._stopped = stopped
-        self.decoder: Decoder | None = None
         self._ready = threading.Event()
         self._closed = threading.Event()
         self._queue = queue.Queue[Arrival | None]()
-        self._waited = 0.0
-        self._asked_at = time.monotonic()
+        self._waited = 0.0  # the total seconds spent waiting for packets
+        self._waiting_since = time.monotonic()  # when the wait for the next packet began
         self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
 
@@ -73,7 +73,7 @@ class Connection:
                 arrival = self._queue.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 now = time.monotonic()
-                arrival = Arrival(None, now, self._waited + now - self._asked_at)
+                arrival = Arrival(None, now, self._waited + now - self._waiting_since)
             if arrival is None:
                 return
             yield arrival
@@ -84,12 +84,13 @@ class Connection:
         A file that is piped in fills the queue with no waiting, so none of its packets is late.
         """
         waited_since = self._waited - arrival.waited
-        return waited_since > max(_LATE_SECONDS, self._queue.qsize() / rate / _FASTEST_LIVE)
+        queued_seconds = self._queue.qsize() / rate
+        return waited_since > max(_LATE_SECONDS, queued_seconds / _MAX_LIVE_SPEED)
 
     def close(self) -> None:
         """Tell the thread to end, and wait briefly for it."""
         self._closed.set()
-        self._thread.join(5 * _POLL_SECONDS)  # one that waits for a silent source is left to its time-out
+        self._thread.join(5 * _POLL_SECONDS)  # if it is blocked on a silent source, its time-out ends it
 
     # What follows runs in the thread.
 
@@ -105,21 +106,21 @@ class Connection:
             self._closed.wait()  # the decoder uses the container until then
 
     def _queue_packets(self, source: OpenSource) -> None:
-        self.is_finished = source.is_finished
+        self.is_recording = source.is_recording
         self.is_playlist = source.playlist is not None
         self.decoder = Decoder(source.container, self._source.name)
-        self._asked_at = time.monotonic()
+        self._waiting_since = time.monotonic()
         self._ready.set()
         for packet in self._packets(source, self.decoder.stream.index):
             now = time.monotonic()
-            self._waited += now - self._asked_at
-            self._asked_at = now
+            self._waited += now - self._waiting_since
+            self._waiting_since = now
             if not self._queue.maxsize:
                 fitting = _QUEUE_BYTES // packet.size
-                self._queue.maxsize = min(max(fitting, _FEWEST_QUEUED_PACKETS), _MOST_QUEUED_PACKETS)
+                self._queue.maxsize = min(max(fitting, _MIN_QUEUED_PACKETS), _MAX_QUEUED_PACKETS)
             if not self._put(Arrival(packet, now, self._waited)):
                 return
-            self._asked_at = time.monotonic()
+            self._waiting_since = time.monotonic()
 
     def _packets(self, source: OpenSource, stream: int) -> Iterator[av.Packet]:
         """Yield the video's packets. Sound that goes on without them does not keep the connection alive."""
@@ -142,7 +143,8 @@ class Connection:
             raise source.playlist.fault
 
     def _check_silence(self, source: OpenSource) -> None:
-        if not self._source.is_pipe and time.monotonic() - self._asked_at > source.timeout:
+        """Raise `TimeoutError` if no video has come for too long. A pipe may be silent for any time."""
+        if not self._source.is_pipe and time.monotonic() - self._waiting_since > source.timeout:
             raise TimeoutError
 
     def _put(self, arrival: Arrival | None) -> bool:

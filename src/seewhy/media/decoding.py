@@ -14,7 +14,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from seewhy.media.clock import COMMON_RATE, HIGHEST_RATE, no_rate, recorded_times
+from seewhy.media.clock import COMMON_RATE, HIGHEST_RATE, no_rate_error, recorded_times
 from seewhy.media.frames import Frame, block_means
 from seewhy.media.hdr import HLG, PQ, tone_mapped
 from seewhy.runtime.errors import BadFile
@@ -25,7 +25,7 @@ NOT_A_VIDEO = "is not a video, or is cut off before its index"
 #: The largest frame that is decoded.
 MAX_FRAME_PIXELS = 64_000_000
 #: The most threads for one codec, since each holds frames of its own.
-MOST_THREADS = 4
+MAX_CODEC_THREADS = 4
 
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 #: Left alone, FFmpeg takes stamps that start again for stamps that wrapped, and adds 26 hours to them.
@@ -35,18 +35,21 @@ _PICTURE_SERIES = re.compile(r"mjpeg|mpjpeg|\w+_pipe|image2pipe")
 #: FFmpeg would play a text file of these formats as a scrolling screen.
 _TEXT_FORMATS = ("tty", "bin", "adf", "idf")
 #: A declared pixel aspect ratio beyond this factor, either way, is taken for a mistake.
-_MOST_PIXEL_ASPECT = 4
+_MAX_PIXEL_ASPECT = 4
 #: Pixel formats whose first plane is luma, with one byte a sample.
 _LUMA_FIRST = re.compile(r"yuv[aj]?4[0-4][0-4]p|nv(12|16|21|24)|gray")
+_PYAV_MAJOR = int(av.__version__.split(".")[0])
 # Before PyAV 19, a title that is not UTF-8 stops the reading unless we say otherwise; 19 has no such option.
-_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV_MAJOR < 19 else {}
 
 
 def open_container(
     source: Any, options: Mapping[str, str], driver: str | None = None, **settings: Any
 ) -> InputContainer:
     """Open an address or a file object with FFmpeg. `driver` forces a format, and `settings` go to PyAV."""
-    return av.open(source, "r", driver, {**options, **_LIMITS, **_RAW_STAMPS}, **settings, **_LENIENT)
+    return av.open(
+        source, "r", driver, {**options, **_LIMITS, **_RAW_STAMPS}, **settings, **_LENIENT_METADATA
+    )
 
 
 def open_video_file(path: Path) -> InputContainer:
@@ -159,9 +162,10 @@ class Decoder:
         if context.width * context.height > MAX_FRAME_PIXELS:
             raise BadFile(name, f"has frames of more than {MAX_FRAME_PIXELS // 10**6} megapixels")
         context.options = dict(_LIMITS)
-        context.thread_count = min(thread_count(), MOST_THREADS)
+        context.thread_count = min(thread_count(), MAX_CODEC_THREADS)
 
         is_series = bool(_PICTURE_SERIES.fullmatch(container.format.name))
+        # Such as a raw H.264 stream, which has no container.
         is_bare = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         #: Whether the stamps come from the video, and were not made up by FFmpeg.
         self.has_stamps = not (is_series or is_bare)
@@ -172,7 +176,7 @@ class Decoder:
         # AVI stores no presentation times, and for these codecs FFmpeg's guesses are out of order.
         self._uses_dts = container.format.name == "avi" and context.name in ("h264", "hevc")
         aspect = float(self.stream.sample_aspect_ratio or 1)
-        self._pixel_aspect = aspect if 1 / _MOST_PIXEL_ASPECT <= aspect <= _MOST_PIXEL_ASPECT else 1.0
+        self._pixel_aspect = aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
         self._name = name
         self._orientation: _Orientation | None = None  # that of the first frame holds for all
 
@@ -203,7 +207,7 @@ class Decoder:
     def fallback_rate(self) -> float:
         """Return the rate that times frames without stamps. A video with no stamps and no rate is refused."""
         if self.rate is None and not self.has_stamps:
-            raise no_rate(self._name)
+            raise no_rate_error(self._name)
         return self.rate or COMMON_RATE
 
     def timed(

@@ -16,7 +16,7 @@ from seewhy.media.decoding import Decoder, open_video_file
 from seewhy.media.frames import PendingFrame
 from seewhy.runtime.errors import BadFile
 
-#: These declare their duration. For the others FFmpeg guesses it, which cannot show that an end is missing.
+#: Containers that declare their duration. For others FFmpeg guesses it, so it cannot show a cut-off file.
 _FORMATS_WITH_DURATION = ("mov", "matroska", "flv")
 #: A video may end this many seconds before its declared duration and still be whole.
 _END_TOLERANCE_SECONDS = 0.25
@@ -26,7 +26,7 @@ _PROBED_FRAMES = 8
 _REORDER_PACKETS = 32
 #: The factor by which a stated rate may differ from that of the first frames.
 _RATE_TOLERANCE = 1.5
-#: Within this many packets of where two recordings were spliced, one that is marked as corrupt is whole.
+#: FFmpeg marks good packets as corrupt where two recordings were joined. Within this many, that is ignored.
 _SPLICE_PACKETS = 3
 #: A seek tries this many key frames, each earlier than the last, before it reads from the start.
 _SEEK_TRIES = 3
@@ -42,7 +42,7 @@ class _SeekIndex:
 
 
 class FfmpegVideo:
-    """An open video file, as `video.py` needs it. `rate`, in frames a second, replaces its own clock."""
+    """A reader of one video file. `rate`, in frames a second, replaces the file's own time stamps."""
 
     def __init__(self, path: Path, rate: float | None = None) -> None:
         self._path = path
@@ -51,7 +51,7 @@ class FfmpegVideo:
         stored_count = self._decoder.stream.frames
         if rate:
             self.rate = rate
-            playback_rate = self._decoder.rate or 0  # the duration is by the clock that was replaced
+            playback_rate = self._decoder.rate or 0  # the duration is still measured at the file's own rate
         else:
             self.rate = self._usual_rate()
             playback_rate = self.rate
@@ -109,7 +109,8 @@ class FfmpegVideo:
         check_stamps(self._path, len(stamps) - 1, max(stamps) - min(stamps))
         step = float(np.median(np.diff(np.sort(stamps))))
         agrees = is_stated and 1 / _RATE_TOLERANCE < rate * step < _RATE_TOLERANCE
-        if agrees or step * HIGHEST_RATE < 1:
+        is_step_too_short = step * HIGHEST_RATE < 1
+        if agrees or is_step_too_short:
             return rate
         return round(1 / step, 6)
 
@@ -129,7 +130,7 @@ class FfmpegVideo:
     def _seek(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame]]]:
         """Return the index of a key frame at or before `start`, and the frames from it with their times."""
         decoder = self._decoder
-        decoder.rate = self.rate
+        decoder.rate = self.rate  # which times any frame without a usable stamp
         seek_index = self._seek_index() if start > 0 else None
         if seek_index is None:
             return 0, decoder.timed(decoder.decode_all(self._packets()), self._given_rate)

@@ -18,7 +18,7 @@ _VIDEO = re.compile(
     re.IGNORECASE,
 )
 # Pictures that are not read. They are counted, so that none is skipped unnoticed.
-_UNREAD = re.compile(
+_UNSUPPORTED_PICTURE = re.compile(
     r"\.(jxl|jxr|wdp|j2k|jpf|jpx|bpg|qoi|psd|psb|xcf|kra|afphoto|exr|hdr|tga|pcx|dds|dcm|fits?|svg|eps|insp"
     r"|3fr|ari|cap|crw|dcr|erf|fff|gpr|iiq|k25|kdc|mef|mos|mrw|ori|raw|rwl|sr2|srf|x3f)",
     re.IGNORECASE,
@@ -49,7 +49,7 @@ def is_video(path: Path) -> bool:
 def find_files(folder: Path) -> Iterator[Path]:
     """Yield every file under `folder`, sorted by path. Links are followed, and no folder is read twice."""
     try:
-        pending = _entries(folder)
+        pending = _entries(folder)  # a stack, with the next entry last
     except OSError as error:
         raise BadFile(folder, f"{error.strerror}; name a folder that can be read") from error
     root = folder.resolve()
@@ -68,7 +68,7 @@ def find_files(folder: Path) -> Iterator[Path]:
             elif entry.is_file() or (entry.is_symlink() and not path.exists()):
                 yield path  # a dangling link is listed, so that its reader can name it
         except OSError as error:
-            if not entry.is_symlink():  # or else it is a link to itself
+            if not entry.is_symlink():  # a link that fails, such as one to itself, is passed over in silence
                 report_skipped(BadFile(path, error.strerror or "cannot be read"))
 
 
@@ -111,19 +111,19 @@ def _is_short(video: Path) -> bool:
 def _media_among(files: Iterable[Path], folder: Path) -> list[Path]:
     """Return the pictures and videos, without any RAW file that has a developed picture beside it."""
     media = []
-    unread = []
+    unsupported = []
     for path in files:
         if is_image(path) or is_video(path):
             media.append(path)
-        elif _UNREAD.fullmatch(path.suffix):
-            unread.append(path)
+        elif _UNSUPPORTED_PICTURE.fullmatch(path.suffix):
+            unsupported.append(path)
     readable_shots = {_shot(path) for path in media if is_image(path)}
-    _warn_of_unread([path for path in unread if _shot(path) not in readable_shots], folder)
+    _warn_of_unsupported([path for path in unsupported if _shot(path) not in readable_shots], folder)
     developed_shots = {_shot(path) for path in media if is_image(path) and not is_raw(path)}
     return [path for path in media if not (is_raw(path) and _shot(path) in developed_shots)]
 
 
-def _warn_of_unread(pictures: list[Path], folder: Path) -> None:
+def _warn_of_unsupported(pictures: list[Path], folder: Path) -> None:
     if not pictures:
         return
     suffixes = Counter(path.suffix.lower() for path in pictures)

@@ -23,7 +23,7 @@ class Playlist:
 
     def __init__(self, url: Url, timeout: float) -> None:
         self.fault: Exception | None = None
-        self.is_finished = False  #: whether it is a recording, to which nothing will be added
+        self.is_recording = False  #: whether the playlist has ended, so that nothing will be added
         self._url = url
         self._timeout = timeout
         passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
@@ -69,7 +69,7 @@ class Playlist:
         if len(data) == _MAX_PART_BYTES:
             raise BadFile(self._url.name, f"has a segment of over {_MAX_PART_BYTES >> 20} MB")
         if data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data:
-            self.is_finished = True
+            self.is_recording = True
         part = io.BytesIO(data)
         part.name = final_url  # the addresses in a playlist are relative to where a redirection led
         return part

@@ -37,8 +37,12 @@ _BACKGROUND = (255, 255, 255)
 # Pillow knows more, but some of its readers are little tested, and EPS would run Ghostscript.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
 
-# What makes a picture upright, for each EXIF orientation but 1. From 5 on, width and height change places.
-_TURNS = {
+# The EXIF orientation of a picture that is stored upright.
+_UPRIGHT = 1
+# The EXIF orientations in which width and height change places.
+_SIDEWAYS = range(5, 9)
+# What makes a picture upright, for each EXIF orientation but `_UPRIGHT`.
+_TRANSPOSITIONS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -61,11 +65,16 @@ class ImageHeader:
     height: int
     orientation: int
 
+    @property
+    def is_sideways(self) -> bool:
+        """Whether the stored picture has its width and height swapped."""
+        return self.orientation in _SIDEWAYS
+
 
 def open_image(source: ImageSource, max_side: int | None = None) -> Image.Image:
     """Return the upright RGB picture, shrunk to `max_side` if it is larger. It may be `source` itself."""
     if isinstance(source, np.ndarray):
-        return _prepare(_from_array(source), 1, max_side)
+        return _prepare(_from_array(source), _UPRIGHT, max_side)
     if isinstance(source, Image.Image):
         if not source.width or not source.height:
             raise SeewhyError("the image has no pixels")
@@ -101,7 +110,7 @@ def image_header(path: Path) -> ImageHeader:
     """Read a picture's size without decoding it."""
     with opened(path) as (image, orientation):
         width, height = image.size
-        if orientation >= 5 and not _turns_itself(image):
+        if orientation in _SIDEWAYS and not _is_oriented_by_pillow(image):
             width, height = height, width
         return ImageHeader(width, height, orientation)
 
@@ -109,7 +118,7 @@ def image_header(path: Path) -> ImageHeader:
 def decode_image(data: bytes, path: Path) -> np.ndarray:
     """Return the RGB array of a picture that was stored inside the file at `path`."""
     with _as_bad_file(path):
-        return np.asarray(_prepare(_identify(io.BytesIO(data)), 1, None))
+        return np.asarray(_prepare(_open_by_content(io.BytesIO(data)), _UPRIGHT, None))
 
 
 @contextmanager
@@ -122,11 +131,13 @@ def opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
             data = stream.read(min(os.fstat(stream.fileno()).st_size, _MAX_RAW_BYTES))
             preview = largest_preview(data)
             if preview:
-                image = _identify(io.BytesIO(preview))
+                image = _open_by_content(io.BytesIO(preview))
                 orientation = raw_orientation(data)
-                yield image, orientation if orientation in _TURNS else _orientation(image)
+                yield image, orientation if orientation in _TRANSPOSITIONS else _orientation(image)
                 return
-        image = _identify(stream)  # of a RAW file with no JPEG in it, this finds the uncompressed thumbnail
+        image = _open_by_content(
+            stream
+        )  # of a RAW file with no JPEG in it, this finds the uncompressed thumbnail
         yield image, _orientation(image)
 
 
@@ -171,13 +182,14 @@ def _as_bad_file(path: Path) -> Iterator[None]:
         raise BadFile(path, cause) from error
 
 
-def _identify(stream: BinaryIO) -> Image.Image:
+def _open_by_content(stream: BinaryIO) -> Image.Image:
     """Open a picture by its content, whatever its name."""
     try:
         image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
         stream.seek(0)
-        if stream.read(8)[4:] != b"ftyp":
+        is_heif = stream.read(8)[4:] == b"ftyp"
+        if not is_heif:
             raise
         stream.seek(0)
         image = HeifImageFile(stream)
@@ -188,14 +200,14 @@ def _identify(stream: BinaryIO) -> Image.Image:
 
 def _orientation(image: Image.Image) -> int:
     try:
-        # The base class's method, since PNG's own decodes the whole picture to look behind it.
+        # Use the base class's method: PNG's own decodes all the pixels, in case EXIF follows them.
         value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     except Exception:  # damaged metadata must not cost the picture
-        return 1
-    return int(value) if value in _TURNS else 1
+        return _UPRIGHT
+    return int(value) if value in _TRANSPOSITIONS else _UPRIGHT
 
 
-def _turns_itself(image: Image.Image) -> bool:
+def _is_oriented_by_pillow(image: Image.Image) -> bool:
     """Return whether Pillow applies the orientation unasked, as its TIFF reader does."""
     return image.format == "TIFF"
 
@@ -203,8 +215,8 @@ def _turns_itself(image: Image.Image) -> bool:
 def _prepare(
     image: Image.Image, orientation: int, max_side: int | None, may_alter: bool = False
 ) -> Image.Image:
-    """Decode, convert, shrink and turn. The caller's `image` is changed only if `may_alter`."""
-    turn = None if _turns_itself(image) else _TURNS.get(orientation)
+    """Decode a picture to upright RGB, within `max_side`. `image` itself is changed only if `may_alter`."""
+    turn = None if _is_oriented_by_pillow(image) else _TRANSPOSITIONS.get(orientation)
     size = image.size
     box = None
     if max_side is not None and max(size) > max_side:
@@ -227,7 +239,7 @@ def _prepare(
 def _to_rgb(image: Image.Image) -> Image.Image:
     """Convert any mode to 8-bit RGB, with transparency flattened."""
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        image = Image.fromarray(_to_bytes(np.asarray(image)))
+        image = Image.fromarray(_to_uint8(np.asarray(image)))
     if image.has_transparency_data:
         layer = image.convert("RGBA")
         image = Image.new("RGB", image.size, _BACKGROUND)
@@ -235,8 +247,8 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _to_bytes(values: np.ndarray) -> np.ndarray:
-    """Rescale deep samples. White is the first of 1 (for floats), 8, 12 and 16 bits that holds them all."""
+def _to_uint8(values: np.ndarray) -> np.ndarray:
+    """Rescale samples to uint8. White is the first of 1 (floats only), 255, 4095 and 65535 to cover all."""
     samples = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     top = float(samples.max())
     if values.dtype.kind not in "iu" and top <= _FLOAT_OVERSHOOT:
@@ -253,4 +265,4 @@ def _from_array(array: np.ndarray) -> Image.Image:
     is_picture = array.ndim == 2 or array.shape[2:] in ((3,), (4,))
     if not is_picture or not array.size or array.dtype.kind not in "biuf":
         raise SeewhyError(f"an image array holds numbers of shape (H, W, 3), not {array.dtype} {array.shape}")
-    return Image.fromarray(array if array.dtype == np.uint8 else _to_bytes(array))
+    return Image.fromarray(array if array.dtype == np.uint8 else _to_uint8(array))

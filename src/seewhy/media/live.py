@@ -93,11 +93,12 @@ class LiveVideo:
                 while not (connection.wait() or self._stopped.is_set()):
                     yield from self._outage_if_due()
                 decoder = connection.decoder
-                # A live playlist that has since been closed would be played again from its start.
-                is_recording = connection.is_finished and received_before == 0
-                if decoder and is_recording:
+                # Only the first connection plays a recording. A later one finds a live playlist that has
+                # since ended, whose frames must not be repeated.
+                plays_recording = connection.is_recording and received_before == 0
+                if decoder and plays_recording:
                     yield from self._recorded_frames(connection, decoder, every)
-                elif decoder and not connection.is_finished:
+                elif decoder and not connection.is_recording:
                     yield from self._fresh_frames(connection, decoder, every)
             if self._received == 0:
                 raise _unreadable(name, connection.fault)
@@ -105,10 +106,10 @@ class LiveVideo:
                 break
 
             gave_frames = self._received > received_before
-            if gave_frames:  # as the first connection must have, to come this far
+            if gave_frames:  # true of the first connection, so the next two names are always set
                 lost_at = time.monotonic()
                 fault = connection.fault
-            if self.source.is_pipe or is_recording or time.monotonic() - lost_at >= self._patience:
+            if self.source.is_pipe or plays_recording or time.monotonic() - lost_at >= self._patience:
                 if fault:
                     report_skipped(BadFile(name, f"broke off after {self._received} frames ({fault})"))
                 break
@@ -175,7 +176,7 @@ class LiveVideo:
         return decoder.rate or COMMON_RATE
 
     def _stamp(self, decoder: "Decoder", decoded: "av.VideoFrame", index: int) -> float | None:
-        """Return a frame's stamp in seconds, which is counted from a rate if there is no better."""
+        """Return a frame's stamp in seconds: by the user's rate, the stream's stamps, or its stated rate."""
         if self._rate:
             return index / self._rate
         if not decoder.has_stamps and decoder.rate:
@@ -185,7 +186,7 @@ class LiveVideo:
     def _decode(
         self, connection: "Connection", decoder: "Decoder"
     ) -> "Iterator[tuple[Arrival, av.VideoFrame | None]]":
-        """Yield each frame with the arrival that completed it, and None with each that completed none."""
+        """Decode the packets, and yield (arrival, frame). An arrival that gives no frame comes with None."""
         last_arrival = None
         is_replaying = connection.is_playlist  # until the first packet that no earlier connection gave
         for arrival in connection.arrivals():

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 0.5
 _CATCH_UP_RATE = 0.2
 
 
-class _Grace(NamedTuple):
+class _GracePeriod(NamedTuple):
     """The start of a period in which a lagging source may catch up."""
 
     start: float  #: by the wall clock, in seconds
@@ -39,24 +39,26 @@ class LiveClock:
         self._first_arrival: float | None = None
         self._arrival = 0.0  # of the latest frame
         self._lag = 0.0  # the seconds by which `time` is behind the wall clock
-        self._gained = 0.0  # the seconds by which it has run ahead since the connection began
-        self._grace: _Grace | None = None
+        # The seconds of lag that were written off in this connection, mostly for frames that came early.
+        self._gained = 0.0
+        self._grace_period: _GracePeriod | None = None
         self.restart(COMMON_RATE, 0)
 
-    def restart(self, rate: float, most_lead: float) -> None:
-        """Begin a connection, whose frames may come up to `most_lead` seconds before their time."""
+    def restart(self, rate: float, max_lead: float) -> None:
+        """Begin a connection, whose frames may come up to `max_lead` seconds before their time."""
         self._stamp: float | None = None
-        # The next first frame will have waited as the last one did, or each connection would add to the time.
+        # A connection's first frames arrive late, as FFmpeg probes them. Allow for the delay that the last
+        # connection showed, or each reconnection would push `time` further ahead.
         self._lag -= min(self._gained, _PROBE_SECONDS)
         self._gained = 0
         self._steps = deque([1 / rate], _RECENT_STEPS)
-        self._most_lead = most_lead
+        self._max_lead = max_lead
         self._buffered = 0.0  # the seconds of video that came in the latest burst
 
     @property
     def is_behind(self) -> bool:
         """Whether `time` is uncertain, since the source lags and has yet to show whether it catches up."""
-        return self._grace is not None
+        return self._grace_period is not None
 
     @property
     def allowed_silence(self) -> float:
@@ -70,17 +72,20 @@ class LiveClock:
             self._arrival = arrival
             self._stamp = stamp
             return
-        is_real_time = not self._is_pipe or self._arrival - self._first_arrival >= self.time / 2 > 0
+        # A pipe counts as live if it has come at no more than twice the speed at which it plays.
+        wall_elapsed = self._arrival - self._first_arrival
+        is_real_time = not self._is_pipe or 0 < self.time / 2 <= wall_elapsed
         silence = arrival - self._arrival
         self._arrival = arrival
         wall_step = self._lag + silence if is_real_time else 0
         step = self._step(stamp, silence, wall_step, is_real_time)
         self.time += step
+        # Each frame adds its duration, and a pause drains twice its length, so only a burst builds this up.
         self._buffered = max(self._buffered - 2 * silence, 0) + min(step, median(self._steps))
 
         lag = wall_step - step
         may_lag = not self._is_pipe or silence > _STALL_SECONDS or self.is_behind
-        self._lag = max(lag, -self._most_lead) if may_lag else 0
+        self._lag = max(lag, -self._max_lead) if may_lag else 0
         self._gained += self._lag - lag
         self._settle_lag()
 
@@ -109,16 +114,17 @@ class LiveClock:
 
         Frames that the network held up do catch up. Stamps that stood still, or that run slow, do not.
         """
-        now = _Grace(self._arrival, self._lag)
-        grace = self._grace or now
-        elapsed = now.start - grace.start
+        new_period = _GracePeriod(self._arrival, self._lag)
+        period = self._grace_period or new_period
+        elapsed = self._arrival - period.start
+        is_catching_up = period.lag - self._lag > _CATCH_UP_RATE * elapsed
         if self._lag <= JUMP_SECONDS:
-            self._grace = None
+            self._grace_period = None
         elif elapsed < _GRACE_SECONDS:
-            self._grace = grace
-        elif grace.lag - self._lag > _CATCH_UP_RATE * elapsed:
-            self._grace = now
+            self._grace_period = period
+        elif is_catching_up:
+            self._grace_period = new_period
         else:
             self.time += self._lag
             self._lag = 0
-            self._grace = None
+            self._grace_period = None

@@ -39,7 +39,7 @@ class OpenSource:
 
     container: InputContainer
     timeout: float  #: the seconds of silence after which it is given up
-    is_finished: bool  #: a recording, which ends and need not be kept up with
+    is_recording: bool  #: whether it has an end, so that no frame need be dropped to keep up with it
     playlist: Playlist | None = None
 
 
@@ -63,11 +63,11 @@ def open_source(source: LiveSource, timeout: float) -> Iterator[OpenSource]:
                 container = _open_playlist(playlist, timeout)
         stack.enter_context(container)
         if playlist:
-            is_finished = playlist.is_finished
+            is_recording = playlist.is_recording
         else:
             has_length = bool(container.duration) or (container.size or 0) > 0
-            is_finished = source.driver is None and has_length
-        yield OpenSource(container, timeout, is_finished, playlist)
+            is_recording = source.driver is None and has_length
+        yield OpenSource(container, timeout, is_recording, playlist)
 
 
 def _open_url(url: Url, timeout: float) -> InputContainer:

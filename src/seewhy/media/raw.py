@@ -28,14 +28,14 @@ def largest_preview(data: bytes) -> bytes | None:
 def raw_orientation(data: bytes) -> int | None:
     """Return the EXIF orientation in the file's first TIFF directory, which Canon's CR3 keeps in a box."""
     if data[4:11] == b"ftypcrx":
-        data = data[data.find(b"CMT1") + 4 :]
+        data = data[data.find(b"CMT1") + 4 :]  # the content of CR3's box
     order = {b"II": "<", b"MM": ">"}.get(data[:2])
     if order is None:
         return None
     try:
         (directory,) = struct.unpack_from(order + "I", data, 4)
         (count,) = struct.unpack_from(order + "H", data, directory)
-        for entry in range(count):
+        for entry in range(count):  # each has 12 bytes: a tag, a type, a count and a value
             tag, value = struct.unpack_from(order + "H6xH", data, directory + 2 + 12 * entry)
             if tag == _ORIENTATION_TAG:
                 return value

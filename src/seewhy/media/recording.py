@@ -11,7 +11,7 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from seewhy.media.decoding import MOST_THREADS
+from seewhy.media.decoding import MAX_CODEC_THREADS
 from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log
 from seewhy.runtime.threads import thread_count
@@ -62,7 +62,7 @@ class _VideoEncoder:
         self._stream = stream
         codec = stream.codec_context
         codec.time_base = _TICK
-        codec.thread_count = min(thread_count(), MOST_THREADS)
+        codec.thread_count = min(thread_count(), MAX_CODEC_THREADS)
         codec.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(255)
         # Without these tags, players guess the colours from the size of the picture.
         codec.colorspace = Colorspace.ITU709
@@ -76,7 +76,7 @@ class _VideoEncoder:
         if height % 2 or width % 2:  # players need even sides
             pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
         codec = self._stream.codec_context
-        if self._last_pts < 0:
+        if self._last_pts < 0:  # the first frame
             codec.height, codec.width = pixels.shape[:2]
         frame = self._converter.reformat(
             av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), format="rgb24"),

@@ -80,8 +80,8 @@ class EvenSample(Generic[T]):
 
 def subsample(items: Sequence[T], most: int) -> Sequence[T]:
     """Return every n-th item, with the smallest n that leaves at most `most` of them."""
-    stride = max(1, math.ceil(len(items) / most))
-    return items[::stride]
+    step = max(1, math.ceil(len(items) / most))
+    return items[::step]
 
 
 def frames_between(

@@ -10,8 +10,8 @@ from seewhy.media.sampling import Pacer
 from seewhy.media.skimming import count_key_frames, duration, skim_frames
 from seewhy.runtime.errors import BadFile
 
-#: About this many frames of a video are compared, at most.
-_MOST_COMPARED = 60
+#: Roughly the most frames of one video that are compared.
+_MAX_COMPARED = 60
 #: The least interval between the frames that are compared, in seconds.
 _SHORTEST_INTERVAL = 1
 #: A frame is due after this share of the interval, so that a key frame that is slightly early is not missed.
@@ -30,7 +30,7 @@ def scene_frames(path: Path) -> Iterator[Frame]:
     """Yield the first frame of a video, and each later one that shows a new scene."""
     seconds = duration(path)
     only_keys = 0 < seconds <= _KEY_FRAME_SECONDS * count_key_frames(path)
-    interval = max(_SHORTEST_INTERVAL, seconds / _MOST_COMPARED)
+    interval = max(_SHORTEST_INTERVAL, seconds / _MAX_COMPARED)
     pacer = Pacer.spaced(_INTERVAL_SLACK * interval)
     last_thumbnail = None
     last_time = 0.0

@@ -15,12 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seewhy.media.clock import HIGHEST_RATE, no_rate, recorded_times
+from seewhy.media.clock import HIGHEST_RATE, no_rate_error, recorded_times
 from seewhy.media.frames import Frame, PendingFrame
 from seewhy.media.images import MAX_PIXELS, decode_image
 from seewhy.runtime.errors import BadFile
 
-# version; width, height, bits a pixel; picture bytes, picture format, frames; record bytes, frames a second
+# The fields of `_SeqHeader`, with the bytes that lie between them.
 _HEADER = struct.Struct("<28xI516x3I4x3I4xId")
 # seconds, milliseconds
 _STAMP = struct.Struct("<IH")
@@ -34,6 +34,20 @@ _MAX_RECORD_BYTES = 256 << 20
 _LOWEST_RATE = 1e-6
 
 
+class _SeqHeader(NamedTuple):
+    """The fields of a file's header that are used."""
+
+    version: int
+    width: int
+    height: int
+    bits_per_pixel: int
+    picture_bytes: int  #: of a raw picture
+    picture_format: int
+    frames: int  #: 0 if the file does not say
+    record_bytes: int  #: of a raw picture with its stamp and padding
+    rate: float  #: in frames a second
+
+
 class _Record(NamedTuple):
     """Where a frame's picture lies in the file, in bytes."""
 
@@ -42,35 +56,26 @@ class _Record(NamedTuple):
 
 
 class SeqVideo:
-    """An open `.seq` file, as `video.py` needs it. `rate`, in frames a second, replaces its own clock."""
+    """A reader of one `.seq` file. `rate`, in frames a second, replaces the file's own time stamps."""
 
     SIGNATURE = b"\xed\xfe\0\0"
 
     def __init__(self, path: Path, rate: float | None = None) -> None:
         self._path = path
         self._given_rate = rate
-        with path.open("rb") as stream:
-            header = stream.read(_HEADER.size)
-        if len(header) < _HEADER.size:
-            raise BadFile(path, "is cut off in its header")
-        version, width, height, bits, size, kind, count, self._stride, stated = _HEADER.unpack(header)
-        self._is_raw = kind not in _COMPRESSED
-        if self._is_raw and _RAW_BITS.get(kind) != bits:
-            raise BadFile(path, f"holds Norpix format {kind} at {bits} bits; export it as JPEG or 8-bit raw")
-        if width * height > MAX_PIXELS:
-            raise BadFile(path, f"has frames of more than {MAX_PIXELS // 10**6} megapixels")
-        if self._is_raw and not 0 < width * height * bits // 8 == size <= self._stride:
-            raise BadFile(path, "has a damaged header: the size of a frame does not fit its shape")
-        self._shape = (height, width, bits // 8)
-        self._raw_size = size
-        self._first_record = 8192 if version >= 5 else 1024
-        self.declared_frames: int | None = count or None
+        header = _read_header(path)
+        self._is_raw = header.picture_format not in _COMPRESSED
+        self._shape = (header.height, header.width, header.bits_per_pixel // 8)
+        self._raw_size = header.picture_bytes
+        self._record_size = header.record_bytes
+        self._first_record = 8192 if header.version >= 5 else 1024
+        self.declared_frames: int | None = header.frames or None
         self._stream = path.open("rb")
         self._file_size = os.fstat(self._stream.fileno()).st_size
         if rate:
             self.rate = rate
-        elif _LOWEST_RATE < stated <= HIGHEST_RATE:
-            self.rate = stated
+        elif _LOWEST_RATE < header.rate <= HIGHEST_RATE:
+            self.rate = header.rate
         else:
             self.rate = self._rate_from_stamps()
 
@@ -108,23 +113,26 @@ class SeqVideo:
             previous = stamp
 
     def _rate_from_stamps(self) -> float:
+        """Estimate the frames a second from the median step between the first stamps."""
         stamps = (stamp for stamp, _ in self._stamped(HIGHEST_RATE))
         steps = [later - earlier for earlier, later in pairwise(stamps) if earlier and later]
         if not steps or median(steps) * HIGHEST_RATE < 1:
             self.close()
-            raise no_rate(self._path)
+            raise no_rate_error(self._path)
         return 1 / median(steps)
 
     def _records(self) -> Iterator[_Record]:
         """Yield the place of each picture, up to the first that is not whole."""
         position = self._first_record
-        for _ in range(self.declared_frames or self._file_size):
+        max_records = self.declared_frames or self._file_size  # every record takes at least a byte
+        for _ in range(max_records):
             if self._is_raw:
                 offset = position
                 size = self._raw_size
-                position += self._stride
+                position += self._record_size
             else:
-                if not self._length_at(position):  # the stamp takes 8 bytes or, padded with zeros, 16
+                # A record is a 4-byte length that counts itself, the picture, and an 8-byte stamp.
+                if not self._length_at(position):  # some writers pad the stamp with 8 more zeros
                     position += 8
                 offset = position + 4
                 size = self._length_at(position) - 4
@@ -148,3 +156,24 @@ class SeqVideo:
         grey_or_bgr = np.frombuffer(data, np.uint8).reshape(self._shape)
         rgb = np.broadcast_to(grey_or_bgr[..., ::-1], (*self._shape[:2], 3))
         return Frame(index, time, rgb.copy())
+
+
+def _read_header(path: Path) -> _SeqHeader:
+    """Read a file's header. Raises `BadFile` if it is damaged, or if its pictures cannot be read."""
+    with path.open("rb") as stream:
+        data = stream.read(_HEADER.size)
+    if len(data) < _HEADER.size:
+        raise BadFile(path, "is cut off in its header")
+    header = _SeqHeader(*_HEADER.unpack(data))
+    is_raw = header.picture_format not in _COMPRESSED
+    pixels = header.width * header.height
+    if is_raw and _RAW_BITS.get(header.picture_format) != header.bits_per_pixel:
+        cause = f"holds Norpix format {header.picture_format} at {header.bits_per_pixel} bits"
+        raise BadFile(path, f"{cause}; export it as JPEG or 8-bit raw")
+    if pixels > MAX_PIXELS:
+        raise BadFile(path, f"has frames of more than {MAX_PIXELS // 10**6} megapixels")
+    fits_shape = header.picture_bytes == pixels * header.bits_per_pixel // 8
+    fits_record = 0 < header.picture_bytes <= header.record_bytes
+    if is_raw and not (fits_shape and fits_record):
+        raise BadFile(path, "has a damaged header: the size of a frame does not fit its shape")
+    return header
