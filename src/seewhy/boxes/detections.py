@@ -81,16 +81,16 @@ class Detections:
         """The class of each box, (n,). It is "person" throughout if there is no `class_name`."""
         return np.full(len(self), PERSON) if self.class_name is None else self.class_name
 
-    def without_duplicates(self, same: float) -> "Detections":
+    def without_duplicates(self, iou_threshold: float) -> "Detections":
         """Apply non-maximum suppression within each class, and sort by falling confidence.
 
-        A box is dropped if its IoU with a more confident one is `same` or more.
+        A box is dropped if its IoU with a more confident one is `iou_threshold` or more.
         """
         classes = self.classes
         is_kept = np.zeros(len(self), bool)
         for name in set(classes):
             rows = np.flatnonzero(classes == name)
-            is_kept[rows[suppress(self.xyxy[rows], self.confidence[rows], same)]] = True
+            is_kept[rows[suppress(self.xyxy[rows], self.confidence[rows], iou_threshold)]] = True
         order = np.argsort(-self.confidence, kind="stable")
         return self[order[is_kept[order]]]
 

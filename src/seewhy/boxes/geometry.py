@@ -69,24 +69,28 @@ def covered(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return _intersection(a, b) / np.maximum(areas(a)[:, None], 1e-12)
 
 
-def duplicates(xyxy: np.ndarray, scores: np.ndarray, same: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def duplicates(
+    xyxy: np.ndarray, scores: np.ndarray, iou_threshold: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the groups of greedy non-maximum suppression, best first.
 
-    A group is the best remaining box, followed by those whose IoU with it is `same` or more. Each is given
-    as its indices into the (n, 4) `xyxy` and (n,) `scores`, and their IoUs with the group's first box.
+    A group is the best remaining box, followed by those whose IoU with it reaches the threshold. Each is
+    given as its indices into the (n, 4) `xyxy` and (n,) `scores`, and their IoUs with its first box.
     """
     order = np.argsort(-scores, kind="stable")
     while len(order):
         overlap = iou(xyxy[order[:1]], xyxy[order])[0]
         overlap[0] = 1  # even if the box is too thin to have an area
-        is_same = overlap >= same
-        yield order[is_same], overlap[is_same]
-        order = order[~is_same]
+        is_duplicate = overlap >= iou_threshold
+        yield order[is_duplicate], overlap[is_duplicate]
+        order = order[~is_duplicate]
 
 
-def suppress(xyxy: np.ndarray, scores: np.ndarray, same: float, most: int | None = None) -> np.ndarray:
-    """Apply non-maximum suppression at the IoU `same`, and return up to `most` kept indices, best first."""
-    return np.array([group[0] for group, _ in islice(duplicates(xyxy, scores, same), most)], int)
+def suppress(
+    xyxy: np.ndarray, scores: np.ndarray, iou_threshold: float, most: int | None = None
+) -> np.ndarray:
+    """Apply non-maximum suppression, and return the indices of up to `most` kept boxes, best first."""
+    return np.array([group[0] for group, _ in islice(duplicates(xyxy, scores, iou_threshold), most)], int)
 
 
 def _intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -18,8 +18,6 @@ from seewhy.runtime.errors import BadFile, log
 
 # The classes that mark ignore regions in Caltech, labelme and KITTI.
 _IGNORE_CLASSES = {"people", "person?", "ignore", "__ignore__", "dontcare", "person_sitting"}
-# The EXIF orientations that swap a photo's width and height.
-_SIDEWAYS = range(5, 9)
 
 _NO_BOXES = as_boxes([])
 
@@ -86,6 +84,7 @@ def _people_labels(labels: set[str], classes: Collection[str] | None, root: Path
 
 
 def _annotated(image: ImageLabels, name: str, roles: _ClassRoles, oddities: Counter[str]) -> Annotated:
+    """Clean the labels of one picture, and count in `oddities` what was dropped or changed."""
     people = _distinct([box for box in image.boxes if roles.is_person(box)], oddities)
     regions = _distinct([box for box in image.boxes if roles.is_region(box)], oddities)
     xyxy = as_boxes([box.corners for box in people + regions])
@@ -143,13 +142,12 @@ def _on_upright_photo(
     xyxy: np.ndarray, annotated_size: tuple[int, int] | None, header: ImageHeader, oddities: Counter[str]
 ) -> np.ndarray:
     """Rotate (n, 4) boxes if the annotated size shows that they were drawn before the EXIF rotation."""
-    is_sideways = header.orientation in _SIDEWAYS
     if annotated_size in (None, (header.width, header.height)):
-        keeps_size = not is_sideways or header.width == header.height
+        keeps_size = not header.is_sideways or header.width == header.height
         if header.orientation > 1 and keeps_size and len(xyxy):
             oddities[_MAYBE_ROTATED] += 1
         return xyxy
-    if is_sideways and annotated_size == (header.height, header.width):
+    if header.is_sideways and annotated_size == (header.height, header.width):
         oddities[_ROTATED] += 1
         return _rotated_upright(xyxy, header)
     oddities[_RESIZED] += 1

@@ -92,7 +92,7 @@ def _write_yolo(dataset: Sequence[Annotated], folder: Path, origin: str) -> None
 
 
 def _refuse_overwriting_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> None:
-    """Refuse an output that is one of the data set's pictures or label files. An earlier result may go."""
+    """Refuse an output that is one of the data set's pictures, or a label file not written by `convert`."""
     if not output.is_file():
         return
     check_writable(output, {picture.path for picture in dataset if picture.path})
@@ -102,6 +102,7 @@ def _refuse_overwriting_input(output: Path, source: Path, dataset: Sequence[Anno
 
 
 def _detections_as_labels(source: Path, classes: Collection[str], images: Path | None) -> list[Annotated]:
+    """Read a file of detections as ground truth. Its pictures are looked for in `images`, or near it."""
     if images and not images.exists():
         raise BadFile(images, "no such file or folder; give --images what `detect` was given")
     root = absolute(images or source)

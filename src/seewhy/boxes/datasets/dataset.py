@@ -46,11 +46,11 @@ class Annotated:
     image_id: int | str | None = None
     #: Whether it comes from Caltech's own files, for which the protocol has more rules.
     caltech: bool = False
-    # MOT's scorer has no ignore regions. A box in the next two is scored by MOT's rule, even if `ignore`
-    # holds it too.
-    #: (k, 4) reflections, figures and the like, each of which excuses one detection.
+    # MOT's scorer has `distractors` and `objects` in place of ignore regions. A box in either is scored by
+    # MOT's rule, even if `ignore` holds it too.
+    #: (k, 4) reflections, figures and the like. The one detection that matches each is no false alarm.
     distractors: np.ndarray = field(default_factory=lambda: _NO_BOXES)
-    #: (l, 4) cars, poles and crowds, which excuse none.
+    #: (l, 4) cars, poles and crowds. A detection on one of these is a false alarm.
     objects: np.ndarray = field(default_factory=lambda: _NO_BOXES)
 
     def __post_init__(self) -> None:

@@ -172,14 +172,17 @@ def _read_each(
 
     missing = {key: image for key, image in images.items() if not image.path}
     has_namesakes = len({(image.name, image.frame) for image in missing.values()}) < len(missing)
-    if has_namesakes:  # with no pictures to tell them apart, the folders of their annotation files must
+    if has_namesakes:  # no paths tell them apart, so each name gets the folder of its annotation file
         for key, image in missing.items():
             image.name = (sources[key].parent.relative_to(pictures.folder) / image.name).as_posix()
     return list(images.values())
 
 
 def _settle_claims(images: list[ImageLabels]) -> None:
-    """Leave each picture to one name: if `b/1.jpg` is missing, it must not take `a/1.jpg` by its stem."""
+    """Where several names have found one picture, keep it for the best and clear the others' paths.
+
+    If `b/1.jpg` is missing, it must not take `a/1.jpg` by its stem.
+    """
     claims: dict[tuple[Path, int | None], list[ImageLabels]] = defaultdict(list)
     for image in images:
         if image.path:
@@ -202,6 +205,7 @@ def _report_ambiguous(path: Path, images: Sequence[ImageLabels], pictures: Pictu
 
 
 def _locator(path: Path) -> PictureLocator:
+    """Make the locator of a data set that is given by its folder, an annotation file or YOLO's settings."""
     if not path.exists():
         raise BadFile(path, "no such file or folder; name a data set's folder or its annotation file")
     path = absolute(path)
@@ -254,7 +258,7 @@ def _empty_or_damaged(
     folders = {file.parent for file in files}
     candidates = [file for file in unrecognised if file.suffix.lower() == suffix]
     empty = {file for file in candidates if file.exists() and file.stat().st_size <= _BLANK_BYTES}
-    if not label_format.per_photo:
+    if not label_format.per_photo:  # an empty .txt could be anything, so it is not taken for labels
         return [file for file in empty if file.parent in folders and suffix != ".txt"]
 
     def has_photo(file: Path) -> bool:

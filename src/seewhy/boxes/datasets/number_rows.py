@@ -1,4 +1,4 @@
-"""Reading text files that are rows of numbers, such as MOT's and YOLO's, also after a spreadsheet."""
+"""Reading text files that are rows of numbers, such as MOT's and YOLO's, even if a spreadsheet saved them."""
 
 import csv
 import re
@@ -19,9 +19,11 @@ _TITLE_SAMPLE = 1000
 # How many characters of a line with quotes are parsed.
 _MAX_QUOTED_LINE = 10_000
 
+# A number that has a separator, a quote or the line's end on each side.
 _CELL_OF_DIGITS = re.compile(r'(?<![^\s,;|"])[-+]?\.?\d[\d.]*(?![^\s,;|"])')
 # A spreadsheet's error, such as #DIV/0! or #N/A, is a cell. Any other # begins a comment.
 _COMMENT = re.compile(r"(?<!#)#(?!N/[AD]|NV\b|#{2,}[,;|\t]|[^\sa-z]{2,12}[!?]).*")
+# Two cells with only spaces between them.
 _SPACE_SEPARATED = re.compile(r"[^,\s]\s+[^,\s]")
 
 
@@ -88,7 +90,7 @@ def _parse_row(line: str) -> list[float]:
 
 
 def _parse_leniently(line: str) -> list[float]:
-    """Parse a row with NaN for its other cells, or return [] if those are more than a third."""
+    """Parse a row, with NaN for each cell that is no number. Return [] if those are more than a third."""
     cells = _split_cells(line)
     values = [nan] * len(cells)
     for index, cell in enumerate(cells):

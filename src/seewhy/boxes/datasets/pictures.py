@@ -20,7 +20,7 @@ _MASK_FOLDER = re.compile(r"mask|segment|panoptic|depth|thumb", re.IGNORECASE)
 # What Label Studio puts before the name of an uploaded photo.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)", re.IGNORECASE)
 # A name that more pictures than this share is taken for a frame's number, which each sequence repeats.
-_FEW_NAMESAKES = 4
+_MAX_NAMESAKES = 4
 
 
 class PictureLocator:
@@ -55,14 +55,14 @@ class PictureLocator:
             namesakes = index.find(written.name)
         if not namesakes:
             return None
-        if len(namesakes) > _FEW_NAMESAKES and not written.parent.name:
+        if len(namesakes) > _MAX_NAMESAKES and not written.parent.name:
             written = source.parent.name / written  # a sequence's labels lie in a folder of its name
         matches = index.find(
             str(written),
             accept=lambda path: not _in_other_split(path.parent, source.parent),
             prefer=lambda path: _closeness(path, source),
         )
-        matches = best_by(matches, _plainness)
+        matches = best_by(matches, _originality)
         # Namesakes outside the folder may all be another data set's, and then the picture is just missing.
         if len(matches) > 1 and matches[0].is_relative_to(self.folder):
             self.ambiguous[name] = matches[:2]
@@ -105,6 +105,7 @@ class PictureLocator:
         )
         if any(path.parent != folder for path in pictures):
             return pictures
+        # No sub-folder has pictures, so they may lie beside a folder of labels, as `images` beside `labels`.
         for candidate in (folder, *folder.parents[:2]):
             if _LABEL_FOLDER.search(candidate.name):
                 next_door = self._pictures_among(_files_in(candidate.parent, likely))
@@ -154,8 +155,8 @@ def _closeness(picture: Path, source: Path) -> tuple[int, int, int]:
     return shared_ancestors, mirrored, len(mentioned)
 
 
-def _plainness(picture: Path) -> tuple[bool, int]:
-    """Rank a JPEG above a mask of its stem, and a picture above its copy in a sub-folder."""
+def _originality(picture: Path) -> tuple[bool, int]:
+    """Rank how likely a picture is the original: a JPEG before a PNG mask, and then the shorter path."""
     return picture.suffix.lower() in (".jpg", ".jpeg"), -len(picture.parts)
 
 
@@ -170,9 +171,9 @@ def as_photo_name(name: str) -> str:
 
 
 def rooted_names(pictures: Sequence[tuple[str, Path | None]]) -> list[str]:
-    """Return names that all lead from one folder to the pictures, given each one's written name and path.
+    """Name pictures relative to one common folder, given each one's written name and its path.
 
-    The written names are kept if they already do so, and for pictures that were not found.
+    The written names are kept if they are such names already, and for pictures that were not found.
     """
     located = {(name, path.as_posix()) for name, path in pictures if path}
     if all(path.endswith("/" + name) for name, path in located):

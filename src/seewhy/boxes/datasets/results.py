@@ -119,7 +119,9 @@ class SavedDetections:
             result = self._by_picture.get((self._video_name(name), frame))
         else:
             result = self._by_picture.get((self._match(name, self._photo_index), None))
-            if result is None and position and self._videos == [""]:  # bare frame numbers count photos too
+            # MOT's and Caltech's files have frame numbers and no names, and number photos by position.
+            has_only_numbers = self._videos == [""]
+            if result is None and position and has_only_numbers:
                 result = self._by_picture.get(("", position - 1))
         if result is None:
             return Detections.empty()
@@ -132,7 +134,7 @@ class SavedDetections:
         return sorted(frame for written, frame in self._by_picture if written == video and frame is not None)
 
     def check_used(self) -> None:
-        """Raise `BadFile` if `of` has found none of the file's pictures, as it must be about other ones."""
+        """Raise `BadFile` if no call of `of` has found a picture, since the file is then about other ones."""
         if self._was_used or not self.results:
             return
         first = self.results[0]
@@ -145,7 +147,7 @@ class SavedDetections:
         raise BadFile(self.path, f"is about none of these pictures; its first has {example}")
 
     def _video_name(self, name: str) -> str | None:
-        """Return the file's name for a video. A file about one video serves whatever that is called."""
+        """Return what the file calls the video `name`. If it holds only one video, that fits any name."""
         if len(self._videos) == 1:
             return self._videos[0]
         return self._match(name, self._video_index)
@@ -196,6 +198,7 @@ def read_detections(path: Path, context: Context | None = None) -> SavedDetectio
     else:
         _read_file(path, builder)
     results = builder.results()
+    # The limit is doubled, since a corner may lie well beyond its box's centre.
     is_normalised = builder.may_be_normalised and all(
         result.detections.xyxy.max(initial=0) <= 2 * MAX_NORMALISED for result in results
     )

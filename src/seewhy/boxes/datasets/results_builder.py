@@ -88,6 +88,7 @@ class ResultsBuilder:
             )
         wanted = self._wanted_labels() | {""}
         is_wanted = np.array([label in wanted for label in self._label_indices], bool)
+        # A wanted class that has only a number, or no label at all, is named "person".
         names = np.array(
             [label if label.strip("0123456789") else PERSON for label in self._label_indices], str
         )
@@ -105,13 +106,14 @@ class ResultsBuilder:
         labels = self.labels
         classes = self.context.classes
         chosen = people_among(labels, classes)
-        usual = people_among(labels)
+        usual = people_among(labels)  # those with a usual name for a person
         if chosen or not labels:
             asks_for_people = bool(people_among(classes))  # `--class person` also keeps "pedestrian"
             return chosen | usual if asks_for_people else chosen
         if all(label.isdecimal() for label in labels):
             return self._wanted_numbers(labels)
         known = {class_key(name) for name in self.context.class_names.in_order} | set(COCO_IN_ORDER)
+        # A detector whose classes are all known ones, such as "car", has simply found nobody.
         if usual or all(class_key(label) in known for label in labels):
             return usual
         cause = f"has no class person or pedestrian; add --class with one of: {listed(labels)}"
@@ -120,6 +122,7 @@ class ResultsBuilder:
     def _wanted_numbers(self, labels: set[str]) -> set[str]:
         """Choose among numbered classes: by the truth's names where those fit, or else as COCO has them."""
         column = "category_id" if self.has_category_ids else "class"
+        # The number of the first class, which in COCO is the person.
         first = 1 if self.has_category_ids and "0" not in labels else 0
         truth = self.context.class_names
         uses_truth_ids = self.has_category_ids and bool(truth.by_id) and (first == 1 or "0" in truth.by_id)

@@ -24,7 +24,7 @@ class Mistake:
     image: int  #: its picture's index in the evaluation's truth
     xyxy: np.ndarray  #: (4,)
     score: float  #: of a false alarm, or the score at which a person is found; -inf if never
-    repeats: int = 0  #: how many more of the worst are like it, in other frames
+    repeats: int = 0  #: how many similar mistakes in other frames were merged into this one
 
 
 def worst_false_alarms(evaluation: Evaluation, count: int) -> list[Mistake]:

@@ -121,10 +121,10 @@ def _pair_photos(
 def _index_by_id(
     truth: Sequence[Annotated], bare_ids: set[str], taken: set[int], source: Path
 ) -> dict[str, int]:
-    """Index the pictures that are not `taken` by what the file's ids mean: the truth's ids, or stems.
+    """Map image ids to indices in `truth`, leaving out the pictures that are `taken` already.
 
-    Ultralytics writes a photo's stem where COCO has its id. `bare_ids`, which come without a name, tell
-    which is meant. Where both fit, the official ids win.
+    Ultralytics writes a photo's stem where COCO has its id. Which of the two a file holds is inferred from
+    `bare_ids`, its ids that come without a name. Where both fit, the truth's own ids win.
     """
     own_ids = [
         _stem_ids(picture) if picture.image_id is None else {str(picture.image_id)} for picture in truth
@@ -153,8 +153,8 @@ def _index_by_id(
 
 def _stem_ids(picture: Annotated) -> set[str]:
     """Return the ids that a photo's stem may be written as: 000139.jpg is "000139" or "139"."""
-    own = PurePosixPath(picture.name).stem
-    return {own, own.lstrip("0") or "0"}
+    photo_stem = PurePosixPath(picture.name).stem
+    return {photo_stem, photo_stem.lstrip("0") or "0"}
 
 
 def _unique_keys(keys_of_each: Sequence[set[str]], taken: set[int]) -> dict[str, int]:
@@ -171,7 +171,10 @@ def _unique_keys(keys_of_each: Sequence[set[str]], taken: set[int]) -> dict[str,
 def _pair_frames(
     truth: Sequence[Annotated], results: Sequence[FrameResult], source: Path
 ) -> list[int | None]:
-    """Pair frames by sequence and index. Bare numbers against photos count those in order of name."""
+    """Pair video frames by their sequence and their index.
+
+    If the file has no names and the truth has only photos, frame n is the nth photo in order of name.
+    """
     if not results:
         return []
     index_of = {place: index for index, place in enumerate(map(sequence_frame, truth)) if place}
@@ -182,24 +185,25 @@ def _pair_frames(
 
     # Rows without a name may be about the sequence that their file is named after.
     names = {result.file for result in results}
-    file_title = source.with_suffix("").as_posix()
-    sequence_of = _match_names({name or file_title for name in names}, paths)
+    source_name = source.with_suffix("").as_posix()
+    sequence_of = _match_names({name or source_name for name in names}, paths)
     if names == {""}:
         if sequence_of:
-            sequence_of = {"": sequence_of[file_title]}
+            sequence_of = {"": sequence_of[source_name]}
         elif all(picture.frame is None for picture in truth):
             log.info("%s: holds no names, so its numbers count the truth's photos in order of name", source)
             return [result.frame if (result.frame or 0) < len(truth) else None for result in results]
         elif len(sequences) == 1:
-            sequence_of = {"": min(sequences)}
+            sequence_of = {"": next(iter(sequences))}
         else:
             cause = f"does not say which of the {len(sequences)} videos it is about"
             raise BadFile(source, f"{cause}; give a folder with a file named after each, or JSON Lines")
     elif not sequence_of and len(names) == len(sequences) == 1:
         # One sequence on each side is the same one, unless the truth's is a video file of another name.
         ((sequence, picture),) = sequences.items()
+        (written_name,) = names
         if picture.frame is None or not picture.path:
-            sequence_of = {min(names): sequence}
+            sequence_of = {written_name: sequence}
 
     def truth_index(result: FrameResult) -> int | None:
         if result.file not in sequence_of:

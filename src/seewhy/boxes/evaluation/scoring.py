@@ -118,6 +118,7 @@ class RankedDetections:
     def log_average_miss_rate(self, weights: np.ndarray | None = None) -> float:
         """Return the geometric mean of the miss rates at the nine `REFERENCE_RATES`."""
         rates, misses = self.curve(weights)
+        # Take the last point of the curve at or below each reference rate, allowing for rounding.
         sampled = misses[np.searchsorted(rates, REFERENCE_RATES * (1 + 1e-12), side="right") - 1]
         return float(np.exp(np.log(np.maximum(sampled, 1e-10)).mean()))
 
@@ -174,7 +175,8 @@ class Evaluation:
     def best_f1(self) -> OperatingPoint:
         """Return the operating point with the best F1. Its threshold is inf if nobody was found."""
         hits, false_alarms = self.ranking.totals_at_steps()
-        return self._at_best(hits / (hits + false_alarms + self.people))
+        half_f1 = hits / (hits + false_alarms + self.people)
+        return self._at_best(half_f1)
 
     def within_budget(self, false_alarms_per_image: float) -> OperatingPoint:
         """Return the point of fewest misses within a false-alarm budget. Its threshold is inf if none is."""
@@ -191,13 +193,11 @@ class Evaluation:
 
 
 def evaluate(
-    truth: Sequence[Annotated], found: Sequence[Detections], subset: str = "reasonable"
+    truth: Sequence[Annotated], detections: Sequence[Detections], subset: str = "reasonable"
 ) -> Evaluation:
-    """Score the detections `found[i]` against the labels `truth[i]`, for every picture i."""
-    matches = [
-        match(annotated, detections, subset) for annotated, detections in zip(truth, found, strict=True)
-    ]
-    return Evaluation(truth, found, matches)
+    """Score `detections[i]` against the labels `truth[i]`, for every picture i."""
+    matches = [match(annotated, boxes, subset) for annotated, boxes in zip(truth, detections, strict=True)]
+    return Evaluation(truth, detections, matches)
 
 
 def match(annotated: Annotated, detections: Detections, subset: str = "reasonable") -> PictureMatch:
@@ -213,12 +213,12 @@ def match(annotated: Annotated, detections: Detections, subset: str = "reasonabl
     order = np.lexsort((*detections.xyxy.T, -detections.confidence))
     order = _without_distractors(annotated, detections, order[is_in_range[order]])
     reshaped = Detections(with_aspect(detections.xyxy, _ASPECT), detections.confidence)
-    ignore = np.concatenate([_regions(annotated), annotated.xyxy[~counted]])
+    ignore = np.concatenate([_ignore_regions(annotated), annotated.xyxy[~counted]])
     return _match_greedily(reshaped, order, with_aspect(annotated.xyxy, _ASPECT), counted, ignore)
 
 
-def _regions(annotated: Annotated) -> np.ndarray:
-    """Return the (m, 4) ignore regions that excuse whatever lies in them: all but those under MOT's rule."""
+def _ignore_regions(annotated: Annotated) -> np.ndarray:
+    """Return the (m, 4) ignore regions, without those that are scored as MOT's distractors or objects."""
     if not len(annotated.distractors) and not len(annotated.objects):
         return annotated.ignore
     mot_boxes = np.concatenate([annotated.distractors, annotated.objects])
@@ -235,7 +235,9 @@ def _without_distractors(annotated: Annotated, detections: Detections, order: np
         return order
     from scipy.optimize import linear_sum_assignment  # saves 0.4 s on data without distractors
 
-    boxes = np.concatenate([annotated.distractors, annotated.xyxy, annotated.objects, _regions(annotated)])
+    boxes = np.concatenate(
+        [annotated.distractors, annotated.xyxy, annotated.objects, _ignore_regions(annotated)]
+    )
     overlaps = iou(detections.xyxy.astype(float), boxes.astype(float))
     overlaps[overlaps < _OVERLAP] = 0
     rows, columns = linear_sum_assignment(overlaps, maximize=True)
@@ -247,7 +249,7 @@ def _match_as_coco(annotated: Annotated, detections: Detections) -> PictureMatch
     order = np.argsort(-detections.confidence, kind="stable")
     order = _without_distractors(annotated, detections, order)[:_COCO_DETECTIONS]
     everyone = np.ones(len(annotated.xyxy), bool)
-    return _match_greedily(detections, order, annotated.xyxy, everyone, _regions(annotated))
+    return _match_greedily(detections, order, annotated.xyxy, everyone, _ignore_regions(annotated))
 
 
 def _match_greedily(

@@ -8,7 +8,7 @@ from seewhy.boxes.datasets.dataset import CALTECH_FRAME, Annotated
 from seewhy.boxes.datasets.results import SavedDetections
 
 _MOT_FRAME = re.compile(r"(?:(?P<sequence>.*)/)?img1/(?P<number>\d+)\.\w+")
-# A stride is believed where chance would line the frames up so less than once in this many times.
+# A step is accepted if the odds that chance alone made all frames its multiples are below 1 in this many.
 _ODDS_AGAINST_CHANCE = 20
 
 
@@ -61,10 +61,11 @@ def stride(saved: SavedDetections, every: int | None = None) -> Stride:
     spacing = gcd(*(frame - first for frame in frames))
     if every:
         return Stride(every, first % every if spacing % every == 0 else 0)
-    # An offset needs more evidence from a file that leaves out the frames in which nobody was found.
+    # An offset needs more evidence if the file leaves out the frames in which nobody was found.
     frames_needed = 3 if saved.lists_empty else 6
     if len(frames) >= frames_needed and spacing > 1 and first % spacing:
         return Stride(spacing, first % spacing)
     step = gcd(*frames)
-    odds = step ** min(len(frames), 5)  # five frames settle it for any step, so the power stays small
+    # Each frame is a multiple of `step` by chance once in `step` times. Five are enough for any step above 1.
+    odds = step ** min(len(frames), 5)
     return Stride(step, 0) if len(frames) >= 3 and odds > _ODDS_AGAINST_CHANCE else EVERY_FRAME

@@ -20,7 +20,7 @@ _CALTECH_SIZE = (640, 480)
 
 @dataclass(frozen=True)
 class Subset:
-    """The ranges in which a person counts. Both ends are included, except Caltech's own top height."""
+    """The ranges in which a person counts. Ends are included, but in Caltech's data the top height is not."""
 
     height: tuple[float, float]  #: in pixels
     visibility: tuple[float, float]  #: the visible fraction
@@ -57,13 +57,12 @@ def why_not_counted(truth: Sequence[Annotated], subset: str) -> str:
             failures[condition] += int(np.count_nonzero(~is_met))
     min_height, max_height = SUBSETS[subset].height
     min_visibility, max_visibility = SUBSETS[subset].visibility
+    too_visible = f"more than {max_visibility:.0%} visible" if max_visibility < 0.99 else "wholly visible"
     descriptions = {
         "min_height": f"under {min_height:g} px tall",
         "max_height": f"past {max_height:g} px",
         "min_visibility": f"less than {min_visibility:.0%} visible",
-        "max_visibility": f"more than {max_visibility:.0%} visible"
-        if max_visibility < 0.99
-        else "wholly visible",
+        "max_visibility": too_visible,
         "margin": f"within {_CALTECH_MARGIN} px of the border",
     }
     return ", ".join(

@@ -40,7 +40,7 @@ def _box(row: str) -> Box:
     full = values[:4]
     is_occluded = values[4] != 0
     visible = values[5:9]
-    is_ignored = any(values[9:10])
+    is_ignored = len(values) > 9 and values[9] != 0
     if not is_occluded or not any(visible):
         visibility = 1.0
     elif visible == full:  # by the rule of `bbGt.m`, such a person is not visible at all

@@ -29,18 +29,16 @@ def recognises(path: Path, head: str) -> bool:
     """Tell whether one of a file's first lines has a photo's name and a box with a class."""
     for line in head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]:
         name, rows = _split(line.strip())
-        if any(_CORNERS_AND_CLASS.fullmatch("|".join(row)) for row in rows) and is_picture(
-            PurePosixPath(name)
-        ):
+        has_box = any(_CORNERS_AND_CLASS.fullmatch("|".join(row)) for row in rows)
+        if has_box and is_picture(PurePosixPath(name)):
             return True
     return False
 
 
 def read(path: Path, pictures: PictureLocator) -> Iterable[ImageLabels]:
     """Read the labels of every photo in the list."""
-    classes_file = existing_file(path.with_name("_classes.txt")) or existing_file(
-        path.with_name("classes.txt")
-    )
+    folder = path.parent
+    classes_file = existing_file(folder / "_classes.txt") or existing_file(folder / "classes.txt")
     class_names = ClassNames([name for _, name in read_lines(classes_file)] if classes_file else ())
     by_number = {str(index): name for index, name in enumerate(class_names.in_order)}
     images: dict[str, ImageLabels] = {}

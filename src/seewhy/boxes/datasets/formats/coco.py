@@ -28,8 +28,8 @@ MODEL_LABELLED = "model-labelled"
 _TOP_LEVEL_LIST = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
 # Files that begin like a data set and hold no boxes: COCO's own, and one of Label Studio's.
 _WITHOUT_BOXES = ("captions", "panoptic", "image_info", "notes.json")
-# A head of fewer characters than this is the whole file.
-_WHOLE_FILE = 4000
+# A file's head that has fewer characters than this was not cut off, and so is the whole file.
+_MAX_WHOLE_HEAD = 4000
 _CONVERTED_DESCRIPTION = "Written by seewhy people convert"
 # The id of the one category in a file that is written here.
 _CATEGORY_ID = 1
@@ -40,12 +40,12 @@ def recognises(path: Path, head: str) -> bool:
     if not head.lstrip().startswith("{") or path.name.startswith(_WITHOUT_BOXES):
         return False
     lists = _TOP_LEVEL_LIST.findall(head)
-    is_whole = head.rstrip().endswith("}") and len(head) < _WHOLE_FILE
+    is_whole = head.rstrip().endswith("}") and len(head) < _MAX_WHOLE_HEAD
     return "images" in lists if is_whole else bool(lists)
 
 
 def is_original(path: Path, head: str) -> bool:
-    """Tell whether a file is COCO and not a copy by `convert`, which may be older than labels beside it."""
+    """Tell whether a file is COCO that `convert` did not write. A converted copy may be out of date."""
     return recognises(path, head) and _CONVERTED_DESCRIPTION not in head
 
 
@@ -140,10 +140,12 @@ def _add_boxes(
                 else:
                     image.boxes.append(_box(annotation, labels.get(category, category)))
     if orphans:
-        note = (
-            "%s: orphan annotations, whose picture or category is not listed, dropped: %d (the first has %s)"
+        log.warning(
+            "%s: orphan annotations, whose picture or category is not listed, dropped: %d (the first has %s)",
+            path,
+            len(orphans),
+            orphans[0],
         )
-        log.warning(note, path, len(orphans), orphans[0])
 
 
 def _box(annotation: dict[str, Any], label: str) -> Box:

@@ -46,7 +46,7 @@ def _photos(root: Element, path: Path, pictures: PictureLocator, records: Record
             size = fields.size(image.get("width"), image.get("height"))
             shapes = []
             for element in image:
-                if element.tag != "tag":  # which labels the whole photo
+                if element.tag != "tag":  # a <tag> labels the whole photo, and has no shape
                     with records.one(element.sourceline, f"<{element.tag}>"):
                         shapes.append(_shape(element, owner=element))
             yield ImageLabels(name, pictures.find(path, name), merge_groups(shapes), size)
@@ -69,6 +69,7 @@ def _frames(root: Element, path: Path, pictures: PictureLocator, records: Record
     with reading(path, part="<meta>"):
         size = fields.size(setting("original_size/width"), setting("original_size/height"))
         first = fields.frame_index(setting("start_frame") or 0)
+        # The step is checked as a frame's number is: it must be whole, and 1 or more.
         step = fields.frame_index(setting("frame_filter").removeprefix("step=") or 1, first=1) + 1
         last = fields.frame_index(setting("stop_frame") or max(shapes, default=0))
         fields.check_length(last)

@@ -27,9 +27,9 @@ from seewhy.runtime.text import read_lines, read_text
 # MOTChallenge's class ids.
 _PEDESTRIAN = 1
 _CROWD = 13
-# TrackEval excuses a detection of these: a person on a vehicle, a static person, a figure, a reflection.
+# TrackEval ignores a detection of these: a person on a vehicle, a static person, a figure, a reflection.
 _DISTRACTORS = {2, 7, 8, 12}
-# In MOT20 it also excuses a pram or a cart.
+# In MOT20 it also ignores one of a pram or a cart.
 _MOT20_DISTRACTORS = _DISTRACTORS | {6}
 
 _MOT20 = re.compile(r"MOT[-_ ]?20(?!\d)", re.IGNORECASE)
@@ -45,7 +45,7 @@ def recognises(path: Path, head: str) -> bool:
 
 
 def is_named_truth(path: Path, head: str) -> bool:
-    """Tell whether a file of rows is named like `gt.txt`. It needs no ids, and beats a tracker's output."""
+    """Tell whether a file has MOT's rows and a name like `gt.txt`, which makes it labels even without ids."""
     words = {*re.split(r"[\W_]", path.stem.lower()), path.parent.name.lower()}
     return bool(words & {"gt", "truth", "groundtruth"}) and len(first_number_row(head)) >= 6
 
@@ -61,7 +61,7 @@ def read(path: Path, pictures: PictureLocator) -> Iterator[ImageLabels]:
             boxes[fields.frame_index(frame, first=1)].append(_box(values, class_names, distractors))
     labelled_count = max(boxes, default=-1) + 1
     with reading(path):
-        images = _empty_frames(path, labelled_count)
+        images = _frames_without_boxes(path, labelled_count)
     for index, image in images.items():
         image.boxes = boxes.pop(index, [])
         image.image_id = index + 1
@@ -83,10 +83,10 @@ def _box(values: list[float], class_names: dict[int, str], distractors: set[int]
     """Make a box from the columns after a row's id. Any `class_names` take the place of MOTChallenge's."""
     left, top, width, height, *rest = values
     corners = from_xywh(left, top, width, height)
-    is_ignored = rest[:1] == [0]
+    is_ignored = rest[:1] == [0]  # the flag, if the row has one
     ignore_flag = "flag 0" if is_ignored else ""
     person_label = "ignore" if is_ignored else "pedestrian"
-    if len(rest) != 3:
+    if len(rest) != 3:  # only rows of nine columns have a class and a visibility
         return Box(person_label, corners, ignore_flag)
     _, class_number, visibility = rest
     if class_number < 1:
@@ -122,7 +122,7 @@ def _is_mot20(path: Path) -> bool:
     return any(_MOT20.match(name) for name in names)
 
 
-def _empty_frames(path: Path, labelled_count: int) -> dict[int, ImageLabels]:
+def _frames_without_boxes(path: Path, labelled_count: int) -> dict[int, ImageLabels]:
     """List a sequence's frames by index: the photos in `img1`, a video's, or else up to the last label."""
     folder = _sequence_folder(path)
     info = _sequence_info(folder)
@@ -148,7 +148,7 @@ def _empty_frames(path: Path, labelled_count: int) -> dict[int, ImageLabels]:
 
 
 def _find_video(path: Path, folder: Path) -> Path | None:
-    """Find the video named after the label file, after its folder or "video"; or else the only one."""
+    """Find a sequence's video: one named like the label file, like its folder or "video", or the only one."""
     videos = [file for file in children(folder) + children(folder / "videos") if is_video(file)]
     label_stem = re.sub(r"[\W_]*gt[\W_]*", "", path.stem.lower())
     for wanted in (label_stem, folder.name.lower(), "video"):

@@ -78,7 +78,8 @@ def _find_columns(names: tuple[str, ...]) -> _BoxColumns:
     def first(choices: Iterable[str]) -> str:
         return next((name for name in choices if name in names), "")
 
-    is_ultralytics = "class" in names and first(_SCORE)  # whose `class` is a number, and `name` its name
+    # In Ultralytics' tables, `class` is a number and `name` is the name of that class.
+    is_ultralytics = "class" in names and bool(first(_SCORE))
     class_choices = ("name", *_CLASS) if is_ultralytics else _CLASS
     return _BoxColumns(
         file=first(_FILE),
@@ -91,10 +92,7 @@ def _find_columns(names: tuple[str, ...]) -> _BoxColumns:
 
 def _header_names(head: str) -> tuple[str, ...]:
     header = find_header(head, _KEY_COLUMNS)
-    if not header:
-        return ()
-    _line, _separator, names = header
-    return tuple(names)
+    return tuple(header.columns) if header else ()
 
 
 def _is_blank(value: Any) -> bool:
@@ -160,7 +158,7 @@ def _labelled_boxes(row: Mapping[str, Any], columns: _BoxColumns, photo_name: st
     corners = _corners(row, columns)
     if not corners:
         had_suffix = photo_name == row[columns.file].replace("\\", "/").removeprefix("./")
-        if not had_suffix:  # it may be a remark under the table
+        if not had_suffix:  # text without a photo's suffix may be a remark under the table
             raise ValueError("has neither a box nor a photo's name")
         return []
     label = _label(row, columns)

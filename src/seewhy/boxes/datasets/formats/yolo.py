@@ -57,7 +57,7 @@ class _RowLayout:
 
 
 def recognises(path: Path, head: str) -> bool:
-    """Tell whether a file's rows are YOLO's. Five numbers pass even in pixels, for the reader to refuse."""
+    """Tell whether a file's rows are YOLO's. Five numbers in pixels pass too, so that `_rows` can explain."""
     row = first_number_row(head)
     return len(row) == _MIN_ROW_LENGTH or has_normalised_box(row)
 
@@ -168,14 +168,15 @@ def _rows(file: Path, layout: _RowLayout) -> Iterator[tuple[str, Corners, float 
 
 def _shape_and_score(values: list[float], layout: _RowLayout) -> tuple[list[float], float | None]:
     """Split the numbers after a row's class into its box or outline and its score, dropping keypoints."""
-    if layout.keypoint_values and len(values) >= 4 + layout.keypoint_values:
+    if layout.keypoint_values and len(values) >= 4 + layout.keypoint_values:  # a box and known keypoints
         shape_end = 4
         score_index = 4 + layout.keypoint_values
-    elif len(values) < 6 or _has_flagged_keypoints(values):
+    elif len(values) < 6 or _has_flagged_keypoints(values):  # a box, and any keypoints of three numbers
         shape_end = 4
-        score_index = 4 + (len(values) - 4) // 3 * 3  # after any triples
-    else:
-        shape_end = len(values) // 2 * 2  # an outline's pairs
+        keypoint_count = (len(values) - 4) // 3
+        score_index = 4 + 3 * keypoint_count
+    else:  # an outline of three or more points. An odd number that is left over is the score
+        shape_end = len(values) // 2 * 2
         score_index = shape_end
     return values[:shape_end], values[score_index] if score_index < len(values) else None
 
@@ -187,12 +188,14 @@ def _ends_in_track_id(values: list[float], layout: _RowLayout) -> bool:
         return False
     if (len(values) - 4) % 3 == 0 and _has_flagged_keypoints(values):  # it is the last keypoint's flag
         return False
+    # A whole number above 1 can be no coordinate or score. A 1 is an id only if a score can precede it.
     return last > 1 or (last == 1 and layout.is_tracked and len(values) > 5)
 
 
 def _has_flagged_keypoints(values: list[float]) -> bool:
     """Tell whether a box is followed by keypoints, each as x, y and a visibility flag of 0, 1 or 2."""
-    flags = values[6::3]
+    flags = values[6::3]  # every third number after the box
+    # Eight or nine numbers are not tested, as they are a rotated box, perhaps with a score.
     return (len(values) == 7 or len(values) >= 10) and set(flags) <= {0, 1, 2}
 
 
