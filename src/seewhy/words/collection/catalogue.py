@@ -46,13 +46,13 @@ def catalogue_folder(root: Path, with_videos: bool = False) -> Catalogue:
         records += _read_or_skip(file)
 
     paired, unmatched = _pair(records, root, paths)
-    used_files = {record.file for own in paired.values() for record in own}
+    used_files = {record.file for photo_records in paired.values() for record in photo_records}
     for file, errors in unmatched.items():
         if file in used_files or has_standard_name(file):
             _report(file, errors)
         else:
             log.info("passed over %s, which names none of these photos (%s)", file, errors[0].cause)
-    has_metadata = paired or any(map(has_standard_name, unmatched))
+    has_metadata = bool(paired) or any(map(has_standard_name, unmatched))
     return Catalogue(root, paths, paired if has_metadata else None)
 
 
@@ -99,13 +99,13 @@ def _by_name(paths: Iterable[Path], root: Path) -> dict[str, Path]:
     }
 
 
-def _photos_near(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]]:
-    """Return a root, and the photos under it that names written in a file in `folder` may refer to.
+def _photos_near(folder: Path, names: set[str]) -> tuple[Path, dict[str, Path]]:
+    """Find the photos that the `names` in a metadata file may refer to. Return their root, and them by name.
 
-    They are looked for where the names point, then under the folder, and then in the folders beside it.
+    They are looked for where the names point, then under the file's `folder`, and then in those beside it.
     """
     base = Path(_resolve(Path.cwd().as_posix(), folder.as_posix()))
-    pointed_at = {Path(_resolve(base.as_posix(), name)) for name in written}
+    pointed_at = {Path(_resolve(base.as_posix(), name)) for name in names}
     # Unlike `Path.is_file`, this does not raise on a name that is too long for the system.
     paths = [path for path in pointed_at if is_image(path) and os.path.isfile(path)]  # noqa: PTH113
     root = common_folder([base, *paths]) or base
@@ -118,7 +118,7 @@ def _photos_near(folder: Path, written: set[str]) -> tuple[Path, dict[str, Path]
 
 
 def _resolve(folder: str, written: str) -> str:
-    """Return the normalised POSIX path that a name points to when it is written in a file in `folder`."""
+    """Resolve a name in a metadata file against that file's `folder`, to a normalised POSIX path."""
     name = written.strip().replace("\\", "/")
     drive, _ = os.path.splitdrive(name)
     return posixpath.normpath(name if drive else posixpath.join(folder, name))
@@ -147,8 +147,8 @@ def _pair(
 class _PhotoLookup:
     """Finds photos by the names in metadata files, by the rule of `media/names.py`.
 
-    `resolved_names` are the paths that all those names point to. A photo at one of them is never given to
-    another name, whose own photo is simply missing. Any other photo may have several names.
+    `resolved_names` are the paths that all those names point to. A photo at exactly such a path is claimed,
+    and no other name matches it loosely. An unclaimed photo may be matched by several names.
     """
 
     def __init__(self, photos: Iterable[str], resolved_names: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.tags import Keywords, PhotoRecord, clean_levels, nested_path, split_tags
 
 #: The columns that may name the photo, in order of preference, as `column_name` spells them.
-FILE = (
+FILE_COLUMNS = (
     *("file_name", "filename", "file", "file_path", "filepath", "path", "image_path", "image_name"),
     *("image_file", "sourcefile", "source_file", "image", "img", "photo", "picture", "image_id", "name"),
 )
@@ -26,7 +26,7 @@ REJECTED = "rejected"
 #: The column of `words export` that holds the words which only name a folder.
 FOLDERS = "folder_words"
 #: The start of the message for a file that has none of the columns that are read.
-MISSING = "has no tags, keywords, caption, text, date or label"
+NO_KNOWN_COLUMN = "has no tags, keywords, caption, text, date or label"
 
 # The columns of dates, in order of preference, as `_bare_name` spells them.
 _DATES = ("datetimeoriginal", "datetaken", "taken", "capturedate", "datecreated", "date", "createdate")
@@ -45,9 +45,9 @@ class WordColumn(StrEnum):
 _LEVEL_SEPARATORS = {WordColumn.BAR_HIERARCHY: "|", WordColumn.SLASH_HIERARCHY: "/"}
 
 # The groups of these two patterns are named after members of `WordColumn`.
-_USUAL = re.compile(r"(?:(?P<TAGS>tags?|keywords?)|(?P<CAPTIONS>captions?|text))_?\d*")
-# Beside a usual column, these more often hold remarks than say what is in the picture.
-_FALLBACK = re.compile(r"(?P<TAGS>words|subject)|(?P<CAPTIONS>comment|description)")
+_USUAL_COLUMNS = re.compile(r"(?:(?P<TAGS>tags?|keywords?)|(?P<CAPTIONS>captions?|text))_?\d*")
+# Read only where there is no usual column. Beside one, these tend to hold remarks and not the content.
+_FALLBACK_COLUMNS = re.compile(r"(?P<TAGS>words|subject)|(?P<CAPTIONS>comment|description)")
 # ExifTool's columns, as `_bare_name` spells them.
 _EXIFTOOL = {
     "subject": WordColumn.TAGS,
@@ -73,11 +73,11 @@ _cached_column_name = lru_cache(maxsize=1024)(column_name)
 @lru_cache(maxsize=64)
 def word_columns(names: tuple[str, ...]) -> dict[str, WordColumn]:
     """Return those of a table's column `names` that hold words, each with what it holds."""
-    columns = _matching(_USUAL, names)
+    columns = _matching(_USUAL_COLUMNS, names)
     is_exiftool = "sourcefile" in names or "source_file" in names
     if is_exiftool:
         columns |= {name: _EXIFTOOL[_bare_name(name)] for name in names if _bare_name(name) in _EXIFTOOL}
-    return columns or _matching(_FALLBACK, names)
+    return columns or _matching(_FALLBACK_COLUMNS, names)
 
 
 def _matching(pattern: re.Pattern[str], names: tuple[str, ...]) -> dict[str, WordColumn]:
@@ -123,10 +123,11 @@ def photo_record(
     if not captions and not tags:
         descriptions = dict.fromkeys(texts[WordColumn.DESCRIPTION])
         captions = [text for text in descriptions if not _CAMERA_DESCRIPTION.fullmatch(text.strip())]
-    label = next((clean(_text(value)) for name, value in fields if name == LABEL), "")
-    taken = first_date(_text(values[name]) for name in date_columns(names))
+    label = next((clean(_as_text(value)) for name, value in fields if name == LABEL), "")
+    taken = first_date(_as_text(values[name]) for name in date_columns(names))
     record = PhotoRecord(file, photo, tags, tuple(captions), label or None, line, taken)
 
+    # `words export` writes these as its second and third columns.
     is_words_export = names[1:3] == ("tags", REJECTED)
     if not is_words_export:
         return record
@@ -151,26 +152,26 @@ def _texts_by_kind(
         elif isinstance(value, str) and kind in _LEVEL_SEPARATORS:
             texts[kind] += value.split(", ")
         else:
-            texts[kind] += _texts(name, value)
+            texts[kind] += _value_texts(name, value)
     return texts
 
 
 def _exported_words(cell: Any) -> tuple[str, ...]:
     """Split a cell of `words export`, in which a word with a slash or a bar is no hierarchy."""
-    return clean_levels(split_tags(cell) if isinstance(cell, str) else _texts("tags", cell))
+    return clean_levels(split_tags(cell) if isinstance(cell, str) else _value_texts("tags", cell))
 
 
-def _texts(key: str, value: Any) -> list[str]:
+def _value_texts(key: str, value: Any) -> list[str]:
     """Return the texts in a JSON value or list, without the empty ones."""
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, dict | list) for item in items):
         raise ValueError(
             f'"{key}" must be text or a list of texts; scored tags are predictions, and are not learned'
         )
-    return [text for text in map(_text, items) if text]
+    return [text for text in map(_as_text, items) if text]
 
 
-def _text(value: Any) -> str:
+def _as_text(value: Any) -> str:
     """Convert a value to text. pandas writes NaN for a gap, and 3.0 for 3 in a column that has one."""
     if isinstance(value, float):
         return "" if math.isnan(value) else str(value).removesuffix(".0")

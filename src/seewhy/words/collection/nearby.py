@@ -25,7 +25,7 @@ class NearbyRecord(NamedTuple):
 
     kind: str  #: the kind of source that gave the words, one of `SOURCES`
     record: PhotoRecord  #: the words; for "embedded", its file is the photo
-    verdicts: Keywords  #: the sidecars' keywords, whose `confirmed` and `rejected` came from a library
+    verdicts: Keywords  #: the sidecars' keywords, which note the words that the owner confirmed or rejected
     taken: str | None  #: the date in a sidecar
 
 
@@ -42,11 +42,9 @@ class NearbyWords:
         Its sidecars are read even without `needs_words`, for their verdicts and their date.
         """
         from_text = self._read_text_file(photo) if needs_words and "text" in self._kinds else None
-        still_needs_words = needs_words and from_text is None
+        lacks_words = needs_words and from_text is None
         uses_sidecars = "sidecar" in self._kinds
-        from_sidecars, keywords = self._read_sidecars(
-            photo, report_errors=still_needs_words and uses_sidecars
-        )
+        from_sidecars, keywords = self._read_sidecars(photo, report_errors=lacks_words and uses_sidecars)
         verdicts = keywords if uses_sidecars else Keywords()
         taken = from_sidecars.taken
         if from_text:
@@ -54,7 +52,7 @@ class NearbyWords:
         if uses_sidecars and from_sidecars.has_words:
             return NearbyRecord("sidecar", from_sidecars, verdicts, taken)
         tags: tuple[str, ...] = ()
-        if still_needs_words and "embedded" in self._kinds and not is_video(photo):
+        if lacks_words and "embedded" in self._kinds and not is_video(photo):
             tags = read_embedded(photo).keywords.tags()
         return NearbyRecord("embedded", PhotoRecord(photo, tags=tags), verdicts, taken)
 

@@ -85,7 +85,7 @@ class Collection:
         return f"{tagged} of {len(self.photos)} photos have words, {len(words)} different ones"
 
     def note_sources(self) -> None:
-        """Log what came from where if several kinds of source gave words, since some may be unwanted."""
+        """If several kinds of source gave words, log what came from each, since some may be unwanted."""
         by_kind = defaultdict(list)
         for photo in self.photos:
             by_kind[photo.kind].append(photo)
@@ -139,7 +139,8 @@ def read_collection(
             for photo, untagged in zip(photos, is_untagged, strict=True)
         ]
     photos = _without_unwanted(photos, verdicts, _as_list(leave_out))
-    metadata = frozenset(record.file for own in (catalogue.records or {}).values() for record in own)
+    records_of = catalogue.records or {}
+    metadata = frozenset(record.file for records in records_of.values() for record in records)
     return Collection(catalogue.root, _with_common_spellings(photos), metadata)
 
 
@@ -160,6 +161,7 @@ def read_several(paths: Sequence[Path]) -> Collection:
 
 
 def _as_list(texts: Iterable[str]) -> list[str]:
+    """Make a list of the texts. A lone string is one item, and not a sequence of letters."""
     return [texts] if isinstance(texts, str) else list(texts)
 
 
@@ -224,7 +226,7 @@ def _with_caption_words(photos: Sequence[Photo], captions: list[list[str]]) -> l
 
 
 def _is_untagged(photo: Photo, verdicts: Keywords) -> bool:
-    """Tell whether a photo has no words but exported verdicts, which must not displace folder names."""
+    """Tell whether a photo has no words of its own. Those that `words export` confirmed do not count."""
     return all(word in verdicts.confirmed for word in photo.words)
 
 

@@ -14,8 +14,8 @@ from seewhy.words.text.vocabulary import fold
 #: The levels of a hierarchical tag, from the top: ("Places", "Italy", "Rome").
 TagPath = tuple[str, ...]
 
-#: The parent of the tags that seewhy writes. Photo managers keep a parent, and show it; they may drop a
-#: property of ours. Moving a tag out from under it confirms the tag.
+#: The parent keyword of the tags that seewhy writes. Photo managers keep and show a parent, whereas they may
+#: drop an XMP property of our own. The owner confirms a tag by moving it out from under this.
 MACHINE_PARENT = "seewhy machine-made"
 
 # What programs note for themselves, with levels joined by "|". digiKam's `auto` holds its model's guesses.
@@ -23,7 +23,7 @@ _BOOKKEEPING = re.compile(
     r"(?i:darktable\|.*|_digikam_internal_tags_.*|_unknown_|geotagged|(color|pick) label \w+|[a-z]+:\w+=.*)"
     r"|auto\|.*|People\|(Unknown|Unconfirmed|Ignored)|iPhoto (Original|Edited|Converted)|[1-5] Star"
 )
-# darktable's own, as it exports them without their hierarchy.
+# darktable's bookkeeping tags, as they look when it exports them without their hierarchy.
 _DARKTABLE = re.compile(
     r"darktable|changed|exported|printed|format|style|local-copy|mode|(?:jpe?g|png|tiff?|dng|cr[23]|nef|arw|raf|orf|rw2|pef)"
 )
@@ -34,8 +34,9 @@ _IMPORT_PARENTS = {"Imported Keyword Tags", "Imported Tags", "Other Keywords"}
 _MAX_BRACKETS = 100
 # One quoted item of a Python list, with its comma.
 _QUOTED = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)")\s*(?:,|$)""")
-# A slash separates levels, but not in markup or an address, after a lone letter (b/w), or in a number (24/7).
+# Signs that a tag's slashes separate no levels: it has bars for that, or it is markup or a web address.
 _NO_SLASH_LEVELS = re.compile(r"[|<>]|[:\[]/")
+# A slash between two levels: any but one after a lone letter (b/w) or between digits (24/7).
 _LEVEL_SLASH = re.compile(r"(?<![^\w'][A-Za-z])(?<!^[A-Za-z])/(?!(?<=\d/)\d)")
 
 
@@ -120,7 +121,7 @@ def is_machine_made(path: TagPath) -> bool:
 
 
 def nested_path(item: str, separator: str) -> TagPath:
-    """Split an item of a hierarchical list into its levels. One of seewhy's has two, whatever it holds."""
+    """Split an item of a hierarchical list into levels. A machine-made tag is split only from its parent."""
     if item.startswith(MACHINE_PARENT + separator):
         return clean_levels(item.split(separator, maxsplit=1))
     return clean_levels(item.split(separator))

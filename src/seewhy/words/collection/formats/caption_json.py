@@ -13,7 +13,7 @@ from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.records import Records
 from seewhy.words.collection.tags import PhotoRecord
 
-# COCO's and Karpathy's documents come to one of these lists within their first lines.
+# COCO's and Karpathy's documents open one of these lists within their first lines.
 _DOCUMENT = re.compile(r'"(images|annotations|licenses)"\s*:\s*\[\s*\{')
 _COCO_KEYS = {"images", "annotations", "id", "image_id", "file_name", "coco_url", "caption"}
 _KARPATHY_KEYS = {"images", "filename", "filepath", "sentences", "raw", "tokens"}
@@ -57,7 +57,7 @@ def read(path: Path) -> Iterator[PhotoRecord]:
 
 def _without_unused_keys(item: dict[str, Any]) -> dict[str, Any]:
     """Shrink each JSON object as it is parsed, since most of such a file is not needed."""
-    if item.get("raw"):
+    if item.get("raw"):  # one of Karpathy's sentences, whose tokens only repeat it
         return {"raw": item["raw"]}
     return {key: value for key, value in item.items() if key in _USED_KEYS}
 
@@ -78,7 +78,7 @@ def _read_coco(document: dict[str, Any], path: Path) -> Iterator[PhotoRecord]:
     with Records(path) as records:
         for index, image in enumerate(document["images"]):
             with records.one(part=f"images[{index}]"):
-                # With neither key, the error names the usual one.
+                # If both keys are missing, the last look-up raises a KeyError that names "file_name".
                 name = image.get("file_name") or image.get("coco_url") or image["file_name"]
                 yield PhotoRecord(path, str(name), captions=tuple(captions[str(image["id"])]))
 

@@ -56,7 +56,8 @@ def read_embedded(path: Path) -> PhotoMetadata:
     iptc_tags = [tag for text in iptc[_IPTC_KEYWORDS] for tag in text.split(";")]
     windows_tags = split_tags(windows_block.decode("utf-16-le", "ignore").partition("\0")[0])
     keywords = xmp.keywords + Keywords(flat=(*iptc_tags, *windows_tags))
-    return PhotoMetadata(keywords, xmp.taken or first_date([" ".join(iptc[_IPTC_DATE] + iptc[_IPTC_TIME])]))
+    iptc_date = " ".join(iptc[_IPTC_DATE] + iptc[_IPTC_TIME])
+    return PhotoMetadata(keywords, xmp.taken or first_date([iptc_date]))
 
 
 def _parse_xmp_block(block: bytes, path: Path) -> PhotoMetadata:
@@ -88,7 +89,7 @@ def _raw_blocks(path: Path) -> tuple[bytes, bytes, bytes]:
 def _windows_keywords(image: Image.Image) -> bytes:
     with suppress(Exception):  # damaged EXIF must not cost the other keywords
         value = Image.Image.getexif(image).get(_WINDOWS_TAG, b"")
-        return bytes(value[:])  # the slice refuses a number, which would give that many zeros
+        return bytes(value[:])  # the slice raises on an int, of which `bytes` would make that many zeros
     return b""
 
 

@@ -34,7 +34,7 @@ def is_takeout(head: str) -> bool:
 
 
 def key_of_sidecar(stem: str) -> str:
-    """Return the key by which a sidecar meets its photo, from its folded name without ".json".
+    """Return the key under which a sidecar is looked up, given its case-folded name without ".json".
 
     "a.jpg.supplemental-me(1)" gives "a.jpg(1)".
     """
@@ -49,9 +49,10 @@ def keys_of_photo(name: str) -> Iterator[str]:
     stem, _, extension = name.rpartition(".")
     yield name
     yield stem
-    uncopied, copy_number = _split_copy_number(stem)
-    unedited = _EDITED.sub("", uncopied)
-    for base, ending in ((stem, ""), (uncopied, copy_number), (unedited, copy_number)):
+    # Takeout puts a copy number after the extension: "a(1).jpg" has the sidecar "a.jpg(1).json".
+    unnumbered, copy_number = _split_copy_number(stem)
+    unedited = _EDITED.sub("", unnumbered)
+    for base, ending in ((stem, ""), (unnumbered, copy_number), (unedited, copy_number)):
         original = f"{base}.{extension}"
         yield original[:_MAX_NAME_LENGTH] + ending
         yield original + ending
@@ -77,7 +78,8 @@ def read(path: Path) -> PhotoRecord:
     is_exiftool = "sourcefile" in fields
     if not is_exiftool:
         wanted = {"tags", "keywords", "caption", *date_columns(tuple(fields))}
-        if is_takeout(head):  # with ExifTool's key, its description is read as ExifTool's is
+        if is_takeout(head):
+            # Adding ExifTool's key makes the description count only for a photo without other words.
             wanted |= {"description", "sourcefile"}
             fields["sourcefile"] = ""
         # Nested values are scored tags, which are some model's predictions.

@@ -24,7 +24,7 @@ def recognises(head: str) -> bool:
     if _ONE_OBJECT.match(head):
         return False
     keys = tuple(column_name(key) for key in _PLAIN_KEY.findall(head))
-    return any(key in columns.FILE for key in keys) and bool(columns.word_columns(keys))
+    return any(key in columns.FILE_COLUMNS for key in keys) and bool(columns.word_columns(keys))
 
 
 def read(path: Path) -> Iterator[PhotoRecord]:
@@ -37,11 +37,11 @@ def read(path: Path) -> Iterator[PhotoRecord]:
             with records.one(line):
                 yield columns.photo_record(path, _photo_name(fields), list(fields.items()), line)
     if not has_known_key:
-        raise BadFile(path, f"{columns.MISSING} key")
+        raise BadFile(path, f"{columns.NO_KNOWN_COLUMN} key")
 
 
 def _photo_name(fields: dict[str, Any]) -> str:
-    for key in columns.FILE:
+    for key in columns.FILE_COLUMNS:
         if isinstance(fields.get(key), str | int):
             return str(fields[key])
     raise ValueError('has a record that names no photo; give each a "file_name"')

@@ -20,7 +20,7 @@ _SIBLING_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".webp")
 
 
 class KeywordEdit(NamedTuple):
-    """What to change of a photo's keywords. All others stay."""
+    """The changes to make to a photo's keywords. Those that it does not mention stay."""
 
     #: Words that the owner confirmed, which are added.
     confirmed: Collection[str] = ()
@@ -79,28 +79,31 @@ def _only(words: dict[str, str], keys: Collection[str]) -> dict[str, str]:
 def _target_keywords(current: Keywords, pictures: Iterable[Path], edit: KeywordEdit) -> TargetKeywords:
     """Work out what the sidecars of `pictures`, which hold the keywords `current`, hold after an edit."""
     confirmed = _by_folded(edit.confirmed)
-    given = _by_folded(edit.own)
+    own = _by_folded(edit.own)
     withdrawn = _by_folded(edit.withdrawn).keys()
     confirmed_earlier = _by_folded(current.confirmed)
 
     still_rejected = current.still_rejected() - confirmed.keys() - withdrawn
     rejected = _only(_by_folded(current.rejected), still_rejected) | _by_folded(edit.rejected)
-    no_longer_confirmed = (confirmed_earlier.keys() & withdrawn) - given.keys() - confirmed.keys()
+    no_longer_confirmed = (confirmed_earlier.keys() & withdrawn) - own.keys() - confirmed.keys()
     unwanted = rejected.keys() | no_longer_confirmed
 
-    # A sidecar hides the keywords inside the photo, so it must hold them if it has none of the owner's.
+    # A sidecar hides the keywords inside the photo. So if it has none of the owner's yet, those are copied.
     paths = current.owner_paths()
     if not paths:
         paths = [path for picture in pictures for path in read_embedded(picture).keywords.owner_paths()]
     kept_paths = [tuple(level for level in path if fold(level) not in unwanted) for path in paths]
     kept = {fold(level) for path in kept_paths for level in path}
-    added = _only(given | confirmed, (given.keys() | confirmed.keys()) - kept - unwanted)
+    wanted = own | confirmed
+    added = _only(wanted, wanted.keys() - kept - unwanted)
 
     machine = _by_folded(sorted(current.machine_made()) if edit.machine is None else edit.machine)
+    still_confirmed = _only(confirmed_earlier, kept - withdrawn)
+    newly_confirmed = _only(confirmed, added.keys() - own.keys())
     return TargetKeywords(
         own=[path for path in kept_paths if path] + [(word,) for word in added.values()],
         machine=_only(machine, machine.keys() - kept - added.keys() - rejected.keys()),
-        confirmed=_only(confirmed_earlier, kept - withdrawn) | _only(confirmed, added.keys() - given.keys()),
+        confirmed=still_confirmed | newly_confirmed,
         rejected=rejected,
         unwanted=unwanted,
     )

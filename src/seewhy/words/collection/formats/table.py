@@ -12,23 +12,22 @@ from seewhy.words.collection.tags import PhotoRecord
 
 def recognises(head: str) -> bool:
     """Tell whether a file has a header with a column for a photo and one for words, and none for scores."""
-    header = find_header(head, columns.FILE)
+    header = find_header(head, columns.FILE_COLUMNS)
     if header is None:
         return False
-    _line, _separator, names = header
     # Scored tags are some model's predictions, not the owner's words.
-    return bool(columns.word_columns(tuple(names))) and "score" not in names
+    return bool(columns.word_columns(tuple(header.columns))) and "score" not in header.columns
 
 
 def read(path: Path) -> Iterator[PhotoRecord]:
     """Yield a record for each row. Raises `BadFile` if no column holds words, a date or a label."""
-    table = read_table(path, columns.FILE)
+    table = read_table(path, columns.FILE_COLUMNS)
     names = list(table.columns)
     while not names[-1]:
         names.pop()
     if not columns.has_known_column(tuple(names)):
-        raise BadFile(path, f"{columns.MISSING} column; its columns are {', '.join(names)}")
-    photo_column = next(names.index(name) for name in columns.FILE if name in names)
+        raise BadFile(path, f"{columns.NO_KNOWN_COLUMN} column; its columns are {', '.join(names)}")
+    photo_column = next(names.index(name) for name in columns.FILE_COLUMNS if name in names)
     last = len(names) - 1
     ends_in_words = names[last] in columns.word_columns(tuple(names))
     too_many_cells = f"has more cells than the header; put text that holds {table.separator!r} in quotes"

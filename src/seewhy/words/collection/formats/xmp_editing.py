@@ -98,6 +98,7 @@ def _remove_keywords(rdf: etree._Element, current: Keywords, target: TargetKeywo
     known = [*current.nested, *((level,) for tag in current.nested for level in tag)]
 
     def what_remains(separator: str, item: str) -> str:
+        """Return an item of a list without its unwanted levels, or "" if it is to be removed."""
         join = (separator or "|").join
         tag = next((tag for tag in known if join(tag) == clean(item)), None)
         if not tag:
