@@ -38,7 +38,11 @@ _CLOSING_SWEEPS = 5
 
 @dataclass(frozen=True)
 class ChainSettings:
-    """`CDBCC`'s settings, checked. `noise` is None where it is to be estimated."""
+    """`CDBCC`'s settings, checked.
+
+    `noise` is None where it is to be estimated. `n_gaussians` and `n_topics` are `INFINITE`, which is 0,
+    where they are to be inferred.
+    """
 
     n_clusters: int
     n_gaussians: int
@@ -73,99 +77,100 @@ class Chain:
         data: Observations,
         extra: Observations | None,
         spread: np.ndarray,
-        plan: ChainSettings,
+        settings: ChainSettings,
         rng: np.random.Generator,
     ) -> None:
         self.data = data
         self.extra = extra
-        self.plan = plan
+        self.settings = settings
         self.rng = rng
         self.trace: list[Sweep] = []
         gaussians, noise = self._first_gaussians()
-        rows = plan.n_gaussians or gaussians.max() + 1
-        words = data.words.shape[1]
+        n_gaussians = settings.n_gaussians or gaussians.max() + 1
+        n_words = data.words.shape[1]
         self.state = ChainState(
             gaussians=gaussians,
-            visual_words=np.zeros(rows, np.int64),
-            topics=np.arange(words),
-            extra_counts=np.zeros((rows, words)),
-            row_exposures=np.ones(rows),
-            word_exposures=np.ones(words),
-            anchored=np.zeros(rows, bool),
+            visual_words=np.zeros(n_gaussians, np.int64),
+            topics=np.arange(n_words),
+            extra_counts=np.zeros((n_gaussians, n_words)),
+            row_exposures=np.ones(n_gaussians),
+            word_exposures=np.ones(n_words),
+            anchored=np.zeros(n_gaussians, bool),
         )
-        # ζ = V says that the visual words should be of a size; γ, η and the rates are estimated below.
+        # ζ = V favours visual words of equal size; γ, η and the rates are estimated below.
         self.priors = Priors(
             noise=noise,
             spread=spread,
-            gaussians=Partition(plan.n_gaussians, 1.0),
-            visual_words=Partition(plan.n_clusters, float(rows)),
-            topics=Partition(words, 1.0),
+            gaussians=Partition(settings.n_gaussians, 1.0),
+            visual_words=Partition(settings.n_clusters, float(n_gaussians)),
+            topics=Partition(n_words, 1.0),
             rates=GammaPrior(1.0, 1.0),
         )
 
         self._count_extra()
-        counts = self._expose()
-        self.state.visual_words = group_by_profile(row_side(counts, self.state), plan.n_clusters, rng)
-        if not plan.topics_last:
+        counts = self._update_exposures()
+        self.state.visual_words = group_by_profile(row_side(counts, self.state), settings.n_clusters, rng)
+        if not settings.topics_last:
             self._start_topics(counts)
-        self._estimate(counts)
+        self._estimate_priors(counts)
 
     def run(self) -> None:
         """Sweep until the log joint has settled or `max_sweeps` is reached, and then finish the topics."""
-        while len(self.trace) < self.plan.max_sweeps and not self.settled():
+        while len(self.trace) < self.settings.max_sweeps and not self.settled():
             self._sweep()
         self._close()
 
     def settled(self) -> bool:
         """Return whether the last two sweeps together gained less than 2 · `tol` · N · D nats."""
         joints = [step.log_joint for step in self.trace]
-        enough = 2 * self.plan.tol * self.data.descriptors.size
+        enough = 2 * self.settings.tol * self.data.descriptors.size
         return len(joints) > 2 and max(joints[-2:]) - max(joints[:-2]) < enough
 
     def mixture(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the Gaussians' posterior means (V, D), and their shares of the descriptors (V,)."""
         weights = self.state.sizes().astype(float)
-        if self.plan.n_gaussians != INFINITE:
-            weights += self.priors.gaussians.concentration / self.plan.n_gaussians
+        if self.settings.n_gaussians != INFINITE:
+            weights += self.priors.gaussians.concentration / self.settings.n_gaussians
         return posterior_means(self.data, self.state, self.priors), weights / weights.sum()
 
     def _sweep(self) -> None:
         """Sample ω, zˣ and zʷ in turn, estimate the hyper-parameters again, and add to the trace."""
         data = self.data
         state = self.state
-        if self.plan.sample_gaussians:
+        if self.settings.sample_gaussians:
             sample_gaussians(data, state, self.priors, self.rng)
-            if self.plan.n_gaussians == INFINITE:
+            if self.settings.n_gaussians == INFINITE:
                 merge_gaussians(data, state, self.priors)
-            if self.plan.noise is None:
+            if self.settings.noise is None:
                 noise = hyper.noise_variance(data.descriptors, state.gaussians)
                 self.priors = self.priors._replace(noise=noise)
-        counts = self._expose()
+        counts = self._update_exposures()
         sample_visual_words(counts, state, self.priors, self.rng)
-        if not self.plan.topics_last:
+        if not self.settings.topics_last:
             self._sweep_topics(counts)
-        self._estimate(counts)
+        self._estimate_priors(counts)
         joint = log_joint(data, state, self.priors)
         self.trace.append(Sweep(joint, state.n_gaussians, len(np.unique(state.topics))))
 
     def _close(self) -> None:
         """With ω held fixed, count R₀ afresh, and sample zˣ once more and zʷ several times."""
-        if self.plan.sample_gaussians:
+        if self.settings.sample_gaussians:
             self._count_extra()
-        counts = self._expose()
+        counts = self._update_exposures()
         sample_visual_words(counts, self.state, self.priors, self.rng)
-        if self.plan.topics_last:
-            worth = hyper.count_worth(group_sums(counts, self.state.visual_words), self.plan.topic_evidence)
-            counts *= worth
-            self.state.row_exposures *= worth
+        if self.settings.topics_last:
+            by_visual_word = group_sums(counts, self.state.visual_words)
+            weight = hyper.count_weight(by_visual_word, self.settings.topic_evidence)
+            counts *= weight
+            self.state.row_exposures *= weight
             self._start_topics(counts)
         for _ in range(_CLOSING_SWEEPS):
-            self._estimate(counts)
+            self._estimate_priors(counts)
             self._sweep_topics(counts)
 
     def _sweep_topics(self, counts: np.ndarray) -> None:
         sample_topics(counts, self.state, self.priors, self.rng)
-        if self.plan.n_topics == INFINITE:
+        if self.settings.n_topics == INFINITE:
             merge_topics(counts, self.state, self.priors)
 
     def _first_gaussians(self) -> tuple[np.ndarray, float]:
@@ -174,23 +179,22 @@ class Chain:
         Where V is inferred, the variance comes from a finer k-means, which has clusters to spare.
         """
         x = self.data.descriptors
-        plan = self.plan
-        plenty = int(
-            np.clip(len(x) // _DESCRIPTORS_PER_GAUSSIAN, _LEAST_START_GAUSSIANS, _MOST_START_GAUSSIANS)
-        )
-        plenty = min(max(plenty, 2 * plan.n_clusters), len(x) // 6 + 1)
-        size = plan.n_gaussians or plan.start_gaussians or plenty
-        labels, fine = group_descriptors(x, size, plenty, self.rng)
-        if plan.n_gaussians != INFINITE:
-            return labels, plan.noise or hyper.noise_variance(x, labels)
-        return renumbered(labels), plan.noise or hyper.noise_variance(x, fine)
+        settings = self.settings
+        fine_size = min(len(x) // _DESCRIPTORS_PER_GAUSSIAN, _MOST_START_GAUSSIANS)
+        fine_size = max(fine_size, _LEAST_START_GAUSSIANS, 2 * settings.n_clusters)
+        fine_size = min(fine_size, len(x) // 6 + 1)  # a group needs a few descriptors to show the noise
+        size = settings.n_gaussians or settings.start_gaussians or fine_size
+        labels, fine = group_descriptors(x, size, fine_size, self.rng)
+        if settings.n_gaussians != INFINITE:
+            return labels, settings.noise or hyper.noise_variance(x, labels)
+        return renumbered(labels), settings.noise or hyper.noise_variance(x, fine)
 
     def _start_topics(self, counts: np.ndarray) -> None:
         """Set zʷ by k-means on the words' columns of R."""
-        size = self.plan.n_topics or self.plan.start_topics or _START_TOPICS
+        size = self.settings.n_topics or self.settings.start_topics or _START_TOPICS
         labels = group_by_profile(word_side(counts, self.state), size, self.rng)
         self.state.topics = renumbered(labels)
-        self.priors = self.priors._replace(topics=Partition(self.plan.n_topics, 1.0))
+        self.priors = self.priors._replace(topics=Partition(self.settings.n_topics, 1.0))
 
     def _count_extra(self) -> None:
         """Set R₀ to the words of the extra descriptors, each at its most probable Gaussian."""
@@ -199,14 +203,14 @@ class Chain:
             labels = nearest(self.extra.descriptors, means, self.priors.noise * np.log(shares))
             self.state.extra_counts = group_sums(self.extra.words, labels, len(means))
 
-    def _expose(self) -> np.ndarray:
+    def _update_exposures(self) -> np.ndarray:
         """Set the exposures to the totals of R, for the next sweep to hold fixed. Returns R."""
         state = self.state
         words = self.data.words
-        if not self.plan.corrected:
+        if not self.settings.corrected:
             return state.counts(self.data)
         # A lone descriptor's Gaussian must stay free to vanish, so it gives up its R₀ and its exposure.
-        state.anchored = (state.sizes() > 1) | (self.plan.n_gaussians != INFINITE)
+        state.anchored = (state.sizes() > 1) | (self.settings.n_gaussians != INFINITE)
         state.extra_counts[~state.anchored] = 0
         counts = state.counts(self.data)
         state.new_exposure = words.sum() / words.shape[0]
@@ -214,7 +218,7 @@ class Chain:
         state.word_exposures = counts.sum(axis=0) / counts.sum()
         return counts
 
-    def _estimate(self, counts: np.ndarray) -> None:
+    def _estimate_priors(self, counts: np.ndarray) -> None:
         """Estimate γ, η and the prior of the blocks' rates from the state, given R = `counts`."""
         state = self.state
         priors = self.priors

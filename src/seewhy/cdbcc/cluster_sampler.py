@@ -17,7 +17,7 @@ class Side(NamedTuple):
 
     counts: np.ndarray  # (items, other side's clusters)
     exposures: np.ndarray  # (items,)
-    across: np.ndarray  # (other side's clusters,) their exposures
+    other_exposures: np.ndarray  # (other side's clusters,)
 
 
 def row_side(counts: np.ndarray, state: ChainState) -> Side:
@@ -74,14 +74,17 @@ def near_clusters(
     totals = group_sums(side.counts, labels, size)
     exposures = np.bincount(labels, side.exposures, size)
     shape = rates.shape + totals
-    means = shape / (1 / rates.scale + np.outer(exposures, side.across))
-    scores = side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.across)
+    means = shape / (1 / rates.scale + np.outer(exposures, side.other_exposures))
+    scores = side.counts @ np.log(means).T - np.outer(side.exposures, means @ side.other_exposures)
     return shortlists(lambda items: scores[items].astype(np.float32), labels, rule)
 
 
-def _side(counts: np.ndarray, exposures: np.ndarray, labels: np.ndarray, across: np.ndarray) -> Side:
-    summed = np.ascontiguousarray(group_sums(counts.T, labels).T)
-    return Side(summed, exposures, np.bincount(labels, across))
+def _side(
+    counts: np.ndarray, exposures: np.ndarray, column_labels: np.ndarray, column_exposures: np.ndarray
+) -> Side:
+    """Return the rows of `counts` as a side, with the columns summed within their clusters."""
+    summed = np.ascontiguousarray(group_sums(counts.T, column_labels).T)
+    return Side(summed, exposures, np.bincount(column_labels, column_exposures))
 
 
 @kernel
@@ -106,7 +109,7 @@ def _sweep(
     finite = prior.size != INFINITE
     used = known
     for item, own in enumerate(labels):
-        _count(side, item, own, -1, sizes, totals, exposures)
+        _update_statistics(side, item, own, -1, sizes, totals, exposures)
         n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
         if not finite:
             candidates[n] = vacancy(own, sizes, known)
@@ -117,17 +120,17 @@ def _sweep(
                 exposures[cluster],
                 side.counts[item],
                 side.exposures[item],
-                side.across,
+                side.other_exposures,
                 rates,
             )
         chosen = candidates[draw(weights[:n], rng)]
         labels[item] = chosen
         used = max(used, chosen + 1)
-        _count(side, item, chosen, 1, sizes, totals, exposures)
+        _update_statistics(side, item, chosen, 1, sizes, totals, exposures)
 
 
 @kernel
-def _count(
+def _update_statistics(
     side: Side,
     item: int,
     cluster: int,
@@ -141,7 +144,7 @@ def _count(
     exposures[cluster] += sign * side.exposures[item]
     if sizes[cluster] == 0:
         exposures[cluster] = 0.0  # exactly, whatever rounding has left
-    for other in range(len(side.across)):
+    for other in range(len(side.other_exposures)):
         totals[cluster, other] += sign * side.counts[item, other]
 
 
@@ -150,16 +153,16 @@ def log_joining(
     totals: np.ndarray,
     exposure: float,
     counts: np.ndarray,
-    more: float,
-    across: np.ndarray,
+    item_exposure: float,
+    other_exposures: np.ndarray,
     rates: GammaPrior,
 ) -> float:
     """Return the log of the braces of eq. 10-11: the factor for an item that joins a cluster.
 
-    The item has `counts` and the exposure `more`, and the cluster has `totals` and `exposure`. `across` holds
-    the exposures of the other side's clusters.
+    The item has `counts` and `item_exposure`, and the cluster has `totals` and `exposure`. `other_exposures`
+    are those of the other side's clusters.
     """
     ratio = 0.0
-    for other, width in enumerate(across):
-        ratio += log_growth(totals[other], exposure * width, counts[other], more * width, rates)
+    for other, width in enumerate(other_exposures):
+        ratio += log_growth(totals[other], exposure * width, counts[other], item_exposure * width, rates)
     return ratio

@@ -98,37 +98,37 @@ class CDBCC(TransformerMixin, BaseEstimator):
         `extra` is a second such pair, which is not sampled: each of its descriptors adds its words to R
         at its most probable Gaussian (R₀). Only the corrected model takes it.
         """
-        plan = self._plan()
-        if extra is not None and not plan.corrected:
+        settings = self._settings()
+        if extra is not None and not settings.corrected:
             raise ValueError('the published model has no extra counts; use method="corrected"')
-        descriptors = self._descriptors(X, reset=True)
+        descriptors = self._checked_descriptors(X, reset=True)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
         with threadpool_limits(1):  # the threads are our own: see `neighbours`
             self._centre = descriptors.mean(axis=0, dtype=np.float64)
             spread, self._axes = self._canonical_axes(descriptors)
             labels = _labels(y)
-            data = self._data(descriptors, y, labels)
+            data = self._observations(descriptors, y, labels)
             self.words_ = np.arange(data.words.shape[1]) if labels is None else labels
             if not data.words.count_nonzero():
                 raise ValueError("no descriptor has any word; y must hold some counts")
-            extra_data = None if extra is None else self._extra_data(extra, labels)
-            chain = Chain(data, extra_data, spread, plan, rng)
+            extra_data = None if extra is None else self._extra_observations(extra, labels)
+            chain = Chain(data, extra_data, spread, settings, rng)
             chain.run()
-            self._keep(chain)
+            self._set_fitted_attributes(chain)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the visual word (N,) of each descriptor's most probable Gaussian. No words are needed."""
         check_is_fitted(self, "means_")
         with threadpool_limits(1):
-            points = self._canonical(self._descriptors(X))
+            points = self._canonical(self._checked_descriptors(X))
             means = self._canonical(self.means_)
             return self.visual_words_[nearest(points, means, self._noise * np.log(self.weights_))]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return each descriptor's posterior over the visual words, (N, K): the sum over their Gaussians."""
         check_is_fitted(self, "means_")
-        points = self._canonical(self._descriptors(X))
+        points = self._canonical(self._checked_descriptors(X))
         means = self._canonical(self.means_).astype(np.float64)
         offsets = np.log(self.weights_) - (means**2).sum(axis=1) / (2 * self._noise)
         posteriors = []
@@ -157,7 +157,7 @@ class CDBCC(TransformerMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def _plan(self) -> ChainSettings:
+    def _settings(self) -> ChainSettings:
         """Check the parameters, and return them with their defaults filled in."""
         if self.method not in ("corrected", "paper"):
             raise ValueError(f'method is {self.method!r}; choose "corrected" or "paper"')
@@ -182,12 +182,12 @@ class CDBCC(TransformerMixin, BaseEstimator):
             tol=self.tol,
         )
 
-    def _descriptors(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+    def _checked_descriptors(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
         """Check `X`, and return it as a dense array of floats."""
         checked = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float32, np.float64])
         return checked.toarray() if sparse.issparse(checked) else checked
 
-    def _data(self, descriptors: np.ndarray, y: Any, labels: np.ndarray | None) -> Observations:
+    def _observations(self, descriptors: np.ndarray, y: Any, labels: np.ndarray | None) -> Observations:
         """Check `y`, and return it as sparse counts beside the canonical descriptors."""
         if labels is not None:  # one-hot rows; an unknown label gets the last row, which is all zeros
             columns = {label: column for column, label in enumerate(labels.tolist())}
@@ -202,10 +202,10 @@ class CDBCC(TransformerMixin, BaseEstimator):
         words.eliminate_zeros()
         return Observations(self._canonical(descriptors), words)
 
-    def _extra_data(self, extra: tuple[ArrayLike, Any], labels: np.ndarray | None) -> Observations:
+    def _extra_observations(self, extra: tuple[ArrayLike, Any], labels: np.ndarray | None) -> Observations:
         """Check `fit`'s extra descriptors and words, which must have the same words as `y`."""
         X, y = extra
-        data = self._data(self._descriptors(X), y, labels)
+        data = self._observations(self._checked_descriptors(X), y, labels)
         if data.words.shape[1] != len(self.words_):
             raise ValueError(f"y has {len(self.words_)} words, but extra has {data.words.shape[1]}")
         return data
@@ -215,23 +215,26 @@ class CDBCC(TransformerMixin, BaseEstimator):
 
         Returns that diagonal (D,), which is kept positive, and the map (D, D).
         """
-        depth = descriptors.shape[1]
+        dimensions = descriptors.shape[1]
         if self.prior_covariance is None:
-            centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
+            centred = self._centred(descriptors)
             prior = (centred.T @ centred).astype(np.float64) / len(centred)
         else:
-            prior = _covariance(self.prior_covariance, "prior_covariance", depth)
+            prior = _covariance(self.prior_covariance, "prior_covariance", dimensions)
         noise = 1.0 if self.noise_covariance is None else self.noise_covariance
-        spread, axes = linalg.eigh(prior, _covariance(noise, "noise_covariance", depth))
+        spread, axes = linalg.eigh(prior, _covariance(noise, "noise_covariance", dimensions))
         least = 1e-9 * spread.max()
         return spread.clip(least if least != 0 else 1.0), axes
 
     def _canonical(self, descriptors: np.ndarray) -> np.ndarray:
         """Return the descriptors centred and mapped onto the axes of `_canonical_axes`, as float32."""
-        centred = (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
-        return centred @ self._axes.astype(np.float32)
+        return self._centred(descriptors) @ self._axes.astype(np.float32)
 
-    def _keep(self, chain: Chain) -> None:
+    def _centred(self, descriptors: np.ndarray) -> np.ndarray:
+        """Return the descriptors less the training mean, as float32."""
+        return (descriptors - self._centre.astype(descriptors.dtype)).astype(np.float32, copy=False)
+
+    def _set_fitted_attributes(self, chain: Chain) -> None:
         """Set the fitted attributes from a finished chain, in the descriptors' own coordinates."""
         state = chain.state
         back = linalg.inv(self._axes)
@@ -260,17 +263,21 @@ def _labels(y: Any) -> np.ndarray | None:
         )
     if sparse.issparse(y) or np.asarray(y).ndim != 1:
         return None
+    # Only NaN differs from itself, and this test also suits labels that are no numbers.
     given = [label for label in np.asarray(y, object).tolist() if label is not None and label == label]
     if not given:
         raise ValueError("no descriptor has any word; y must hold some labels")
     return np.unique(given)
 
 
-def _covariance(given: ArrayLike, name: str, depth: int) -> np.ndarray:
-    """Return the parameter `name`, a number, a diagonal or a matrix, as a checked (depth, depth) matrix."""
+def _covariance(given: ArrayLike, name: str, dimensions: int) -> np.ndarray:
+    """Return the parameter `name`, a number, a diagonal or a matrix, as a checked square matrix."""
     matrix = np.asarray(given, np.float64)
-    if matrix.shape in ((), (depth,)):
-        matrix = matrix * np.eye(depth)
-    if matrix.shape != (depth, depth) or not np.allclose(matrix, matrix.T) or linalg.eigvalsh(matrix)[0] <= 0:
-        raise ValueError(f"{name} must be a positive number, {depth} of them, or a positive definite matrix")
+    if matrix.shape in ((), (dimensions,)):
+        matrix = matrix * np.eye(dimensions)
+    is_symmetric = matrix.shape == (dimensions, dimensions) and np.allclose(matrix, matrix.T)
+    if not is_symmetric or linalg.eigvalsh(matrix)[0] <= 0:
+        raise ValueError(
+            f"{name} must be a positive number, {dimensions} of them, or a positive definite matrix"
+        )
     return matrix

@@ -9,7 +9,7 @@ from seewhy.cdbcc.cluster_sampler import log_joining
 from seewhy.cdbcc.conditionals import draw, gather_candidates, kernel, log_growth, log_seat, vacancy
 from seewhy.cdbcc.joint import mean_variances, posterior_means
 from seewhy.cdbcc.neighbours import Shortlist, shortlists
-from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Priors, group_sums
+from seewhy.cdbcc.state import INFINITE, ChainState, GammaPrior, Observations, Priors, block_totals
 
 #: Which Gaussians a descriptor weighs by default.
 SHORTLIST = Shortlist(length=8, margin=12.0)
@@ -24,7 +24,7 @@ class _Mixture(NamedTuple):
     sums: np.ndarray  # (V, D)
     means: np.ndarray  # (V, D)
     precisions: np.ndarray  # (V, D)
-    log_heights: np.ndarray  # (N + 1,) prior weight times peak density, by size; NaN until needed
+    log_peaks: np.ndarray  # (N + 1,) prior weight times peak density, by size; NaN until needed
 
 
 class _Table(NamedTuple):
@@ -46,7 +46,7 @@ class _Table(NamedTuple):
 def near_gaussians(
     data: Observations, state: ChainState, priors: Priors, rule: Shortlist = SHORTLIST
 ) -> np.ndarray:
-    """Return each descriptor's shortlist of Gaussians, by their predictive densities made round."""
+    """Return each descriptor's shortlist of Gaussians, by isotropic forms of their predictive densities."""
     sizes = state.sizes()
     means = posterior_means(data, state, priors)
     variances = priors.noise + mean_variances(sizes, priors)
@@ -73,12 +73,17 @@ def sample_gaussians(
     """Update `state` by one sweep over ω. The infinite model appends Gaussians, and keeps empty ones."""
     shortlist = near_gaussians(data, state, priors, rule)
     known = state.n_gaussians
-    size = priors.visual_words.size
-    births = min(len(state.gaussians), _MAX_BIRTHS) if priors.gaussians.size == INFINITE else 0
-    live = state.sizes() > 0 if births else np.ones(known, bool)
-    cluster_sizes = np.bincount(state.visual_words[live], minlength=size)
-    cluster_exposures = np.bincount(state.visual_words[live], state.row_exposures[live], size)
+    n_clusters = priors.visual_words.size
+    if priors.gaussians.size == INFINITE:
+        births = min(len(state.gaussians), _MAX_BIRTHS)
+        live = state.sizes() > 0  # an empty Gaussian no longer exists
+    else:
+        births = 0
+        live = np.ones(known, bool)
+    cluster_sizes = np.bincount(state.visual_words[live], minlength=n_clusters)
+    cluster_exposures = np.bincount(state.visual_words[live], state.row_exposures[live], n_clusters)
 
+    # Append empty slots for the Gaussians that the sweep may found.
     state.visual_words = np.pad(state.visual_words, (0, births))
     state.extra_counts = np.pad(state.extra_counts, ((0, births), (0, 0)))
     state.row_exposures = np.pad(state.row_exposures, (0, births), constant_values=state.new_exposure)
@@ -86,7 +91,7 @@ def sample_gaussians(
 
     counts = state.counts(data)
     sums = state.sums(data)
-    totals = np.ascontiguousarray(group_sums(group_sums(counts, state.visual_words, size).T, state.topics).T)
+    totals = np.ascontiguousarray(block_totals(counts, state.visual_words, state.topics, n_clusters))
     table = _Table(
         counts=counts,
         visual_words=state.visual_words,
@@ -105,7 +110,7 @@ def sample_gaussians(
         sums=sums,
         means=np.empty(sums.shape, np.float32),
         precisions=np.empty(sums.shape, np.float32),
-        log_heights=np.full(len(state.gaussians) + 1, np.nan),
+        log_peaks=np.full(len(state.gaussians) + 1, np.nan),
     )
     words_csr = (data.words.indptr.astype(np.int64), data.words.indices.astype(np.int64), data.words.data)
     _sweep(
@@ -149,22 +154,22 @@ def _sweep(
     weights = np.empty(len(sizes) + 1)
     by_topic = np.zeros(len(table.topic_exposures))
     for gaussian in range(len(sizes)):
-        _predict(mixture, gaussian, priors)
+        _update_predictive(mixture, gaussian, priors)
 
     for item, own in enumerate(gaussians):
         if not finite and table.anchored[own] and sizes[own] == 1:
-            continue
+            continue  # an anchored Gaussian may not vanish, so its last descriptor stays
         x = descriptors[item]
         span = slice(starts[item], starts[item + 1])
         words = all_words[span]
         repeats = all_repeats[span]
-        _count(mixture, table, own, x, words, repeats, -1, priors)
+        _update_statistics(mixture, table, own, x, words, repeats, -1, priors)
 
         n = gather_candidates(own, shortlist[item], sizes, known, used, finite, candidates)
         for place in range(n):
             weights[place] = _log_predictive(mixture, candidates[place], x)
         n = _prune(candidates[:n], weights[:n], margin)
-        _add_words(table, candidates[:n], weights[:n], words, repeats, by_topic, priors.rates)
+        _add_word_factor(table, candidates[:n], weights[:n], words, repeats, by_topic, priors.rates)
 
         new = -1 if finite else vacancy(own, sizes, known)
         if new < 0:
@@ -186,11 +191,11 @@ def _sweep(
         chosen = candidates[place]
         gaussians[item] = chosen
         used = max(used, chosen + 1)
-        _count(mixture, table, chosen, x, words, repeats, 1, priors)
+        _update_statistics(mixture, table, chosen, x, words, repeats, 1, priors)
 
 
 @kernel
-def _count(
+def _update_statistics(
     mixture: _Mixture,
     table: _Table,
     gaussian: int,
@@ -206,17 +211,18 @@ def _count(
     mixture.sizes[gaussian] += sign
     for d in range(len(x)):
         mixture.sums[gaussian, d] += sign * x[d]
-    _predict(mixture, gaussian, priors)
+    _update_predictive(mixture, gaussian, priors)
     for place, word in enumerate(words):
         table.counts[gaussian, word] += sign * repeats[place]
         table.totals[cluster, table.topics[word]] += sign * repeats[place]
-    if priors.gaussians.size == INFINITE and min(before, before + sign) == 0:  # the row comes or goes too
+    is_born_or_emptied = min(before, before + sign) == 0
+    if priors.gaussians.size == INFINITE and is_born_or_emptied:  # its row of R comes or goes with it
         table.cluster_sizes[cluster] += sign
         table.cluster_exposures[cluster] += sign * table.new_exposure
 
 
 @kernel
-def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
+def _update_predictive(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
     """Work out a Gaussian's posterior predictive density again, from its size and its sum."""
     size = mixture.sizes[gaussian]
     noise = priors.noise
@@ -228,10 +234,10 @@ def _predict(mixture: _Mixture, gaussian: int, priors: Priors) -> None:
         shrinkage = spread[d] / (noise + size * spread[d])
         means[d] = shrinkage * sums[d]
         precisions[d] = 1 / (noise * (1 + shrinkage))
-    if math.isnan(mixture.log_heights[size]):
-        mixture.log_heights[size] = log_seat(size, priors.gaussians)
+    if math.isnan(mixture.log_peaks[size]):
+        mixture.log_peaks[size] = log_seat(size, priors.gaussians)
         for precision in precisions:
-            mixture.log_heights[size] += math.log(precision) / 2
+            mixture.log_peaks[size] += math.log(precision) / 2
 
 
 @kernel
@@ -241,7 +247,7 @@ def _log_predictive(mixture: _Mixture, gaussian: int, x: np.ndarray) -> float:
     for d in range(len(x)):
         offset = x[d] - mixture.means[gaussian, d]
         distance += mixture.precisions[gaussian, d] * offset * offset
-    return mixture.log_heights[mixture.sizes[gaussian]] - distance / 2
+    return mixture.log_peaks[mixture.sizes[gaussian]] - distance / 2
 
 
 @kernel
@@ -258,7 +264,7 @@ def _prune(candidates: np.ndarray, weights: np.ndarray, margin: float) -> int:
 
 
 @kernel
-def _add_words(
+def _add_word_factor(
     table: _Table,
     candidates: np.ndarray,
     weights: np.ndarray,

@@ -7,7 +7,7 @@ from scipy.special import chdtri, digamma, rel_entr
 from seewhy.cdbcc.joint import log_blocks
 from seewhy.cdbcc.state import GammaPrior, group_sums
 
-#: The noise variance makes this share of the descriptors lie within the radius that should hold that share.
+#: The noise variance is fitted to this quantile of the descriptors' distances from their cluster means.
 _COVERED = 0.9
 #: It is estimated from at most this many descriptors.
 _PROBES = 20_000
@@ -57,7 +57,7 @@ def block_rates(totals: np.ndarray, exposures: np.ndarray) -> GammaPrior:
     return rates(best.x)
 
 
-def count_worth(counts: np.ndarray, nats_per_word: float) -> float:
+def count_weight(counts: np.ndarray, nats_per_word: float) -> float:
     """Return the factor, at most 1, that scales the information in `counts` (K, W) to `nats_per_word`."""
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
     information = rel_entr(counts, expected).sum()

@@ -62,7 +62,7 @@ def log_blocks(totals: np.ndarray, exposures: np.ndarray, rates: GammaPrior) -> 
 
 
 def _log_cells(counts: np.ndarray, state: ChainState) -> float:
-    """The product of all R^{k,l}, and the exposures' share of the Poisson terms."""
+    """Return the log of the product of all R^{k,l} and of the exposures' share of the Poisson terms."""
     rows = xlogy(counts.sum(axis=1), state.row_exposures).sum()
     words = xlogy(counts.sum(axis=0), state.word_exposures).sum()
     return float(rows + words - gammaln(counts[counts > 0] + 1).sum())

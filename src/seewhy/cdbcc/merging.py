@@ -14,66 +14,69 @@ def merge_gaussians(data: Observations, state: ChainState, priors: Priors) -> No
     """Drop the empty Gaussians, and join near pairs for as long as that raises p(X, ω)."""
     while True:
         state.keep_gaussians(state.sizes() > 0)
-        renamed = _join_pairs(
+        new_labels = _join_pairs(
             posterior_means(data, state, priors),
             (state.sizes(), state.sums(data)),
             lambda sizes, sums: log_mean_gain(sizes, sums, priors),
             priors.gaussians,
         )
-        if renamed is None:
+        if new_labels is None:
             return
-        state.gaussians = renamed[state.gaussians]
-        state.extra_counts = group_sums(state.extra_counts, renamed, len(renamed))
+        state.gaussians = new_labels[state.gaussians]
+        state.extra_counts = group_sums(state.extra_counts, new_labels, len(new_labels))
 
 
 def merge_topics(counts: np.ndarray, state: ChainState, priors: Priors) -> None:
-    """Join like pairs of topics for as long as that raises the joint, given R = `counts`."""
+    """Join pairs of similar topics for as long as that raises the joint, given R = `counts`."""
     side = word_side(counts, state)
     while True:
         totals = group_sums(side.counts, state.topics)
         exposures = np.bincount(state.topics, side.exposures)
-        renamed = _join_pairs(
+        new_labels = _join_pairs(
             np.sqrt(totals / exposures.clip(1e-12)[:, None]),
-            (np.bincount(state.topics), totals, np.outer(exposures, side.across)),
+            (np.bincount(state.topics), totals, np.outer(exposures, side.other_exposures)),
             lambda _, totals, exposures: log_blocks(totals, exposures, priors.rates).sum(axis=1),
             priors.topics,
         )
-        if renamed is None:
+        if new_labels is None:
             return
-        state.topics = renumbered(renamed[state.topics])
+        state.topics = renumbered(new_labels[state.topics])
 
 
 def _join_pairs(
-    places: np.ndarray,
+    positions: np.ndarray,
     statistics: tuple[np.ndarray, ...],
     log_likelihood: Callable[..., np.ndarray],
     prior: Partition,
 ) -> np.ndarray | None:
     """Join disjoint pairs of a cluster and its nearest, best first, wherever that raises the probability.
 
-    Returns each cluster's new label, or None if no pair gains. `places` (n, d) say which clusters are near.
+    Returns each cluster's new label, or None if no pair gains. Nearness is between `positions` (n, d).
     `log_likelihood` takes the `statistics`, which add up when clusters join. The first is their sizes.
     """
-    places = (places - places.mean(axis=0)).astype(np.float32)
-    closeness = places @ places.T
+    positions = (positions - positions.mean(axis=0)).astype(np.float32)
+    # x·y - ‖y‖²/2 is greatest for the y that is nearest to x.
+    closeness = positions @ positions.T
     closeness -= closeness.diagonal() / 2
     np.fill_diagonal(closeness, -np.inf)
     partners = closeness.argmax(axis=1)
     sizes = statistics[0]
 
-    def log_weight(*parts: np.ndarray) -> np.ndarray:
-        return log_likelihood(*parts) + gammaln(parts[0]) + np.log(prior.concentration)
+    def log_weight(cluster_sizes: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        """Return each cluster's term of the log probability: its likelihood and its prior."""
+        return log_likelihood(cluster_sizes, *others) + gammaln(cluster_sizes) + np.log(prior.concentration)
 
     apart = log_weight(*statistics)
-    gains = log_weight(*(part + part[partners] for part in statistics)) - apart - apart[partners]
-    if len(places) < 2 or gains.max() <= 0:
+    together = log_weight(*(values + values[partners] for values in statistics))
+    gains = together - apart - apart[partners]
+    if len(positions) < 2 or gains.max() <= 0:
         return None
-    renamed = np.arange(len(places))
+    new_labels = np.arange(len(positions))
     taken: set[int] = set()
     best_first = np.argsort(-gains, kind="stable")
     for one in best_first[: np.count_nonzero(gains > 0)]:
         pair = [one, partners[one]]
         if taken.isdisjoint(pair):
             taken.update(pair)
-            renamed[pair] = pair[sizes[pair].argmax()]  # the larger keeps its label
-    return renamed
+            new_labels[pair] = pair[sizes[pair].argmax()]  # the larger keeps its label
+    return new_labels

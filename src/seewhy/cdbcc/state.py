@@ -94,6 +94,14 @@ def group_sums(rows: np.ndarray | sparse.csr_array, labels: np.ndarray, size: in
     return (members.tocsr() @ rows).toarray() if sparse.issparse(rows) else members @ rows
 
 
+def block_totals(
+    counts: np.ndarray, visual_words: np.ndarray, topics: np.ndarray, n_clusters: int = 0
+) -> np.ndarray:
+    """Sum R = `counts` (V, W) within each block, into (K, L). K is at least `n_clusters`."""
+    by_visual_word = group_sums(counts, visual_words, n_clusters)
+    return group_sums(by_visual_word.T, topics).T
+
+
 def renumbered(labels: np.ndarray) -> np.ndarray:
     """Return the labels numbered from 0 without gaps, in the same order."""
     _, numbers = np.unique(labels, return_inverse=True)
@@ -105,6 +113,6 @@ def blocks(state: ChainState, counts: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
     As published, a block's exposure is its number of cells.
     """
-    totals = group_sums(group_sums(counts, state.visual_words).T, state.topics).T
+    totals = block_totals(counts, state.visual_words, state.topics)
     rows = np.bincount(state.visual_words, state.row_exposures)
     return totals, np.outer(rows, np.bincount(state.topics, state.word_exposures))

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from seewhy.cdbcc.state import group_sums
+from seewhy.cdbcc.state import block_totals, group_sums
 from seewhy.web.pages import figure_uri, picture_uri, write_page
 from seewhy.words.dictionary.encoding import Learned
 from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits, topic_words, word_counts
@@ -61,7 +61,7 @@ def _plot_blocks(learned: Learned) -> Figure:
     counts = word_counts(learned)  # (Gaussians, text words)
     visual_words = learned.dictionary.visual_words  # of each Gaussian
     topics = learned.dictionary.topics  # of each text word
-    block_counts = group_sums(group_sums(counts, visual_words).T, topics).T  # (visual words, topics)
+    block_counts = block_totals(counts, visual_words, topics)  # (visual words, topics)
     strongest_topic = _enrichment(block_counts).argmax(axis=1)
     row_order = np.lexsort((visual_words, strongest_topic[visual_words]))
     word_order = np.argsort(topics, kind="stable")
