@@ -52,14 +52,12 @@ def write_report(path: Path, truth: Path, scores: Sequence[Score]) -> None:
     for label, score in zip(labels(scores), scores, strict=True):
         evaluation = score.evaluation
         threshold = score.at_budget.threshold
-        misses = [
-            _card(evaluation, each, threshold) for each in worst_misses(evaluation, threshold, _GALLERY_SIZE)
-        ]
-        alarms = [
-            _card(evaluation, each, threshold) for each in worst_false_alarms(evaluation, _GALLERY_SIZE)
-        ]
-        galleries.append((label, misses, alarms))
-        cards += misses + alarms
+        misses = worst_misses(evaluation, threshold, _GALLERY_SIZE)
+        alarms = worst_false_alarms(evaluation, _GALLERY_SIZE)
+        miss_cards = [_card(evaluation, miss, threshold) for miss in misses]
+        alarm_cards = [_card(evaluation, alarm, threshold) for alarm in alarms]
+        galleries.append((label, miss_cards, alarm_cards))
+        cards += miss_cards + alarm_cards
     _illustrate(cards)
     write_page(
         path,
@@ -90,6 +88,7 @@ def _conclusion(scores: Sequence[Score]) -> str:
     if len(ranked) == 1:
         return f"{name} {misses}."
     other, second = ranked[1]
+    # The confidence interval of how much more the second detector misses than the best.
     interval = replace(second, baseline=best).difference_interval
     is_significant = interval is not None and interval[0] > 0
     verdict = "The difference is too large to be chance" if is_significant else "The difference may be chance"

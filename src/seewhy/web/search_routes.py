@@ -26,8 +26,9 @@ from seewhy.words.library.browsing import Shelf
 _MAX_UPLOAD_PIXELS = 64_000_000
 # The longer side, in pixels, to which an uploaded example is reduced.
 _UPLOAD_SIDE = 1600
-# Results in one answer, unless the request asks for another number, and at most.
+# Results in one answer, unless the request asks for another number.
 _DEFAULT_RESULTS = 60
+# Results in one answer at most.
 _MAX_RESULTS = 50_000
 # The position of the first result at most, which keeps it within SQLite's integers.
 _MAX_START = 1 << 40
@@ -61,7 +62,7 @@ class SearchRoutes:
         return {**status, "photos": photos, "verdicts": verdicts}
 
     def index(self) -> Json:
-        """Begin to index the folder again. The body `{"prune": true}` drops however many missing photos."""
+        """Begin to index the folder again. The body `{"prune": true}` drops missing photos, however many."""
         if self._work.index is None:
             raise SeewhyError("this page shows a library, not a folder; run `words index`")
         self._work.ask_to_index(prune=request.get_json(silent=True) == {"prune": True})

@@ -15,7 +15,7 @@ from seewhy.runtime.errors import SeewhyError, log
 from seewhy.web.access import Guard
 
 LOOPBACK = "127.0.0.1"
-# Requests that are answered at once.
+# Requests that are answered at the same time.
 _THREADS = 8
 # A larger request, such as an uploaded photo, is refused.
 _MAX_REQUEST_BYTES = 20 << 20

@@ -6,7 +6,6 @@ A verdict is the user's answer to whether a word fits a photo: true, false, or n
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 
 from flask import Response, abort, request
@@ -25,8 +24,9 @@ from seewhy.web.serving import int_argument, json_body
 from seewhy.web.work import Work
 from seewhy.words.library import Entry, PhotoLibrary, Verdict
 
-# Questions in one answer, unless the request asks for another number, and at most.
+# Questions in one answer, unless the request asks for another number.
 _DEFAULT_QUESTIONS = 10
+# Questions in one answer at most.
 _MAX_QUESTIONS = 100
 # Groups of similar photos in one answer at most.
 _MAX_GROUPS = 200
@@ -56,7 +56,7 @@ class VerdictRoutes:
             "tags": [asdict(tag) for tag in tags],
         }
 
-    def correct(self) -> Json:
+    def store(self) -> Json:
         """Store one verdict on several photos: `{"photos": [id, ...], "word": ..., "fits": ...}`.
 
         With a "stamp", the photos must still have that content. The answer's "before" is for `restore`.
@@ -72,7 +72,7 @@ class VerdictRoutes:
         return {"before": [[old.id, old.word, old.fits] for old in before], "verdicts": self._sources(before)}
 
     def restore(self) -> Json:
-        """Undo a call of `correct`. The body is what that gave as "before"."""
+        """Undo a call of `store`. The body is what that gave as "before"."""
         body = json_body()
         items = body if isinstance(body, list) else [body]
         verdicts = [_parse_earlier_verdict(item) for item in items]
@@ -80,7 +80,7 @@ class VerdictRoutes:
         self._work.teaching.ask()
         return {"verdicts": self._sources(verdicts)}
 
-    def corrections(self) -> Json:
+    def list_verdicts(self) -> Json:
         """Return the photos that have a verdict, by word."""
         by_word = self._entries_by_word(self._library.corrections())
         return {"words": [{"word": word, "photos": photos_json(photos)} for word, photos in by_word.items()]}
@@ -121,18 +121,20 @@ class VerdictRoutes:
 
     def _check_unchanged(self, photos: Sequence[int], stamp: object) -> None:
         """Refuse a verdict on a photo whose file has changed since the user saw it, and index again."""
-        for photo in photos:
-            with suppress(BadFile):  # a file that cannot be read has not been replaced
-                is_as_shown = stamp_of(find_entry(self._library, photo)) == stamp
-                if is_as_shown and self._is_as_indexed(photo):
-                    continue
-                if self._work.index is not None:
-                    self._work.ask_to_index()
-                abort(409, "This photo has changed since it was shown. Look at it again once it is indexed.")
+        if any(self._has_changed(photo, stamp) for photo in photos):
+            if self._work.index is not None:
+                self._work.ask_to_index()
+            abort(409, "This photo has changed since it was shown. Look at it again once it is indexed.")
 
-    def _is_as_indexed(self, photo: int) -> bool:
-        _, is_as_indexed = self._library.file_of(photo)
-        return is_as_indexed
+    def _has_changed(self, photo: int, stamp: object) -> bool:
+        """Return whether a photo's entry or its file differs from what was shown with `stamp`."""
+        try:
+            if stamp_of(find_entry(self._library, photo)) != stamp:
+                return True
+            _, is_as_indexed = self._library.file_of(photo)
+        except BadFile:  # a file that cannot be read has not been replaced
+            return False
+        return not is_as_indexed
 
     def _sources(self, verdicts: Sequence[Verdict]) -> list[Json]:
         """Return, for the photo and word of each verdict, where the photo now has that word from."""
