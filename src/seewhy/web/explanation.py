@@ -36,7 +36,7 @@ def write_explanation(path: Path, explanation: Explanation, name: str, model: st
         name=name,
         model=model,
         threshold=explanation.threshold,
-        people=sum(box.score >= explanation.person_from for box in boxes),
+        people=sum(box.score >= explanation.model_threshold for box in boxes),
         overview=picture_uri(overview),
         boxes=[_box_card(explanation, box) for box in boxes],
         gallery=gallery,
@@ -76,7 +76,7 @@ def _box_card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
     x1, y1, x2, y2 = 100 * box.xyxy / (width, height, width, height)  # in per cent of the picture
     return {
         "why": box,
-        "sentence": box.in_words(explanation.person_from),
+        "sentence": box.in_words(explanation.model_threshold),
         "place": f"left:{x1:.2f}%;top:{y1:.2f}%;width:{x2 - x1:.2f}%;height:{y2 - y1:.2f}%",
         "window": picture_uri(window),
         "saliency": picture_uri(with_saliency(window, box.saliency, np.abs(box.saliency).max())),

@@ -63,7 +63,7 @@ def random_twin(mask_steps=1):
 @torch.no_grad()
 def test_switchable_layers_agree_with_pytorch(mask_steps):
     twin, model = random_twin(mask_steps)
-    inside = Network(model).look_inside(windows(twin.shape))
+    inside = Network(model).activations(windows(twin.shape))
     verdicts = twin.judge(twin.features(floats(windows(twin.shape)))[0])
     np.testing.assert_allclose(inside["shares"], verdicts.shares, atol=1e-3)
     for part, field in zip(twin.parts, verdicts.fields, strict=True):

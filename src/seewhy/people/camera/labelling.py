@@ -46,7 +46,7 @@ def pseudo_label(
     frames = [StillFrame(Image.open(io.BytesIO(jpeg))) for jpeg in (sample.jpeg, *sample.neighbours)]
     of_student = _detect_smoothed(student, frames, min_height)
     of_teacher = _detect_smoothed(teacher, frames, min_height)
-    scenery = scenery * (frames[0].size * 2)
+    scenery = scenery * np.tile(frames[0].size, 2)
 
     is_kept = (of_student.confidence >= student.threshold) & ~_has_match(of_student.xyxy, scenery)
     if not sample.neighbours:  # no other frame confirms the student, so the teacher has to
@@ -64,7 +64,7 @@ def pseudo_label(
 
 
 def _detect_smoothed(detector: Detector, frames: Sequence[Frame], min_height: float) -> Detections:
-    """Detect in the first frame, and smooth the result over its two neighbours if they follow it in `frames`.
+    """Detect in the first frame, and smooth the result over its two neighbours if `frames` holds those too.
 
     Each box gets its median score over the three frames, so a flicker is not confident. Someone who is
     missed in the middle frame alone is interpolated from the other two.

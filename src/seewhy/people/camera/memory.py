@@ -18,7 +18,8 @@ SOURCE = "empty scene"
 #: What a box that fully matches a template loses from its logit.
 PENALTY = 16.0
 
-#: The similarities to a template at which the penalty begins, and is whole. A third of it may be hidden.
+#: The penalty rises from none to `PENALTY` between these similarities to a template. So an object still
+#: matches fully when a third of it is hidden.
 _TEMPLATE_RAMP = (0.45, 0.65)
 #: The stricter ramp for a whole picture of the scene, which does not say where the false alarms were.
 _SCENE_RAMP = (0.6, 0.8)
@@ -80,7 +81,7 @@ class CameraMemory:
             return shares
         if not isinstance(picture, Image.Image):
             picture = Image.fromarray(picture)
-        boxes = xyxy / np.array(picture.size * 2, np.float32)
+        boxes = xyxy / np.tile(picture.size, 2).astype(np.float32)
         aspect = picture.width / picture.height
         views = [template.view for template in self.templates if same_aspect(template.aspect, aspect)]
         is_shown = covered(boxes, surroundings(as_boxes([view.xyxy for view in views]))) >= _LEAST_SHOWN

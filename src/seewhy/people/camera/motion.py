@@ -19,8 +19,9 @@ _SAME_BOX = 0.7
 _TOUCHING = 0.05
 #: Boxes that cover this share of a candidate between them explain why it cannot be seen at all.
 _HIDING = 0.3
-#: Scenery is unmoved in this share of the samples in which nobody hides it, and in no fewer than the next.
+#: Scenery is unmoved in this share of the samples in which nobody hides it.
 _UNMOVED_SHARE = 0.7
+#: It must be unmoved in at least this many samples.
 _FEWEST_UNMOVED = 3
 #: The quick test compares at most this many samples.
 _QUICK_SAMPLES = 6
@@ -88,12 +89,13 @@ def sways(box: SampleBox, unmoved: Sequence[Sample]) -> bool:
     if time_span(unmoved) >= _LONGEST_STANDING_SECONDS:
         return False
     views = [box.view_in(sample) for sample in unmoved[:: 1 + len(unmoved) // _SWAY_SAMPLES]]
-    half_later = views[len(views) // 2 :]
+    half_later = views[len(views) // 2 :]  # each view is compared with one half the footage later
     amounts = [view.sway(later) for view, later in zip(views, half_later, strict=False)]
     return statistics.median(amounts) >= _PERSON_SWAY
 
 
 def _presences(box: SampleBox, samples: Sequence[Sample], least_score: float) -> Iterator[_Presence]:
+    """Yield what each sample shows at the box's place."""
     view = box.view()
     place = box.relative_xyxy[None]
     for sample in samples:

@@ -122,7 +122,7 @@ def _even_pacer(video: Path, count: int) -> Pacer:
 def _watch(
     detect: RawDetector, video: LiveVideo, seconds: float, neighbour_seconds: float
 ) -> Iterator[Sample]:
-    """Yield samples of a live source. They come fast at first, in case that it ends early."""
+    """Yield samples of a live source. They come fast at first, in case it ends early."""
     frames = takewhile(lambda frame: frame.time < seconds, video.frames())
     pacer = Pacer(lambda time: time + max(_FIRST_LIVE_INTERVAL, time / _MOST_SAMPLES))
     with suppress(KeyboardInterrupt):

@@ -29,7 +29,7 @@ class Sample:
 
     name: str  #: for messages
     time: float  #: in seconds from the start of the footage
-    size: tuple[int, int]  #: of the original, in the pixels that `detect` reports
+    size: tuple[int, int]  #: width and height of the original, in the pixels of `people detect`'s boxes
     aspect: float  #: its width over its height, as it is shown
     grey: Image.Image
     jpeg: bytes  #: the colour picture, of the same size as `grey`
@@ -58,7 +58,7 @@ class Sample:
             aspect=picture.width / picture.height,
             grey=small.convert("L"),
             jpeg=_jpeg(small),
-            xyxy=xyxy[has_area] / np.array(picture.size * 2, np.float32),
+            xyxy=xyxy[has_area] / np.tile(picture.size, 2).astype(np.float32),
             logits=logits[has_area],
             neighbours=tuple(_jpeg(open_image(frame.shown, _KEPT_SIDE)) for frame in neighbours),
         )
@@ -98,8 +98,8 @@ class SampleBox:
 
     @property
     def xyxy(self) -> np.ndarray:
-        """The box (4,) in the pixels that `detect` reports."""
-        return self.relative_xyxy * (self.sample.size * 2)
+        """The box (4,) in the pixels of the original picture."""
+        return self.relative_xyxy * np.tile(self.sample.size, 2)
 
     @property
     def score(self) -> float:

@@ -1,4 +1,7 @@
-"""Learning a fixed camera's scenery without labels: which candidate boxes are no people, and go in memory."""
+"""Learning a fixed camera's scenery without labels: finding the candidate boxes that are not people.
+
+To *silence* a box is to add its template to the camera's memory, which then lowers the score of any match.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -54,7 +57,7 @@ class SceneryLearner:
         for box in self.detections(samples, self._low_threshold):
             if _repeats(box, moving, _IDENTICAL) or _repeats(box, swaying, motion.SAME_OBJECT):
                 continue
-            if not self._still_scores(box, self._low_threshold):  # an earlier box has silenced it
+            if not self._reaches(box, self._low_threshold):  # an earlier box has silenced it
                 continue
             scene = same_scene(box.sample, samples)
             if len(scene) < LEAST_SCENE_SHARE * len(samples) or not motion.may_be_scenery(box, scene):
@@ -71,7 +74,7 @@ class SceneryLearner:
         """Silence the candidate that a user names, by its box (xyxy) or by a point (x, y), in pixels."""
         if len(place) not in (2, 4) or not np.isfinite(place).all():
             raise SeewhyError(f"{sample.name}: name the wrong box as x1,y1,x2,y2, or a point in it as x,y")
-        boxes = sample.xyxy * (sample.size * 2)
+        boxes = sample.xyxy * np.tile(sample.size, 2)
         if len(place) == 4:
             overlaps = iou(as_boxes(place), boxes)[0]
             fit = np.where(overlaps > _NAMED_IOU, overlaps, 0)
@@ -88,7 +91,7 @@ class SceneryLearner:
         for sample in samples:
             for index in np.flatnonzero(sample.scores >= threshold):
                 box = SampleBox(sample, int(index))
-                if self._still_scores(box, threshold):
+                if self._reaches(box, threshold):
                     found.append(box)
         return sorted(found, key=lambda box: -box.score)
 
@@ -106,16 +109,16 @@ class SceneryLearner:
         shortest, tallest = np.percentile([heights(box.xyxy) for box in people], (2, 98))
         return float(shortest), float(tallest)
 
-    def _still_scores(self, box: SampleBox, threshold: float) -> bool:
+    def _reaches(self, box: SampleBox, threshold: float) -> bool:
         """Return whether a box reaches `threshold` with the memory's penalty applied."""
         grey = box.sample.grey
-        (penalty,) = self.memory.shares(grey, box.relative_xyxy[None] * (grey.size * 2))
+        (penalty,) = self.memory.shares(grey, box.relative_xyxy[None] * np.tile(grey.size, 2))
         logit = float(box.sample.logits[box.index] + penalty)
         return bool(1 / (1 + np.exp(-logit)) >= threshold)
 
     def _silence(self, box: SampleBox) -> None:
         """Remember a box, unless the memory is full or silences it already."""
-        if len(self.memory.templates) >= _MOST_TEMPLATES or not self._still_scores(box, self._low_threshold):
+        if len(self.memory.templates) >= _MOST_TEMPLATES or not self._reaches(box, self._low_threshold):
             return
         self._remember(box)
         if len(self.memory.templates) == _MOST_TEMPLATES:

@@ -92,7 +92,7 @@ def _numbered_scene(picture: Image.Image, boxes: Sequence[SampleBox]) -> Image.I
     pen = ImageDraw.Draw(scene)
     font = ImageFont.load_default(_FONT_SIZE)
     for number, box in enumerate(boxes, 1):
-        left, top, right, bottom = (box.relative_xyxy * (scene.size * 2)).tolist()
+        left, top, right, bottom = (box.relative_xyxy * np.tile(scene.size, 2)).tolist()
         pen.rectangle((left, top, right, bottom), outline=_SILENCED_COLOUR, width=2)
         corner = (left + 4, top + 2)
         pen.text(corner, str(number), "white", font, stroke_width=2, stroke_fill=_SILENCED_COLOUR)
@@ -103,8 +103,9 @@ def _tile(box: SampleBox) -> Image.Image:
     """Cut out a box with its surroundings, and outline it."""
     picture = box.sample.picture
     region = surroundings(box.relative_xyxy).clip(0, 1)
-    crop = picture.crop(tuple((region * (picture.size * 2)).round().tolist()))
+    crop = picture.crop(tuple((region * np.tile(picture.size, 2)).round().tolist()))
     tile = ImageOps.contain(crop, (_TILE_WIDTH, _TILE_HEIGHT))
     in_region = (box.relative_xyxy - np.tile(region[:2], 2)) / np.tile(region[2:] - region[:2], 2)
-    ImageDraw.Draw(tile).rectangle((in_region * (tile.size * 2)).tolist(), outline=_SILENCED_COLOUR, width=2)
+    in_tile = in_region * np.tile(tile.size, 2)
+    ImageDraw.Draw(tile).rectangle(in_tile.tolist(), outline=_SILENCED_COLOUR, width=2)
     return tile

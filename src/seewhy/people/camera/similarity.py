@@ -48,9 +48,10 @@ class View:
     @classmethod
     def of(cls, picture: Image.Image, xyxy: np.ndarray) -> "View":
         """Cut the view of a box out of a picture. Where it reaches outside, the border is repeated."""
-        region = surroundings(xyxy) * (picture.size * 2)
+        width, height = picture.size
+        region = surroundings(xyxy) * (width, height, width, height)
         outer = np.concatenate([np.floor(region[:2]), np.ceil(region[2:])]).astype(int)
-        inner = outer.clip((0, 0, 1, 1), np.subtract(picture.size * 2, (1, 1, 0, 0)))
+        inner = outer.clip((0, 0, 1, 1), (width - 1, height - 1, width, height))  # at least one pixel
         crop = picture.crop(tuple(inner.tolist())).convert("L")
         left, top, right, bottom = np.abs(outer - inner)
         if left or top or right or bottom:

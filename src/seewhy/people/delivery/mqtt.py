@@ -52,7 +52,8 @@ class Broker(Receiver):
         self._announcements = self._topics.announcements()
         self._states: dict[str, str] = {}  # by topic, in the order in which a new connection is told them
         self._client: Any = None
-        self._changed = threading.Condition()  # guards the states and the next two, which Paho's thread sets
+        # Guards `_states`, and `_is_online` and `_connection_fault`, which Paho's thread sets.
+        self._changed = threading.Condition()
         self._is_online = False
         self._connection_fault = ""
         self._hung_up_on: str | None = None  # the key of the last message whose snapshot ended a connection
@@ -134,7 +135,7 @@ class Broker(Receiver):
             raise Failed("the connection was lost")
 
     def _publish_snapshot(self, jpeg: bytes, key: str) -> None:
-        """Publish a snapshot, or leave it out if it is over the broker's limit, which shows by hanging up."""
+        """Publish a snapshot, or leave it out if it is too large. A broker shows that only by hanging up."""
         size = len(jpeg)
         if size >= self._size_limit and time.monotonic() < self._size_limit_until:
             return

@@ -26,7 +26,7 @@ _TRIES = 3
 _FIRST_PAUSE = 0.25
 # Seconds of pause at most.
 _LONGEST_PAUSE = 30
-# When the run ends, delivery goes on until no event has arrived for so many seconds.
+# When the run ends, delivery goes on until none has succeeded for so many seconds.
 _CLOSING_IDLE_SECONDS = 5
 # When a live run ends, delivery goes on for so many seconds at most.
 _CLOSING_LIMIT_SECONDS = 30
@@ -79,7 +79,7 @@ class Receiver:
         self._failed_tries = 0  # of the first event in the outbox
         self._pause: float = _FIRST_PAUSE
         self._reported_fault: str | None = None
-        # By `time.monotonic`: when an event last arrived, and the end of a pause that the receiver asked for.
+        # By `time.monotonic`: when an event was last delivered, and when a pause that was asked for ends.
         self._delivered_at = 0.0
         self._busy_until = 0.0
 
@@ -129,7 +129,7 @@ class Receiver:
             log.warning("%s: %s could be neither delivered nor stored", self.name, _events(lost))
 
     def _wait_for_the_rest(self) -> None:
-        """Wait until the outbox is empty, or events have stopped arriving."""
+        """Wait until the outbox is empty, or deliveries have stalled."""
         ended_at = time.monotonic()
         self._woken.set()
         while self._outbox.size:
@@ -156,6 +156,7 @@ class Receiver:
         raise NotImplementedError
 
     def _work(self) -> None:
+        """Deliver the outbox's messages as they come, until the receiver is closed."""
         while not self._closed.is_set():
             self._woken.clear()
             try:
@@ -190,7 +191,7 @@ class Receiver:
         self._note_success()
 
     def _arrives_without_snapshot(self, message: Message) -> bool:
-        """Send an event that has failed without its picture, if it has one, and return whether it arrived."""
+        """Try a failed event again without its snapshot, if it has one, and return whether it arrived."""
         if message.snapshot is None:
             return False
         self._connect()

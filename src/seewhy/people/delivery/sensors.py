@@ -54,7 +54,8 @@ class Topics:
 
     def announcements(self) -> dict[str, str]:
         """Return the JSON that describes each sensor to Home Assistant, by its discovery topic."""
-        # A logbook's totals may be corrected. Any other starts again at 0, and is then added to the last.
+        # A logbook's totals may fall when they are corrected. Without one, each run counts from 0 again, and
+        # "total_increasing" tells Home Assistant to add the new count to the old.
         state_class = "total" if self._camera.has_logbook else "total_increasing"
         sensors = []
         for zone in self._camera.zones:

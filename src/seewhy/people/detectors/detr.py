@@ -54,7 +54,7 @@ class Detr(GeneralDetector):
     def candidates(self, picture: Image.Image, min_height: float) -> Candidates:
         """Return the box of each of DETR's queries, in the picture's pixels, with its likeliest class."""
         (boxes,), (probabilities,) = self.session.run(None, graph_inputs(picture, min_height))
-        xyxy = centred_to_xyxy(boxes) * (picture.size * 2)
+        xyxy = centred_to_xyxy(boxes) * np.tile(picture.size, 2)
         return Candidates.best_of(xyxy, probabilities[:, :-1])  # the last class is "no object"
 
 

@@ -63,7 +63,7 @@ class GeneralDetector(Detector):
         `min_height` applies to a box's longer side, since cars and dogs are long and not tall.
         """
         xyxy, scores, labels = self.candidates(frame.image, min_height)
-        xyxy = xyxy.clip(0, frame.image.size * 2)
+        xyxy = xyxy.clip(0, np.tile(frame.image.size, 2))
         longer_sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
         is_large = (longer_sides >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
         is_kept = is_large & (scores >= threshold) & np.isin(labels, self._wanted_labels)

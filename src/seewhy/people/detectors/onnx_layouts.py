@@ -216,4 +216,4 @@ def _decode_all_queries(boxes: str, logits: str, outputs: Outputs, size: Size) -
 
 def _in_pixels(centred_shares: np.ndarray, size: Size) -> np.ndarray:
     """Turn centred boxes (n, 4) in shares of the input into `xyxy` in its pixels."""
-    return centred_to_xyxy(centred_shares) * (size * 2)
+    return centred_to_xyxy(centred_shares) * np.tile(size, 2)

@@ -44,9 +44,8 @@ class PartView:
     component: int  #: the one to which the switch gave most weight, from 0
     weight: float  #: that weight, from 0 to 1
     mask: np.ndarray  #: (the part's rows, columns) that component's mask, averaged over each cell's features
-    saliency: (
-        np.ndarray
-    )  #: (rows, columns) of the whole grid: what the part's share loses if a cell is hidden
+    #: (rows, columns) of the whole grid: what the part's share loses if a cell is hidden.
+    saliency: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +128,7 @@ def component_gallery(network: Network) -> dict[str, list[Component]]:
         people = arrays.get(f"{part.name}.people")
         masks = arrays.get(f"{part.name}.average_masks")
         if masks is None:  # a file of format 1 has none, so take each component's mask of its own average
-            all_masks = _cell_masks(shape, part, network.look_inside(averages))
+            all_masks = _cell_masks(shape, part, network.activations(averages))
             masks = np.einsum("kkrc->krc", all_masks)
         rows = slice(part.top * CELL, part.bottom * CELL)
         gallery[part.name] = [
@@ -142,7 +141,7 @@ def component_gallery(network: Network) -> dict[str, list[Component]]:
 def _part_views(network: Network, window: np.ndarray) -> dict[str, PartView]:
     """Return what each switchable layer makes of one uint8 window (height, width, 3), by the part's name."""
     shape = network.model.architecture
-    outputs = network.look_inside(window[None])
+    outputs = network.activations(window[None])
     slopes, _ = network.model.arrays["calibration"].T
     part_slopes = slopes[1:]  # the first is the proposer's
     saliencies = _occlusion_saliency(network, window) * part_slopes[:, None, None]
@@ -161,9 +160,9 @@ def _part_views(network: Network, window: np.ndarray) -> dict[str, PartView]:
 
 
 def _cell_masks(shape: Architecture, part: Part, outputs: dict[str, np.ndarray]) -> np.ndarray:
-    """Return the masks in `look_inside`'s outputs by cell, (windows, components, the part's rows, columns).
+    """Return masks from `Network.activations` by cell, (windows, components, the part's rows, columns).
 
-    A model without masks has even ones.
+    A model without masks gives 0.5 everywhere.
     """
     windows, components = outputs[f"{part.name}.switch"].shape
     _, columns = shape.window.grid
@@ -190,7 +189,7 @@ def _occlusion_saliency(network: Network, window: np.ndarray) -> np.ndarray:
         pixels = window.copy()
         pixels[top : top + side, left : left + side] = mean_colour
         occluded.append(pixels)
-    *occluded_shares, whole_shares = network.look_inside(np.stack([*occluded, window]))["shares"]
+    *occluded_shares, whole_shares = network.activations(np.stack([*occluded, window]))["shares"]
 
     losses = np.zeros((len(whole_shares), rows, columns), np.float32)
     times_hidden = np.zeros((rows, columns), np.float32)

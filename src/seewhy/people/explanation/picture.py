@@ -31,7 +31,7 @@ class Explanation:
     threshold: float  #: the least score of the boxes that were explained
     boxes: list[BoxExplanation]  #: best first
     gallery: dict[str, list[Component]]  #: the model's components, by part
-    person_from: float  #: the model's own threshold, from which a box is taken for a person
+    model_threshold: float  #: the score from which the model takes a box for a person
     _window: Window
 
     def __repr__(self) -> str:
@@ -69,7 +69,7 @@ def explain(
         threshold=threshold,
         boxes=[explain_box(network, picture, judged, index) for index in judged.ranked(threshold)],
         gallery=component_gallery(network),
-        person_from=network.threshold,
+        model_threshold=network.threshold,
         _window=network.model.architecture.window,
     )
 

@@ -138,7 +138,7 @@ class Conv:
     relu: bool = True
     #: The names of the convolution and the batch norm of `PRETRAINED` that it starts as.
     origin: tuple[str, str] | None = None
-    #: Whether it is an early layer, for edges and textures. A small data set would only spoil it.
+    #: Whether it is an early layer, for edges and textures, which training normally leaves frozen.
     generic: bool = False
 
 
@@ -277,7 +277,10 @@ def _prunable_in(network: str, depths: tuple[int, ...]) -> list[Bundle]:
 
 
 class Survey:
-    """A list of an architecture's layers. It is a `Layers` whose tensors are mere numbers of channels."""
+    """An inventory of an architecture's layers, with their numbers of inputs.
+
+    It is a `Layers` whose tensors are numbers of channels, so applying both networks to it lists the layers.
+    """
 
     def __init__(self, shape: Architecture) -> None:
         self.convs: dict[Conv, int] = {}  #: each with its number of inputs

@@ -120,12 +120,13 @@ class _ExportGraph(NetworkGraph):
             boxes, logits = self._scan(pixels, level.scale)
             is_tall_enough = self._is_at_least(boxes, level.shortest)
             is_too_tall = self._is_at_least(boxes, level.tallest)
+            is_in_range = op("Xor", is_tall_enough, is_too_tall)  # whoever is too tall is also tall enough
             all_boxes.append(boxes)
-            all_logits.append(op("Where", op("Xor", is_tall_enough, is_too_tall), logits, floor - 1))
+            all_logits.append(op("Where", is_in_range, logits, floor - 1))
         boxes = op("Concat", *all_boxes, axis=0)
         logits = op("Concat", *all_logits, axis=0)
-        above_floor = self.sum(op("Where", op("Greater", logits, floor), 1, 0), axis=0)
-        _, best = self.ops("TopK", 2, op("Reshape", logits, [-1]), op("Clip", above_floor, 1, _MOST_CELLS))
+        count = self.sum(op("Where", op("Greater", logits, floor), 1, 0), axis=0)
+        _, best = self.ops("TopK", 2, op("Reshape", logits, [-1]), op("Clip", count, 1, _MOST_CELLS))
         return op("Gather", boxes, best), op("Gather", logits, best)
 
     def _scan(self, pixels: str, scale: float) -> tuple[str, str]:
@@ -136,16 +137,15 @@ class _ExportGraph(NetworkGraph):
         source_size = np.array(self.size) // block * block
         scaled_size = np.maximum(1, np.round(source_size * scale).astype(int))
         width, height = scaled_size
-        right, bottom = -scaled_size % STRIDES[-1]
+        right, bottom = -scaled_size % STRIDES[-1]  # the padding up to a multiple of the largest stride
         pixels = op("AveragePool", pixels, kernel_shape=[block] * 2, strides=[block] * 2)
         pixels = op("Resize", pixels, "", "", [1, 3, height, width], mode="linear")
         pixels = op("Pad", pixels, [0, 0, 0, 0, 0, 0, bottom, right])
 
         maps = self.first_stage(self._as_uint8(pixels))
         flat_maps = [op("Reshape", cell_map, [5, -1]) for cell_map in maps.values()]
-        cells = op(
-            "Transpose", op("Concat", *flat_maps, axis=1)
-        )  # rows of logit, dx, dy, log width, log height
+        # A row for each cell: its logit, dx, dy, log width and log height.
+        cells = op("Transpose", op("Concat", *flat_maps, axis=1))
         cell_centres, strides = _cell_grid(width + right, height + bottom)
         centres = op("Add", op("Mul", self._columns(cells, 1, 3), strides), cell_centres)
         relative_sizes = op("Exp", op("Clip", self._columns(cells, 3, 5), -MAX_LOG_SIZE, MAX_LOG_SIZE))
@@ -237,12 +237,13 @@ class _ExportGraph(NetworkGraph):
         return self.op("GreaterOrEqual", self._columns(self._sizes(boxes), 1, 2), float(height))
 
     def _boxes_about(self, centres: str, half_sizes: str) -> str:
+        """Return `xyxy` (n, 4) from centres (n, 2) and half widths and heights (n, 2)."""
         op = self.op
         return op("Concat", op("Sub", centres, half_sizes), op("Add", centres, half_sizes), axis=1)
 
     def _clipped(self, boxes: str) -> str:
         """Return the boxes cut to the input's edges."""
-        return self.op("Min", self.op("Relu", boxes), np.array(self.size * 2, float))
+        return self.op("Min", self.op("Relu", boxes), np.tile(self.size, 2).astype(float))
 
 
 def _cell_grid(width: int, height: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """ONNX graphs of the two stages, built from a model's arrays: int8 convolutions, float switchable layers.
 
-A tensor is known by its name, a `str`. A `Quantized` is a quantised tensor with its scale and zero point.
+To "add" a layer is to append its operators to the graph. A tensor is known by its name, a `str`.
+A `Quantized` is a quantised tensor with its scale and zero point.
 """
 
 from collections.abc import Mapping
@@ -56,9 +57,8 @@ class NetworkGraph(Graph):
         op = self.op
         shape = self.shape
         logits, _ = architecture.window_features(self, _normalised(windows), shape)
-        features = op(
-            "Transpose", op("Sigmoid", logits.name), perm=[0, 2, 3, 1]
-        )  # (n, rows, columns, channels)
+        # (n, rows, columns, channels)
+        features = op("Transpose", op("Sigmoid", logits.name), perm=[0, 2, 3, 1])
         shares = []
         moves = []
         outputs = {}

@@ -62,6 +62,10 @@ class PeopleModel:
         """The false alarms that the model has learned of one fixed camera, if any."""
         return CameraMemory.of(self.arrays)
 
+    def with_memory(self, memory: CameraMemory) -> "PeopleModel":
+        """Return the model with this memory of a camera in place of its own."""
+        return replace(self, arrays={**self.arrays, **memory.arrays})
+
     def without_memory(self) -> "PeopleModel":
         """Return the model without the arrays of its `camera`."""
         remembered = {} if self.camera is None else self.camera.arrays

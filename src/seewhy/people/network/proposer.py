@@ -1,6 +1,6 @@
 """The first stage: run the proposer over an image pyramid, tile by tile, and merge its boxes.
 
-A *pass* is one level of the pyramid. Each answers for people of a range of heights.
+A *pass* is one level of the pyramid. Each is responsible for people within a range of heights.
 """
 
 import math
@@ -19,13 +19,13 @@ from seewhy.runtime.inference import Session
 
 #: Each pass sees the picture this many times smaller than the one before.
 _PASS_RATIO = 3
-#: A pass answers for people up to this share of `TALLEST`.
+#: A pass finds people up to this multiple of `TALLEST`.
 _REACH = 1.1
 #: The next pass takes over from this share of `TALLEST`, so that the two overlap.
 _TAKE_OVER = 0.8
 #: A pass is cut into tiles of at most this many pixels a side, which bounds the memory.
 _TILE = 1088
-#: A tile reaches this many pixels beyond the area that it answers for: more than half a person.
+#: A tile reaches this many pixels beyond the area that it owns: more than half a person.
 _TILE_MARGIN = 144
 #: The logarithm of a box's size, relative to the prior's, is clipped to ± this.
 MAX_LOG_SIZE = 4.0
@@ -36,7 +36,7 @@ _MOST_BOXES = 10_000
 
 
 class PyramidLevel(NamedTuple):
-    """One pass: its scale, and the heights that it answers for, in the picture's own pixels."""
+    """One pass: its scale, and the heights of the people whom it finds, in the picture's own pixels."""
 
     scale: float
     shortest: float
@@ -44,7 +44,7 @@ class PyramidLevel(NamedTuple):
 
 
 class _Span(NamedTuple):
-    """A tile along one axis, in the pass's pixels. It alone answers for the cells in its own range."""
+    """A tile along one axis, in the pass's pixels. Tiles overlap, but each cell is owned by just one."""
 
     start: int
     stop: int
@@ -63,11 +63,12 @@ def propose(
 
     `session` runs the proposer's graph, and the first pass sees the picture at `scale`.
     """
+    limits = np.tile(picture.size, 2)
     all_boxes = [np.empty((0, 4))]
     all_logits = [np.empty(0, np.float32)]
     for level in passes(picture.height, scale, min_height * HEIGHT_SLACK):
         for boxes, logits in _scan(session, picture, level.scale, floor):
-            boxes = boxes.clip(0, picture.size * 2)
+            boxes = boxes.clip(0, limits)
             is_in_range = (heights(boxes) >= level.shortest) & (heights(boxes) <= level.tallest)
             has_width = boxes[:, 2] > boxes[:, 0]
             is_kept = is_in_range & has_width
@@ -107,9 +108,10 @@ def _scan(
     """Yield the boxes and logits of one pass, for each tile and stride, in the picture's own pixels."""
     width = max(1, round(picture.width * scale))
     height = max(1, round(picture.height * scale))
-    to_picture = np.array([picture.width / width, picture.height / height] * 2)
+    to_picture = np.tile([picture.width / width, picture.height / height], 2)
     for across, down in product(_spans(width), _spans(height)):
-        source = np.minimum((across.start, down.start, across.stop, down.stop) * to_picture, picture.size * 2)
+        in_pass = (across.start, down.start, across.stop, down.stop)
+        source = np.minimum(in_pass * to_picture, np.tile(picture.size, 2))
         size = (across.stop - across.start, down.stop - down.start)
         tile = picture.resize(size, Image.Resampling.BILINEAR, tuple(source), reducing_gap=2.0)
         maps = session.run(None, {"pixels": _padded(tile)})

@@ -36,7 +36,7 @@ from seewhy.runtime.inference import Session
 
 #: The IoU from which two boxes are one person.
 NMS_IOU = 0.5
-#: The IoU from which two proposals are one person if they are still to be refined, which may part them.
+#: The IoU from which two proposals are one person if they are still to be refined, which may separate them.
 NMS_IOU_BEFORE_REFINING = 0.6
 #: The second stage moves an edge by at most this share of the box's width or height.
 MAX_MOVE = 0.45
@@ -104,8 +104,7 @@ class Network(Detector):
 
     def remembering(self, memory: CameraMemory) -> "Network":
         """Return a copy that has another memory of a camera, and shares this network's sessions."""
-        model = replace(self.model, arrays={**self.model.arrays, **memory.arrays})
-        other = Network(model, named=bool(self.classes))
+        other = Network(self.model.with_memory(memory), named=bool(self.classes))
         other._proposer = self._proposer
         other._switchable = self._switchable
         return other
@@ -168,9 +167,10 @@ class Network(Detector):
             return Judged(xyxy, shares)
         sizes = np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
         refined = xyxy + (moves * MOVE).clip(-MAX_MOVE, MAX_MOVE) * sizes
-        return Judged(refined.clip(0, picture.size * 2).astype(np.float32), shares, proposed=xyxy)
+        refined = refined.clip(0, np.tile(picture.size, 2))
+        return Judged(refined.astype(np.float32), shares, proposed=xyxy)
 
-    def look_inside(self, windows: np.ndarray) -> dict[str, np.ndarray]:
+    def activations(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         """Return the switchable layers' shares, switches and masks for uint8 windows (n, h, w, 3).
 
         `NetworkGraph.second_stage` gives their names and shapes.

@@ -91,7 +91,7 @@ class Track:
 
     tracklet: Tracklet  #: the one that it is adding to now
     first_centre: np.ndarray  #: (2,) in pixels
-    has_moved: bool  #: by `_LEAST_MOVE`. It starts as True for a track from the video's opening
+    has_moved: bool  #: whether it has moved by `_LEAST_MOVE`, or dates from the video's opening
     colours: np.ndarray = field(default_factory=no_colours)  #: of its latest boxes
     n_boxes: int = 0
     is_crowded: bool = False
@@ -159,6 +159,7 @@ class Follower:
         previous_time = self.time
         self.time = time
         dt = max(time - previous_time, 1e-3)
+        # Loss is judged at the previous frame, so that even after a long step a track gets one try at a box.
         self.forget(*(track for track in self.tracks if track.is_lost(previous_time)))
         self._filters.predict(dt)
 
@@ -178,19 +179,21 @@ class Follower:
 
         coverage = _without_diagonal(covered(observed.xyxy, observed.xyxy))
         discounted_scores = _discount_nested(normalised_scores, observed.classes, coverage)
-        for n in np.flatnonzero(discounted_scores > _THRESHOLD):
-            if n not in track_of_box:
-                track_of_box[n] = self._start_track(boxes[n], str(observed.classes[n]), is_opening)
+        for index in np.flatnonzero(discounted_scores > _THRESHOLD):
+            if index not in track_of_box:
+                track_of_box[index] = self._start_track(
+                    boxes[index], str(observed.classes[index]), is_opening
+                )
 
         seconds = min(dt, _MAX_BOX_SECONDS)
         visibility = _visibility(normalised_scores, matched_boxes, coverage)
-        for n, track in track_of_box.items():
-            track.note_movement(boxes[n])
-            x, y, height, width = boxes[n].tolist()
-            score = float(observed.scores[n])
-            evidence = track.evidence_rate(discounted_scores[n]) * seconds
-            row = Row(time, x, y, height, width, score, evidence, bool(observed.is_at_side[n]), frame)
-            track.add(row, observed.colours[n], normalised_scores[n] * visibility[n] * seconds)
+        for index, track in track_of_box.items():
+            track.note_movement(boxes[index])
+            x, y, height, width = boxes[index].tolist()
+            score = float(observed.scores[index])
+            evidence = track.evidence_rate(discounted_scores[index]) * seconds
+            row = Row(time, x, y, height, width, score, evidence, bool(observed.is_at_side[index]), frame)
+            track.add(row, observed.colours[index], normalised_scores[index] * visibility[index] * seconds)
 
     def box_of(self, track: Track, time: float) -> np.ndarray:
         """Return the `xyxy` (4,) at which a track is expected at `time`, at or after the last update."""

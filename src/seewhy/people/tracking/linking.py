@@ -66,8 +66,9 @@ def link(tracklets: Sequence[Tracklet]) -> list[list[Tracklet]]:
     """Group tracklets into chains, one for each person or false alarm. Both are in order of their starts.
 
     The chains begin as the follower's tracks. Then, at each moment at which a tracklet starts, every chain is
-    cut, and the heads are matched to the tails anew: so the colours from before a meeting decide who leaves
-    it. This is done forwards in time and then backwards. Tracklets of a single box are dropped.
+    cut, and the pieces before the cut (heads) are matched anew to those after it (tails). So the colours from
+    before two people met decide who is who afterwards. This is done forwards in time and then backwards.
+    Tracklets of a single box are dropped.
     """
     tracklets = [tracklet for tracklet in tracklets if len(tracklet.rows) > 1]
     chains = Chains(tracklets, owners=[tracklet.track for tracklet in tracklets])
@@ -237,7 +238,7 @@ class Chains:
         return chains
 
     def _faded(self, piece: tuple[int, ...], times: np.ndarray) -> Tracklet:
-        """Join a piece of a chain, with the colours fading as `times` get further from its first entry's."""
+        """Join the tracklets of `piece`, weighting their colours by nearness in time to the first."""
         distances = np.abs(times[list(piece)] - times[piece[0]])
         weights = np.exp(-distances / _FADING_SECONDS).tolist()
         return joined([self._tracklets[index] for index in piece], weights)

@@ -132,7 +132,8 @@ class Tracklet:
             padded = np.pad(
                 interpolated(name), margin, "reflect", reflect_type="odd" if keeps_slope else "even"
             )
-            return gaussian_filter1d(padded, seconds / frame_seconds)[margin : beyond - margin]
+            filtered = gaussian_filter1d(padded, seconds / frame_seconds)
+            return filtered[margin : margin + len(times) + beyond]
 
         centres = [smoothed(name, _CENTRE_SMOOTHING, keeps_slope=True) for name in ("x", "y")]
         sizes = [smoothed(name, _SIZE_SMOOTHING, keeps_slope=False) for name in ("height", "width")]

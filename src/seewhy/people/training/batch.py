@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-# The kinds of box. 0 pads a batch, and where a crop has too many boxes, those of the last kinds are dropped.
+# The kinds of box. The kind 0 pads a batch. Where a crop has too many boxes, the highest kinds are dropped.
+
 #: A person who is to be found.
 PERSON = 1
 #: A piece of another picture that was pasted on top.

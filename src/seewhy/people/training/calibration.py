@@ -15,8 +15,9 @@ from seewhy.people.network.running import Judged, Network
 from seewhy.people.training.examples import Example
 from seewhy.runtime.progress import progress
 
-#: A model's floor is the least logit of a proposal that reaches the second stage. It lies between these.
+#: A model's floor is the least logit of a proposal that reaches the second stage. It is at least this.
 LOWEST_FLOOR = -2.4
+#: The floor is at most this.
 _HIGHEST_FLOOR = -1.0
 #: The floor lets through this many false proposals a picture, on average.
 _FALSE_PROPOSALS = 4
@@ -70,8 +71,8 @@ def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.
     shares = np.concatenate([each.shares[each.ranked(0)] for each in judged])
     matchings = [match(labels, each.detections(0)) for labels, each in zip(truth, judged, strict=True)]
     outcomes = np.concatenate([matching.outcome for matching in matchings])
-    counts = outcomes != DROPPED
-    return _logistic_regression(shares[counts], outcomes[counts] == HIT)
+    is_scored = outcomes != DROPPED
+    return _logistic_regression(shares[is_scored], outcomes[is_scored] == HIT)
 
 
 def calibrated_detections(judged: Judged, calibration: np.ndarray) -> Detections:

@@ -1,13 +1,12 @@
 """Adding a fixed camera's scenery to a model's memory. It needs no labels, and trains no weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from seewhy.media.images import ImageSource
-from seewhy.people.camera.memory import CameraMemory
 from seewhy.people.camera.reading import Footage, sample_footage, sample_picture
 from seewhy.people.camera.samples import RawDetector, Sample, same_scene, time_span
 from seewhy.people.camera.scenery import LEAST_SCENE_SHARE, SceneryLearner, group_by_place
@@ -78,9 +77,8 @@ def learn_camera(
         learner.learn_footage(samples)
         heights = learner.height_range(samples)
     sheet = draw_silenced(learner.silenced, samples[0])
-    return CameraResult(
-        with_memory(model, learner.memory), after, before, silenced_places(learner), sheet, heights
-    )
+    learned = model.with_memory(learner.memory)
+    return CameraResult(learned, after, before, silenced_places(learner), sheet, heights)
 
 
 def raw_detector(model: PeopleModel, min_height: float) -> RawDetector:
@@ -92,11 +90,6 @@ def raw_detector(model: PeopleModel, min_height: float) -> RawDetector:
         return judged.xyxy, judged.shares.sum(1)
 
     return detect
-
-
-def with_memory(model: PeopleModel, memory: CameraMemory) -> PeopleModel:
-    """Return the model with this memory of a camera in place of its own."""
-    return replace(model, arrays={**model.arrays, **memory.arrays})
 
 
 def silenced_places(learner: SceneryLearner) -> list[SilencedPlace]:
@@ -124,7 +117,13 @@ def _learn_background(
     occupied = learner.with_passers_by(samples)
     if occupied:
         _warn_of_people(occupied)
-    learn = SceneryLearner.learn_footage if occupied else SceneryLearner.learn_empty
+
+    def learn(learner: SceneryLearner, samples: list[Sample]) -> None:
+        if occupied:
+            learner.learn_footage(samples)
+        else:
+            learner.learn_empty(samples)
+
     learn(learner, samples)
 
     training, held_out = split(samples)

@@ -33,9 +33,14 @@ _SUPPRESSION_IOU = 0.55
 
 # Boxes that are unfit for a choice are not removed, since every choice has a fixed size. Their scores are
 # lowered by these amounts, so that they are taken last.
+
+#: A box that is a duplicate, or too short.
 _SUPPRESSED = 30
+#: A true box in the choice of false ones, or the reverse.
 _WRONG_KIND = 50
+#: A box that may be on somebody who is not labelled.
 _IGNORED = 100
+#: A box that was chosen as a false one.
 _ALREADY_TAKEN = 1000
 
 

@@ -51,10 +51,10 @@ class CropSettings:
 
 
 class Crops(Dataset[Batch]):
-    """Endless batches, each decided by the seed and its index.
+    """An endless data set of batches. Each depends only on the seed and its index.
 
     `negatives` are pictures with nobody in them. `hard_negatives` are boxes in those, which tiles are placed
-    on just as they are on people, each as often as its score says.
+    on just as they are on people. Each is drawn in proportion to its score.
     """
 
     def __init__(
@@ -125,8 +125,8 @@ class Crops(Dataset[Batch]):
             kinds.append(tile.kinds)
             tile_right = left + tile.picture.width // OVERSAMPLING
             tile_bottom = top + tile.picture.height // OVERSAMPLING
-            free_areas.append((tile_right, top, right, tile_bottom))
-            free_areas.append((left, tile_bottom, right, bottom))
+            free_areas.append((tile_right, top, right, tile_bottom))  # beside the tile
+            free_areas.append((left, tile_bottom, right, bottom))  # below it
         return LabelledPicture(canvas, np.concatenate(boxes), np.concatenate(kinds))
 
     def _occlude(self, random: np.random.Generator, canvas: Image.Image, people: np.ndarray) -> np.ndarray:

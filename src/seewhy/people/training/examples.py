@@ -28,8 +28,9 @@ _MOST_LABELLED_FRAMES = 2000
 _MOST_EMPTY_FRAMES = 300
 #: Where the three held-out stretches end, as shares of the examples.
 _STRETCH_ENDS = (0.25, 0.6, 1.0)
-#: Each stretch holds this share of the examples, up to `_LONGEST_STRETCH` of them.
+#: Each stretch holds this share of the examples.
 _STRETCH_SHARE = 0.05
+#: It holds at most this many.
 _LONGEST_STRETCH = 50
 
 
@@ -113,6 +114,7 @@ class ExampleLoader:
         return examples
 
     def _examples(self, annotated: Sequence[Annotated]) -> Iterator[Example]:
+        """Yield the examples file by file, and report and skip each file that cannot be read."""
         for (name, path), of_one_file in groupby(annotated, lambda truth: (truth.name, truth.path)):
             try:
                 if path is None:
@@ -135,7 +137,7 @@ class ExampleLoader:
     def _example(self, truth: Annotated, picture: Image.Image, photo: Path | None) -> Example:
         """Keep a picture decoded while the budget lasts, and after that as its photo's path or as a JPEG."""
         truth = replace(truth, size=picture.size)
-        self._bytes_left -= 4 * picture.width * picture.height
+        self._bytes_left -= 4 * picture.width * picture.height  # Pillow pads an RGB pixel to four bytes
         if self._bytes_left >= 0:
             return Example(truth, picture)
         if photo is not None:

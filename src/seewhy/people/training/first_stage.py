@@ -28,20 +28,20 @@ _BOX_WEIGHT = 2
 def proposer_loss(proposals: Proposals, batch: Batch) -> Tensor:
     """Return the proposer's loss against the labels of a batch."""
     target_scores, target_boxes = _assign(proposals, batch)
-    counts = (target_scores > 0) | ~is_ignored(proposals.boxes.detach(), batch)
-    return dense_loss(proposals, target_scores, target_boxes, counts)
+    is_scored = (target_scores > 0) | ~is_ignored(proposals.boxes.detach(), batch)
+    return dense_loss(proposals, target_scores, target_boxes, is_scored)
 
 
 def dense_loss(
-    proposals: Proposals, target_scores: Tensor, target_boxes: Tensor, counts: Tensor | float = 1
+    proposals: Proposals, target_scores: Tensor, target_boxes: Tensor, is_scored: Tensor | float = 1
 ) -> Tensor:
     """Return a quality focal loss against `target_scores` (n, p), plus GIoU against `target_boxes` (n, p, 4).
 
-    The scores of cells where `counts` (n, p) is false are left out. Each box weighs as its target score.
+    The scores of cells where `is_scored` (n, p) is false are left out. Each box weighs as its target score.
     """
     focal_weights = (proposals.logits.sigmoid() - target_scores).square()
     entropies = cross_entropy(proposals.logits, target_scores, reduction="none")
-    score_loss = (entropies * focal_weights * counts).sum()
+    score_loss = (entropies * focal_weights * is_scored).sum()
     box_loss = ((1 - generalised_iou(proposals.boxes, target_boxes)) * target_scores).sum()
     return (score_loss + _BOX_WEIGHT * box_loss) / target_scores.sum().clamp(min=4)
 

@@ -32,7 +32,7 @@ class _ComponentAverages:
         self._sums: dict[str, np.ndarray] = {}  # each has a first axis of components
 
     def add(self, windows: np.ndarray, is_person: np.ndarray, activations: dict[str, np.ndarray]) -> None:
-        """Add windows (n, height, width, 3), given what `Network.look_inside` returns for them."""
+        """Add windows (n, height, width, 3), given what `Network.activations` returns for them."""
         part = self._part
         weights = activations[f"{part.name}.switch"] ** 2 + 1e-9  # (n, components)
         self._add("weights", weights.sum(0))
@@ -79,7 +79,7 @@ def with_gallery(
     windows, is_person = _best_windows(network, examples[:: 1 + len(examples) // most], min_height)
     parts = [_ComponentAverages(architecture, part) for part in architecture.parts]
     for batch in np.array_split(np.arange(len(windows)), 1 + len(windows) // _BATCH_SIZE):
-        activations = network.look_inside(windows[batch])
+        activations = network.activations(windows[batch])
         for averages in parts:
             averages.add(windows[batch], is_person[batch], activations)
     arrays = dict(model.arrays)
@@ -99,6 +99,7 @@ def _best_windows(
         picture = example.picture
         truth = example.truth
         proposals, _ = network.propose(picture, min_height)
+        # One true box is added where the proposals are too few.
         boxes = np.vstack([proposals, truth.xyxy[:1]])[:_WINDOWS_A_PICTURE]
         windows.append(cut_windows(picture, boxes, window))
         are_people.append(iou(boxes, np.vstack([truth.xyxy, truth.ignore])).max(1, initial=0) >= 0.5)

@@ -23,7 +23,7 @@ _MINUTES_FROM_SCRATCH = 30
 def train_model(request: Request) -> TrainingResult:
     """Carry out a request, and write the model to its `output` if it has one.
 
-    A run that was killed goes on from its checkpoint.
+    A run that was killed resumes from its checkpoint.
     """
     check_request(request)
     model = _starting_model(request)
@@ -32,7 +32,7 @@ def train_model(request: Request) -> TrainingResult:
         result = _keep_better(_train_network(request, model), model, request)
         model = result.model
 
-    # Footage that a teacher has labelled has had its scenery learned too.
+    # Where a teacher labels the footage, `learn_from_teacher` has learned its scenery already.
     footage = None if request.teacher_labels_footage else request.footage
     if request.background or footage or request.wrong:
         assert model is not None

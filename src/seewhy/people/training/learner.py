@@ -20,11 +20,13 @@ from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.people.training.optimiser import Optimisers, has_bfloat16
 from seewhy.runtime.errors import log
 
-#: The learning rates warm up over this share of the run, or this many steps if that is sooner.
+#: The learning rates warm up over this share of the run.
 _WARM_UP_SHARE = 0.04
+#: The warm-up lasts at most this many steps.
 _WARM_UP_STEPS = 100
-#: The first phase ends at this share of the run, or at this step if that is sooner.
+#: The first phase lasts this share of the run.
 _PROBING_SHARE = 0.2
+#: It lasts at most this many steps.
 _PROBING_STEPS = 400
 #: The switchable layers are pre-trained on about this many windows, from the last steps of the first phase.
 _PRETRAINING_WINDOWS = 4000
@@ -71,8 +73,8 @@ class TrainingModule(nn.Module):
         self.probe = nn.Linear(network.shape.inputs(), 1)
         self.register_buffer("probing", torch.tensor(hyperparameters.probe and bool(network.parts)))
         self._pretraining_data: deque[tuple[Tensor, Tensor]] = deque()  # each step's features and targets
-        # The early layers are frozen, since a small data set can only narrow them. A pruned student needs
-        # to train them too.
+        # The early layers are frozen, since a small data set would make them less general. But a pruned
+        # student has lost channels there, and must train them.
         self._frozen = []
         if teacher is None:
             self._frozen = [unit for conv, unit in network.layers.convs.items() if conv.generic]
@@ -115,6 +117,7 @@ class TrainingModule(nn.Module):
         return NetworkInputs(pixels, windows.windows)
 
     def _muon_rates(self) -> dict[Tensor, float]:
+        """Return a rate for each convolution's filters and each switchable layer's `W`."""
         new_rate = self.hyperparameters.new_rate
         rates: dict[Tensor, float] = {layer.W: new_rate for layer in self.network.part_layers.values()}
         for conv, unit in self.network.layers.convs.items():
@@ -140,6 +143,7 @@ class TrainingModule(nn.Module):
 
     @torch.no_grad()
     def _update_average(self, weight: float) -> None:
+        """Move `average` towards `network` by the share `weight`."""
         pairs = zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True)
         for mean, value in pairs:
             if mean.is_floating_point():
@@ -190,7 +194,8 @@ class TrainingModule(nn.Module):
         moves = self.network.direct_moves(features)
         targets = second_stage.target_scores(shape, windows, moves)
         self._pretraining_data.append((features.detach()[windows.known], targets[windows.known]))
-        if (len(self._pretraining_data) - 1) * len(features) > _PRETRAINING_WINDOWS:
+        windows_without_oldest = (len(self._pretraining_data) - 1) * len(features)
+        if windows_without_oldest > _PRETRAINING_WINDOWS:
             self._pretraining_data.popleft()
         logits = self.probe(features.flatten(1) - 0.5)[:, 0]
         return second_stage.detection_loss(shape, windows, logits, moves)

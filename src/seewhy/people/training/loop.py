@@ -1,4 +1,4 @@
-"""The training loop: a budget of time or steps, progress, and checkpoints that a killed run goes on from."""
+"""The training loop: a budget of time or steps, progress, and checkpoints from which a killed run resumes."""
 
 import math
 import time
@@ -20,8 +20,9 @@ from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.threads import thread_count
 
-#: The loss is logged this many times in a run, and at least every so many steps.
+#: The loss is logged this many times in a run, at even shares of its budget.
 _REPORTS = 20
+#: It is also logged every so many steps.
 _MOST_STEPS_BETWEEN_REPORTS = 100
 #: A checkpoint is written with each report, and at least this often.
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -29,7 +30,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 @dataclass(frozen=True)
 class Budget:
-    """Train for so many seconds or, if `steps` is set, for so many steps, which repeats exactly."""
+    """Train for so many seconds or, if `steps` is set, for so many steps. Only the latter is reproducible."""
 
     seconds: float
     steps: int | None = None

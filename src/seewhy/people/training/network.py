@@ -20,6 +20,7 @@ from seewhy.people.network.architecture import (
     Part,
     Survey,
 )
+from seewhy.people.network.proposer import MAX_LOG_SIZE
 from seewhy.srbm import MeanField, SwitchableRBM
 
 #: A new proposer gives this logit, a score of 1%, at every cell.
@@ -156,7 +157,7 @@ class SwitchableDeepNetwork(nn.Module):
         self.layers = TorchLayers(shape, normalised)
         self.part_layers = {part.name: PartLayer(shape, part) for part in shape.parts}
         self.parts = nn.ModuleDict(self.part_layers)
-        self.moves = nn.Linear(shape.inputs(), 4) if shape.refines and shape.parts else None
+        self.moves = nn.Linear(shape.inputs(), 4) if shape.moves_boxes else None
         with torch.no_grad():
             for stride in STRIDES:  # begin with the prior's box and a low score everywhere
                 output = self.layers.outputs[f"proposer.output{stride}"].state_dict()
@@ -173,7 +174,7 @@ class SwitchableDeepNetwork(nn.Module):
         anchors = torch.cat([_anchors(each, stride) for each, stride in zip(maps, STRIDES, strict=True)])
         cell_centres, strides, prior_sizes = anchors.split([2, 1, 2], 1)
         centres = cell_centres + offsets * strides
-        half_sizes = log_sizes.clamp(-4, 4).exp() * prior_sizes / 2
+        half_sizes = log_sizes.clamp(-MAX_LOG_SIZE, MAX_LOG_SIZE).exp() * prior_sizes / 2
         boxes = torch.cat([centres - half_sizes, centres + half_sizes], 2)
         return Proposals(logits, boxes, cell_centres, strides[:, 0], stages)
 

@@ -30,7 +30,7 @@ def paste_occluder(
     `is_empty` says that there is certainly nobody in `source`, so that the piece may be large.
     """
     left, top, right, bottom = xyxy.round().astype(int).tolist()
-    size = max(1, right - left), max(1, bottom - top)
+    size = (max(1, right - left), max(1, bottom - top))
     piece_side: float = min(_SAFE_PIECE, *source.size)
     if is_empty:
         piece_side = min(source.size) * random.uniform(0.25, 0.9)

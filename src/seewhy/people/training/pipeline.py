@@ -14,7 +14,6 @@ from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.calibration import calibrate
-from seewhy.people.training.camera import with_memory
 from seewhy.people.training.crops import Crops, CropSettings, HardNegative
 from seewhy.people.training.distillation import mine_hard_negatives
 from seewhy.people.training.examples import TrainingData
@@ -101,7 +100,7 @@ def train(
     model, evaluation = calibrate(model, held_out, plan.min_height)
     after = HeldOutScore.of(evaluation, model.threshold)
     if plan.start and plan.start.camera:
-        model = with_memory(model, plan.start.camera)
+        model = model.with_memory(plan.start.camera)
         after = score(model, held_out, plan.min_height)
     model = replace(model, training={**model.training, "held_out": asdict(after)})
     return TrainingResult(model, after, before)
@@ -111,6 +110,7 @@ def learner_for(data: TrainingData, plan: TrainingPlan, shape: Architecture | No
     """Build the network that a plan starts from, with its hyperparameters. `shape` is that of a new one."""
     torch.manual_seed(plan.seed)
     if plan.teacher:
+        # The teacher is never trained. It is wrapped for `sample_inputs`, and `average` is its network.
         teacher = TrainingModule(restore(plan.teacher), _DISTILLING)
         if plan.start:
             return TrainingModule(restore(plan.start), _DISTILLING_FURTHER, teacher.average)
@@ -174,6 +174,7 @@ def _learn(
 
 
 def _crop_settings(plan: TrainingPlan) -> CropSettings:
+    """Return the size of the crops and of their batches, for the plan's kind of run and its device."""
     on_cpu = plan.device == "cpu"
     if plan.teacher:
         # Small crops give as many windows for less work, and a student's second stage has most to learn.
@@ -185,6 +186,7 @@ def _crop_settings(plan: TrainingPlan) -> CropSettings:
 
 
 def _crops_for(data: TrainingData, plan: TrainingPlan, hard_negatives: Sequence[HardNegative] = ()) -> Crops:
+    """Return the stream of training batches for a run."""
     first, *others = data.datasets
     # The empty footage joins the first data set, at no more than a quarter of its size.
     empty = data.background[:: 1 + 4 * len(data.background) // len(first)]
@@ -225,7 +227,7 @@ def _seconds_to_finish(
 
 
 def _fingerprint(data: TrainingData, plan: TrainingPlan) -> str:
-    """Return a hash of what a run must have in common with a checkpoint to go on from it: not its length."""
+    """Return a hash of what a run must share with a checkpoint to resume from it. Its length may differ."""
     digest = hashlib.sha256(repr((plan.seed, plan.min_height)).encode())
     for model in (plan.start, plan.teacher):
         digest.update(model.arrays["calibration"].tobytes() if model else b"none")

@@ -1,4 +1,4 @@
-"""The options of `people train`, and the checks that refuse before the work what would fail after it."""
+"""The options of `people train`, and checks that report a bad option before the slow work begins."""
 
 import os
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ class Request:
 
     @property
     def checkpoint(self) -> Path | None:
-        """The file that a killed run goes on from, if there is an output to put it beside."""
+        """The file from which a killed run resumes, if there is an output to put it beside."""
         if self.output is None:
             return None
         return self.output.with_name(f"{self.output.name}.checkpoint")
@@ -132,7 +132,7 @@ def _check_sheet(sheet: Path, output: Path | None, camera_files: Sequence[Path])
 
 
 def _camera_inputs(camera_files: Sequence[Path], output: Path) -> list[Path]:
-    """List the camera's files that `output` must not replace. It is one itself if it is among the footage."""
+    """List the camera's files that must not be replaced, with `output` if it would pass for one of them."""
     inputs = list(camera_files)
     for file in camera_files:
         if "@" in file.name:  # a frame, as in day.mp4@120

@@ -81,7 +81,7 @@ def switchable_loss(
 
 
 def _occlusion_loss(shape: Architecture, windows: TrainingWindows, outputs: WindowOutputs) -> Tensor:
-    """On people's windows, each part is to predict how much of it is covered, and shut its mask there."""
+    """Return the loss that teaches each part how much of a person is covered, and to mask that out."""
     is_person = (iou(windows.boxes, windows.people) >= 0.5).float()
     body = _body_cells(shape.window).to(windows.cover)
     losses = []
@@ -97,7 +97,7 @@ def _occlusion_loss(shape: Architecture, windows: TrainingWindows, outputs: Wind
 
 
 def _mask_loss(field: MeanField, cover: Tensor, cells: Tensor, is_person: Tensor) -> Tensor:
-    """Draw one part's mask open on the body's `cells` (rows, columns), and shut where they have `cover`."""
+    """Return one part's mask loss: open on the body's `cells` (rows, columns), and shut under `cover`."""
     masks = field.mask.unflatten(2, (*cells.shape, -1)).mean(4)  # (w, components, rows, columns)
     mask = (masks * field.switch.detach()[..., None, None]).sum(1).clamp(1e-4, 1 - 1e-4)
     target = _MASK_OPEN + (_MASK_SHUT - _MASK_OPEN) * cover
@@ -137,6 +137,7 @@ def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def _at_protocol_aspect(boxes: Tensor) -> Tensor:
+    """Return the boxes with their heights and centres, but the Caltech protocol's width."""
     x1, y1, x2, y2 = boxes.unbind(-1)
     centre = (x1 + x2) / 2
     half_width = (y2 - y1) * (_PROTOCOL_ASPECT / 2)

@@ -16,13 +16,7 @@ from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
-from seewhy.people.training.camera import (
-    CameraResult,
-    is_long_enough,
-    raw_detector,
-    silenced_places,
-    with_memory,
-)
+from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
 from seewhy.people.training.examples import Example, TrainingData, split
 from seewhy.people.training.pipeline import TrainingPlan, train
 from seewhy.people.training.results import TrainingResult, score
@@ -30,9 +24,11 @@ from seewhy.runtime.errors import log
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 
-#: The teacher labels this many pictures for each of the plan's minutes, within the next two limits.
+#: The teacher labels this many pictures for each of the plan's minutes.
 _PICTURES_A_MINUTE = 10
+#: It labels at least this many in all, if the footage has them.
 _FEWEST_PICTURES = 12
+#: It labels at most this many.
 _MOST_PICTURES = 100
 #: A teacher that adds no more than this share to the student's own people is no better at this camera.
 _LEAST_ADDED = 0.15
@@ -61,7 +57,8 @@ def learn_from_teacher(
     chosen = most_varied(samples, count)
     student = Network(start)
     labels = _label_all(chosen, student, teacher, plan.min_height, scenery)
-    training, held_out = split([_example(*pair) for pair in zip(chosen, labels, strict=True)])
+    examples = [_example(sample, boxes) for sample, boxes in zip(chosen, labels, strict=True)]
+    training, held_out = split(examples)
     is_trained = _is_worth_training(labels)
     if is_trained:
         data = TrainingData([training], negatives=[], background=[], held_out=held_out)
@@ -79,7 +76,7 @@ def learn_from_teacher(
         if is_trained:  # the new network has false alarms of its own
             detect = raw_detector(model, plan.min_height)
             scenery = _learn_scenery(model, [sample.redetected(detect) for sample in samples])
-        model = with_memory(model, scenery.memory)
+        model = model.with_memory(scenery.memory)
         silenced = silenced_places(scenery)
     if silenced:
         sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
@@ -99,6 +96,7 @@ def _label_all(
     min_height: float,
     scenery: SceneryLearner,
 ) -> list[PseudoLabels]:
+    """Return the pseudo-labels of each sample, in which what `scenery` has silenced is ignored."""
     scenery_boxes = as_boxes([box.relative_xyxy for box in scenery.silenced])
 
     def label(sample: Sample) -> PseudoLabels:
