@@ -21,7 +21,7 @@ from seewhy.media.images import open_image
 from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import Judged, Network
+from seewhy.people.network.running import Network, ScoredBoxes
 from seewhy.people.network.windows import cut_windows
 from seewhy.people.training import second_stage
 from seewhy.people.training.calibration import calibrated_detections, fit_calibration
@@ -123,27 +123,27 @@ def train(variant: Variant, data: TrainingWindows, seed: int) -> SwitchableDeepN
     for rows in torch.randint(len(data.boxes), (STEPS, 64)):
         batch = TrainingWindows(*(getattr(data, field.name)[rows] for field in fields(TrainingWindows)))
         optimiser.zero_grad()
-        second_stage.switchable_loss(network, batch, network.judge(batch.windows)).backward()
+        second_stage.switchable_loss(network, batch, network.score_windows(batch.windows)).backward()
         optimiser.step()
         schedule.step()
     return network
 
 
 @torch.no_grad()
-def judge(layers: SwitchableDeepNetwork | None, proposed: Proposed) -> Judged:
+def judge(layers: SwitchableDeepNetwork | None, proposed: Proposed) -> ScoredBoxes:
     """Score one picture's proposals with these switchable layers, or with the proposer alone."""
     boxes = proposed.boxes
     shares = proposed.logits[:, None]
     if layers is None:
-        return Judged(boxes, shares).without_duplicates(MIN_HEIGHT)
+        return ScoredBoxes(boxes, shares).without_duplicates(MIN_HEIGHT)
     if len(boxes):
-        outputs = layers.judge(proposed.features)
+        outputs = layers.score_windows(proposed.features)
         boxes = moved(torch.tensor(boxes), outputs.moves).numpy().clip(0, proposed.size * 2)
         shares = np.column_stack([shares, outputs.shares])
     else:
         shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
-    judged = Judged(boxes, shares)
-    return judged.without_duplicates(MIN_HEIGHT) if layers.shape.refines else judged
+    scored = ScoredBoxes(boxes, shares)
+    return scored.without_duplicates(MIN_HEIGHT) if layers.shape.refines else scored
 
 
 def detections(
@@ -179,7 +179,9 @@ def false_alarms_at_equal_recall(
 ) -> None:
     """Compare the model at its own threshold with its proposer alone, at one that finds as many people."""
     names = ("inria-test", "birds")
-    whole = {name: [network.judge(open_image(x.path)).detections(0) for x in truth[name]] for name in names}
+    whole = {
+        name: [network.scored_boxes(open_image(x.path)).detections(0) for x in truth[name]] for name in names
+    }
     alone = detections(None, {name: sets[name] for name in ("held out", *names)})
     point = evaluate(truth["inria-test"], whole["inria-test"]).at(network.model.threshold)
     ranking = evaluate(truth["inria-test"], alone["inria-test"]).ranking

@@ -15,7 +15,8 @@ from certificates import self_signed
 from clips import number_of, numbered, transport_stream, write_video
 
 from seewhy.media.frames import Frame
-from seewhy.media.live import LiveVideo, Outage, live_source
+from seewhy.media.live import LiveVideo, Outage
+from seewhy.media.sources import live_source
 from seewhy.runtime.errors import SeewhyError
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,8 @@ from certificates import self_signed
 from clips import number_of, write_video
 
 from seewhy.media import opening
-from seewhy.media.live import LiveVideo, live_source
+from seewhy.media.live import LiveVideo
+from seewhy.media.sources import live_source
 from seewhy.runtime.errors import SeewhyError
 
 FILM = write_video(io.BytesIO(), 5, format="mpegts").getvalue()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PIL import Image
 
 from seewhy.boxes.classes import people_among
@@ -155,7 +156,7 @@ def _model_from_bytes(data: bytes) -> PeopleModel:
 def _remembered(visit: Visit, portrait: Portrait) -> SceneryTemplate:
     """A false alarm as a camera's memory holds it: its portrait, put back in its place in an empty frame."""
     size = visit.width, visit.height
-    left, top, right, bottom = surroundings(portrait.box * (size * 2)).round().astype(int).tolist()
+    left, top, right, bottom = surroundings(portrait.box * np.tile(size, 2)).round().astype(int).tolist()
     frame = Image.new("L", size)
     frame.paste(Image.open(io.BytesIO(portrait.jpeg)).resize((right - left, bottom - top)), (left, top))
     return SceneryTemplate(View.of(frame, portrait.box), visit.width / visit.height)

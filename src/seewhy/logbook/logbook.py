@@ -68,7 +68,7 @@ class Logbook:
         from seewhy.logbook.cameras import CameraSetup, RunOptions
         from seewhy.logbook.indexing import index_recordings
         from seewhy.logbook.sources import CameraSource
-        from seewhy.media.live import live_source
+        from seewhy.media.sources import live_source
 
         if isinstance(sources, str | os.PathLike):
             sources = [sources]

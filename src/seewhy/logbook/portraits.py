@@ -89,7 +89,7 @@ class PortraitCutter:
         for track, overlaps, quality in zip(frame.ids, all_overlaps, _qualities(frame), strict=True):
             best = int(overlaps.argmax())
             if overlaps[best] >= SAME_BOX:
-                box = cuts.xyxy[best] / (frame.size * 2)
+                box = cuts.xyxy[best] / np.tile(frame.size, 2)
                 portraits[track] = Portrait(
                     float(quality * overlaps[best] ** 0.5), time, box, cuts.jpegs[best]
                 )

@@ -66,7 +66,7 @@ def live_picture(frame: TrackedFrame) -> bytes:
     """A JPEG of a live frame, with its people outlined."""
     assert frame.picture is not None
     picture = scene_picture(frame.picture)
-    for box in frame.detections.xyxy / (frame.size * 2):
+    for box in frame.detections.xyxy / np.tile(frame.size, 2):
         _outline(picture, box)
     return as_jpeg(picture)
 
@@ -93,7 +93,7 @@ def why(network: Network, jpeg: bytes) -> Why | None:
     """Explain the person in a portrait, or return None if the network does not find them there again."""
     picture = Image.open(io.BytesIO(jpeg))
     explanation = explain(network, picture, 0, max(LEAST_MIN_HEIGHT, picture.height / 3))
-    person = BOX_IN_PORTRAIT * (picture.size * 2)
+    person = BOX_IN_PORTRAIT * np.tile(picture.size, 2)
     overlaps = [iou(box.xyxy[None], person[None]).item() for box in explanation.boxes]
     if max(overlaps, default=0) < _SAME_PERSON:
         return None
@@ -138,4 +138,5 @@ def clip(store: VisitStore, visit: int) -> bytes:
 
 def _outline(picture: Image.Image, box: ArrayLike) -> None:
     """Draw a box that is in shares of the picture."""
-    ImageDraw.Draw(picture).rectangle(np.multiply(box, picture.size * 2).tolist(), outline="yellow", width=2)
+    xyxy = np.multiply(box, np.tile(picture.size, 2))
+    ImageDraw.Draw(picture).rectangle(xyxy.tolist(), outline="yellow", width=2)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from seewhy.logbook.names import ParsedName, read_name
 from seewhy.media.finding import find_files, is_video
-from seewhy.media.live import live_source
+from seewhy.media.sources import live_source
 from seewhy.runtime.errors import SeewhyError
 
 

@@ -8,7 +8,7 @@ from seewhy.logbook.indexing import index_recordings
 from seewhy.logbook.live import LiveCamera
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.sources import CameraSource
-from seewhy.media.live import live_source
+from seewhy.media.sources import live_source
 from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera
 from seewhy.runtime.background import BackgroundTask, wait_for

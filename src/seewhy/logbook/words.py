@@ -30,7 +30,7 @@ _DESCRIBED_PART = (0.1, 0.12, 0.9, 0.88)
 def described_part(jpeg: bytes) -> Image.Image:
     """The part of a portrait that the word index sees."""
     portrait = Image.open(io.BytesIO(jpeg))
-    return portrait.crop(tuple(np.multiply(_DESCRIBED_PART, portrait.size * 2).round().tolist()))
+    return portrait.crop(tuple(np.multiply(_DESCRIBED_PART, np.tile(portrait.size, 2)).round().tolist()))
 
 
 class VisitWords:

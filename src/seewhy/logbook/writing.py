@@ -86,8 +86,8 @@ def _continuations(tables: Tables, camera: StoredCamera, size: Size, joint: floa
         return []
     last_steps = np.array([tables.visits.path(visit)[-1] for visit in before])
     first_steps = np.array([tables.visits.path(visit)[0] for visit in after])
-    last_boxes = last_steps[:, 1:] * (size * 2)
-    first_boxes = first_steps[:, 1:] * (size * 2)
+    last_boxes = last_steps[:, 1:] * np.tile(size, 2)
+    first_boxes = first_steps[:, 1:] * np.tile(size, 2)
 
     # Each of these is (before, after).
     seconds = first_steps[:, 0] - last_steps[:, :1]

@@ -14,7 +14,7 @@ from seewhy.media.decoding import Decoder
 from seewhy.media.opening import OpenSource, open_source
 from seewhy.media.sources import LiveSource
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.urls import distrust
+from seewhy.runtime.urls import untrusted_certificate_message
 
 #: No call blocks for longer than this many seconds, so that signals and a stop are noticed.
 _POLL_SECONDS = 0.1
@@ -161,7 +161,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, BadFile):
         return error.cause
     if isinstance(error, ssl.SSLCertVerificationError):
-        return distrust(error)
+        return untrusted_certificate_message(error)
     if isinstance(error, TimeoutError | av.error.ExitError):  # the latter before PyAV 19
         return f"silent for {_SILENCE_SECONDS} s"
     return getattr(error, "strerror", None) or type(error).__name__

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from seewhy.media.clock import COMMON_RATE, RateGuard, check_rate
 from seewhy.media.frames import Frame
 from seewhy.media.live_clock import LiveClock
-from seewhy.media.sources import LiveSource, live_source
+from seewhy.media.sources import LiveSource
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 
 if TYPE_CHECKING:
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
     from seewhy.media.connection import Arrival, Connection
     from seewhy.media.decoding import Decoder
-
-__all__ = ["LiveSource", "LiveVideo", "Outage", "live_source"]
 
 #: The wait before the first try to reconnect, in seconds. It grows with the length of the outage.
 _SHORTEST_RETRY_SECONDS = 0.1

@@ -150,7 +150,7 @@ class Url:
         return context
 
 
-def distrust(error: ssl.SSLCertVerificationError) -> str:
+def untrusted_certificate_message(error: ssl.SSLCertVerificationError) -> str:
     """Return a message that says why a certificate was refused, and how to admit it."""
     cause = error.verify_message.rstrip(".")
     return f"its certificate is not trusted: {cause}; end the URL in #trust=FILE.pem, or in #trust={ANY}"

@@ -17,7 +17,7 @@ import spotter
 from PIL import Image
 from spotter import box_at, parse, scene, start, wait_until, write_walk
 
-from seewhy.media.live import LiveSource, live_source
+from seewhy.media.sources import LiveSource, live_source
 from seewhy.media.video import read_frames
 
 pytestmark = pytest.mark.slow

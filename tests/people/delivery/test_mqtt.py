@@ -7,7 +7,7 @@ import pytest
 from certificates import self_signed
 from receivers import Mosquitto, eventually
 
-from seewhy.media.live import live_source
+from seewhy.media.sources import live_source
 from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera, receivers_for
 from seewhy.people.events.event import Event

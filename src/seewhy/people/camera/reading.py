@@ -14,8 +14,9 @@ import numpy as np
 from seewhy.media.finding import find_media, is_image, is_video
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource
-from seewhy.media.live import LiveVideo, live_source
+from seewhy.media.live import LiveVideo
 from seewhy.media.sampling import Pacer, subsample
+from seewhy.media.sources import live_source
 from seewhy.media.video import count_frames, read_frames, video_header
 from seewhy.people.camera.samples import RawDetector, Sample
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped

@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from seewhy.people.delivery.outbox import Message, QueuedMessage, outbox_for
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.urls import Url, distrust
+from seewhy.runtime.urls import Url, untrusted_certificate_message
 
 #: Seconds to wait for a receiver's answer.
 ANSWER_SECONDS = 10
@@ -245,7 +245,7 @@ def parse_receiver_url(text: str, what: str, schemes: Sequence[str]) -> Url:
 def cause_of(error: BaseException) -> str:
     """Describe a network error without its own text, which may repeat what was sent."""
     if isinstance(error, ssl.SSLCertVerificationError):
-        return distrust(error)
+        return untrusted_certificate_message(error)
     if isinstance(error, TimeoutError):
         return "does not answer"
     return f"cannot be reached ({getattr(error, 'strerror', None) or type(error).__name__})"

@@ -118,7 +118,7 @@ class ChangesOnly:
         """Bring the boxes up to date by crops. Returns False if that takes the whole frame."""
         if self._detector.cost is not Cost.AREA or len(crops) > _MOST_CROPS:
             return False
-        crops = _joined([replace(crop, box=crop.box.clip(0, size * 2).round()) for crop in crops])
+        crops = _joined([replace(crop, box=crop.box.clip(0, np.tile(size, 2)).round()) for crop in crops])
         whole_frame = _Crop(np.array([0, 0, *size]), self._min_height)
         if sum(crop.cost for crop in crops) >= _WORTH_CROPPING * whole_frame.cost:
             return False

@@ -45,7 +45,9 @@ class SavedBoxes(Detector):
         """All of the frame's saved boxes, whatever their scores and heights."""
         found = self._saved.of(self._name, frame.index, None, frame.size)
         names = found.classes if self.classes else None
-        return replace(found, xyxy=found.xyxy * np.array(frame.stretch * 2, np.float32), class_name=names)
+        return replace(
+            found, xyxy=found.xyxy * np.tile(frame.stretch, 2).astype(np.float32), class_name=names
+        )
 
     def _check_classes(self, path: Path) -> None:
         """Refuse a file in which the wanted classes were never looked for, since it would count nobody."""

@@ -11,7 +11,7 @@ from PIL import Image
 
 from seewhy.people.camera.memory import SOURCE
 from seewhy.people.network.architecture import CELL, Architecture, Part
-from seewhy.people.network.running import Judged, Network
+from seewhy.people.network.running import Network, ScoredBoxes
 from seewhy.people.network.windows import cut_windows, window_boxes
 
 #: The least share of the logit that a sentence gives as a reason.
@@ -98,19 +98,19 @@ class BoxExplanation:
         }
 
 
-def explain_box(network: Network, picture: Image.Image, judged: Judged, index: int) -> BoxExplanation:
-    """Explain the box at `index` among those that `network.judge` gave for `picture`."""
+def explain_box(network: Network, picture: Image.Image, scored: ScoredBoxes, index: int) -> BoxExplanation:
+    """Explain the box at `index` among those that `network.scored_boxes` gave for `picture`."""
     shape = network.model.architecture
-    proposed = judged.xyxy[index] if judged.proposed is None else judged.proposed[index]
+    proposed = scored.xyxy[index] if scored.proposed is None else scored.proposed[index]
     parts = {}
     if shape.parts:
         window = cut_windows(picture, proposed[None], shape.window)[0]
         parts = _part_views(network, window)
     no_saliency = np.zeros(shape.window.grid, np.float32)
     return BoxExplanation(
-        xyxy=judged.xyxy[index],
-        score=float(judged.scores[index]),
-        shares=dict(zip(network.sources, judged.shares[index].tolist(), strict=True)),
+        xyxy=scored.xyxy[index],
+        score=float(scored.scores[index]),
+        shares=dict(zip(network.sources, scored.shares[index].tolist(), strict=True)),
         proposed=proposed,
         window=window_boxes(proposed[None], shape.window)[0],
         saliency=sum((view.saliency for view in parts.values()), no_saliency),

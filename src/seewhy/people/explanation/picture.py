@@ -63,11 +63,11 @@ def explain(
     """Explain the boxes that `detect` reports with the same `threshold` and `min_height`, in its order."""
     if threshold is None:
         threshold = network.model.threshold
-    judged = network.judge(picture, min_height)
+    scored = network.scored_boxes(picture, min_height)
     return Explanation(
         picture=picture,
         threshold=threshold,
-        boxes=[explain_box(network, picture, judged, index) for index in judged.ranked(threshold)],
+        boxes=[explain_box(network, picture, scored, index) for index in scored.ranked(threshold)],
         gallery=component_gallery(network),
         model_threshold=network.threshold,
         _window=network.model.architecture.window,

@@ -245,7 +245,7 @@ def _unstretched(found: Detections, frame: Frame) -> Detections:
     """From the picture as it is shown, which the detector sees, to the stored one, where the two differ."""
     if frame.pixel_aspect == 1:
         return found
-    return replace(found, xyxy=found.xyxy / np.array(frame.stretch * 2, np.float32))
+    return replace(found, xyxy=found.xyxy / np.tile(frame.stretch, 2).astype(np.float32))
 
 
 def _wall_time(source: Source) -> float | None:

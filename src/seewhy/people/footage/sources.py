@@ -12,7 +12,8 @@ from seewhy.boxes.datasets.labels import is_annotation_file, list_pictures
 from seewhy.media.finding import find_media, is_image, is_video
 from seewhy.media.frames import Frame
 from seewhy.media.images import image_header
-from seewhy.media.live import LiveVideo, Outage, live_source
+from seewhy.media.live import LiveVideo, Outage
+from seewhy.media.sources import live_source
 from seewhy.media.video import read_frames, seekable_frames
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.paths import common_folder

@@ -1,6 +1,6 @@
 """Exporting a model's whole pipeline as one graph of standard ONNX operators, for other programs to run.
 
-The graph is the twin of `Network.judge`, with the input and output of an Ultralytics export with NMS.
+The graph is the twin of `Network.scored_boxes`, with the input and output of an Ultralytics export with NMS.
 """
 
 import math
@@ -175,7 +175,7 @@ class _ExportGraph(NetworkGraph):
     # The second stage
 
     def _review(self, pixels: str, boxes: str, logits: str) -> tuple[str, str]:
-        """Return the refined boxes and their calibrated scores, as `Network.review` does."""
+        """Return the refined boxes and their calibrated scores, as `Network.rescore` does."""
         op = self.op
         shares = [logits]
         sizes = self._sizes(boxes)

@@ -47,7 +47,7 @@ _GRAPH_SOURCES = ("graphs.py", "architecture.py", "../../runtime/graph.py")
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredBoxes:
     """Candidate boxes with the shares of their logits, before any threshold."""
 
     xyxy: np.ndarray  #: (n, 4)
@@ -55,9 +55,9 @@ class Judged:
     #: (n, 4) the boxes that the windows were cut round, if the second stage has moved them.
     proposed: np.ndarray | None = None
 
-    def __getitem__(self, rows: np.ndarray) -> "Judged":
+    def __getitem__(self, rows: np.ndarray) -> "ScoredBoxes":
         proposed = None if self.proposed is None else self.proposed[rows]
-        return Judged(self.xyxy[rows], self.shares[rows], proposed)
+        return ScoredBoxes(self.xyxy[rows], self.shares[rows], proposed)
 
     @property
     def scores(self) -> np.ndarray:
@@ -72,7 +72,7 @@ class Judged:
         order = np.argsort(-scores, kind="stable")
         return order[scores[order] >= threshold]
 
-    def without_duplicates(self, min_height: float) -> "Judged":
+    def without_duplicates(self, min_height: float) -> "ScoredBoxes":
         """Suppress the boxes that refining has moved onto a better one, or shrunk well below `min_height`.
 
         There is no box voting here: after refining, the best box fits better than a mean does.
@@ -119,12 +119,12 @@ class Network(Detector):
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """Return the people from about `min_height` pixels up who reach `threshold`, best first."""
-        return self._detections(self.judge(frame.image, min_height), threshold)
+        return self._detections(self.scored_boxes(frame.image, min_height), threshold)
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
         """Return the people in each region, in the whole frame's pixels.
 
-        The proposer sees only the regions. Windows are cut from the whole frame, and reviewed as one batch.
+        The proposer sees only the regions. Windows are cut from the whole frame, and rescored as one batch.
         """
         picture = frame.image
         all_boxes = []
@@ -134,19 +134,19 @@ class Network(Detector):
             left, top, _, _ = region.box
             all_boxes.append(boxes + np.array([left, top, left, top], np.float32))
             all_logits.append(logits)
-        reviewed = self.review(picture, np.concatenate(all_boxes), np.concatenate(all_logits))
+        rescored = self.rescore(picture, np.concatenate(all_boxes), np.concatenate(all_logits))
 
         region_of_box = np.repeat(np.arange(len(regions)), [len(boxes) for boxes in all_boxes])
         found = []
         for index, region in enumerate(regions):
-            judged = self._postprocess(picture, reviewed[region_of_box == index], region.min_height)
-            found.append(self._detections(judged, threshold))
+            scored = self._postprocess(picture, rescored[region_of_box == index], region.min_height)
+            found.append(self._detections(scored, threshold))
         return found
 
-    def judge(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> Judged:
+    def scored_boxes(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> ScoredBoxes:
         """Return all of a picture's candidates, after both stages, suppression and the camera's memory."""
         boxes, logits = self.propose(picture, min_height)
-        return self._postprocess(picture, self.review(picture, boxes, logits), min_height)
+        return self._postprocess(picture, self.rescore(picture, boxes, logits), min_height)
 
     def propose(self, picture: Image.Image, min_height: float = MIN_HEIGHT) -> tuple[np.ndarray, np.ndarray]:
         """Run the first stage, and return boxes (n, 4) and their uncalibrated logits (n,), best first."""
@@ -157,18 +157,18 @@ class Network(Detector):
         merged, best = merge(boxes, logits, NMS_IOU_BEFORE_REFINING if shape.moves_boxes else NMS_IOU)
         return merged, logits[best]
 
-    def review(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> Judged:
+    def rescore(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> ScoredBoxes:
         """Run the second stage on proposed boxes (n, 4), and return them refined and scored, in order."""
         part_shares, moves = self._run_switchable_layers(picture, xyxy)
         raw_shares = np.column_stack([proposer_logits, part_shares]).astype(np.float32)
         slopes, offsets = self.model.arrays["calibration"].T
         shares = raw_shares * slopes + offsets
         if not self.model.architecture.moves_boxes:
-            return Judged(xyxy, shares)
+            return ScoredBoxes(xyxy, shares)
         sizes = np.tile(xyxy[:, 2:] - xyxy[:, :2], 2)
         refined = xyxy + (moves * MOVE).clip(-MAX_MOVE, MAX_MOVE) * sizes
         refined = refined.clip(0, np.tile(picture.size, 2))
-        return Judged(refined.astype(np.float32), shares, proposed=xyxy)
+        return ScoredBoxes(refined.astype(np.float32), shares, proposed=xyxy)
 
     def activations(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         """Return the switchable layers' shares, switches and masks for uint8 windows (n, h, w, 3).
@@ -194,18 +194,18 @@ class Network(Detector):
                 (shares[batch],) = outputs
         return shares, moves
 
-    def _postprocess(self, picture: Image.Image, judged: Judged, min_height: float) -> Judged:
+    def _postprocess(self, picture: Image.Image, scored: ScoredBoxes, min_height: float) -> ScoredBoxes:
         """Suppress the duplicates that refining made, and add the share of the camera's memory."""
         if self.model.architecture.moves_boxes:
-            judged = judged.without_duplicates(min_height)
+            scored = scored.without_duplicates(min_height)
         if self.model.camera is None:
-            return judged
-        camera_shares = self.model.camera.shares(picture, judged.xyxy)
-        return replace(judged, shares=np.column_stack([judged.shares, camera_shares]))
+            return scored
+        camera_shares = self.model.camera.shares(picture, scored.xyxy)
+        return replace(scored, shares=np.column_stack([scored.shares, camera_shares]))
 
-    def _detections(self, judged: Judged, threshold: float) -> Detections:
+    def _detections(self, scored: ScoredBoxes, threshold: float) -> Detections:
         """Return the boxes that reach `threshold`, with a `class_name` if one was asked for."""
-        found = judged.detections(threshold)
+        found = scored.detections(threshold)
         return replace(found, class_name=found.classes) if self.classes else found
 
     @cached_property

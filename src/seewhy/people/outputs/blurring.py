@@ -123,7 +123,7 @@ def _blur(pixels: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     """Shrink each box to a few cells and enlarge it again, so that no detail is left to recover."""
     picture = Image.fromarray(pixels)
     is_hidden = np.zeros(pixels.shape[:2], bool)
-    largest_first = xyxy[np.argsort(-heights(xyxy))].clip(0, picture.size * 2).round().astype(int)
+    largest_first = xyxy[np.argsort(-heights(xyxy))].clip(0, np.tile(picture.size, 2)).round().astype(int)
     for left, top, right, bottom in largest_first.tolist():
         if not is_hidden[top:bottom, left:right].all():
             is_hidden[top:bottom, left:right] = True

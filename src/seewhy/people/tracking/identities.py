@@ -66,7 +66,7 @@ class _SceneTransform:
         return xyxy * self.scale + self.offset
 
     def to_frame(self, xyxy: np.ndarray, size: Size) -> np.ndarray:
-        return ((xyxy - self.offset) / self.scale).clip(0, size * 2)
+        return ((xyxy - self.offset) / self.scale).clip(0, np.tile(size, 2))
 
 
 class _Ids:

@@ -11,7 +11,7 @@ from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.running import Judged, Network
+from seewhy.people.network.running import Network, ScoredBoxes
 from seewhy.people.training.examples import Example
 from seewhy.runtime.progress import progress
 
@@ -46,9 +46,11 @@ def calibrate(
     model = replace(model, floor=_choose_floor(model, held_out, min_height))
     network = Network(model)
     truth = [example.truth for example in held_out]
-    judged = [network.judge(example.picture, min_height) for example in progress(held_out, "validating")]
-    calibration = fit_calibration(truth, judged)
-    evaluation = evaluate(truth, [calibrated_detections(each, calibration) for each in judged])
+    scored = [
+        network.scored_boxes(example.picture, min_height) for example in progress(held_out, "validating")
+    ]
+    calibration = fit_calibration(truth, scored)
+    evaluation = evaluate(truth, [calibrated_detections(each, calibration) for each in scored])
     arrays = {**model.arrays, "calibration": calibration}
     return replace(model, arrays=arrays, threshold=choose_threshold(evaluation)), evaluation
 
@@ -66,19 +68,19 @@ def choose_threshold(evaluation: Evaluation) -> float:
     return min(good, key=preference)
 
 
-def fit_calibration(truth: Sequence[Annotated], judged: Sequence[Judged]) -> np.ndarray:
+def fit_calibration(truth: Sequence[Annotated], scored: Sequence[ScoredBoxes]) -> np.ndarray:
     """Fit a slope and an offset (sources, 2) for the proposer and each part, to their uncalibrated logits."""
-    shares = np.concatenate([each.shares[each.ranked(0)] for each in judged])
-    matchings = [match(labels, each.detections(0)) for labels, each in zip(truth, judged, strict=True)]
+    shares = np.concatenate([each.shares[each.ranked(0)] for each in scored])
+    matchings = [match(labels, each.detections(0)) for labels, each in zip(truth, scored, strict=True)]
     outcomes = np.concatenate([matching.outcome for matching in matchings])
     is_scored = outcomes != DROPPED
     return _logistic_regression(shares[is_scored], outcomes[is_scored] == HIT)
 
 
-def calibrated_detections(judged: Judged, calibration: np.ndarray) -> Detections:
+def calibrated_detections(scored: ScoredBoxes, calibration: np.ndarray) -> Detections:
     """Return all of a picture's boxes, best first, with a calibration applied to their raw logits."""
     slopes, offsets = calibration.T
-    return Judged(judged.xyxy, judged.shares * slopes + offsets).detections(0)
+    return ScoredBoxes(scored.xyxy, scored.shares * slopes + offsets).detections(0)
 
 
 def _choose_floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:

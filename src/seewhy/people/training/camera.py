@@ -86,8 +86,8 @@ def raw_detector(model: PeopleModel, min_height: float) -> RawDetector:
     network = Network(model.without_memory())
 
     def detect(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-        judged = network.judge(picture, min_height)
-        return judged.xyxy, judged.shares.sum(1)
+        scored = network.scored_boxes(picture, min_height)
+        return scored.xyxy, scored.shares.sum(1)
 
     return detect
 

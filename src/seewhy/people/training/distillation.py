@@ -58,7 +58,7 @@ def window_loss(
 ) -> Tensor:
     """Return how far the student's second stage is from the teacher's scores, moves and features."""
     target_features, target_stages = teacher.features(windows)
-    target = teacher.judge(target_features)
+    target = teacher.score_windows(target_features)
     target_logits = target.shares.sum(1).float()
     soft_logits = outputs.shares.sum(1) / _TEMPERATURE
     score_loss = _TEMPERATURE * cross_entropy(soft_logits, (target_logits / _TEMPERATURE).sigmoid())

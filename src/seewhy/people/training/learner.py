@@ -182,7 +182,7 @@ class TrainingModule(nn.Module):
             features, stages = network.features(after_dark(windows.windows, night))
         if self.probing:
             return loss + self._probe_loss(features, windows)
-        outputs = network.judge(features)
+        outputs = network.score_windows(features)
         if self.teacher:
             with mixed_precision:
                 loss = loss + distillation.window_loss(self.teacher, windows.windows, outputs, stages)

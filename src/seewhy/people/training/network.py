@@ -189,7 +189,7 @@ class SwitchableDeepNetwork(nn.Module):
             return features.new_zeros(len(features), 4)
         return self.moves(features.flatten(1) - 0.5)
 
-    def judge(self, features: Tensor) -> WindowOutputs:
+    def score_windows(self, features: Tensor) -> WindowOutputs:
         """Run the switchable layers on the windows' features, in float32 even under mixed precision."""
         with torch.autocast(features.device.type, enabled=False):
             layers = list(self.part_layers.values())

@@ -216,7 +216,7 @@ def _seconds_to_finish(
     exported = time.monotonic()
     timed_examples = data.held_out[:: 1 + len(data.held_out) // 3]
     for example in timed_examples:
-        network.judge(example.picture, plan.min_height)
+        network.scored_boxes(example.picture, plan.min_height)
     seconds_a_picture = (time.monotonic() - exported) / max(1, len(timed_examples))
     export_seconds = min(_QUANTISATION_BATCHES * (exported - started), 10)
 

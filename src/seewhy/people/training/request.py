@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seewhy.boxes.datasets.labels import is_annotation_file
 from seewhy.media.finding import is_image, is_video
-from seewhy.media.live import live_source
+from seewhy.media.sources import live_source
 from seewhy.people.camera.reading import Footage
 from seewhy.people.detectors.base import MIN_HEIGHT, check_min_height
 from seewhy.people.detectors.loading import model_files

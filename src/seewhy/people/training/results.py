@@ -60,5 +60,7 @@ class TrainingResult:
 def score(model: PeopleModel, examples: Sequence[Example], min_height: float) -> HeldOutScore:
     """Run a model on labelled pictures, and count its mistakes at its own threshold."""
     network = Network(model)
-    found = [network.judge(each.picture, min_height).detections(0) for each in progress(examples, "scoring")]
+    found = [
+        network.scored_boxes(each.picture, min_height).detections(0) for each in progress(examples, "scoring")
+    ]
     return HeldOutScore.of(evaluate([each.truth for each in examples], found), model.threshold)
