@@ -142,9 +142,8 @@ class EventTables:
 
     def delete_open_stay(self, mark: CameraMark, visit: int) -> None:
         """Delete a visit's lasting stay in a stored zone, if it has one."""
-        statement = (
-            "DELETE FROM events WHERE visit = ? AND +mark = ? AND kind = ?"  # + picks the visit's index
-        )
+        # The + makes SQLite search by the visit, which has few events, and not by the mark, which has all.
+        statement = "DELETE FROM events WHERE visit = ? AND +mark = ? AND kind = ?"
         self._sql.execute(statement, (visit, mark.id, EventKind.OPEN_STAY))
 
     def delete_of_visits(self, visits: Iterable[int]) -> None:

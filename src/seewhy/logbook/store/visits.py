@@ -19,7 +19,7 @@ _WHOLE_PICTURE = 65535
 _PATHS_AT_ONCE = 250
 #: A kill can have left visits open only among this many of a camera's latest.
 _LATEST_VISITS = 1000
-#: A portrait that has been described gives way only to one of this many times its quality.
+#: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
 _PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
@@ -43,7 +43,7 @@ class PathStep(NamedTuple):
 
 
 class Portrait(NamedTuple):
-    """The best picture of a visit. The JPEG shows the `surroundings` of its box."""
+    """The best picture of a visit. The JPEG shows twice its box's width, and 1.5 times its height."""
 
     quality: float
     time: float
@@ -82,7 +82,7 @@ class PathBatch(NamedTuple):
     """The paths of p visits, ready for the rule for events."""
 
     visits: Sequence[int]  #: (p,) their ids
-    starts: Sequence[float]  #: (p,) the times from which each path's own count
+    starts: Sequence[float]  #: (p,) when each began. The times in `paths` are seconds from then
     paths: StoredPaths
 
 
@@ -145,7 +145,7 @@ class VisitTables:
     def classes(self, camera: int) -> list[str]:
         """The classes of a camera's visits, in order.
 
-        Each takes one step in an index, however many it has.
+        It jumps from one class to the next in the index, where SELECT DISTINCT would read every visit.
         """
         names: list[str] = []
         while True:
@@ -171,7 +171,7 @@ class VisitTables:
     def paths_between(self, camera: int, start: float, end: float) -> Iterator[PathBatch]:
         """The paths of a camera's visits that went on between two times.
 
-        Open ones are as of their last step.
+        Nobody whose visit is open is taken to have left since its last step.
         """
         rows = self._sql.execute(
             f"{_PATHS} WHERE camera = ? AND end >= ? AND start < ?", (camera, start, end)
@@ -180,7 +180,7 @@ class VisitTables:
             yield _path_batch(batch, now=-np.inf)
 
     def paths_of(self, visits: Collection[int], now: float) -> PathBatch:
-        """The paths of some visits, one at least, when the footage has come to `now`."""
+        """The paths of some visits, one at least, with the footage at the time `now`."""
         rows = self._sql.execute(f"{_PATHS} WHERE id IN ({','.join(map(str, visits))})").fetchall()
         return _path_batch(rows, now)
 
@@ -229,7 +229,7 @@ class VisitTables:
             raise NoSuchVisit(visit)
 
     def keep_latest(self, paths: int, portraits: int) -> None:
-        """Delete the paths and the portraits of the visits that are over, but for so many of the latest."""
+        """Keep only so many of the latest paths and portraits, and those of the visits that are open."""
         for table, count in ("paths", paths), ("portraits", portraits):
             self._sql.execute(
                 f"DELETE FROM {table} WHERE visit <= (SELECT max(id) FROM visits) - ?"
