@@ -145,12 +145,20 @@ def test_merging_hands_over_verdicts_and_kept_words(file, index):
     assert list(index.scores('"New York"', np.array([5, 4092]))) == [5]
 
 
+def test_a_removed_item_loses_its_vectors_unless_they_are_to_be_kept(file, index):
+    with file.transaction(write=True) as sql:
+        items.remove(sql, [4090])
+        items.remove(sql, [4091], wipe=False)
+    assert (stored_vectors(index, 4090).any(), stored_vectors(index, 4091).any()) == (False, True)
+    assert (index.tags(4090), index.tags(4091)) == ([], [])
+
+
 def test_a_write_that_is_rolled_back_leaves_nothing_in_memory(file, index):
     before = index.scores("bars", IDS)
 
     def fail():
         with file.transaction(write=True) as sql:
-            items.remove(sql, IDS, wipe=True)
+            items.remove(sql, IDS)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

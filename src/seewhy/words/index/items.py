@@ -117,10 +117,11 @@ def _put_readings(sql: sqlite3.Connection, stored: StoredModel, by_moment: Mappi
             blocks.write_parts(sql, stored.id, moment, reading.parts)
 
 
-def remove(sql: sqlite3.Connection, item_ids: Iterable[int], wipe: bool = False) -> None:
+def remove(sql: sqlite3.Connection, item_ids: Iterable[int], wipe: bool = True) -> None:
     """Remove items, if the index has them. Their verdicts stay, for an item that comes with the same key.
 
-    With `wipe`, their vectors are overwritten too.
+    Their vectors are overwritten, unless `wipe` is False. Then a classifier that has one of them among its
+    examples goes on working until it is fitted again.
     """
     ids = [int(item) for item in item_ids]
     _delete_moments(sql, [moment for item in ids for moment in moments_of(sql, item)], wipe)
@@ -159,7 +160,7 @@ def merge(sql: sqlite3.Connection, source: int, target: int) -> None:
         sql.execute("DELETE FROM verdicts WHERE key = ?", (key,))
     for table in ("tags", "kept_matches"):
         sql.execute(f"UPDATE OR IGNORE {table} SET item = ? WHERE item = ?", (target, source))
-    remove(sql, [source], wipe=True)
+    remove(sql, [source])
 
 
 def _delete_moments(sql: sqlite3.Connection, moments: Sequence[int], wipe: bool) -> None:

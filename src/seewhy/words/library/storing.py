@@ -81,7 +81,7 @@ def _recorded(path: Path) -> str | None:
 
 def drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
     """Remove the files that are missing, and give those that were moved their new names and dates."""
-    items.remove(sql, [record.id for record in changes.missing])
+    items.remove(sql, [record.id for record in changes.missing], wipe=False)
     files.move(
         sql, [_record_of(found, found.id, found.record.content) for found in changes.moved if found.record]
     )
