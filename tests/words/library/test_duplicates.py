@@ -6,8 +6,8 @@ from PIL import ExifTags, Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from skimage import data
 
 from seewhy.runtime.cache import content_hash
+from seewhy.words.copies.neighbours import near_pairs
 from seewhy.words.library.duplicates import KnownPhoto, find_duplicates
-from seewhy.words.library.neighbours import near_pairs
 
 CAT = Image.fromarray(data.chelsea())
 COFFEE = Image.fromarray(data.coffee())

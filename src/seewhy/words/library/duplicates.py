@@ -17,13 +17,13 @@ from seewhy.media.images import open_image
 from seewhy.runtime.cache import cached
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
+from seewhy.words.copies.comparing import FLAWS, LARGEST_SIDE, PixelComparison, compare
+from seewhy.words.copies.neighbours import near_pairs
+from seewhy.words.copies.overlay import SQUARE_SIDE
+from seewhy.words.copies.signatures import is_blank, overlay_of, signature
 from seewhy.words.library import files
-from seewhy.words.library.comparing import FLAWS, LARGEST_SIDE, PixelComparison, compare
 from seewhy.words.library.database import Database
 from seewhy.words.library.details import read_details, read_exif
-from seewhy.words.library.neighbours import near_pairs
-from seewhy.words.library.overlay import SQUARE_SIDE
-from seewhy.words.library.signatures import is_blank, overlay_of, signature
 
 #: Seconds between two shots of a burst, at most.
 BURST_SECONDS = 5

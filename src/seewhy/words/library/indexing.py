@@ -15,6 +15,7 @@ from seewhy.runtime.locking import claim
 from seewhy.runtime.mapping import map_files, map_on_workers
 from seewhy.runtime.progress import one_bar, progress
 from seewhy.words.collection.reading import Collection, read_collection
+from seewhy.words.copies.signatures import signature
 from seewhy.words.encoders.encoder import PhotoFile
 from seewhy.words.index import blocks, items, models
 from seewhy.words.index.models import ModelCopy, StoredModel
@@ -22,7 +23,6 @@ from seewhy.words.library import files, storing
 from seewhy.words.library.changes import Changes, Found, compare
 from seewhy.words.library.database import Database, store_folder
 from seewhy.words.library.details import Details, read_details
-from seewhy.words.library.signatures import signature
 from seewhy.words.library.stages import Stage, load_copy, own_stages
 from seewhy.words.library.storing import FileReader, FileReading
 from seewhy.words.text.lexicon import Lexicon

@@ -12,6 +12,7 @@ from seewhy.media.scenes import scene_frames
 from seewhy.media.skimming import recorded_at
 from seewhy.runtime.cache import content_hash
 from seewhy.words.collection.reading import Photo
+from seewhy.words.copies.signatures import overlay_of, signature
 from seewhy.words.encoders.encoder import PhotoFile
 from seewhy.words.index import items
 from seewhy.words.index.items import Item, Moment
@@ -20,7 +21,6 @@ from seewhy.words.library import files
 from seewhy.words.library.changes import Changes, Found
 from seewhy.words.library.details import Details, read_details
 from seewhy.words.library.files import Record, Shot
-from seewhy.words.library.signatures import overlay_of, signature
 from seewhy.words.model import WordsModel
 
 #: Gives a word as the model spells it, or None if the model has not learned it from tags.

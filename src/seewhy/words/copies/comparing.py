@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from seewhy.words.library.overlay import covered, refine, warp_outer
+from seewhy.words.copies.overlay import covered, refine, warp_outer
 
 #: The ways in which one copy can be worse than another, the gravest first.
 FLAWS = ("cropped", "marked", "without colour", "blurred", "framed", "enlarged")

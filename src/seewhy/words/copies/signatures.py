@@ -1,4 +1,4 @@
-"""A photo's signature: a tiny grey square that a library keeps, to recognise the photo without its file."""
+"""A photo's signature: a tiny grey square that is small enough to store, and recognises an edited copy."""
 
 import io
 
@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.media.images import encode_image
-from seewhy.words.library.overlay import SQUARE_SIDE, Overlay, find_overlay
+from seewhy.words.copies.overlay import SQUARE_SIDE, Overlay, find_overlay
 
 # WebP's quality setting, at which a signature takes about half a kilobyte.
 _QUALITY = 60
