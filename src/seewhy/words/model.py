@@ -1,4 +1,4 @@
-"""What `words learn` makes: a dictionary and, on top of it, all that tags, locates and compares photos."""
+"""The words model, which `words learn` makes. It tags photos, locates words and gives search vectors."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,10 +18,10 @@ from seewhy.words.encoders.encoder import PhotoFile
 from seewhy.words.learner import THRESHOLD, Learner, fit_learner, label_matrix
 from seewhy.words.open.vocabulary import Keys, OpenVocabulary
 from seewhy.words.probability import WordClassifier, combine, model_probabilities
-from seewhy.words.tagging.embedding import Embedding
 from seewhy.words.tagging.features import Features, learner_vectors
 from seewhy.words.tagging.reliability import Grades, best_threshold
-from seewhy.words.tagging.where import Heat, Place, Places, heat_of_margins, locate
+from seewhy.words.tagging.search_vectors import SearchVectors
+from seewhy.words.tagging.where import Heat, Place, PlaceRates, heat_of_margins, locate
 from seewhy.words.text.lexicon import Lexicon
 from seewhy.words.text.vocabulary import has_english
 from seewhy.words.vectors import chunks
@@ -30,7 +30,7 @@ from seewhy.words.vectors import chunks
 WITHOUT_WORDS = "was learned from photos without words; tag some, and learn again"
 #: Photos that the learner is fitted on, at most, so that a model stays small and quick.
 LEARNER_PHOTOS = 20_000
-#: An untagged photo's chance to be among those, beside 1 for a word's only photo.
+#: An untagged photo's weight in the sampling of those. A word's only photo has the weight 1.
 _UNTAGGED_CHANCE = 1e-3
 #: Photos that the search vector is fitted on.
 _REFERENCES = 5000
@@ -78,14 +78,14 @@ class WordsModel:
 
     dictionary: Dictionary
     features: Features
-    embedding: Embedding
+    search_vectors: SearchVectors
     learner: Learner | None = None
     grades: Grades | None = None
-    places: Places | None = None
+    places: PlaceRates | None = None
     open: OpenVocabulary | None = None
     #: The probability from which a word is worth showing.
     threshold: float = THRESHOLD
-    #: By word, those that a word index was taught. A model's own file has none.
+    #: The classifiers that a word index was taught, by word. A model that is loaded from its file has none.
     classifiers: Mapping[str, WordClassifier] = field(default_factory=dict)
 
     @classmethod
@@ -104,22 +104,24 @@ class WordsModel:
         tags = learned.word_matrix
         rng = np.random.default_rng(seed)
         features = Features.fit(
-            learned.vectors, dictionary.encoder.vector_parts, learned.gaussian_counts, rng
+            learned.vectors, dictionary.encoder.vector_segments, learned.gaussian_counts, rng
         )
-        points = _feature_vectors(features, learned)
-        sample = rng.permutation(len(points))[:_REFERENCES]
+        all_features = _feature_vectors(features, learned)
+        sample = rng.permutation(len(all_features))[:_REFERENCES]
+        sample_features = all_features[sample]
         if not dictionary.words:
-            no_probabilities = points[sample, :0]
-            return cls(dictionary, features, Embedding.fit(points[sample], no_probabilities), open=vocabulary)
+            no_probabilities = sample_features[:, :0]
+            search_vectors = SearchVectors.fit(sample_features, no_probabilities)
+            return cls(dictionary, features, search_vectors, open=vocabulary)
 
         def learner_inputs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
             """Return the learner's vectors (n, L) of some photos, and their prior log odds (n, W) if any."""
             vectors = _rows(learned.vectors, rows)
-            visual_embeddings = features.visual_embeddings(vectors, points[rows])
+            visual_embeddings = features.visual_embeddings(vectors, all_features[rows])
             if vocabulary is None:
                 return visual_embeddings, None
             keys = vocabulary.keys(vectors, _rows(learned.parts, rows))
-            prior, _ = vocabulary.read(keys)
+            prior, _ = vocabulary.score_words(keys)
             return learner_vectors(visual_embeddings, keys.whole), prior
 
         rejections = dictionary.vocabulary.matrix(rejected[i] if rejected else () for i in learned.kept)
@@ -134,11 +136,11 @@ class WordsModel:
         threshold = THRESHOLD if vocabulary else best_threshold(held_out, labels)
 
         probabilities = learner(*learner_inputs(sample))
-        embedding = Embedding.fit(points[sample], np.maximum(tags[sample].toarray(), probabilities))
+        search_vectors = SearchVectors.fit(sample_features, np.maximum(tags[sample].toarray(), probabilities))
         places = _fit_places(learned, sample, probabilities >= THRESHOLD)
-        return cls(dictionary, features, embedding, learner, grades, places, vocabulary, threshold)
+        return cls(dictionary, features, search_vectors, learner, grades, places, vocabulary, threshold)
 
-    # Its words
+    # The model's words
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -211,23 +213,23 @@ class WordsModel:
         """Return what the model makes of n encoded photos, with one row for each."""
         return self._read(encoded.vectors, _feature_vectors(self.features, encoded), encoded.parts)
 
-    def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
-        """Read n photos from the encoder's `vectors`, their feature vectors `points` and their `parts`."""
-        no_words = np.zeros((len(points), 0), points.dtype)
-        visual_embeddings = self.features.visual_embeddings(vectors, points)
+    def _read(self, vectors: np.ndarray | None, features: np.ndarray, parts: np.ndarray | None) -> Reading:
+        """Read n photos from the encoder's `vectors`, their `features` and their packed `parts`."""
+        no_words = np.zeros((len(features), 0), features.dtype)
+        visual_embeddings = self.features.visual_embeddings(vectors, features)
         text_image_embeddings = None
         prior = None
         of_zero_shot_words = no_words
         if self.open:
             keys = self.open.keys(vectors, parts)
             text_image_embeddings = keys.whole
-            prior, of_zero_shot_words = self.open.read(keys)
+            prior, of_zero_shot_words = self.open.score_words(keys)
         of_own_words = no_words
         if self.learner:
             of_own_words = self.learner(learner_vectors(visual_embeddings, text_image_embeddings), prior)
         return Reading(
             probabilities=np.hstack([of_own_words, of_zero_shot_words]),
-            vector=self.embedding(points, of_own_words),
+            vector=self.search_vectors(features, of_own_words),
             visual_embedding=visual_embeddings,
             text_image_embedding=text_image_embeddings,
             parts=parts,
@@ -262,7 +264,7 @@ class WordsModel:
         likeliest = sorted(found, key=lambda word: -found[word])[:top]
         return {word: found[word] for word in likeliest if found[word] >= threshold}
 
-    def where(self, photo: ImageSource, typed: str, places: Places | None = None) -> Place:
+    def where(self, photo: ImageSource, typed: str, places: PlaceRates | None = None) -> Place:
         """Return where a photo shows a word. Withheld words answer too. Raises `UnknownWord`.
 
         `places` locates a taught word that the dictionary lacks, and is fitted to that word alone.
@@ -271,7 +273,7 @@ class WordsModel:
         word = self.meant(typed)
         photo = PhotoFile.of(photo)
         learner = self.learner
-        column = 0
+        column = 0  # of the word in `places` and `learner`. Those of a taught word have no other column
         if word in self.dictionary.words:
             places = self.places
             column = self.words.index(word)
@@ -350,7 +352,7 @@ def _learner_rows(labelled: sparse.csr_array, rng: np.random.Generator) -> np.nd
     return np.sort(np.argsort(rng.exponential(size=len(rarity)) / rarity)[:LEARNER_PHOTOS])
 
 
-def _fit_places(learned: Learned, sample: np.ndarray, predicted: np.ndarray) -> Places:
+def _fit_places(learned: Learned, sample: np.ndarray, predicted: np.ndarray) -> PlaceRates:
     """Fit the heat maps to the tagged photos, and to the `predicted` words of untagged ones in `sample`."""
     tags = learned.word_matrix
     is_tagged = np.diff(tags.indptr) > 0
@@ -358,4 +360,6 @@ def _fit_places(learned: Learned, sample: np.ndarray, predicted: np.ndarray) -> 
     rows = np.concatenate([np.flatnonzero(is_tagged), sample[is_untagged_sample]])
     predictions = sparse.csr_array(predicted[is_untagged_sample])
     words = sparse.vstack([tags[is_tagged], predictions], format="csr", dtype=np.float32)
-    return Places.fit(learned.dictionary, learned.gaussian_counts[rows], learned.figure_counts[rows], words)
+    counts = learned.gaussian_counts[rows]
+    figure_counts = learned.figure_counts[rows]
+    return PlaceRates.fit(learned.dictionary, counts, figure_counts, words)

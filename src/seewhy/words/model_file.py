@@ -15,18 +15,18 @@ from seewhy.words.learner import Learner
 from seewhy.words.model import WordsModel
 from seewhy.words.open.vocabulary import OpenVocabulary
 from seewhy.words.stored import FORMAT, from_arrays, refusing_nonsense, to_arrays
-from seewhy.words.tagging.embedding import Embedding
 from seewhy.words.tagging.features import Features
 from seewhy.words.tagging.reliability import Grades
-from seewhy.words.tagging.where import Places
+from seewhy.words.tagging.search_vectors import SearchVectors
+from seewhy.words.tagging.where import PlaceRates
 
 #: By its name in the file, each part's field and class.
 _PARTS: dict[str, tuple[str, type[Any]]] = {
     "features": ("features", Features),
-    "embedding": ("embedding", Embedding),
+    "embedding": ("search_vectors", SearchVectors),
     "learner": ("learner", Learner),
     "grades": ("grades", Grades),
-    "places": ("places", Places),
+    "places": ("places", PlaceRates),
     **older.PARTS,
 }
 
@@ -86,11 +86,11 @@ def load_model(path: Path) -> WordsModel:
 
 
 def _try_out(model: WordsModel) -> None:
-    """Read a made-up photo, which finds what the arrays' shapes do not tell."""
+    """Run the model on a made-up photo, to find damage that the arrays' shapes do not show."""
     patch = model.dictionary.centre + 1
-    parts = model.dictionary.encoder.vector_parts
+    segments = model.dictionary.encoder.vector_segments
     with np.errstate(all="ignore"):
-        vector = np.tile(patch, parts) if parts else None
+        vector = np.tile(patch, segments) if segments else None
         text_image_embeddings = model.open.text_image_embeddings[None, :1] if model.open else None
         reading = model.read_described(Described(patch[None, None], vector, None, text_image_embeddings))
     if len(reading.probabilities) != len(model.withheld) or len(model.withheld) != len(model.words):

@@ -1,8 +1,8 @@
 """Words models of versions 1 and 2, which answer as they did when they were saved.
 
 Their files hold fitted taggers of another form, and not all the photos that the learner would need to take
-their place. Nothing here learns, and the numbers are part of those formats. Only the loaders know this
-module: to all other code, an `OlderModel` is a `WordsModel`.
+their place. Nothing here learns, and the numbers are part of those formats. Only the code that loads
+a model knows this module: to all other code, an `OlderModel` is a `WordsModel`.
 """
 
 from dataclasses import dataclass, fields
@@ -28,7 +28,8 @@ class _Regression:
     landmarks: Annotated[np.ndarray, Stored("evidence/landmarks", "landmarks F")]
     coefficients: Annotated[np.ndarray, Stored("evidence/coefficients", "landmarks W")]
     leverage: Annotated[np.ndarray, Stored("evidence/leverage", "voters")]
-    holders: Annotated[np.ndarray, Stored("evidence/holders", "held", below="voters")]  # word after word
+    #: The tagged photos of each word, one word after another. `starts` says where each word's begin.
+    holders: Annotated[np.ndarray, Stored("evidence/holders", "held", below="voters")]
     starts: Annotated[np.ndarray, Stored("evidence/starts", "W+1")]
     photos: Annotated[np.ndarray, Stored("evidence/photos", "W")]
     mean: Annotated[np.ndarray, Stored("calibration/mean", "E")]
@@ -147,7 +148,7 @@ class _ZeroShotMix:
 
 @dataclass(frozen=True, eq=False)
 class _GaussianRates:
-    """What version 1 has in place of `Places`: how often each Gaussian occurs with each word."""
+    """What version 1 has in place of `PlaceRates`: how often each Gaussian occurs with each word."""
 
     together: Annotated[np.ndarray, Stored("together", "V W")]
     totals: Annotated[np.ndarray, Stored("totals", "V")]
@@ -157,7 +158,7 @@ class _GaussianRates:
         """Return the heat map of the word `column` over a photo's patches."""
         rates = (self.together[:, column] + 3 * self.base[column]) / (self.totals + 3)
         blurred = where.blurred(where.rates_over(dictionary, described, rates), 17)
-        odds = where.finer(blurred / (1.05 - blurred))
+        odds = where.upsampled(blurred / (1.05 - blurred))
         cold = np.quantile(odds, 0.4)
         heat = (odds - cold).clip(min=0) / max(odds.max() - cold, 1e-6)
         return where.Heat(heat, heat, 0.5, float(blurred.max()))
@@ -173,29 +174,30 @@ class OlderModel(WordsModel):
     #: Whether it gives its search vectors as the visual embeddings too.
     teaches_on_search_vectors: bool = False
 
-    def _read(self, vectors: np.ndarray | None, points: np.ndarray, parts: np.ndarray | None) -> Reading:
-        reading = (
-            self._read_by_tagger(vectors, points)
-            if self.regression
-            else super()._read(vectors, points, parts)
-        )
-        return (
-            reading._replace(visual_embedding=reading.vector) if self.teaches_on_search_vectors else reading
-        )
+    def _read(self, vectors: np.ndarray | None, features: np.ndarray, parts: np.ndarray | None) -> Reading:
+        if self.regression:
+            reading = self._read_by_tagger(vectors, features)
+        else:
+            reading = super()._read(vectors, features, parts)
+        if self.teaches_on_search_vectors:
+            return reading._replace(visual_embedding=reading.vector)
+        return reading
 
-    def _read_by_tagger(self, vectors: np.ndarray | None, points: np.ndarray) -> Reading:
+    def _read_by_tagger(self, vectors: np.ndarray | None, features: np.ndarray) -> Reading:
+        """Read n photos as `WordsModel._read` does, with the older tagger in place of the learner."""
         assert self.regression
-        visual_embeddings = self.features.visual_embeddings(vectors, points)
-        own = np.concatenate([self.regression(points[rows]) for rows in chunks(len(points))]).clip(max=0.999)
+        visual_embeddings = self.features.visual_embeddings(vectors, features)
+        batches = [self.regression(features[rows]) for rows in chunks(len(features))]
+        own = np.concatenate(batches).clip(max=0.999)
         if self.prototypes:
             own = self.prototypes(visual_embeddings, own).clip(max=0.999)
-        reading = Reading(own, self.embedding(points, own), visual_embeddings)
+        reading = Reading(own, self.search_vectors(features, own), visual_embeddings)
         if not self.open or not self.zero_shot_mix:
             return reading
         keys = self.open.keys(vectors, None)
-        zero_shot, named = self.open.read(keys)
+        prior, of_zero_shot_words = self.open.score_words(keys)
         return reading._replace(
-            probabilities=np.hstack([self.zero_shot_mix(own, zero_shot), named]),
+            probabilities=np.hstack([self.zero_shot_mix(own, prior), of_zero_shot_words]),
             text_image_embedding=keys.whole,
         )
 

@@ -1,4 +1,4 @@
-"""What `words where` writes for its photos: heat maps, and boxes to start a data set from."""
+"""The work of `words where`: locating a word in many photos, and writing their heat maps and boxes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path

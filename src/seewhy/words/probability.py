@@ -1,12 +1,12 @@
-"""A word's probability, put together from all that is known of it. Every tag and search goes through here.
+"""A word's probability, put together from all that is known of it. Tagging and searching both use this.
 
-Three sources speak, and each overrules the one before:
+There are three sources, and each overrules the one before:
 
 1. the model: its learner for a word that it has learned, or else the zero-shot score of an open vocabulary;
 2. a classifier that the word was taught with later, which takes the first as its prior;
 3. the owner's labels, which are certain.
 
-A search by a known word starts cold through this module, so SciPy is imported only where it is needed.
+Every `words search` imports this module, and most need no SciPy, so that is imported where it is used.
 """
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol

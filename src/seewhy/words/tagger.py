@@ -147,7 +147,7 @@ class PhotoTagger(ClassifierMixin, BaseEstimator):
         For the counts of visual words, use `dictionary_.transform`.
         """
         rows = np.array(self._each(photos, lambda photo: self.model_.read_photo(photo).vector))
-        return rows if len(rows) else np.empty((0, self.model_.embedding.dimensions), np.float32)
+        return rows if len(rows) else np.empty((0, self.model_.search_vectors.dimensions), np.float32)
 
     def save(self, path: AnyPath) -> None:
         """Write the model file of `seewhy words learn`."""

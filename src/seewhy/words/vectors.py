@@ -22,7 +22,7 @@ parts
     things that are too small to show in the key of the whole photo. See `open/parts.py`.
 search vector
     The compact unit vector that search by example compares: the leading features, joined with the photo's
-    word probabilities. See `tagging/embedding.py`.
+    word probabilities. See `tagging/search_vectors.py`.
 
 In shapes, n counts photos, W text words, V the dictionary's Gaussians and K its visual words. D is the length
 of a patch descriptor, and M that of a text-image embedding.

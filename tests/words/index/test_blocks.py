@@ -20,9 +20,11 @@ def test_photos_on_both_sides_of_a_block_boundary_come_back(tmp_path):
             blocks.write_vectors(sql, "vectors", 1, ids[half], vectors[half])
             blocks.write_probabilities(sql, 1, ids[half], ["a", "b"], probabilities[half])
             stored = cache.read(sql, 16384)
-        blocks.erase(sql, np.array([4096]))
+        blocks.mark_absent(sql, np.array([4096]))
 
         assert np.flatnonzero(blocks.read_present(sql, 1)).tolist() == [5, 4095, 16000]
         assert stored[ids] == pytest.approx(vectors / np.linalg.norm(vectors, axis=1)[:, None], abs=0.005)
         assert blocks.read_word(sql, 1, "b", 16384)[ids] == pytest.approx(probabilities[:, 1], rel=1e-3)
-        assert list(blocks.read_moment(sql, 1, 16000).values()) == pytest.approx(probabilities[3], rel=1e-3)
+        assert list(blocks.read_moment_probabilities(sql, 1, 16000).values()) == pytest.approx(
+            probabilities[3], rel=1e-3
+        )

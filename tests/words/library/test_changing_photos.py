@@ -177,6 +177,15 @@ def test_a_rejection_holds_for_all_of_a_video_and_can_be_undone(with_video):
     assert (video_times(with_video, "bars"), with_video.corrections()) == (before, [])
 
 
+def test_a_video_that_grows_keeps_the_verdicts_on_its_moments(with_video, photos):
+    (rainy,) = (each for each in with_video.results("rain", None, Scope(), slice(0, 99)).photos if each.time)
+    with_video.correct(rainy.id, "storm", True)
+    scenes = [np.asarray(picture(word, word).convert("RGB")) for word in ("bars", "rain", "bars", "stripes")]
+    write_video(photos / "trip/clip.mp4", [scene for scene in scenes for _ in range(30)])
+    assert with_video.update(photos).read == 1
+    assert video_times(with_video, "storm") == [rainy.time]
+
+
 def test_a_mistyped_tag_on_a_video_leaves_no_trace(with_video):
     with_video.correct("trip/clip.mp4", "oops", True)
     with_video.correct("trip/clip.mp4", "oops", False)

@@ -46,7 +46,7 @@ class Dinov2(Encoder):
 
     name = "dinov2"
     step = 14
-    vector_parts = 2
+    vector_segments = 2
     semantic = True
 
     @property

@@ -32,7 +32,7 @@ class Described(NamedTuple):
 
     #: (rows, columns, D): the patch descriptors.
     patches: np.ndarray
-    #: (vector_parts × D,): the photo vector, if the encoder has one.
+    #: (vector_segments × D,): the photo vector, if the encoder has one.
     vector: np.ndarray | None = None
     #: (rows, columns): the class token's attention to each patch.
     attention: np.ndarray | None = None
@@ -98,8 +98,8 @@ class Encoder:
     name: ClassVar[str]
     #: Pixels between neighbouring patches.
     step: ClassVar[int]
-    #: How many segments of D numbers the photo vector has. The first is the best at telling subjects apart.
-    vector_parts: ClassVar[int] = 0
+    #: How many segments of D numbers the photo vector has. The first tells subjects apart best.
+    vector_segments: ClassVar[int] = 0
     #: Whether the patches of one object are nearly alike, and only a descriptor's direction matters.
     semantic: ClassVar[bool] = False
     #: The smallest float type that holds a descriptor well enough.

@@ -54,7 +54,7 @@ class Dinov2WithSiglip(Encoder):
 
     name = "dinov2+siglip2"
     step = Dinov2.step
-    vector_parts = 2 * Dinov2.vector_parts
+    vector_segments = 2 * Dinov2.vector_segments
     semantic = Dinov2.semantic
 
     def pinned(self) -> Self:

@@ -1,13 +1,18 @@
 """The word index: items with their vectors and labels, searched by words and by example.
 
-It knows no files. A photo library and a logbook each hold one in their own SQLite file.
+It knows no files. Its tables lie in the SQLite file of its *holder*, which is a photo library or a logbook.
 
 An *item* is a photo, a video or a visit. It has one or more *moments*, each one picture with its vectors, and
-scores as its best moment does. The first moment has the item's id. Arrays "by moment" are indexed by a
-moment's id. An item's *labels* are the *tags* that came with it and the user's *verdicts*.
+scores as its best moment does. The first moment has the item's id, and any *further* ones have ids of their
+own. Arrays "by moment" are indexed by a moment's id. A moment is *present* once the model that answers
+searches has encoded it.
 
-`word_index.py` is the front door. The SQL is in `items.py`, `models.py` and `blocks.py`. A search by a known
-word starts cold through this package, so whatever needs a model is imported where it is used.
+An item's *labels* are the *tags* that came with it, and the user's *verdicts* that a word fits it or does
+not. *Teaching* fits a classifier for each word that has verdicts. A *retired* item has lost its vectors, and
+keeps only the words that it matched.
+
+Start at `word_index.py`. The SQL is in `items.py`, `models.py` and `blocks.py`. A search for a word that the
+model has learned loads no model, and starts quickly because the code for one is imported where it is used.
 """
 
 from pathlib import Path

@@ -16,7 +16,7 @@ from seewhy.runtime.database import scalar
 BLOCK = 4096
 #: How a probability is stored.
 PROBABILITY = np.dtype("<f2")
-#: Text-image embeddings that are scored together: as many as the processor's cache holds.
+#: Zero-shot keys that are scored together: as many as the processor's cache holds.
 _KEYS_AT_ONCE = 128
 
 #: The tables that hold a vector for each moment. `vectors` has those for search by example, and marks which
@@ -25,7 +25,7 @@ Table = Literal["vectors", "visual_embeddings", "text_image_embeddings"]
 
 
 class _InBlock(NamedTuple):
-    """Those of some moments that lie in one block."""
+    """The share of a list of moments that lies in one block."""
 
     block: int
     rows: np.ndarray  # their positions among the moments that were asked for
@@ -45,9 +45,9 @@ def write_vectors(
         else:
             sql.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, 0, zeroblob(?))", (model, block, size))
         rowid = scalar(sql, f"SELECT rowid FROM {table} WHERE model = ? AND block = ?", model, block)
-        _put(sql, table, "data", rowid, places, quantised[rows])
+        _write_places(sql, table, "data", rowid, places, quantised[rows])
         if table == "vectors":
-            _put(sql, table, "present", rowid, places, np.ones(len(places), bool))
+            _write_places(sql, table, "present", rowid, places, np.ones(len(places), bool))
         _raise_revision(sql, table, rowid)
 
 
@@ -60,19 +60,19 @@ def write_probabilities(
     for block, rows, places in _by_block(moments):
         for word, column in zip(words, probabilities[rows].T.astype(PROBABILITY), strict=True):
             sql.execute(blank, (model, word, block, BLOCK * PROBABILITY.itemsize))
-            _put(sql, "probabilities", "data", scalar(sql, find, model, word, block), places, column)
+            _write_places(sql, "probabilities", "data", scalar(sql, find, model, word, block), places, column)
 
 
 def write_parts(sql: sqlite3.Connection, model: int, moment: int, parts: np.ndarray) -> None:
-    """Store a moment's most telling patches, as `open/parts.py` packs them."""
+    """Store a moment's representative patches, as `open/parts.py` packs them."""
     sql.execute("REPLACE INTO parts VALUES (?, ?, ?)", (model, moment, parts.tobytes()))
 
 
-def erase(sql: sqlite3.Connection, moments: np.ndarray) -> None:
-    """Mark moments as not present, for every model. Their vectors stay: a classifier may rest on them."""
+def mark_absent(sql: sqlite3.Connection, moments: np.ndarray) -> None:
+    """Mark moments as absent, for every model. Their vectors stay, as examples of classifiers."""
     for block, _, places in _by_block(moments):
         for (rowid,) in sql.execute("SELECT rowid FROM vectors WHERE block = ?", (block,)).fetchall():
-            _put(sql, "vectors", "present", rowid, places, np.zeros(len(places), bool))
+            _write_places(sql, "vectors", "present", rowid, places, np.zeros(len(places), bool))
             _raise_revision(sql, "vectors", rowid)
 
 
@@ -82,7 +82,8 @@ def wipe(sql: sqlite3.Connection, moments: np.ndarray) -> None:
         for block, _, places in _by_block(moments):
             stored = sql.execute(f"SELECT rowid, length(data) FROM {table} WHERE block = ?", (block,))
             for rowid, size in stored.fetchall():
-                _put(sql, table, "data", rowid, places, np.zeros((len(places), size // BLOCK), np.int8))
+                zeros = np.zeros((len(places), size // BLOCK), np.int8)
+                _write_places(sql, table, "data", rowid, places, zeros)
                 _raise_revision(sql, table, rowid)
 
 
@@ -103,7 +104,7 @@ def read_word(sql: sqlite3.Connection, model: int, word: str, length: int) -> np
     return _joined(rows, length // BLOCK, PROBABILITY).astype(np.float32)
 
 
-def read_moment(sql: sqlite3.Connection, model: int, moment: int) -> dict[str, float]:
+def read_moment_probabilities(sql: sqlite3.Connection, model: int, moment: int) -> dict[str, float]:
     """Return the model's probability of each of its words in one moment."""
     block, place = divmod(moment, BLOCK)
     rows = sql.execute(
@@ -115,7 +116,7 @@ def read_moment(sql: sqlite3.Connection, model: int, moment: int) -> dict[str, f
 
 
 def read_vectors(sql: sqlite3.Connection, table: Table, model: int, moments: np.ndarray) -> np.ndarray:
-    """Return the vectors of some `moments`, (n, D) float32, each up to its scale. There must be a moment."""
+    """Return the vectors of one or more `moments`, (n, D) float32. Their lengths are arbitrary."""
     statement = f"SELECT data FROM {table} WHERE model = ? AND block = ?"
     positions = []
     vectors = []
@@ -140,12 +141,12 @@ def read_parts(sql: sqlite3.Connection, model: int, moments: np.ndarray) -> np.n
     return np.frombuffer(b"".join(data or bytes(size) for data in packed), np.uint8).reshape(-1, size)
 
 
-def has_keys(sql: sqlite3.Connection, model: int) -> bool:
+def has_zero_shot_keys(sql: sqlite3.Connection, model: int) -> bool:
     """Return whether a model has stored text-image embeddings, as one with an open vocabulary does."""
     return bool(scalar(sql, "SELECT 1 FROM text_image_embeddings WHERE model = ? LIMIT 1", model))
 
 
-def read_keys(sql: sqlite3.Connection, model: int, moments: np.ndarray) -> np.ndarray:
+def read_zero_shot_keys(sql: sqlite3.Connection, model: int, moments: np.ndarray) -> np.ndarray:
     """Return the zero-shot keys (n, M + 2) of some `moments`: see `ZeroShot.keys`.
 
     A key's last number is 1, which gives back the scale that storing it lost.
@@ -155,7 +156,7 @@ def read_keys(sql: sqlite3.Connection, model: int, moments: np.ndarray) -> np.nd
 
 
 def read_margins(sql: sqlite3.Connection, model: int, query: np.ndarray, length: int) -> np.ndarray:
-    """Return a phrase's `query` times each moment's key, (length,). It is -inf where there is no key."""
+    """Return a phrase's zero-shot margins by moment, (length,): its `query` times each key, or else -inf."""
     margins = np.full((length // BLOCK, BLOCK // _KEYS_AT_ONCE, _KEYS_AT_ONCE), -np.inf, np.float32)
     stored = sql.execute("SELECT rowid, block FROM text_image_embeddings WHERE model = ?", (model,))
     for rowid, block in stored.fetchall():
@@ -204,13 +205,14 @@ def _quantised(vectors: np.ndarray) -> np.ndarray:
 
 
 def _by_block(moments: np.ndarray) -> Iterator[_InBlock]:
+    """Group moments by their blocks."""
     blocks, places = np.divmod(moments, BLOCK)
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)
         yield _InBlock(int(block), rows, places[rows])
 
 
-def _put(
+def _write_places(
     sql: sqlite3.Connection, table: str, column: str, rowid: int, places: np.ndarray, values: np.ndarray
 ) -> None:
     """Write `values` at `places` of a blob, rewriting only the stretch that holds them."""

@@ -29,15 +29,15 @@ class Item(NamedTuple):
     """An item to store, with its moments in order of time."""
 
     moments: Sequence[Moment]
-    #: Of the item to replace, or one that the holder has chosen. None takes the next free id. So do an item's
-    #: further moments, so a holder that chooses its ids gives each item one moment.
+    #: The id of the item to replace, or a new one that the holder has chosen. None takes the next free id.
+    #: Further moments take free ids too, so a holder that chooses its ids must give each item one moment.
     id: int | None = None
     #: What its verdicts are stored under. Items with the same key share them. The default is the id.
     key: str | None = None
 
 
 class MomentVerdict(NamedTuple):
-    """That `word` fits a moment or does not. Where `fits` is None, there is no verdict."""
+    """The user's verdict that `word` fits a moment or does not. Where `fits` is None, there is none."""
 
     moment: int
     word: str
@@ -50,7 +50,7 @@ class MomentVerdict(NamedTuple):
 def put(sql: sqlite3.Connection, stored: StoredModel, new_items: Sequence[Item]) -> list[int]:
     """Add or replace items whose moments the `stored` model has read. Returns their ids.
 
-    An item that is replaced keeps its tags and, while its key stays the same, what other models made of it.
+    An item that is replaced keeps its tags. If its key is the same, it also keeps other models' vectors.
     """
     ids = []
     readings = {}
@@ -63,17 +63,18 @@ def put(sql: sqlite3.Connection, stored: StoredModel, new_items: Sequence[Item])
             readings[moment_id] = moment.reading
         ids.append(item_id)
     if readings:
-        models.forget_taught(sql, [moment for moment in readings if moment <= last_old_id], stored.id)
+        may_be_replaced = [moment for moment in readings if moment <= last_old_id]
+        models.clear_classifier_probabilities(sql, may_be_replaced, stored.id)
         _put_readings(sql, stored, readings)
     return ids
 
 
 def _put_item(sql: sqlite3.Connection, item: int, key: str) -> None:
-    """Write an item's row. Under another key it shows something else, so its old vectors are dropped."""
+    """Write an item's row. A changed key means changed content, so its moments become absent."""
     if scalar(sql, "SELECT key != ? FROM items WHERE id = ?", key, item):
         outdated = moments_of(sql, item)
-        blocks.erase(sql, np.array(outdated, np.int64))
-        models.forget_taught(sql, outdated)
+        blocks.mark_absent(sql, np.array(outdated, np.int64))
+        models.clear_classifier_probabilities(sql, outdated)
     sql.execute(
         "INSERT INTO items VALUES (?1, ?2, 0) ON CONFLICT (id) DO UPDATE SET key = ?2, is_retired = 0",
         (item, key),
@@ -101,15 +102,16 @@ def _put_moments(sql: sqlite3.Connection, item: int, times: Sequence[float | Non
 
 
 def _put_readings(sql: sqlite3.Connection, stored: StoredModel, by_moment: Mapping[int, "Reading"]) -> None:
+    """Write the vectors, probabilities and parts that the `stored` model made of some moments."""
     moments = np.array(list(by_moment))
     readings = by_moment.values()
     vectors = np.stack([reading.vector for reading in readings])
     blocks.write_vectors(sql, "vectors", stored.id, moments, vectors)
     visual_embeddings = np.stack([reading.visual_embedding for reading in readings])
     blocks.write_vectors(sql, "visual_embeddings", stored.id, moments, visual_embeddings)
-    keys = [reading.text_image_embedding for reading in readings if reading.text_image_embedding is not None]
-    if keys:
-        blocks.write_vectors(sql, "text_image_embeddings", stored.id, moments, np.stack(keys))
+    embeddings = [each.text_image_embedding for each in readings if each.text_image_embedding is not None]
+    if embeddings:
+        blocks.write_vectors(sql, "text_image_embeddings", stored.id, moments, np.stack(embeddings))
     probabilities = np.stack([reading.probabilities for reading in readings])
     blocks.write_probabilities(sql, stored.id, moments, stored.model.words, probabilities)
     for moment, reading in by_moment.items():
@@ -131,7 +133,7 @@ def remove(sql: sqlite3.Connection, item_ids: Iterable[int], wipe: bool = True) 
 def retire(sql: sqlite3.Connection, matched: Mapping[int, Collection[str]]) -> None:
     """Wipe the vectors of some items for good, and keep only the words that each has `matched`.
 
-    `WordIndex.matched_words` gives those. A search that asks for a retired item goes by them.
+    `WordIndex.matched_words` gives those words, and `WordIndex.scores` then searches the items by them.
     """
     _delete_moments(sql, [moment for item in matched for moment in moments_of(sql, item)], wipe=True)
     for item, words in matched.items():
@@ -165,7 +167,7 @@ def merge(sql: sqlite3.Connection, source: int, target: int) -> None:
 
 def _delete_moments(sql: sqlite3.Connection, moments: Sequence[int], wipe: bool) -> None:
     ids = np.array(moments, np.int64)
-    blocks.erase(sql, ids)
+    blocks.mark_absent(sql, ids)
     if wipe:
         blocks.wipe(sql, ids)
     sql.executemany("DELETE FROM moments WHERE id = ?", [(moment,) for moment in moments])
@@ -258,13 +260,13 @@ def write_verdict(sql: sqlite3.Connection, verdict: MomentVerdict) -> None:
 
 
 def copy_verdicts(sql: sqlite3.Connection, old_key: str, new_key: str) -> None:
-    """Let the verdicts under one key hold under another too, where that has none of its own."""
+    """Copy the verdicts under one key to another, without replacing any that it has."""
     rows = "SELECT word, ?, millisecond, fits, made FROM verdicts WHERE key = ?"
     sql.execute(f"INSERT OR IGNORE INTO verdicts {rows}", (new_key, old_key))
 
 
 def respell_verdicts(sql: sqlite3.Connection, spell: Callable[[str], str | None]) -> None:
-    """Write each judged word as `spell` gives it, if it does. A new model may use another letter case."""
+    """Rename each judged word for which `spell` gives another spelling, such as a new model's."""
     for word in judged_words(sql):
         spelling = spell(word)
         if spelling and spelling != word:
@@ -274,11 +276,6 @@ def respell_verdicts(sql: sqlite3.Connection, spell: Callable[[str], str | None]
 def all_verdicts(sql: sqlite3.Connection) -> list[MomentVerdict]:
     """Return the verdicts on the moments that the index has, the latest first."""
     return _verdicts(sql, "moment_verdicts ORDER BY made DESC, moment")
-
-
-def verdicts_on_word(sql: sqlite3.Connection, word: str) -> list[MomentVerdict]:
-    """Return the verdicts on one word, on the moments that the index has."""
-    return _verdicts(sql, "moment_verdicts WHERE word = ?", word)
 
 
 def verdicts_on_item(sql: sqlite3.Connection, item: int) -> list[MomentVerdict]:
@@ -291,9 +288,16 @@ def _verdicts(sql: sqlite3.Connection, source: str, *values: object) -> list[Mom
     return [MomentVerdict(moment, word, bool(fits)) for moment, word, fits in rows]
 
 
-def confirmed_moments(sql: sqlite3.Connection) -> np.ndarray:
-    """Return the ids of the moments on which any word was confirmed."""
-    return id_list(sql, "SELECT moment AS id FROM moment_verdicts WHERE fits")
+def confirmed_moments(sql: sqlite3.Connection, word: str | None = None) -> np.ndarray:
+    """Return the ids of the moments on which `word` was confirmed or, without one, any word."""
+    if word is None:
+        return id_list(sql, "SELECT moment AS id FROM moment_verdicts WHERE fits")
+    return id_list(sql, "SELECT moment AS id FROM moment_verdicts WHERE word = ? AND fits", word)
+
+
+def rejected_moments(sql: sqlite3.Connection, word: str) -> np.ndarray:
+    """Return the ids of the moments on which a word was rejected."""
+    return id_list(sql, "SELECT moment AS id FROM moment_verdicts WHERE word = ? AND NOT fits", word)
 
 
 def confirmed_words(sql: sqlite3.Connection) -> list[str]:
@@ -302,11 +306,13 @@ def confirmed_words(sql: sqlite3.Connection) -> list[str]:
 
 
 def judged_words(sql: sqlite3.Connection, with_absent: bool = True) -> list[str]:
-    """Return the words that have any verdict, the latest first. `with_absent` counts absent items too."""
+    """Return the words that have any verdict, the latest first.
+
+    Without `with_absent`, only the verdicts on moments that the index has count.
+    """
     table = "verdicts" if with_absent else "moment_verdicts"
-    return [
-        word for (word,) in sql.execute(f"SELECT word FROM {table} GROUP BY word ORDER BY max(made) DESC")
-    ]
+    rows = sql.execute(f"SELECT word FROM {table} GROUP BY word ORDER BY max(made) DESC")
+    return [word for (word,) in rows]
 
 
 def judged_items(sql: sqlite3.Connection) -> np.ndarray:

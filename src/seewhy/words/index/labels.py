@@ -20,27 +20,27 @@ from seewhy.words.text.lexicon import Lexicon
 #: Characters in a word that the user gives a verdict on.
 MAX_WORD_LENGTH = 200
 
-#: Who says whether a word fits: the model, the item's own tags, or a verdict.
+#: Where a word of an item comes from: the model, the item's own tags, or a verdict.
 Source = Literal["predicted", "own", "confirmed", "rejected"]
 
 
 @dataclass(frozen=True)
 class Tag:
-    """A word of an item, with who gave it."""
+    """A word of an item, with its probability and where it comes from."""
 
     word: str
     probability: float
     source: Source
 
 
-def tags_of(state: Snapshot, moment: int) -> list[Tag]:
+def moment_tags(state: Snapshot, moment: int) -> list[Tag]:
     """Return the labels of a moment's item and the words that are predicted for the moment, surest first."""
     state.require(moment)
     lexicon = state.lexicon
     tags = {}
     for word, probability in moment_probabilities(state, moment).items():
         matches = probability >= state.min_probability and not state.withholds(word)
-        if matches and lexicon.spelled(word) == word:  # else the owner's spelling has taken its place
+        if matches and lexicon.spelled(word) == word:  # otherwise the owner's spelling replaces it
             tags[word] = Tag(word, probability, "predicted")
     for word, source in sources_by_word(state, moment).items():
         tags[word] = Tag(word, 0.0 if source == "rejected" else 1.0, source)
@@ -58,10 +58,9 @@ def sources_by_word(state: Snapshot, moment: int) -> dict[str, Source]:
 
 
 def sources_by_moment(state: Snapshot, word: str, moments: Iterable[int]) -> dict[int, Source]:
-    """Return who says whether one word fits each of some moments."""
-    verdicts = items.verdicts_on_word(state.sql, word)
-    rejected = {each.moment for each in verdicts if not each.fits}
-    confirmed_items = {state.item_of(each.moment) for each in verdicts if each.fits}
+    """Return the kind of label that one word has at each of some moments, or "predicted" for none."""
+    rejected = set(items.rejected_moments(state.sql, word).tolist())
+    confirmed_items = set(state.items_of(items.confirmed_moments(state.sql, word)).tolist())
     tagged_items = set(items.tagged_items(state.sql, word).tolist())
 
     def source(moment: int) -> Source:
@@ -98,11 +97,12 @@ def label(state: Snapshot, moments: Sequence[int], text: str, fits: bool | None)
         for verdict in items.verdicts_on_item(state.sql, item)
     }
 
+    # A rejection goes to the item's other moments too. Any other verdict clears theirs.
+    at_other_moments = False if fits is False else None
     changes = []
-    for word in _words_meant(state, text, {word for _, word in old}):
+    for word in _typed_words(state, text, {word for _, word in old}):
         for item, seen in seen_by_item.items():
             changes += [MomentVerdict(moment, word, fits) for moment in seen]
-            at_other_moments = False if fits is False else None
             for moment in items.moments_of(state.sql, item):
                 if moment not in seen and old.get((moment, word)) != at_other_moments:
                     changes.append(MomentVerdict(moment, word, at_other_moments))
@@ -119,7 +119,10 @@ def restore(state: Snapshot, replaced: Iterable[MomentVerdict]) -> None:
 
 
 def _forget_mistyped(state: Snapshot, replaced: Sequence[MomentVerdict]) -> None:
-    """Leave no trace of a word whose last confirmation was just rejected, if nothing else knows the word."""
+    """Delete the rejections that have just replaced the last confirmations of an otherwise unknown word.
+
+    Such a word was most likely a typing error, and should leave no trace.
+    """
     known = set(state.lexicon.words)
     mistyped = {
         (state.item_of(old.moment), old.word) for old in replaced if old.fits and old.word not in known
@@ -130,6 +133,7 @@ def _forget_mistyped(state: Snapshot, replaced: Sequence[MomentVerdict]) -> None
 
 
 def _store(state: Snapshot, verdicts: Sequence[MomentVerdict]) -> None:
+    """Check the verdicts' words, and write them."""
     for word in {verdict.word for verdict in verdicts}:
         is_text = not any(unicodedata.category(character) in ("Cc", "Cs") for character in word)
         if not is_text or not 0 < len(word) <= MAX_WORD_LENGTH:
@@ -138,11 +142,12 @@ def _store(state: Snapshot, verdicts: Sequence[MomentVerdict]) -> None:
         items.write_verdict(state.sql, verdict)
 
 
-def _words_meant(state: Snapshot, text: str, judged_here: set[str]) -> list[str]:
-    """Return the words in a line that the user typed, of which the items have verdicts on `judged_here`.
+def _typed_words(state: Snapshot, text: str, judged_here: set[str]) -> list[str]:
+    """Split a line that the user typed into words.
 
     Known words are spelled as the index spells them, so that "Tigers" is "tiger". New ones stay as typed.
-    A line without any gives the empty word, which `_store` refuses.
+    `judged_here` are the words that the items have verdicts on. Such a word is not split, even at a comma.
+    A line without any word gives the empty one, which `_store` refuses.
     """
     text = unicodedata.normalize("NFC", text)
     judged = Lexicon(sorted(items.judged_words(state.sql)))

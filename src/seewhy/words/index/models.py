@@ -38,12 +38,12 @@ class StoredModel(NamedTuple):
     model: "WordsModel"
 
 
-class Thresholds(NamedTuple):
-    """Where the searches of the model with the id `model` stop."""
+class ActiveModel(NamedTuple):
+    """The model that answers searches, with the scores from which a moment matches."""
 
-    model: int
-    min_probability: float
-    min_similarity: float
+    id: int
+    min_probability: float  # in a search by word
+    min_similarity: float  # a cosine, in a search by example
 
 
 class LearnedWord(NamedTuple):
@@ -63,7 +63,7 @@ class ClassifierRow(NamedTuple):
 
 def add(sql: sqlite3.Connection, copy: ModelCopy) -> StoredModel:
     """Store a copy of a model, unless the index has that very file already."""
-    from seewhy.words.tagging.embedding import MIN_SIMILARITY
+    from seewhy.words.tagging.search_vectors import MIN_SIMILARITY
 
     model = copy.model
     digest = hashlib.sha256(copy.file).hexdigest()
@@ -77,7 +77,7 @@ def add(sql: sqlite3.Connection, copy: ModelCopy) -> StoredModel:
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
         (
             digest,
-            model.embedding.dimensions,
+            model.search_vectors.dimensions,
             model.threshold,
             MIN_SIMILARITY,
             copy.file,
@@ -114,7 +114,7 @@ def _load_copy(sql: sqlite3.Connection, model_id: int, path: Path) -> ModelCopy:
 
 
 def _as_stored(sql: sqlite3.Connection, model_id: int, model: "WordsModel") -> StoredModel:
-    """Make a model read pictures into the kind of vectors that the index holds under its id."""
+    """Pair a model with its id. One from version 1 of a library is adapted to the vectors stored then."""
     from seewhy.words.older import teaching_on_search_vectors
 
     if scalar(sql, "SELECT teaches_on_search_vectors FROM models WHERE id = ?", model_id):
@@ -127,13 +127,13 @@ def drop_others(sql: sqlite3.Connection, model: int) -> bool:
     return bool(sql.execute("DELETE FROM models WHERE id != ?", (model,)).rowcount)
 
 
-def answering(sql: sqlite3.Connection) -> Thresholds | None:
+def active_model(sql: sqlite3.Connection) -> ActiveModel | None:
     """Return the id and the thresholds of the model that answers searches, if there is any."""
     row = sql.execute("SELECT id, min_probability, min_similarity FROM models ORDER BY id LIMIT 1").fetchone()
     if row is None:
         return None
     model, threshold, min_similarity = row
-    return Thresholds(model, threshold if threshold < 1 else _TAUGHT_THRESHOLD, min_similarity)
+    return ActiveModel(model, threshold if threshold < 1 else _TAUGHT_THRESHOLD, min_similarity)
 
 
 def learned_words(sql: sqlite3.Connection, model: int) -> dict[str, LearnedWord]:
@@ -179,7 +179,7 @@ def drop_classifiers(sql: sqlite3.Connection, words: Iterable[str]) -> None:
     sql.executemany("DELETE FROM classifiers WHERE word = ?", [(word,) for word in words])
 
 
-def taught_of_word(sql: sqlite3.Connection, model: int, word: str, length: int) -> np.ndarray:
+def classifier_probabilities(sql: sqlite3.Connection, model: int, word: str, length: int) -> np.ndarray:
     """Return the probabilities of a word's classifier, (length,) float32, by moment. NaN is no answer."""
     probabilities = np.full(length, np.nan, np.float32)
     for (data,) in sql.execute("SELECT data FROM classifiers WHERE model = ? AND word = ?", (model, word)):
@@ -188,7 +188,7 @@ def taught_of_word(sql: sqlite3.Connection, model: int, word: str, length: int) 
     return probabilities
 
 
-def taught_of_moment(sql: sqlite3.Connection, model: int, moment: int) -> dict[str, float]:
+def classifier_probabilities_at(sql: sqlite3.Connection, model: int, moment: int) -> dict[str, float]:
     """Return the probability in one moment of each word whose classifier has answered for it."""
     start = moment * PROBABILITY.itemsize
     statement = "SELECT rowid, word FROM classifiers WHERE model = ? AND length(data) > ?"
@@ -202,8 +202,10 @@ def taught_of_moment(sql: sqlite3.Connection, model: int, moment: int) -> dict[s
     return found
 
 
-def forget_taught(sql: sqlite3.Connection, moments: Collection[int], model: int | None = None) -> None:
-    """Delete the classifiers' answers for some moments, so that teaching takes them for new ones.
+def clear_classifier_probabilities(
+    sql: sqlite3.Connection, moments: Collection[int], model: int | None = None
+) -> None:
+    """Set the classifiers' probabilities of some moments to NaN, so that teaching computes them again.
 
     With `model`, the classifiers of other models keep theirs.
     """

@@ -64,7 +64,7 @@ def evaluate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the probabilities (n,) of a query, with its words taken as independent, and its matches (n,).
 
-    `of_word` gives the same pair for one word. Matching is plain logic on the words' own matches, so
+    `of_word` gives that pair for one word. Matching is plain logic on the words' own matches, so
     that `a` and `NOT a` split the pictures in two, and `a AND b` finds those that both find.
     """
     if isinstance(query, str):
@@ -126,7 +126,7 @@ class _Piece(NamedTuple):
 
     text: str
     word: str | None  # the known word that it is
-    holders: list[str]  # the owner's words of which it is a part
+    longer_words: list[str]  # the owner's words that contain it
 
     @property
     def is_filler(self) -> bool:
@@ -229,7 +229,10 @@ class _Parser:
         run = list(takewhile(lambda token: token not in ends, self.tokens[:_LONGEST_PHRASE]))
         for length in range(len(run), 0, -1):
             piece = self.look_up(" ".join(run[:length]))
-            if piece.word or (piece.holders and not all(map(self.lexicon.spelled, run[:length]))):
+            if piece.word:
+                break
+            # Tokens that are all known words are searched for one by one, even if a longer word has them.
+            if piece.longer_words and not all(map(self.lexicon.spelled, run[:length])):
                 break
         del self.tokens[:length]
         return piece
@@ -241,7 +244,7 @@ class _Parser:
             return _Piece(text, None, [])
         word = word or self.lexicon.find(text)
         is_own = word and word not in self.lexicon.zero_shot
-        return _Piece(text, word, [] if is_own else self.lexicon.holding(text))
+        return _Piece(text, word, [] if is_own else self.lexicon.containing(text))
 
     def query_of(self, piece: _Piece) -> Query:
         """Return a query for any of the words that a piece may stand for.
@@ -249,7 +252,7 @@ class _Parser:
         What is only a part of the owner's words also goes to the zero-shot model: "dog" must find dogs, and
         not only the tag "hot dog".
         """
-        found: list[Query] = [*piece.holders]
+        found: list[Query] = [*piece.longer_words]
         if piece.word:
             found.append(_any_form(piece.word, self.lexicon))
         elif self.lexicon.is_open:

@@ -10,7 +10,7 @@ from seewhy.words.probability import LabelledRows, combine, model_probabilities
 
 #: How many moments have their parts searched for a phrase: those that fit it best as a whole.
 _RESCORED_MOMENTS = 4096
-#: Log odds that the other moments lose.
+#: Log odds that are added to the margins of the other moments.
 _WITHOUT_PARTS = -0.5
 
 
@@ -22,7 +22,7 @@ class Scores(NamedTuple):
 
 
 class AllMoments:
-    """Every moment of an index, by id, as the `ScoredPictures` that a word's probability is made from."""
+    """Gives `words/probability.py` the model's stored scores of every moment, by id: see `ScoredPictures`."""
 
     def __init__(self, state: Snapshot) -> None:
         self._state = state
@@ -53,38 +53,36 @@ class AllMoments:
                 with_parts = vocabulary.parts.margins(parts, margins[best, None], query[None])
                 margins += _WITHOUT_PARTS
                 margins[best] = with_parts[:, 0]
-        return margins + vocabulary.even_odds
+        return margins + vocabulary.match_log_odds
 
 
 def word_scores(state: Snapshot, word: str, trust_all: bool = False) -> Scores:
-    """Return the scores of a word by moment. A withheld word has only its labels, unless `trust_all`."""
+    """Return the scores of a word by moment. Unless `trust_all`, a withheld word has only its labels."""
     if state.withholds(word) and not trust_all:
         by_model = np.zeros(len(state.present), np.float32)
     else:
         by_model = model_probabilities(word, AllMoments(state))
     by_classifier = None
     if word in state.taught_words:
-        by_classifier = models.taught_of_word(state.sql, state.model_id, word, len(state.present))
+        by_classifier = models.classifier_probabilities(state.sql, state.model_id, word, len(state.present))
     probabilities = combine(by_model, by_classifier, _labels(state, word))
     return Scores(probabilities, probabilities >= state.min_probability)
 
 
 def _labels(state: Snapshot, word: str) -> LabelledRows:
-    """Return the moments of which a word is certain, and those on which it was rejected.
+    """Return the moments that a word certainly fits, and those on which it was rejected.
 
     A tag, a confirmation and a fact of the same name each hold for all the moments of their item.
     """
-    verdicts = items.verdicts_on_word(state.sql, word)
-    confirmed = np.array([state.item_of(each.moment) for each in verdicts if each.fits], np.int64)
-    rejected = np.array([each.moment for each in verdicts if not each.fits], np.int64)
+    confirmed = state.items_of(items.confirmed_moments(state.sql, word))
     certain = np.concatenate([items.tagged_items(state.sql, word), confirmed, state.items_with_fact(word)])
-    return LabelledRows(state.moments_of(certain), rejected)
+    return LabelledRows(state.moments_of(certain), items.rejected_moments(state.sql, word))
 
 
 def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:
     """Return the probability in one moment of every learned or taught word, before any label."""
-    learned = blocks.read_moment(state.sql, state.model_id, moment)
-    taught = models.taught_of_moment(state.sql, state.model_id, moment)
+    learned = blocks.read_moment_probabilities(state.sql, state.model_id, moment)
+    taught = models.classifier_probabilities_at(state.sql, state.model_id, moment)
     words = list(learned | taught)
     by_model = np.array([learned.get(word, 0.0) for word in words])
     by_classifier = np.array([taught.get(word, np.nan) for word in words])
@@ -92,7 +90,7 @@ def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:
 
 
 def best_first(moments: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """Return the `count` best of some `moments` by `scores`, which go by moment.
+    """Return the `count` best of some `moments` by `scores`, which are indexed by moment.
 
     Ties keep their order, so that the pages of a list neither overlap nor leave gaps.
     """

@@ -11,7 +11,7 @@ from seewhy.words.index.query import Query, evaluate, words_of
 from seewhy.words.index.scores import Scores, best_first, word_scores
 from seewhy.words.index.snapshot import Snapshot
 
-#: Who answers for a word: the owner's labels and what was learned from them, or the zero-shot model alone.
+#: What scores a word: the owner's labels and what was learned from them, or the zero-shot model alone.
 Answerer = Literal["tags", "stock"]
 #: What to search by example with: a moment's id, or a unit search vector.
 Example = int | np.ndarray
@@ -62,20 +62,21 @@ def rank(
 def best_moments(
     state: Snapshot, moments: np.ndarray, scores: np.ndarray, words: Iterable[str]
 ) -> np.ndarray:
-    """Return, of `moments` in rising order, only each item's best by `scores`, which go by moment.
+    """Return only each item's best of `moments`, by `scores`, which are indexed by moment.
 
-    Of equal moments, one at which any of `words` was confirmed wins, and otherwise the earliest.
+    `moments` and the result are sorted. Of equal moments, one at which any of `words` was confirmed wins, and
+    otherwise the earliest.
     """
-    has_rivals = state.is_one_of_several[moments]
-    if not has_rivals.any():
+    has_siblings = state.has_siblings[moments]
+    if not has_siblings.any():
         return moments
-    rivals = moments[has_rivals]
-    verdicts = [verdict for word in words for verdict in items.verdicts_on_word(state.sql, word)]
-    confirmed = {verdict.moment for verdict in verdicts if verdict.fits}
-    is_confirmed = np.array([moment in confirmed for moment in rivals.tolist()])
-    ranked = rivals[np.lexsort((~is_confirmed, -scores[rivals]))]
+    siblings = moments[has_siblings]
+    is_confirmed = np.zeros(len(state.present), bool)
+    for word in words:
+        is_confirmed[items.confirmed_moments(state.sql, word)] = True
+    ranked = siblings[np.lexsort((~is_confirmed[siblings], -scores[siblings]))]
     _, firsts = np.unique(state.items_of(ranked), return_index=True)
-    return np.sort(np.concatenate([moments[~has_rivals], ranked[firsts]]))
+    return np.sort(np.concatenate([moments[~has_siblings], ranked[firsts]]))
 
 
 def retired_scores(state: Snapshot, query: Query, among: np.ndarray) -> dict[int, float]:
@@ -95,6 +96,7 @@ def retired_scores(state: Snapshot, query: Query, among: np.ndarray) -> dict[int
 
 
 def _moment_scores(state: Snapshot, query: Query | None, like: Example | None, trust_all: bool) -> Scores:
+    """Return the scores by moment. With neither a query nor an example, every moment matches."""
     if query is not None:
         probabilities, matches = evaluate(query, lambda word: word_scores(state, word, trust_all))
         if like is not None:  # the words choose the moments, and the example orders them
@@ -116,7 +118,7 @@ def _cosines(state: Snapshot, like: Example) -> np.ndarray:
 
 
 def answerer(state: Snapshot, word: str) -> Answerer:
-    """Return who answers for one of a query's words or phrases."""
+    """Return what scores one of a query's words or phrases."""
     lexicon = state.lexicon
     is_own = lexicon.spelled(word) and word not in lexicon.zero_shot
     return "tags" if is_own or word in state.taught_words else "stock"

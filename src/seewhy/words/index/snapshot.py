@@ -1,4 +1,4 @@
-"""One state of an index, with what searches need of it. Each part is read when it is first asked for."""
+"""A cached view of an index as it is in one transaction. Each part is read when it is first asked for."""
 
 import sqlite3
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Facts(Protocol):
         """Return the terms that name a fact."""
 
     def items_with(self, sql: sqlite3.Connection, term: str) -> np.ndarray:
-        """Return the ids of the items of which one of those terms is true."""
+        """Return the ids of the items that have the fact which `term` names."""
 
 
 class Snapshots:
@@ -45,7 +45,7 @@ class Snapshots:
     def __init__(self, file: SqliteFile, facts: Facts | None) -> None:
         self.file = file
         self.facts = facts
-        self._weights = weights_folder()  # kept, since the model is loaded later and in any thread
+        self.weights = weights_folder()  # kept, since the model is loaded later and in any thread
         self._latest: Snapshot | None = None
         self._model: StoredModel | None = None
         self._vectors: dict[blocks.Table, blocks.VectorCache] = {}
@@ -68,14 +68,15 @@ class Snapshots:
             state.revision = revision(sql)
 
     def _current(self, sql: sqlite3.Connection) -> "Snapshot":
+        """Return the last snapshot, or a new one if the file has been written to since."""
         if self._latest is None or self._latest.revision != revision(sql):
             self._latest = Snapshot(sql, self)
         return self._latest
 
     def loaded_model(self, sql: sqlite3.Connection, model: int) -> StoredModel:
-        """Return the model with an id. It is loaded only once."""
+        """Return the model with the id `model`, which is loaded only the first time."""
         if self._model is None or self._model.id != model:
-            with using_weights(self._weights):
+            with using_weights(self.weights):
                 self._model = models.load(sql, model, self.file.path)
         return self._model
 
@@ -96,12 +97,12 @@ class Snapshot:
         self.sql = sql
         self.revision = revision(sql)
         self._source = source
-        answering = models.answering(sql)
-        if answering is None:
+        active = models.active_model(sql)
+        if active is None:
             raise NoModelYet(source.file.path, "holds no photos yet; run `words index`")
-        self.model_id = answering.model
-        self.min_probability = answering.min_probability
-        self.min_similarity = answering.min_similarity
+        self.model_id = active.id
+        self.min_probability = active.min_probability
+        self.min_similarity = active.min_similarity
         #: By moment, whether the model has encoded it. Every array by moment has this length.
         self.present = blocks.read_present(sql, self.model_id)
 
@@ -130,7 +131,7 @@ class Snapshot:
     @cached_property
     def is_open(self) -> bool:
         """Whether the model has an open vocabulary, so that any phrase can be searched for."""
-        return blocks.has_keys(self.sql, self.model_id)
+        return blocks.has_zero_shot_keys(self.sql, self.model_id)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -212,7 +213,12 @@ class Snapshot:
         return np.concatenate([item_ids, self._further_ids[is_wanted]])
 
     @cached_property
-    def is_one_of_several(self) -> np.ndarray:
+    def tagged_items(self) -> np.ndarray:
+        """The ids of the items that have any tag."""
+        return items.tagged_items(self.sql)
+
+    @cached_property
+    def has_siblings(self) -> np.ndarray:
         """By moment, whether its item has other moments too."""
         flags = np.zeros(len(self.present), bool)
         flags[self._further_ids] = True
@@ -229,16 +235,16 @@ class Snapshot:
 
     @cached_property
     def _item_by_moment(self) -> np.ndarray:
-        owners = np.arange(len(self.present))
-        owners[self._further_ids] = list(self._further_moments.values())
-        return owners
+        item_ids = np.arange(len(self.present))
+        item_ids[self._further_ids] = list(self._further_moments.values())
+        return item_ids
 
     def vectors(self, table: blocks.Table = "vectors") -> np.ndarray:
-        """Return unit vectors (len(present), D) by moment. Only the rows that are present mean anything."""
+        """Return unit vectors (len(present), D) by moment. The rows of absent moments are arbitrary."""
         return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
 
 
 @lru_cache(maxsize=4)
 def _lexicon(learned: tuple[str, ...], added: tuple[str, ...], zero_shot: frozenset[str] | None) -> Lexicon:
-    """Keep a lexicon while its words stay the same, since it is slow to find their inflections."""
+    """Return a lexicon, which is cached because it is slow to find its words' inflections."""
     return Lexicon(learned, added, zero_shot)

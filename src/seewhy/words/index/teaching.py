@@ -26,16 +26,17 @@ from seewhy.words.vectors import chunks
 
 #: A word is taught again once the number of moments has changed by this share.
 _GROWTH = 0.2
-#: A probability. A word is also taught again once a moment at least so likely gains or loses its other words.
-_RELEVANT = 0.05
+#: A moment with labels for other words only is a weak negative example. If it gains or loses those labels,
+#: the word is taught again only where its probability in that moment is at least this.
+_RELEVANT_PROBABILITY = 0.05
 
 
 class _Taught(NamedTuple):
-    """A classifier, with what is needed to keep it up to date."""
+    """A fitted classifier, with what is needed to store it and keep it up to date."""
 
     classifier: WordClassifier
-    examples: np.ndarray  # the ids of the moments that its learner rests on
-    moments: int  # how many the index had when it was fitted
+    examples: np.ndarray  # the ids of the moments that are its learner's examples
+    moment_count: int  # of the index, when it was fitted
 
 
 class HeldOut(NamedTuple):
@@ -82,7 +83,8 @@ class _WordTeaching:
             self.state = state
             self.labels = _learner_labels(state, word)
             self.stored = models.read_classifier(state.sql, state.model_id, word)
-            self.probabilities = models.taught_of_word(state.sql, state.model_id, word, len(state.present))
+            length = len(state.present)
+            self.probabilities = models.classifier_probabilities(state.sql, state.model_id, word, length)
             self.is_learned_from_tags = word in state.learned and word not in state.zero_shot_words
             self.photos_elsewhere = self._count_photos_elsewhere()
         self.moments = np.flatnonzero(state.present)
@@ -90,8 +92,8 @@ class _WordTeaching:
         self.is_judged = (self.labels == FITS) | (self.labels == REJECTED)
 
     def bring_up_to_date(self) -> bool:
-        """Fit and store the word's classifier unless the stored one still holds. Returns whether it did."""
-        if not len(self.moments) or self._extend_stored():
+        """Fit and store the word's classifier, unless the stored one will do. Returns whether it fitted."""
+        if not len(self.moments) or self._reuse_stored():
             return False
         taught, _ = self._fit()
         self.probabilities[self.moments] = self._predict(taught.classifier, self.moments)
@@ -109,26 +111,26 @@ class _WordTeaching:
         _, strict = self._fit()
         return HeldOut(self._predict(strict, moments), self.labels[moments] == FITS)
 
-    def _extend_stored(self) -> bool:
-        """Let the stored classifier answer for moments that came later. Returns whether it still holds."""
+    def _reuse_stored(self) -> bool:
+        """Return whether the stored classifier is up to date. If so, it scores any moments added since."""
         if self.stored is None:
             return False
         taught = _unpack(self.stored.fit)
-        if abs(len(self.moments) - taught.moments) > _GROWTH * taught.moments:
+        if abs(len(self.moments) - taught.moment_count) > _GROWTH * taught.moment_count:
             return False
-        later = self.moments[np.isnan(self.probabilities[self.moments])]
-        if len(later):
+        unscored = self.moments[np.isnan(self.probabilities[self.moments])]
+        if len(unscored):
             with self.snapshots.reading():
                 classifier = _with_examples(self.state, taught)
-            self.probabilities[later] = self._predict(classifier, later)
+            self.probabilities[unscored] = self._predict(classifier, unscored)
         if self._digest() != self.stored.digest:
             return False
-        if len(later):
+        if len(unscored):
             self._write(taught)
         return True
 
     def _count_photos_elsewhere(self) -> int:
-        """Return from how many photos outside the index the model has learned the word, if it trusts it."""
+        """Return how many photos outside the index the model learned the word from, or 0 if withheld."""
         if not self.is_learned_from_tags or self.state.learned[self.word].withheld:
             return 0
         tagged_here = len(items.tagged_items(self.state.sql, self.word))
@@ -139,6 +141,7 @@ class _WordTeaching:
 
         A model that learned the word from other photos is the prior. Otherwise the zero-shot score is.
         """
+        # An even sample of the moments, with the judged ones added.
         step = (len(self.moments) - 1) // LEARNER_PHOTOS + 1
         judged = np.flatnonzero(self.is_judged)
         moments = np.union1d(self.moments[::step], judged[-LEARNER_PHOTOS:])
@@ -161,13 +164,14 @@ class _WordTeaching:
         return probabilities
 
     def _digest(self) -> str:
-        """Return a hash of all the labels that a classifier with the present probabilities rests on."""
-        is_relevant = (self.labels == LACKS) & (self.probabilities.astype(np.float16) >= _RELEVANT)
+        """Return a hash of the labels that matter to the classifier, given its current probabilities."""
+        as_stored = self.probabilities.astype(blocks.PROBABILITY)
+        is_relevant = (self.labels == LACKS) & (as_stored >= _RELEVANT_PROBABILITY)
         moments = np.flatnonzero(self.is_judged | is_relevant)
         return hashlib.sha256(moments.astype("<i8").tobytes() + self.labels[moments].tobytes()).hexdigest()
 
     def _write(self, taught: _Taught) -> None:
-        """Store a classifier with the present probabilities, unless another model has taken over."""
+        """Store a classifier with the current probabilities, unless another model has taken over."""
         row = ClassifierRow(self._digest(), _pack(taught))
         with self.snapshots.labelling() as now:
             if now.model_id == self.state.model_id:
@@ -175,9 +179,10 @@ class _WordTeaching:
 
 
 class _Batch:
-    """Some moments of an index, as the `ScoredPictures` that a classifier is fitted to or answers for.
+    """Some moments of an index that a classifier is fitted to or scores: see `ScoredPictures`.
 
-    It opens a short transaction for each read. Batches that share `learned` read a word's probabilities once.
+    It opens a short transaction for each read. `learned` is a cache of the model's probabilities of each word
+    by moment, which several batches may share.
     """
 
     def __init__(
@@ -219,42 +224,43 @@ class _Batch:
 def _learner_labels(state: Snapshot, word: str) -> np.ndarray:
     """Return the learner's label of each moment for one word. An item's tags count at its first moment."""
     labels = np.zeros(len(state.present), np.int8)
-    labels[items.tagged_items(state.sql)] = LACKS
+    labels[state.tagged_items] = LACKS
     labels[items.confirmed_moments(state.sql)] = LACKS
     labels[items.tagged_items(state.sql, word)] = FITS
-    for verdict in items.verdicts_on_word(state.sql, word):
-        labels[verdict.moment] = FITS if verdict.fits else REJECTED
+    labels[items.confirmed_moments(state.sql, word)] = FITS
+    labels[items.rejected_moments(state.sql, word)] = REJECTED
     return labels * state.present
 
 
 def _read_vectors(state: Snapshot, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the learner's vectors (n, L) of some moments and, with an open vocabulary, their keys."""
     visual_embeddings = blocks.read_vectors(state.sql, "visual_embeddings", state.model_id, moments)
-    keys = blocks.read_keys(state.sql, state.model_id, moments) if state.is_open else None
+    keys = blocks.read_zero_shot_keys(state.sql, state.model_id, moments) if state.is_open else None
     return learner_vectors(visual_embeddings, keys), keys
 
 
 def _pack(taught: _Taught) -> bytes:
-    """Return a classifier as an .npz file. Its examples are in the index, so their ids stand for them."""
+    """Return a classifier as an .npz file. The index has its examples' vectors, so only their ids go in."""
     learner = taught.classifier.learner
     arrays = to_arrays(replace(learner, examples=learner.examples[:, :0]), "learner")
-    flags = [taught.classifier.builds_on_model]
+    arrays["flags"] = np.array([taught.classifier.builds_on_model])
+    arrays["examples"] = taught.examples
+    arrays["photos"] = np.array(taught.moment_count)
     file = io.BytesIO()
-    np.savez(file, allow_pickle=False, flags=flags, examples=taught.examples, photos=taught.moments, **arrays)
+    np.savez(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 
 def _unpack(fit: bytes) -> _Taught:
     """Return the classifier that `_pack` wrote, with zeros for its examples' vectors."""
     arrays = dict(np.load(io.BytesIO(fit)))
-    arrays["learner/examples"] = np.zeros(
-        (len(arrays["examples"]), len(arrays["learner/centre"])), np.float32
-    )
+    shape = len(arrays["examples"]), len(arrays["learner/centre"])
+    arrays["learner/examples"] = np.zeros(shape, np.float32)
     classifier = WordClassifier(from_arrays(Learner, arrays, "learner", {}), bool(arrays["flags"][0]))
     return _Taught(classifier, arrays["examples"], int(arrays["photos"]))
 
 
 def _with_examples(state: Snapshot, taught: _Taught) -> WordClassifier:
-    """Return an unpacked classifier with its examples' vectors, so that it can answer."""
+    """Return an unpacked classifier with its examples' vectors, so that it can score."""
     examples, _ = _read_vectors(state, taught.examples)
     return taught.classifier._replace(learner=replace(taught.classifier.learner, examples=examples))

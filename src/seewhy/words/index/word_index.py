@@ -1,6 +1,6 @@
-"""The word index's front door: searching, labelling and teaching. `items.py` adds and removes items.
+"""`WordIndex`, which searches, labels and teaches an index. `items.py` adds and removes items.
 
-`teaching.py` and `learning.py` take most of a second to import, which a search by a known word is spared.
+`teaching.py` and `learning.py` take most of a second to import, so the methods that need them import them.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seewhy.runtime.database import SqliteFile
-from seewhy.runtime.pretrained import using_weights, weights_folder
+from seewhy.runtime.pretrained import using_weights
 from seewhy.words.index import items, labels, models
 from seewhy.words.index.items import MomentVerdict
 from seewhy.words.index.labels import Tag
@@ -37,7 +37,6 @@ class WordIndex:
 
     def __init__(self, file: SqliteFile, facts: Facts | None = None) -> None:
         self._file = file
-        self._weights = weights_folder()
         self._snapshots = Snapshots(file, facts)
 
     def snapshot(self) -> AbstractContextManager[Snapshot]:
@@ -49,13 +48,13 @@ class WordIndex:
     def has_model(self) -> bool:
         """Return whether the index has a model, without which it holds no items."""
         with self._file.transaction() as sql:
-            return models.answering(sql) is not None
+            return models.active_model(sql) is not None
 
     def learn_first_model(self, pictures: Sequence["ImageSource"]) -> None:
         """Learn and store a quick model with an open vocabulary, from a few pictures without tags."""
         from seewhy.words.index.learning import QUICK_METHOD, learn_model
 
-        with using_weights(self._weights):
+        with using_weights(self._snapshots.weights):
             copy = learn_model(pictures, [() for _ in pictures], QUICK_METHOD)
         with self._file.transaction(write=True) as sql:
             models.add(sql, copy)
@@ -99,12 +98,12 @@ class WordIndex:
         """
         query = self._prepare(text)
         with self.snapshot() as state:
-            ranking = rank(state, query, None, _EVERYTHING, False, among)
+            ranking = rank(state, query, like=None, part=_EVERYTHING, trust_all=False, among=among)
             scores = {state.item_of(moment): score for moment, score in ranking.scores.items()}
             return scores | retired_scores(state, query, among)
 
     def answerers(self, text: str) -> dict[str, str]:
-        """Return who answers for each word of a query: the owner's "tags", or the zero-shot "stock" model."""
+        """Return what scores each word of a query: the owner's "tags", or the zero-shot "stock" model."""
         with self.snapshot() as state:
             words = words_of(parse(text, state.lexicon)) if text.strip() else ()
             return {word: answerer(state, word) for word, _ in words}
@@ -116,10 +115,9 @@ class WordIndex:
         """
         with self.snapshot() as state:
             if state.has(item):
-                return labels.tags_of(state, item)
-            return [
-                Tag(word, state.min_probability, "predicted") for word in items.kept_words(state.sql, item)
-            ]
+                return labels.moment_tags(state, item)
+            kept = items.kept_words(state.sql, item)
+            return [Tag(word, state.min_probability, "predicted") for word in kept]
 
     def matched_words(self, item_ids: np.ndarray) -> dict[int, list[str]]:
         """Return the known words that each of some items matches, for `items.retire`.
@@ -144,7 +142,7 @@ class WordIndex:
     def encode_phrases(self, words: Iterable[str]) -> None:
         """Run the text encoder on those of `words` that need it, ahead of scoring them.
 
-        A new phrase takes up to seconds, for which no transaction should be held.
+        A new phrase can take seconds, during which no transaction should be held.
         """
         with self.snapshot() as state:
             phrases = [word for word in words if state.is_phrase(word)]
@@ -177,7 +175,7 @@ class WordIndex:
             labels.restore(state, replaced)
 
     def teach(self) -> list[str]:
-        """Let the verdicts on each word count for similar items too. Returns the words fitted anew."""
+        """Bring the classifiers of the words with verdicts up to date. Returns the words fitted anew."""
         from seewhy.words.index.teaching import teach
 
         return teach(self._snapshots)

@@ -2,7 +2,7 @@
 
 It is a word index (`words/index/`) whose items are files. This package has all that knows of files: finding
 what has changed in a folder, dates and folder names, pictures, duplicates and export. Its SQL is in
-`database.py` and `files.py`. A photo's id on the page is that of a moment in the index.
+`database.py` and `files.py`. Wherever a photo is named by an id, that is a moment's id in the index.
 """
 
 from seewhy.words.index import NoModelYet as NoPhotosYet

@@ -1,4 +1,4 @@
-"""What to ask a library's owner: whether a word fits a photo, and the names of groups of like photos."""
+"""What to ask a library's owner: whether a word fits a photo, and the names of groups of similar photos."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from seewhy.words.index import WordIndex, items
-from seewhy.words.index.labels import sources_by_word, tags_of
+from seewhy.words.index.labels import moment_tags, sources_by_word
 from seewhy.words.index.scores import moment_probabilities, word_scores
 from seewhy.words.index.search import best_moments
 from seewhy.words.index.snapshot import Snapshot
@@ -17,31 +17,31 @@ from seewhy.words.library.browsing import entries
 from seewhy.words.library.files import Entry
 from seewhy.words.vectors import chunks, unit
 
-#: A probability. A photo that the model is less sure of still waits for a word.
+#: The probability from which a predicted word counts as naming a photo.
 _SURE = 0.8
-#: Photos that are clustered. The others join the nearest cluster.
+#: The most photos that are clustered. The others join the nearest cluster.
 _CLUSTERED_PHOTOS = 3000
 #: Photos in the smallest group.
 _SMALLEST_GROUP = 3
-#: Photos that are listed of a group.
+#: The most photos of a group that are listed.
 _LARGEST_GROUP = 200
-#: A cosine. With a lower one, groups mix species; with a higher one, they split them.
+#: The least mean cosine within a group. With a lower one, groups mix species; a higher one splits them.
 _GROUP_SIMILARITY = 0.4
-#: Zero vectors that count towards the mean, since that of fewer photos is mostly their own content.
+#: So many zero vectors join the mean that vectors are centred on: a few photos' mean is mostly content.
 _CENTRE_PHOTOS = 20
 #: Photos of a group whose predicted words suggest its name.
 _TYPICAL_PHOTOS = 3
 
 
 class Question(NamedTuple):
-    """Does `word` fit `photo`?"""
+    """A question for the owner: does `word` fit `photo`?"""
 
     photo: Entry
     word: str
 
 
 class Unnamed(NamedTuple):
-    """Like photos that have no word yet, the most typical first. `guess` is a model-labelled word."""
+    """A group of similar photos without a word, the most typical first. `guess` is a predicted word."""
 
     photos: list[Entry]
     guess: str | None
@@ -68,16 +68,16 @@ def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) 
     """
     own_words = (state.learned.keys() - state.lexicon.zero_shot) | state.taught_words
     words = own_words or state.learned.keys()
+    if not words:
+        return []
     # With the seed fixed, the order stays the same from one request to the next.
     shuffled = np.random.default_rng(0).permutation(len(state.present))
-    is_askable = (
-        state.present[shuffled] & (state.items_of(shuffled) == shuffled) & ~np.isin(shuffled, skipped)
-    )
-    photos = shuffled[is_askable]
-    has_label = np.isin(photos, np.append(items.tagged_items(state.sql), items.judged_items(state.sql)))
+    is_first_moment = state.items_of(shuffled) == shuffled
+    photos = shuffled[state.present[shuffled] & is_first_moment & ~np.isin(shuffled, skipped)]
+    has_label = np.isin(photos, np.append(state.tagged_items, items.judged_items(state.sql)))
 
     asked: list[Question] = []
-    for photo in np.concatenate([photos[~has_label], photos[has_label]]) if words else ():
+    for photo in np.concatenate([photos[~has_label], photos[has_label]]):
         if len(asked) >= count:
             break
         question = _likeliest_word(state, int(photo), words)
@@ -107,27 +107,27 @@ def _questions_on_word(state: Snapshot, word: str, count: int, skipped: Sequence
     is_predicted = state.present & (probabilities > 0) & (probabilities < 1)
     if not is_predicted.any():
         return []
-    rejected = [verdict.moment for verdict in items.verdicts_on_word(state.sql, word) if not verdict.fits]
+    rejected = items.rejected_moments(state.sql, word)
     moments = np.flatnonzero(state.present & (probabilities < 1))
     moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
-    moments = best_moments(state, moments, probabilities, ())
+    moments = best_moments(state, moments, probabilities, words=())
     order = np.argsort(np.abs(probabilities[moments] - state.min_probability), kind="stable")
     return [Question(entry, word) for entry in entries(state, moments[order[:count]])]
 
 
 def unnamed_groups(index: WordIndex) -> list[Unnamed]:
-    """Return groups of like photos that none of the owner's words fits, the largest first."""
+    """Return groups of similar photos that none of the owner's words fits, the largest first."""
     with index.snapshot() as state:
         taught = state.taught_words
     index.encode_phrases(taught)
     with index.snapshot() as state:
         photos = np.flatnonzero(state.present)
         vectors = state.vectors("visual_embeddings")[photos]
-        is_waiting = ~_has_a_word(state)[photos]
-    if is_waiting.sum() < _SMALLEST_GROUP:
+        is_unnamed = ~_has_a_word(state)[photos]
+    if is_unnamed.sum() < _SMALLEST_GROUP:
         return []
     centre = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS)
-    groups = [photos[is_waiting][rows] for rows in _cluster(vectors[is_waiting] - centre)]
+    groups = [photos[is_unnamed][rows] for rows in _cluster(vectors[is_unnamed] - centre)]
     with index.snapshot() as state:
         listed = [entries(state, group) for group in groups]
         return [Unnamed(group, _guess(state, group[:_TYPICAL_PHOTOS])) for group in listed if group]
@@ -136,7 +136,7 @@ def unnamed_groups(index: WordIndex) -> list[Unnamed]:
 def _has_a_word(state: Snapshot) -> np.ndarray:
     """Return, by moment, whether it has a tag, a confirmed word, or a sure prediction of an owner's word."""
     has_word = np.zeros(len(state.present), bool)
-    has_word[state.moments_of(items.tagged_items(state.sql))] = True
+    has_word[state.moments_of(state.tagged_items)] = True
     has_word[state.moments_of(state.items_of(items.confirmed_moments(state.sql)))] = True
     taught = state.taught_words
     for word in (state.learned.keys() - state.zero_shot_words) | taught:
@@ -170,5 +170,5 @@ def _guess(state: Snapshot, photos: Sequence[Entry]) -> str | None:
     """Return the word that is predicted for most of some photos, if any is."""
     counts = Counter[str]()
     for photo in photos:
-        counts.update(tag.word for tag in tags_of(state, photo.id) if tag.source == "predicted")
+        counts.update(tag.word for tag in moment_tags(state, photo.id) if tag.source == "predicted")
     return max(counts, key=counts.__getitem__, default=None)

@@ -14,7 +14,7 @@ from seewhy.words.index.snapshot import Snapshot
 from seewhy.words.library import files
 from seewhy.words.library.files import Entry, Scope
 
-#: A photo of a topic has at least this share of what the best ones have of the topic's words.
+#: A photo belongs to a topic if its sum of the topic's words is at least this share of the best photos'.
 _LEAST_OF_TOPIC = 0.25
 #: The quantile of a topic's photos from which they count as the best ones.
 _BEST_OF_TOPIC = 0.9
@@ -60,7 +60,7 @@ def overview(state: Snapshot) -> Overview:
 def entries(state: Snapshot, photos: Iterable[int], word: str | None = None) -> list[Entry]:
     """Return the entries of some photos in that order, without those that have left the library.
 
-    With `word`, each has who says that the word fits it.
+    With `word`, each has the `source` of that word for it.
     """
     ids = [int(photo) for photo in photos if state.has(photo)]
     found = files.entries(state.sql, ids)
@@ -85,7 +85,7 @@ def by_date(state: Snapshot, scope: Scope, part: slice) -> Results:
 
 
 def topics(state: Snapshot) -> list[list[str]]:
-    """Return the words of each topic, both by falling use. In a model without topics, each word is one."""
+    """Return the words of each topic, the most used first. In a model without topics, each word is one."""
     topic_of = {word: each.topic for word, each in state.learned.items() if each.photos and not each.withheld}
     if len(set(topic_of.values())) <= 1:
         return [[word] for word in topic_of]
@@ -104,18 +104,18 @@ def of_topic(state: Snapshot, word: str, part: slice) -> Results:
     words = next((words for words in topics(state) if word in words), None)
     if words is None:
         raise state.lexicon.unknown(word)
-    share = np.zeros(len(state.present), np.float32)
+    weighted_sum = np.zeros(len(state.present), np.float32)
     has_any_word = np.zeros(len(state.present), bool)
     for each in words:
         probabilities, matches = word_scores(state, each)
         matches &= state.present
-        share += probabilities * matches.sum()
+        weighted_sum += probabilities * matches.sum()
         has_any_word |= matches
-    photos = best_moments(state, np.flatnonzero(has_any_word), share, words)
+    photos = best_moments(state, np.flatnonzero(has_any_word), weighted_sum, words)
     if not len(photos):
         return Results([], 0, words)
 
-    share = (share / np.quantile(share[photos], _BEST_OF_TOPIC)).clip(max=1)
+    share = (weighted_sum / np.quantile(weighted_sum[photos], _BEST_OF_TOPIC)).clip(max=1)
     photos = photos[share[photos] >= _LEAST_OF_TOPIC]
     vectors = state.vectors()[photos]
     centre = share[photos] ** 2 @ vectors

@@ -15,7 +15,7 @@ from seewhy.words.library import files
 #: The library's own script for each version.
 SCRIPTS = [Path(__file__).with_name("schema") / f"{version}.sql" for version in (1, 2, 3, 4)]
 _VERSIONS = [[SCRIPTS[0]], [SCRIPTS[1]], [SCRIPTS[2]], [SCRIPTS[3], SCHEMA]]
-#: Files that are looked for, to tell whether the photos were moved along with the library.
+#: How many files are looked for, to tell whether the photos were moved along with the library.
 _PROBED_FILES = 20
 
 
@@ -60,7 +60,7 @@ def library_of(folder: Path, path: Path | None) -> Path:
 
     Without `path`, it lies among the user's application data, under a name that only this folder gets.
     """
-    # A cold search is spared these imports.
+    # Imported here, so that `words search` starts faster.
     from platformdirs import user_data_path
 
     from seewhy.runtime.atomic import check_writable
@@ -68,9 +68,9 @@ def library_of(folder: Path, path: Path | None) -> Path:
 
     if path is None:
         folder = folder.resolve()
-        mark = hashlib.sha256(encode_path(os.path.normcase(folder))).hexdigest()[:8]
+        digest = hashlib.sha256(encode_path(os.path.normcase(folder))).hexdigest()[:8]
         home = user_data_path("seewhy", appauthor=False, ensure_exists=True)
-        path = home / f"{folder.name[:40] or 'photos'}-{mark}.library"
+        path = home / f"{folder.name[:40] or 'photos'}-{digest}.library"
     if not path.is_file() or not path.stat().st_size:
         check_writable(path, kind="library")
         with claim(path), closing(Database.create(path)) as database, database.transaction(write=True) as sql:

@@ -1,4 +1,7 @@
-"""Copies and bursts. The library's vectors propose pairs, and the photos' pixels and clocks decide."""
+"""Grouping a library's photos into copies of one shot, and bursts of shots that were taken together.
+
+Near vectors propose pairs. The photos' EXIF times and their pixels then decide: see `words/copies/`.
+"""
 
 import json
 from collections import defaultdict
@@ -29,7 +32,7 @@ from seewhy.words.library.details import read_details, read_exif
 BURST_SECONDS = 5
 #: The least cosine between two shots of a burst, where no clock says that they are one.
 _BURST_COSINE = 0.85
-#: Of what is cached. Raise it when that changes.
+#: Raise this with any change to what is cached, so that old entries are missed.
 _VERSION = 2
 
 
@@ -42,7 +45,10 @@ class KnownPhoto(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Copies come best first, with the `reasons` for that. A burst has each shot's best copy, in order."""
+    """A group of copies, or a burst.
+
+    Copies come best first, each with the reason for its place. A burst has each shot's best copy, by time.
+    """
 
     files: list[str]
     kind: Literal["copies", "burst"]
@@ -90,7 +96,7 @@ def duplicates_in(database: Database) -> list[Group]:
 def find_duplicates(folder: Path, photos: Sequence[KnownPhoto], vectors: np.ndarray) -> list[Group]:
     """Return the groups of copies among `photos`, then the bursts, given their unit `vectors` (n, D).
 
-    Only photos that have a near one are read.
+    Only the photos whose vectors are near another's are read.
     """
     grouping = _Grouping(folder, photos)
     candidates = grouping.read_candidates(vectors)
@@ -109,20 +115,20 @@ class _Grouping:
         self.photos = photos
         self.copies = DisjointSet(range(len(photos)))
         #: By content, the photo that stands for all the files with the same bytes.
-        self.firsts: dict[str, int] = {}
-        #: Of those of them that have a near one.
+        self.representatives: dict[str, int] = {}
+        #: The captures of the representatives that are in any candidate pair.
         self.captures: dict[int, _Capture] = {}
         #: By the root of a set of copies, the capture whose time is best known.
         self.clocks: dict[int, _Capture] = {}
-        #: By content, what it has lost beside one of its copies.
+        #: By content, the `FLAWS` that it has in comparison with any of its copies.
         self.flaws: dict[str, set[str]] = defaultdict(set)
         self.burst_pairs: list[tuple[int, int]] = []
         for place, photo in enumerate(photos):
-            self.copies.merge(self.firsts.setdefault(photo.content, place), place)
+            self.copies.merge(self.representatives.setdefault(photo.content, place), place)
 
     def read_candidates(self, vectors: np.ndarray) -> list[_Candidate]:
         """Return the pairs that are worth comparing, the nearest first, and read their captures."""
-        distinct = np.fromiter(self.firsts.values(), np.int64)
+        distinct = np.fromiter(self.representatives.values(), np.int64)
         rows, cosines = near_pairs(vectors[distinct])
         pairs = distinct[rows]
         wanted: list[int] = np.unique(pairs).tolist()
@@ -173,7 +179,7 @@ class _Grouping:
         for subset in self.copies.subsets():
             if len(subset) == 1:
                 continue
-            ranked = self._without_links(sorted(subset, key=self._worth))
+            ranked = self._without_links(sorted(subset, key=self._quality_key))
             if len(ranked) > 1:
                 reasons = [self._reason(photo, best=ranked[0]) for photo in ranked]
                 yield Group([self.photos[photo].file for photo in ranked], "copies", reasons)
@@ -185,24 +191,25 @@ class _Grouping:
             bursts.merge(self.copies[one], self.copies[other])
         for roots in bursts.subsets():
             if len(roots) > 1:
-                best = [min(self.copies.subset(root), key=self._worth) for root in roots]
-                yield Group([self.photos[photo].file for photo in sorted(best, key=self._time)], "burst")
+                best = [min(self.copies.subset(root), key=self._quality_key) for root in roots]
+                yield Group([self.photos[photo].file for photo in sorted(best, key=self._time_key)], "burst")
 
     def _cached_capture(self, photo: int) -> _Capture:
+        """Read a photo's capture, or take it from the cache."""
         file, content, _ = self.photos[photo]
 
         def compute() -> bytes:
-            *facts, small = _read_capture(self.folder / file)
-            return json.dumps([*facts, small.hex()]).encode()
+            *facts, signature_bytes = _read_capture(self.folder / file)
+            return json.dumps([*facts, signature_bytes.hex()]).encode()
 
         *facts, hexadecimal = json.loads(cached(f"shot {_VERSION} {content}", compute))
         return _Capture._make([*facts, bytes.fromhex(hexadecimal)])
 
     def _capture_of(self, photo: int) -> _Capture | None:
         """Return a photo's capture, or None if it had no near photo and so was not read."""
-        return self.captures.get(self.firsts[self.photos[photo].content])
+        return self.captures.get(self.representatives[self.photos[photo].content])
 
-    def _worth(self, photo: int) -> tuple[object, ...]:
+    def _quality_key(self, photo: int) -> tuple[object, ...]:
         """Return a key that sorts the best copy first: no flaws, from the camera, large, plainly named."""
         file, content, size = self.photos[photo]
         capture = self._capture_of(photo)
@@ -212,7 +219,7 @@ class _Grouping:
         is_link = (self.folder / file).is_symlink()
         return has_flaws, is_derived, -pixels, -size, is_link, len(file), file
 
-    def _time(self, photo: int) -> tuple[float, str]:
+    def _time_key(self, photo: int) -> tuple[float, str]:
         """Return a key that sorts photos by their clocks, and then by name."""
         capture = self._capture_of(photo)
         return np.nan_to_num(capture.time) if capture else 0, self.photos[photo].file
@@ -228,20 +235,19 @@ class _Grouping:
         if photo == best:
             return "the camera's own file" if capture and capture.is_from_camera else "has lost least"
         best_capture = self._capture_of(best)
-        return (
-            "smaller" if capture and best_capture and capture.pixels < best_capture.pixels else "saved again"
-        )
+        if capture and best_capture and capture.pixels < best_capture.pixels:
+            return "smaller"
+        return "saved again"
 
     def _without_links(self, photos: Sequence[int]) -> list[int]:
         """Keep one name of each file. A link is no copy: deleting the other name might lose the photo."""
-        firsts: dict[tuple[int, int], int] = {}
+        by_inode: dict[tuple[int, int], int] = {}
         for photo in photos:
             with suppress(OSError):
                 status = (self.folder / self.photos[photo].file).stat()
-                firsts.setdefault(
-                    (status.st_dev, status.st_ino or photo), photo
-                )  # some drives have no inodes
-        return list(firsts.values())
+                inode = status.st_ino or photo  # some drives have no inodes
+                by_inode.setdefault((status.st_dev, inode), photo)
+        return list(by_inode.values())
 
 
 def _read_capture(path: Path) -> _Capture:

@@ -27,7 +27,7 @@ from seewhy.words.library.files import Record
 _NOT_PLAIN = re.compile(r"""^[=+\-@\['"]|[,;|，；、]""")
 #: Labelled photos that a word must have been predicted for, before its predictions count as sure.
 _FEWEST_CHECKED = 5
-#: The precision on those photos from which they do.
+#: The least precision on those photos of a sure word.
 _SURE_PRECISION = 0.85
 
 
@@ -39,11 +39,11 @@ class Exported(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """A word that the model gives so many `photos`, and so many `checked` ones with tags or verdicts."""
+    """How often and how well the model predicts a word."""
 
     word: str
-    photos: int
-    checked: int
+    photos: int  # how many match it without having a label for it
+    checked: int  # how many with tags or verdicts would match it
     precision: float | None  # estimated from the checked ones, each judged without its own label
 
     @property
@@ -60,9 +60,8 @@ class _FileWords:
     words_from: str | None  # the kind of source that its own words came from
     own: list[str]
     folders: list[str]
-    exported: dict[
-        str, bool
-    ]  # the words whose verdicts its sidecar holds, and whether each was its own before
+    #: The words whose verdicts its sidecar holds, and whether each was one of its own words before.
+    exported: dict[str, bool]
     verdicts: dict[str, bool] = field(default_factory=dict)
     predicted: list[str] = field(default_factory=list)
 
@@ -88,7 +87,10 @@ class _FileWords:
 
     @property
     def keywords(self) -> list[str]:
-        """Its own words as the verdicts leave them. One that an export put there goes with its verdict."""
+        """Its own and confirmed words, less the rejected ones.
+
+        A word that only an export put into its sidecar does not count as its own.
+        """
         own = {word for word in [*self.own, *self.withdrawn] if self.was_own(word)}
         return sorted(own.union(self.confirmed).difference(self.rejected))
 
@@ -160,9 +162,8 @@ def _write_sidecar(path: Path, file: _FileWords, with_predictions: bool) -> bool
         missing.update(file.own)
     own = sorted(word for word in missing.intersection(file.keywords) if file.was_own(word))
     machine_made = file.predicted if with_predictions else None
-    return bool(
-        edit_sidecars(path, KeywordEdit(file.confirmed, file.rejected, file.withdrawn, own, machine_made))
-    )
+    edit = KeywordEdit(file.confirmed, file.rejected, file.withdrawn, own, machine_made)
+    return bool(edit_sidecars(path, edit))
 
 
 def _note_export(database: Database, file: _FileWords) -> None:

@@ -50,7 +50,7 @@ class Entry(NamedTuple):
     height: int | None
     time: float | None  # seconds into a video
     score: float = 1.0
-    source: Source = "predicted"  # who says that the list's one word fits
+    source: Source = "predicted"  # of the word, in a list that is about one word
 
 
 class Location(NamedTuple):
@@ -101,7 +101,7 @@ def id_of(sql: sqlite3.Connection, name: str) -> int | None:
 
 
 def some_names(sql: sqlite3.Connection, most: int) -> list[str]:
-    """Return the names of any few files."""
+    """Return the names of at most `most` files, no matter which."""
     return [decode_path(path) for (path,) in sql.execute("SELECT path FROM files LIMIT ?", (most,))]
 
 
@@ -144,9 +144,8 @@ def _records(sql: sqlite3.Connection, clause: str, *values: object) -> list[Reco
 def lacking_details(sql: sqlite3.Connection) -> set[int]:
     """Return the ids of the files that have no details, or that have verdicts and no signature."""
     needs_signature = "signature IS NULL AND content IN (SELECT key FROM verdicts)"
-    return set(
-        id_list(sql, f"SELECT id FROM files {_DETAILS} WHERE file IS NULL OR {needs_signature}").tolist()
-    )
+    ids = id_list(sql, f"SELECT id FROM files {_DETAILS} WHERE file IS NULL OR {needs_signature}")
+    return set(ids.tolist())
 
 
 def shot_of(sql: sqlite3.Connection, file: int) -> Shot:
@@ -225,7 +224,7 @@ def _condition(scope: Scope) -> tuple[str, list[object]]:
     return " AND ".join(conditions), values
 
 
-# Writing files. One is removed with its item.
+# Writing files. A file's rows are deleted along with its item's.
 
 
 def put(sql: sqlite3.Connection, file: Record) -> None:
@@ -265,7 +264,7 @@ def set_metadata(sql: sqlite3.Connection, file: int, dated: str | None, words_fr
 
 
 def set_folders(sql: sqlite3.Connection, file: int, names: set[str]) -> None:
-    """Replace the names of the folders that find a file. Nothing is written if they are the same."""
+    """Replace the folder names under which a file is found. Nothing is written if they are the same."""
     if names != {name for (name,) in sql.execute("SELECT name FROM folders WHERE file = ?", (file,))}:
         sql.execute("DELETE FROM folders WHERE file = ?", (file,))
         sql.executemany("INSERT INTO folders VALUES (?, ?)", [(name, file) for name in names])
@@ -275,7 +274,7 @@ def set_folders(sql: sqlite3.Connection, file: int, names: set[str]) -> None:
 
 
 def folders_by_file(sql: sqlite3.Connection) -> dict[int, list[str]]:
-    """Return the names of the folders that find each file, for the files that have any."""
+    """Return the folder names under which each file is found, for the files that have any."""
     names = defaultdict(list)
     for name, file in sql.execute("SELECT name, file FROM folders ORDER BY name"):
         names[file].append(name)
@@ -288,7 +287,10 @@ def word_sources(sql: sqlite3.Connection) -> dict[int, str]:
 
 
 def exported_by_content(sql: sqlite3.Connection) -> dict[str, dict[str, bool]]:
-    """Return, by a file's hash, the words whose verdicts were exported, and if each was its own before."""
+    """Return the words whose verdicts were exported, by a file's hash.
+
+    Each word maps to whether the file had it as a tag before the export.
+    """
     words: dict[str, dict[str, bool]] = defaultdict(dict)
     for word, content, was_own in sql.execute("SELECT word, content, was_own FROM exported"):
         words[content][word] = bool(was_own)
@@ -308,6 +310,6 @@ def forget_exported(sql: sqlite3.Connection, content: str, words: Iterable[str])
 
 
 def copy_exported(sql: sqlite3.Connection, old_content: str, new_content: str) -> None:
-    """Let what was exported for a file hold for its edit too."""
+    """Copy the record of what was exported for a file to the hash of its edited version."""
     rows = "SELECT word, ?, was_own FROM exported WHERE content = ?"
     sql.execute(f"INSERT OR IGNORE INTO exported {rows}", (new_content, old_content))

@@ -31,7 +31,7 @@ from seewhy.words.text.lexicon import Lexicon
 _BATCH_PHOTOS = 256
 #: Seconds after which a batch is stored, however few files it has.
 _BATCH_SECONDS = 2.0
-#: Seconds between two times that the classifiers take in the new photos.
+#: Seconds between two updates of the classifiers while photos arrive.
 _TEACHING_SECONDS = 20.0
 #: Losing more photos than this, and more than half, looks like a drive that is not mounted.
 _FEW_PHOTOS = 100
@@ -43,7 +43,7 @@ class MissingPhotos(SeewhyError):
 
 
 class Changed(NamedTuple):
-    """How many files an update encoded, and found to be moved or gone."""
+    """How many files an update `read` with the model, found `moved`, and `dropped` as missing."""
 
     read: int
     moved: int
@@ -143,7 +143,8 @@ def _run_stage(
 ) -> Iterator[str]:
     """Encode what the stage's model has not, and yield each file's name once it is stored.
 
-    A new model first encodes the files that the old one answers for, and takes over with the first new file.
+    A new model first encodes the files that the library has, while the old model still answers searches.
+    It takes over as soon as it stores a new file, or else at the end.
     """
     staying = changes.unchanged + changes.moved
     with database.transaction(write=True) as sql:
@@ -176,7 +177,7 @@ def _run_stage(
 
 
 def _take_over(sql: sqlite3.Connection, stored: StoredModel, spell: storing.Spelling) -> bool:
-    """Make a model the one that answers searches. Returns whether another did until now."""
+    """Make a model the one that answers searches. Returns whether it replaced another."""
     replaced = models.drop_others(sql, stored.id)
     if replaced:
         items.respell_verdicts(sql, spell)
@@ -184,7 +185,7 @@ def _take_over(sql: sqlite3.Connection, stored: StoredModel, spell: storing.Spel
 
 
 def _teach(database: Database) -> None:
-    """Bring the classifiers up to date, if the library was ever taught, as the page does when it opens."""
+    """Bring the classifiers up to date, unless `PhotoLibrary.teach` has never been called."""
     if database.is_taught():
         database.index.teach()
 
@@ -222,9 +223,8 @@ def _add_missing_details(database: Database, staying: Sequence[Found]) -> None:
     def read(found: Found) -> tuple[Details, bytes]:
         return read_details(found.photo.path), signature(PhotoFile(found.photo.path).small)
 
-    results = list(
-        map_files(read, progress([found for found in staying if found.id in lacking], "reading dates"))
-    )
+    incomplete = [found for found in staying if found.id in lacking]
+    results = list(map_files(read, progress(incomplete, "reading dates")))
     with database.transaction(write=True) as sql:
         for found, (details, new_signature) in results:
             files.put_details(sql, found.id, details, new_signature)

@@ -1,7 +1,7 @@
-"""The library's front door.
+"""`PhotoLibrary`, the public class of a library. Its methods hand their work to the other modules here.
 
-A search by word starts cold through this module. So each method imports what only it needs: together, those
-modules bring in SciPy, Pillow and PyAV, which would make that search several times slower.
+Each method imports what only it needs. Together, those modules bring in SciPy, Pillow and PyAV, which would
+make `words search` several times slower to start.
 """
 
 import os
@@ -48,7 +48,7 @@ class Match(_FileAndScore):
 
 
 class Verdict(NamedTuple):
-    """That `word` fits a photo or does not. Where `fits` is None, there is no verdict."""
+    """The user's verdict that `word` fits a photo or does not. Where `fits` is None, there is none."""
 
     id: int
     file: str
@@ -70,7 +70,7 @@ class PhotoLibrary:
         self._index = self._database.index
         self._teaching = threading.Lock()
 
-    # Making it
+    # Indexing
 
     @classmethod
     def index(
@@ -123,7 +123,7 @@ class PhotoLibrary:
         with using_weights(self._weights):
             return update_library(_as_path(model), Path(photos), self.path, options)
 
-    # Searching it
+    # Searching
 
     def search(
         self,
@@ -156,7 +156,7 @@ class PhotoLibrary:
             locations = files.locations(sql, list(ranking.scores))
         matches = []
         for moment, score in ranking.scores.items():
-            if moment in locations:  # or another process has just dropped it
+            if moment in locations:  # unless another process has just dropped it
                 match = Match(locations[moment].file, score)
                 match.time = locations[moment].time
                 matches.append(match)
@@ -166,7 +166,7 @@ class PhotoLibrary:
         """Return a photo's words, surest first: 1 for its own and confirmed ones, less for predictions."""
         (photo,) = self._ids([file])
         with self._index.snapshot() as state:
-            found = labels.tags_of(state, photo)
+            found = labels.moment_tags(state, photo)
         return {tag.word: tag.probability for tag in found if tag.source != "rejected"}
 
     def where(self, picture: "ImageSource", word: str) -> "Place":
@@ -180,7 +180,7 @@ class PhotoLibrary:
         return self._index.taught_model()
 
     def answered(self, query: str) -> dict[str, str]:
-        """Return who answers for each word of a query: the owner's "tags", or the zero-shot "stock" model."""
+        """Return what scores each word of a query: the owner's "tags", or the zero-shot "stock" model."""
         return self._index.answerers(query)
 
     def duplicates(self) -> "list[Group]":
@@ -202,7 +202,7 @@ class PhotoLibrary:
     def __len__(self) -> int:
         return self.overview().photos
 
-    # Correcting and teaching it
+    # Correcting, teaching and exporting
 
     def correct(self, file: _Photo | Sequence[_Photo], word: str, fits: bool | None) -> list[Verdict]:
         """Store that a word fits one photo or many, or does not. None takes the verdict back.
@@ -237,7 +237,7 @@ class PhotoLibrary:
         return questions(self._index, word, count, skip)
 
     def unnamed_groups(self) -> "list[Unnamed]":
-        """Return groups of like photos that have none of the owner's words yet, the largest first."""
+        """Return groups of similar photos that have none of the owner's words yet, the largest first."""
         from seewhy.words.library.asking import unnamed_groups
 
         return unnamed_groups(self._index)
@@ -266,7 +266,7 @@ class PhotoLibrary:
 
         return write_table(self._database, _as_path(path), chosen_words(self._index, predictions))
 
-    # What the page shows of it
+    # For the web page
 
     def overview(self) -> Overview:
         """Return how many photos the library has, its words and its topics."""
@@ -280,7 +280,7 @@ class PhotoLibrary:
             return revision(sql)
 
     def warm_up(self) -> None:
-        """Load the search vectors now, which the first search by example would wait for."""
+        """Load the search vectors now, so that the first search by example need not wait for them."""
         with self._index.snapshot() as state:
             state.vectors()
 
@@ -325,7 +325,7 @@ class PhotoLibrary:
             return browsing.shelves(state, folder)
 
     def entries(self, photos: Sequence[_Photo], word: str | None = None) -> list[Entry]:
-        """Return the entries of some photos, each with who says that `word` fits it."""
+        """Return the entries of some photos. With `word`, each has the `source` of that word for it."""
         ids = self._ids(photos)
         with self._index.snapshot() as state:
             return browsing.entries(state, ids, word)
@@ -335,7 +335,7 @@ class PhotoLibrary:
         from seewhy.words.library.details import read_camera
 
         with self._index.snapshot() as state:
-            tags = labels.tags_of(state, photo)
+            tags = labels.moment_tags(state, photo)
             (entry,) = browsing.entries(state, [photo])
         try:
             return entry, tags, read_camera(self.folder / entry.file)
@@ -371,6 +371,7 @@ class PhotoLibrary:
         self.close()
 
     def _ids(self, photos: Sequence[_Photo]) -> list[int]:
+        """Return the id of each photo. Raises `SeewhyError` for a file that is not in the library."""
         ids = []
         with self._index.snapshot() as state:
             for photo in photos:

@@ -18,15 +18,15 @@ from seewhy.words.library.files import Record
 
 if TYPE_CHECKING:
     from seewhy.words.dictionary.dictionary import Dictionary
-    from seewhy.words.tagging.where import Place, Places
+    from seewhy.words.tagging.where import Place, PlaceRates
 
 #: Pixels a side of the largest picture that is cached.
 _LARGEST_CACHED = 2000
 #: Pixels of a heat map's picture for each of its cells.
 _HEAT_ZOOM = 6
-#: Photos with a taught word that are read to locate it.
+#: How many photos with a taught word its heat map is fitted to.
 _PHOTOS_WITH = 12
-#: Photos without it that are read.
+#: How many photos without the word it is fitted to.
 _PHOTOS_WITHOUT = 36
 
 
@@ -60,7 +60,7 @@ class _Sample(NamedTuple):
 
 
 class _Edited(Exception):
-    """Carries the `jpeg` of a file that no longer holds what was indexed, past the cache."""
+    """Raised with the `jpeg` of a file that has changed since it was indexed, so that it is not cached."""
 
     def __init__(self, jpeg: bytes) -> None:
         self.jpeg = jpeg
@@ -69,7 +69,8 @@ class _Edited(Exception):
 def find_file(database: Database, photo: int) -> tuple[Path, bool]:
     """Return the file to show for a photo, and whether it still holds what was indexed.
 
-    Where two photos have swapped names since, this is the other's file: a verdict goes to the content.
+    Where two photos have swapped names since, this is the file that now has the photo's content, since that
+    is what a verdict is stored under.
     """
     indexed = _look_up(database, photo)
     if indexed.time is not None and indexed.is_untouched():  # a video is too large to hash
@@ -117,7 +118,10 @@ def vector_of(database: Database, source: ImageSource, crop: Sequence[float] | N
 
 
 def example_of(database: Database, like: ImageSource | int, crop: Sequence[float] | None) -> Example:
-    """Return what to search by for a picture, a photo's id, or that photo's box `crop`, in shares."""
+    """Return the example to search by: for any picture, for a photo's id, or for a box in that photo.
+
+    `crop` is xyxy, in shares of the photo's sides.
+    """
     if not isinstance(like, int):
         return vector_of(database, like)
     if crop is None:
@@ -171,19 +175,21 @@ def _samples(database: Database, word: str) -> tuple[_Sample, ...]:
 
 
 @lru_cache(maxsize=8)
-def _fit_places(dictionary: "Dictionary", samples: tuple[_Sample, ...]) -> "Places":
-    # The first thumbnails need not wait for SciPy.
+def _fit_places(dictionary: "Dictionary", samples: tuple[_Sample, ...]) -> "PlaceRates":
+    """Fit the heat map of one word to photos with and without it."""
+    # Imported here, so that the first thumbnails need not wait for SciPy.
     from scipy.sparse import csr_array
 
     from seewhy.words.dictionary.encoding import encode
-    from seewhy.words.tagging.where import Places
+    from seewhy.words.tagging.where import PlaceRates
 
     encoded = encode(dictionary, [sample.path for sample in samples])
     tags = csr_array([[samples[index].shows_word] for index in encoded.kept], dtype=np.float32)
-    return Places.fit(dictionary, encoded.gaussian_counts, encoded.figure_counts, tags)
+    return PlaceRates.fit(dictionary, encoded.gaussian_counts, encoded.figure_counts, tags)
 
 
 def _look_up(database: Database, photo: int) -> _Indexed:
+    """Return what the library knows of a photo. Raises `NoSuchMoment`."""
     folder = database.folder()
     with database.index.snapshot() as state:
         state.require(photo)

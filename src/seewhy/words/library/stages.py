@@ -29,7 +29,7 @@ _TAGGED_PHOTOS = 5000
 _UNTAGGED_PHOTOS = 1000
 #: A library learns again once it has so many times the photos to learn from.
 _PHOTO_GROWTH = 2
-#: It also does once they have over so many times the tags.
+#: It also learns again once those photos have more than so many times the tags.
 _TAG_GROWTH = 1.2
 
 
@@ -59,11 +59,11 @@ def own_stages(database: Database, collection: Collection) -> Iterator[Stage]:
     """Yield the stages of indexing where no model is given. Each is learned once the one before has run.
 
     A library keeps its model, unless it has outgrown it. A new one starts with a quick model of a few
-    photos, which makes the others searchable as they come. The better one finds their encodings in the cache.
+    photos, which makes the others searchable as they come. The final model reuses the cached encodings.
     """
     tagged = [photo for photo in collection.photos if photo.tags]
     untagged = [photo for photo in collection.photos if not photo.tags]
-    sample = _spread(tagged, _TAGGED_PHOTOS) + _spread(untagged, _UNTAGGED_PHOTOS)
+    sample = _even_sample(tagged, _TAGGED_PHOTOS) + _even_sample(untagged, _UNTAGGED_PHOTOS)
     with database.transaction() as sql:
         copy = models.load_newest(sql, database.path)
     if copy is None:
@@ -72,7 +72,7 @@ def own_stages(database: Database, collection: Collection) -> Iterator[Stage]:
         if len(sample) < _LEARNED_AT_ONCE:
             copy = _learn(sample)
         else:
-            copy = _learn(_spread(sample, _FIRST_PHOTOS), QUICK_METHOD)
+            copy = _learn(_even_sample(sample, _FIRST_PHOTOS), QUICK_METHOD)
     if _is_outgrown(copy, sample):
         yield Stage(copy, frozenset(photo.name for photo in sample))
         copy = _learn(sample)
@@ -83,18 +83,18 @@ def _is_outgrown(copy: ModelCopy, photos: Sequence[Photo]) -> bool:
     """Return whether a library should learn a model again from `photos`. One that it was given is kept."""
     if not copy.learned_from:
         return False
-    if (
-        len(photos) >= _PHOTO_GROWTH * copy.learned_from
-        or _count_tags(photos) > _TAG_GROWTH * copy.learned_tags
-    ):
+    if len(photos) >= _PHOTO_GROWTH * copy.learned_from:
         return True
-    # Nor may a model go on predicting a word that now only names a folder.
+    if _count_tags(photos) > _TAG_GROWTH * copy.learned_tags:
+        return True
+    # A model must also stop predicting a word that now only names a folder.
     tags = {fold(word) for photo in photos for word in photo.tags}
     folders = {fold(word) for photo in photos for word in photo.folders} - tags
     return any(fold(word) in folders for word in copy.model.dictionary.words)
 
 
 def _learn(photos: Sequence[Photo], method: str = Recipe.method) -> ModelCopy:
+    """Learn a model from the readable `photos`, and note how many photos and tags there were."""
     readable = list(map_files(_picture, photos))
     copy = learn_model([picture for _, picture in readable], [photo.tags for photo, _ in readable], method)
     return copy._replace(learned_from=len(photos), learned_tags=_count_tags(photos))
@@ -109,7 +109,7 @@ def _count_tags(photos: Sequence[Photo]) -> int:
     return sum(len(photo.tags) for photo in photos)
 
 
-def _spread(photos: Sequence[Photo], most: int) -> list[Photo]:
+def _even_sample(photos: Sequence[Photo], most: int) -> list[Photo]:
     """Return at most `most` photos, evenly from all over the list."""
     count = min(most, len(photos))
     return [photos[place * len(photos) // count] for place in range(count)]

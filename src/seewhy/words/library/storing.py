@@ -28,11 +28,11 @@ Spelling = Callable[[str], str | None]
 
 
 class FileReading(NamedTuple):
-    """All that a library keeps of the inside of one file."""
+    """All that a library keeps of one file's content."""
 
     content: str  # a hash of the file
     details: Details
-    signature: bytes | None  # left out where the library has it
+    signature: bytes | None  # None if the library has it already
     moments: list[Moment]  # one for a photo, and a few for a video
 
 
@@ -53,9 +53,8 @@ class FileReader:
         record = found.record
         has_signature = record and record.has_signature and record.content == photo.content
         new_signature = None if has_signature else signature(photo.small)
-        return FileReading(
-            photo.content, read_details(path), new_signature, [Moment(self.model.read_photo(photo))]
-        )
+        details = read_details(path)
+        return FileReading(photo.content, details, new_signature, [Moment(self.model.read_photo(photo))])
 
     def _read_video(self, path: Path) -> FileReading:
         """Read a frame of each scene. The first gives the video's size and signature."""
@@ -82,9 +81,8 @@ def _recorded(path: Path) -> str | None:
 def drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
     """Remove the files that are missing, and give those that were moved their new names and dates."""
     items.remove(sql, [record.id for record in changes.missing], wipe=False)
-    files.move(
-        sql, [_record_of(found, found.id, found.record.content) for found in changes.moved if found.record]
-    )
+    moved = [_record_of(found, found.id, found.record.content) for found in changes.moved if found.record]
+    files.move(sql, moved)
 
 
 def store_batch(sql: sqlite3.Connection, stored: StoredModel, batch: Batch, spell: Spelling) -> None:
@@ -101,7 +99,7 @@ def store_batch(sql: sqlite3.Connection, stored: StoredModel, batch: Batch, spel
 
 
 def store_words(sql: sqlite3.Connection, file: int, photo: Photo, spell: Spelling) -> None:
-    """Store the tags, folder names and date that the folder gives a file. Nothing is written if they hold.
+    """Store the tags, folder names and date that the folder gives a file, if they have changed.
 
     A folder's name is a tag only if the model has learned it, as from `cats/` and `dogs/`.
     """
@@ -116,14 +114,18 @@ def _record_of(found: Found, file: int, content: str) -> Record:
 
 
 def _pass_on_verdicts(sql: sqlite3.Connection, old: Record, new: FileReading) -> None:
-    """Where a name holds other content, give it the old verdicts if it is an edit of the same shot."""
+    """Copy the verdicts on a file's old content to its new content, if that is an edit of the same shot.
+
+    A video is compared by its first frame. A verdict on a later moment holds only if the edited video has
+    a moment at the same time.
+    """
     if _is_same_shot(files.shot_of(sql, old.id), Shot(new.details.taken, new.signature)):
         items.copy_verdicts(sql, old.content, new.content)
         files.copy_exported(sql, old.content, new.content)
 
 
 def _is_same_shot(old: Shot, new: Shot) -> bool:
-    """Go by the pictures' signatures or, without one of them, by when the pictures were taken."""
+    """Return whether two pictures show the same shot: by their signatures, or else by their dates."""
     if old.signature is None or new.signature is None:
         return old.taken is not None and old.taken == new.taken
     if old.signature == new.signature:

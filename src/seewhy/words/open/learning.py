@@ -64,7 +64,7 @@ def learn_open(
 
     encoded = encode(dictionary, photos, unreadable, vocabulary.pack)
     learned = Learned.of(dictionary, encoded, words)
-    _, name_probabilities = vocabulary.read(vocabulary.keys(encoded.vectors, encoded.parts))
+    _, name_probabilities = vocabulary.score_words(vocabulary.keys(encoded.vectors, encoded.parts))
     name_matrix = sparse.csr_array(name_probabilities >= THRESHOLD)
     word_matrix = sparse.hstack([learned.word_matrix, name_matrix], "csr", np.float32)
     vocabulary = replace(vocabulary, photos=word_matrix.sum(axis=0).astype(np.int32))

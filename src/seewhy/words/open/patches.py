@@ -86,6 +86,8 @@ def _keys_on_grid(zero_shot: ZeroShot, described: Described) -> np.ndarray:
     """Return the key of SigLIP 2's patch under the middle of each of DINOv2's, (rows × columns, M + 2)."""
     assert described.text_image_embeddings is not None
     side = len(described.text_image_embeddings)
-    rows, columns = (((np.arange(n) + 0.5) * side / n).astype(int) for n in described.patches.shape[:2])
+    row_count, column_count, _ = described.patches.shape
+    rows = ((np.arange(row_count) + 0.5) * side / row_count).astype(int)
+    columns = ((np.arange(column_count) + 0.5) * side / column_count).astype(int)
     embeddings = described.text_image_embeddings[np.ix_(rows, columns)]
     return zero_shot.keys(embeddings.reshape(len(rows) * len(columns), -1))

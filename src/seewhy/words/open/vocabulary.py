@@ -1,4 +1,4 @@
-"""The piece of a words model that gives zero-shot scores, for its own words and for any other phrase."""
+"""The part of a words model that gives zero-shot scores, for its own words and for any other phrase."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -109,18 +109,18 @@ class OpenVocabulary:
         margins = keys.whole @ queries.T
         if self.parts and keys.parts is not None:
             margins = self.parts.margins(keys.parts, margins, queries)
-        return margins + self.even_odds
+        return margins + self.match_log_odds
 
     @property
-    def even_odds(self) -> np.floating:
-        """The log odds at a margin of 0, from which a phrase matches."""
+    def match_log_odds(self) -> np.floating:
+        """The log odds from which a phrase matches. Adding them to a margin makes it log odds."""
         return logit(np.float32(self.threshold))
 
     def prior(self, keys: Keys, phrases: Sequence[str]) -> np.ndarray:
         """Return the zero-shot log odds, (n, len(phrases)), that n photos show each phrase."""
         return self.log_odds(keys, np.stack([self.query(phrase) for phrase in phrases]))
 
-    def read(self, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
+    def score_words(self, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
         """Score n photos for all of the model's words.
 
         Returns the log odds of the owner's words, (n, W), and the probabilities of the `names`, (n, names).

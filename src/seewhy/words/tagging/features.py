@@ -43,18 +43,18 @@ class Features:
 
     @classmethod
     def fit(
-        cls, vectors: np.ndarray | None, vector_parts: int, counts: csr_array, rng: np.random.Generator
+        cls, vectors: np.ndarray | None, vector_segments: int, counts: csr_array, rng: np.random.Generator
     ) -> Self:
         """Fit to n photos' `counts` of patches per Gaussian (n, V), and their photo `vectors` if any.
 
-        A photo vector has `vector_parts` segments.
+        A photo vector has `vector_segments` segments.
         """
         sample = np.sort(rng.permutation(counts.shape[0])[:_SAMPLE])
         sample_vectors = None if vectors is None else vectors[sample]
-        segments = _segments(sample_vectors, vector_parts, counts[sample].toarray())
+        segments = _segments(sample_vectors, vector_segments, counts[sample].toarray())
         # The mean of a few photos is partly their own content, so it is shrunk a little.
         mean = np.concatenate([segment.sum(axis=0) for segment in segments]) / (len(sample) + 1)
-        weights = unit(np.array([1] * vector_parts + [HISTOGRAM_WEIGHT], np.float32))
+        weights = unit(np.array([1] * vector_segments + [HISTOGRAM_WEIGHT], np.float32))
         axes = principal_axes(_joined(segments, mean, weights), DIMENSIONS)
         return cls(mean, weights, axes, np.array(_EMBEDDING_WEIGHTS, np.float32))
 
@@ -63,19 +63,19 @@ class Features:
 
         A row's length is at most 1, and is less for a photo that is unlike all that were learned from.
         """
-        segments = _segments(vectors, self._vector_parts, counts)
+        segments = _segments(vectors, self._vector_segments, counts)
         return _joined(segments, self.mean, self.weights) @ self.axes
 
     def visual_embeddings(self, vectors: np.ndarray | None, features: np.ndarray) -> np.ndarray:
         """Return n photos' visual embeddings: from their photo `vectors` if any, or else their `features`."""
         if vectors is None:
             return unit(features)
-        segments = np.split(vectors, self._vector_parts, axis=1)
+        segments = np.split(vectors, self._vector_segments, axis=1)
         weighted = zip(self.embedding_weights, segments, strict=False)
         return unit(np.hstack([weight * unit(segment) for weight, segment in weighted]))
 
     @property
-    def _vector_parts(self) -> int:
+    def _vector_segments(self) -> int:
         return len(self.weights) - 1
 
 
@@ -102,12 +102,12 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     return rounded(axes)
 
 
-def _segments(vectors: np.ndarray | None, vector_parts: int, counts: np.ndarray) -> list[np.ndarray]:
+def _segments(vectors: np.ndarray | None, vector_segments: int, counts: np.ndarray) -> list[np.ndarray]:
     """Return the segments of any photo `vectors`, and then the unit square roots of the `counts`."""
     histogram = unit(np.sqrt(counts, dtype=np.float32))
     if vectors is None:
         return [histogram]
-    return [*np.split(vectors.astype(np.float32), vector_parts, axis=1), histogram]
+    return [*np.split(vectors.astype(np.float32), vector_segments, axis=1), histogram]
 
 
 def _joined(segments: list[np.ndarray], mean: np.ndarray, weights: np.ndarray) -> np.ndarray:

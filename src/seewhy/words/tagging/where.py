@@ -1,6 +1,6 @@
 """Where a word is in a photo: a heat map, its peak, and a box round each instance.
 
-The heat comes from the rates that the owner's tags gave the dictionary (`Places`), from zero-shot margins
+The heat comes from the rates that the owner's tags gave the dictionary (`PlaceRates`), from zero-shot margins
 (`heat_of_margins`), or from both. `locate` turns it into a `Place`.
 """
 
@@ -88,7 +88,7 @@ class Heat(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class PlaceRates:
     """Locates the owner's words, by the chance that a patch of each Gaussian shows each word."""
 
     rates: Annotated[np.ndarray, Stored("rates", "V W")]
@@ -104,8 +104,8 @@ class Places:
         """Return the heat of word number `column` over a described picture."""
         rates = self.rates[:, column]
         patch_rates = rates_over(dictionary, described, rates)
-        smooth = finer(blurred(patch_rates, _PEAK_BLUR))
-        sharp = finer(blurred(patch_rates, _BOX_BLUR))
+        smooth = upsampled(blurred(patch_rates, _PEAK_BLUR))
+        sharp = upsampled(blurred(patch_rates, _BOX_BLUR))
         return Heat(
             heat=((sharp - smooth.min()) / max(np.ptp(smooth), 1e-6)).clip(0, 1),
             peak_map=smooth,
@@ -121,7 +121,7 @@ def heat_of_margins(margins: np.ndarray, by_tags: Heat | None, knows_word: bool)
     `knows_word` says whether SigLIP 2 understands the word as the owner uses it. If it does not, and does not
     plainly see the word in this picture either, the tags answer alone.
     """
-    smooth = finer(blurred(margins, _MARGIN_BLUR))
+    smooth = upsampled(blurred(margins, _MARGIN_BLUR))
     if by_tags and not knows_word and smooth.max() < _SEEN_MARGIN:
         return by_tags
     score = float(expit(smooth.max()))
@@ -186,7 +186,7 @@ def blurred(grid: np.ndarray, pixels: float) -> np.ndarray:
     return gaussian_filter(grid, pixels * max(grid.shape) / LONG_SIDE, mode="nearest")
 
 
-def finer(grid: np.ndarray) -> np.ndarray:
+def upsampled(grid: np.ndarray) -> np.ndarray:
     """Upsample a grid of patches to the cells of a heat map, as float32."""
     rows, columns = grid.shape
     size = _UPSAMPLING * columns, _UPSAMPLING * rows

@@ -68,7 +68,7 @@ class Lexicon:
         position = self._vocabulary.find(typed)
         return None if position is None else self.words[position]
 
-    def holding(self, typed: str) -> list[str]:
+    def containing(self, typed: str) -> list[str]:
         """Return the owner's words that contain `typed`, as "Sooty Albatross" contains "albatross"."""
         tokens = _tokens(_valid_unicode(typed))
         return [

@@ -22,8 +22,8 @@ _WORD_WEIGHT = 1.25
 _RARITY_POWER = 0.25
 # For its frequency, every word is taken to have so many more photos.
 _RARITY_PHOTOS = 5
-# The weight of a photo's neighbours, beside 1 for itself. A higher one finds more photos of the same kind,
-# and less often the very photo that a crop is from.
+# The weight of a photo's neighbours, beside 1 for itself. With a higher one, a search finds more photos of
+# the same kind, but a crop less often finds the photo that it was cut from.
 _PULL = 0.8
 # The most neighbours that pull on a photo.
 _NEIGHBOURS = 40
@@ -32,7 +32,7 @@ _REFERENCES_PER_NEIGHBOUR = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class SearchVectors:
     """Makes search vectors: joins features and word probabilities, then pulls the result to its neighbours.
 
     The neighbours come from a fixed sample of the photos that the model learned from, as in query expansion.
