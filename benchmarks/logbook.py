@@ -55,7 +55,7 @@ def year(options, scratch):
     logbook = Logbook.prepared(scratch / "year", words=False, keep=None)
     with logbook.store.writing() as tables:
         camera = tables.cameras.add("door").id
-        tables.recordings.add_watched(camera, YEAR_START, YEAR_START + options.days * DAY)
+        tables.recordings.add_watched(camera, ["person"], YEAR_START, YEAR_START + options.days * DAY)
         for start in np.sort(random.uniform(0, options.days * DAY, 1000 * options.days)) + YEAR_START:
             ends = random.uniform((0.1, 0.4), 0.9, (2, 2))
             first, last = np.tile(ends, 2) + np.array([-0.03, -0.3, 0.03, 0])

@@ -19,7 +19,7 @@ from seewhy.words.dictionary.rates import Rates
 from seewhy.words.evaluation import score_codes, score_tags, search_by_example
 from seewhy.words.model import WordsModel
 from seewhy.words.tagging import features
-from seewhy.words.tagging.where import Places
+from seewhy.words.tagging.where import PlaceRates
 from seewhy.words.text.vocabulary import Vocabulary
 from seewhy.words.vectors import unit
 
@@ -112,7 +112,7 @@ def with_visual_word_rates(model, learned):
     tagged = np.flatnonzero(learned.word_matrix.sum(axis=1))
     rows = learned.gaussian_counts[tagged], learned.figure_counts[tagged], learned.word_matrix[tagged]
     rates = Rates.fit(learned.dictionary, *rows).of_visual_words
-    return replace(model, places=Places(rates[learned.dictionary.visual_words]))
+    return replace(model, places=PlaceRates(rates[learned.dictionary.visual_words]))
 
 
 def print_mosaic_game(name, model, photos, words, rounds):

@@ -14,6 +14,7 @@ from seewhy.logbook.improving import Improver
 from seewhy.logbook.watching import Watch
 from seewhy.people.announcer import Destinations
 from seewhy.people.detectors import loading
+from seewhy.runtime.errors import collecting_skipped
 from seewhy.web.access import Guard
 from seewhy.web.logbook_routes import create_app
 
@@ -71,13 +72,40 @@ def test_a_logbook_of_people_names_no_class(index):
 def test_a_camera_keeps_its_classes_and_another_has_its_own(index, tmp_path):
     index(model="detr", classes="car")
     record(tmp_path / "in/door/2026-03-02/08.01.00.mp4", 1, 12)
-    with pytest.raises(SeewhyError, match="door is set to look for car, but fast: finds only people"):
+    with collecting_skipped() as skipped:
         index()
+    assert "door: is set to look for car, but fast: finds only people" in skipped[0]
     assert [visit["class"] for visit in index(model="detr").search()] == ["car", "car"]
 
     yard = record(tmp_path / "yard/2026-03-02/08.00.00.mp4", 2, 12)
     logbook = Logbook.index(yard, tmp_path / "site.logbook")
     assert [visit["class"] for visit in logbook.search(camera="yard")] == ["person", "person"]
+
+
+def test_a_camera_whose_classes_the_model_lacks_does_not_hold_up_another(index, tmp_path):
+    index(model="detr", classes="car")
+    record(tmp_path / "in/door/2026-03-02/08.01.00.mp4", 1, 12)
+    record(tmp_path / "in/yard/2026-03-02/08.00.00.mp4", 2, 12)
+    assert [visit["class"] for visit in index().search(camera="yard")] == ["person", "person"]
+
+
+def test_a_class_has_no_count_where_it_was_not_looked_for(index, tmp_path):
+    index()
+    record(tmp_path / "in/door/2026-03-02/09.00.00.mp4", 0, 12)
+    rows = index(model="detr", classes="car").counts(lines=GATE)
+    assert [(row["class"], row["watched"], row["in"]) for row in rows] == [
+        ("car", 0, None),
+        ("car", 12, 1),
+        ("person", 12, 1),
+        ("person", 0, None),
+    ]
+
+
+def test_footage_that_goes_on_with_another_class_is_watched_for_that_alone(index, tmp_path):
+    index()
+    record(tmp_path / "in/door/2026-03-02/08.00.12.mp4", 0, 6)
+    rows = index(model="detr", classes="tram").counts()
+    assert {row["class"]: row["watched"] for row in rows} == {"person": 12, "tram": 6}
 
 
 def test_the_commands_take_and_show_classes(cli, tmp_path):
@@ -112,6 +140,10 @@ def test_the_page_shows_one_class_at_a_time(index):
     assert len(page.get(f"/api/paths?{asked}").json["paths"]) == 1
     (car,) = page.get(f"/api/visits?{asked}").json["visits"]
     assert "90%" in page.get(f"/api/visits/{car['id']}/why").json["sentence"]  # though `fast` knows no cars
+
+
+def test_a_dwell_holds_for_the_whole_picture_too(index):
+    assert [index(dwell=dwell).counts()[0]["entered"] for dwell in (1, 10)] == [2, 0]
 
 
 def test_a_dwell_holds_for_the_past_and_for_later_runs(index, tmp_path):

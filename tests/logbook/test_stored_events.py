@@ -75,7 +75,7 @@ def test_stored_paths_give_the_twins_events(seed, hindsight, dwell):
     store = VisitStore(path=None)
     with store.writing() as tables:
         camera = replace(tables.cameras.add("door"), dwell=dwell)
-    writer = BatchWriter(store, "door")
+    writer = BatchWriter(store, "door", ["person"])
     tracks = {}
     for batch in VisitBuilder(7).batches(results, lambda _: ORIGIN):
         tracks |= {visit: track for track, visit in writer.write(batch).items()}

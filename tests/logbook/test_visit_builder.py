@@ -36,6 +36,14 @@ def test_a_visit_outlasts_a_stall_as_long_as_its_track_does_and_the_stall_is_not
     assert sum(batch.end - batch.start for batch in made) == pytest.approx(3.8)
 
 
+@pytest.mark.parametrize("jump", [-3600, 3600])
+def test_the_time_over_which_the_clock_jumps_is_not_watched(jump):
+    tracked = Tracker().follow(standing(0, 4), hindsight=False)
+    made = VisitBuilder(60).batches(tracked, lambda frame: 9000 + (jump if frame.seconds >= 2 else 0))
+    spans = [(batch.start, batch.end) for batch in made]
+    assert spans == [pytest.approx((9000, 9001.9)), pytest.approx((9002 + jump, 9003.9 + jump))]
+
+
 def test_someone_who_keeps_still_is_stored_twice_a_second_and_to_their_last_frame():
     (batch,) = batches(standing(0, 3))
     times = [step.time - 1000 for step in batch.visits[1].steps]

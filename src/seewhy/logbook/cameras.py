@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from seewhy.boxes.classes import people_among
+from seewhy.boxes.detections import PERSON
 from seewhy.logbook.marks import recount_mark
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
@@ -19,7 +20,7 @@ from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import Portrait, Visit
 from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
 from seewhy.people.camera.similarity import View, surroundings
-from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector, check_min_height, check_threshold
 from seewhy.people.detectors.loading import load_detector
 from seewhy.people.footage.pipeline import LOOKS, DetectionSettings, check_looks, detect_for_tracking
 from seewhy.people.footage.sources import Source
@@ -27,7 +28,7 @@ from seewhy.people.frames import Tracked
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.tracking.tracker import Tracker, check_dwell
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.progress import cancellable
 
 #: A camera remembers the latest so many of its false alarms.
@@ -56,6 +57,11 @@ class CameraTracking:
     detection: DetectionSettings
     has_pictures: bool
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes that its visits can have."""
+        return self.detection.detector.classes or (PERSON,)
+
     def portrait_cutter(self) -> PortraitCutter | None:
         """A new cutter for one run, unless the logbook is to store no pictures."""
         return PortraitCutter(self.detection.min_score) if self.has_pictures else None
@@ -75,9 +81,11 @@ class CameraSetup:
 
     def __init__(self, options: RunOptions) -> None:
         self.options = options
-        classes = tuple(options.classes)
-        self._detectors = {classes: load_detector(options.model, classes)}  # by what they look for
-        DetectionSettings(self._detectors[classes], options.threshold, options.min_height)
+        detector = load_detector(options.model, options.classes)
+        self._classes = detector.classes  # as the model spells them
+        self._detectors = {self._classes: detector}
+        check_threshold(options.threshold or 0)
+        check_min_height(options.min_height)
         check_dwell(options.dwell or 0)
         check_looks(LOOKS if options.looks is None else options.looks)
 
@@ -91,7 +99,7 @@ class CameraSetup:
             before = tables.cameras.add(name)
             camera = replace(
                 before,
-                classes=tuple(options.classes) or before.classes,
+                classes=self._classes or before.classes,
                 dwell=before.dwell if options.dwell is None else options.dwell,
                 looks=before.looks if options.looks is None else options.looks,
             )
@@ -104,7 +112,7 @@ class CameraSetup:
         return camera
 
     def tracking(self, store: VisitStore, name: str) -> CameraTracking:
-        """How a camera is to be tracked now."""
+        """How a camera is to be tracked now. Raises `BadFile` if the run's model cannot find its classes."""
         detector = self.detector(store, name)
         with store.reading() as tables:
             looks = tables.cameras.named(name).looks
@@ -142,7 +150,7 @@ class CameraSetup:
                 self._detectors[camera.classes] = load_detector(self.options.model, camera.classes)
             except SeewhyError as error:
                 wanted = ", ".join(camera.classes) or "people"
-                raise SeewhyError(f"{camera.name} is set to look for {wanted}, but {error}") from error
+                raise BadFile(camera.name, f"is set to look for {wanted}, but {error}") from error
         return self._detectors[camera.classes]
 
 

@@ -32,9 +32,17 @@ def index_recordings(
     """Add what is new in some videos and folders. `clock` is when each camera's footage begins, if given."""
     rate = setup.options.rate
     stretches = []
+    tracking = {}
     for name, files in files_by_camera(sources).items():
-        stretches += Planner(store, setup.register(store, name), clock, rate).plan(files)
-    tracking = {name: setup.tracking(store, name) for name in {stretch.camera for stretch in stretches}}
+        planned = Planner(store, setup.register(store, name), clock, rate).plan(files)
+        if not planned:
+            continue
+        try:
+            tracking[name] = setup.tracking(store, name)
+        except BadFile as error:
+            report_skipped(error)
+        else:
+            stretches += planned
     last_pieces = {piece.recording: piece for stretch in stretches for piece in stretch.pieces}
 
     tracked: Iterable[tuple[Stretch, Iterable[VisitBatch]]]
@@ -43,7 +51,7 @@ def index_recordings(
     else:  # each batch is written as soon as it is made
         tracked = ((stretch, _batches(tracking, rate, stretch)) for stretch in stretches)
     for stretch, batches in progress(tracked, "indexing", len(stretches)):
-        _write(store, stretch, batches)
+        _write(BatchWriter(store, stretch.camera, tracking[stretch.camera].classes), stretch, batches)
         finished = [piece.recording for piece in stretch.pieces if last_pieces[piece.recording] == piece]
         with store.writing() as tables:
             tables.recordings.mark_done(finished)
@@ -65,9 +73,8 @@ def _all_batches(
     return list(_batches(tracking, rate, stretch))
 
 
-def _write(store: VisitStore, stretch: Stretch, batches: Iterable[VisitBatch]) -> None:
+def _write(writer: BatchWriter, stretch: Stretch, batches: Iterable[VisitBatch]) -> None:
     """Store a stretch's batches. Its start, and its end if that was reached, may join other footage."""
-    writer = BatchWriter(store, stretch.camera)
     for number, (batch, following) in enumerate(pairwise(chain(batches, [None]))):
         assert batch is not None
         joints = []

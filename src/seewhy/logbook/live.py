@@ -116,6 +116,7 @@ class LiveCamera:
     def _follow(self) -> None:
         """Track the camera until it ends, fails or is stopped."""
         tracking = self._setup.tracking(self._store, self.name)
+        self._news.classes = tracking.classes
         self._detector = _SwappableDetector(tracking.detection.detector)
         tracking = replace(tracking, detection=replace(tracking.detection, detector=self._detector))
         source = find_video(self.address, reconnect=inf, rate=self._setup.options.rate)
@@ -124,19 +125,18 @@ class LiveCamera:
         if self._is_stopped:
             return
 
-        writer = BatchWriter(self._store, self.name)
+        writer = BatchWriter(self._store, self.name, tracking.classes)
         cutter = tracking.portrait_cutter()
         results = self._noting(tracking.track(source, cutter, hindsight=False))
-        unwritten_since: float | None = None
+        waiting: VisitBatch | None = None
         for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, _StreamClock().origin):
-            if unwritten_since is not None:
-                batch = batch._replace(start=unwritten_since)
-            if self._can_wait(batch):
-                unwritten_since = batch.start
-                self._announce(())
-            else:
-                unwritten_since = None
-                self._announce(writer.write(batch).values())
+            if waiting is not None and waiting.end == batch.start:
+                batch = batch._replace(start=waiting.start)
+            elif waiting is not None:
+                writer.write(waiting)
+            waiting = batch if self._can_wait(batch) else None
+            changed = () if waiting is not None else writer.write(batch).values()
+            self._announce(changed)
         if source.live.source.is_pipe:  # it cannot be opened again
             self._is_stopped = True
 

@@ -82,9 +82,11 @@ class Logbook:
 
         with using_weights(weights), using_scheduler(scheduler), claim(Path(path)):
             logbook = cls.prepared(path, words=words, keep=keep)
-            index_recordings(logbook.store, given, setup, start)
-            logbook.words.describe()
-            logbook.expire_portraits()
+            try:
+                index_recordings(logbook.store, given, setup, start)
+                logbook.words.describe()
+            finally:
+                logbook.expire_portraits()
         with logbook.store.reading() as tables:
             if not any(tables.recordings.watched_extent(camera.id) for camera in tables.cameras.all()):
                 raise SeewhyError(f"{given[0].address}: holds no recording that could be read")

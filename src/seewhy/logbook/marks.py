@@ -96,6 +96,7 @@ def events_at(tables: Tables, camera: StoredCamera, mark: CameraMark, start: flo
         events = MarkEvents.of(_replayed_between(tables, camera, mark, start, end))
     else:
         events = tables.events.in_whole_picture(camera.id, start, end)
+        events = events[events.seconds >= camera.dwell]
     return events[~np.isin(events.visits, tables.visits.wrong(camera.id))]
 
 

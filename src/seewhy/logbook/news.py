@@ -1,7 +1,7 @@
 """The news of a live camera, read from its logbook, so that nothing is announced before it is stored."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,11 +27,13 @@ class NewsReader:
     """Gathers what has not been told yet of one camera. With a `query`, only the visits that match count."""
 
     def __init__(self, store: VisitStore, words: VisitWords, camera: str, query: str) -> None:
+        #: What the camera looks for now. The totals leave out any other class that it once looked for.
+        self.classes: Collection[str] = ()
         self._store = store
         self._words = words
         self._camera = camera
         self._query = query
-        # For each visit that may have more to tell: the mark, the action and the time of what has been told.
+        # For each visit that may have more to tell, the `_key` of each event that has been told.
         self._told: dict[int, set[tuple[str, str, float]]] = {}
 
     def gather(self, changed: Iterable[int], is_available: bool, with_totals: bool) -> News:
@@ -45,25 +47,28 @@ class NewsReader:
         counted = self._matching(np.array([visit.id for visit in visits if not visit.is_wrong], int))
 
         events: list[Event] = []
-        portraits = []
+        ended = [visit.id for visit in visits if visit.ending != Ending.OPEN]
         present: Counter[str] = Counter()
         with self._store.reading() as tables:
             marks = tables.events.marks(tables.cameras.named(self._camera).id)
             for visit in visits:
                 if visit.id in counted:
                     own_events = list(self._events(tables, visit, marks))
-                    events += self._untold(own_events)
+                    events += [event for event in own_events if _key(event) not in self._told[visit.id]]
                     present.update(event.mark for event in own_events if event.action == "enter")
                     present.subtract(event.mark for event in own_events if event.action == "leave")
-                if visit.ending != Ending.OPEN:
-                    del self._told[visit.id]
-                    portrait = tables.portraits.get(visit.id)
-                    if portrait is not None and visit.id in counted:
-                        portraits.append(portrait.jpeg)
+            portraits = [tables.portraits.get(visit) for visit in ended if visit in counted]
 
         occupancy = {name: present[name] for name, mark in marks.items() if not mark.is_line}
-        totals = self._totals(marks.values()) if events or with_totals else {}
-        return News(events, occupancy, totals, is_available, portraits)
+        totals = self._totals(marks.values()) if self.classes and (events or with_totals) else {}
+
+        # Nothing counts as told until all that can fail is done.
+        for event in events:
+            self._told[event.track].add(_key(event))
+        for number in ended:
+            del self._told[number]
+        jpegs = [portrait.jpeg for portrait in portraits if portrait is not None]
+        return News(events, occupancy, totals, is_available, jpegs)
 
     def _judgeable_visits(self) -> list[Visit]:
         """The visits that have more to tell, less those whose portraits the query must wait for."""
@@ -75,7 +80,8 @@ class NewsReader:
                     continue
                 visit = tables.visits.get(number)
                 may_get_words = visit.ending == Ending.OPEN or tables.portraits.stored_at(number) is not None
-                if not self._query or tables.portraits.is_described(number) or not may_get_words:
+                must_wait = bool(self._query) and may_get_words and not tables.portraits.is_described(number)
+                if not must_wait:
                     visits.append(visit)
         return visits
 
@@ -112,24 +118,24 @@ class NewsReader:
                 end = stored.time + stored.seconds
                 yield replace(event, start=round(end, 2) - stored.seconds, time=round(end, 2), wall_time=end)
 
-    def _untold(self, events: Iterable[Event]) -> Iterator[Event]:
-        """Yield the events that have not been told, which then count as told."""
-        for event in events:
-            key = event.mark, event.action, event.time
-            if key not in self._told[event.track]:
-                self._told[event.track].add(key)
-                yield event
-
     def _totals(self, marks: Iterable[CameraMark]) -> dict[tuple[str, str], int]:
-        """The crossings and the entries that the logbook holds, from its beginning."""
+        """The crossings and the entries that the logbook holds from its beginning, of the `classes`."""
+        with self._store.reading() as tables:
+            camera = tables.cameras.named(self._camera)
+            former = [name for name in tables.visits.classes(camera.id) if name not in self.classes]
+            left_out = np.append(tables.visits.wrong(camera.id), tables.visits.of_classes(camera.id, former))
         totals = {}
         for mark in marks:
             for name, kinds in (_LINE_TOTALS if mark.is_line else _ZONE_TOTALS).items():
                 with self._store.reading() as tables:
                     visits = tables.events.visits_with(mark, kinds)
-                    wrong = tables.visits.wrong(tables.cameras.named(self._camera).id)
-                visits = visits[~np.isin(visits, wrong)]
+                visits = visits[~np.isin(visits, left_out)]
                 if self._query:
                     visits = visits[np.isin(visits, list(self._matching(np.unique(visits))))]
                 totals[mark.name, name] = len(visits)
         return totals
+
+
+def _key(event: Event) -> tuple[str, str, float]:
+    """What tells an event from the others of its visit."""
+    return event.mark, event.action, event.time

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from seewhy.boxes.geometry import heights, iou
+from seewhy.boxes.geometry import areas, heights, iou
 from seewhy.logbook.store.visits import Portrait
 from seewhy.media.frames import Frame
 from seewhy.media.images import encode_image
@@ -22,6 +22,8 @@ BOX_IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])
 _PORTRAIT_SECONDS = 0.6
 #: A portrait is at most this many pixels tall.
 _PORTRAIT_HEIGHT = 360
+#: A box of more than this many times the picture's area, as a file of saved boxes may hold, gets no portrait.
+_LARGEST_BOX = 2
 #: The seconds between two pictures of the empty scene.
 _SCENE_SECONDS = 600
 #: The longer side of a picture of the scene is at most this many pixels.
@@ -69,6 +71,7 @@ class PortraitCutter:
         if self._has_new_boxes and frame.seconds >= self._cut_due:
             self._has_new_boxes = False
             xyxy = found.xyxy[found.confidence >= self._threshold]
+            xyxy = xyxy[areas(xyxy) <= _LARGEST_BOX * np.prod(picture.size)]
             if len(xyxy):
                 image = Image.fromarray(picture.pixels)
                 self._cuts[frame.seconds] = _Cuts(

@@ -39,7 +39,7 @@ def classes_of(tables: Tables, camera: StoredCamera) -> list[str]:
     """The classes that a camera has seen or looks for, in order."""
     seen = tables.visits.classes(camera.id)
     seen_keys = set(map(class_key, seen))
-    unseen = [name for name in camera.classes or [PERSON] if class_key(name) not in seen_keys]
+    unseen = [name for name in camera.looks_for if class_key(name) not in seen_keys]
     return sorted([*seen, *unseen])
 
 
@@ -77,12 +77,15 @@ class Queries:
             first, last = span_of(start, end, *(extent or (0, 0)))
             starts = period_edges(first, last, by)
             edges = starts.clip(first if start else -inf, last if end else inf)
-            watched = tables.recordings.watched(camera.id, edges[0], edges[-1])
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
             chosen_classes = _among(classes_of(tables, camera), classes)
+            watched = {
+                name: tables.recordings.watched_for(camera.id, name, edges[0], edges[-1])
+                for name in chosen_classes
+            }
             has_classes = all_classes(tables) != [PERSON]
             members = {
-                name: tables.visits.of_class(camera.id, name) for name in chosen_classes if has_classes
+                name: tables.visits.of_classes(camera.id, [name]) for name in chosen_classes if has_classes
             }
         if query.strip():
             visits = np.unique(np.concatenate([each.visits for each in events]))
@@ -94,9 +97,8 @@ class Queries:
         for mark, mark_events in zip(marks, events, strict=True):
             for class_name in chosen_classes:
                 own = mark_events.of_visits(members[class_name]) if has_classes else mark_events
-                for period, figures in zip(
-                    period_names, count_rows(own, mark.is_line, edges, watched), strict=True
-                ):
+                all_figures = count_rows(own, mark.is_line, edges, watched[class_name])
+                for period, figures in zip(period_names, all_figures, strict=True):
                     row = {"camera": camera.name, "name": mark.name, "start": period, **figures}
                     if has_classes:
                         row["class"] = class_name
@@ -156,20 +158,16 @@ class Queries:
 
 def _timed_visits(tables: Tables, camera: StoredCamera, wanted: VisitFilter) -> list[tuple[float, int]]:
     """A camera's visits that pass a filter, each after its start or the time of its event at the mark."""
-    if wanted.mark:
-        events = events_at(tables, camera, mark_named(tables, camera, wanted.mark), wanted.start, wanted.end)
-        events = events[events.times >= wanted.start]
-        if wanted.direction in _DIRECTIONS:
-            events = events.of_kind(_DIRECTIONS[wanted.direction])
-        timed = list(zip(events.times.tolist(), events.visits.tolist(), strict=True))
-    else:
-        timed = tables.visits.between(camera.id, wanted.start, wanted.end, wanted.wrong)
-    if not wanted.classes:
-        return timed
-    members = set()
-    for name in _among(tables.visits.classes(camera.id), wanted.classes):
-        members.update(tables.visits.of_class(camera.id, name).tolist())
-    return [(time, visit) for time, visit in timed if visit in members]
+    classes = _among(tables.visits.classes(camera.id), wanted.classes)
+    if not wanted.mark:
+        return tables.visits.between(camera.id, classes, wanted.start, wanted.end, wanted.wrong)
+    events = events_at(tables, camera, mark_named(tables, camera, wanted.mark), wanted.start, wanted.end)
+    events = events[events.times >= wanted.start]
+    if wanted.direction in _DIRECTIONS:
+        events = events.of_kind(_DIRECTIONS[wanted.direction])
+    if wanted.classes:
+        events = events.of_visits(tables.visits.of_classes(camera.id, classes))
+    return list(zip(events.times.tolist(), events.visits.tolist(), strict=True))
 
 
 def _among(classes: Collection[str], wanted: Collection[str]) -> list[str]:

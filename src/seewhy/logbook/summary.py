@@ -120,6 +120,7 @@ class RunSummary(Output[TrackedFrame]):
         self._write_report = write_report
         self._cutter = PortraitCutter(threshold) if write_report else None
         self._builder = VisitBuilder(_BATCH_SECONDS, self._cutter)
+        self._report_due: float = _BATCH_SECONDS
         self._unwritten: list[Event] = []
         self._marks: dict[str, CameraMark] | None = None
         with self.store.writing() as tables:
@@ -134,19 +135,17 @@ class RunSummary(Output[TrackedFrame]):
         if self._cutter is not None:
             self._cutter.cut(frame.detected, frame.picture)
             self.scene.add(frame)
-        batch = self._builder.add_frame(frame, origin=0)
-        if batch is not None:
-            self._write(batch)
-            is_live = frame.wall_time is not None
-            if is_live and self._write_report is not None:
-                self._write_report(self)
+        self._write(self._builder.add_frame(frame, origin=0))
+        is_live = frame.wall_time is not None
+        if is_live and frame.seconds >= self._report_due:
+            self._report_due = frame.seconds + _BATCH_SECONDS
+            self._write(self._builder.end_batch())
+            self.finish()
 
     def add_gap(self, gap: Gap) -> None:
         """Store all that has been gathered."""
         self._unwritten += gap.events
-        batch = self._builder.add_gap(gap)
-        if batch is not None:
-            self._write(batch)
+        self._write(self._builder.add_gap(gap))
 
     def finish(self) -> None:
         """Write the report, if there is one."""
@@ -164,7 +163,7 @@ class RunSummary(Output[TrackedFrame]):
         """The totals of all that has been stored."""
         with self.store.reading() as tables:
             classes = tables.visits.classes(self._camera.id) or [PERSON]
-            members = {name: tables.visits.of_class(self._camera.id, name) for name in classes}
+            members = {name: tables.visits.of_classes(self._camera.id, [name]) for name in classes}
         events = {mark: self.events_at(mark) for mark in self.first.marks}
         at_marks = [
             MarkTotals(mark, name, events[mark].of_visits(members[name]))
@@ -182,8 +181,10 @@ class RunSummary(Output[TrackedFrame]):
                 in_shares = CameraMark(mark.name, np.divide(mark.corners, first.size).tolist())
                 self._marks[mark.name] = tables.events.add_mark(self._camera.id, in_shares)
 
-    def _write(self, batch: VisitBatch) -> None:
-        """Store a batch with the tracker's own events, so that the totals are those of `--events`."""
+    def _write(self, batch: VisitBatch | None) -> None:
+        """Store a batch, if any, with the tracker's own events, so that the totals are `--events`' too."""
+        if batch is None:
+            return
         assert self._marks is not None
         with self.store.writing() as tables:
             for track, update in batch.visits.items():

@@ -37,7 +37,7 @@ class VisitBuilder:
         self._updates: dict[int, VisitUpdate] = {}
         self._paths: dict[int, _ThinnedPath] = {}  # of the visits that are not over
         self._footage_start: float | None = None
-        self._batch_start: float | None = None  # None until a frame comes, at first and after a gap
+        self._batch_start: float | None = None  # None while no batch has begun
         self._now = 0.0
         self._size = (0, 0)
 
@@ -45,13 +45,16 @@ class VisitBuilder:
         self, results: Iterable[Tracked], origin_of: Callable[[TrackedFrame], float]
     ) -> Iterator[VisitBatch]:
         """Yield the batches of a whole video. `origin_of` gives each frame's `origin` for `add_frame`."""
+        origin = 0.0
         for result in results:
             if isinstance(result, Gap):
-                batch = self.add_gap(result)
+                made = [self.add_gap(result)]
             else:
-                batch = self.add_frame(result, origin_of(result))
-            if batch is not None:
-                yield batch
+                origin_before, origin = origin, origin_of(result)
+                # The time over which a clock jumps was not watched.
+                made = [self.end_batch()] if origin != origin_before else []
+                made.append(self.add_frame(result, origin))
+            yield from (batch for batch in made if batch is not None)
 
     def add_frame(self, frame: TrackedFrame, origin: float) -> VisitBatch | None:
         """Take the next frame, and return a batch if one is full. `origin` is the store's time at its 0."""
@@ -75,24 +78,32 @@ class VisitBuilder:
 
         if self._now < self._batch_start + self._batch_seconds:
             return None
-        batch = self._take_batch()
+        batch = self.end_batch()
         self._batch_start = self._now
         return batch
 
     def add_gap(self, gap: Gap) -> VisitBatch | None:
-        """End the batch at the last frame, since the time after it is not watched.
-
-        Returns it if it has news.
-        """
-        has_news = self._batch_start is not None
+        """End the batch, since a gap is not watched, and the visits too if the gap ends their tracks."""
         if gap.ends_tracks:
-            has_news |= bool(self._paths)
             self._footage_start = None
+            if self._paths and self._batch_start is None:
+                self._batch_start = self._now  # a batch of no length, for the endings alone
             for track, path in list(self._paths.items()):
                 is_in_view = self._now - path.latest.time <= BORDER_SECONDS
                 self._end(track, Ending.CUT_SHORT if is_in_view else Ending.WENT)
-        batch = self._take_batch() if has_news else None
+        return self.end_batch()
+
+    def end_batch(self) -> VisitBatch | None:
+        """End the batch at the latest frame, if one has begun. The next frame begins another."""
+        if self._batch_start is None:
+            return None
+        scene = self._cutter.take_scene() if self._cutter else None
+        batch = VisitBatch(self._batch_start, self._now, self._size, self._updates, scene)
         self._batch_start = None
+        self._updates = {
+            track: VisitUpdate(batch.visits[track].class_name, batch.visits[track].was_there)
+            for track in self._paths
+        }
         return batch
 
     def _add_move(self, move: TrackSteps, score: float, origin: float, footage_start: float) -> None:
@@ -107,6 +118,7 @@ class VisitBuilder:
                     move.track, VisitUpdate(move.class_name or PERSON, was_there)
                 )
                 update.steps.append(step)
+                update.ending = Ending.OPEN  # the tracker may give an id again after it was gone
                 self._paths[move.track] = _ThinnedPath(step)
         self._updates[move.track].score = max(self._updates[move.track].score, score)
 
@@ -116,16 +128,6 @@ class VisitBuilder:
         if path.skipped is not None:
             update.steps.append(path.skipped)
         update.ending = ending
-
-    def _take_batch(self) -> VisitBatch:
-        start = self._now if self._batch_start is None else self._batch_start
-        scene = self._cutter.take_scene() if self._cutter else None
-        batch = VisitBatch(start, self._now, self._size, self._updates, scene)
-        self._updates = {
-            track: VisitUpdate(batch.visits[track].class_name, batch.visits[track].was_there)
-            for track in self._paths
-        }
-        return batch
 
 
 @dataclass

@@ -12,7 +12,7 @@ from seewhy.media.sources import live_source
 from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera
 from seewhy.runtime.background import BackgroundTask, wait_for
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import SeewhyError, collecting_skipped
 
 #: The seconds between two scans of the recorders' folders. It is also the least pause after a failure.
 _FOLDER_SECONDS = 30
@@ -56,12 +56,13 @@ class Watch:
             self.cameras[name] = LiveCamera(logbook, name, source.address, setup, destinations, query)
         Announcer(Camera("", ""), destinations)  # a mistake in a URL is named at once
 
+        self._skipped: list[str] = []  # by the latest scan of the folders
         self._tasks = [
             BackgroundTask(logbook.words.describe, repeat=_WORDS_SECONDS, retry=_FOLDER_SECONDS),
             BackgroundTask(logbook.expire_portraits, repeat=_EXPIRY_SECONDS),
         ]
         if recordings:
-            index = partial(index_recordings, logbook.store, recordings, setup, clock)
+            index = partial(self._index, recordings, clock)
             self._tasks.insert(0, BackgroundTask(index, repeat=_FOLDER_SECONDS))
 
     @property
@@ -72,9 +73,9 @@ class Watch:
 
     @property
     def faults(self) -> list[str]:
-        """Why such work failed when it was last tried."""
+        """Why such work failed when it was last tried, and the first thing that it skipped."""
         failures = [task.failure for task in self._tasks]
-        return [failure for failure in failures if failure is not None]
+        return [failure for failure in failures if failure is not None] + self._skipped[:1]
 
     def start(self) -> None:
         """Begin to watch. This returns at once."""
@@ -100,6 +101,11 @@ class Watch:
         """Let a camera take up what the owner has changed, if it is live. See `LiveCamera.reconsider`."""
         if name in self.cameras:
             self.cameras[name].reconsider(restart)
+
+    def _index(self, recordings: Sequence[CameraSource], clock: float | None) -> None:
+        with collecting_skipped(pass_on=False) as skipped:
+            index_recordings(self.logbook.store, recordings, self.setup, clock)
+        self._skipped = skipped
 
     @property
     def _all_tasks(self) -> list[BackgroundTask]:

@@ -53,11 +53,14 @@ class VisitWords:
         for start in progress(range(0, len(waiting), _BATCH), "describing visits"):
             portraits = self._portraits(waiting[start : start + _BATCH])
             readings = list(map_on_workers(partial(_read, current.model), portraits))
-            described = [Item([Moment(reading)], id=visit) for (visit, _), reading in readings]
             with self._store.writing() as tables:
+                described = [
+                    Item([Moment(reading)], id=visit)
+                    for (visit, _), reading in readings
+                    if tables.portraits.stored_at(visit) is not None  # it may have expired meanwhile
+                ]
                 items.put(tables.sql, current, described)
-            # A visit is announced once it counts as described, so the taught words must have scored it by
-            # then.
+            # A described visit is announced at once, so the taught words must score it first.
             self._index.teach()
             with self._store.writing() as tables:
                 for (visit, jpeg), _ in readings:

@@ -1,4 +1,7 @@
-"""Writing a camera's batches into a logbook. Each is one transaction, so a kill leaves whole batches."""
+"""Writing a camera's batches into a logbook. Each is one transaction, so a kill leaves whole batches.
+
+A joint is a time at which one run's footage begins or ends, and may meet the footage of another run.
+"""
 
 import time
 from collections.abc import Sequence
@@ -36,9 +39,13 @@ def end_open_visits(store: VisitStore, camera: str) -> None:
 
 
 class BatchWriter:
-    """Stores the batches of one run of a tracker, with their events. Visits that were left open end first."""
+    """Stores the batches of one run of a tracker that looks for `classes`, with their events.
 
-    def __init__(self, store: VisitStore, camera: str) -> None:
+    Visits that an earlier run left open end first.
+    """
+
+    def __init__(self, store: VisitStore, camera: str, classes: Sequence[str]) -> None:
+        self._classes = classes
         self._store = store
         self._camera = camera
         self._open_visits: dict[int, int] = {}  # by the tracker's id
@@ -47,8 +54,7 @@ class BatchWriter:
     def write(self, batch: VisitBatch, joints: Sequence[float] = ()) -> dict[int, int]:
         """Store a batch, and return the id of each of its visits by the tracker's id.
 
-        `joints` are the times at which this run's footage begins or ends. Someone who walks across one, from
-        or into footage that another run has read, makes one visit.
+        Someone who walks across one of the `joints` makes one visit.
         """
         with self._store.writing() as tables:
             camera = tables.cameras.named(self._camera)
@@ -68,9 +74,9 @@ class BatchWriter:
                 for later, earlier in _continuations(tables, camera, batch.size, joint):
                     _merge(tables, later, earlier)
                     visits = {track: earlier if visit == later else visit for track, visit in visits.items()}
-                    changed = changed - {later} | {earlier}
+                    changed = (changed - {later}) | {earlier}
             recount_visits(tables, camera, changed, batch.end)
-            tables.recordings.add_watched(camera.id, batch.start, max((batch.end, *joints)))
+            tables.recordings.add_watched(camera.id, self._classes, batch.start, max((batch.end, *joints)))
         self._open_visits = {
             track: visits[track] for track, update in batch.visits.items() if update.ending is Ending.OPEN
         }

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import feet
 from seewhy.people.detectors.base import HEIGHT_SLACK
-from seewhy.people.events.rule import Point, Segment, depth_in_polygon
+from seewhy.people.events.rule import Point, Segment, depth_in_polygon, is_in_bounds
 from seewhy.runtime.errors import SeewhyError
 
 #: As on the command line, `NAME=x,y x,y ...` each, or the points by name.
@@ -102,8 +102,11 @@ class Zone(Mark):
 
     def holds(self, xyxy: np.ndarray) -> np.ndarray:
         """For (n, 4) boxes, whether the feet are inside the polygon or on its outline, (n,)."""
-        depths = [depth_in_polygon(self.xs, self.ys, point) for point in feet(xyxy).tolist()]
-        return np.array(depths) >= 0
+        is_held = [
+            is_in_bounds(self.xs, self.ys, point) and depth_in_polygon(self.xs, self.ys, point) >= 0
+            for point in feet(xyxy).tolist()
+        ]
+        return np.array(is_held, bool)
 
 
 class Line(Mark):

@@ -186,7 +186,7 @@ class _CameraRoutes:
         return {
             "name": camera.name,
             "shape": camera.size[0] / camera.size[1] if camera.size else _USUAL_SHAPE,
-            "classes": classes_of(tables, camera),
+            "classes": sorted(classes_of(tables, camera), key=lambda name: name not in camera.looks_for),
             "marks": [{"name": mark.name, "corners": mark.corners} for mark in marks],
             "live": live is not None,
             "fault": printable(fault) if fault else None,

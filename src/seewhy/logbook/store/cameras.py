@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from seewhy.boxes.detections import PERSON
 from seewhy.people.marks import Size
 from seewhy.runtime.errors import SeewhyError
 
@@ -48,6 +49,11 @@ class StoredCamera:
     classes: tuple[str, ...]  #: what it looks for; none means people
     dwell: float  #: a stay of fewer seconds is no entry
     looks: float  #: the most detections in a second
+
+    @property
+    def looks_for(self) -> tuple[str, ...]:
+        """Its classes, with people named too."""
+        return self.classes or (PERSON,)
 
 
 class ModelState(NamedTuple):

@@ -1,9 +1,9 @@
 """The tables `recordings` and `watched`: each camera's files, and the times that have been looked at."""
 
+import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from math import inf
 from pathlib import Path
 
 from seewhy.runtime.database import decode_path, encode_path
@@ -56,8 +56,10 @@ class RecordingTables:
 
     def holding(self, camera: int, time: float) -> Recording | None:
         """The camera's file that holds a moment. Of several that overlap, it is the one that began last."""
-        latest = self._where("camera = ? AND start <= ? ORDER BY start DESC LIMIT 3", camera, time + 1e-3)
-        return next((recording for recording in latest if recording.end > time), None)
+        latest = "SELECT rowid FROM recordings WHERE camera = ? AND start <= ? ORDER BY start DESC LIMIT 3"
+        condition = f"rowid IN ({latest}) AND end > ? ORDER BY start DESC LIMIT 1"
+        found = self._where(condition, camera, time + 1e-3, time)
+        return found[0] if found else None
 
     def latest(self, camera: int, count: int) -> list[Recording]:
         """The camera's last `count` files, the latest first."""
@@ -91,11 +93,17 @@ class RecordingTables:
         keys = [(_stored(recording.path), recording.camera) for recording in recordings]
         self._sql.executemany("UPDATE recordings SET is_done = 1 WHERE path = ? AND camera = ?", keys)
 
-    def watched(self, camera: int, start: float = -inf, end: float = inf) -> list[Span]:
-        """The spans in which the camera was watched, in order, as far as they reach between two times."""
+    def watched(self, camera: int) -> list[Span]:
+        """All the spans in which the camera was watched, for any class, in order."""
+        statement = "SELECT start, end FROM watched WHERE camera = ? ORDER BY start"
+        return self._sql.execute(statement, (camera,)).fetchall()
+
+    def watched_for(self, camera: int, class_name: str, start: float, end: float) -> list[Span]:
+        """The spans in which the camera looked for a class, as far as they reach between two times."""
         return self._sql.execute(
-            "SELECT start, end FROM watched WHERE camera = ? AND end > ? AND start < ? ORDER BY start",
-            (camera, start, end),
+            "SELECT start, end FROM watched WHERE camera = ? AND end > ? AND start < ?"
+            " AND ? IN (SELECT value FROM json_each(classes))",
+            (camera, start, end, class_name),
         ).fetchall()
 
     def watched_extent(self, camera: int) -> Span | None:
@@ -107,19 +115,26 @@ class RecordingTables:
         ).fetchone()
         return None if first is None else (first, last)
 
-    def add_watched(self, camera: int, start: float, end: float) -> None:
-        """Note that the camera was watched for a span. Spans within `JOINT_SECONDS` of it join it."""
-        # The inner query lets the primary key skip all the spans that began long before.
+    def add_watched(self, camera: int, classes: Collection[str], start: float, end: float) -> None:
+        """Note a span in which the camera looked for some classes. Like ones within `JOINT_SECONDS` join."""
+        # This query lets the primary key skip all the spans that began long before.
+        since = "(SELECT max(start) FROM watched WHERE camera = :camera AND start <= :low)"
         near = (
-            "FROM watched WHERE camera = :camera AND end >= :low AND start <= :high AND start >="
-            " coalesce((SELECT max(start) FROM watched WHERE camera = :camera AND start <= :low), :low)"
+            "FROM watched WHERE camera = :camera AND classes = :classes AND end >= :low AND start <= :high"
+            f" AND start >= coalesce({since}, :low)"
         )
-        values = {"camera": camera, "low": start - JOINT_SECONDS, "high": end + JOINT_SECONDS}
+        listed = json.dumps(sorted(classes))
+        values = {
+            "camera": camera,
+            "classes": listed,
+            "low": start - JOINT_SECONDS,
+            "high": end + JOINT_SECONDS,
+        }
         for other_start, other_end in self._sql.execute(f"SELECT start, end {near}", values).fetchall():
             start = min(start, other_start)
             end = max(end, other_end)
         self._sql.execute(f"DELETE {near}", values)
-        self._sql.execute("INSERT INTO watched VALUES (?, ?, ?)", (camera, start, end))
+        self._sql.execute("REPLACE INTO watched VALUES (?, ?, ?, ?)", (camera, start, end, listed))
 
     def _where(self, condition: str, *values: object) -> list[Recording]:
         rows = self._sql.execute(f"{_RECORDINGS} WHERE {condition}", values)

@@ -1,5 +1,6 @@
 """The tables `visits`, `paths` and `portraits`."""
 
+import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -117,11 +118,15 @@ class VisitTables:
             "SELECT max(id), max(end) FROM (SELECT id, end FROM visits ORDER BY id DESC LIMIT 50)"
         ).fetchone()
 
-    def between(self, camera: int, start: float, end: float, is_wrong: bool) -> list[tuple[float, int]]:
-        """The start and the id of each of a camera's visits that went on between two times."""
+    def between(
+        self, camera: int, classes: Sequence[str], start: float, end: float, is_wrong: bool
+    ) -> list[tuple[float, int]]:
+        """The start and the id of a camera's visits of some classes that went on between two times."""
+        # The + makes SQLite search by the time, and not by the class.
         return self._sql.execute(
-            "SELECT start, id FROM visits WHERE camera = ? AND end >= ? AND start < ? AND is_wrong = ?",
-            (camera, start, end, is_wrong),
+            "SELECT start, id FROM visits WHERE camera = ? AND end >= ? AND start < ? AND is_wrong = ?"
+            " AND +class IN (SELECT value FROM json_each(?))",
+            (camera, start, end, is_wrong, json.dumps(classes)),
         ).fetchall()
 
     def ending_between(self, camera: int, start: float, end: float) -> list[int]:
@@ -138,9 +143,10 @@ class VisitTables:
         """The ids of a camera's visits that the owner called false alarms."""
         return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND is_wrong", camera)
 
-    def of_class(self, camera: int, class_name: str) -> np.ndarray:
-        """The ids of a camera's visits of one class."""
-        return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND class = ?", camera, class_name)
+    def of_classes(self, camera: int, classes: Sequence[str]) -> np.ndarray:
+        """The ids of a camera's visits of some classes."""
+        statement = "SELECT id FROM visits WHERE camera = ? AND class IN (SELECT value FROM json_each(?))"
+        return id_list(self._sql, statement, camera, json.dumps(classes))
 
     def classes(self, camera: int) -> list[str]:
         """The classes of a camera's visits, in order.

@@ -57,7 +57,7 @@ class Detector(ABC):
     #: The least score that is reported unless the user chooses another.
     threshold: float
     cost = Cost.FRAMES
-    #: The classes that were asked for. With none, it finds people, and its boxes have no `class_name`.
+    #: The classes that were asked for, as its boxes name them. With none, it finds people and names no class.
     classes: tuple[str, ...] = ()
 
     @abstractmethod

@@ -46,10 +46,10 @@ class GeneralDetector(Detector):
     nms_iou: float
 
     def __init__(self, model: str, names: Sequence[str], classes: Sequence[str]) -> None:
-        self.classes = tuple(classes)
         self._names = np.array(names)
         if classes:
             self._wanted_labels = [label for wanted in classes for label in _labels_of(wanted, names, model)]
+            self.classes = tuple(dict.fromkeys(names[label] for label in self._wanted_labels))
         else:
             self._wanted_labels = _labels_of(None, names, model)
 

@@ -117,7 +117,10 @@ def step_at_zone(
     A stay of under `dwell` seconds is no entry. `was_there` is true for the first step of someone who was in
     view when the footage began.
     """
-    margins_inside = depth_in_polygon(xs, ys, feet_of(step.xyxy)) / _margin(step.xyxy)
+    feet = feet_of(step.xyxy)
+    if not stay.is_open and not is_in_bounds(xs, ys, feet):
+        return stay, EventKind.NONE
+    margins_inside = depth_in_polygon(xs, ys, feet) / _margin(step.xyxy)
     if margins_inside < 0:
         if margins_inside < -1 and step.time - stay.latest.time >= PATIENCE:
             return end_at_zone(stay, step, False)
@@ -247,6 +250,14 @@ def depth_beyond_line(line: Segment, point: Point) -> float:
 
 
 @_compilable
+def is_in_bounds(xs: Coordinates, ys: Coordinates, point: Point) -> bool:
+    """Whether a point is in the upright rectangle around a polygon. It rules most points out quickly."""
+    x, y = point
+    is_between_sides = min(xs) - _ON_OUTLINE <= x <= max(xs) + _ON_OUTLINE
+    return is_between_sides and min(ys) - _ON_OUTLINE <= y <= max(ys) + _ON_OUTLINE
+
+
+@_compilable
 def depth_in_polygon(xs: Coordinates, ys: Coordinates, point: Point) -> float:
     """How far inside a polygon a point is: 0 on the outline, and negative outside."""
     least_squared = math.inf
@@ -332,12 +343,15 @@ def _replay(xs: np.ndarray, ys: np.ndarray, paths: StoredPaths, dwell: float) ->
         was_there = paths.was_there[path]
         for row in range(first, stop):
             step = _stored_step(paths.times, paths.boxes, row, size)
-            ending = Ending.WENT.value
             if row + 1 < stop:
-                if not has_left(step, size, paths.times[row + 1] - step.time - _STORED_ROUNDING):
+                unseen_seconds = paths.times[row + 1] - step.time - _STORED_ROUNDING
+                if not has_left(step, size, unseen_seconds):
                     continue
-            elif paths.endings[path] != Ending.OPEN or not has_left(step, size, paths.now[path] - step.time):
+                ending = Ending.WENT.value
+            else:
                 ending = paths.endings[path]
+                if ending == Ending.OPEN and has_left(step, size, paths.now[path] - step.time):
+                    ending = Ending.WENT.value
             rows = range(first, row + 1)
             if len(xs) == 2:
                 _replay_at_line(events, xs, ys, paths, path, rows, was_there, ending)

@@ -6,6 +6,9 @@ ALTER TABLE cameras ADD COLUMN classes TEXT NOT NULL DEFAULT '[]'; -- JSON: what
 ALTER TABLE cameras ADD COLUMN dwell REAL NOT NULL DEFAULT 0;      -- a stay of fewer seconds is no entry
 ALTER TABLE cameras ADD COLUMN looks REAL NOT NULL DEFAULT 5;      -- the most detections in a second
 
+-- JSON: what was looked for in each span. For any other class, the span was not watched.
+ALTER TABLE watched ADD COLUMN classes TEXT NOT NULL DEFAULT '["person"]';
+
 ALTER TABLE visits ADD COLUMN class TEXT NOT NULL DEFAULT 'person';
 CREATE INDEX visits_by_class ON visits (camera, class);
 

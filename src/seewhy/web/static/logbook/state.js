@@ -13,8 +13,8 @@ export async function readState() {
 
 export const cameraNamed = (name) => state.cameras.find((camera) => camera.name === name);
 
-// The class whose counts are shown: the one that was asked for, or else people, or else the camera's first.
-export const shownClass = ({ classes }, asked) => [asked, "person"].find((name) => classes.includes(name)) ?? classes[0];
+// The class whose counts are shown: the one that was asked for, or else the first that the camera looks for.
+export const shownClass = ({ classes }, asked) => (classes.includes(asked) ? asked : classes[0]);
 
 // Today for a live camera, and for recordings the last day that they hold.
 export const usualDay = (camera) => (camera.live || !camera.last ? state.today : camera.last.slice(0, 10));
