@@ -36,18 +36,17 @@ TRUTH = {
 def true_tracks(logbook, data):
     """For each visit that has one, its video's place in VIDEOS and its track's id."""
     tracks = {}
-    statement = (
-        "SELECT visit, time, box FROM portraits JOIN visits ON id = visit WHERE camera = (SELECT id"
-        " FROM cameras WHERE name = ?)"
-    )
     for place, name in enumerate(VIDEOS):
         rows = np.loadtxt(data / name / "gt.txt", delimiter=",")
         header = video_header(data / name / "video.mp4")
-        with logbook.file.transaction() as sql:
-            portraits = sql.execute(statement, (name,)).fetchall()
-        for visit, time, box in portraits:
-            now = rows[rows[:, 0] == 1 + round((time - seconds_of(CLOCK, 0)) * header.rate)]
-            found = np.frombuffer(box, "<f4")[None] * ((header.width, header.height) * 2)
+        visits = [visit["id"] for visit in logbook.search(camera=name)]
+        with logbook.store.reading() as tables:
+            portraits = {visit: tables.portraits.get(visit) for visit in visits}
+        for visit, portrait in portraits.items():
+            if portrait is None:
+                continue
+            now = rows[rows[:, 0] == 1 + round((portrait.time - seconds_of(CLOCK, 0)) * header.rate)]
+            found = portrait.box[None] * ((header.width, header.height) * 2)
             overlaps = iou(found, np.hstack([now[:, 2:4], now[:, 2:4] + now[:, 4:6]]))[0]
             if overlaps.max(initial=0) >= 0.3:
                 tracks[visit] = place, int(now[overlaps.argmax(), 1])

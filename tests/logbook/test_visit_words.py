@@ -2,6 +2,7 @@
 
 import io
 import json
+from math import inf
 
 import pytest
 from logbooks import VISITS, ids, names
@@ -10,6 +11,8 @@ from receivers import eventually
 from recorders import GATE, record
 
 from seewhy import Logbook, SeewhyError
+from seewhy.logbook import words
+from seewhy.words.index import items
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["recorders", "logbooks", "tiny_encoders"]
@@ -32,8 +35,8 @@ def taught(described_site):
     return described_site
 
 
-def crossings(logbook, words):
-    return [(row["in"], row["out"]) for row in logbook.counts("day", lines=GATE, words=words)]
+def crossings(logbook, query):
+    return [(row["in"], row["out"]) for row in logbook.counts("day", lines=GATE, words=query)]
 
 
 def with_portraits(page):
@@ -122,6 +125,22 @@ def test_a_visit_that_expired_before_it_was_described_matches_no_query(site, rec
         logbook.teach(red, "staff")
         logbook.teach(blue, "staff", False)
         assert [visit["id"] for visit in logbook.search("NOT staff")] == [blue]
+
+
+def test_a_portrait_that_expires_while_it_is_described_leaves_no_vector(site, weights, monkeypatch):
+    with Logbook(site.path, weights=weights) as logbook:
+        read = words._read
+
+        def expire_and_read(model, portrait):
+            logbook.words.delete_portraits(stored_until=inf)
+            return read(model, portrait)
+
+        monkeypatch.setattr(words, "_read", expire_and_read)
+        with logbook.store.writing() as tables:
+            tables.settings.want_words()
+        logbook.words.describe()
+        with logbook.store.reading() as tables:
+            assert (len(tables.portraits.all()), len(items.encoded_items(tables.sql))) == (0, 0)
 
 
 def test_a_running_server_expires_portraits_and_overwrites_them_in_the_file(site, serve):

@@ -135,7 +135,8 @@ def test_paths_and_heat_show_where_feet_were_and_for_how_long(site, page):
     address = "/api/paths?camera=door&span=hour&at=2026-03-02T11:30"
     answer = page.get(address).json
     green, red = map(np.array, answer["paths"])
-    assert green == pytest.approx(np.tile([302 / 320, 150 / 160], (24, 1)), abs=0.02)
+    assert green == pytest.approx(np.tile([302 / 320, 150 / 160], (len(green), 1)), abs=0.02)
+    assert (len(green), len(red)) == (17, 24)  # someone who keeps still has few steps
     assert red[[0, -1]] == pytest.approx(np.array([[40 / 320, 0.75], [274 / 320, 0.75]]), abs=0.02)
     assert (np.diff(red[:, 0]) > 0).all()
     heat = np.array(answer["heat"])

@@ -8,7 +8,7 @@ from skimage import data
 
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.words.encoders import encoder_named, sift
-from seewhy.words.encoders.encoder import grid_size
+from seewhy.words.encoders.encoder import PhotoFile, grid_size
 
 SIFT = encoder_named("sift")
 
@@ -41,6 +41,19 @@ def test_a_copy_comes_from_the_cache_and_equals_a_fresh_result(photo, tmp_path, 
     stored = pickle.loads(pickle.dumps(SIFT))(shutil.copy(photo, tmp_path / "b.png"))
     np.testing.assert_array_equal(stored.patches, fresh.patches)
     assert (stored.patches.shape, stored.patches.dtype, stored.vector) == ((19, 28, 128), np.float32, None)
+
+
+def test_a_photo_that_is_copied_while_it_is_read_is_not_cached_as_the_empty_file(photo, tmp_path):
+    arriving = tmp_path / "arriving.png"
+    arriving.touch()
+    seen_empty = PhotoFile(arriving)
+    assert seen_empty.content
+    shutil.copy(photo, arriving)
+    with pytest.raises(BadFile, match="changed while it was being read"):
+        SIFT(seen_empty)
+    arriving.write_bytes(b"")
+    with pytest.raises(BadFile, match="is empty"):
+        SIFT(arriving)
 
 
 def test_new_content_or_another_size_misses_the_cache(photo):

@@ -3,6 +3,7 @@
 import math
 import os
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -12,7 +13,7 @@ from PIL import Image
 
 from seewhy.media.images import ImageSource, open_image, open_reduced
 from seewhy.runtime.cache import cached, content_hash
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import BadFile, SeewhyError
 
 #: Pixels on the long side at which a photo is described by default.
 LONG_SIDE = 224
@@ -56,6 +57,7 @@ class PhotoFile(os.PathLike[str]):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         # These are not `cached_property`, which before Python 3.12 makes all threads wait for each other.
         self._path = Path(path)
+        self._first_seen = self._size_and_time()
         self._content: str | None = None
         self._small: Image.Image | None = None
 
@@ -82,6 +84,27 @@ class PhotoFile(os.PathLike[str]):
         if self._small is None:
             self._small = open_reduced(self._path, 2 * LONG_SIDE, LONG_SIDE)
         return self._small
+
+    def cached(self, key: str, compute: Callable[[], bytes]) -> bytes:
+        """Return the bytes stored for `key` and this content, or `compute` and store them.
+
+        A file that changes meanwhile is refused, or its result would be stored for what it held before.
+        """
+
+        def compute_and_check() -> bytes:
+            result = compute()
+            if self._size_and_time() != self._first_seen:
+                raise BadFile(self._path, "changed while it was being read; try again")
+            return result
+
+        return cached(f"{key} {self.content}", compute_and_check)
+
+    def _size_and_time(self) -> tuple[int, int] | None:
+        try:
+            status = self._path.stat()
+        except OSError:  # reading the file names the cause
+            return None
+        return status.st_size, status.st_mtime_ns
 
 
 @dataclass(frozen=True)
@@ -132,7 +155,7 @@ class Encoder:
             return _pack(self.run(pixels))
 
         if isinstance(photo, PhotoFile):
-            return _unpack(cached(f"{_VERSION} {self.key} {long_side} {photo.content}", compute))
+            return _unpack(photo.cached(f"{_VERSION} {self.key} {long_side}", compute))
         return _unpack(compute())
 
 

@@ -137,10 +137,7 @@ class Siglip:
             tiles = pixels.reshape(_GRID, PATCH, _GRID, PATCH * 3).swapaxes(1, 2)
             return self._run("vision", tiles.reshape(-1, PATCH * PATCH * 3))
 
-        if isinstance(photo, PhotoFile):
-            packed = cached(f"{self._key} photo {photo.content}", compute)
-        else:
-            packed = compute()
+        packed = photo.cached(f"{self._key} photo", compute) if isinstance(photo, PhotoFile) else compute()
         return _unpack(packed).reshape(1 + _GRID**2, -1)
 
     def text(self, text: str) -> np.ndarray:
