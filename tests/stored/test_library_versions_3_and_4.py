@@ -1,11 +1,13 @@
-"""A library and a words model of version 3 open whole, and answer as they did, in every later release.
+"""Libraries of versions 3 and 4, and a words model of version 3, open whole and answer as they did.
 
 They were made from generated pictures (`textures.py`), and `answers.json` holds what that release answered.
 The library has folders, two files with the same bytes, taught words, exported verdicts, and a video with
 verdicts on single moments. The two files in `absent/` had verdicts when they left it. Never make them again.
+`v4-library` holds the same library as version 4 stores it, compressed.
 """
 
 import json
+import lzma
 import shutil
 from pathlib import Path
 
@@ -19,9 +21,13 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 SOURCES = ["sidecar", "folder"]
 
 
-@pytest.fixture
-def home(tmp_path):
-    return shutil.copytree(FOLDER, tmp_path / "v3")
+@pytest.fixture(params=[3, 4])
+def home(request, tmp_path):
+    home = shutil.copytree(FOLDER, tmp_path / "home")
+    if request.param == 4:
+        packed = FOLDER.with_name("v4-library") / "photos.library.xz"
+        (home / "photos.library").write_bytes(lzma.decompress(packed.read_bytes()))
+    return home
 
 
 @pytest.fixture
