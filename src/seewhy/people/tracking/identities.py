@@ -195,17 +195,25 @@ class HindsightIds(_Ids):
 
     def _settle(self, count: int) -> list[Identified]:
         """Hand out the first `count` frames with their people. Tracklets keep their id for the next batch."""
-        tracklets = self._follower.tracklets
+        count = self._next_detection(count)  # a detection stays with the frames that are predicted from it
         times = np.array([each.seconds for each in self._frames])
-        detections_at = [
-            index for index, each in enumerate(self._frames) if each.status is not BoxStatus.STALE
+        people_in, gone_after = self._people_by_frame(times, count)
+        settled = [
+            _identified(self._frames[index], self._transforms[index], people_in[index], gone_after[index])
+            for index in range(count)
         ]
-        detections_at.append(len(times))
+        del self._frames[:count]
+        del self._transforms[:count]
+        return settled
 
-        def next_detection(index: int) -> int:
-            return detections_at[bisect_left(detections_at, index)]
+    def _people_by_frame(
+        self, times: np.ndarray, count: int
+    ) -> tuple[dict[int, list[_Person]], dict[int, list[int]]]:
+        """Link the tracklets into people, and give ids to those who appear in the first `count` frames.
 
-        count = next_detection(count)  # a detection stays with the frames that are predicted from it
+        Returns who is in each frame, and the ids that are gone after each, by the frame's place in `times`.
+        """
+        tracklets = self._follower.tracklets
         carried_over = {each.person for each in tracklets if each.person and each.last >= times[0]}
         people_in: dict[int, list[_Person]] = defaultdict(list)
         gone_after: dict[int, list[int]] = defaultdict(list)
@@ -223,21 +231,20 @@ class HindsightIds(_Ids):
             for tracklet in chain:
                 tracklet.person = number
 
-            stop = next_detection(unseen_from)  # they stay until a detection finds them gone
+            stop = self._next_detection(unseen_from)  # they stay until a detection finds them gone
             boxes, scores = whole.path(times[first:unseen_from], stop - unseen_from)
             for index, box, score in zip(range(first, count), as_xyxy(boxes), scores, strict=False):
                 people_in[index].append(_Person(number, box, score, whole.class_name))
             if times[-1] - times[stop - 1] > _COASTING_SECONDS:  # or else the end cuts them short
                 gone_after[stop - 1].append(number)
         gone_after[0] += carried_over - taken
+        return people_in, gone_after
 
-        settled = [
-            _identified(self._frames[index], self._transforms[index], people_in[index], gone_after[index])
-            for index in range(count)
-        ]
-        del self._frames[:count]
-        del self._transforms[:count]
-        return settled
+    def _next_detection(self, index: int) -> int:
+        """The place of the first frame from `index` on whose boxes are not stale, or else the end."""
+        while index < len(self._frames) and self._frames[index].status is BoxStatus.STALE:
+            index += 1
+        return index
 
 
 def _identified(
