@@ -1,7 +1,6 @@
 """Reading text files as people and Windows save them: their bytes, their text and their lines."""
 
 import codecs
-import logging
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -19,9 +18,8 @@ _INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x9f\u200b\ud800-\udfff\ufeff\uff
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # Ctrl-Z, with which programs of DOS end a file.
 _END_OF_FILE = "\x1a"
-
-# Given an empty file, `UnicodeDammit` would warn that characters were replaced.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+# Nothing, or only a byte-order mark. Each version of `UnicodeDammit` misreads some of these.
+_EMPTY_FILES = (b"", codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 
 
 def decode(data: bytes) -> str:
@@ -31,8 +29,7 @@ def decode(data: bytes) -> str:
     """
     from bs4 import UnicodeDammit  # saves 0.08 s in commands that read no text
 
-    # An empty UTF-16 file is only its byte-order mark, which the library would take for two letters.
-    if data in (codecs.BOM_LE, codecs.BOM_BE):
+    if data in _EMPTY_FILES:
         return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     if text is None:  # Latin-1 fits any bytes, so the library can only have swallowed a MemoryError
