@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from recorders import GATE, Blocks, record, segment, spans
+from logbooks import PlayedCamera, camera_state
+from receivers import eventually
+from recorders import GATE, Blocks, footage, record, segment, spans
 from walkers import RED
 
 from seewhy import Logbook, SeewhyError
@@ -18,7 +20,7 @@ from seewhy.runtime.errors import collecting_skipped
 from seewhy.web.access import Guard
 from seewhy.web.logbook_routes import create_app
 
-pytest_plugins = ["recorders"]
+pytest_plugins = ["recorders", "logbooks"]
 pytestmark = pytest.mark.usefixtures("blocks", "vehicles")
 
 RIGHT_HALF = {"right": [(0.5, 0.5), (1, 0.5), (1, 1), (0.5, 1)]}
@@ -106,6 +108,18 @@ def test_footage_that_goes_on_with_another_class_is_watched_for_that_alone(index
     record(tmp_path / "in/door/2026-03-02/08.00.12.mp4", 0, 6)
     rows = index(model="detr", classes="tram").counts()
     assert {row["class"]: row["watched"] for row in rows} == {"person": 12, "tram": 6}
+
+
+def test_a_live_camera_is_watched_for_its_own_classes(serve, tmp_path):
+    path = tmp_path / "live.logbook"
+    cars = ["-m", "detr", "--class", "car"]
+    with PlayedCamera() as camera, serve(f"door={camera.url}", "--logbook", path, *cars) as page:
+        eventually(lambda: camera_state(page)["fault"] is None)
+        camera.play(footage(1, 7))
+    with Logbook(path) as logbook:
+        rows = logbook.counts("day", lines=GATE)
+    assert {row["class"] for row in rows} == {"car"}
+    assert [row["in"] for row in rows if row["in"]] == [1]
 
 
 def test_the_commands_take_and_show_classes(cli, tmp_path):

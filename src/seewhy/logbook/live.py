@@ -188,6 +188,7 @@ class _SwappableDetector(Detector):
         self.detector = detector
         self.threshold = detector.threshold
         self.cost = detector.cost
+        self.classes = detector.classes
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         return self.detector.find(frame, threshold, min_height)
