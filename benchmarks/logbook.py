@@ -55,7 +55,7 @@ def year(options, scratch):
     logbook = Logbook.prepared(scratch / "year", words=False, keep=None)
     with logbook.store.writing() as tables:
         camera = tables.cameras.add("door").id
-        tables.recordings.add_watched(camera, ["person"], YEAR_START, YEAR_START + options.days * DAY)
+        tables.watched.add(camera, ["person"], YEAR_START, YEAR_START + options.days * DAY)
         for start in np.sort(random.uniform(0, options.days * DAY, 1000 * options.days)) + YEAR_START:
             ends = random.uniform((0.1, 0.4), 0.9, (2, 2))
             first, last = np.tile(ends, 2) + np.array([-0.03, -0.3, 0.03, 0])
@@ -128,7 +128,7 @@ def live(options, scratch):
         killed = time.time()
         server.shutdown()
         with Logbook(path) as logbook, logbook.store.reading() as tables:
-            ends = [tables.recordings.watched_extent(camera.id)[1] for camera in tables.cameras.all()]
+            ends = [tables.watched.extent(camera.id)[1] for camera in tables.cameras.all()]
         lost = killed - min(ends)
         cores = (samples[2][1] - samples[0][1]) / (2 * options.seconds / 3) / count
         memory = ", ".join(f"{each:.0f}" for each, _ in samples)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seewhy.logbook.store.events import MarkEvents
-from seewhy.logbook.store.recordings import Span
+from seewhy.logbook.store.watched import Span
 from seewhy.people.events.rule import EventKind
 from seewhy.runtime.tables import csv_line, file_cell
 

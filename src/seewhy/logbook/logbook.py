@@ -88,7 +88,7 @@ class Logbook:
             finally:
                 logbook.expire_portraits()
         with logbook.store.reading() as tables:
-            if not any(tables.recordings.watched_extent(camera.id) for camera in tables.cameras.all()):
+            if not any(tables.watched.extent(camera.id) for camera in tables.cameras.all()):
                 raise SeewhyError(f"{given[0].address}: holds no recording that could be read")
             count = tables.visits.count()
         log.info("%s: %d %s", path, count, "visit" if count == 1 else "visits")

@@ -71,7 +71,7 @@ class Queries:
         unless the logbook has only people.
         """
         with self._store.reading() as tables:
-            extent = tables.recordings.watched_extent(camera.id)
+            extent = tables.watched.extent(camera.id)
             if extent is None and (start is None or end is None):
                 return []
             first, last = span_of(start, end, *(extent or (0, 0)))
@@ -80,7 +80,7 @@ class Queries:
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
             chosen_classes = _among(classes_of(tables, camera), classes)
             watched = {
-                name: tables.recordings.watched_for(camera.id, name, edges[0], edges[-1])
+                name: tables.watched.spans_for(camera.id, name, edges[0], edges[-1])
                 for name in chosen_classes
             }
             has_classes = all_classes(tables) != [PERSON]

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from seewhy.logbook.sources import FoundFile
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.recordings import JOINT_SECONDS, Recording, Span
+from seewhy.logbook.store.recordings import Recording
+from seewhy.logbook.store.watched import JOINT_SECONDS, Span
 from seewhy.logbook.times import DAY, HOUR
 from seewhy.media.skimming import duration, recorded_at
 from seewhy.media.video import read_frames
@@ -87,7 +88,7 @@ class Planner:
         self._pieces: list[Piece] = []
         self._timed_by: Counter[str] = Counter()
         with store.reading() as tables:
-            self._taken = tables.recordings.watched(camera.id)  # sorted, and growing with the plan
+            self._taken = tables.watched.spans(camera.id)  # sorted, and growing with the plan
 
     def plan(self, files: Sequence[FoundFile]) -> list[Stretch]:
         """The stretches of these files that have not been watched, in order. Bad files are named."""

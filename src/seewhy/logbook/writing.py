@@ -13,8 +13,8 @@ from seewhy.boxes.geometry import feet, heights
 from seewhy.logbook.marks import recount_visits
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.recordings import JOINT_SECONDS
 from seewhy.logbook.store.visits import Portrait
+from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.logbook.visits import VisitBatch
 from seewhy.people.events.rule import Ending
 from seewhy.people.marks import Size
@@ -76,7 +76,7 @@ class BatchWriter:
                     visits = {track: earlier if visit == later else visit for track, visit in visits.items()}
                     changed = (changed - {later}) | {earlier}
             recount_visits(tables, camera, changed, batch.end)
-            tables.recordings.add_watched(camera.id, self._classes, batch.start, max((batch.end, *joints)))
+            tables.watched.add(camera.id, self._classes, batch.start, max((batch.end, *joints)))
         self._open_visits = {
             track: visits[track] for track, update in batch.visits.items() if update.ending is Ending.OPEN
         }

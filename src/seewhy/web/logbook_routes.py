@@ -181,7 +181,7 @@ class _CameraRoutes:
     def _camera_state(self, tables: Tables, camera: StoredCamera) -> _Answer:
         live = self._watch.cameras.get(camera.name)
         fault = live.fault if live else None
-        extent = tables.recordings.watched_extent(camera.id)
+        extent = tables.watched.extent(camera.id)
         marks = tables.events.marks(camera.id).values()
         return {
             "name": camera.name,

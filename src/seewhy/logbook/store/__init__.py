@@ -14,6 +14,7 @@ from seewhy.logbook.store.cameras import CameraTable, SettingTable
 from seewhy.logbook.store.events import EventTables
 from seewhy.logbook.store.recordings import RecordingTables
 from seewhy.logbook.store.visits import PortraitTable, VisitTables
+from seewhy.logbook.store.watched import WatchedTable
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.database import Schema, SqliteFile
 
@@ -34,6 +35,7 @@ class Tables:
         self.settings = SettingTable(sql)
         self.cameras = CameraTable(sql)
         self.recordings = RecordingTables(sql)
+        self.watched = WatchedTable(sql)
         self.visits = VisitTables(sql)
         self.portraits = PortraitTable(sql)
         self.events = EventTables(sql)

@@ -1,23 +1,16 @@
-"""The tables `recordings` and `watched`: each camera's files, and the times that have been looked at."""
+"""The table `recordings`: each camera's files."""
 
-import json
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from seewhy.runtime.database import decode_path, encode_path
 
-#: Footage that begins within this many seconds of other footage's end goes on from it. Names round to
-#: seconds.
-JOINT_SECONDS = 2
 #: No recording is taken to last longer than this many seconds, which bounds a search by time.
 _LONGEST_SECONDS = 86400
 
 _RECORDINGS = "SELECT camera, path, size, modified, fingerprint, start, end, is_done FROM recordings"
-
-#: A start and an end, in seconds since 1970.
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class Recording:
 
 
 class RecordingTables:
-    """The recordings, and the times that were watched."""
+    """The recordings."""
 
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
@@ -92,49 +85,6 @@ class RecordingTables:
         """Note that some recordings have been read to their ends."""
         keys = [(_stored(recording.path), recording.camera) for recording in recordings]
         self._sql.executemany("UPDATE recordings SET is_done = 1 WHERE path = ? AND camera = ?", keys)
-
-    def watched(self, camera: int) -> list[Span]:
-        """All the spans in which the camera was watched, for any class, in order."""
-        statement = "SELECT start, end FROM watched WHERE camera = ? ORDER BY start"
-        return self._sql.execute(statement, (camera,)).fetchall()
-
-    def watched_for(self, camera: int, class_name: str, start: float, end: float) -> list[Span]:
-        """The spans in which the camera looked for a class, as far as they reach between two times."""
-        return self._sql.execute(
-            "SELECT start, end FROM watched WHERE camera = ? AND end > ? AND start < ?"
-            " AND ? IN (SELECT value FROM json_each(classes))",
-            (camera, start, end, class_name),
-        ).fetchall()
-
-    def watched_extent(self, camera: int) -> Span | None:
-        """From the first moment at which the camera was watched to the last, or None if it never was."""
-        first, last = self._sql.execute(
-            "SELECT (SELECT min(start) FROM watched WHERE camera = ?1),"
-            " (SELECT end FROM watched WHERE camera = ?1 ORDER BY start DESC LIMIT 1)",
-            (camera,),
-        ).fetchone()
-        return None if first is None else (first, last)
-
-    def add_watched(self, camera: int, classes: Collection[str], start: float, end: float) -> None:
-        """Note a span in which the camera looked for some classes. Like ones within `JOINT_SECONDS` join."""
-        # This query lets the primary key skip all the spans that began long before.
-        since = "(SELECT max(start) FROM watched WHERE camera = :camera AND start <= :low)"
-        near = (
-            "FROM watched WHERE camera = :camera AND classes = :classes AND end >= :low AND start <= :high"
-            f" AND start >= coalesce({since}, :low)"
-        )
-        listed = json.dumps(sorted(classes))
-        values = {
-            "camera": camera,
-            "classes": listed,
-            "low": start - JOINT_SECONDS,
-            "high": end + JOINT_SECONDS,
-        }
-        for other_start, other_end in self._sql.execute(f"SELECT start, end {near}", values).fetchall():
-            start = min(start, other_start)
-            end = max(end, other_end)
-        self._sql.execute(f"DELETE {near}", values)
-        self._sql.execute("REPLACE INTO watched VALUES (?, ?, ?, ?)", (camera, start, end, listed))
 
     def _where(self, condition: str, *values: object) -> list[Recording]:
         rows = self._sql.execute(f"{_RECORDINGS} WHERE {condition}", values)
