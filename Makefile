@@ -7,11 +7,12 @@ BIN := .venv/bin
 demo: .venv/demo-installed
 	$(BIN)/python examples/demo.py $(if $(PHOTOS),--photos "$(PHOTOS)") $(if $(VIDEO),--video "$(VIDEO)")
 
-test: .venv/test-installed
+test: .venv/test-installed node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent check
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The tests that take no more than a few seconds each.
@@ -33,4 +34,8 @@ $(BIN)/python:
 .venv/test-installed: pyproject.toml requirements-dev.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable ".[train,cluster,mqtt,bench]"
 	$(BIN)/python -m pip install --quiet --no-deps trackers
+	touch $@
+
+node_modules/installed: package-lock.json
+	npm ci --silent --no-audit --no-fund
 	touch $@
