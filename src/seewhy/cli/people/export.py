@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from seewhy import PeopleDetector
 from seewhy.cli import options
 from seewhy.cli.people.options import min_height
-from seewhy.people.detector import PeopleDetector
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
