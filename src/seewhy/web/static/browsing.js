@@ -22,7 +22,7 @@ function topicCard(all) {
     href: link(search),
     "aria-label": `Topic: ${words.join(", ")}`,
   });
-  cover.dataset.photos = link({ topic: words[0], count: 3 }, "/api/search");
+  cover.dataset.photos = link({ topic: words[0], count: 3 }, "api/search");
   inSight.observe(cover);
   const links = words.map((word) => element("a", { href: link({ q: quoted(word) }) }, word));
   return element("article", {}, cover, element("p", {}, ...links));
@@ -45,7 +45,7 @@ export async function showShelves({ browse: folder }, signal) {
     "Browse",
     ...(folder ? [all] : library.indexes ? [button({ onclick: indexAgain }, "Look for new photos")] : []),
   );
-  const { folders, months } = await ask(link(within, "/api/shelves"), { signal });
+  const { folders, months } = await ask(link(within, "api/shelves"), { signal });
   const levels = folder ? folder.split("/") : [];
   const crumb = (name, depth) =>
     element("a", { href: link({ browse: levels.slice(0, depth).join("/") }) }, name);
@@ -78,7 +78,7 @@ const shelfCard = ({ total, cover }, title, target) =>
   );
 
 async function indexAgain() {
-  await send("POST", "/api/index");
+  await send("POST", "api/index");
   tellDone("Looking for new, moved and changed photos.");
   const waiting = new AbortController();
   const tell = ({ work, changed }) => {

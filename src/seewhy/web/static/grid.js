@@ -94,7 +94,7 @@ function lightNext() {
   const isDue = (made) => made.getBoundingClientRect().bottom > 0 && !made.querySelector(".lit");
   const made = [...list.querySelectorAll(".tile")].find(isDue);
   if (!made) return;
-  const src = link({ word }, `/photos/${made.dataset.id}/heat`);
+  const src = link({ word }, `photos/${made.dataset.id}/heat`);
   const layer = { class: "lit", "data-word": word, src, alt: "", onload: lightNext, onerror: lightNext };
   made.querySelector(".photo").append(element("img", layer));
 }

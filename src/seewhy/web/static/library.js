@@ -27,7 +27,7 @@ export async function follow() {
 
 // Announces "changed" with `photos` true if the photos or the model may have, and false for verdicts alone.
 async function look() {
-  const status = await ask("/api/status");
+  const status = await ask("api/status");
   const photos = status.photos !== revision?.photos;
   const hasEnded = library.work && !status.work;
   library.work = status.work;
@@ -35,7 +35,7 @@ async function look() {
   showPicturesAgain();
   announce("status", status);
   if (photos || hasEnded || (status.verdicts !== revision.verdicts && !status.teaching)) {
-    const latest = await ask("/api/library");
+    const latest = await ask("api/library");
     if (library.path && library.path !== latest.path) location.reload(); // its ids mean other photos
     Object.assign(library, latest);
     showLibrary();
@@ -87,4 +87,4 @@ function showBanner(text, hasFailed) {
   $("#work p").textContent = text;
 }
 
-$("#prune").onclick = () => send("POST", "/api/index", { prune: true }).then(lookSoon);
+$("#prune").onclick = () => send("POST", "api/index", { prune: true }).then(lookSoon);

@@ -18,7 +18,7 @@ export async function showResults(state, signal) {
   showHeading(state, picture);
   if ("picture" in state && !picture) return say("This address holds no picture. Choose it again.");
   const fetchAll = () =>
-    ask(link({ ...state, count: MOST, ...(!isSearch && { order: "date" }) }, "/api/search"), {
+    ask(link({ ...state, count: MOST, ...(!isSearch && { order: "date" }) }, "api/search"), {
       signal,
       ...(picture && { method: "POST", body: picture }),
     });
@@ -42,7 +42,7 @@ export async function showResults(state, signal) {
   const likeAlone = state.like && !state.q;
   const [first, example] = await Promise.all([
     fetchAll(),
-    likeAlone && ask(`/api/photos/${Number(state.like)}`, { signal }),
+    likeAlone && ask(`api/photos/${Number(state.like)}`, { signal }),
   ]);
   if (example) words = example.tags.filter(({ source }) => source !== "rejected").map(({ word }) => word);
   show(first);
@@ -103,7 +103,7 @@ function showHeading({ q, like, crop, topic, folder, date }, picture) {
   URL.revokeObjectURL(shown.src);
   shown.src = picture ? URL.createObjectURL(new Blob([picture])) : pictureOf({ id: Number(like) });
   shown.style.clipPath = `inset(${[y1, 1 - x2, 1 - y2, x1].map((side) => `${100 * side}%`).join(" ")})`;
-  $("#example a").href = q ? link({ q }) : "/";
+  $("#example a").href = q ? link({ q }) : "./";
 }
 
 function showSummary(state, { photos, total, withheld, answered }, isSearch) {
@@ -145,7 +145,7 @@ export async function searchByPicture(file) {
   const scale = Math.min(1, UPLOAD_SIDE / Math.max(picture.width, picture.height));
   const canvas = new OffscreenCanvas(Math.ceil(picture.width * scale), Math.ceil(picture.height * scale));
   canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
-  go("/?picture", await (await canvas.convertToBlob({ type: "image/png" })).arrayBuffer());
+  go("./?picture", await (await canvas.convertToBlob({ type: "image/png" })).arrayBuffer());
 }
 
 // A key says what is so, however often it is pressed. Only the buttons take a verdict back.

@@ -59,7 +59,7 @@ function photoSet(heading, photos, adorn, words = []) {
 
 export async function showGroups(_, signal) {
   const load = async () => {
-    const { groups } = await ask("/api/groups", { signal });
+    const { groups } = await ask("api/groups", { signal });
     say(
       `${count(groups.length, "group")} of like photos that have no word yet. Untick those that do not belong.`,
     );
@@ -113,7 +113,7 @@ function groupSet({ photos, guess }) {
 
 export async function showCopies(_, signal) {
   head("Copies and bursts");
-  const { groups } = await ask("/api/duplicates", { signal });
+  const { groups } = await ask("api/duplicates", { signal });
   const copies = groups.filter(({ kind }) => kind === "copies").length;
   say(
     `${count(copies, "set")} of copies and ${count(groups.length - copies, "burst")}. Nothing is ever deleted.`,
@@ -142,7 +142,7 @@ function copySet({ kind, photos, reasons }) {
 
 export async function showCorrections(_, signal) {
   const load = async () => {
-    const { words } = await ask("/api/verdicts", { signal });
+    const { words } = await ask("api/verdicts", { signal });
     const total = words.reduce((sum, { photos }) => sum + photos.length, 0);
     say(`${count(total, "verdict")} on ${count(words.length, "word")}, the latest first.`);
     showSets(words, correctionSet, "The words that you confirm, reject or add are listed here.");

@@ -68,7 +68,7 @@ function show(photo) {
 function player({ id, time }) {
   const onerror = ({ target }) => target.remove();
   const onpointerdown = (event) => event.stopPropagation();
-  return element("video", { src: `/photos/${id}/video#t=${time}`, controls: "", autoplay: "", onerror, onpointerdown });
+  return element("video", { src: `photos/${id}/video#t=${time}`, controls: "", autoplay: "", onerror, onpointerdown });
 }
 
 // The small picture is there at once, and the large one covers it.
@@ -100,7 +100,7 @@ function layer(own, size) {
 async function loadDetails(own) {
   const turn = (own.turn = {});
   try {
-    const details = await ask(`/api/photos/${own.photo.id}`);
+    const details = await ask(`api/photos/${own.photo.id}`);
     if (turn !== own.turn || JSON.stringify(details) === JSON.stringify(own.details)) return;
     if (own === shown && own.photo.stamp !== details.stamp && (own.photo.stamp || "time" in details))
       return show(Object.assign(own.photo, { stamp: details.stamp, shape: details.shape, ...("time" in details && { time: details.time }) }));
@@ -161,7 +161,7 @@ function tagRow({ word, source, probability }) {
 function drawHeat() {
   const { photo, word, fault } = shown;
   const isWanted = heatIsOn && word && canJudge() && !fault;
-  const source = isWanted ? link({ word, stamp: shown.details.stamp }, `/photos/${photo.id}/heat`) : null;
+  const source = isWanted ? link({ word, stamp: shown.details.stamp }, `photos/${photo.id}/heat`) : null;
   const hint = (text) => ($("#hint").textContent = text);
   if (source !== ($("#heat")?.getAttribute("src") ?? null)) {
     $("#heat")?.remove();
