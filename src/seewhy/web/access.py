@@ -10,6 +10,7 @@ from urllib.parse import urlencode, urlsplit
 from flask import Flask, Response, abort, g, request
 from platformdirs import user_data_path
 from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import SecurityError
 
 # How long a browser keeps the token.
 _COOKIE_SECONDS = 365 * 24 * 3600
@@ -56,7 +57,8 @@ class Guard:
     def protect(self, app: Flask) -> None:
         """Check every request of `app`, and add the security headers to its responses."""
         # A page of another site whose name was made to resolve to this machine fails the check of Host.
-        app.config["TRUSTED_HOSTS"] = None if self._password else ["localhost", "127.0.0.1"]
+        app.config["TRUSTED_HOSTS"] = None if self._password else _trusted_hosts()
+        app.register_error_handler(SecurityError, _untrusted_host_response)
         app.before_request(_check_origin)
         app.before_request(self._check_password if self._password else self._check_token)
         app.after_request(self._add_headers)
@@ -98,7 +100,12 @@ class Guard:
     def _add_headers(self, response: Response) -> Response:
         response.headers.update(_HEADERS)
         if g.get("sets_cookie"):
-            response.set_cookie(_cookie_name(), self._token, _COOKIE_SECONDS, httponly=True, samesite="Lax")
+            # With no path, a browser keeps the cookie for the page's own folder, which only it knows. So the
+            # other applications behind the same proxy do not get the token.
+            path = None if request.path == "/" else "/"
+            response.set_cookie(
+                _cookie_name(), self._token, _COOKIE_SECONDS, path=path, httponly=True, samesite="Lax"
+            )
         return response
 
 
@@ -112,10 +119,35 @@ def _cookie_name() -> str:
     return f"seewhy-{request.host.partition(':')[2]}"
 
 
+def _trusted_hosts() -> list[str]:
+    """Return this machine's own names, and those in `SEEWHY_HOSTS`, which a proxy may pass on as Host."""
+    return ["localhost", "127.0.0.1", *os.environ.get("SEEWHY_HOSTS", "").lower().replace(",", " ").split()]
+
+
+def _untrusted_host_response(error: SecurityError) -> tuple[dict[str, str], int]:
+    advice = "If it is your proxy's name, put it in the variable SEEWHY_HOSTS."
+    return {"error": f"{error.description} {advice}"}, 400
+
+
 def _check_origin() -> None:
     """Refuse what another site asks for, except that it may link to the page."""
     host = request.host  # reading it refuses a host that is not trusted
-    is_foreign = request.origin is not None and urlsplit(request.origin).netloc != host
+    is_foreign = request.origin is not None and not _is_from_the_page(request.origin, host)
     is_embedded = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and request.path != "/"
     if is_foreign or is_embedded:
         abort(403, "only the page itself may ask")
+
+
+def _is_from_the_page(origin: str, host: str) -> bool:
+    """Return whether a request that names an `origin` counts as the page's own.
+
+    A proxy replaces Host, so the two may differ. Over HTTPS the browser then says whose request it is. Over
+    HTTP, the page adds a header, for which another site would need our leave by CORS, and never gets it.
+    The page's modules are loaded without that header, but they hold nothing private and change nothing.
+    """
+    return (
+        urlsplit(origin).netloc == host
+        or request.headers.get("Sec-Fetch-Site") == "same-origin"
+        or request.headers.get("X-Requested-With") == "seewhy"
+        or request.endpoint == "static"
+    )

@@ -27,13 +27,22 @@ export const announce = (name, detail) => document.dispatchEvent(new CustomEvent
 export const on = (name, listener, signal) =>
   document.addEventListener(name, (event) => listener(event.detail), { signal });
 
+// The statuses by which a proxy says that the server behind it does not answer.
+const AWAY_STATUSES = [502, 503, 504];
+
+const awayError = () =>
+  Object.assign(new Error("seewhy does not answer. Is its “serve” command still running?"), { isAway: true });
+
 // The server's response. A refusal is thrown, with its `status` and whatever the server said about it.
+// If the server does not answer, the error has `isAway`.
 export async function request(path, options = {}) {
-  const response = await fetch(path, options).catch((error) => {
-    if (options.signal?.aborted) throw error;
-    throw new Error("seewhy does not answer. Is its “serve” command still running?");
+  // A browser lets no other site send this header, so it tells the server that the page itself asks.
+  const headers = { ...options.headers, "X-Requested-With": "seewhy" };
+  const response = await fetch(path, { ...options, headers }).catch((error) => {
+    throw options.signal?.aborted ? error : awayError();
   });
   if (response.ok) return response;
+  if (AWAY_STATUSES.includes(response.status)) throw awayError();
   const refusal = await response.json().catch(() => ({ error: `seewhy failed (${response.status}).` }));
   throw Object.assign(new Error(refusal.error), refusal, { status: response.status });
 }
@@ -47,10 +56,11 @@ export async function ask(path, options = {}) {
 export const send = (method, path, body = {}) =>
   ask(path, { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
-export const link = (parameters, path = "/") => `${path}?${new URLSearchParams(parameters)}`;
+// Every address is relative, so that the page also works under a proxy's sub-path.
+export const link = (parameters, path = "./") => `${path}?${new URLSearchParams(parameters)}`;
 
 // The stamp changes with the photo's content, so that a browser never shows what it kept of an older one.
-export const pictureOf = ({ id, stamp }, size = "small") => `/photos/${id}/${size}?${stamp ?? ""}`;
+export const pictureOf = ({ id, stamp }, size = "small") => `photos/${id}/${size}?${stamp ?? ""}`;
 
 // A word as it must be typed in a query.
 export const quoted = (word) =>
