@@ -89,7 +89,7 @@ def install(patch, delay=0):
     """Put it in the detector's place. `patch` is `monkeypatch.setattr`, or `setattr`."""
     from seewhy.cli.people import detect
 
-    patch(detect, "load_detector", lambda *_: Spotter(delay))
+    patch(detect, "choose_detector", lambda *_: Spotter(delay))
 
 
 if __name__ == "__main__":

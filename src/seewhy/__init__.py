@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from seewhy.boxes.detections import Detections
     from seewhy.boxes.evaluation.comparison import evaluate_people
+    from seewhy.detector import PeopleDetector
     from seewhy.logbook.logbook import Logbook
-    from seewhy.people.detector import PeopleDetector
     from seewhy.people.tracking.tracker import Tracker
     from seewhy.runtime.errors import SeewhyError
     from seewhy.words.dictionary.estimator import VisualDictionary
@@ -30,7 +30,7 @@ __all__ = [
 _MODULE_OF = {
     "Detections": "seewhy.boxes.detections",
     "Logbook": "seewhy.logbook.logbook",
-    "PeopleDetector": "seewhy.people.detector",
+    "PeopleDetector": "seewhy.detector",
     "PhotoLibrary": "seewhy.words.library",
     "PhotoTagger": "seewhy.words.tagger",
     "SeewhyError": "seewhy.runtime.errors",

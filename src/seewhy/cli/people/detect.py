@@ -7,7 +7,8 @@ import click
 from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
-from seewhy.people.detectors.loading import load_detector, model_files
+from seewhy.naming.loading import choose_detector
+from seewhy.people.detectors.loading import model_files
 from seewhy.people.footage.pipeline import DetectionSettings
 from seewhy.people.footage.sources import find_live, find_sources
 from seewhy.people.marks import Marks
@@ -50,7 +51,7 @@ from seewhy.people.run import run_detect
 @options.threads
 def command(
     inputs: tuple[str, ...],
-    model: str,
+    model: str | None,
     classes: tuple[str, ...],
     output: Path | None,
     format_name: str | None,
@@ -67,12 +68,12 @@ def command(
     rate: float | None,
     resume: bool,
 ) -> None:
-    """Find people in photos, video or a live source.
+    """Find people, or anything that --class names, in photos, video or a live source.
 
     INPUT is a photo, a video, a folder of them, or an annotation file, which stands for its pictures. Or it
     is one live source: a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input.
     """
-    settings = DetectionSettings(load_detector(model, classes), threshold, min_height, every, start)
+    settings = DetectionSettings(choose_detector(model, classes), threshold, min_height, every, start)
     marks = Marks.parse(zones)
     plan = OutputPlan(format_name or format_for(output), output, draw, counts, plot, interval)
     other_inputs = model_files(model)

@@ -12,9 +12,8 @@ from seewhy.people.footage.sources import RECONNECT_SECONDS
 model = click.option(
     "-m",
     "--model",
-    metavar="fast|accurate|detr|FILE",
-    default="fast",
-    help="The detector. FILE is a model of ours, or an ONNX file.",
+    metavar="fast|accurate|detr|open|FILE",
+    help="The detector. FILE is a model of ours, or an ONNX file.  [default: fast for people, else open]",
 )
 threshold = click.option(
     "--threshold",
@@ -68,8 +67,8 @@ classes = click.option(
     "--class",
     "classes",
     multiple=True,
-    metavar="NAME",
-    help="What to look for, if the detector knows more than people. May be repeated.",
+    metavar="PHRASE",
+    help="What to look for, such as raccoon. May be repeated.  [default: the model's classes, or people]",
 )
 zones = click.option(
     "--zone",

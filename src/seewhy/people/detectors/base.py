@@ -56,6 +56,8 @@ class Detector(ABC):
 
     #: The least score that is reported unless the user chooses another.
     threshold: float
+    #: The shortest things that are looked for unless the user chooses another height, in pixels.
+    min_height: float = MIN_HEIGHT
     cost = Cost.FRAMES
     #: The classes that were asked for, as its boxes name them. With none, it finds people and names no class.
     classes: tuple[str, ...] = ()

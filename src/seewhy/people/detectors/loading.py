@@ -13,16 +13,22 @@ from seewhy.people.network.running import Network
 from seewhy.runtime.errors import SeewhyError
 
 DETR = "detr"
+#: The detector of any phrase. It lies above this package, and `naming.loading` loads it.
+OPEN = "open"
+#: The detector of people where none is named.
+DEFAULT = "fast"
 
 
-def load_detector(model: str | os.PathLike[str], classes: Sequence[str] = ()) -> Detector:
+def load_detector(model: str | os.PathLike[str] | None, classes: Sequence[str] = ()) -> Detector:
     """Load a detector by its name, or from a model file or an ONNX file, to find `classes` or else people."""
+    if model is None:
+        model = DEFAULT
     if model == DETR:
         return Detr(classes)
     if Path(model).suffix.lower() == ".onnx":
         return OnnxFile(Path(model), classes)
     if set(classes) - people_among(classes):
-        raise SeewhyError(f"{model}: finds only people; for other classes, use -m detr or an ONNX file")
+        raise SeewhyError(f"{model}: finds only people; for other classes, use -m open")
     return Network(PeopleModel.load(model), named=bool(classes))
 
 
@@ -33,6 +39,6 @@ def own_network(detector: Detector) -> Network:
     return detector
 
 
-def model_files(model: str | os.PathLike[str]) -> list[Path]:
+def model_files(model: str | os.PathLike[str] | None) -> list[Path]:
     """The files that a model is read from. A run must not overwrite them, nor resume if they have changed."""
-    return [] if model == DETR else [model_path(model)]
+    return [] if model in (DETR, OPEN) else [model_path(model or DEFAULT)]

@@ -10,8 +10,9 @@ from typing import TypeVar, overload
 from seewhy.boxes.detections import Detections
 from seewhy.media.frames import StillFrame
 from seewhy.media.images import ImageSource, open_image
+from seewhy.naming.loading import choose_detector
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector
-from seewhy.people.detectors.loading import load_detector, own_network
+from seewhy.people.detectors.loading import own_network
 from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.explanation import Explanation, explain
 from seewhy.people.footage.pipeline import (
@@ -45,13 +46,14 @@ class PeopleDetector:
 
     @classmethod
     def load(
-        cls, model: str | os.PathLike[str] = "fast", classes: str | Sequence[str] = ()
+        cls, model: str | os.PathLike[str] | None = None, classes: str | Sequence[str] = ()
     ) -> "PeopleDetector":
-        """Load "fast", "accurate", "detr", an ONNX file, or a file from `save` or `seewhy people train`.
+        """Load "fast", "accurate", "detr", "open", an ONNX file, or a file from `save` or `people train`.
 
-        `classes` are what DETR or an ONNX file is to look for, in place of people.
+        `classes` are what to look for. For "open" they are any phrases. Without a `model`, people are found
+        by "fast", and any other class by "open".
         """
-        return cls(load_detector(model, [classes] if isinstance(classes, str) else classes))
+        return cls(choose_detector(model, [classes] if isinstance(classes, str) else classes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, which `load` opens."""
