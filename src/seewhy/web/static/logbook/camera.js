@@ -41,7 +41,7 @@ function countsPart(asked, period, signal) {
   const day = element("input", { id: "day", type: "date", "aria-label": "The day" });
   day.addEventListener("change", () => day.value > "2000" && go(link({ ...asked, at: day.value })));
   const csv = element("a", { download: "" }, "Download as CSV");
-  const path = (more) => link({ ...period(), words: asked.words ?? "", ...more }, "/api/counts");
+  const path = (more) => link({ ...period(), words: asked.words ?? "", ...more }, "api/counts");
 
   function draw(counts) {
     const hour = asked.span === "hour" ? `, ${counts.start.slice(11, 16)}` : "";
@@ -89,11 +89,11 @@ function modelPart(camera, signal) {
     const offer = "A larger detector, DETR, labels this camera's pictures, and ours learns from them. It takes about ten minutes, and downloads 167 MB once.";
     const status = model.running ? "Learning this camera. Counting goes on meanwhile." : (model.fault ?? (model.taught ? verdict(model) : offer));
     const actions = [
-      button({ onclick: act("POST", "/api/improve"), ...(model.running && { disabled: "" }) }, "Improve this camera"),
-      model.taught && !model.adopted ? button({ onclick: act("PUT", "/api/model", { adopted: true }) }, "Use the taught model") : "",
-      model.own ? button({ onclick: act("PUT", "/api/model", { adopted: false }) }, "Go back to the usual model") : "",
+      button({ onclick: act("POST", "api/improve"), ...(model.running && { disabled: "" }) }, "Improve this camera"),
+      model.taught && !model.adopted ? button({ onclick: act("PUT", "api/model", { adopted: true }) }, "Use the taught model") : "",
+      model.own ? button({ onclick: act("PUT", "api/model", { adopted: false }) }, "Go back to the usual model") : "",
     ];
-    const src = link({ camera, at: Date.now() }, "/api/sheet");
+    const src = link({ camera, at: Date.now() }, "api/sheet");
     refill(
       part,
       element("h2", {}, model.own ? "This camera has its own model" : "The detector"),
@@ -116,7 +116,7 @@ export function cameraScreen(asked, signal) {
   const period = () => ({ camera, class: shown(), span: asked.span ?? "day", at: asked.at ?? usual() });
   const [scene, fault] = [new Scene(camera, signal), element("p", { class: "failed" })];
   const drawUnderneath = ({ paths, heat }) => (asked.under === "heat" ? scene.drawHeat(heat) : scene.drawPaths(paths));
-  if (asked.under !== "nothing") follow(() => link(period(), "/api/paths"), drawUnderneath, signal);
+  if (asked.under !== "nothing") follow(() => link(period(), "api/paths"), drawUnderneath, signal);
   on("polled", () => (fault.textContent = cameraNamed(camera).fault?.replace(/^connecting$/, "") ?? ""), signal);
   const under = element("div", { class: "row" }, "Underneath:", ...choices(asked, "under", ["paths", "heat", "nothing"], "paths"));
   return [

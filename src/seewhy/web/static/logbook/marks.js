@@ -26,7 +26,7 @@ export function marksEditor(camera, scene, signal) {
   function save() {
     const mine = (saving = saving.catch(() => {}).then(async () => {
       try {
-        await send("PUT", link({ camera }, "/api/marks"), { marks });
+        await send("PUT", link({ camera }, "api/marks"), { marks });
       } finally {
         await readState();
         if (mine === saving && !dragging) marks = stored();

@@ -20,7 +20,7 @@ function card({ name: camera, marks }, signal) {
     );
     refill(totals, ...parts, element("a", { href }, marks.length ? "Hours, weeks and marks" : "Draw a line to count ins and outs"));
   }
-  follow(() => link({ camera, class: shownClass(cameraNamed(camera)), at: usualDay(cameraNamed(camera)) }, "/api/counts"), draw, signal);
+  follow(() => link({ camera, class: shownClass(cameraNamed(camera)), at: usualDay(cameraNamed(camera)) }, "api/counts"), draw, signal);
   return element(
     "section",
     { class: "card" },

@@ -19,7 +19,7 @@ export class Scene {
     this.svg = shape("svg", {}, this.paths, this.marks);
     this.element = element("div", { class: "scene" }, picture, this.heat, this.svg);
     let timer = null;
-    const load = () => (picture.src = link({ camera: name, at: Date.now() }, "/api/picture"));
+    const load = () => (picture.src = link({ camera: name, at: Date.now() }, "api/picture"));
     const again = () => {
       const isDue = cameraNamed(name).live ? !document.hidden : !picture.naturalWidth;
       const pause = LIVE_MILLISECONDS * (picture.naturalWidth && !cameraNamed(name).fault ? 1 : 5);

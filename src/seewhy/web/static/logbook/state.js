@@ -6,7 +6,7 @@ export const state = {};
 
 export async function readState() {
   const before = JSON.stringify([state.revision, state.today, state.words]);
-  Object.assign(state, await ask("/api/state"));
+  Object.assign(state, await ask("api/state"));
   announce("polled");
   if (before !== JSON.stringify([state.revision, state.today, state.words])) announce("changed");
 }

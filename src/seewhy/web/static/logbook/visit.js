@@ -25,7 +25,7 @@ function judgements(first, portrait) {
       const onclick = () => change({ word, fits: source === given ? null : fits });
       return button({ class: name, "aria-label": `“${word}” is ${name}`, "aria-pressed": source === given, onclick }, icon(name));
     };
-    const onclick = () => (portrait.src = link({ word }, `/api/visits/${first.id}/portrait`));
+    const onclick = () => (portrait.src = link({ word }, `api/visits/${first.id}/portrait`));
     const verdicts = first.portrait ? [verdict("right", true, "confirmed"), verdict("wrong", false, "rejected")] : [];
     const name = button({ class: "plain", title: "Show where it is", onclick }, word);
     return element("li", { class: "row" }, name, element("span", { class: "note" }, describe(source, probability)), ...verdicts);
@@ -48,8 +48,8 @@ function judgements(first, portrait) {
 }
 
 async function fill(id, query, signal) {
-  const visit = await ask(`/api/visits/${encodeURIComponent(id)}`, { signal });
-  const path = `/api/visits/${visit.id}`;
+  const visit = await ask(`api/visits/${encodeURIComponent(id)}`, { signal });
+  const path = `api/visits/${visit.id}`;
   const portrait = element("img", { alt: "The portrait" });
   if (visit.portrait) portrait.src = `${path}/portrait`;
   const light = () => (portrait.src = link({ word: query }, `${path}/portrait`));

@@ -12,21 +12,21 @@ const PAGE = 120;
 export const isPlain = (query) => Boolean(query?.trim()) && !/\b(AND|OR|NOT)\b|[(),"]|(^|\s)-/.test(query);
 
 export async function judge(id, change) {
-  const visit = await send("PATCH", `/api/visits/${id}`, change);
+  const visit = await send("PATCH", `api/visits/${id}`, change);
   announce("changed");
   return visit;
 }
 
 export function wordsOffer() {
   if (state.words || state.keep === 0) return "";
-  const onclick = () => send("POST", "/api/words").then(readState).then(() => location.reload());
+  const onclick = () => send("POST", "api/words").then(readState).then(() => location.reload());
   const why = "With words, you can search for “a red jacket”, or count customers without staff.";
   return element("div", { class: "card" }, element("p", { class: "note" }, why), button({ onclick }, "Turn words on (downloads 1.5 GB)"));
 }
 
 function tile(visit, asked) {
   const picture = visit.portrait
-    ? element("img", { src: `/api/visits/${visit.id}/portrait`, alt: "", loading: "lazy" })
+    ? element("img", { src: `api/visits/${visit.id}/portrait`, alt: "", loading: "lazy" })
     : element("span", { class: "gone" }, "No portrait");
   const when = `${dayName(visit.start, { day: "numeric", month: "short" })} ${visit.start.slice(11, 19)}`;
   const anchor = element("a", { href: link({ ...asked, visit: visit.id }) }, picture, when);
@@ -77,10 +77,10 @@ export function visitsScreen(asked, signal) {
     refill(
       more,
       total > visits.length ? element("a", { id: "more", class: "button", href: link({ ...asked, count: visits.length + PAGE }) }, "Show more") : "",
-      element("a", { download: "", href: link({ ...asked, csv: 1 }, "/api/visits") }, "Download as CSV"),
+      element("a", { download: "", href: link({ ...asked, csv: 1 }, "api/visits") }, "Download as CSV"),
     );
   }
   if (asked.q && !state.words) return [element("h1", {}, "A search needs words"), wordsOffer()];
-  follow(() => link(asked, "/api/visits"), draw, signal);
+  follow(() => link(asked, "api/visits"), draw, signal);
   return [title, filters(asked), grid, more];
 }
