@@ -48,6 +48,27 @@ def yolox_offsets():
 LAYOUTS = {
     "Ultralytics": ({"output0": table(CELLS, middles("centred"), scores(2, (0, 1))).T}, NAMES),
     "Ultralytics with NMS": ({"output0": table(300, corners("centred"), [0.9] * 2, [0, 1])}, NAMES),
+    "transposed": ({"out": table(CELLS, middles("centred"), scores(2, (0, 1)))}, NAMES),
+    "transposed, without names": ({"out": table(CELLS, middles("centred"), scores(80, (0, 2)))}, {}),
+    "in shares": ({"out": table(CELLS, middles("centred") / SIDE, scores(2, (0, 1))).T}, NAMES),
+    "transposed, in shares": ({"out": table(CELLS, middles("centred") / SIDE, scores(80, (0, 2)))}, {}),
+    "YOLOv5 in shares": (
+        {"out": table(3 * CELLS, middles("centred") / SIDE, [1, 1], scores(2, (0, 1)))},
+        NAMES,
+    ),
+    "YOLO-NAS's batch format": (
+        {
+            "graph2_num_predictions": [2],
+            "graph2_pred_boxes": np.vstack([corners("centred"), (0, 40, 50, 90)]),
+            "graph2_pred_scores": np.full(3, 0.9),
+            "graph2_pred_classes": [0, 2, 0],
+        },
+        {},
+    ),
+    "RF-DETR with names and a spare logit": (
+        {"dets": middles("stretched") / SIDE, "labels": 14 * scores(3, (1, 0)) - [10, 10, -5]},
+        {"rfdetr_inference": json.dumps({"class_id_to_name": {0: "car", 1: "person"}, "class_names": []})},
+    ),
     "YOLOv5": ({"output0": table(3 * CELLS, middles("centred"), [1, 1], scores(2, (0, 1)))}, NAMES),
     "YOLOX": ({"output": table(CELLS, middles("top left"), [1, 1], scores(80, (0, 2)))}, {}),
     "YOLOX undecoded": ({"output": table(CELLS, yolox_offsets(), [1, 1], scores(80, (0, 2)))}, {}),
@@ -68,6 +89,76 @@ def write_model(path, outputs, metadata):
     helper.set_model_props(model, metadata)
     onnx.save(model, path)
     return path
+
+
+def write_fussy_model(path, takes, right, wrong, pixel_type=TensorProto.FLOAT):
+    """A network that gives `right` if its input's largest value is in the range `takes`, or else `wrong`."""
+    constants = {"low": takes[0], "high": takes[1], "right": right, "wrong": wrong}
+    nodes = [
+        helper.make_node("Cast", ["images"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("ReduceMax", ["floats"], ["largest"], keepdims=0),
+        helper.make_node("Greater", ["largest", "low"], ["above"]),
+        helper.make_node("Less", ["largest", "high"], ["below"]),
+        helper.make_node("And", ["above", "below"], ["fits"]),
+        helper.make_node("Where", ["fits", "right", "wrong"], ["output"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "detector",
+        [helper.make_tensor_value_info("images", pixel_type, [1, 3, SIDE, SIDE])],
+        [helper.make_tensor_value_info("output", TensorProto.FLOAT, np.shape(right))],
+        [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in constants.items()],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("takes", "in_wrong_levels"),
+    [((100, 256), 0), ((-3, 3), 0), ((-3, 3), 0.8)],
+    ids=["new", "silent", "noisy"],
+)
+def test_a_yolox_gets_the_levels_that_it_wants(tmp_path, takes, in_wrong_levels):
+    right = table(CELLS, yolox_offsets(), [1, 0], [0.9, 0.9])[None]
+    wrong = right.copy()
+    wrong[..., 4:] = in_wrong_levels
+    detector = PeopleDetector.load(write_fussy_model(tmp_path / "m.onnx", takes, right, wrong))
+    for _ in range(2):
+        assert detector.detect(PHOTO).xyxy == pytest.approx(BOXES[:1], abs=0.1)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+@pytest.mark.parametrize("maker", ["YOLO-NAS", "YOLOv7"])
+def test_a_flat_table_without_a_batch_axis_is_read(tmp_path, maker, count):
+    if maker == "YOLO-NAS":
+        rows = np.column_stack([[0, 0], corners("centred"), [0.9, 0.8], [0, 2]])[:count]
+        path = write_fussy_model(tmp_path / "m.onnx", (100, 256), rows, 0, TensorProto.UINT8)
+    else:
+        rows = np.column_stack([[0, 0], corners("centred"), [0, 2], [0.9, 0.8]])[:count]
+        path = write_fussy_model(tmp_path / "m.onnx", (0, 1), rows, 0)
+    found = PeopleDetector.load(path, classes=["person", "car"]).detect(PHOTO)
+    assert found.xyxy == pytest.approx(BOXES[:count], abs=0.1)
+    assert list(found.class_name) == ["person", "car"][:count]
+
+
+@pytest.mark.parametrize("used", [0, 1])
+def test_an_rf_detr_with_two_logits_and_no_names_has_one_class(tmp_path, used):
+    outputs = {"dets": middles("stretched")[:1] / SIDE, "labels": 14 * scores(2, [used]) - 10}
+    found = PeopleDetector.load(write_model(tmp_path / "m.onnx", outputs, {})).detect(PHOTO)
+    assert found.xyxy == pytest.approx(BOXES[:1], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("scores", "message", "tracked"),
+    [([-1], "all are given 1", 1), ([0], "all are given 1", 1), ([0.1, 0.2], "best score is 0.2", 0)],
+)
+def test_saved_boxes_below_the_threshold_are_tracked_or_explained(tmp_path, cli, scores, message, tracked):
+    video = write_video(tmp_path / "a.mp4", [np.asarray(PHOTO)] * 20)
+    rows = [f"{n + 1},-1,{20 + 5 * n},20,40,90,{scores[n % len(scores)]},-1,-1,-1" for n in range(20)]
+    (tmp_path / "det.txt").write_text("\n".join(rows))
+    done = cli("people", "track", video, "--detections", tmp_path / "det.txt")
+    assert message in done.err
+    assert len(json.loads(done.out.splitlines()[-1])["boxes"]) == tracked
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -39,7 +39,7 @@ from seewhy.people.run import run_detect
     "zones",
     metavar="'[NAME=]X,Y X,Y X,Y...'",
     multiple=True,
-    help="Keep the people whose feet are in this polygon, in pixels or shares of 1. May be repeated.",
+    help="Keep the boxes that stand in this polygon, in pixels or shares of 1. May be repeated.",
 )
 @people.counts
 @people.plot

@@ -26,7 +26,7 @@ min_height = click.option(
     type=click.FloatRange(LEAST_MIN_HEIGHT, 100_000),
     metavar="PX",
     default=MIN_HEIGHT,
-    help="The shortest people to look for. Taller is faster.",
+    help="The shortest people or things to look for. Taller is faster.",
 )
 output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here, not to standard output.")
 format_name = click.option(
@@ -38,8 +38,8 @@ format_name = click.option(
 every = click.option(
     "--every", type=click.IntRange(min=1), metavar="N", default=1, help="Look at every Nth frame."
 )
-counts = click.option("--counts", type=PATH, metavar="FILE.csv", help="Write the count of people over time.")
-plot = click.option("--plot", type=PATH, metavar="FILE.png", help="Plot the count of people over time.")
+counts = click.option("--counts", type=PATH, metavar="FILE.csv", help="Write the number in view over time.")
+plot = click.option("--plot", type=PATH, metavar="FILE.png", help="Plot the number in view over time.")
 interval = click.option(
     "--interval",
     type=click.FloatRange(min=0.001),

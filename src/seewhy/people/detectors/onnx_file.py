@@ -1,5 +1,6 @@
 """A detector that the user has as an ONNX file, such as a YOLO. `onnx_layouts` reads its outputs."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,8 @@ from PIL import Image
 
 from seewhy.boxes.classes import COCO_BY_ID, COCO_IN_ORDER
 from seewhy.people.detectors.general import Candidates, GeneralDetector
-from seewhy.people.detectors.onnx_layouts import Outputs, Size, recognise_layout
+from seewhy.people.detectors.onnx_layouts import FLAT_COLUMNS, Outputs, Size, recognise_layout
+from seewhy.people.detectors.onnx_levels import LevelsTrial, unchanged
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.inference import Session
 
@@ -21,13 +23,17 @@ _GREY = 114
 _USUAL_SIDE = 640
 #: The name of the second input of RT-DETR and D-FINE: the size to which they scale their boxes.
 _SIZES_INPUT = "orig_target_sizes"
+#: The kinds of number that a picture can be given in, by ONNX Runtime's names for them.
+_INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
+#: What YOLO-NAS's export puts before the names of its outputs.
+_OUTPUT_PREFIX = re.compile(r"^graph\d+_")
 #: The tasks, as Ultralytics names them, whose models give upright boxes.
 _TASKS_WITH_BOXES = ("detect", "segment", "pose")
 #: The classes that are assumed for a file that names none, by their number.
 _USUAL_NAMES = {len(names): names for names in (("person",), COCO_IN_ORDER, COCO_BY_ID)}
 #: A class with a higher number than this is ignored, so that a damaged file cannot exhaust the memory.
 _HIGHEST_LABEL = 10**5
-_KNOWN_MAKERS = "Ultralytics, YOLOX, RT-DETR, D-FINE and RF-DETR"
+_KNOWN_MAKERS = "Ultralytics, YOLOX, YOLO-NAS, RT-DETR, D-FINE and RF-DETR"
 
 
 class OnnxFile(GeneralDetector):
@@ -57,10 +63,13 @@ class OnnxFile(GeneralDetector):
         task = metadata.get("task", "detect")
         if task not in _TASKS_WITH_BOXES:
             raise BadFile(path, f"is a model for the task {task!r}, which gives no upright boxes")
-        layout = recognise_layout(blank_outputs, self._size, len(names), metadata.get("head", ""))
+        layout = recognise_layout(blank_outputs, self._size, names, metadata.get("head", ""))
         if layout is None:
             raise self._unknown_layout()
         self._layout = layout
+        choices = (unchanged,) if self._input_type() is np.uint8 else layout.levels
+        white = np.full((height, width, 3), 255, np.float32)
+        self._trial = LevelsTrial(self._decoded, choices, layout.threshold, white)
         self.nms_iou = layout.nms_iou
         stated_threshold = metadata.get("threshold", "")
         is_our_export = re.fullmatch(r"[01]\.\d+", stated_threshold)
@@ -79,10 +88,13 @@ class OnnxFile(GeneralDetector):
         scaled = picture.resize(scaled_size.tolist(), Image.Resampling.BILINEAR, reducing_gap=3)
         canvas = Image.new("RGB", self._size, (_GREY, _GREY, _GREY))
         canvas.paste(scaled, tuple(corner.tolist()))
-        outputs = self._run(self._layout.normalise(np.asarray(canvas, np.float32)))
-        found = self._layout.decode(outputs, self._size)
+        found = self._trial.candidates(np.asarray(canvas, np.float32))
         xyxy = (found.xyxy - np.tile(corner, 2)) * np.tile(picture.size / scaled_size, 2)
         return found._replace(xyxy=xyxy)
+
+    def _decoded(self, pixels: np.ndarray) -> Candidates:
+        """Run the network on normalised pixels (h, w, 3), and return its boxes in those pixels."""
+        return self._layout.decode(self._run(pixels), self._size)
 
     def _placement(self, picture_size: Size) -> tuple[np.ndarray, np.ndarray]:
         """Return a picture's size (2,) within the input, and its top left corner (2,), in whole pixels."""
@@ -100,7 +112,7 @@ class OnnxFile(GeneralDetector):
         """Return the width and height that the network takes: the graph's, or else the metadata's."""
         picture, *others = self._session.get_inputs()
         has_known_inputs = all(each.name == _SIZES_INPUT for each in others)
-        if not has_known_inputs or len(picture.shape) != 4 or "float" not in picture.type:
+        if not has_known_inputs or len(picture.shape) != 4 or picture.type not in _INPUT_TYPES:
             raise self._unknown_layout()
         _, channels, height, width = picture.shape
         if _fixed_or(channels, 3) != 3:
@@ -109,6 +121,10 @@ class OnnxFile(GeneralDetector):
         sides = [int(side) for side in re.findall(r"\d+", metadata.get("imgsz", ""))] or [_USUAL_SIDE]
         return _fixed_or(width, sides[-1]), _fixed_or(height, sides[0])
 
+    def _input_type(self) -> type:
+        """Return the kind of number that the network takes its picture in."""
+        return _INPUT_TYPES[self._session.get_inputs()[0].type]
+
     def _run(self, pixels: np.ndarray) -> Outputs:
         """Run the network on normalised pixels (h, w, 3), and return its outputs without their batch axis.
 
@@ -116,15 +132,20 @@ class OnnxFile(GeneralDetector):
         """
         picture, *others = self._session.get_inputs()
         batch = _fixed_or(picture.shape[0], 1)
-        dtype = np.float16 if "float16" in picture.type else np.float32
-        inputs = {picture.name: np.stack([pixels.transpose(2, 0, 1)] * batch, dtype=dtype)}
+        inputs = {
+            picture.name: np.stack([pixels.transpose(2, 0, 1)] * batch).astype(self._input_type(), order="C")
+        }
         if others:
             inputs[_SIZES_INPUT] = np.array([self._size] * batch, np.int64)
+        results = self._session.run(None, inputs)
+        if len(results) == 1 and np.shape(results[0])[1:] == (FLAT_COLUMNS,):
+            (table,) = results
+            return {"flat": table[table[:, 0] == 0, 1:].astype(np.float32)}
         outputs = {}
-        for output, values in zip(self._session.get_outputs(), self._session.run(None, inputs), strict=True):
+        for output, values in zip(self._session.get_outputs(), results, strict=True):
             has_batch_axis = np.shape(values)[:1] == (batch,)
             if has_batch_axis:
-                outputs[output.name] = values[0].astype(np.float32)
+                outputs[_OUTPUT_PREFIX.sub("", output.name)] = values[0].astype(np.float32)
         return outputs
 
     def _assume_names(self, count: int) -> Sequence[str]:
@@ -152,9 +173,13 @@ def _class_names(metadata: Mapping[str, str]) -> Sequence[str]:
     """Return the names in a file's metadata by class number, with "" for a number that is skipped.
 
     Ultralytics writes them as Python prints a dictionary or a list. YAML reads that, and JSON too.
+    RF-DETR has them in a JSON document of its own.
     """
-    text = metadata.get("names") or metadata.get("class_names") or "[]"
-    names = yaml.load(text, yaml.BaseLoader)
+    if "rfdetr_inference" in metadata:
+        document = json.loads(metadata["rfdetr_inference"])
+        names = document.get("class_id_to_name") or document.get("class_names")
+    else:
+        names = yaml.load(metadata.get("names") or metadata.get("class_names") or "[]", yaml.BaseLoader)
     if isinstance(names, dict):
         highest = min(max(int(label) for label in names), _HIGHEST_LABEL)
         return [str(names.get(str(label), "")) for label in range(highest + 1)]

@@ -16,7 +16,7 @@ from seewhy.media.frames import Frame
 from seewhy.media.video import video_header
 from seewhy.people.detectors.base import FOREIGN_THRESHOLD, Cost, Detector
 from seewhy.people.footage.sources import Source
-from seewhy.runtime.errors import BadFile, SeewhyError
+from seewhy.runtime.errors import BadFile, SeewhyError, log
 
 
 class SavedBoxes(Detector):
@@ -34,6 +34,7 @@ class SavedBoxes(Detector):
         self._saved = read_detections(path, Context(classes, videos=[video.name]))
         frames = self._saved.frames(video.name)
         self._check_classes(path)
+        self._is_unscored = self._check_scores(path)
         if not frames:
             self._saved.check_used()
         elif length is not None and frames[0] >= length:
@@ -44,10 +45,29 @@ class SavedBoxes(Detector):
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """All of the frame's saved boxes, whatever their scores and heights."""
         found = self._saved.of(self._name, frame.index, None, frame.size)
+        if self._is_unscored:
+            found = replace(found, confidence=np.ones(len(found)))
         names = found.classes if self.classes else None
         return replace(
             found, xyxy=found.xyxy * np.tile(frame.stretch, 2).astype(np.float32), class_name=names
         )
+
+    def _check_scores(self, path: Path) -> bool:
+        """Say so if no box reaches the default threshold. Returns whether the scores are a mere filler."""
+        scores = np.concatenate([each.detections.confidence for each in self._saved.results])
+        if len(scores) == 0 or scores.max() >= self.threshold:
+            return False
+        if scores.min() == scores.max():
+            log.warning(
+                "%s: every box has the score %g, which says nothing; all are given 1", path, scores[0]
+            )
+            return True
+        log.warning(
+            "%s: its best score is %.3g, so boxes are tracked only with a --threshold below that",
+            path,
+            scores.max(),
+        )
+        return False
 
     def _check_classes(self, path: Path) -> None:
         """Refuse a file in which the wanted classes were never looked for, since it would count nobody."""
