@@ -132,7 +132,7 @@ class OnnxFile(GeneralDetector):
         """
         picture, *others = self._session.get_inputs()
         batch = _fixed_or(picture.shape[0], 1)
-        inputs = {
+        inputs: dict[str, np.ndarray] = {
             picture.name: np.stack([pixels.transpose(2, 0, 1)] * batch).astype(self._input_type(), order="C")
         }
         if others:

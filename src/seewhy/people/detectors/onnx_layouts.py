@@ -144,6 +144,8 @@ def _has_objectness(outputs: Outputs, named_classes: int) -> bool:
     classes = named_classes or len(COCO_IN_ORDER)
     if named_classes or columns in (4 + classes, 5 + classes):
         return columns == 5 + classes
+    if _LARGEST_SHARE < _largest_coordinate(table) <= _LARGEST_OFFSET:
+        return True
     is_from_ultralytics = "output0" in outputs
     return not is_from_ultralytics and table[:, 5:].max(initial=0) > _LARGEST_BLANK_SCORE
 

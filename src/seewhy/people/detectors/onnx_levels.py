@@ -9,9 +9,11 @@ from seewhy.people.detectors.general import IMAGENET_MEAN, IMAGENET_STD, Candida
 #: Turns RGB (h, w, 3) from 0 to 255 into the values that a network takes.
 Levels = Callable[[np.ndarray], np.ndarray]
 
-#: A network whose median score in a white picture is above this was given levels that are too large for it.
-#: YOLOX-nano has 1e-8 in its own levels, and 1e-2 if they are 58 times too large.
-_OVERDRIVEN = 1e-4
+#: A median score in a white picture that is below this is as good as 0.
+_SILENT = 1e-6
+#: Levels are too large for a network if they make that median this many times what other levels do.
+#: YOLOX-nano has 2e-8 in its own levels, and 1e-3 if they are 58 times too large.
+_OVERDRIVEN = 100
 
 
 def unit_range(rgb: np.ndarray) -> np.ndarray:
@@ -51,9 +53,11 @@ class LevelsTrial:
     ) -> None:
         self._run = run
         self._threshold = threshold
-        *doubtful, last = choices
-        self._choices = [levels for levels in doubtful if np.median(run(levels(white)).scores) <= _OVERDRIVEN]
-        self._choices.append(last)
+        self._choices = list(choices)
+        if len(choices) > 1:
+            noise = {levels: float(np.median(run(levels(white)).scores)) for levels in choices}
+            most_noise = _OVERDRIVEN * max(min(noise.values()), _SILENT)
+            self._choices = [levels for levels in choices if noise[levels] <= most_noise]
 
     def candidates(self, rgb: np.ndarray) -> Candidates:
         """Return the network's boxes for RGB (h, w, 3) from 0 to 255."""
