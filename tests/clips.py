@@ -25,10 +25,15 @@ def number_of(pixels):
     return sum(int(value > 127) << bit for bit, value in enumerate(pixels[4, step // 2 :: step, 1]))
 
 
-def write_video(target, frames, rate=10, codec="libx264", times=None, format=None, muxer=None, turn=None):
+def write_video(
+    target, frames, rate=10, codec="libx264", times=None, format=None, muxer=None, turn=None, metadata=None
+):
     """`frames` is a count or a list of pictures; `turn` is a display rotation: (degrees, mirrored)."""
     pictures = [numbered(index) for index in range(frames)] if isinstance(frames, int) else frames
+    if metadata and target.suffix.lower() == ".mov":
+        muxer = {"movflags": "use_metadata_tags"}  # or Apple's keys are left out
     with av.open(target if hasattr(target, "write") else f"file:{target}", "w", format, muxer or {}) as video:
+        video.metadata.update(metadata or {})
         options = {"g": "12", "bf": "2", "sc_threshold": "0"} if codec in ("libx264", "mpeg4") else {}
         stream = video.add_stream(codec, rate, options)
         coder = stream.codec_context

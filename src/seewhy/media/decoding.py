@@ -52,11 +52,11 @@ def open_container(
     )
 
 
-def open_video_file(path: Path) -> InputContainer:
-    """Open a local file with FFmpeg, which may follow no reference in it to the network."""
+def open_video_file(path: Path, options: Mapping[str, str] | None = None) -> InputContainer:
+    """Open a local file with FFmpeg and its `options`. No reference in it is followed to the network."""
     try:
         # The prefix keeps a colon in the name from reading as a protocol.
-        return open_container(f"file:{path}", {"protocol_whitelist": "file"})
+        return open_container(f"file:{path}", {**(options or {}), "protocol_whitelist": "file"})
     except av.FFmpegError as error:
         raise BadFile(path, NOT_A_VIDEO) from error
 
