@@ -206,6 +206,35 @@ def test_name_a_group_see_the_copies_and_export(page, server, home, model):
     assert ">rings<" in (home / f"photos/{named[0]}.xmp").read_text()
 
 
+def test_the_export_dialog_has_a_word_checked_by_a_random_sample(page, server):
+    visit(page, "/?corrections", "0 verdicts")
+    page.get_by_role("button", name="Export…").click()
+    expect(page.locator("#export-summary")).to_contain_text("nothing new to write")
+    row = page.locator("#export-words li", has_text="bars")
+    expect(row).to_contain_text("48 photos, not checked")
+    row.get_by_role("link", name="Check").click()
+    for number in range(10):
+        expect(page.locator("#status")).to_contain_text(f"{number} answer" if number else "random matches")
+        expect(page.locator("#question img")).to_have_js_property("complete", True)
+        page.wait_for_timeout(400)  # the time to look, before which no answer counts
+        page.keyboard.press("y")
+    expect(row).to_contain_text("about 92% right, by 10 at random")
+    expect(page.locator("#export-summary")).to_contain_text("the sidecars of 10 photos")
+
+
+@in_both_browsers
+def test_a_key_that_is_not_saved_says_so(page, server):
+    visit(page, "/?q=bars", "found")
+    page.keyboard.press("y")
+    expect(page.locator("#done")).to_contain_text("Confirmed")
+    for key in "ynz":
+        with server.failing("(POST|PUT) /api/verdicts"):
+            page.keyboard.press(key)
+            expect(page.locator("#error")).to_be_visible()
+        expect(page.locator("#error")).to_contain_text("Not saved.")
+        page.locator("#error").get_by_label("Dismiss").click()
+
+
 def test_keys_that_come_before_the_details_count_once(page, server):
     visit(page, "/?q=bars", "found")
     first = shown(page)[0]

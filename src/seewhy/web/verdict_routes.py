@@ -86,13 +86,20 @@ class VerdictRoutes:
         return {"words": [{"word": word, "photos": photos_json(photos)} for word, photos in by_word.items()]}
 
     def questions(self) -> Json:
-        """Return `count` pairs of a photo and a word to review, for `word` if given, and not in `skip`."""
+        """Return `count` pairs of a photo and a word to review, for `word` if given, and not in `skip`.
+
+        With `sample`, they are random matches of the word, and "checked" says if enough are answered.
+        """
         count = int_argument("count", default=_DEFAULT_QUESTIONS, most=_MAX_QUESTIONS)
         parts = request.args.get("skip", "").split(",")
         skip = [int(part) for part in parts if part.isdecimal() and len(part) <= _MAX_ID_DIGITS]
         self._library.teach()
-        found = self._library.questions(request.args.get("word"), count, skip)
-        return {"questions": [{"photo": photo_json(photo), "word": word} for photo, word in found]}
+        word = request.args.get("word", "")
+        if "sample" not in request.args:
+            return {"questions": _questions_json(self._library.questions(word, count, skip))}
+        questions = _questions_json(self._library.sample(word, count, skip))
+        is_checked = any(each.precision is not None for each in self._library.predictions(word))
+        return {"questions": questions, "checked": is_checked}
 
     def groups(self) -> Json:
         """Return groups of similar photos that have no name yet, each with a guess at one."""
@@ -114,10 +121,10 @@ class VerdictRoutes:
         return {"photos": photos, "skipped": [valid_text(str(error)) for error in skipped]}
 
     def predictions(self) -> Json:
-        """Return how many photos each word is predicted for and how reliably, and the number of verdicts."""
+        """Return how many photos each word is predicted for and how reliably, and what else is to export."""
         self._library.teach()
         words = [{**word._asdict(), "sure": word.is_sure} for word in self._library.predictions()]
-        return {"words": words, "verdicts": len(self._library.corrections())}
+        return {"words": words, "unexported": self._library.unexported()}
 
     def _check_unchanged(self, photos: Sequence[int], stamp: object) -> None:
         """Refuse a verdict on a photo whose file has changed since the user saw it, and index again."""
@@ -148,6 +155,10 @@ class VerdictRoutes:
         for verdict in verdicts:
             ids_by_word[verdict.word].append(verdict.id)
         return {word: self._library.entries(ids, word) for word, ids in ids_by_word.items()}
+
+
+def _questions_json(questions: Sequence[tuple[Entry, str]]) -> list[Json]:
+    return [{"photo": photo_json(photo), "word": word} for photo, word in questions]
 
 
 def _is_list_of_ids(value: object) -> bool:

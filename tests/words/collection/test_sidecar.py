@@ -249,7 +249,8 @@ def test_a_rejected_word_leaves_every_list_and_its_children_stay(tmp_path, as_at
     assert write_verdicts(photo, [], ["heron"]) == []
     fields = exif_fields(sidecar, "-G1", "-a", "-XMP:all")
     assert [name for name, value in fields.items() if "heron" in str(value).lower()] == [
-        "XMP-seewhy:Rejected"
+        "XMP-seewhy:Rejected",
+        "XMP-seewhy:BeforeRejection",
     ]
     assert sum("lake" in str(value) for value in fields.values()) == len(EVERY_LIST) + 2
     assert fields["XMP-mediapro:CatalogSets"] == ["lake", "birds|chick"]
@@ -284,3 +285,30 @@ def test_a_name_that_leaves_no_room_for_a_suffix_is_a_bad_file(tmp_path):
     name = "n" * 249 + ".jpg"
     with pytest.raises(BadFile, match="too long"):
         write_sidecar(album(tmp_path, name) / name, ["sky"])
+
+
+@pytest.mark.parametrize("rejected", [["Places"], ["Rome"], ["Italy", "Rome"], ["Places", "Italy", "Rome"]])
+@pytest.mark.parametrize("is_embedded", [False, True])
+def test_taking_rejections_back_one_by_one_restores_the_hierarchy(tmp_path, rejected, is_embedded):
+    paths = ["Places|Italy|Rome", "Places|Italy", "Places|Peru"]
+    packet = xmp(dc_subject=["Rome", "Italy", "Peru"], lr_hierarchicalSubject=paths)
+    photo = tmp_path / "a.jpg"
+    Image.new("RGB", (8, 8)).save(photo, xmp=packet.encode() if is_embedded else b"")
+    if not is_embedded:
+        write(tmp_path / "a.jpg.xmp", packet)
+    for count in range(1, len(rejected) + 1):
+        (sidecar,) = write_verdicts(photo, [], rejected[:count])
+    assert write_verdicts(photo, [], rejected) == []
+    for count, word in enumerate(rejected, start=1):
+        write_verdicts(photo, [], rejected[count:], withdrawn=[word], own=[word])
+        assert set(words(tmp_path)["a.jpg"]) == {"Places", "Italy", "Rome", "Peru"} - set(rejected[count:])
+    fields = exif_fields(sidecar, "-G1", "-XMP:all")
+    assert sorted(fields[LISTS[1]]) == sorted(paths)
+    assert sorted(fields[LISTS[2]]) == sorted(path.replace("|", "/") for path in paths)
+    assert fields.keys() == {"SourceFile", *LISTS}
+
+
+@pytest.mark.parametrize("packet", [xmp(dc_subject=["cat"]), xmp('dc:subject="cat"')])
+def test_a_list_that_loses_its_last_keyword_is_removed(tmp_path, packet):
+    (sidecar,) = write_verdicts(album(tmp_path, "a.jpg", a_xmp=packet) / "a.jpg", [], ["cat"])
+    assert exif_fields(sidecar, "-XMP:all").keys() == {"SourceFile", "Rejected"}

@@ -73,7 +73,7 @@ def test_a_table_reads_back_as_typed_with_the_folders_words(model, tmp_path):
 
 def test_only_words_that_the_verdicts_bear_out_are_exported(model, tmp_path):
     with PhotoLibrary.index(model, write_photos(tmp_path / "p", 48, 100), tmp_path / "l") as library:
-        library.correct(sorted(showing("bars", count=48))[:12], "bars", True)
+        library.correct([photo.id for photo, _ in library.sample("bars", 12)], "bars", True)
         library.teach()
         assert [each.word for each in library.predictions() if each.is_sure] == ["bars"]
         rows = library.export_csv(predictions=True).decode().splitlines()[1:]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--xmp", is_flag=True, help="Write XMP sidecars beside the photos.")
 @click.option("-o", "--output", type=options.PATH, metavar="FILE.csv", help="Write a table of the keywords.")
 @click.option(
-    "--predictions", is_flag=True, help="Add, as machine-made, the words that your verdicts show to be right."
+    "--predictions", is_flag=True, help="Add, as machine-made, the words that a check has shown to be right."
 )
 @click.option(
     "--word", "words", multiple=True, metavar="WORD", help="Add this word's predictions. May be repeated."
@@ -42,7 +42,11 @@ def command(library: Path, xmp: bool, output: Path | None, predictions: bool, wo
             opened.export_csv(output, predictions=chosen)
             log.info("wrote %s", output)
         if xmp:
-            log.info("wrote the sidecars of %d photos", opened.export_xmp(predictions=chosen).photos)
+            changed, skipped = opened.export_xmp(predictions=chosen)
+            if changed or skipped:
+                log.info("wrote the sidecars of %d photos", changed)
+            else:
+                log.info("the sidecars are up to date, so nothing was written")
         if not output and not xmp:
             table = opened.export_csv(predictions=chosen).decode("utf-8-sig")
             if sys.stdout.isatty():
@@ -55,9 +59,9 @@ def _sure_words(library: "PhotoLibrary") -> list[str]:
     found = library.predictions()
     sure = [each for each in found if each.is_sure]
     for each in sure:
-        note = "%s: %d photos; about %.0f%% right, by %d with your tags or verdicts"
+        note = "%s: %d photos; about %.0f%% right, by a random sample of %d"
         log.info(note, printable(each.word), each.photos, 100 * (each.precision or 0), each.checked)
     if len(sure) < len(found):
-        note = "left out %d words that are not known to be right; review them, or name them with --word"
+        note = "left out %d words not known to be right; check them under Export on the page, or use --word"
         log.info(note, len(found) - len(sure))
     return [each.word for each in sure]

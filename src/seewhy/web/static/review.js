@@ -1,7 +1,9 @@
 // The review queue: one question at a time, each about a photo and a word that may fit it.
+// With `sample` in the address, it asks about a word's random matches, and then returns to the export dialog.
 
 import { go } from "./address.js";
 import { $, ask, button, count, element, icon, link, on, pictureOf, quoted } from "./common.js";
+import { showExport } from "./exporting.js";
 import { library } from "./library.js";
 import { head, say } from "./notices.js";
 import { judge } from "./verdicts.js";
@@ -9,8 +11,10 @@ import { openViewer } from "./viewer.js";
 
 const AHEAD = 3; // questions kept ready, so that the next one never waits for the teaching
 const LOOK_MILLISECONDS = 300; // an answer that comes sooner was meant for the photo before
+const SAMPLE_ANSWERS = 10; // the fewest in one check of a word
 
-export async function showReview({ review: word }, signal) {
+export async function showReview({ review: word, sample }, signal) {
+  const isSample = sample !== undefined;
   const [skipped, answered] = [[], []];
   let current = null; // { photo, word, since: when it could first be seen, isSaving }
   let ahead = [];
@@ -19,9 +23,13 @@ export async function showReview({ review: word }, signal) {
 
   async function fetchMore() {
     const own = (turn = {});
-    const parameters = { word, count: AHEAD, skip: skipped.slice(-500) };
-    const { questions } = await ask(link(parameters, "/api/questions"), { signal });
+    const parameters = { word, count: AHEAD, skip: skipped.slice(-500), ...(isSample && { sample }) };
+    const { questions, checked } = await ask(link(parameters, "api/questions"), { signal });
     if (own !== turn) return;
+    if (isSample && (!questions.length || (checked && answered.length >= SAMPLE_ANSWERS))) {
+      go(link({ corrections: "" }));
+      return showExport();
+    }
     ahead = questions.filter((one) => ![current, ...answered].some((other) => isSame(one, other)));
     for (const { photo } of ahead) new Image().src = pictureOf(photo, "large");
     if (!current) put(ahead.shift(), true);
@@ -29,7 +37,10 @@ export async function showReview({ review: word }, signal) {
 
   function put(question, isLast = false) {
     current = question ? { photo: question.photo, word: question.word } : null;
-    say(answered.length ? `${count(answered.length, "answer")} so far.` : "Each answer teaches the word.");
+    const purpose = isSample
+      ? `About ${SAMPLE_ANSWERS} random matches will show how often the word is right.`
+      : "Each answer teaches the word.";
+    say(answered.length ? `${count(answered.length, "answer")} so far.` : purpose);
     const empty = isLast
       ? "There is nothing to ask yet. Tag a few photos, or name a group, and come back."
       : "Thinking…";
@@ -104,7 +115,8 @@ export async function showReview({ review: word }, signal) {
   }
 
   const keys = { y: () => answer(true), n: () => answer(false), s: skip, ArrowRight: skip };
-  head("Review", wordChooser(word));
+  if (isSample) head(`Check “${word}”`);
+  else head("Review", wordChooser(word));
   on("judged", follow, signal);
   await fetchMore();
   return { keys, refresh: () => current ?? fetchMore() };

@@ -15,19 +15,22 @@ let lastPress = {};
 function inTurn(task) {
   const result = queue.then(task);
   document.body.classList.toggle("saving", ++unsaved > 0);
-  queue = result
-    .catch((error) => (error.message = `Not saved. ${error.message}`))
-    .then(() => document.body.classList.toggle("saving", --unsaved > 0));
-  return result;
+  queue = result.catch(() => {}).then(() => document.body.classList.toggle("saving", --unsaved > 0));
+  // A promise of its own, so that a failure is shown even if the caller does not wait for it.
+  return result.catch((error) => {
+    error.message = `Not saved. ${error.message}`;
+    throw error;
+  });
 }
 
 // `text` is a word, or several as a user types them. `fits` is true, false, or null to take a verdict back.
 // With the `stamp` of what was seen, the verdict is refused if the photo has changed since.
 export const judge = (photos, text, fits, stamp) =>
   inTurn(async () => {
-    const { before, verdicts } = await send("POST", "/api/verdicts", { photos, word: text, fits, stamp });
+    const { before, verdicts } = await send("POST", "api/verdicts", { photos, word: text, fits, stamp });
     const words = [...new Set(verdicts.map(({ word }) => `“${word}”`))].join(", ");
-    const verb = fits === null ? "Took back" : fits ? "Confirmed" : "Rejected";
+    const isRejected = verdicts.some(({ source }) => source === "rejected"); // a mistyped tag leaves no trace
+    const verb = fits ? "Confirmed" : isRejected ? "Rejected" : "Took back";
     const step = { text: `${verb} ${words} on ${count(photos.length, "photo")}`, before };
     if (before.some(([, , was]) => was !== fits)) setSteps([...(steps ?? []), step]);
     tellDone(step.text, "Undo", undo);
@@ -38,7 +41,7 @@ export const undo = () =>
   inTurn(async () => {
     if (!steps?.length) return;
     const step = steps.at(-1);
-    const { verdicts } = await send("PUT", "/api/verdicts", step.before);
+    const { verdicts } = await send("PUT", "api/verdicts", step.before);
     setSteps(steps.slice(0, -1));
     tellDone(`Undone: ${step.text}`);
     tell(verdicts, true);

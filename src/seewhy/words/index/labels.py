@@ -108,7 +108,7 @@ def label(state: Snapshot, moments: Sequence[int], text: str, fits: bool | None)
                     changes.append(MomentVerdict(moment, word, at_other_moments))
     _store(state, changes)
     replaced = [MomentVerdict(moment, word, old.get((moment, word))) for moment, word, _ in changes]
-    if fits is False:
+    if fits is False and not state.is_open:
         _forget_mistyped(state, replaced)
     return replaced
 
@@ -121,7 +121,7 @@ def restore(state: Snapshot, replaced: Iterable[MomentVerdict]) -> None:
 def _forget_mistyped(state: Snapshot, replaced: Sequence[MomentVerdict]) -> None:
     """Delete the rejections that have just replaced the last confirmations of an otherwise unknown word.
 
-    Such a word was most likely a typing error, and should leave no trace.
+    Such a word was most likely a typing error. Without an open vocabulary, nothing could predict it either.
     """
     known = set(state.lexicon.words)
     mistyped = {

@@ -39,13 +39,6 @@ class _Taught(NamedTuple):
     moment_count: int  # of the index, when it was fitted
 
 
-class HeldOut(NamedTuple):
-    """How a word's classifier does on n labelled moments, each judged without its own label."""
-
-    probabilities: np.ndarray  # (n,)
-    fits: np.ndarray  # (n,) bool: what the label says
-
-
 def teach(snapshots: Snapshots) -> list[str]:
     """Bring the classifiers up to date with the verdicts and items. Returns the words that were fitted."""
     with snapshots.reading() as state:
@@ -66,11 +59,6 @@ def taught_model(state: Snapshot, only: str | None = None) -> WordsModel:
         if row:
             classifiers[word] = _with_examples(state, _unpack(row.fit))
     return replace(state.stored_model.model, classifiers=classifiers)
-
-
-def held_out(snapshots: Snapshots, word: str) -> HeldOut:
-    """Measure a word on the moments whose labels say whether it fits. Nothing is stored."""
-    return _WordTeaching(snapshots, word).held_out()
 
 
 class _WordTeaching:
@@ -95,21 +83,10 @@ class _WordTeaching:
         """Fit and store the word's classifier, unless the stored one will do. Returns whether it fitted."""
         if not len(self.moments) or self._reuse_stored():
             return False
-        taught, _ = self._fit()
+        taught = self._fit()
         self.probabilities[self.moments] = self._predict(taught.classifier, self.moments)
         self._write(taught)
         return True
-
-    def held_out(self) -> HeldOut:
-        """Fit the word's classifier, and let it judge each labelled moment without that label."""
-        if not self.is_judged.any():
-            return HeldOut(np.zeros(0), np.zeros(0, bool))
-        is_known = self.is_judged
-        if self.is_learned_from_tags:  # only then does the lack of the word among an item's tags say anything
-            is_known = is_known | (self.labels == LACKS)
-        moments = np.flatnonzero(is_known)
-        _, strict = self._fit()
-        return HeldOut(self._predict(strict, moments), self.labels[moments] == FITS)
 
     def _reuse_stored(self) -> bool:
         """Return whether the stored classifier is up to date. If so, it scores any moments added since."""
@@ -136,8 +113,8 @@ class _WordTeaching:
         tagged_here = len(items.tagged_items(self.state.sql, self.word))
         return max(0, self.state.learned[self.word].photos - tagged_here)
 
-    def _fit(self) -> tuple[_Taught, WordClassifier]:
-        """Return the word's classifier, and the strict form of it that judges examples without their labels.
+    def _fit(self) -> _Taught:
+        """Return the word's classifier.
 
         A model that learned the word from other photos is the prior. Otherwise the zero-shot score is.
         """
@@ -150,9 +127,8 @@ class _WordTeaching:
         prior = classifier_prior(self.word, batch, builds_on_model)
         # The zero-shot score of an English word is taken to have been right on one photo.
         prior_photos = self.photos_elsewhere or int(prior is not None and has_english(self.word))
-        learner, rows, strict = fit_learner(batch.vectors, self.labels[moments, None], prior, prior_photos)
-        taught = _Taught(WordClassifier(learner, builds_on_model), moments[rows], len(self.moments))
-        return taught, WordClassifier(strict, builds_on_model)
+        learner, rows, _ = fit_learner(batch.vectors, self.labels[moments, None], prior, prior_photos)
+        return _Taught(WordClassifier(learner, builds_on_model), moments[rows], len(self.moments))
 
     def _predict(self, classifier: WordClassifier, moments: np.ndarray) -> np.ndarray:
         """Return a classifier's probabilities (n,) for some moments, which are read a block at a time."""

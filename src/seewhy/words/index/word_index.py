@@ -22,7 +22,6 @@ from seewhy.words.index.snapshot import Facts, Snapshot, Snapshots
 
 if TYPE_CHECKING:
     from seewhy.media.images import ImageSource
-    from seewhy.words.index.teaching import HeldOut
     from seewhy.words.model import WordsModel
 
 _EVERYTHING = slice(None)
@@ -179,9 +178,3 @@ class WordIndex:
         from seewhy.words.index.teaching import teach
 
         return teach(self._snapshots)
-
-    def held_out(self, word: str) -> "HeldOut":
-        """Return how a word's classifier does on the labelled moments, each judged without its own label."""
-        from seewhy.words.index.teaching import held_out
-
-        return held_out(self._snapshots, word)

@@ -66,8 +66,7 @@ def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) 
 
     The words are the owner's or, while there are none, those of the open vocabulary's list.
     """
-    own_words = (state.learned.keys() - state.lexicon.zero_shot) | state.taught_words
-    words = own_words or state.learned.keys()
+    words = _owners_words(state) or state.learned.keys()
     if not words:
         return []
     # With the seed fixed, the order stays the same from one request to the next.
@@ -84,6 +83,12 @@ def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) 
         if question:
             asked.append(question)
     return asked
+
+
+def _owners_words(state: Snapshot) -> set[str]:
+    """Return the words that were learned from the owner's tags or confirmations. A rejection makes none."""
+    taught = state.taught_words.intersection(state.lexicon.words) - state.lexicon.zero_shot
+    return (state.learned.keys() - state.zero_shot_words) | taught
 
 
 def _likeliest_word(state: Snapshot, item: int, words: Collection[str]) -> Question | None:
@@ -118,8 +123,8 @@ def _questions_on_word(state: Snapshot, word: str, count: int, skipped: Sequence
 def unnamed_groups(index: WordIndex) -> list[Unnamed]:
     """Return groups of similar photos that none of the owner's words fits, the largest first."""
     with index.snapshot() as state:
-        taught = state.taught_words
-    index.encode_phrases(taught)
+        confirmed = items.confirmed_words(state.sql)
+    index.encode_phrases(confirmed)
     with index.snapshot() as state:
         photos = np.flatnonzero(state.present)
         vectors = state.vectors("visual_embeddings")[photos]
@@ -134,14 +139,17 @@ def unnamed_groups(index: WordIndex) -> list[Unnamed]:
 
 
 def _has_a_word(state: Snapshot) -> np.ndarray:
-    """Return, by moment, whether it has a tag, a confirmed word, or a sure prediction of an owner's word."""
+    """Return, by moment, whether it has a tag, a confirmed word, or a sure prediction of an owner's word.
+
+    Any match of a word that the owner has confirmed counts as sure.
+    """
     has_word = np.zeros(len(state.present), bool)
     has_word[state.moments_of(state.tagged_items)] = True
     has_word[state.moments_of(state.items_of(items.confirmed_moments(state.sql)))] = True
-    taught = state.taught_words
-    for word in (state.learned.keys() - state.zero_shot_words) | taught:
-        probabilities, matches = word_scores(state, word)
-        has_word |= matches if word in taught else probabilities >= _SURE
+    confirmed = items.confirmed_words(state.sql)
+    for word in _owners_words(state):
+        scores = word_scores(state, word)
+        has_word |= scores.matches if word in confirmed else scores.values >= _SURE
     return has_word
 
 

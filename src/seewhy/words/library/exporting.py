@@ -3,32 +3,34 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.cache import content_hash
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.progress import progress
 from seewhy.runtime.tables import csv_line, file_cell
+from seewhy.words.collection import reading
 from seewhy.words.collection.columns import FOLDERS, REJECTED
-from seewhy.words.collection.formats.sidecar import KeywordEdit, edit_sidecars
+from seewhy.words.collection.formats.sidecar import (
+    KeywordEdit,
+    confirmed_in_sidecars,
+    edit_sidecars,
+    edited_sidecars,
+)
 from seewhy.words.index import WordIndex, items
 from seewhy.words.index.labels import item_verdicts
-from seewhy.words.index.scores import word_scores
 from seewhy.words.library import files
+from seewhy.words.library.checking import known_word, predicted_items, preview
 from seewhy.words.library.database import Database
 from seewhy.words.library.files import Record
+from seewhy.words.text.vocabulary import fold
 
 #: A word that a spreadsheet would run as a formula, or that holds a separator.
 _NOT_PLAIN = re.compile(r"""^[=+\-@\['"]|[,;|，；、]""")
-#: Labelled photos that a word must have been predicted for, before its predictions count as sure.
-_FEWEST_CHECKED = 5
-#: The least precision on those photos of a sure word.
-_SURE_PRECISION = 0.85
 
 
 class Exported(NamedTuple):
@@ -36,20 +38,6 @@ class Exported(NamedTuple):
 
     photos: int
     skipped: list[BadFile]
-
-
-class Prediction(NamedTuple):
-    """How often and how well the model predicts a word."""
-
-    word: str
-    photos: int  # how many match it without having a label for it
-    checked: int  # how many with tags or verdicts would match it
-    precision: float | None  # estimated from the checked ones, each judged without its own label
-
-    @property
-    def is_sure(self) -> bool:
-        """Whether the word is right often enough to be exported without being named."""
-        return self.checked >= _FEWEST_CHECKED and (self.precision or 0) >= _SURE_PRECISION
 
 
 @dataclass
@@ -60,7 +48,7 @@ class _FileWords:
     words_from: str | None  # the kind of source that its own words came from
     own: list[str]
     folders: list[str]
-    #: The words whose verdicts its sidecar holds, and whether each was one of its own words before.
+    #: The words whose verdicts were exported, and whether each was one of its own words before.
     exported: dict[str, bool]
     verdicts: dict[str, bool] = field(default_factory=dict)
     predicted: list[str] = field(default_factory=list)
@@ -98,20 +86,14 @@ class _FileWords:
         """Return whether one of its words was there before any export."""
         return self.exported.get(word, True)
 
-
-def preview(index: WordIndex) -> list[Prediction]:
-    """Return the words that an export of predictions could write, the surest first."""
-    with index.snapshot() as state:
-        words = [word for word in state.lexicon.words if word not in state.fact_terms]
-        threshold = state.min_probability
-    found = []
-    for word, photos in progress(_predicted_files(index, words).items(), "measuring the words"):
-        probabilities, fits = index.held_out(word)
-        checked = fits[probabilities >= threshold]
-        # By Laplace's rule, so that a few right answers do not make a precision of 1.
-        precision = float(checked.sum() + 1) / (len(checked) + 2) if len(checked) else None
-        found.append(Prediction(word, len(photos), len(checked), precision))
-    return sorted(found, key=lambda each: (not each.is_sure, -(each.precision or 0), -each.photos, each.word))
+    def edit(self, outdated: Collection[str]) -> KeywordEdit:
+        """Return the edit of its sidecars, which also takes out the `outdated` machine-made tags."""
+        # Other programs read only the sidecar, so it also gets the own words from a table or a text file.
+        missing = set(self.withdrawn)
+        if self.is_judged and self.words_from in ("metadata", "text"):
+            missing.update(self.own)
+        own = sorted(word for word in missing.intersection(self.keywords) if self.was_own(word))
+        return KeywordEdit(self.confirmed, self.rejected, self.withdrawn, own, self.predicted, outdated)
 
 
 def chosen_words(index: WordIndex, asked: bool | Collection[str]) -> list[str] | None:
@@ -119,65 +101,107 @@ def chosen_words(index: WordIndex, asked: bool | Collection[str]) -> list[str] |
     if isinstance(asked, bool):
         return [each.word for each in preview(index) if each.is_sure] if asked else None
     with index.snapshot() as state:
-        lexicon = state.lexicon
-    words = []
-    for typed in [asked] if isinstance(asked, str) else asked:
-        word = lexicon.find(typed)
-        if not word:
-            raise lexicon.unknown(typed)
-        words.append(word)
-    return words
+        return [known_word(state, typed) for typed in ([asked] if isinstance(asked, str) else asked)]
 
 
 def write_sidecars(database: Database, predictions: Collection[str] | None) -> Exported:
     """Write the verdicts to the files' sidecars.
 
-    `predictions` are the words whose machine-made tags replace the earlier ones. With None, those stay.
+    The machine-made tags of the words `predictions` are brought up to date, and those of a word that was
+    taken back are removed. All others stay.
     """
     folder = database.folder()
-    with_predictions = predictions is not None
-    wanted = [file for file in _read_words(database, predictions) if with_predictions or file.is_judged]
+    listed = _read_words(database, predictions)
+    outdated = _words_taken_back(database, listed).union(predictions or ())
     changed = 0
     skipped = []
-    for file in progress(wanted, "writing sidecars"):
+    for file in progress([file for file in listed if outdated or file.is_judged], "writing sidecars"):
+        path = folder / file.record.name
         try:
-            if _write_sidecar(folder / file.record.name, file, with_predictions):
-                changed += 1
+            # The name may now be another photo's.
+            if (file.is_judged or file.predicted) and content_hash(path) != file.record.content:
+                raise BadFile(path, "has changed since it was indexed; index again, then export")
+            _note_verdicts(database, file)
+            changed += bool(edit_sidecars(path, file.edit(outdated)))
+            _forget_withdrawn(database, file)
         except BadFile as error:
             report_skipped(error)
             skipped.append(error)
-        else:
-            _note_export(database, file)
     return Exported(changed, skipped)
 
 
-def _write_sidecar(path: Path, file: _FileWords, with_predictions: bool) -> bool:
-    """Edit the sidecars of the file at `path`. Returns whether that changed any."""
-    # The name may now be another photo's.
-    if (file.is_judged or file.predicted) and content_hash(path) != file.record.content:
-        raise BadFile(path, "has changed since it was indexed; index again, then export")
-    # Other programs read only the sidecar, so it also gets the own words that a table or a text file gave.
-    missing = set(file.withdrawn)
-    if file.is_judged and file.words_from in ("metadata", "text"):
-        missing.update(file.own)
-    own = sorted(word for word in missing.intersection(file.keywords) if file.was_own(word))
-    machine_made = file.predicted if with_predictions else None
-    edit = KeywordEdit(file.confirmed, file.rejected, file.withdrawn, own, machine_made)
-    return bool(edit_sidecars(path, edit))
+def count_unexported(database: Database) -> int:
+    """Return how many files have verdicts that their sidecars do not say yet, or say and no longer should."""
+    folder = database.folder()
+    count = 0
+    for file in _read_words(database, None):
+        try:
+            count += bool(file.is_judged and edited_sidecars(folder / file.record.name, file.edit(())))
+        except BadFile:  # the export will name it
+            count += 1
+    return count
 
 
-def _note_export(database: Database, file: _FileWords) -> None:
-    """Store which verdicts a file's sidecar now holds, and give the file back the tags of withdrawn ones."""
+def without_exported(database: Database, collection: reading.Collection) -> reading.Collection:
+    """Return a collection without the words that this library's exports gave its photos.
+
+    The library knows them as verdicts, which can be taken back. As tags, they would outlast that.
+    """
+    with database.transaction() as sql:
+        exported = files.exported_by_content(sql)
+    if not exported:
+        return collection
+    added = {
+        content: {fold(word) for word, was_own in words.items() if not was_own}
+        for content, words in exported.items()
+    }
+    any_added = set().union(*added.values())
+
+    def as_before(photo: reading.Photo) -> reading.Photo:
+        if any_added.isdisjoint(map(fold, photo.tags)):
+            return photo
+        with database.transaction() as sql:
+            file = files.id_of(sql, photo.name)
+            content = files.record(sql, file).content if file else None
+        try:  # a file that was moved is known by its hash
+            unwanted = added.get(content or content_hash(photo.path), set())
+        except BadFile:  # indexing will name it
+            return photo
+        return replace(photo, words=tuple(word for word in photo.words if fold(word) not in unwanted))
+
+    return replace(collection, photos=tuple(map(as_before, collection.photos)))
+
+
+def _words_taken_back(database: Database, listed: Sequence[_FileWords]) -> set[str]:
+    """Return the words that an export has written as confirmed, and that no file has any longer."""
+    folder = database.folder()
+    in_use = {fold(word) for file in listed for word in file.keywords}
+    taken_back: set[str] = set()
+    for file in listed:
+        unused = {fold(word) for word in file.exported} - in_use - taken_back
+        if unused:
+            with suppress(BadFile):  # the export will name it
+                taken_back |= unused.intersection(map(fold, confirmed_in_sidecars(folder / file.record.name)))
+    return taken_back
+
+
+def _note_verdicts(database: Database, file: _FileWords) -> None:
+    """Store which verdicts are exported. This comes first, since indexing may read them back at once."""
     new = file.verdicts.keys() - file.exported.keys()
-    if not new and not file.withdrawn:
-        return
-    record = file.record
-    with database.transaction(write=True) as sql:
-        for word in new:
-            files.note_exported(sql, record.content, word, was_own=word in file.own)
-        files.forget_exported(sql, record.content, file.withdrawn)
-        others = items.tags_of(sql, record.id).difference(file.withdrawn)
-        items.set_tags(sql, record.id, others.union(filter(file.was_own, file.withdrawn)))
+    if new:
+        with database.transaction(write=True) as sql:
+            for word in new:
+                files.note_exported(sql, file.record.content, word, was_own=word in file.own)
+
+
+def _forget_withdrawn(database: Database, file: _FileWords) -> None:
+    """Store that a file's withdrawn verdicts have left its sidecar, and give it back the tags that it had."""
+    if file.withdrawn:
+        record = file.record
+        with database.transaction(write=True) as sql:
+            files.forget_exported(sql, record.content, file.withdrawn)
+            others = items.tags_of(sql, record.id).difference(file.withdrawn)
+            items.set_tags(sql, record.id, others.union(filter(file.was_own, file.withdrawn)))
 
 
 def write_table(database: Database, path: Path | None, predictions: Collection[str] | None) -> bytes:
@@ -198,6 +222,9 @@ def write_table(database: Database, path: Path | None, predictions: Collection[s
     data = "".join(lines).encode("utf-8-sig", "replace")
     if path is not None:
         check_writable(path, [database.path])
+        if path.resolve().is_relative_to(database.folder()):  # indexing may read it there
+            for file in listed:
+                _note_verdicts(database, file)
         with atomic_write(path) as temporary:
             temporary.write_bytes(data)
     return data
@@ -227,20 +254,11 @@ def _read_words(database: Database, predictions: Collection[str] | None) -> list
         }
         for verdict in item_verdicts(state):
             by_id[state.item_of(verdict.moment)].verdicts[verdict.word] = bool(verdict.fits)
-    for word, ids in _predicted_files(database.index, sorted(predictions or ())).items():
-        for file in ids & by_id.keys():
+    words = sorted(predictions or ())
+    database.index.encode_phrases(words)
+    for word in words:
+        with database.index.snapshot() as state:  # one for each word, so that searches need not wait for all
+            predicted = predicted_items(state, word)
+        for file in by_id.keys() & predicted.tolist():
             by_id[file].predicted.append(word)
     return sorted(by_id.values(), key=lambda file: file.record.name)
-
-
-def _predicted_files(index: WordIndex, words: Sequence[str]) -> dict[str, set[int]]:
-    """Return, for each word that has any, the ids of the files that match it without a label."""
-    index.encode_phrases(words)
-    found = {}
-    for word in words:
-        with index.snapshot() as state:  # one for each word, so that searches need not wait for all
-            probabilities, matches = word_scores(state, word)
-            moments = np.flatnonzero(matches & (probabilities < 1) & state.present)
-            if len(moments):
-                found[word] = set(state.items_of(moments).tolist())
-    return found

@@ -313,3 +313,14 @@ def copy_exported(sql: sqlite3.Connection, old_content: str, new_content: str) -
     """Copy the record of what was exported for a file to the hash of its edited version."""
     rows = "SELECT word, ?, was_own FROM exported WHERE content = ?"
     sql.execute(f"INSERT OR IGNORE INTO exported {rows}", (new_content, old_content))
+
+
+def note_sampled(sql: sqlite3.Connection, word: str, file_ids: Iterable[int]) -> None:
+    """Note that some files were drawn at random from a word's matches."""
+    rows = [(word, file) for file in file_ids]
+    sql.executemany("INSERT OR IGNORE INTO sampled SELECT ?, id FROM files WHERE id = ?", rows)
+
+
+def sampled_files(sql: sqlite3.Connection, word: str) -> np.ndarray:
+    """Return the ids of the files that were drawn at random from a word's matches."""
+    return id_list(sql, "SELECT file AS id FROM sampled WHERE word = ?", word)

@@ -23,6 +23,7 @@ from seewhy.words.library import files, storing
 from seewhy.words.library.changes import Changes, Found, compare
 from seewhy.words.library.database import Database, store_folder
 from seewhy.words.library.details import Details, read_details
+from seewhy.words.library.exporting import without_exported
 from seewhy.words.library.stages import Stage, load_copy, own_stages
 from seewhy.words.library.storing import FileReader, FileReading
 from seewhy.words.text.lexicon import Lexicon
@@ -100,6 +101,7 @@ def _update(
     database: Database, model: ModelCopy | None, collection: Collection, options: IndexOptions
 ) -> Changed:
     """Run each stage of indexing, under one progress bar of the new and edited files."""
+    collection = without_exported(database, collection)
     changes = _find_changes(database, collection, options)
     waiting = {found.photo.name for found in changes.new + changes.edited}
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)

@@ -24,8 +24,9 @@ from seewhy.words.library.files import Entry, Scope
 if TYPE_CHECKING:
     from seewhy.media.images import ImageSource
     from seewhy.words.library.asking import Question, Unnamed
+    from seewhy.words.library.checking import Prediction
     from seewhy.words.library.duplicates import Group
-    from seewhy.words.library.exporting import Exported, Prediction
+    from seewhy.words.library.exporting import Exported
     from seewhy.words.library.indexing import Changed
     from seewhy.words.model import WordsModel
     from seewhy.words.tagging.where import Place
@@ -242,11 +243,23 @@ class PhotoLibrary:
 
         return unnamed_groups(self._index)
 
-    def predictions(self) -> "list[Prediction]":
-        """Return each word that the model gives any photo, with its precision and whether it `is_sure`."""
-        from seewhy.words.library.exporting import preview
+    def predictions(self, word: str | None = None) -> "list[Prediction]":
+        """Return each word that is predicted for any photo, or `word`, with its precision and `is_sure`."""
+        from seewhy.words.library.checking import preview
 
-        return preview(self._index)
+        return preview(self._index, word)
+
+    def sample(self, word: str, count: int = 10, skip: Collection[int] = ()) -> "list[Question]":
+        """Return questions on a word's matches, drawn at random. The verdicts on them give its precision."""
+        from seewhy.words.library.checking import draw_sample
+
+        return draw_sample(self._database, word, count, skip)
+
+    def unexported(self) -> int:
+        """Return how many photos' sidecars `export_xmp` would change, without any predictions."""
+        from seewhy.words.library.exporting import count_unexported
+
+        return count_unexported(self._database)
 
     def export_xmp(self, *, predictions: bool | Collection[str] = False) -> "Exported":
         """Write the verdicts into sidecars as the owner's keywords.

@@ -1,6 +1,7 @@
 """Writing machine-made tags and the owner's verdicts into a photo's XMP sidecars."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +11,9 @@ from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.text import clean, read_text
 from seewhy.words.collection.formats.embedded import read_embedded
-from seewhy.words.collection.formats.xmp import parse_xmp
-from seewhy.words.collection.formats.xmp_editing import TargetKeywords, edit_packet
-from seewhy.words.collection.tags import Keywords
+from seewhy.words.collection.formats.xmp import original_paths, parse_xmp
+from seewhy.words.collection.formats.xmp_editing import TargetKeywords, edit_packet, without_levels
+from seewhy.words.collection.tags import Keywords, TagPath
 from seewhy.words.text.vocabulary import fold
 
 # The suffixes of other pictures of one shot, which would share the sidecar `a.xmp`.
@@ -30,41 +31,74 @@ class KeywordEdit(NamedTuple):
     withdrawn: Collection[str] = ()
     #: Words that the owner gave in another source, or before a rejection that is now withdrawn.
     own: Collection[str] = ()
-    #: The machine-made tags, in place of the earlier ones. None keeps those.
-    machine: Collection[str] | None = None
+    #: Machine-made tags, which are added.
+    machine: Collection[str] = ()
+    #: The words whose earlier machine-made tags are removed. None stands for all.
+    outdated: Collection[str] | None = ()
 
 
 def write_sidecar(photo: Path, tags: Iterable[str]) -> list[Path]:
     """Make `tags` a photo's machine-made tags, in place of earlier ones. Return the files that changed."""
-    return edit_sidecars(photo, KeywordEdit(machine=list(tags)))
+    return edit_sidecars(photo, KeywordEdit(machine=list(tags), outdated=None))
 
 
 def edit_sidecars(photo: Path, edit: KeywordEdit) -> list[Path]:
     """Apply an edit to each of a photo's sidecars, and return the files that changed.
 
-    A new sidecar holds keywords only, as other fields would hide the photo's own. Raises `BadFile` for a
-    sidecar that cannot be read or written, and leaves it as it is.
+    Raises `BadFile` for a sidecar that cannot be read or written, and leaves it as it is.
     """
-    try:
-        picture_of = _sidecars(photo)
-        packets = {path: read_text(path) if path.exists() else "" for path in picture_of}
-    except OSError as error:
-        raise BadFile(photo, f"can have no sidecar ({error.strerror})") from error
+    edited = edited_sidecars(photo, edit)
+    for path, data in edited.items():
+        _write(path, data, photo)
+    return list(edited)
+
+
+def edited_sidecars(photo: Path, edit: KeywordEdit) -> dict[Path, bytes]:
+    """Return the new content of each sidecar that an edit would change. Nothing is written.
+
+    A new sidecar holds keywords only, as other fields would hide the photo's own. Raises `BadFile` for a
+    sidecar that cannot be read.
+    """
+    picture_of, packets = _read_sidecars(photo)
     current = {path: parse_xmp(packet, path).keywords for path, packet in packets.items()}
     combined = sum(current.values(), Keywords())
-    if not any(edit) and not combined.machine_made():
-        return []
-    target = _target_keywords(combined, dict.fromkeys(picture_of.values()), edit)
+    has_words = edit.confirmed or edit.rejected or edit.withdrawn or edit.own or edit.machine
+    if not has_words and not _outdated_tags(combined, edit):
+        return {}
+    original = [tag for path, packet in packets.items() for tag in original_paths(packet, path)]
+    target = _target_keywords(combined, original, dict.fromkeys(picture_of.values()), edit)
     needs_new_file = target.machine or target.rejected or edit.confirmed or edit.own
-    changed = []
+    edited = {}
     for path, packet in packets.items():
-        if not packet and not needs_new_file:
-            continue
-        data = edit_packet(packet, current[path], target, path)
-        if data:
-            _write(path, data, photo)
-            changed.append(path)
-    return changed
+        if packet or needs_new_file:
+            data = edit_packet(packet, current[path], target, path)
+            if data:
+                edited[path] = data
+    return edited
+
+
+def confirmed_in_sidecars(photo: Path) -> set[str]:
+    """Return the keywords that exports have added to a photo's sidecars. Raises `BadFile`."""
+    _, packets = _read_sidecars(photo)
+    return {word for path, packet in packets.items() for word in parse_xmp(packet, path).keywords.confirmed}
+
+
+def _read_sidecars(photo: Path) -> tuple[dict[Path, Path], dict[Path, str]]:
+    """Return, for each sidecar to write, the picture that it describes and its packet, which may be empty."""
+    try:
+        picture_of = _sidecars(photo)
+        return picture_of, {path: read_text(path) if path.exists() else "" for path in picture_of}
+    except OSError as error:
+        raise BadFile(photo, f"can have no sidecar ({error.strerror})") from error
+
+
+def _outdated_tags(current: Keywords, edit: KeywordEdit) -> set[str]:
+    """Return those of the `current` machine-made tags that an edit replaces."""
+    tags = current.machine_made()
+    if edit.outdated is None or not tags:
+        return tags
+    outdated = _by_folded(edit.outdated)
+    return {tag for tag in tags if fold(tag) in outdated}
 
 
 def _by_folded(words: Iterable[str]) -> dict[str, str]:
@@ -76,8 +110,13 @@ def _only(words: dict[str, str], keys: Collection[str]) -> dict[str, str]:
     return {key: word for key, word in words.items() if key in keys}
 
 
-def _target_keywords(current: Keywords, pictures: Iterable[Path], edit: KeywordEdit) -> TargetKeywords:
-    """Work out what the sidecars of `pictures`, which hold the keywords `current`, hold after an edit."""
+def _target_keywords(
+    current: Keywords, original: list[TagPath], pictures: Iterable[Path], edit: KeywordEdit
+) -> TargetKeywords:
+    """Work out what the sidecars of `pictures` hold after an edit.
+
+    They now hold the keywords `current`, some of which were the `original` ones before earlier rejections.
+    """
     confirmed = _by_folded(edit.confirmed)
     own = _by_folded(edit.own)
     withdrawn = _by_folded(edit.withdrawn).keys()
@@ -92,12 +131,14 @@ def _target_keywords(current: Keywords, pictures: Iterable[Path], edit: KeywordE
     paths = current.owner_paths()
     if not paths:
         paths = [path for picture in pictures for path in read_embedded(picture).keywords.owner_paths()]
-    kept_paths = [tuple(level for level in path if fold(level) not in unwanted) for path in paths]
+    origins = _origins(paths, original, _by_folded(current.rejected).keys())
+    paths = [whole for wholes in origins.values() for whole in wholes]
+    kept_paths = [without_levels(path, unwanted) for path in paths]
     kept = {fold(level) for path in kept_paths for level in path}
     wanted = own | confirmed
     added = _only(wanted, wanted.keys() - kept - unwanted)
 
-    machine = _by_folded(sorted(current.machine_made()) if edit.machine is None else edit.machine)
+    machine = _by_folded([*sorted(current.machine_made() - _outdated_tags(current, edit)), *edit.machine])
     still_confirmed = _only(confirmed_earlier, kept - withdrawn)
     newly_confirmed = _only(confirmed, added.keys() - own.keys())
     return TargetKeywords(
@@ -106,7 +147,29 @@ def _target_keywords(current: Keywords, pictures: Iterable[Path], edit: KeywordE
         confirmed=still_confirmed | newly_confirmed,
         rejected=rejected,
         unwanted=unwanted,
+        original=_shortened_paths(paths, rejected.keys()),
+        restored={path: wholes[0] for path, wholes in origins.items()},
     )
+
+
+def _origins(
+    paths: Iterable[TagPath], original: Iterable[TagPath], rejected: Collection[str]
+) -> dict[TagPath, list[TagPath]]:
+    """Return what each of `paths` was before the `rejected` levels were taken out of the `original` ones.
+
+    A path that had no other levels is listed under the empty one. One that the owner has deleted stays away.
+    """
+    shortened = defaultdict(list)
+    for whole in original:
+        shortened[without_levels(whole, rejected)].append(whole)
+    return {path: shortened.get(path, [path]) for path in (*paths, ())}
+
+
+def _shortened_paths(paths: list[TagPath], rejected: Collection[str]) -> list[TagPath]:
+    """Return the hierarchical paths that lose a `rejected` level, and those that they then equal."""
+    remains = {path: without_levels(path, rejected) for path in paths}
+    shortened = {rest for path, rest in remains.items() if rest != path and len(path) > 1}
+    return [path for path, rest in remains.items() if path and rest in shortened]
 
 
 def _sidecars(photo: Path) -> dict[Path, Path]:

@@ -9,7 +9,7 @@ from seewhy.runtime.documents import parse_xml
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import clean
 from seewhy.words.collection.dates import first_date
-from seewhy.words.collection.tags import Keywords, nested_path, split_tags
+from seewhy.words.collection.tags import Keywords, TagPath, nested_path, split_tags
 
 # Names are in lxml's form, {namespace}name.
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -27,6 +27,8 @@ PDF = "{http://ns.adobe.com/pdf/1.3/}Keywords"
 CONFIRMED = "{urn:seewhy:xmp:1/}Confirmed"
 #: The keywords that the owner rejected. They are noted because they may still lie inside the photo.
 REJECTED = "{urn:seewhy:xmp:1/}Rejected"
+#: The hierarchical keywords that rejections have shortened, as they were before. Levels are joined by "|".
+ORIGINAL = "{urn:seewhy:xmp:1/}BeforeRejection"
 
 # In order of preference.
 _DATES = (
@@ -52,6 +54,14 @@ def parse_xmp(packet: str, path: Path) -> PhotoMetadata:
         raise BadFile(path, "is XML, but not XMP")
     taken = first_date(text for name in _DATES for text in _values(rdf, name))
     return PhotoMetadata(_keywords(rdf), taken)
+
+
+def original_paths(packet: str, path: Path) -> list[TagPath]:
+    """Return the hierarchical keywords that a valid packet had before rejections shortened them."""
+    if not packet.strip():
+        return []
+    rdf = next(parse_xml(packet, path).iter(f"{RDF}RDF"))
+    return [nested_path(item, "|") for item in _values(rdf, ORIGINAL)]
 
 
 def _keywords(rdf: Element) -> Keywords:

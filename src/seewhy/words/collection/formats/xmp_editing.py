@@ -1,6 +1,6 @@
 """Editing every list of keywords in an XMP packet, and keeping all else in it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from seewhy.words.collection.formats.xmp import (
     CONFIRMED,
     DIGIKAM,
     LIGHTROOM,
+    ORIGINAL,
     PDF,
     RDF,
     REJECTED,
@@ -50,7 +51,12 @@ _SEPARATORS = {
 # ACDSee's tree of categories, which is XML of its own inside a string.
 _ACDSEE_TREE = "{http://ns.acdsee.com/iptc/1.0/}categories"
 # The namespace prefix of each list that may have to be created.
-_PREFIXES = {SUBJECT: "dc", LIGHTROOM: "lr", DIGIKAM: "digiKam", CONFIRMED: "seewhy", REJECTED: "seewhy"}
+_PREFIXES = {
+    SUBJECT: "dc",
+    LIGHTROOM: "lr",
+    DIGIKAM: "digiKam",
+    **dict.fromkeys((CONFIRMED, REJECTED, ORIGINAL), "seewhy"),
+}
 _EMPTY_PACKET = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="{RDF.strip("{}")}">
 </rdf:RDF>
@@ -66,6 +72,10 @@ class TargetKeywords:
     confirmed: dict[str, str]  #: those of `own` that an export added
     rejected: dict[str, str]
     unwanted: set[str]  #: folded words to take out of every list
+    #: The owner's paths that the rejections shorten, whole, and any other that one of them then equals.
+    original: list[TagPath]
+    #: What each shortened path becomes, now that a rejection is taken back.
+    restored: dict[TagPath, TagPath]
 
 
 def edit_packet(packet: str, current: Keywords, target: TargetKeywords, path: Path) -> bytes | None:
@@ -79,11 +89,27 @@ def edit_packet(packet: str, current: Keywords, target: TargetKeywords, path: Pa
     _remove_keywords(rdf, current, target, path)
     machine_paths = [(MACHINE_PARENT, word) for word in target.machine.values()]
     _add_keywords(rdf, [*target.own, *machine_paths])
-    for name, words in ((CONFIRMED, target.confirmed), (REJECTED, target.rejected)):
+    original = {fold("|".join(tag)): "|".join(tag) for tag in target.original}
+    for name, words in ((CONFIRMED, target.confirmed), (REJECTED, target.rejected), (ORIGINAL, original)):
         _rewrite_items(rdf, name, partial(_keep_if_among, words))
         _append(rdf, name, words.values())
-    after = etree.tostring(document, encoding="utf-8")
-    return None if after == before else after + b"\n"
+    if etree.tostring(document, encoding="utf-8") == before:
+        return None
+    _remove_empty_lists(rdf)
+    return etree.tostring(document, encoding="utf-8") + b"\n"
+
+
+def _remove_empty_lists(rdf: etree._Element) -> None:
+    """Remove each list of keywords that has none, since other programs read it as one blank keyword."""
+    for description in rdf.findall("*"):
+        for name in {*_SEPARATORS, *_PREFIXES}:
+            if description.get(name) == "":
+                del description.attrib[name]
+            for element in description.findall(name):
+                if not "".join(element.itertext()).strip():
+                    description.remove(element)
+        if not len(description) and set(description.attrib) <= {f"{RDF}about"}:
+            rdf.remove(description)
 
 
 def _keep_if_among(words: dict[str, str], item: str) -> str:
@@ -107,12 +133,18 @@ def _remove_keywords(rdf: etree._Element, current: Keywords, target: TargetKeywo
             return item if fold(tag[-1]) in target.machine else ""
         if fold(item) in target.unwanted or fold(item) in stale:
             return ""
-        kept = tuple(level for level in tag if fold(level) not in target.unwanted)
+        whole = tag if separator == _FLAT else target.restored.get(tag, tag)
+        kept = without_levels(whole, target.unwanted)
         return item if kept == tag else join(kept)
 
     for name, separator in _SEPARATORS.items():
         _rewrite_items(rdf, name, partial(what_remains, separator))
     _rewrite_strings(rdf, _ACDSEE_TREE, partial(_pruned_tree, target.unwanted, path))
+
+
+def without_levels(tag: TagPath, unwanted: Collection[str]) -> TagPath:
+    """Return a path without the levels whose folded forms are `unwanted`."""
+    return tuple(level for level in tag if fold(level) not in unwanted)
 
 
 def _pruned_tree(unwanted: set[str], path: Path, text: str) -> str:

@@ -42,3 +42,11 @@ CREATE TABLE folders (
 INSERT INTO folders SELECT word, photo FROM old_folders;
 DROP TABLE old_folders;
 CREATE INDEX folders_by_file ON folders (file);
+
+-- The files that were drawn at random from a word's matches, to measure how often it is right.
+CREATE TABLE sampled (
+    word TEXT NOT NULL,
+    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    PRIMARY KEY (word, file)
+) WITHOUT ROWID;
+CREATE INDEX sampled_by_file ON sampled (file);

@@ -1,0 +1,40 @@
+"""Verdicts on words that only the open vocabulary knows."""
+
+import numpy as np
+import pytest
+from textures import write_photos
+
+from seewhy import PhotoLibrary
+from seewhy.words.index import blocks
+from seewhy.words.open import learning
+
+pytest_plugins = ["tiny_encoders"]
+
+
+@pytest.fixture
+def library(tiny_encoders, tmp_path, monkeypatch):
+    monkeypatch.setattr(learning, "listed_words", lambda: ["bar", "bird", "fence", "sea"])
+    photos = write_photos(tmp_path / "photos", 12, 0)
+    with PhotoLibrary.index(None, photos, tmp_path / "library", weights=tiny_encoders[0]) as made:
+        yield made
+
+
+def test_a_phrase_that_was_confirmed_can_be_rejected(library):
+    library.correct("00.png", "a red kite", True)
+    library.correct("00.png", "a red kite", False)
+    assert [(verdict.word, verdict.fits) for verdict in library.corrections()] == [("a red kite", False)]
+    assert "a red kite" not in library.words
+
+
+def test_a_rejection_names_no_group(library):
+    with library._database.transaction(write=True) as sql:
+        blocks.write_probabilities(sql, 1, np.arange(1, 13), ["bird"], np.full((12, 1), 0.99))
+
+    def groups():
+        return [[photo.file for photo in photos] for photos, _ in library.unnamed_groups()]
+
+    before = groups()
+    library.correct("00.png", "bird", False)
+    library.teach()
+    assert before
+    assert groups() == before
