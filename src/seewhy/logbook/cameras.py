@@ -18,10 +18,10 @@ from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import Portrait, Visit
+from seewhy.naming.loading import choose_detector
 from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
 from seewhy.people.camera.similarity import View, surroundings
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector, check_min_height, check_threshold
-from seewhy.people.detectors.loading import load_detector
 from seewhy.people.footage.pipeline import LOOKS, DetectionSettings, check_looks, detect_for_tracking
 from seewhy.people.footage.sources import Source
 from seewhy.people.frames import Tracked
@@ -39,7 +39,7 @@ _MOST_FALSE_ALARMS = 500
 class RunOptions:
     """The options of one run of `index` or `serve`."""
 
-    model: str | os.PathLike[str] = "fast"
+    model: str | os.PathLike[str] | None = None
     threshold: float | None = None
     min_height: float = MIN_HEIGHT
     rate: float | None = None
@@ -81,7 +81,7 @@ class CameraSetup:
 
     def __init__(self, options: RunOptions) -> None:
         self.options = options
-        detector = load_detector(options.model, options.classes)
+        detector = choose_detector(options.model, options.classes)
         self._classes = detector.classes  # as the model spells them
         self._detectors = {self._classes: detector}
         check_threshold(options.threshold or 0)
@@ -147,7 +147,7 @@ class CameraSetup:
     def _usual_detector(self, camera: StoredCamera) -> Detector:
         if camera.classes not in self._detectors:
             try:
-                self._detectors[camera.classes] = load_detector(self.options.model, camera.classes)
+                self._detectors[camera.classes] = choose_detector(self.options.model, camera.classes)
             except SeewhyError as error:
                 wanted = ", ".join(camera.classes) or "people"
                 raise BadFile(camera.name, f"is set to look for {wanted}, but {error}") from error
