@@ -46,6 +46,11 @@ def is_video(path: Path) -> bool:
     return bool(_VIDEO.fullmatch(path.suffix))
 
 
+def is_passed_over(name: str) -> bool:
+    """Return whether a file or a folder of this name is hidden, or is what a system left among photos."""
+    return name.startswith(".") or name.lower() in _JUNK
+
+
 def find_files(folder: Path) -> Iterator[Path]:
     """Yield every file under `folder`, sorted by path. Links are followed, and no folder is read twice."""
     try:
@@ -141,5 +146,5 @@ def _shot(path: Path) -> tuple[Path, str]:
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     """Return a folder's entries without hidden ones and junk, in reverse order of name."""
     with os.scandir(folder) as entries:
-        kept = [each for each in entries if not each.name.startswith(".") and each.name.lower() not in _JUNK]
+        kept = [each for each in entries if not is_passed_over(each.name)]
     return sorted(kept, key=lambda entry: entry.name, reverse=True)

@@ -33,9 +33,9 @@ class Catalogue:
     records: Mapping[str, Sequence[PhotoRecord]] | None = None
 
 
-def catalogue_folder(root: Path, with_videos: bool = False) -> Catalogue:
-    """List every photo under a folder, with the records of any metadata files there."""
-    files = list(find_files(root))
+def catalogue_folder(root: Path, with_videos: bool = False, only: Sequence[Path] | None = None) -> Catalogue:
+    """List the photos under a folder, or among `only` some of its files, with any metadata files' records."""
+    files = list(find_files(root) if only is None else only)
     if with_videos and any(map(is_video, files)):
         photos = photos_among((path for path in files if not is_video(path)), root)
         paths = _by_name(sorted([*photos, *videos_among(files)]), root)

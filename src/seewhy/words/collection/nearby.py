@@ -10,6 +10,7 @@ from typing import NamedTuple
 from seewhy.media.finding import is_raw, is_video
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.text import read_text
+from seewhy.words.collection.annotations import Annotations, first_annotations
 from seewhy.words.collection.formats import json_sidecar, text
 from seewhy.words.collection.formats.embedded import read_embedded
 from seewhy.words.collection.formats.xmp import parse_xmp
@@ -27,6 +28,7 @@ class NearbyRecord(NamedTuple):
     record: PhotoRecord  #: the words; for "embedded", its file is the photo
     verdicts: Keywords  #: the sidecars' keywords, which note the words that the owner confirmed or rejected
     taken: str | None  #: the date in a sidecar
+    annotations: Annotations  #: the rating and the position in a sidecar
 
 
 class NearbyWords:
@@ -47,14 +49,15 @@ class NearbyWords:
         from_sidecars, keywords = self._read_sidecars(photo, report_errors=lacks_words and uses_sidecars)
         verdicts = keywords if uses_sidecars else Keywords()
         taken = from_sidecars.taken
+        annotations = from_sidecars.annotations
         if from_text:
-            return NearbyRecord("text", from_text, verdicts, taken)
+            return NearbyRecord("text", from_text, verdicts, taken, annotations)
         if uses_sidecars and from_sidecars.has_words:
-            return NearbyRecord("sidecar", from_sidecars, verdicts, taken)
+            return NearbyRecord("sidecar", from_sidecars, verdicts, taken, annotations)
         tags: tuple[str, ...] = ()
         if lacks_words and "embedded" in self._kinds and not is_video(photo):
             tags = read_embedded(photo).keywords.tags()
-        return NearbyRecord("embedded", PhotoRecord(photo, tags=tags), verdicts, taken)
+        return NearbyRecord("embedded", PhotoRecord(photo, tags=tags), verdicts, taken, annotations)
 
     def _read_text_file(self, photo: Path) -> PhotoRecord | None:
         for path in self._companions(photo, ".txt"):
@@ -79,7 +82,8 @@ class NearbyWords:
                 if path.suffix.lower() == ".xmp":
                     metadata = parse_xmp(read_text(path), path)
                     keywords += metadata.keywords
-                    records.append(PhotoRecord(path, tags=keywords.tags(), taken=metadata.taken))
+                    record = PhotoRecord(path, tags=keywords.tags(), taken=metadata.taken)
+                    records.append(record._replace(annotations=metadata.annotations))
                 else:
                     records.append(json_sidecar.read(path))
             except BadFile as error:
@@ -93,6 +97,7 @@ class NearbyWords:
             tags=tuple(dict.fromkeys((*keywords.tags(), *last.tags))),
             captions=last.captions,
             taken=next((record.taken for record in records if record.taken), None),
+            annotations=first_annotations(record.annotations for record in records),
         )
         return merged, keywords
 

@@ -1,12 +1,12 @@
 """Reading a collection: its photos, each with the words from the first source that has any."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from seewhy.media.finding import is_image, is_video
@@ -15,9 +15,11 @@ from seewhy.runtime.paths import common_folder, relative_name
 from seewhy.runtime.progress import progress
 from seewhy.runtime.text import clean
 from seewhy.words.collection import SOURCES
+from seewhy.words.collection.annotations import Annotations
 from seewhy.words.collection.catalogue import Catalogue, catalogue_file, catalogue_folder
 from seewhy.words.collection.nearby import NearbyWords
 from seewhy.words.collection.tags import Keywords, split_tags
+from seewhy.words.text.folders import is_generic
 from seewhy.words.text.vocabulary import Vocabulary, fold
 
 #: The sources of words, for a message that none was found.
@@ -28,12 +30,7 @@ LOOKED_FOR = (
 _WAY_OUT = "name a folder of photos or a metadata file"
 # Shared by all the photos without verdicts, to save memory.
 _NO_VERDICTS = Keywords()
-# What data sets, cameras and Google Takeout call their folders, whatever is in the pictures.
-_GENERIC_FOLDER = re.compile(
-    r"(?i:images?|imgs?|photos?|pictures?|jpe?gs?|raw|dcim|train|val|valid|validation|test|takeout"
-    r"|google (photos|foto\S*)|untitled(\(\d+\))?"
-    r"|(photos|foto\S*) (from|von|de|del|da|van|uit|från|fra) \d{4})|\d{3}[A-Z_\d]{5}"
-)
+_NO_ANNOTATIONS = Annotations()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +51,8 @@ class Photo:
     folders: tuple[str, ...] = ()
     #: The date that a metadata file or a sidecar gives, which overrules the photo's own.
     taken: str | None = None
+    #: The rating and the position that a sidecar gives, which overrule the photo's own.
+    annotations: Annotations = _NO_ANNOTATIONS
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -115,17 +114,19 @@ def read_collection(
     sources: Iterable[str] = (),
     leave_out: Iterable[str] = (),
     with_videos: bool = False,
+    only: Sequence[Path] | None = None,
 ) -> Collection:
     """Read the photos in a folder, or those that a metadata file names, or one photo; sorted by name.
 
     `sources` are the kinds of source to read, if not all. `leave_out` are words, or patterns with `*`.
+    `only` lists the files of a folder to read, if not all.
     Raises `BadFile` if there are no photos, unless `may_be_empty`.
     """
     kinds = _as_list(sources)
     for kind in kinds:
         if kind not in SOURCES:
             raise SeewhyError(f"{kind!r} is no source of words; choose from {', '.join(SOURCES)}")
-    catalogue = _catalogue(Path(path), with_videos)
+    catalogue = _catalogue(Path(path), with_videos, only)
     if not catalogue.paths and not may_be_empty:
         raise BadFile(path, f"holds no photos; {_WAY_OUT}")
     photos, verdicts = _read_words(catalogue, kinds or SOURCES)
@@ -138,7 +139,8 @@ def read_collection(
             _with_folder_words(photo) if untagged else photo
             for photo, untagged in zip(photos, is_untagged, strict=True)
         ]
-    photos = _without_unwanted(photos, verdicts, _as_list(leave_out))
+    left_out = _matching_words(photos, _as_list(leave_out), warn=only is None) if leave_out else set()
+    photos = _without_unwanted(photos, verdicts, left_out)
     records_of = catalogue.records or {}
     metadata = frozenset(record.file for records in records_of.values() for record in records)
     return Collection(catalogue.root, _with_common_spellings(photos), metadata)
@@ -165,9 +167,9 @@ def _as_list(texts: Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
-def _catalogue(path: Path, with_videos: bool) -> Catalogue:
+def _catalogue(path: Path, with_videos: bool, only: Sequence[Path] | None) -> Catalogue:
     if path.is_dir():
-        return catalogue_folder(path, with_videos)
+        return catalogue_folder(path, with_videos, only)
     if not path.exists():
         raise BadFile(path, f"does not exist; {_WAY_OUT}")
     if is_video(path):
@@ -207,6 +209,7 @@ def _read_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo]
             kind=kind,
             folders=folders,
             taken=next((row.taken for row in rows if row.taken), nearby.taken),
+            annotations=nearby.annotations,
         )
         photos.append(photo)
         captions.append([caption for record in records for caption in record.captions])
@@ -233,7 +236,7 @@ def _is_untagged(photo: Photo, verdicts: Keywords) -> bool:
 def _with_folder_words(photo: Photo) -> Photo:
     """Add the names of a photo's folders to its words, except generic ones such as "DCIM"."""
     names = map(clean, photo.name.split("/")[:-1])
-    folders = [name for name in names if name and not _GENERIC_FOLDER.fullmatch(name)]
+    folders = [name for parent, name in pairwise(["", *names]) if name and not is_generic(name, parent)]
     if not photo.words:
         photo = replace(photo, source="folder", kind="folder")
     known = set(map(fold, photo.words))
@@ -242,10 +245,9 @@ def _with_folder_words(photo: Photo) -> Photo:
 
 
 def _without_unwanted(
-    photos: Sequence[Photo], verdicts: Sequence[Keywords], leave_out: list[str]
+    photos: Sequence[Photo], verdicts: Sequence[Keywords], left_out: set[str]
 ) -> list[Photo]:
     """Remove the words that are left out of all photos, and those that the owner rejected for one."""
-    left_out = _matching_words(photos, leave_out) if leave_out else set()
     kept = []
     for photo, own_verdicts in zip(photos, verdicts, strict=True):
         if left_out or own_verdicts.rejected:
@@ -260,14 +262,14 @@ def _without_unwanted(
     return kept
 
 
-def _matching_words(photos: Sequence[Photo], leave_out: list[str]) -> set[str]:
-    """Return the folded words that match `leave_out`, with a warning for each pattern that matches none."""
+def _matching_words(photos: Sequence[Photo], leave_out: list[str], warn: bool) -> set[str]:
+    """Return the folded words that match `leave_out`. With `warn`, name each pattern that matches none."""
     known = {fold(word) for photo in photos for word in photo.words}
     patterns = [fold(pattern) for text in leave_out for pattern in split_tags(text)]
     matching: set[str] = set()
     for pattern in patterns:
         matches = {word for word in known if word == pattern or fnmatchcase(word, pattern)}
-        if not matches:
+        if warn and not matches:
             log.warning("no photo has the word %r, which was to be left out", pattern)
         matching |= matches
     return matching
@@ -287,6 +289,7 @@ def _with_common_spellings(photos: Sequence[Photo]) -> tuple[Photo, ...]:
             kind=photo.kind if photo.words else None,
             folders=tuple(dict.fromkeys(map(spell_word, photo.folders))),
             taken=photo.taken,
+            annotations=photo.annotations,
         )
         for photo in photos
     )

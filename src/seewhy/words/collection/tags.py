@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.runtime.text import clean
+from seewhy.words.collection.annotations import Annotations
 from seewhy.words.text.vocabulary import fold
 
 #: The levels of a hierarchical tag, from the top: ("Places", "Italy", "Rome").
@@ -52,6 +53,7 @@ class PhotoRecord(NamedTuple):
     taken: str | None = None
     rejected: tuple[str, ...] = ()  #: from the table of `words export`: words that the owner rejected
     folders: tuple[str, ...] = ()  #: from the same table: words that only name a folder
+    annotations: Annotations = Annotations()  #: from a sidecar
 
     @property
     def has_words(self) -> bool:

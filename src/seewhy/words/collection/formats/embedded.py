@@ -57,7 +57,7 @@ def read_embedded(path: Path) -> PhotoMetadata:
     windows_tags = split_tags(windows_block.decode("utf-16-le", "ignore").partition("\0")[0])
     keywords = xmp.keywords + Keywords(flat=(*iptc_tags, *windows_tags))
     iptc_date = " ".join(iptc[_IPTC_DATE] + iptc[_IPTC_TIME])
-    return PhotoMetadata(keywords, xmp.taken or first_date([iptc_date]))
+    return PhotoMetadata(keywords, xmp.taken or first_date([iptc_date]), xmp.annotations)
 
 
 def _parse_xmp_block(block: bytes, path: Path) -> PhotoMetadata:

@@ -10,6 +10,7 @@ from typing import Any
 from seewhy.runtime.documents import read_json
 from seewhy.runtime.records import reading
 from seewhy.runtime.text import read_head
+from seewhy.words.collection.annotations import Annotations, parse_position, parse_rating
 from seewhy.words.collection.columns import date_columns, named_fields, photo_record
 from seewhy.words.collection.tags import PhotoRecord
 
@@ -75,6 +76,7 @@ def read(path: Path) -> PhotoRecord:
         document = document[0]
     fields = named_fields(document)
     timestamp = named_fields(fields.get("phototakentime")).get("timestamp")
+    annotations = _annotations(fields)
     is_exiftool = "sourcefile" in fields
     if not is_exiftool:
         wanted = {"tags", "keywords", "caption", *date_columns(tuple(fields))}
@@ -86,7 +88,18 @@ def read(path: Path) -> PhotoRecord:
         fields = {key: value for key, value in fields.items() if key in wanted and not _is_nested(value)}
     with reading(path):
         record = photo_record(path, "", list(fields.items()))
-    return record._replace(taken=record.taken or _local_time(timestamp))
+    return record._replace(taken=record.taken or _local_time(timestamp), annotations=annotations)
+
+
+def _annotations(fields: dict[str, Any]) -> Annotations:
+    """Return the rating and the position under Takeout's keys, or else under ExifTool's."""
+    takeout = named_fields(fields.get("geodata"))
+    position = parse_position(takeout.get("latitude"), takeout.get("longitude"))
+    if position is None:
+        latitude = f"{fields.get('gpslatitude')} {fields.get('gpslatituderef', '')}"
+        longitude = f"{fields.get('gpslongitude')} {fields.get('gpslongituderef', '')}"
+        position = parse_position(latitude, longitude)
+    return Annotations(parse_rating(fields.get("rating")), position)
 
 
 def _local_time(seconds: Any) -> str | None:

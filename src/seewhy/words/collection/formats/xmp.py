@@ -8,6 +8,7 @@ from lxml.etree import _Element as Element
 from seewhy.runtime.documents import parse_xml
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.text import clean
+from seewhy.words.collection.annotations import Annotations, parse_position, parse_rating
 from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.tags import Keywords, TagPath, nested_path, split_tags
 
@@ -36,13 +37,17 @@ _DATES = (
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
     "{http://ns.adobe.com/xap/1.0/}CreateDate",
 )
+_RATING = "{http://ns.adobe.com/xap/1.0/}Rating"
+_LATITUDE = "{http://ns.adobe.com/exif/1.0/}GPSLatitude"
+_LONGITUDE = "{http://ns.adobe.com/exif/1.0/}GPSLongitude"
 
 
 class PhotoMetadata(NamedTuple):
-    """A photo's keywords, and when it was taken."""
+    """A photo's keywords, when it was taken, and its rating and position."""
 
     keywords: Keywords = Keywords()
     taken: str | None = None
+    annotations: Annotations = Annotations()
 
 
 def parse_xmp(packet: str, path: Path) -> PhotoMetadata:
@@ -53,7 +58,8 @@ def parse_xmp(packet: str, path: Path) -> PhotoMetadata:
     if rdf is None:
         raise BadFile(path, "is XML, but not XMP")
     taken = first_date(text for name in _DATES for text in _values(rdf, name))
-    return PhotoMetadata(_keywords(rdf), taken)
+    position = parse_position(_value(rdf, _LATITUDE), _value(rdf, _LONGITUDE))
+    return PhotoMetadata(_keywords(rdf), taken, Annotations(parse_rating(_value(rdf, _RATING)), position))
 
 
 def original_paths(packet: str, path: Path) -> list[TagPath]:
@@ -85,6 +91,12 @@ def _keywords(rdf: Element) -> Keywords:
     if not flat and not nested and not rejected:
         flat = _values(rdf, PDF)
     return Keywords(tuple(flat), tuple(path for path in nested if path), confirmed, rejected)
+
+
+def _value(rdf: Element, name: str) -> str:
+    """Return the text of a top-level property that is no list, or "" if there is none."""
+    texts = (description.get(name) or description.findtext(name) for description in rdf.iterfind("*"))
+    return next(filter(None, texts), "")
 
 
 def _values(rdf: Element, name: str) -> list[str]:
