@@ -1,16 +1,19 @@
 """An SQLite file of ours: making it, opening it, migrating it, and working in transactions.
 
-The file uses a rollback journal rather than a write-ahead log, so that it stays one file that can be
-copied, read from a read-only disk or kept on a network share.
+The file has a write-ahead log, so that another program that reads it holds up no write. The log is emptied
+into the file after each write. So the file alone is whole, for whoever copies it, and what was deleted does
+not linger in the log.
 """
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
+from urllib.parse import quote
 
 import numpy as np
 
@@ -48,6 +51,7 @@ class Schema:
             self._migrate(copy)
             copy.execute("PRAGMA query_only = ON")
             return copy
+        sql.execute("PRAGMA journal_mode = WAL")  # the file keeps this
         return sql
 
     def _migrate(self, sql: sqlite3.Connection) -> None:
@@ -86,7 +90,10 @@ class SqliteFile:
             cause = "is a folder" if path.is_dir() else f"no such {self.schema.kind}"
             raise BadFile(path, f"{cause}; name a file made by `{self.schema.made_by}`")
         with self._plain_errors(self.path):
-            sql = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False)
+            address = ":memory:" if path is None else _uri(path)
+            sql = sqlite3.connect(
+                address, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
             sql.execute(f"PRAGMA secure_delete = {self.schema.is_private}")
             if path is not None:
                 self._check_header(sql)
@@ -113,6 +120,7 @@ class SqliteFile:
             with closing(sqlite3.connect(temporary, isolation_level=None)) as empty:
                 empty.execute("PRAGMA journal_mode = MEMORY")
                 cls.schema.migrated(empty)
+            _log_of(path).unlink(missing_ok=True)  # SQLite would take an earlier file's log for this one's
         return cls(path)
 
     def close(self) -> None:
@@ -126,9 +134,19 @@ class SqliteFile:
 
         Transactions do not nest. SQLite's errors leave it as `BadFile`.
         """
-        with self._turn, self._plain_errors(self.path), self._sql:
-            self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield self._sql
+        with self._turn, self._plain_errors(self.path):
+            with self._sql:
+                self._sql.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield self._sql
+            if write:
+                self._empty_log()
+
+    def _empty_log(self) -> None:
+        """Move the log into the file. What a reader or a full disk prevents is left to a later write."""
+        self._sql.execute("PRAGMA busy_timeout = 0")
+        with suppress(sqlite3.OperationalError):  # the write itself is stored, and must not seem to fail
+            self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._sql.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
 
     @classmethod
     @contextmanager
@@ -158,6 +176,20 @@ class SqliteFile:
                 return f"{error}; check the permissions of the file and its folder"
             case _:
                 return str(error)
+
+
+def _log_of(path: Path) -> Path:
+    """Return where the write-ahead log of a file is, while any program has it open."""
+    return Path(f"{path.resolve()}-wal")
+
+
+def _uri(path: Path) -> str:
+    """Return the URI that opens a file. Where no log can be made, SQLite must be told to do without."""
+    file = path.resolve()
+    is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+    # An empty authority comes first, so that the server of a Windows share stays a part of the path.
+    uri = "file:///" + quote(os.fsencode(file.as_posix().removeprefix("/")), safe="/:")
+    return uri if is_writable or _log_of(file).exists() else f"{uri}?immutable=1"
 
 
 def _primary_code(error: sqlite3.Error) -> int:
