@@ -31,10 +31,18 @@ def test_records_add_up_until_a_run_finishes(run, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["input"]
 
 
-def test_without_resume_it_starts_again(run):
+def test_a_forgotten_resume_resumes(run):
+    run([1])
+    assert run([2], resume=False) == [1]
+    assert run([]) == [1, 2]
+
+
+def test_a_run_with_other_settings_starts_again_and_spares_the_journal_until_it_finishes(run, tmp_path):
     run([1])
     assert run([2], resume=False, settings="other") == []
-    assert run([], settings="other") == [2]
+    assert run([]) == [1]
+    assert run([], settings="other", finish=True) == [2]
+    assert [path.name for path in tmp_path.iterdir()] == ["input"]
 
 
 @pytest.mark.parametrize("tail", [b"[3", b"[3]", b"\0\0\0\n[4]\n"])

@@ -45,7 +45,7 @@ def write_tags(
 ) -> None:
     """Write a JSON line of tags for each photo, to `output` or else to standard output.
 
-    With `resume`, a run that was stopped goes on from its journal.
+    A run that was stopped goes on from its journal. `resume` is as for `journal_for`.
     """
     model = open_model(model_file)
     collection = read_several(photos)
@@ -81,7 +81,7 @@ def write_codes(
 ) -> None:
     """Write an .npz file with the photos' names as `files`, and their pyramids of `levels` as `codes`.
 
-    With `resume`, a run that was stopped goes on from its journal.
+    A run that was stopped goes on from its journal. `resume` is as for `journal_for`.
     """
     collection = read_collection(photos)
     check_writable(output, [model_file, photos, *collection.files()])

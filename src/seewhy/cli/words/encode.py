@@ -21,7 +21,7 @@ from seewhy.words.dictionary.encoding import MAX_PYRAMID_LEVELS
     default=1,
     help="Levels of a spatial pyramid: 2 appends the counts of 2×2 cells, 3 those of 4×4 too.",
 )
-@click.option("--resume", is_flag=True, help="Go on from where an interrupted run stopped.")
+@click.option("--resume", is_flag=True, help="Refuse to start again if a stopped run had other options.")
 @options.weights
 @options.scheduler
 @options.threads

@@ -31,7 +31,7 @@ from seewhy.cli import options
 )
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here, not to standard output.")
 @click.option("--write-xmp", is_flag=True, help="Also put the tags in XMP sidecars, marked as machine-made.")
-@click.option("--resume", is_flag=True, help="Go on with the output of a run that was stopped.")
+@click.option("--resume", is_flag=True, help="Refuse to start again if a stopped run had other options.")
 @options.weights
 @options.threads
 def command(
