@@ -22,17 +22,15 @@ _HOST = re.compile(
     r"(?P<host>\[[0-9a-f:.]+(%[\w%]+)?\]|[\w.-]*)(:(?P<port>\d{1,5}))?(?=[/?#;]|\Z)", re.IGNORECASE
 )
 _TRUST = re.compile(r"#trust=(.+)\Z")
-# A part of a path with no characters that could set off a parameter.
-_PLAIN_SEGMENT = re.compile(r"[\w.~ -]*")
-# What looks like a key: 16 letters or digits, 12 that mix both, or four groups as in a UUID.
-_KEY_LIKE = re.compile(
-    r"[^\W_]{16}|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|([a-z\d]{4,}[-_]){3}[a-z\d]{4}", re.IGNORECASE
+# Any word in a path may be a secret, so only these are shown. Cameras' makers and owners all use them.
+_COMMON_WORDS = (
+    "amp axis bin cam camera cgi ch channel channels h264 h265 hd hevc high hls index live low m3u8 main "
+    "media mjpeg mjpg mp4 onvif playlist preview profile realmonitor sd sdp stream streaming sub ts unicast "
+    "video back door driveway entrance front garage garden gate shop yard"
 )
-# A word in a path that a secret may follow.
-_BEFORE_SECRET = re.compile(
-    r"(?<![a-z])(admin|root|user(name)?|login|pass(word|wd)?|pwd?|(api|stream)?key|token|auth|secret)(?![a-z])",
-    re.IGNORECASE,
-)
+_WORDS = f"(?:{'|'.join(_COMMON_WORDS.split())}|[._-])*"
+# A part of a path that holds only those words, and at most one number, such as a channel's.
+_COMMON_SEGMENT = re.compile(rf"{_WORDS}(?:\d{{1,3}}{_WORDS})?", re.IGNORECASE)
 # A password or token with its value, in a query or in the `_`-separated path of some recorders.
 _SECRET_PARAMETER = re.compile(
     r"(pass(word|wd|phrase)?|pwd?|token|auth|secret)=[^&;/?]*?(?=[&;/?]|_\w+=|\Z)", re.I
@@ -212,13 +210,13 @@ def _possible_hosts(body: str) -> list[re.Match[str]]:
 
 
 def _path_without_secrets(rest: str, scheme: str) -> str:
-    """Return the path up to a part that may hold a secret: a parameter, a key, or a word like `user`."""
+    """Return the path up to the first part that may hold a secret, which is any but the commonest."""
     kept = []
     parts = re.split("[?#;]", rest)[0].split("/")
     if scheme.startswith("rtmp"):
         parts = parts[:2]  # the path is /APPLICATION/STREAM_KEY
     for part in parts:
-        if not _PLAIN_SEGMENT.fullmatch(part) or _KEY_LIKE.search(part) or _BEFORE_SECRET.search(part):
+        if not _COMMON_SEGMENT.fullmatch(part):
             break
         kept.append(part)
     return "/".join(kept)
