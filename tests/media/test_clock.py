@@ -194,3 +194,14 @@ def test_a_thousand_connections_add_no_time():
         for stamp in WALL[:20]:
             clock.advance(stamp, start + max(stamp, 0.5))  # the first frames wait while FFmpeg probes
     assert clock.time == pytest.approx(4995 + 1.9)
+
+
+def test_a_new_connection_whose_first_frame_has_no_stamp_adds_no_time():
+    """FFmpeg gives such a frame when an RTSP stream begins with a keyframe."""
+    clock = LiveClock(is_pipe=False)
+    for start in 0, 60:
+        clock.restart(10, 0)
+        for stamp in WALL[:20]:
+            clock.advance(stamp or None, start + stamp)
+    assert clock.time == pytest.approx(61.9)
+    assert clock.allowed_silence == pytest.approx(1.7)

@@ -176,3 +176,19 @@ def test_a_recording_on_the_web_with_no_clock_needs_a_rate():
         with pytest.raises(SeewhyError, match="--rate FPS"):
             numbers(f"{server.url}/a.mjpeg")
         assert numbers(f"{server.url}/a.mjpeg", rate=10) == list(range(5))
+
+
+@pytest.mark.parametrize(
+    ("hangs", "cause"), [(False, "silent for 1.5 s"), (True, "a request got no answer for 0.5 s")]
+)
+def test_a_playlists_time_out_names_the_time_that_was_waited(monkeypatch, caplog, hangs, cause):
+    def answer(path):
+        if hangs and time.monotonic() > first_asked.setdefault("at", time.monotonic()) + 0.8:
+            time.sleep(1)
+        return segment(path) if path.endswith(".ts") else playlist(range(3), is_finished=False)
+
+    first_asked = {}
+    monkeypatch.setattr("seewhy.media.connection._SILENCE_SECONDS", 0.5)
+    with site(answer) as server:
+        numbers(f"{server.url}/a.m3u8")
+    assert cause in caplog.text

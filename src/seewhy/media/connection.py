@@ -54,6 +54,7 @@ class Connection:
         self.decoder: Decoder | None = None  #: set once the source is open
         self._source = source
         self._stopped = stopped
+        self._timeout: float = _SILENCE_SECONDS  # a playlist's is longer, once it is open
         self._ready = threading.Event()
         self._closed = threading.Event()
         self._queue = queue.Queue[Arrival | None]()
@@ -100,12 +101,13 @@ class Connection:
             try:
                 self._queue_packets(stack.enter_context(open_source(self._source, _SILENCE_SECONDS)))
             except Exception as error:  # whatever it is, the caller must be told
-                self.fault = _cause(error)
+                self.fault = _cause(error, self._timeout)
             self._ready.set()
             self._put(None)
             self._closed.wait()  # the decoder uses the container until then
 
     def _queue_packets(self, source: OpenSource) -> None:
+        self._timeout = source.timeout
         self.is_recording = source.is_recording
         self.is_playlist = source.playlist is not None
         self.decoder = Decoder(source.container, self._source.name)
@@ -156,12 +158,12 @@ class Connection:
         return False
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, timeout: float) -> str:
     """Describe a failure without FFmpeg's own message, which holds the URL with its password."""
     if isinstance(error, BadFile):
         return error.cause
     if isinstance(error, ssl.SSLCertVerificationError):
         return untrusted_certificate_message(error)
     if isinstance(error, TimeoutError | av.error.ExitError):  # the latter before PyAV 19
-        return f"silent for {_SILENCE_SECONDS} s"
+        return f"silent for {timeout:g} s"
     return getattr(error, "strerror", None) or type(error).__name__

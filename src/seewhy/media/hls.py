@@ -64,8 +64,11 @@ class Playlist:
         except HTTPError as error:
             error.close()
             raise BadFile(self._url.name, f"Server returned {error.code}") from None
-        except URLError as error:
-            raise error.reason if isinstance(error.reason, OSError) else error from None
+        except OSError as error:
+            cause = error.reason if isinstance(error, URLError) else error
+            if isinstance(cause, TimeoutError):  # one request has less time than the stream as a whole
+                raise BadFile(self._url.name, f"a request got no answer for {self._timeout:g} s") from None
+            raise cause if isinstance(cause, OSError) else error from None
         if len(data) == _MAX_PART_BYTES:
             raise BadFile(self._url.name, f"has a segment of over {_MAX_PART_BYTES >> 20} MB")
         if data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data:

@@ -47,6 +47,7 @@ class LiveClock:
     def restart(self, rate: float, max_lead: float) -> None:
         """Begin a connection, whose frames may come up to `max_lead` seconds before their time."""
         self._stamp: float | None = None
+        self._is_first_frame = True  # of this connection
         # A connection's first frames arrive late, as FFmpeg probes them. Allow for the delay that the last
         # connection showed, or each reconnection would push `time` further ahead.
         self._lag -= min(self._gained, _PROBE_SECONDS)
@@ -71,6 +72,7 @@ class LiveClock:
             self._first_arrival = arrival
             self._arrival = arrival
             self._stamp = stamp
+            self._is_first_frame = False
             return
         # A pipe counts as live if it has come at no more than twice the speed at which it plays.
         wall_elapsed = self._arrival - self._first_arrival
@@ -79,6 +81,7 @@ class LiveClock:
         self._arrival = arrival
         wall_step = self._lag + silence if is_real_time else 0
         step = self._step(stamp, silence, wall_step, is_real_time)
+        self._is_first_frame = False
         self.time += step
         # Each frame adds its duration, and a pause drains twice its length, so only a burst builds this up.
         self._buffered = max(self._buffered - 2 * silence, 0) + min(step, median(self._steps))
@@ -95,7 +98,8 @@ class LiveClock:
         usual_step = median(self._steps)
         self._stamp = stamp
         if stamp is None:
-            self._steps.append(silence if is_real_time else usual_step)
+            if not self._is_first_frame:  # or the silence is an outage, and tells nothing of the rate
+                self._steps.append(silence if is_real_time else usual_step)
             return max(wall_step, 0) if is_real_time else usual_step
         if previous is None:
             return max(wall_step, usual_step)
