@@ -2,9 +2,6 @@
 
 import getpass
 import json
-import os
-import shutil
-import socket
 import subprocess
 import threading
 import time
@@ -13,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from programs import free_port, program
 
 
 def eventually(condition, seconds=30):
@@ -63,16 +61,6 @@ def web_server(statuses=(), tls=None, port=0):
             server.shutdown()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def _program(name):
-    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
-    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
-
-
 class Mosquitto:
     """A broker for the user `me`, which runs while it is entered. `settings` are lines of its file."""
 
@@ -83,7 +71,7 @@ class Mosquitto:
         self._certificate = certificate
         self._settings = folder / "mosquitto.conf"
         subprocess.run(
-            [_program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", password], check=True
+            [program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", password], check=True
         )
         lines = [
             *settings,
@@ -96,9 +84,7 @@ class Mosquitto:
         self._settings.write_text("\n".join(lines) + "\n")
 
     def __enter__(self):
-        self._process = subprocess.Popen(
-            [_program("mosquitto"), "-c", self._settings], stderr=subprocess.PIPE
-        )
+        self._process = subprocess.Popen([program("mosquitto"), "-c", self._settings], stderr=subprocess.PIPE)
         assert any(b" running" in line for line in self._process.stderr), "mosquitto did not start"
         return self
 
