@@ -43,6 +43,8 @@ def run_detect(
     `other_inputs` are the files and folders that the run reads beside the sources' own. No input may be
     overwritten, or change before the run is resumed.
     """
+    if sources[0].live:
+        plan = plan.keeping_earlier_runs()
     with (
         _prepared("detect", sources, settings, plan, other_inputs, resume) as (journal, total),
         closing(detect_all(sources, settings, journal)) as detected,

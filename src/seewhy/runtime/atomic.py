@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.stored_kinds import Kind, check_kind, stored_kind
 
 # The name of a temporary file, as `_temporary_beside` makes it.
@@ -76,6 +76,18 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def is_stream(path: Path) -> bool:
     """Return whether `path` is a device or a pipe, such as /dev/stdout, which a rename would destroy."""
     return path.is_char_device() or path.is_fifo()
+
+
+def unused_name(path: Path) -> Path:
+    """Return `path`, or else the first of `name-2`, `name-3`, … at which nothing would be overwritten."""
+    name = path
+    number = 1
+    while name.is_file() or (name.is_dir() and any(name.iterdir())):
+        number += 1
+        name = path.with_stem(f"{path.stem}-{number}")
+    if name != path:
+        log.info("%s is kept; writing to %s", path, name.name)
+    return name
 
 
 def unwritable(path: Path, error: OSError) -> SeewhyError:

@@ -99,6 +99,24 @@ def test_a_stream_is_picked_up_again_after_a_break(cli, monkeypatch):
     assert "secret" not in outcome.out + outcome.err
 
 
+def test_a_second_run_overwrites_nothing_and_no_output_has_the_secret_in_the_path(cli, monkeypatch, tmp_path):
+    spotter.install(monkeypatch.setattr)
+    monkeypatch.chdir(tmp_path)
+    outputs = ["--report", "day.html", "--plot", "day.png", "-o", "day.json", "--draw", "drawn"]
+
+    def track(frames):
+        with serving([STREAM, transport_stream(frames)]) as address:
+            outcome = cli("people", "track", f"http://{address}/x7kq/video", "--reconnect", 0, *outputs)
+        assert (f"in {frames} pictures" in outcome.err, "x7kq" in outcome.err) == (True, False)
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    first = track(20)
+    both = track(10)
+    assert first.items() < both.items()
+    assert sorted(path.name for path in tmp_path.glob("*-2.*")) == ["day-2.html", "day-2.json", "day-2.png"]
+    assert not any("x7kq" in path.name or b"x7kq/" in data for path, data in both.items())
+
+
 def test_an_rtsp_camera(cli, monkeypatch):
     spotter.install(monkeypatch.setattr)
     with serving(rtsp_camera) as address:

@@ -60,7 +60,7 @@ def test_the_looks_can_be_chosen(video):
 
 def test_blurring_looks_at_every_frame(video, cli, monkeypatch, tmp_path):
     watcher = Watcher()
-    monkeypatch.setattr("seewhy.cli.people.track.load_detector", lambda *_: watcher)
+    monkeypatch.setattr("seewhy.cli.people.track.choose_detector", lambda *_: watcher)
     cli("people", "track", video, "--blur", "--draw", tmp_path)
     assert len(watcher.seen) > 0.7 * FRAMES  # all in which enough has changed
 

@@ -11,10 +11,11 @@ from seewhy.boxes.datasets.results import format_for
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.logbook.summary import RunSummary
+from seewhy.naming.loading import choose_detector
 from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera
 from seewhy.people.detectors.base import Detector
-from seewhy.people.detectors.loading import load_detector, model_files
+from seewhy.people.detectors.loading import model_files
 from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.footage.pipeline import LOOKS, DetectionSettings
 from seewhy.people.footage.sources import Source, find_video
@@ -75,7 +76,7 @@ from seewhy.web.tracking import write_report
 @options.threads
 def command(
     source: str,
-    model: str,
+    model: str | None,
     classes: tuple[str, ...],
     detections: Path | None,
     output: Path | None,
@@ -103,7 +104,7 @@ def command(
     video = find_video(source, reconnect, rate)
     detector: Detector
     if detections is None:
-        detector = load_detector(model, classes)
+        detector = choose_detector(model, classes)
         other_inputs = model_files(model)
     else:
         detector = SavedBoxes(detections, video, classes)
@@ -117,6 +118,8 @@ def command(
     )
     announcer = _announcer(video, tracker.marks, Destinations(webhook, mqtt))
     plan = OutputPlan(format_name or format_for(output), output, announcer=announcer, **outputs)
+    if video.live:
+        plan = plan.keeping_earlier_runs()
     summary = RunSummary(settings.min_score, partial(write_report, plan.report) if plan.report else None)
     run_track(
         video,

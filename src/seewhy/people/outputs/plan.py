@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from seewhy.people.announcer import Announcer
 from seewhy.people.footage.pipeline import with_pictures
@@ -18,7 +18,7 @@ from seewhy.people.outputs.events import Announcements, EventsFile
 from seewhy.people.outputs.snapshots import with_snapshots
 from seewhy.people.outputs.text import BoxesOutput, YoloOutput
 from seewhy.people.outputs.videos import Clips, DrawnCopies, prepare_folder, targets_in
-from seewhy.runtime.atomic import check_writable, is_stream
+from seewhy.runtime.atomic import check_writable, is_stream, unused_name
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.locking import claim
 
@@ -55,6 +55,18 @@ class OutputPlan:
             raise SeewhyError("--blur: no picture is written; add --draw, --clips, --report or --snapshot")
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise SeewhyError(f"{self.report}: the report is a page; end its name with .html")
+
+    def keeping_earlier_runs(self) -> Self:
+        """This plan for a live source, whose past cannot be read again, so that nothing is overwritten.
+
+        A log is added to. What cannot be added to gets a name that is still free.
+        """
+        results = self.results
+        if results is not None and self.format in ("coco", "yolo"):
+            results = unused_name(results)
+        plot = None if self.plot is None else unused_name(self.plot)
+        report = None if self.report is None else unused_name(self.report)
+        return replace(self, results=results, plot=plot, report=report)
 
     def check(self, sources: Sequence[Source], inputs: Sequence[Path]) -> None:
         """Refuse an output that cannot be written, or that would replace one of the `inputs`."""

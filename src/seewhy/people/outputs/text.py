@@ -48,9 +48,6 @@ class BoxesOutput(Output[SourceFrame]):
         self._texts = format_results(iter(self._queue.popleft, None), format_name)
 
     def open(self, resources: ExitStack) -> None:
-        """Open the file. A live run cannot add to a JSON list, so it takes a name that is still free."""
-        if self._path is not None and self._is_live and self._format_name == "coco":
-            self._path = _unused_name(self._path)
         resources.enter_context(self._counts_logged())
         self._write = resources.enter_context(text_output(self._path, self._is_live))
 
@@ -132,13 +129,3 @@ class _FileWriter:
             self._old_header = first_line
         if last_byte != b"\n":
             self._lost_newline = b"\n"
-
-
-def _unused_name(path: Path) -> Path:
-    """`path` itself, or else with -2, -3 and so on after its stem."""
-    name = path
-    number = 1
-    while name.is_file():
-        number += 1
-        name = path.with_stem(f"{path.stem}-{number}")
-    return name
