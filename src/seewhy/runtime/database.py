@@ -8,7 +8,7 @@ not linger in the log.
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +17,13 @@ from urllib.parse import quote
 
 import numpy as np
 
-from seewhy.runtime.errors import BadFile
+from seewhy.runtime.errors import BadFile, log
 
 #: Seconds to wait for another program that is writing the file.
 _PATIENCE_SECONDS = 120
+
+#: A step of a migration: a file of SQL, or a function for what SQL cannot do.
+Script = Path | Callable[[sqlite3.Connection], None]
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Schema:
     kind: str  # its name in messages
     made_by: str  # the command that makes one
     application_id: int
-    versions: Sequence[Sequence[Path]]  # for each version, the scripts that make it from the one before
+    versions: Sequence[Sequence[Script]]  # for each version, the scripts that make it from the one before
     is_private: bool = False  # only its owner may read it, and what is deleted is overwritten
 
     def migrated(self, sql: sqlite3.Connection) -> sqlite3.Connection:
@@ -64,7 +67,10 @@ class Schema:
             sql.execute("BEGIN IMMEDIATE")
             for scripts in self.versions[scalar(sql, "PRAGMA user_version") :]:
                 for script in scripts:
-                    _run_script(sql, script)
+                    if isinstance(script, Path):
+                        _run_script(sql, script)
+                    else:
+                        script(sql)
 
 
 def _run_script(sql: sqlite3.Connection, script: Path) -> None:
@@ -101,12 +107,14 @@ class SqliteFile:
             self._sql.execute("PRAGMA foreign_keys = ON")
 
     def _check_header(self, sql: sqlite3.Connection) -> None:
-        """Refuse a file of another kind, or of a later release."""
+        """Refuse a file of another kind, or of a later release, and tell of an older one's migration."""
         if scalar(sql, "PRAGMA application_id") != self.schema.application_id:
             raise BadFile(self.path, self._not_ours())
         version = scalar(sql, "PRAGMA user_version")
         if version > len(self.schema.versions):
             raise BadFile(self.path, f"comes from a newer seewhy (schema {version}); upgrade seewhy")
+        if version < len(self.schema.versions):
+            log.info("%s: upgrading this %s from version %d", self.path, self.schema.kind, version)
 
     @classmethod
     def create(cls, path: Path) -> Self:
