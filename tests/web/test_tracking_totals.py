@@ -160,9 +160,9 @@ def test_each_class_has_its_own_totals(track):
     assert len(having(events, **{"class": "dog"})) == 6
     dog_parts, dog_cards = sums(having(events, **{"class": "dog"}), " (dog)")
     person_parts, person_cards = sums(having(events, **{"class": "person"}), " (person)")
-    assert totals.split("; ") == ["1 × dog, 4 people", *dog_parts, *person_parts]
+    assert totals.split("; ") == ["1 dog, 4 people", *dog_parts, *person_parts]
     assert [card for card in dog_cards + person_cards if card not in plain(report)] == []
-    assert "1 × dog, 4 people came into view, and at most 2 at once." in plain(report)
+    assert "1 dog, 4 people came into view, and at most 2 at once." in plain(report)
     check_tables_and_charts(report, events)
 
 

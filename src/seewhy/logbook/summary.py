@@ -3,8 +3,9 @@
 Its times are seconds into the footage, and each visit has the id of its track.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -17,17 +18,22 @@ from seewhy.logbook.paths import HEAT_MAP_VISITS
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import CameraMark, MarkEvents, StoredEvent
+from seewhy.logbook.store.watched import Span
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import EventKind
 from seewhy.people.frames import Gap, TrackedFrame
 from seewhy.people.marks import Line, Mark
 from seewhy.people.outputs.base import Output
+from seewhy.people.wording import counted
+from seewhy.runtime.errors import log
 
 #: A report lists the latest so many people, stays and crossings. Its totals and charts count everyone.
 LISTED = 300
 #: The seconds of footage between two writes to the store, and between two reports of a live run.
 _BATCH_SECONDS = 60
+#: A run looks for the same classes throughout, so its time is stored as watched for this one.
+_ANY_CLASS = ""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class MarkTotals:
 
     @property
     def staying(self) -> str:
-        """How long people stayed in a zone, in words, or "" if no stay has ended."""
+        """How long the stays in a zone were, in words, or "" if no stay has ended."""
         if self.mean_stay is not None:
             return f"staying {self.mean_stay:.1f} s on average"
         return f"staying {self.longest_stay:.1f} s or more" if self.longest_stay else ""
@@ -74,17 +80,23 @@ class RunTotals:
 
     visits: dict[str, int]
     at_marks: list[MarkTotals]
+    moved: Sequence[Span] = ()  #: when the camera had moved
+    unwatched: Sequence[Span] = ()  #: when no frames came
 
     @property
     def who_came(self) -> str:
-        """The visits in words: "12 people", or "2 × car, 1 person"."""
-        parts = []
-        for class_name, count in self.visits.items():
-            if class_name == PERSON:
-                parts.append(f"{count} {'person' if count == 1 else 'people'}")
-            else:
-                parts.append(f"{count} × {class_name}")
-        return ", ".join(parts)
+        """The visits in words: "12 people", or "2 cars, 1 person"."""
+        return ", ".join(counted(count, class_name) for class_name, count in self.visits.items())
+
+    @property
+    def unknown_times(self) -> list[str]:
+        """The time that the counts leave out, in words: one phrase for each cause that there is."""
+        phrases = []
+        if self.moved:
+            phrases.append(f"camera moved for {_length(self.moved):.1f} s, in which the marks did not count")
+        if self.unwatched:
+            phrases.append(f"not watched for {_length(self.unwatched):.1f} s, in which no frames came")
+        return phrases
 
     def title(self, totals: MarkTotals) -> str:
         """A mark's name, with the class after it unless there are only people."""
@@ -97,14 +109,18 @@ class RunTotals:
         for totals in self.at_marks:
             text = f"{self.title(totals)}: {totals.figures}"
             parts.append(f"{text}, {totals.staying}" if totals.staying else text)
-        return "; ".join(parts)
+        return "; ".join([*parts, *self.unknown_times])
+
+
+def _length(spans: Sequence[Span]) -> float:
+    return sum(end - start for start, end in spans)
 
 
 class RunSummary(Output[TrackedFrame]):
     """Stores a run's visits and events, from which `totals` and the report are made.
 
     With `write_report`, it also keeps portraits of the boxes from `threshold` up, and the empty scene. That
-    function is called at the end, and every minute of a live run.
+    function is called at the end, and every minute of a live run. `classes` are those that were asked for.
     """
 
     #: The run's first frame, for its name, size, marks and clock.
@@ -112,12 +128,19 @@ class RunSummary(Output[TrackedFrame]):
     #: The scene without its people, if there is a report.
     scene: EmptyScene
 
-    def __init__(self, threshold: float, write_report: Callable[["RunSummary"], None] | None = None) -> None:
+    def __init__(
+        self,
+        threshold: float,
+        write_report: Callable[["RunSummary"], None] | None = None,
+        classes: Sequence[str] = (),
+    ) -> None:
         self.stands_alone = write_report is not None
         self.store = VisitStore(path=None)
         #: How far the footage has come.
         self.seconds = 0.0
         self._write_report = write_report
+        self._classes = classes
+        self._camera_moved = False
         self._cutter = PortraitCutter(threshold) if write_report else None
         self._builder = VisitBuilder(_BATCH_SECONDS, self._cutter)
         self._report_due: float = _BATCH_SECONDS
@@ -130,6 +153,7 @@ class RunSummary(Output[TrackedFrame]):
         """Gather a frame's steps and events, and store them once a batch is full."""
         if self._marks is None:
             self._begin(frame)
+        self._write(self._builder.batch_before(frame, origin=0))
         self.seconds = frame.seconds
         self._unwritten += frame.events
         if self._cutter is not None:
@@ -137,6 +161,9 @@ class RunSummary(Output[TrackedFrame]):
             self.scene.add(frame)
         self._write(self._builder.add_frame(frame, origin=0))
         is_live = frame.wall_time is not None
+        if is_live and frame.camera_moved and not self._camera_moved:
+            log.warning("%s: camera moved; its marks count nothing until the view is back", frame.file)
+        self._camera_moved = frame.camera_moved
         if is_live and frame.seconds >= self._report_due:
             self._report_due = frame.seconds + _BATCH_SECONDS
             self._write(self._builder.end_batch())
@@ -162,7 +189,9 @@ class RunSummary(Output[TrackedFrame]):
     def totals(self) -> RunTotals:
         """The totals of all that has been stored."""
         with self.store.reading() as tables:
-            classes = tables.visits.classes(self._camera.id) or [PERSON]
+            classes = sorted({*self._classes, *tables.visits.classes(self._camera.id)}) or [PERSON]
+            read = tables.watched.spans(self._camera.id)
+            moved = tables.watched.spans_for(self._camera.id, _ANY_CLASS, -inf, inf, is_moved=True)
             members = {name: tables.visits.of_classes(self._camera.id, [name]) for name in classes}
         events = {mark: self.events_at(mark) for mark in self.first.marks}
         at_marks = [
@@ -170,7 +199,8 @@ class RunSummary(Output[TrackedFrame]):
             for name in classes
             for mark in events
         ]
-        return RunTotals({name: len(members[name]) for name in classes}, at_marks)
+        unwatched = [(end, start) for (_, end), (start, _) in pairwise(read) if start > end]
+        return RunTotals({name: len(members[name]) for name in classes}, at_marks, moved, unwatched)
 
     def _begin(self, first: TrackedFrame) -> None:
         self.first = first
@@ -198,5 +228,6 @@ class RunSummary(Output[TrackedFrame]):
                 seconds = round(event.time - event.start, 3)
                 tables.events.delete_open_stay(mark, event.track)
                 tables.events.add(mark, [StoredEvent(event.start, event.track, event.kind, seconds)])
+            tables.watched.add(self._camera.id, [_ANY_CLASS], batch.start, batch.end, batch.camera_moved)
             tables.visits.keep_latest(paths=HEAT_MAP_VISITS, portraits=LISTED)
         self._unwritten.clear()

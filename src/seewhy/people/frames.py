@@ -30,6 +30,8 @@ class SourceFrame(FrameResult):
         default=None, repr=False
     )  #: a live frame's `clock`, in seconds since 1970
     marks: Marks = field(default=Marks(), repr=False)  #: in this picture's pixels
+    #: Whether the camera has moved from where its marks were drawn, so that they count nobody.
+    camera_moved: bool = field(default=False, repr=False)
 
     @property
     def seconds(self) -> float:
@@ -74,6 +76,8 @@ class DetectedFrame(SourceFrame):
     """A photo or a frame with the detector's boxes."""
 
     status: BoxStatus = field(default=BoxStatus.FRESH, repr=False)
+    #: What `HomeView` needs to go on in another run, if that has changed with this frame.
+    home_view: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

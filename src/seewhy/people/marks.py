@@ -88,12 +88,12 @@ class Mark:
         surrounds_floor = depth_in_polygon(placed.xs, placed.ys, tuple((top_left + size) / 2)) > 0
         if not (meets_floor or surrounds_floor):
             if ((outline >= 0) & (outline <= size)).all(axis=1).any():
-                return "is too near the top for anyone's feet; mark the floor"
+                return "is too near the top for anything to stand on it; mark the floor"
             return f"lies outside {picture}"
         sides = np.ptp(corners.clip(top_left, size), axis=0)
         extent = sides.min() if isinstance(self, Zone) else sides.max()
         if extent < _LEAST_SIDE:
-            return f"is too small to count anyone in {picture}"
+            return f"is too small to count anything in {picture}"
         return None
 
 

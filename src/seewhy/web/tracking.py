@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -16,11 +16,13 @@ from seewhy.logbook import counts
 from seewhy.logbook.paths import HEAT_MAP_VISITS, floor_path, heat_map
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.events import MarkEvents
+from seewhy.logbook.store.watched import Span
 from seewhy.logbook.summary import LISTED, RunSummary
 from seewhy.people.events.event import local_iso
 from seewhy.people.events.rule import EventKind
 from seewhy.people.marks import Mark
 from seewhy.people.outputs.drawing import colour_of
+from seewhy.people.wording import common_class, plural, singular
 from seewhy.web.pages import picture_uri, write_page
 
 #: A chart has at most this many bars. Each stands for a number of seconds that is a power of two.
@@ -49,6 +51,7 @@ class _Chart:
     unit: str
     up: list[float]
     down: list[float]
+    is_at_mark: bool = True  # so that it tells nothing while the camera has moved
 
     @property
     def top(self) -> int:
@@ -65,6 +68,7 @@ class _ListedEvent(NamedTuple):
 
 class _ListedPerson(NamedTuple):
     id: int
+    class_name: str
     start: float
     end: float
     path: list[list[float]]  # the feet, in shares of the picture
@@ -93,17 +97,24 @@ def write_report(path: Path, summary: RunSummary) -> None:
         seconds_at_places = heat_map(tables, ids[-HEAT_MAP_VISITS:], _HEAT_CELLS)
     most_in_view = counts.most_at_once(visits, edges).tolist()
     background = summary.scene.picture()
+    totals = summary.totals()
+    class_name = common_class(totals.visits)
     write_page(
         path,
         "tracking.html",
         first=first,
         began=None if first.wall_time is None else local_iso(first.wall_time, "seconds")[:19],
         seconds=summary.seconds,
-        totals=summary.totals(),
+        totals=totals,
+        one=singular(class_name),
+        many=plural(class_name),
         most_in_view=max(most_in_view),
         scene=picture_uri(background),
         heat=picture_uri(_coloured(background, seconds_at_places)),
-        charts=[_Chart("In view", "most at once", most_in_view, []), *_mark_charts(summary, edges)],
+        charts=[
+            _Chart("In view", "most at once", most_in_view, [], is_at_mark=False),
+            *_mark_charts(summary, edges, totals.moved),
+        ],
         bar_seconds=bar_seconds,
         ticks=[when(seconds) for seconds in np.linspace(0, edges[-1], _TICKS)],
         crossings=_latest_events(summary, first.marks.lines),
@@ -118,10 +129,10 @@ def write_report(path: Path, summary: RunSummary) -> None:
     )
 
 
-def _mark_charts(summary: RunSummary, edges: np.ndarray) -> list[_Chart]:
+def _mark_charts(summary: RunSummary, edges: np.ndarray, moved: Sequence[Span]) -> list[_Chart]:
     charts = []
     for zone in summary.first.marks.zones:
-        occupancy = _mean_occupancy(summary.events_at(zone), edges, summary.seconds)
+        occupancy = _mean_occupancy(summary.events_at(zone), edges, summary.seconds, moved)
         charts.append(_Chart(f"In {zone.name}", "mean number", occupancy.round(2).tolist(), []))
     for line in summary.first.marks.lines:
         events = summary.events_at(line)
@@ -131,12 +142,12 @@ def _mark_charts(summary: RunSummary, edges: np.ndarray) -> list[_Chart]:
     return charts
 
 
-def _mean_occupancy(stays: MarkEvents, edges: np.ndarray, now: float) -> np.ndarray:
-    """The mean number of people in a zone in each period, as far as the footage has come."""
+def _mean_occupancy(stays: MarkEvents, edges: np.ndarray, now: float, moved: Sequence[Span]) -> np.ndarray:
+    """The mean number in a zone in each period, as far as the footage has come, less the `moved` spans."""
     ends = np.where(stays.kinds == EventKind.OPEN_STAY, now, stays.times + stays.seconds)
     stayed = counts.seconds_in_periods(np.column_stack([stays.times, ends]), edges)
-    watched = counts.seconds_in_periods([(0, now)], edges)
-    return np.divide(stayed, watched, out=np.zeros(len(watched)), where=watched > 0)
+    watched = counts.seconds_in_periods([(0, now)], edges) - counts.seconds_in_periods(moved, edges)
+    return np.divide(stayed, watched, out=np.zeros(len(watched)), where=watched > 1e-6)
 
 
 def _latest_events(summary: RunSummary, marks: Iterable[Mark]) -> list[_ListedEvent]:
@@ -162,7 +173,7 @@ def _listed_person(tables: Tables, number: int) -> _ListedPerson:
         trim = round(_PORTRAIT_TRIM * picture.height)
         portrait = ImageOps.fit(ImageOps.crop(picture, (0, trim)), _PORTRAIT_SIZE)
     path = floor_path(tables, number, _PATH_POINTS).tolist()
-    return _ListedPerson(number, visit.start, visit.end, path, portrait)
+    return _ListedPerson(number, singular(visit.class_name), visit.start, visit.end, path, portrait)
 
 
 def _coloured(scene: Image.Image, seconds: np.ndarray) -> np.ndarray:

@@ -149,6 +149,26 @@ def test_what_update_cannot_know_is_asked_for():
         tracker.update(seen(), time=4)
 
 
+@pytest.mark.parametrize(
+    ("line", "places"),
+    [
+        ("316,160 316,0", [box(x) for x in range(200, 309, 4)]),
+        ("316,160 316,0", [box(x) for x in range(308, 200, -4)]),
+        ("0,159 320,159", [box(100, feet) for feet in range(100, 157, 2)]),
+    ],
+    ids=["leaves", "comes", "leaves at the bottom"],
+)
+def test_a_line_at_the_edge_needs_the_size(line, places):
+    frames = [seen()] * 10 + [seen(corners) for corners in [*places, *places[-1:] * 10]] + [seen()] * 20
+    tracker = Tracker(10, lines=line, size=SIZE)
+    run(tracker, frames)
+    assert tracker.counts.total() == 1
+    tracker = Tracker(10, lines=line)
+    run(tracker, frames)
+    with pytest.raises(SeewhyError, match=r"line 1: .* size=\(width, height\)"):
+        tracker.finish()
+
+
 def test_a_crossing_before_a_newcomer_has_an_id_is_counted():
     frames = [seen()] * 20 + [seen(box(140 + 12 * n)) for n in range(10)]
     _, events = run(Tracker(10, lines="150,150 150,50"), frames)

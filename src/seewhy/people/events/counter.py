@@ -3,12 +3,13 @@
 An event comes with the frame that makes it certain, and is dated back to the moment that it happened.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from seewhy.people.events import rule
 from seewhy.people.events.event import Event
-from seewhy.people.events.rule import BORDER_SECONDS, EventKind, Passage, Stay, Step
+from seewhy.people.events.rule import BORDER_SECONDS, LONGEST_STEP, EventKind, Passage, Stay, Step
 from seewhy.people.marks import Line, Marks, Size
 
 
@@ -28,6 +29,7 @@ class EventCounter:
     def __init__(self, start: float, dwell: float = 0) -> None:
         self._start = start
         self._time = start
+        self._skipped = -math.inf  # the time of the latest frame that was passed over
         self._dwell = dwell
         self._marks = Marks()
         self._tracks: dict[int, _TrackAtMarks] = {}
@@ -39,15 +41,20 @@ class EventCounter:
 
         `marks` are in the pixels of a picture of `size`. The tracks that are `gone` will not be seen again.
         """
+        unwatched = max(0, time - self._time - LONGEST_STEP)
         self._time = time
         self._marks = marks
         if not (marks.zones or marks.lines):
             return []
+        for track in self._tracks.values():
+            track.unwatched += unwatched
         events: list[Event] = []
         for move in moves:
             if move.track not in self._tracks:
                 self._tracks[move.track] = _TrackAtMarks(move.track, move.class_name)
             for step in move.steps:
+                if step.time <= self._skipped:
+                    continue
                 was_there = step.time - self._start <= BORDER_SECONDS
                 events += self._tracks[move.track].advance(step, size, marks, self._dwell, was_there)
         for number, track in self._tracks.items():
@@ -55,6 +62,15 @@ class EventCounter:
                 events += track.end(marks, is_cut_short=False)
         for number in gone:
             self._tracks.pop(number, None)
+        return events
+
+    def skip(self, time: float, marks: Marks) -> list[Event]:
+        """Pass over a frame in which the camera has moved. To the marks, the footage ends and begins anew."""
+        events = self.finish()
+        self._skipped = time
+        self._start = time
+        self._time = time
+        self._marks = marks
         return events
 
     def finish(self) -> list[Event]:
@@ -89,6 +105,7 @@ class _TrackAtMarks:
     class_name: str | None
     last: Step | None = None
     size: Size = (1, 1)  # of the picture at the last step
+    unwatched: float = 0  # the seconds since the last step for which there is no footage
     stays: dict[str, Stay] = field(default_factory=dict)
     passages: dict[str, Passage] = field(default_factory=dict)
 
@@ -103,6 +120,7 @@ class _TrackAtMarks:
             self._rescale(size)
         self.last = step
         self.size = size
+        self.unwatched = 0
 
         for zone in marks.zones:
             stay = self.stays[zone.name]
@@ -119,7 +137,9 @@ class _TrackAtMarks:
 
     def has_left(self, now: float) -> bool:
         """Whether the person has gone out by the picture's edge since their last step."""
-        return self.last is not None and rule.has_left(self.last, self.size, now - self.last.time)
+        if self.last is None:
+            return False
+        return rule.has_left(self.last, self.size, now - self.last.time - self.unwatched)
 
     def end(self, marks: Marks, is_cut_short: bool) -> Iterator[Event]:
         """Settle every doubtful crossing, and close every stay, the earliest first."""

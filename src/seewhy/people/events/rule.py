@@ -26,6 +26,9 @@ PATIENCE = 0.598
 AT_EDGE = 0.15
 #: Someone who vanishes there has left after this many seconds. Elsewhere they may only be hidden.
 EXIT_SECONDS = 1
+#: The time between two frames counts for at most this many seconds out of sight. Nobody looked in the rest of
+#: it, as when a stream stalls or there is a hole between two recordings.
+LONGEST_STEP = 0.5
 #: Whoever is seen within this many seconds of the footage's start or end was there before it, or stays on.
 BORDER_SECONDS = 0.5
 
@@ -208,7 +211,7 @@ def _direction(passage: Passage) -> EventKind:
 
 @_compilable
 def has_left(last: Step, size: Point, unseen_seconds: float) -> bool:
-    """Whether someone has left the picture, who has not been seen since their `last` step."""
+    """Whether someone has left the picture, who has been out of sight since their `last` step."""
     return unseen_seconds >= EXIT_SECONDS and is_at_edge(last.xyxy, size)
 
 
@@ -313,14 +316,19 @@ class StoredPaths(NamedTuple):
 ReplayedEvent = tuple[int, int, float, float]
 
 
-def replay(corners: np.ndarray, paths: StoredPaths, dwell: float) -> list[ReplayedEvent]:
+def replay(
+    corners: np.ndarray, paths: StoredPaths, dwell: float, is_moved: np.ndarray | None = None
+) -> list[ReplayedEvent]:
     """The events of many paths at one mark, whose (k, 2) `corners` are in shares of the picture.
 
     Two corners make a line, and more a zone. A stay that lasts gives an `OPEN_STAY`, and one that has ended
-    only its `STAY` or `CUT_STAY`.
+    only its `STAY` or `CUT_STAY`. `is_moved` says at which of the (n,) steps the camera had moved: those are
+    left out, as if there were no footage of them.
     """
     xs, ys = np.array(corners, float).T.copy()
-    return _compiled_replay()(xs, ys, paths, float(dwell))
+    if is_moved is None:
+        is_moved = np.zeros(len(paths.times), bool)
+    return _compiled_replay()(xs, ys, paths, float(dwell), is_moved)
 
 
 @cache
@@ -333,7 +341,9 @@ def _compiled_replay() -> Callable[..., list[ReplayedEvent]]:
     return njit(cache=True, nogil=True, error_model="numpy")(_replay)
 
 
-def _replay(xs: np.ndarray, ys: np.ndarray, paths: StoredPaths, dwell: float) -> list[ReplayedEvent]:
+def _replay(
+    xs: np.ndarray, ys: np.ndarray, paths: StoredPaths, dwell: float, is_moved: np.ndarray
+) -> list[ReplayedEvent]:
     """Each path is cut wherever its person left the picture, since they may come again by another way."""
     events = [(0, 0, 0.0, 0.0) for _ in range(0)]  # Numba needs the type of an empty list
     first = 0
@@ -342,12 +352,19 @@ def _replay(xs: np.ndarray, ys: np.ndarray, paths: StoredPaths, dwell: float) ->
         stop = paths.stops[path]
         was_there = paths.was_there[path]
         for row in range(first, stop):
+            if is_moved[row]:
+                first = row + 1
+                was_there = True
+                continue
             step = _stored_step(paths.times, paths.boxes, row, size)
             if row + 1 < stop:
                 unseen_seconds = paths.times[row + 1] - step.time - _STORED_ROUNDING
-                if not has_left(step, size, unseen_seconds):
+                if has_left(step, size, unseen_seconds):
+                    ending = Ending.WENT.value
+                elif is_moved[row + 1]:
+                    ending = Ending.CUT_SHORT.value
+                else:
                     continue
-                ending = Ending.WENT.value
             else:
                 ending = paths.endings[path]
                 if ending == Ending.OPEN and has_left(step, size, paths.now[path] - step.time):

@@ -19,17 +19,20 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_STEPS = 2000
 #: A plot's time is in the first of these units of which it has more than five, or else in seconds.
 _UNIT_SECONDS = {"hours": 3600, "minutes": 60}
+#: What the frames are called in which the marks do not count.
+_MOVED = "camera moved"
 
 
 @dataclass
 class _Interval:
-    """The frames of one photo, or of one interval of one video. `total` and `most` have a count per zone."""
+    """The frames of one photo, or of one interval of one video."""
 
     first: SourceFrame
     start: float  # seconds into the video
-    frames: int
-    total: np.ndarray
-    most: np.ndarray
+    total: np.ndarray  # for each zone
+    most: np.ndarray  # for each zone
+    frames: int = 0  # those that were counted
+    moved_frames: int = 0  # those in which the camera had moved. They are counted only if there are no zones
 
     @property
     def zone_names(self) -> list[str]:
@@ -50,13 +53,15 @@ class _IntervalOutput(Output[SourceFrame]):
         people = np.array([zone.holds(found.xyxy).sum() for zone in frame.marks.zones] or [len(found)])
         start = int(frame.seconds / self._interval + 1e-6) * self._interval
         current = self._current
-        if current is not None and current.first.file == frame.file and current.start == start:
-            current.frames += 1
-            current.total = current.total + people
-            current.most = np.maximum(current.most, people)
-        else:
+        if current is None or current.first.file != frame.file or current.start != start:
             self._end_interval()
-            self._current = _Interval(frame, start, 1, people, people)
+            current = _Interval(frame, start, np.zeros_like(people), np.zeros_like(people))
+            self._current = current
+        current.moved_frames += frame.camera_moved
+        if not (frame.camera_moved and frame.marks.zones):
+            current.frames += 1
+            current.total += people
+            current.most = np.maximum(current.most, people)
 
     def finish(self) -> None:
         self._end_interval()
@@ -71,7 +76,10 @@ class _IntervalOutput(Output[SourceFrame]):
 
 
 class CountsTable(_IntervalOutput):
-    """A CSV file with a row for each interval and zone. With `has_clock`, each has its time of day."""
+    """A CSV file with a row for each interval and zone. With `has_clock`, each has its time of day.
+
+    The frames in which the camera had moved get a row of their own, and a count that is unknown is empty.
+    """
 
     def __init__(self, path: Path, interval: float, is_live: bool, has_clock: bool) -> None:
         super().__init__(path, interval)
@@ -89,10 +97,18 @@ class CountsTable(_IntervalOutput):
     def _add_interval(self, interval: _Interval) -> None:
         first = interval.first
         time = None if first.time is None else round(interval.start, 6)
-        lines = []
+        counts: list[tuple[str, int, float | None, int | None]] = []
         for zone, name in enumerate(interval.zone_names):
-            mean = round(int(interval.total[zone]) / interval.frames, 3)
-            row = [file_cell(first.file), time, name, interval.frames, mean, int(interval.most[zone])]
+            if interval.frames:
+                mean = round(int(interval.total[zone]) / interval.frames, 3)
+                counts.append((name, interval.frames, mean, int(interval.most[zone])))
+            else:
+                counts.append((name, 0, None, None))
+        if interval.moved_frames:
+            counts.append((_MOVED, interval.moved_frames, None, None))
+        lines = []
+        for count in counts:
+            row = [file_cell(first.file), time, *count]
             if self._has_clock:
                 row.append(first.clock)
             lines.append(csv_line(row))
@@ -121,11 +137,13 @@ class CountsPlot(_IntervalOutput):
         super().finish()
         self._spool.seek(0)
         zones = len(self._zone_names)
-        rows = np.frombuffer(self._spool.read()).reshape(-1, 2 + 2 * zones)
-        starts, frames, totals, most = np.split(rows, [1, 2, 2 + zones], axis=1)
+        rows = np.frombuffer(self._spool.read()).reshape(-1, 3 + 2 * zones)
+        starts, frames, moved, totals, most = np.split(rows, [1, 2, 3, 3 + zones], axis=1)
         firsts = np.arange(0, len(rows), len(rows) // (_MOST_STEPS + 1) + 1)
-        means = np.add.reduceat(totals, firsts) / np.add.reduceat(frames, firsts)
-        self._draw(np.append(starts[firsts], self._end), means, np.maximum.reduceat(most, firsts))
+        frames = np.add.reduceat(frames, firsts)
+        means = np.add.reduceat(totals, firsts) / np.where(frames > 0, frames, np.nan)
+        is_moved = np.add.reduceat(moved[:, 0], firsts) > 0
+        self._draw(np.append(starts[firsts], self._end), means, np.maximum.reduceat(most, firsts), is_moved)
 
     def _add_interval(self, interval: _Interval) -> None:
         first = interval.first
@@ -140,11 +158,16 @@ class CountsPlot(_IntervalOutput):
         self._has_zones = bool(first.marks.zones)
         start = self._file_start + interval.start
         self._end = start + self._interval
-        row = np.array([start, interval.frames, *interval.total, *interval.most], float)
+        row = np.array(
+            [start, interval.frames, interval.moved_frames, *interval.total, *interval.most], float
+        )
         self._spool.write(row.tobytes())
 
-    def _draw(self, edges: np.ndarray, means: np.ndarray, most: np.ndarray) -> None:
-        """Draw n steps between (n + 1,) `edges` in seconds. `means` and `most` are (n, zones)."""
+    def _draw(self, edges: np.ndarray, means: np.ndarray, most: np.ndarray, is_moved: np.ndarray) -> None:
+        """Draw n steps between (n + 1,) `edges` in seconds. `means` and `most` are (n, zones).
+
+        The steps in which the camera `is_moved` (n,) are hatched.
+        """
         from matplotlib.figure import Figure  # takes 0.4 s
         from matplotlib.ticker import MaxNLocator
 
@@ -156,12 +179,17 @@ class CountsPlot(_IntervalOutput):
         for zone in range(len(self._zone_names)):
             axes.stairs(most[:, zone], edges, fill=True, color=f"C{zone}", alpha=0.15)
             lines.append(axes.stairs(means[:, zone], edges, baseline=None, color=f"C{zone}", linewidth=1.5))
-        axes.set(xlabel=unit, ylabel="people: mean, and most (shaded)", xlim=edges[[0, -1]])
+        axes.set(xlabel=unit, ylabel="in view: mean, and most (shaded)", xlim=edges[[0, -1]])
         axes.set_ylim(0, max(1, axes.get_ylim()[1]))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.spines[["top", "right"]].set_visible(False)
-        if self._has_zones:
-            legend = figure.legend(lines, self._zone_names, loc="outside right upper", frameon=False)
+        labels = list(self._zone_names)
+        if is_moved.any():
+            top = axes.get_ylim()[1]
+            lines.append(axes.stairs(is_moved * top, edges, color="grey", hatch="//", linewidth=0))
+            labels.append(_MOVED)
+        if self._has_zones or is_moved.any():
+            legend = figure.legend(lines, labels, loc="outside right upper", frameon=False)
             for label in legend.get_texts():
                 label.set_parse_math(False)
         with atomic_write(self._path) as temporary:

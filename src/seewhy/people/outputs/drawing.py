@@ -54,7 +54,10 @@ class Annotator:
         pen = _Pen(Image.fromarray(frame.pixels))
         if isinstance(frame, TrackedFrame):
             self._count(frame)
-            pen.marks(frame.marks, frame.occupancy, self._crossings)
+            if frame.camera_moved:
+                pen.notice("camera moved")
+            else:
+                pen.marks(frame.marks, frame.occupancy, self._crossings)
             self._draw_traces(pen, frame)
         else:
             occupancy = {zone.name: zone.holds(frame.detections.xyxy).sum() for zone in frame.marks.zones}
@@ -121,6 +124,10 @@ class _Pen:
                 text += f": {crossings[line.name, 'in']} in, {crossings[line.name, 'out']} out"
             upper_end = min(line.corners, key=lambda corner: corner[1])
             self._label(text, *upper_end, _MARK_COLOUR)
+
+    def notice(self, text: str) -> None:
+        """Write in the top left corner."""
+        self._label(text, 0, 0, _MARK_COLOUR)
 
     def polyline(self, points: Sequence[Point], colour: Colour) -> None:
         self._draw.line(points, colour, self._stroke)

@@ -43,6 +43,8 @@ _BOXES_TO_CONFIRM = 3
 _PATIENCE = 0.8
 #: The seconds without a box after which a tentative track is lost.
 _TENTATIVE_PATIENCE = 0.15
+#: One miss counts for at most this many of those seconds, however long the footage has stalled before it.
+_MAX_MISS_SECONDS = 0.25
 #: A track's colours fade by a factor of e in this many seconds of clear view.
 _COLOUR_SECONDS = 1
 #: The weight of the colours of a box that is half hidden or more.
@@ -95,6 +97,7 @@ class Track:
     colours: np.ndarray = field(default_factory=no_colours)  #: of its latest boxes
     n_boxes: int = 0
     is_crowded: bool = False
+    unwatched: float = 0  #: the seconds since its last box in which no frame was looked at
 
     @property
     def seen(self) -> float:
@@ -106,10 +109,14 @@ class Track:
         """Whether it has had enough boxes not to be tentative."""
         return self.n_boxes >= _BOXES_TO_CONFIRM
 
+    def missed_for(self, time: float) -> float:
+        """Return the seconds of footage up to `time` in which it has had no box."""
+        return time - self.seen - self.unwatched
+
     def is_lost(self, time: float) -> bool:
         """Return whether it has gone without a box for too long by `time`."""
         patience = _PATIENCE if self.is_confirmed else _TENTATIVE_PATIENCE
-        return time - self.seen > patience
+        return self.missed_for(time) > patience
 
     def note_movement(self, box: np.ndarray) -> None:
         """Set `has_moved` if a centred box (4,) lies far enough from where the track started."""
@@ -132,6 +139,7 @@ class Track:
         self.tracklet.seconds_in_view += seconds_in_view
         self.colours = self.colours * np.float32(np.exp(-seconds_in_view / _COLOUR_SECONDS)) + weighted
         self.n_boxes += 1
+        self.unwatched = 0
 
 
 class Follower:
@@ -162,6 +170,8 @@ class Follower:
         # Loss is judged at the previous frame, so that even after a long step a track gets one try at a box.
         self.forget(*(track for track in self.tracks if track.is_lost(previous_time)))
         self._filters.predict(dt)
+        for track in self.tracks:
+            track.unwatched += max(0, dt - _MAX_MISS_SECONDS)
 
         observed = self._usable(observed)
         if len(observed.xyxy) == 0:
@@ -247,7 +257,7 @@ class Follower:
         for index in matched_tracks:
             track = self.tracks[index]
             is_crowded = overlaps[index] > (_CLEAR_IOU if track.is_crowded else _CROWDED_IOU)
-            was_hidden = previous_time - track.seen > _CUTTING_GAP
+            was_hidden = track.missed_for(previous_time) > _CUTTING_GAP
             if was_hidden or is_crowded != track.is_crowded:
                 track.is_crowded = is_crowded
                 track.tracklet = Tracklet(track.tracklet.track, track.tracklet.class_name)

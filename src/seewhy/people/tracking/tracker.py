@@ -19,6 +19,7 @@ from seewhy.people.frames import DetectedFrame, Gap, Tracked, TrackedFrame
 from seewhy.people.marks import GivenMarks, Marks, Size
 from seewhy.people.tracking.following import WEAKEST
 from seewhy.people.tracking.identities import HindsightIds, Identified, LiveIds
+from seewhy.people.tracking.unknown_size import EdgeGuard
 from seewhy.runtime.errors import SeewhyError
 
 if TYPE_CHECKING:
@@ -45,10 +46,11 @@ class _Run:
 class Tracker:
     """Gives ids to the boxes of one video, and tells who entered, left and crossed.
 
-    `zones` and `lines` give points by name, in pixels or in shares of the picture. Shares need the pictures,
-    or their `size` as (width, height). A stay of under `dwell` seconds does not count. A box starts a track
-    from a score of `threshold`, and weaker ones down to `weakest` continue one. `rate` is in frames a second.
-    `min_height` is the detector's: a mark that nobody so tall can stand on is refused.
+    `zones` and `lines` give points by name, in pixels or in shares of the picture. Shares, and a line at the
+    picture's edge, need the pictures or their `size` as (width, height), and raise an error without. A stay
+    of under `dwell` seconds does not count. A box starts a track from a score of `threshold`, and weaker ones
+    down to `weakest` continue one. `rate` is in frames a second. `min_height` is the detector's: a mark that
+    nobody so tall can stand on is refused.
     """
 
     def __init__(
@@ -80,6 +82,7 @@ class Tracker:
         self._min_height = min_height
         self._size = None if size is None else (int(size[0]), int(size[1]))
         self._first_size: Size | None = None
+        self._edge_guard = EdgeGuard(self.marks.lines)
         self._new_ids = count(1)
         self._timeline = Timeline()
         self._run: _Run | None = None
@@ -121,11 +124,15 @@ class Tracker:
         self._publish(results)
         tracked = results[-1]
         assert isinstance(tracked, TrackedFrame)  # without hindsight, a frame is answered at once
+        if self._size is None:
+            self._edge_guard.add(tracked)
         return tracked.detections
 
     def finish(self) -> list[dict[str, Any]]:
         """End the video: everyone who is in a zone leaves it. Returns the last `events`."""
         self._publish(self._break_off())
+        if self._size is None:
+            self._edge_guard.finish()
         return self.events
 
     def follow(self, frames: Iterable[DetectedFrame | Outage], hindsight: bool) -> Iterator[Tracked]:
@@ -179,7 +186,10 @@ class Tracker:
     def _counted(self, identified: Identified, counter: EventCounter) -> TrackedFrame:
         frame = identified.frame
         marks = self.marks.placed(frame.size, self._first_size)
-        events = counter.add(frame.seconds, frame.size, marks, identified.moves, identified.gone)
+        if frame.camera_moved:
+            events = counter.skip(frame.seconds, marks)
+        else:
+            events = counter.add(frame.seconds, frame.size, marks, identified.moves, identified.gone)
         return TrackedFrame(
             **frame.shared_fields(detections=identified.tracks, marks=marks),
             detected=frame if frame.picture is None else replace(frame, picture=None),

@@ -1,0 +1,37 @@
+"""How a message or a page names the things of a class."""
+
+import re
+from collections.abc import Collection
+
+from inflection import pluralize
+
+from seewhy.boxes.detections import PERSON
+
+#: The one class of `-m motion`.
+MOVING = "moving"
+
+#: In "man with a dog", the noun that is counted stands before the first of these words.
+_PREPOSITION = re.compile(r" (?=(?:at|from|in|of|on|with|without) )")
+
+
+def singular(class_name: str) -> str:
+    """One thing of a class, as a noun."""
+    return "moving thing" if class_name == MOVING else class_name
+
+
+def plural(class_name: str) -> str:
+    """Several things of a class: "cars", "people", "men with a dog"."""
+    noun, *rest = _PREPOSITION.split(singular(class_name), maxsplit=1)
+    return " ".join([pluralize(noun), *rest])
+
+
+def counted(number: int, class_name: str) -> str:
+    """A number of things of a class: "0 cars", "1 person"."""
+    return f"{number} {singular(class_name) if number == 1 else plural(class_name)}"
+
+
+def common_class(class_names: Collection[str]) -> str:
+    """The class by which to speak of all of some classes: the only one, or else "thing". None are people."""
+    if len(class_names) > 1:
+        return "thing"
+    return next(iter(class_names), PERSON)
