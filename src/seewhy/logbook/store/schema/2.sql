@@ -23,3 +23,15 @@ INSERT OR IGNORE INTO items (id, key, is_retired) SELECT DISTINCT visit, visit, 
 INSERT OR IGNORE INTO items (id, key) SELECT id, id FROM visits WHERE CAST(id AS TEXT) IN (SELECT key FROM verdicts);
 INSERT INTO kept_matches SELECT word, visit FROM kept_words WHERE word != '';
 DROP TABLE kept_words;
+
+-- What Home Assistant's counters show. Each starts at the mark's total, and only announced events change it.
+CREATE TABLE meters (
+    camera INTEGER NOT NULL REFERENCES cameras ON DELETE CASCADE,
+    mark TEXT NOT NULL,
+    kind TEXT NOT NULL, -- in, out or entered
+    count INTEGER NOT NULL,
+    PRIMARY KEY (camera, mark, kind)
+);
+
+-- The directions of the edges in the view on which the marks were drawn. It is no picture, and does not expire.
+ALTER TABLE cameras ADD COLUMN home_view BLOB;
