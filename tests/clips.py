@@ -54,6 +54,27 @@ def write_video(
     return target
 
 
+def write_video_with_sound(path, count, codec, sound_codec, beep=0.0):
+    """Numbered frames, 10 a second, with a tone that begins at `beep` seconds."""
+    seconds = np.arange(count * 4800) / 48_000
+    tone = (0.5 * np.sin(2 * np.pi * 440 * seconds) * (seconds >= beep)).astype(np.float32)
+    with av.open(path, "w", "mpegts" if path.suffix == ".MTS" else None) as video:
+        stream = video.add_stream(codec, 10, {"g": "12", "x265-params": "log-level=none"})
+        stream.height = 48
+        stream.width = 160
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        track = video.add_stream(sound_codec, 48_000, layout="mono")
+        for index, samples in enumerate(np.split(tone, count)):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(index), format="rgb24")))
+            sound = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+            sound.sample_rate = 48_000
+            sound.pts = index * 4800
+            video.mux(track.encode(sound))
+        video.mux(stream.encode())
+        video.mux(track.encode())
+    return path
+
+
 def transport_stream(pictures, stamps):
     """MPEG-TS in pieces, one for each picture, with any stamps at all: they are written in afterwards."""
     buffer = io.BytesIO()

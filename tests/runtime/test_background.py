@@ -68,7 +68,7 @@ def test_a_failure_is_retried_sooner_and_a_request_or_a_stop_ends_the_pause():
     assert (len(runs), task.is_busy, task.failure) == (3, False, None)
 
 
-def test_progress_is_kept_with_the_time_left():
+def test_progress_is_kept_and_the_first_moments_give_no_time_left():
     seen = []
 
     def work():
@@ -83,7 +83,7 @@ def test_progress_is_kept_with_the_time_left():
     task.ask()
     task.wait(60)
     assert seen[0] == TaskProgress("indexing", 0, 2, None)
-    assert (seen[1].done, seen[1].seconds_left > 0.01) == (1, True)
+    assert seen[1] == TaskProgress("indexing", 1, 2, None)
     assert (seen[2], task.progress) == (TaskProgress("learning"), None)
 
 

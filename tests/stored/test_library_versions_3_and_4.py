@@ -68,7 +68,7 @@ def test_the_model_and_the_taught_model_tag_as_they_did(library, home):
 
 def test_absent_files_come_back_with_their_verdicts(library, home):
     shutil.copytree(home / "absent", library.folder, dirs_exist_ok=True)
-    assert library.update(library.folder, sources=SOURCES).read == 2
+    assert library.update(library.folder, sources=SOURCES).read == 3  # and the video, for all its scenes
     confirmed = {match.file: match.time for match in library.search("lost") if match.score == 1}
     assert confirmed == {"away.jpg": None, "gone.mp4": 1.333}
 

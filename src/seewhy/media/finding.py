@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seewhy.runtime.errors import BadFile, log, report_skipped
@@ -27,8 +27,6 @@ _UNSUPPORTED_PICTURE = re.compile(
 # What operating systems and network drives leave among photos. Hidden names are passed over as well.
 _JUNK = {"thumbs.db", "desktop.ini", "@eadir", "@recycle", "#recycle", "$recycle.bin", "__macosx"}
 _JUNK |= {"system volume information", "lost+found"}
-#: A video of at most this many seconds, with a photo of the same stem, is part of an iPhone's Live Photo.
-_LIVE_PHOTO_SECONDS = 6
 
 
 def is_image(path: Path) -> bool:
@@ -92,25 +90,9 @@ def photos_among(files: Iterable[Path], folder: Path) -> list[Path]:
     return photos
 
 
-def videos_among(files: Sequence[Path]) -> list[Path]:
-    """Return the videos among some files, without the short ones that belong to a Live Photo."""
-    photo_shots = {_shot(path) for path in files if is_image(path)}
-    videos = [path for path in files if is_video(path)]
-    return [video for video in videos if not (_shot(video) in photo_shots and _is_short(video))]
-
-
 def find_media(folder: Path) -> list[Path]:
     """Return the pictures and videos under `folder`, with one picture for each shot."""
     return _media_among(find_files(folder), folder)
-
-
-def _is_short(video: Path) -> bool:
-    from seewhy.media.skimming import duration  # saves 0.09 s of loading FFmpeg, for photos
-
-    try:
-        return duration(video) <= _LIVE_PHOTO_SECONDS
-    except BadFile:
-        return False  # its reader will report it
 
 
 def _media_among(files: Iterable[Path], folder: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Writing RGB frames to an MP4 file."""
+"""Writing RGB frames to an MP4 file, with sound if there is any."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +16,8 @@ from seewhy.runtime.atomic import atomic_write, unwritable
 from seewhy.runtime.errors import log
 from seewhy.runtime.threads import thread_count
 
+#: Samples a second of the sound that is written.
+SOUND_RATE = 48_000
 #: The unit of the written time stamps, in seconds.
 _TICK = Fraction(1, 30_000)
 # With no look-ahead, the encoder holds a few frames rather than dozens.
@@ -30,19 +32,30 @@ _FRAGMENTS = {
 
 @contextmanager
 def recording(
-    path: Path, rate: float, pixel_aspect: float = 1.0, live: bool = False
+    path: Path, rate: float, pixel_aspect: float = 1.0, live: bool = False, sound: np.ndarray | None = None
 ) -> Iterator[Callable[[np.ndarray, float], None]]:
     """Yield a function that adds a frame at a time in seconds. All frames take the size of the first.
 
     A `live` recording cannot be made again. So it is written in place, plays up to its last second after a
-    kill, and takes the next free name if `path` is taken.
+    kill, and takes the next free name if `path` is taken. `sound` is stereo, (2, n) float32 at `SOUND_RATE`.
     """
     destination = _free_name(path) if live else atomic_write(path)
     options = dict(_FRAGMENTS) if live else {}
     with destination as target, av.open(f"file:{target}", "w", "mp4", container_options=options) as container:
         encoder = _VideoEncoder(container, path, rate, pixel_aspect)
+        track = None if sound is None else container.add_stream("aac", SOUND_RATE, layout="stereo")
         yield encoder.add
         encoder.flush()
+        if isinstance(track, av.AudioStream) and sound is not None:
+            _write_sound(container, track, sound)
+
+
+def _write_sound(container: OutputContainer, track: av.AudioStream, sound: np.ndarray) -> None:
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound), "fltp", "stereo")
+    frame.sample_rate = SOUND_RATE
+    frame.pts = 0
+    container.mux(track.encode(frame))
+    container.mux(track.encode())
 
 
 class _VideoEncoder:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 _SEEK_MARGIN_SECONDS = 5
 #: A frame that is this many seconds early still counts as on time, since stored times are rounded.
 _TOLERANCE_SECONDS = 1e-3
+#: MPEG streams have no index, and their stamps start again where files were joined. They need `read_frames`.
+_STREAM_SUFFIXES = (".m2ts", ".mpeg", ".mpg", ".mts", ".ts")
 
 
 class Pacer:
@@ -115,18 +117,36 @@ def _frames_from_before(path: Path, seconds: float, rate: float | None) -> Gener
     yield from read_frames(path, rate=rate)
 
 
-def frame_at(path: Path, seconds: float) -> Frame:
-    """Return the first frame of a video file from `seconds` on, or its last frame if it ends before then.
+def frames_from(path: Path, seconds: float) -> Generator[Frame, None, None]:
+    """Yield the frames of a video file from `seconds` on, or only its last frame if it ends before then.
 
-    It seeks by time stamp without scanning the file, so it is quick, but the frame's `index` means nothing.
+    Like a player, it says nothing of damage. A frame's `index` means nothing.
     """
     from seewhy.media.skimming import skim_frames  # saves 0.09 s of loading FFmpeg, for photos
 
-    found = None
-    with closing(skim_frames(path, start=seconds)) as frames:
-        for found in frames:
-            if found.time >= seconds - _TOLERANCE_SECONDS:
-                break
-    if found is None:
-        raise BadFile(path, f"has no frame at {seconds:.1f} s")
-    return found
+    if path.suffix.lower() in _STREAM_SUFFIXES:
+        frames = _frames_from_before(path, seconds, None)
+    else:
+        frames = skim_frames(path, start=seconds)
+    latest = None
+    has_begun = False
+    try:
+        for latest in frames:
+            has_begun = has_begun or latest.time >= seconds - _TOLERANCE_SECONDS
+            if has_begun:
+                yield latest
+    except BadFile:
+        if latest is None:
+            raise
+    finally:
+        frames.close()
+    if latest is not None and not has_begun:
+        yield latest
+
+
+def frame_at(path: Path, seconds: float) -> Frame:
+    """Return the first frame of a video file from `seconds` on, or its last frame if it ends before then."""
+    with closing(frames_from(path, seconds)) as frames:
+        for frame in frames:
+            return frame
+    raise BadFile(path, f"has no frame at {seconds:.1f} s")

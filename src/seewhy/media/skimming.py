@@ -4,6 +4,7 @@
 so they suit thumbnails and scene changes, and accept a video whose clock is wrong.
 """
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +17,25 @@ from seewhy.media.decoding import NOT_A_VIDEO, Decoder, open_video_file
 from seewhy.media.frames import Frame
 from seewhy.runtime.errors import BadFile
 
+#: A seek aims this many seconds early, since a key frame may be shown later than the frames stored after it.
+_REORDER_SECONDS = 1
+#: Containers that declare the stamp at which they end, and not their length.
+_FORMATS_THAT_DECLARE_THEIR_END = ("matroska", "flv")
+
 
 def duration(path: Path) -> float:
     """Return the length of a video in seconds, or 0 if the file does not say."""
     with _opened(path) as (container, _):
-        return (container.duration or 0) / av.time_base
+        return declared_seconds(container)
+
+
+def declared_seconds(container: InputContainer) -> float:
+    """Return the length of an open video in seconds, or 0 if it does not say."""
+    ticks = container.duration or 0
+    start = container.start_time or 0
+    if container.format.name.startswith(_FORMATS_THAT_DECLARE_THEIR_END) and 0 < start < ticks:
+        ticks -= start
+    return ticks / av.time_base
 
 
 def recorded_at(path: Path) -> str | None:
@@ -30,12 +45,27 @@ def recorded_at(path: Path) -> str | None:
         return metadata.get("com.apple.quicktime.creationdate") or metadata.get("creation_time")
 
 
-def count_key_frames(path: Path) -> int:
-    """Return the number of key frames, without decoding them. It is 0 if they have no time stamps."""
+def longest_key_gap(path: Path) -> float:
+    """Return the most seconds by which a frame follows a key frame, without decoding any.
+
+    It is infinite if the time stamps are missing or start again.
+    """
+    longest = 0.0
+    key_time = None
     with _opened(path) as (container, decoder):
-        if not decoder.has_stamps:
-            return 0
-        return sum(packet.is_keyframe for packet in container.demux(decoder.stream))
+        for packet in container.demux(decoder.stream):
+            if not packet.size:
+                continue
+            if not decoder.has_stamps or packet.pts is None or packet.time_base is None:
+                return math.inf
+            time = float(packet.pts * packet.time_base)
+            if key_time is not None:
+                if packet.is_keyframe and time <= key_time:
+                    return math.inf
+                longest = max(longest, time - key_time)
+            if packet.is_keyframe:
+                key_time = time
+    return math.inf if key_time is None else longest
 
 
 def skim_frames(path: Path, start: float = 0, only_keys: bool = False) -> Generator[Frame, None, None]:
@@ -47,8 +77,9 @@ def skim_frames(path: Path, start: float = 0, only_keys: bool = False) -> Genera
         stream = decoder.stream
         first_tick = stream.start_time or 0
         lands_late = container.format.name.startswith("mpeg")  # a seek there finds the next key frame
-        if start and decoder.has_stamps and stream.time_base and not lands_late:
-            container.seek(round(start / stream.time_base) + first_tick, stream=stream)
+        target = start - _REORDER_SECONDS
+        if target > 0 and decoder.has_stamps and stream.time_base and not lands_late:
+            container.seek(round(target / stream.time_base) + first_tick, stream=stream)
         packets = (packet for packet in container.demux(stream) if packet.size)
         if only_keys:
             packets = (packet for packet in packets if packet.is_keyframe)

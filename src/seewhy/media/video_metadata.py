@@ -12,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 import av
 
 from seewhy.media.decoding import open_video_file
+from seewhy.media.skimming import declared_seconds
 from seewhy.runtime.errors import BadFile
 
 _APPLE = "com.apple.quicktime."
@@ -75,7 +76,7 @@ def _read(path: Path, _modified: int, _size: int) -> VideoMetadata:
         taken = _taken(fields)
         if container.format.name == "mpegts" and container.streams.video:
             taken = _camcorder_time(bytes(next(container.demux(video=0))))
-        seconds = (container.duration or 0) / av.time_base
+        seconds = declared_seconds(container)
 
     def first(*keys: str) -> str:
         return next((fields[key] for key in keys if fields.get(key)), "")

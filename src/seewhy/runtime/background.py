@@ -7,7 +7,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 
 from seewhy.runtime.errors import SeewhyError, log
-from seewhy.runtime.progress import watching
+from seewhy.runtime.progress import Pace, watching
 
 
 class _Cancelled(BaseException):
@@ -50,9 +50,7 @@ class BackgroundTask:
         self._has_thread = False
         self._is_due = False
         self._is_stopped = False
-        # When the current step was first reported, by `time.monotonic`, and how many items were done then.
-        self._step_began = 0.0
-        self._done_when_step_began = 0
+        self._pace = Pace()  # of the current step
 
     @property
     def is_busy(self) -> bool:
@@ -122,14 +120,10 @@ class BackgroundTask:
             raise _Cancelled
         if not what:  # the items of `cancellable` are no step of their own
             return
-        now = time.monotonic()
         if self.progress is None or what != self.progress.what or done < self.progress.done:
-            self._step_began = now
-            self._done_when_step_began = done
-        seconds_left = None
-        if total and done > self._done_when_step_began:
-            seconds_left = (now - self._step_began) * (total - done) / (done - self._done_when_step_began)
-        self.progress = TaskProgress(what, done, total, seconds_left)
+            self._pace = Pace()
+        self._pace.note(done, time.monotonic())
+        self.progress = TaskProgress(what, done, total, self._pace.seconds_left(total))
 
 
 def wait_for(tasks: Iterable[BackgroundTask], seconds: float) -> None:

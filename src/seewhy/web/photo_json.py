@@ -35,6 +35,7 @@ def photo_json(photo: Entry) -> Json:
     }
     if photo.time is not None:
         fields["time"] = photo.time
+        fields["seconds"] = photo.seconds
     return fields
 
 

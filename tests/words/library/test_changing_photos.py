@@ -123,7 +123,9 @@ def test_the_newest_photos_come_first(model, tmp_path):
 def test_a_video_is_one_item_that_is_found_at_its_moment(opened, photos):
     scenes = [np.asarray(picture(word, word).convert("RGB")) for word in ("bars", "rain", "bars")]
     write_video(photos / "clip.mp4", [scene for scene in scenes for _ in range(30)])
-    write_video(photos / "00.mov", scenes[:1] * 20)  # the Live Photo of 00.png
+    write_video(
+        photos / "00.mov", [np.asarray(Image.open(photos / "00.png").convert("RGB"))] * 20
+    )  # the Live Photo of 00.png
     opened.update(photos)
     (match,) = (each for each in opened.search("rain") if each.file == "clip.mp4")
     assert (len(opened), 3 <= match.time < 6) == (13, True)

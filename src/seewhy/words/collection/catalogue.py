@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from seewhy.media.finding import find_files, find_photos, is_image, is_video, photos_among, videos_among
+from seewhy.media.finding import find_files, find_photos, is_image, is_video, photos_among
 from seewhy.media.names import NameIndex, is_media_suffix, normal_form
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.paths import common_folder, relative_name
@@ -37,8 +37,11 @@ def catalogue_folder(root: Path, with_videos: bool = False, only: Sequence[Path]
     """List the photos under a folder, or among `only` some of its files, with any metadata files' records."""
     files = list(find_files(root) if only is None else only)
     if with_videos and any(map(is_video, files)):
+        from seewhy.words.collection.live_photos import without_live_movies  # it loads FFmpeg and SciPy
+
         photos = photos_among((path for path in files if not is_video(path)), root)
-        paths = _by_name(sorted([*photos, *videos_among(files)]), root)
+        videos = without_live_movies([path for path in files if is_video(path)], photos)
+        paths = _by_name(sorted([*photos, *videos]), root)
     else:
         paths = _by_name(photos_among(files, root), root)
     records = []

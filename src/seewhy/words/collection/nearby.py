@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from seewhy.media.finding import is_raw, is_video
+from seewhy.media.finding import is_raw
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.text import read_text
 from seewhy.words.collection.annotations import Annotations, first_annotations
@@ -55,7 +55,7 @@ class NearbyWords:
         if uses_sidecars and from_sidecars.has_words:
             return NearbyRecord("sidecar", from_sidecars, verdicts, taken, annotations)
         tags: tuple[str, ...] = ()
-        if lacks_words and "embedded" in self._kinds and not is_video(photo):
+        if lacks_words and "embedded" in self._kinds:
             tags = read_embedded(photo).keywords.tags()
         return NearbyRecord("embedded", PhotoRecord(photo, tags=tags), verdicts, taken, annotations)
 

@@ -4,6 +4,7 @@ Every function works within the caller's transaction, so a holder can change its
 """
 
 import sqlite3
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +17,9 @@ from seewhy.words.index.models import StoredModel
 
 if TYPE_CHECKING:
     from seewhy.words.model import Reading
+
+#: Two readings of a video may first see one scene so many milliseconds apart.
+_SAME_MOMENT_MILLISECONDS = 1000
 
 
 class Moment(NamedTuple):
@@ -59,6 +63,8 @@ def put(sql: sqlite3.Connection, stored: StoredModel, new_items: Sequence[Item])
         item_id = blocks.last_id(sql) + 1 if item.id is None else item.id
         _put_item(sql, item_id, str(item_id) if item.key is None else item.key)
         moment_ids = _put_moments(sql, item_id, [moment.time for moment in item.moments])
+        if item.moments[0].time is not None:
+            _fit_verdicts(sql, item_id)
         for moment_id, moment in zip(moment_ids, item.moments, strict=True):
             readings[moment_id] = moment.reading
         ids.append(item_id)
@@ -99,6 +105,30 @@ def _put_moments(sql: sqlite3.Connection, item: int, times: Sequence[float | Non
     if old:
         _delete_moments(sql, list(old.values()), wipe=False)
     return ids
+
+
+def _fit_verdicts(sql: sqlite3.Connection, item: int) -> None:
+    """Keep a video's verdicts when its moments change.
+
+    A verdict moves to a moment close by, or else to the last one before it, which stands for its scene. A
+    rejection holds for every moment, unless the word was also confirmed.
+    """
+    (key,) = sql.execute("SELECT key FROM items WHERE id = ?", (item,)).fetchone()
+    times = sorted(
+        time for (time,) in sql.execute("SELECT millisecond FROM keyed_moments WHERE item = ?", (item,))
+    )
+    statement = "SELECT word, millisecond, fits, made FROM verdicts WHERE key = ? ORDER BY fits"
+    verdicts = sql.execute(statement, (key,)).fetchall()
+    confirmed = {word for word, _, fits, _ in verdicts if fits}
+    fitted = {}
+    for word, old_time, fits, made in verdicts:
+        scene = min(times, key=lambda time: abs(time - old_time))
+        if abs(scene - old_time) > _SAME_MOMENT_MILLISECONDS:
+            scene = times[bisect_right(times, old_time) - 1]
+        for time in [scene] if word in confirmed else times:
+            fitted[word, time] = (word, key, time, fits, made)
+    sql.execute("DELETE FROM verdicts WHERE key = ?", (key,))
+    sql.executemany("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?)", fitted.values())
 
 
 def _put_readings(sql: sqlite3.Connection, stored: StoredModel, by_moment: Mapping[int, "Reading"]) -> None:

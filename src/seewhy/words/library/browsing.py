@@ -42,10 +42,11 @@ class Overview(NamedTuple):
 
 
 class Shelf(NamedTuple):
-    """A folder or a month, with its `total` of photos. A `nested` folder holds other folders."""
+    """A folder or a month, with its `total` of photos and `videos`. A `nested` one holds other folders."""
 
     name: str
     total: int
+    videos: int
     cover: Entry
     nested: bool = False
 
@@ -132,6 +133,7 @@ def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
     by_folder = defaultdict(list)
     by_month = defaultdict(list)
     nested = set()
+    videos = set(files.video_ids(state.sql).tolist())
     for photo, name, month in files.names_and_months(state.sql, folder):
         if not state.present[photo]:
             continue
@@ -146,7 +148,10 @@ def shelves(state: Snapshot, folder: str) -> tuple[list[Shelf], list[Shelf]]:
         """Return a shelf for each of `names`, with its middle photo as the cover."""
         middles = [photos[name][len(photos[name]) // 2] for name in names]
         covers = zip(names, entries(state, middles), strict=True)
-        return [Shelf(name, len(photos[name]), cover, name in nested) for name, cover in covers]
+        return [
+            Shelf(name, len(photos[name]), len(videos.intersection(photos[name])), cover, name in nested)
+            for name, cover in covers
+        ]
 
     folders = shelved(by_folder, sorted(by_folder, key=str.casefold))
     months = shelved(by_month, sorted(by_month, reverse=True))

@@ -28,11 +28,12 @@ _DATE_LENGTH = len("YYYY:MM:DD HH:MM:SS")
 
 
 class Details(NamedTuple):
-    """When a photo was taken, if its file says, and its upright size in pixels."""
+    """When a photo was taken, if its file says, its upright size in pixels, and a video's length."""
 
     taken: str | None
     width: int
     height: int
+    seconds: float | None = None
 
 
 def read_details(path: Path) -> Details:

@@ -16,6 +16,7 @@ import numpy as np
 from PIL import ExifTags
 from scipy.cluster.hierarchy import DisjointSet
 
+from seewhy.media.finding import is_video
 from seewhy.media.images import open_image
 from seewhy.runtime.cache import cached
 from seewhy.runtime.mapping import map_files
@@ -85,9 +86,9 @@ class _Candidate(NamedTuple):
 
 
 def duplicates_in(database: Database) -> list[Group]:
-    """Return the copies of a library's photos, then its bursts. Videos are left out."""
+    """Return the copies of a library's photos, then its bursts. Videos are copies if they are equal."""
     with database.index.snapshot() as state:
-        records = [record for record in files.photo_records(state.sql) if state.has(record.id)]
+        records = [record for record in files.all_records(state.sql) if state.has(record.id)]
         vectors = state.vectors("visual_embeddings")[[record.id for record in records]]
     photos = [KnownPhoto(record.name, record.content, record.size) for record in records]
     return find_duplicates(database.folder(), photos, vectors)
@@ -128,7 +129,10 @@ class _Grouping:
 
     def read_candidates(self, vectors: np.ndarray) -> list[_Candidate]:
         """Return the pairs that are worth comparing, the nearest first, and read their captures."""
-        distinct = np.fromiter(self.representatives.values(), np.int64)
+        stills = [
+            photo for photo in self.representatives.values() if not is_video(Path(self.photos[photo].file))
+        ]
+        distinct = np.array(stills, np.int64)
         rows, cosines = near_pairs(vectors[distinct])
         pairs = distinct[rows]
         wanted: list[int] = np.unique(pairs).tolist()

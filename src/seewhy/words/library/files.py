@@ -49,6 +49,7 @@ class Entry(NamedTuple):
     width: int | None
     height: int | None
     time: float | None  # seconds into a video
+    seconds: float | None  # a video's length
     score: float = 1.0
     source: Source = "predicted"  # of the word, in a list that is about one word
 
@@ -95,6 +96,11 @@ def count(sql: sqlite3.Connection) -> int:
     return scalar(sql, "SELECT count(*) FROM files")
 
 
+def video_ids(sql: sqlite3.Connection) -> np.ndarray:
+    """Return the ids of the files that are videos."""
+    return id_list(sql, "SELECT id FROM moments WHERE id = item AND time IS NOT NULL")
+
+
 def id_of(sql: sqlite3.Connection, name: str) -> int | None:
     """Return the id of the file with a name, if there is one."""
     return scalar(sql, "SELECT id FROM files WHERE path = ?", encode_path(name)) or None
@@ -108,11 +114,6 @@ def some_names(sql: sqlite3.Connection, most: int) -> list[str]:
 def all_records(sql: sqlite3.Connection) -> list[Record]:
     """Return every file, by id."""
     return _records(sql, "ORDER BY id")
-
-
-def photo_records(sql: sqlite3.Connection) -> list[Record]:
-    """Return every file that is no video, by id."""
-    return _records(sql, "JOIN moments USING (id) WHERE time IS NULL ORDER BY id")
 
 
 def judged_photo_records(sql: sqlite3.Connection) -> list[Record]:
@@ -148,6 +149,12 @@ def lacking_details(sql: sqlite3.Connection) -> set[int]:
     return set(ids.tolist())
 
 
+def unscanned_videos(sql: sqlite3.Connection) -> set[int]:
+    """Return the ids of the videos of which an older version has compared only some frames."""
+    videos = "moments LEFT JOIN details ON file = id WHERE id = item AND time IS NOT NULL"
+    return set(id_list(sql, f"SELECT id FROM {videos} AND seconds IS NULL").tolist())
+
+
 def shot_of(sql: sqlite3.Connection, file: int) -> Shot:
     """Return when a file's picture was taken and its signature, as far as the library has them."""
     row = sql.execute("SELECT taken, signature FROM details WHERE file = ?", (file,)).fetchone()
@@ -167,13 +174,15 @@ def locations(sql: sqlite3.Connection, moments: Sequence[int]) -> dict[int, Loca
 
 def entries(sql: sqlite3.Connection, moments: Sequence[int]) -> dict[int, Entry]:
     """Return the entry of each of some moments that the library has."""
-    columns = f"moments.id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time"
+    columns = (
+        f"moments.id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time, seconds"
+    )
     rows = _of_moments(
         sql, f"SELECT {columns} FROM moments JOIN files ON files.id = item {_DETAILS}", moments
     )
     return {
-        moment: Entry(moment, decode_path(path), content, size, date, bool(taken), width, height, time)
-        for moment, path, content, size, date, taken, width, height, time in rows
+        moment: Entry(moment, decode_path(path), content, size, date, bool(taken), *others)
+        for moment, path, content, size, date, taken, *others in rows
     }
 
 
@@ -247,10 +256,10 @@ def move(sql: sqlite3.Connection, moved: Sequence[Record]) -> None:
 def put_details(sql: sqlite3.Connection, file: int, details: "Details", signature: bytes | None) -> None:
     """Store what a file says of its picture. Without a `signature`, it keeps the one that it has."""
     sql.execute(
-        "INSERT INTO details (file, taken, width, height, signature) VALUES (?1, ?2, ?3, ?4, ?5)"
+        "INSERT INTO details (file, taken, width, height, signature, seconds) VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
         " ON CONFLICT (file) DO UPDATE SET taken = ?2, width = ?3, height = ?4,"
-        " signature = coalesce(?5, signature)",
-        (file, details.taken, details.width, details.height, signature),
+        " signature = coalesce(?5, signature), seconds = ?6",
+        (file, details.taken, details.width, details.height, signature, details.seconds),
     )
 
 

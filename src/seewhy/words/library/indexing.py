@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.locking import claim
 from seewhy.runtime.mapping import map_files, map_on_workers
-from seewhy.runtime.progress import one_bar, progress
+from seewhy.runtime.progress import phase, progress
 from seewhy.words.collection.reading import Collection, read_collection
 from seewhy.words.copies.signatures import signature
 from seewhy.words.encoders.encoder import PhotoFile
@@ -100,28 +100,21 @@ def _read_photos(photos: Path, library: Path | None, options: IndexOptions) -> C
 def _update(
     database: Database, model: ModelCopy | None, collection: Collection, options: IndexOptions
 ) -> Changed:
-    """Run each stage of indexing, under one progress bar of the new and edited files."""
+    """Run each stage of indexing."""
     collection = without_exported(database, collection)
     changes = _find_changes(database, collection, options)
-    waiting = {found.photo.name for found in changes.new + changes.edited}
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     dropped = len(changes.missing)
-    encoded = set()
+    encoded: set[str] = set()
     stages = [Stage(model)] if model else own_stages(database, collection)
-    with one_bar("indexing", len(waiting)) if waiting else nullcontext(lambda: None) as advance:
-        for number, stage in enumerate(stages):
-            if number > 0:
-                changes = _find_changes(database, collection, options)
-            for name in _run_stage(database, stage, changes, collection.root, options):
-                encoded.add(name)
-                if name in waiting:
-                    waiting.remove(name)
-                    advance()
+    for number, stage in enumerate(stages):
+        if number > 0:
+            changes = _find_changes(database, collection, options)
+        with phase(stage.name):
+            encoded.update(_run_stage(database, stage, changes, collection.root, options))
     _teach(database)
     changed = Changed(len(encoded), moved, dropped)
-    log.info(
-        "%s: %d photos; %d encoded, %d moved, %d dropped", database.path, _count_files(database), *changed
-    )
+    log.info("%s: %s; %d encoded, %d moved, %d dropped", database.path, _describe_files(database), *changed)
     return changed
 
 
@@ -154,12 +147,13 @@ def _run_stage(
         stored = models.add(sql, stage.copy)
         storing.drop_and_move(sql, changes)
         is_encoded = blocks.read_present(sql, stored.id)
+        unscanned = files.unscanned_videos(sql)
     spell = cache(Lexicon(stored.model.dictionary.words).spelled)
 
-    known = [found for found in staying if not is_encoded[found.id]] + changes.edited
+    known = [found for found in staying if not is_encoded[found.id] or found.id in unscanned] + changes.edited
     new = _newest_first([found for found in changes.new if stage.takes(found.photo)])
     last_taught = time.monotonic()
-    for batch in _batches(map_on_workers(FileReader(stored.model), progress(known + new, "encoding"))):
+    for batch in _batches(map_on_workers(FileReader(stored.model), progress(known + new, "indexing"))):
         has_new_file = any(found.record is None for found, _ in batch)
         with database.transaction(write=True) as sql:
             storing.store_batch(sql, stored, batch, spell)
@@ -195,6 +189,14 @@ def _teach(database: Database) -> None:
 def _count_files(database: Database) -> int:
     with database.transaction() as sql:
         return files.count(sql)
+
+
+def _describe_files(database: Database) -> str:
+    """Say what a library holds, as in "12 photos and 1 video"."""
+    with database.transaction() as sql:
+        videos = len(files.video_ids(sql))
+        photos = f"{files.count(sql) - videos} photos"
+    return f"{photos} and {videos} {'video' if videos == 1 else 'videos'}" if videos else photos
 
 
 def _newest_first(found: list[Found]) -> list[Found]:

@@ -9,6 +9,7 @@ from seewhy.media.images import ImageSource, open_image
 from seewhy.media.sampling import frame_at
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.mapping import map_files
+from seewhy.runtime.progress import phase
 from seewhy.words.collection.reading import Collection, Photo
 from seewhy.words.dictionary.clustering import Recipe
 from seewhy.words.encoders.encoder import LONG_SIDE
@@ -40,6 +41,8 @@ class Stage:
     copy: ModelCopy
     #: The names of the only new photos that it adds. None stands for all.
     only: frozenset[str] | None = None
+    #: What its progress is shown as, if it is one of several steps.
+    name: str = ""
 
     def takes(self, photo: Photo) -> bool:
         """Return whether this pass adds a photo that is new to the library."""
@@ -66,17 +69,23 @@ def own_stages(database: Database, collection: Collection) -> Iterator[Stage]:
     sample = _even_sample(tagged, _TAGGED_PHOTOS) + _even_sample(untagged, _UNTAGGED_PHOTOS)
     with database.transaction() as sql:
         copy = models.load_newest(sql, database.path)
-    if copy is None:
-        if not sample:
-            raise SeewhyError(f"{collection.root}: holds no photos; name a folder of photos")
-        if len(sample) < _LEARNED_AT_ONCE:
-            copy = _learn(sample)
-        else:
+    if copy is not None and not _is_outgrown(copy, sample):
+        yield Stage(copy)
+        return
+    if not sample:
+        raise SeewhyError(f"{collection.root}: holds no photos; name a folder of photos")
+
+    needs_quick_model = copy is None and len(sample) >= _LEARNED_AT_ONCE
+    steps = 4 if needs_quick_model else 2 if copy is None else 3
+    if needs_quick_model:
+        with phase(f"step 1 of {steps}: a quick model"):
             copy = _learn(_even_sample(sample, _FIRST_PHOTOS), QUICK_METHOD)
-    if _is_outgrown(copy, sample):
-        yield Stage(copy, frozenset(photo.name for photo in sample))
+    if copy is not None:
+        names = frozenset(photo.name for photo in sample)
+        yield Stage(copy, names, f"step {steps - 2} of {steps}: a first index")
+    with phase(f"step {steps - 1} of {steps}: the model"):
         copy = _learn(sample)
-    yield Stage(copy)
+    yield Stage(copy, name=f"step {steps} of {steps}: the index")
 
 
 def _is_outgrown(copy: ModelCopy, photos: Sequence[Photo]) -> bool:

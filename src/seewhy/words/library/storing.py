@@ -3,14 +3,14 @@
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.media.finding import is_video
 from seewhy.media.scenes import scene_frames
-from seewhy.media.skimming import recorded_at
+from seewhy.media.video_metadata import read_video_metadata
 from seewhy.runtime.cache import content_hash
+from seewhy.words.collection.formats.embedded import read_embedded
 from seewhy.words.collection.reading import Photo
 from seewhy.words.copies.signatures import overlay_of, signature
 from seewhy.words.encoders.encoder import PhotoFile
@@ -59,23 +59,16 @@ class FileReader:
     def _read_video(self, path: Path) -> FileReading:
         """Read a frame of each scene. The first gives the video's size and signature."""
         content = content_hash(path)
-        taken = _recorded(path)
         moments: list[Moment] = []
         for frame in scene_frames(path):
             picture = frame.image
             if not moments:
-                details = Details(taken, *picture.size)
+                size = picture.size
                 first_signature = signature(picture)
             moments.append(Moment(self.model.read_photo(picture), round(frame.time, 3)))
+        seconds = max(read_video_metadata(path).seconds, frame.time)
+        details = Details(read_embedded(path).taken, *size, seconds)
         return FileReading(content, details, first_signature, moments)
-
-
-def _recorded(path: Path) -> str | None:
-    """Return when a video says that it was recorded, in local time and in the form of `Details.taken`."""
-    try:
-        return f"{datetime.fromisoformat(recorded_at(path) or '').astimezone():%Y-%m-%d %H:%M:%S}"
-    except ValueError:
-        return None
 
 
 def drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
@@ -116,8 +109,7 @@ def _record_of(found: Found, file: int, content: str) -> Record:
 def _pass_on_verdicts(sql: sqlite3.Connection, old: Record, new: FileReading) -> None:
     """Copy the verdicts on a file's old content to its new content, if that is an edit of the same shot.
 
-    A video is compared by its first frame. A verdict on a later moment holds only if the edited video has
-    a moment at the same time.
+    A video is compared by its first frame.
     """
     if _is_same_shot(files.shot_of(sql, old.id), Shot(new.details.taken, new.signature)):
         items.copy_verdicts(sql, old.content, new.content)

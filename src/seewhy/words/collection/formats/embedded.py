@@ -1,4 +1,4 @@
-"""Keywords and dates inside a photo: XMP, IPTC and Windows' EXIF tag. The pixels are never decoded."""
+"""Keywords and dates inside a photo or a video: XMP, IPTC, Windows' tags and QuickTime's."""
 
 import struct
 import warnings
@@ -11,10 +11,12 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngStream
 from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
+from seewhy.media.finding import is_video
 from seewhy.media.images import opened
 from seewhy.runtime.errors import BadFile, log
 from seewhy.runtime.text import decode
 from seewhy.runtime.threads import SharedContext
+from seewhy.words.collection.annotations import Annotations, first_annotations, parse_iso_6709
 from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.formats.xmp import PhotoMetadata, parse_xmp
 from seewhy.words.collection.tags import Keywords, split_tags
@@ -42,10 +44,12 @@ _quiet = SharedContext(lambda: warnings.catch_warnings(action="ignore"))
 
 
 def read_embedded(path: Path) -> PhotoMetadata:
-    """Read the keywords and the date inside a photo.
+    """Read the keywords and the date inside a photo or a video.
 
-    A photo that cannot be opened has none. It is not reported here, but by whatever needs its pixels.
+    A file that cannot be opened has none. It is not reported here, but by whatever needs its pixels.
     """
+    if is_video(path):
+        return _read_video(path)
     try:
         with _quiet:
             xmp_block, iptc_block, windows_block = _raw_blocks(path)
@@ -58,6 +62,17 @@ def read_embedded(path: Path) -> PhotoMetadata:
     keywords = xmp.keywords + Keywords(flat=(*iptc_tags, *windows_tags))
     iptc_date = " ".join(iptc[_IPTC_DATE] + iptc[_IPTC_TIME])
     return PhotoMetadata(keywords, xmp.taken or first_date([iptc_date]), xmp.annotations)
+
+
+def _read_video(path: Path) -> PhotoMetadata:
+    """Join a video's XMP and its container's fields. XMP counts first, since photo managers write there."""
+    from seewhy.media.video_metadata import read_video_metadata  # saves 0.09 s of loading FFmpeg, for photos
+
+    video = read_video_metadata(path)
+    xmp = _parse_xmp_block(video.xmp.encode(errors="replace"), path)
+    tags = tuple(tag for text in video.keywords for tag in split_tags(text))
+    annotations = first_annotations([xmp.annotations, Annotations(position=parse_iso_6709(video.location))])
+    return PhotoMetadata(xmp.keywords + Keywords(flat=tags), xmp.taken or video.taken, annotations)
 
 
 def _parse_xmp_block(block: bytes, path: Path) -> PhotoMetadata:

@@ -25,10 +25,11 @@ CREATE TABLE details (
     height INTEGER NOT NULL,
     dated TEXT,             -- as `taken`, from a sidecar or a metadata file. It counts before `taken`
     words_from TEXT,        -- the kind of source that the file's own words came from
-    signature BLOB          -- a small picture, which tells an edit from another photo that took the name
+    signature BLOB,         -- a small picture, which tells an edit from another photo that took the name
+    seconds REAL            -- a video's length. The next `index` reads the scenes of a video without one
 );
 INSERT INTO details
-SELECT photo, taken, width, height, dated, words_from, thumbprint
+SELECT photo, taken, width, height, dated, words_from, thumbprint, NULL
 FROM old_details WHERE photo IN (SELECT id FROM files);
 DROP TABLE old_details;
 
