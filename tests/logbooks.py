@@ -162,9 +162,16 @@ def camera_state(page, name="door"):
 
 
 def put_marks(page, marks, camera="door"):
-    """Replace a camera's marks as the page does."""
-    listed = [{"name": name, "corners": corners} for name, corners in marks.items()]
-    return page.put(f"/api/marks?camera={camera}", json={"marks": listed})
+    """Make these a camera's marks, by adding, moving and deleting them one at a time as the page does."""
+    stored = {mark["name"]: mark["id"] for mark in camera_state(page, camera)["marks"]}
+    for name, corners in marks.items():
+        if name in stored:
+            answer = page.patch(f"/api/marks/{stored.pop(name)}?camera={camera}", json={"corners": corners})
+        else:
+            answer = page.post(f"/api/marks?camera={camera}", json={"name": name, "corners": corners})
+        assert answer.status_code == 200
+    for number in stored.values():
+        assert page.delete(f"/api/marks/{number}?camera={camera}").status_code == 200
 
 
 class PlayedCamera:

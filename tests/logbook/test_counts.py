@@ -61,7 +61,17 @@ def test_a_zone_has_its_entries_its_mean_whole_stay_and_its_most_at_once(site, i
         ("right", None, None, None),
         ("right", 2, about_two, 2),
     ]
-    assert list(rows[0]) == ["camera", "name", "start", "watched", "entered", "mean_seconds", "most"]
+    assert list(rows[0]) == [
+        "camera",
+        "name",
+        "start",
+        "watched",
+        "entered",
+        "mean_seconds",
+        "most",
+        "unwatched",
+        "gaps",
+    ]
 
 
 def test_a_stay_that_was_cut_short_has_no_mean(site):
@@ -172,19 +182,19 @@ def test_the_command_prints_a_table_json_or_csv(site, cli, tmp_path):
     assert json.loads(cli(*asked, "--json").out) == rows
     header, _rule, *table = (" ".join(line.split()) for line in cli(*asked).out.splitlines())
     assert [header, *table] == [
-        "camera name start watched in out entered mean_seconds most",
-        "door right 2026-03-02T10:00:00+01:00 not watched",
-        f"door right 2026-03-02T11:00:00+01:00 8.0 2 {mean} 2",
-        "door gate 2026-03-02T10:00:00+01:00 not watched",
-        "door gate 2026-03-02T11:00:00+01:00 8.0 1 0",
+        "camera name start watched in out entered mean_seconds most gaps",
+        "door right 2026-03-02T10:00:00+01:00 not watched 10:00:00-11:00:00",
+        f"door right 2026-03-02T11:00:00+01:00 8 s of 1 h 2 {mean} 2 11:00:08-12:00:00",
+        "door gate 2026-03-02T10:00:00+01:00 not watched 10:00:00-11:00:00",
+        "door gate 2026-03-02T11:00:00+01:00 8 s of 1 h 1 0 11:00:08-12:00:00",
     ]
     assert cli(*asked, "-o", tmp_path / "counts.csv").out == ""
     assert (tmp_path / "counts.csv").read_text().splitlines() == [
-        "camera,name,start,watched,in,out,entered,mean_seconds,most",
-        "door,right,2026-03-02T10:00:00+01:00,0.0,,,,,",
-        f"door,right,2026-03-02T11:00:00+01:00,8.0,,,2,{mean},2",
-        "door,gate,2026-03-02T10:00:00+01:00,0.0,,,,,",
-        "door,gate,2026-03-02T11:00:00+01:00,8.0,1,0,,,",
+        "camera,name,start,watched,in,out,entered,mean_seconds,most,unwatched,gaps",
+        "door,right,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00",
+        f"door,right,2026-03-02T11:00:00+01:00,8.0,,,2,{mean},2,3592.0,11:00:08-12:00:00",
+        "door,gate,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00",
+        "door,gate,2026-03-02T11:00:00+01:00,8.0,1,0,,,,3592.0,11:00:08-12:00:00",
     ]
 
 
@@ -195,6 +205,8 @@ def test_the_command_prints_a_table_json_or_csv(site, cli, tmp_path):
         ({"camera": "roof"}, "roof: the logbook has no such camera; it has door, yard"),
         ({"start": "noon"}, "noon: is not a time; write it as 2026-03-02 or 2026-03-02T08:00"),
         ({"start": "1990-01-01"}, "that is over 200000 hours; choose a shorter time"),
+        ({"start": "9999-12-31T23:30"}, "9999-12-31T23:30: is not a time from 1900 to 9998"),
+        ({"end": 1e18}, "1e+18: is not a time from 1900 to 9998"),
         ({"words": "staff"}, "its visits have no words yet; run `people index` with --words, once"),
         (
             {"start": "2026-03-03", "end": "2026-03-02"},

@@ -1,5 +1,6 @@
 """Teaching a logbook a word, and what is left of a visit once its portrait has expired."""
 
+import csv
 import io
 import json
 from math import inf
@@ -37,6 +38,12 @@ def taught(described_site):
 
 def crossings(logbook, query):
     return [(row["in"], row["out"]) for row in logbook.counts("day", lines=GATE, words=query)]
+
+
+def monday(logbook, query):
+    """The ins, the outs and the undecided crossings of the door's first day."""
+    row = logbook.counts("day", lines=GATE, words=query)[0]
+    return row["in"], row["out"], row["undecided"]
 
 
 def with_portraits(page):
@@ -107,24 +114,82 @@ def test_expiry_spares_judged_portraits_and_keeps_words_and_counts(taught, recor
     assert (found[0], set(found)) == ("red at nine", REDS)
 
 
-def test_an_expired_visit_is_not_found_by_a_word_that_is_taught_later(taught, recordings, weights):
+def test_an_expired_visit_is_undecided_for_a_word_that_is_taught_later(taught, recordings, weights):
     Logbook.index(recordings, taught.path, keep=MOMENT, weights=weights).close()
     visits = ids(taught)
     taught.teach(visits["blue"], "guest")
     taught.teach([visits["red at nine"], visits["green"]], "guest", False)
     assert names(taught.search("guest")) == ["blue"]
+    assert set(names(taught.search("NOT guest"))) == {"red at nine", "green"}
+    assert monday(taught, "guest") == (0, 1, 3)
+    assert monday(taught, "NOT guest") == (1, 0, 3)
+    assert monday(taught, "staff OR guest") == (3, 1, 1)  # the reds are staff, whatever else they are
+    assert monday(taught, "NOT staff AND NOT guest") == (0, 0, 1)
     with pytest.raises(SeewhyError):
         taught.teach(visits["blue at nine"], "guest")
 
 
-def test_a_visit_that_expired_before_it_was_described_matches_no_query(site, recordings, weights, tmp_path):
+def test_a_visit_that_expired_before_it_was_described_is_undecided(
+    site, recordings, weights, tmp_path, cli, serve
+):
     Logbook.index(recordings, site.path, keep=MOMENT).close()
+    Logbook.index(recordings, site.path, keep=30, words=True, weights=weights).close()
+    assert monday(site, "staff") == monday(site, "NOT staff") == (0, 0, 5)
+
     record(tmp_path / "in/door/2026-03-04/08.00.00.mp4", 1, 12)
-    with Logbook.index(tmp_path / "in", site.path, keep=30, words=True, weights=weights) as logbook:
+    with Logbook.index(tmp_path / "in", site.path, weights=weights) as logbook:
         red, blue = (visit["id"] for visit in logbook.search(start="2026-03-04"))
         logbook.teach(red, "staff")
         logbook.teach(blue, "staff", False)
         assert [visit["id"] for visit in logbook.search("NOT staff")] == [blue]
+        assert monday(logbook, "staff") == monday(logbook, "NOT staff") == (0, 0, 5)
+        logbook.set_marks("door", lines=GATE)
+        totals = logbook.queries.totals("door", ["person"], "NOT staff")
+        assert totals == {("gate", "in"): 0, ("gate", "out"): 1, ("gate", "undecided"): 6}
+
+    asked = [site.path, "--weights", weights]
+    assert "undecided: 8 of 10 visits" in cli("people", "search", *asked, "staff").err
+    header, *_ = cli("people", "counts", *asked, "--only", "staff").out.splitlines()
+    assert "undecided" in header.split()
+    cli("people", "counts", *asked, "--only", "staff", "--by", "day", "-o", tmp_path / "counts.csv")
+    assert next(csv.DictReader((tmp_path / "counts.csv").read_text().splitlines()))["undecided"] == "5"
+    with serve(*asked) as page:
+        listed = page.get("/api/visits?words=staff").json
+        assert (listed["total"], listed["undecided"]) == (1, 8)
+        assert set(names(page.get("/api/visits?q=staff&undecided").json["visits"])) == set(VISITS)
+
+
+def test_only_the_words_that_were_taught_or_counted_by_outlast_a_portrait(taught, recordings, weights):
+    def kept():
+        with taught.store.reading() as tables:
+            return {word for (word,) in tables.sql.execute("SELECT word FROM kept_words")}
+
+    before = monday(taught, "NOT a red hat")
+    taught.search("woman")
+    Logbook.index(recordings, taught.path, keep=MOMENT, weights=weights).close()
+    assert kept() == {"staff", "a red hat"}
+    assert monday(taught, "NOT a red hat") == before
+    assert monday(taught, "woman")[2] == 3
+
+    Logbook.index(recordings, taught.path, words=False).close()
+    assert kept() == {"staff"}
+
+
+def test_portraits_expire_when_the_encoders_cannot_be_loaded_and_words_can_be_turned_off(
+    taught, cli, tmp_path
+):
+    record(tmp_path / "in/door/2026-03-04/08.00.00.mp4", 1, 12)
+    (tmp_path / "no weights").mkdir()
+    command = ["people", "index", tmp_path / "in", "-o", taught.path, "--weights", tmp_path / "no weights"]
+    failed = cli(*command, "--keep", MOMENT)
+    assert (failed.code, "--no-words" in failed.err) == (2, True)
+    with taught.store.reading() as tables:
+        assert len(tables.portraits.all()) == 3  # the judged ones
+
+    record(tmp_path / "in/door/2026-03-05/08.00.00.mp4", 1, 12)
+    assert cli(*command, "--no-words").code == 0
+    record(tmp_path / "in/door/2026-03-06/08.00.00.mp4", 1, 12)
+    assert cli(*command).code == 0
 
 
 def test_a_portrait_that_expires_while_it_is_described_leaves_no_vector(site, weights, monkeypatch):
@@ -163,7 +228,7 @@ def test_the_page_asks_for_words_teaches_one_and_searches_and_counts_by_it(site,
         return page.get("/api/visits?q=person OR NOT person").json.get("total") == len(VISITS)
 
     with serve(site.path, "--weights", weights) as page:
-        assert page.post("/api/words").status_code == 200
+        assert page.put("/api/words", json={"wanted": True}).status_code == 200
         assert page.get("/api/state").json["words"] is True
         eventually(is_described, 300)
         assert judge("red at nine", True) == [("staff", "confirmed")]

@@ -27,7 +27,7 @@ def test_a_moved_span_was_read_but_not_watched(watched):
     watched.add(1, PEOPLE, 11, 20)
     assert watched.spans(1) == [(0, 10), (10, 11), (11, 20)]
     assert watched.spans_for(1, "person", 0, 20) == [(0, 10), (11, 20)]
-    assert watched.spans_for(1, "person", 0, 20, is_moved=True) == [(10, 11)]
+    assert watched.moved(1) == [(10, 11)]
 
 
 def test_the_latest_word_on_each_moment_holds(watched):
@@ -41,7 +41,6 @@ def test_the_latest_word_on_each_moment_holds(watched):
             watched.remove(1, 10 * first, 10 * last)
         else:
             watched.add(1, PEOPLE, 10 * first, 10 * last, is_moved=bool(state == "moved"))
-        for name in "still", "moved":
+        for name, spans in ("still", watched.spans_for(1, "person", 0, 600)), ("moved", watched.moved(1)):
             edges = 10 * np.flatnonzero(np.diff(states == name, prepend=False, append=False))
-            spans = watched.spans_for(1, "person", 0, 600, is_moved=name == "moved")
             assert np.ravel(spans).tolist() == edges.tolist()

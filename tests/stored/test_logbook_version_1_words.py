@@ -15,6 +15,7 @@ import pytest
 from recorders import record
 
 from seewhy import Logbook
+from seewhy.logbook.counts import UNKNOWN_COLUMNS
 
 pytest_plugins = ["recorders", "logbooks", "tiny_encoders"]
 
@@ -32,7 +33,10 @@ def path(blocks, tmp_path):
 def check_answers(logbook, with_words):
     for answer in ANSWERS["counts"]:
         if ("words" in answer["asked"]) == with_words:
-            assert logbook.counts(**answer["asked"]) == answer["rows"], answer["asked"]
+            rows = logbook.counts(**answer["asked"])
+            assert not any(row.get("undecided") for row in rows)
+            old_fields = [{name: row[name] for name in row if name not in UNKNOWN_COLUMNS} for row in rows]
+            assert old_fields == answer["rows"], answer["asked"]
     for answer in ANSWERS["searches"]:
         if ("query" in answer["asked"]) == with_words:
             found = logbook.search(**answer["asked"])

@@ -9,7 +9,7 @@ import av
 import numpy as np
 import pytest
 from clips import write_video
-from logbooks import RIGHT, VISITS, camera_state, ids, names, put_marks
+from logbooks import RIGHT, VISITS, camera_state, ids, names
 from PIL import Image
 from receivers import eventually
 from recorders import GATE, footage, segment
@@ -46,7 +46,7 @@ def test_the_state_describes_each_camera(site, page):
         "classes": ["person"],
         "name": "door",
         "shape": 2,
-        "marks": [{"name": "gate", "corners": [[0.5, 1], [0.5, 0.3]]}],
+        "marks": [{"id": 1, "name": "gate", "corners": [[0.5, 1], [0.5, 0.3]]}],
         "live": False,
         "fault": None,
         "present": 0,
@@ -92,13 +92,27 @@ def test_with_no_stored_pictures_the_scene_comes_from_a_recording_while_there_is
         assert (refused.status_code, refused.json) == (400, {"error": "no recording holds this visit"})
 
 
-def test_marks_are_stored_and_two_of_one_name_are_refused(site, page):
-    assert put_marks(page, {" gate ": GATE["gate"], **RIGHT}).status_code == 200
-    stored = {"right": [[0.5, 0.5], [1, 0.5], [1, 1], [0.5, 1]], "gate": [[0.5, 1], [0.5, 0.3]]}
-    assert site.marks("door") == stored
-    refused = put_marks(page, {"right ": GATE["gate"], **RIGHT})
+def test_two_devices_edits_of_marks_both_hold_and_no_name_is_there_twice(site, page):
+    def add(name, corners):
+        return page.post("/api/marks?camera=door", json={"name": name, "corners": corners}).json
+
+    first = add("", GATE["gate"])
+    second = add("", GATE["gate"])
+    zone = add(" right ", RIGHT["right"])
+    assert [mark["name"] for mark in (first, second, zone)] == ["line 1", "line 2", "right"]
+
+    address = f"/api/marks/{first['id']}?camera=door"
+    page.patch(address, json={"name": "gate"})
+    page.patch(address, json={"corners": GATE["gate"][::-1]})
+    refused = page.patch(address, json={"name": "right "})
     assert refused.json == {"error": "right: two zones or lines have the same name; give each its own"}
-    assert {mark["name"]: mark["corners"] for mark in camera_state(page)["marks"]} == stored
+    page.delete(f"/api/marks/{second['id']}?camera=door")
+    late = page.patch(f"/api/marks/{second['id']}?camera=door", json={"name": "exit"})
+    assert late.json == {"error": "that line or zone has been deleted meanwhile"}
+
+    assert camera_state(page)["marks"] == [first | {"name": "gate", "corners": [[0.5, 0.3], [0.5, 1]]}, zone]
+    gate, right = site.counts("day", camera="door", end="2026-03-02")
+    assert (gate["in"], gate["out"], right["entered"]) == (2, 3, 6)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_only_the_token_or_the_password_lets_in(logbook):
         shared.get("/api/state", auth=("me", "pässword"), headers={"Host": "shop.example"}).status_code == 200
     )
     foreign = {"Origin": "http://other.example"}
-    assert shared.post("/api/words", auth=("me", "pässword"), headers=foreign).status_code == 403
+    assert shared.put("/api/words", auth=("me", "pässword"), headers=foreign).status_code == 403
 
 
 def test_tables_download_and_bad_requests_change_nothing(logbook):
@@ -116,7 +116,8 @@ def test_tables_download_and_bad_requests_change_nothing(logbook):
     table = client.get(f"/api/counts?camera=door&at=2026-03-02&csv=day&token={TOKEN}").text
     assert "door,gate,2026-03-02T00:00:00+01:00,12.0,1,1" in table
     assert len(client.get("/api/visits?csv=1").text.splitlines()) == 3
-    for marks in 1, [{}], [{"name": "a", "corners": [[0, "x"]]}], [{"name": "=1", "corners": GATE["gate"]}]:
-        assert client.put("/api/marks?camera=door", json={"marks": marks}).status_code == 400
+    for mark in 1, {}, {"name": "a", "corners": [[0, "x"]]}, {"name": "=1", "corners": GATE["gate"]}:
+        assert client.post("/api/marks?camera=door", json=mark).status_code == 400
+        assert client.patch("/api/marks/1?camera=door", json={"corners": mark}).status_code == 400
     assert client.get("/api/visits/99").status_code == 404
     assert list(logbook.marks("door")) == ["gate"]

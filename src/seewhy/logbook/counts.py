@@ -1,12 +1,14 @@
 """Counts over time, from the events at a mark. Each function takes the (n + 1,) `edges` of n periods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from seewhy.logbook.store.events import MarkEvents
 from seewhy.logbook.store.watched import Span
+from seewhy.logbook.times import DAY, HOUR
+from seewhy.logbook.unwatched import NOT_WATCHED
 from seewhy.people.events.rule import EventKind
 from seewhy.runtime.tables import csv_line, file_cell
 
@@ -14,6 +16,8 @@ from seewhy.runtime.tables import csv_line, file_cell
 Row = dict[str, Any]
 
 COUNT_COLUMNS = ("camera", "name", "start", "watched", "in", "out", "entered", "mean_seconds", "most")
+#: These follow the `COUNT_COLUMNS`, and say what is not known.
+UNKNOWN_COLUMNS = ("undecided", "unwatched", "gaps")
 VISIT_COLUMNS = ("camera", "start", "end", "file", "time", "score", "id")
 
 
@@ -59,9 +63,16 @@ def seconds_in_periods(spans: Sequence[Span] | np.ndarray, edges: np.ndarray) ->
 
 
 def count_rows(
-    events: MarkEvents, is_line: bool, edges: np.ndarray, watched: Sequence[Span]
+    events: MarkEvents,
+    is_line: bool,
+    edges: np.ndarray,
+    watched: Sequence[Span],
+    undecided: MarkEvents | None = None,
 ) -> Iterator[Row]:
-    """The figures of one line or zone, a row for each period. Where nothing was `watched`, they are None."""
+    """The figures of one line or zone, a row for each period. Where nothing was `watched`, they are None.
+
+    `undecided` are the events of the visits that a query could not judge, if there was a query.
+    """
     columns: dict[str, list[Any]] = {}
     if is_line:
         columns["in"] = events_in_periods(events.of_kind(EventKind.IN), edges).tolist()
@@ -72,6 +83,8 @@ def count_rows(
             None if mean is None else round(mean, 1) for mean in mean_stays(events, edges)
         ]
         columns["most"] = most_at_once(events, edges).tolist()
+    if undecided is not None:
+        columns["undecided"] = events_in_periods(undecided, edges).tolist()
     watched_seconds = seconds_in_periods(watched, edges).clip(min=0).round(1)
     for period, seconds in enumerate(watched_seconds.tolist()):
         figures = {name: values[period] if seconds else None for name, values in columns.items()}
@@ -84,11 +97,23 @@ def with_class_column(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
     return [*columns, "class"] if has_class else list(columns)
 
 
-def as_csv(rows: Sequence[Row], columns: Sequence[str]) -> str:
-    """Rows as CSV under a header. No text in it can be taken for a formula."""
-    columns = with_class_column(columns, rows)
-    lines = [csv_line(columns)]
+def gap_text(gap: Row) -> str:
+    """One of a row's `gaps` as "17:00:04-18:00:00", with the dates if it is longer than any day."""
+    shown = slice(19) if gap["seconds"] > DAY + HOUR else slice(11, 19)
+    times = f"{gap['start'][shown]}-{gap['end'][shown]}"
+    return times if gap["why"] == NOT_WATCHED else f"{times} {gap['why']}"
+
+
+def counts_csv(rows: Sequence[Row]) -> str:
+    """Rows of counts as CSV under a header. It has `undecided` only if they were counted by a query."""
+    unknown = [name for name in UNKNOWN_COLUMNS if name != "undecided" or any(name in row for row in rows)]
+    with_text = [row | {"gaps": "; ".join(map(gap_text, row["gaps"]))} for row in rows]
+    return "".join(csv_lines(with_text, [*with_class_column(COUNT_COLUMNS, rows), *unknown]))
+
+
+def csv_lines(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:
+    """A header, and a line of CSV for each row. No text in them can be taken for a formula."""
+    yield csv_line(columns)
     for row in rows:
         cells = [row.get(column) for column in columns]
-        lines.append(csv_line(file_cell(cell) if isinstance(cell, str) else cell for cell in cells))
-    return "".join(lines)
+        yield csv_line(file_cell(cell) if isinstance(cell, str) else cell for cell in cells)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from seewhy.logbook.counts import Row
+from seewhy.logbook.listing import VisitFilter
 from seewhy.logbook.marks import WHOLE_PICTURE, in_shares, replace_marks
-from seewhy.logbook.queries import Queries, VisitFilter
+from seewhy.logbook.queries import Queries
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
 from seewhy.logbook.times import DAY, By, When, seconds_of, span_of
@@ -50,7 +51,7 @@ class Logbook:
         dwell: float | None = None,
         looks: float | None = None,
         clock: When = None,
-        words: bool = False,
+        words: bool | None = None,
         keep: float | None = None,
         threshold: float | None = None,
         min_height: float = MIN_HEIGHT,
@@ -95,7 +96,7 @@ class Logbook:
         return logbook
 
     @classmethod
-    def prepared(cls, path: _Path, *, words: bool, keep: float | None) -> Self:
+    def prepared(cls, path: _Path, *, words: bool | None, keep: float | None) -> Self:
         """Open the logbook at `path`, which is made if there is none, and store these settings of `index`."""
         if keep is not None and not 0 <= keep <= inf:
             raise SeewhyError(f"keep is {keep}; give a number of days")
@@ -103,6 +104,8 @@ class Logbook:
         logbook = cls(path)
         if words:
             logbook.want_words(keep)
+        elif words is not None:
+            logbook.words.turn_off()
         if keep is not None:
             with logbook.store.writing() as tables:
                 tables.settings.set_keep_days(keep)
@@ -212,13 +215,11 @@ class Logbook:
 
     def expire_portraits(self) -> None:
         """Delete the portraits and the other pictures of people that are older than `keep` days."""
-        days = self.keep
-        stored_until = time.time() - days * DAY
+        stored_until = time.time() - self.keep * DAY
         self.words.delete_portraits(stored_until)
         with self.store.writing() as tables:
             tables.cameras.delete_sheets(stored_until)
-            if not days:
-                tables.cameras.delete_pictures()
+            tables.cameras.delete_pictures(stored_until)
 
     def close(self) -> None:
         """Close the file."""

@@ -1,14 +1,18 @@
 """A camera's lines and zones, and the events that its stored paths give at them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count
 from math import inf
 
 import numpy as np
 
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.events import CameraMark, MarkEvents, StoredEvent
-from seewhy.logbook.store.visits import PathBatch
+from seewhy.logbook.store.events import CameraMark, Corners, MarkEvents, StoredEvent
+from seewhy.logbook.store.visits import LONGEST_VISIT, PathBatch
+from seewhy.logbook.store.watched import Span
+from seewhy.logbook.visits import moved_steps
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.events.rule import replay
 from seewhy.people.marks import Marks
@@ -71,6 +75,47 @@ def replace_marks(tables: Tables, camera: StoredCamera, marks: Sequence[CameraMa
         recount_mark(tables, camera, tables.events.add_mark(camera.id, mark))
 
 
+def add_mark(tables: Tables, camera: StoredCamera, name: str, corners: Corners) -> CameraMark:
+    """Store one more mark, and count the past at it. A name that is missing or taken gets a free number."""
+    taken = tables.events.marks(camera.id)
+    stem = name.strip() or ("line" if len(corners) == 2 else "zone")
+    numbered = (f"{stem} {number}" for number in count(1))
+    free_name = next(each for each in chain([name.strip()], numbered) if each and each not in taken)
+    mark = tables.events.add_mark(camera.id, _checked(camera, free_name, corners))
+    recount_mark(tables, camera, mark)
+    return mark
+
+
+def mark_with_id(tables: Tables, camera: StoredCamera, number: int) -> CameraMark:
+    """A camera's stored mark with this id."""
+    for mark in tables.events.marks(camera.id).values():
+        if mark.id == number:
+            return mark
+    raise SeewhyError("that line or zone has been deleted meanwhile")
+
+
+def rename_mark(tables: Tables, camera: StoredCamera, mark: CameraMark, name: str) -> None:
+    """Give a stored mark another name, which no other mark of the camera may have."""
+    name = _checked(camera, name.strip(), mark.corners).name
+    if name != mark.name and name in tables.events.marks(camera.id):
+        raise SeewhyError(f"{name}: two zones or lines have the same name; give each its own")
+    tables.events.rename_marks({mark.id: name})
+
+
+def move_mark(tables: Tables, camera: StoredCamera, mark: CameraMark, corners: Corners) -> None:
+    """Give a stored mark other corners, and count the past at it again."""
+    moved = replace(_checked(camera, mark.name, corners), id=mark.id)
+    tables.events.move_mark(moved)
+    recount_mark(tables, camera, moved)
+
+
+def _checked(camera: StoredCamera, name: str, corners: Corners) -> CameraMark:
+    """One mark as the user gave it, or a refusal that says what is wrong with it."""
+    given = Marks.parse(lines={name: corners}) if len(corners) == 2 else Marks.parse(zones={name: corners})
+    (mark,) = in_shares(given, camera)
+    return mark
+
+
 def recount_mark(tables: Tables, camera: StoredCamera, mark: CameraMark) -> None:
     """Make the events at a stored mark again, from all the camera's paths."""
     tables.events.delete_at_mark(mark)
@@ -84,31 +129,53 @@ def recount_visits(tables: Tables, camera: StoredCamera, visits: Collection[int]
         return
     tables.events.delete_of_visits(visits)
     batch = tables.visits.paths_of(visits, now)
+    moved = tables.watched.moved(camera.id, min(batch.starts), max(batch.starts) + LONGEST_VISIT)
     for mark in marks.values():
-        tables.events.add(mark, _replayed(batch, mark, camera.dwell))
+        tables.events.add(mark, _replayed(batch, mark, camera.dwell, moved))
 
 
 def events_at(tables: Tables, camera: StoredCamera, mark: CameraMark, start: float, end: float) -> MarkEvents:
-    """The events at any mark that may reach between two times, less those of false alarms."""
+    """All the events of `event_batches` at once."""
+    return MarkEvents.joined(event_batches(tables, camera, mark, start, end))
+
+
+def event_batches(
+    tables: Tables,
+    camera: StoredCamera,
+    mark: CameraMark,
+    start: float,
+    end: float,
+    latest_first: bool = False,
+) -> Iterator[MarkEvents]:
+    """The events at any mark that may reach between two times, less those of false alarms.
+
+    Those of a stored mark and of the whole picture come in order of time.
+    """
+    batches: Iterable[MarkEvents]
     if mark.id is not None:
-        events = tables.events.at_mark(mark, start, end)
+        batches = tables.events.at_mark(mark, start, end, latest_first)
     elif mark.corners:
-        events = MarkEvents.of(_replayed_between(tables, camera, mark, start, end))
+        batches = [MarkEvents.of(_replayed_between(tables, camera, mark, start, end))]
     else:
-        events = tables.events.in_whole_picture(camera.id, start, end)
-        events = events[events.seconds >= camera.dwell]
-    return events[~np.isin(events.visits, tables.visits.wrong(camera.id))]
+        stays = tables.events.in_whole_picture(camera.id, start, end, latest_first)
+        batches = (batch[batch.seconds >= camera.dwell] for batch in stays)
+    wrong = tables.visits.wrong(camera.id)
+    for events in batches:
+        yield events[~np.isin(events.visits, wrong)]
 
 
 def _replayed_between(
     tables: Tables, camera: StoredCamera, mark: CameraMark, start: float, end: float
 ) -> Iterator[StoredEvent]:
+    moved = tables.watched.moved(camera.id, start - LONGEST_VISIT, end + LONGEST_VISIT)
     for batch in tables.visits.paths_between(camera.id, start, end):
-        yield from _replayed(batch, mark, camera.dwell)
+        yield from _replayed(batch, mark, camera.dwell, moved)
 
 
-def _replayed(batch: PathBatch, mark: CameraMark, dwell: float) -> list[StoredEvent]:
+def _replayed(batch: PathBatch, mark: CameraMark, dwell: float, moved: Sequence[Span]) -> list[StoredEvent]:
+    """The events of some paths at a mark. Their steps count for nothing while the camera had `moved`."""
+    events = replay(np.array(mark.corners), batch.paths, dwell, moved_steps(batch, moved))
     return [
         StoredEvent(batch.starts[path] + time, batch.visits[path], kind, seconds)
-        for path, kind, time, seconds in replay(np.array(mark.corners), batch.paths, dwell)
+        for path, kind, time, seconds in events
     ]

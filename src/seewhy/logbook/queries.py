@@ -1,38 +1,48 @@
 """The questions that a logbook answers: counts by period, and which visits there were."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from seewhy.boxes.classes import class_key
 from seewhy.boxes.detections import PERSON
-from seewhy.logbook.counts import Row, count_rows
-from seewhy.logbook.marks import events_at, mark_named
+from seewhy.logbook.counts import Row, count_rows, seconds_in_periods
+from seewhy.logbook.listing import VisitFilter, classes_among, visit_ids
+from seewhy.logbook.marks import events_at
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.events import CameraMark
-from seewhy.logbook.times import By, When, period_edges, span_of
-from seewhy.logbook.words import VisitWords
-from seewhy.people.events.event import local_iso
+from seewhy.logbook.store.watched import Span
+from seewhy.logbook.times import DAY, By, When, iso, period_edges, span_of
+from seewhy.logbook.unwatched import (
+    NOT_WATCHED,
+    Unwatched,
+    between_long_holes,
+    cut_into_periods,
+    unwatched_between,
+)
+from seewhy.logbook.words import Judgement, VisitWords
 from seewhy.people.events.rule import EventKind
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import SeewhyError, log
 
-_DIRECTIONS = {"in": EventKind.IN, "out": EventKind.OUT}
+#: A hole in a camera's footage of more seconds than this is one row, and not one for each of its periods.
+_LONGEST_LISTED_HOLE = 31 * DAY
+#: A live camera's last seconds are not stored yet, and are no gap.
+_UNSTORED_SECONDS = 10
+#: The kinds of event that each total adds up, for a line and for a zone.
+_LINE_TOTALS = {"in": [EventKind.IN], "out": [EventKind.OUT]}
+_ZONE_TOTALS = {"entered": [EventKind.STAY, EventKind.CUT_STAY, EventKind.OPEN_STAY]}
 
 
-@dataclass(frozen=True)
-class VisitFilter:
-    """Which visits are meant. Each field that is given narrows them down."""
+class _Coverage(NamedTuple):
+    """When a camera looked for one class, in some periods."""
 
-    camera: str | None = None
-    start: float = -inf
-    end: float = inf
-    mark: str | None = None  #: a stored zone that they entered, or a line that they crossed
-    direction: str | None = None  #: in which they crossed it: "in" or "out"
-    classes: Collection[str] = ()
-    wrong: bool = False  #: only the false alarms, which are otherwise left out
+    in_place: list[Span]
+    moved: list[Span]
+    gaps: list[list[Unwatched]]  #: for each period, the times that are not `in_place`
 
 
 def classes_of(tables: Tables, camera: StoredCamera) -> list[str]:
@@ -75,59 +85,111 @@ class Queries:
             if extent is None and (start is None or end is None):
                 return []
             first, last = span_of(start, end, *(extent or (0, 0)))
-            starts = period_edges(first, last, by)
-            edges = starts.clip(first if start else -inf, last if end else inf)
+            starts = _period_starts(tables, camera, first, last, by)
+            edges = starts.clip(-inf if start is None else first, inf if end is None else last)
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
-            chosen_classes = _among(classes_of(tables, camera), classes)
-            watched = {
-                name: tables.watched.spans_for(camera.id, name, edges[0], edges[-1])
-                for name in chosen_classes
-            }
-            has_classes = all_classes(tables) != [PERSON]
-            members = {
-                name: tables.visits.of_classes(camera.id, [name]) for name in chosen_classes if has_classes
-            }
-        if query.strip():
             visits = np.unique(np.concatenate([each.visits for each in events]))
-            matching = np.array(list(self._words.scores(query, visits)), int)
-            events = [each.of_visits(matching) for each in events]
+            has_classes = all_classes(tables) != [PERSON]
+            coverage = {}
+            members = {}
+            for name in classes_among(classes_of(tables, camera), classes):
+                coverage[name] = _coverage(tables, camera, name, edges)
+                members[name] = tables.visits.with_class(visits, [name]) if has_classes else visits
+        judgement = self._counted_by(query, visits) if query.strip() else None
 
         rows = []
-        period_names = [local_iso(time, "seconds") for time in starts[:-1]]
+        period_names = [iso(each) for each in starts[:-1]]
         for mark, mark_events in zip(marks, events, strict=True):
-            for class_name in chosen_classes:
-                own = mark_events.of_visits(members[class_name]) if has_classes else mark_events
-                all_figures = count_rows(own, mark.is_line, edges, watched[class_name])
-                for period, figures in zip(period_names, all_figures, strict=True):
+            for name in members:
+                counted = mark_events.of_visits(members[name])
+                undecided = None
+                if judgement is not None:
+                    undecided = counted.of_visits(judgement.undecided)
+                    counted = counted.of_visits(judgement.matching)
+                in_place, moved, gaps = coverage[name]
+                # The whole picture is counted wherever the camera looks.
+                watched = in_place if mark.corners else in_place + moved
+                all_figures = count_rows(counted, mark.is_line, edges, watched, undecided)
+                for period, figures, own_gaps in zip(period_names, all_figures, gaps, strict=True):
                     row = {"camera": camera.name, "name": mark.name, "start": period, **figures}
                     if has_classes:
-                        row["class"] = class_name
-                    rows.append(row)
+                        row["class"] = name
+                    rows.append(row | _gap_fields(own_gaps, moved_is_watched=not mark.corners))
         return rows
+
+    def coverage(self, camera: StoredCamera, class_name: str, start: float, end: float) -> Row | None:
+        """The fields `watched`, `unwatched` and `gaps` of one span, with its `start` and its `end`.
+
+        An infinite end stands for the camera's first or last footage. If that leaves no time, it is None.
+        """
+        with self._store.reading() as tables:
+            first, last = tables.watched.extent(camera.id) or (inf, -inf)
+            edges = np.array([first if start == -inf else start, last if end == inf else end])
+            if edges[0] >= edges[1]:
+                return None
+            in_place, moved, (gaps,) = _coverage(tables, camera, class_name, edges)
+        return {
+            "start": iso(edges[0]),
+            "end": iso(edges[1]),
+            "watched": seconds_in_periods(in_place + moved, edges).round(1).item(),
+            **_gap_fields(gaps, moved_is_watched=True),
+        }
+
+    def totals(self, camera: str, classes: Collection[str], query: str = "") -> dict[tuple[str, str], int]:
+        """What has been counted of some classes since a camera's first day, by a mark's name and a kind.
+
+        The kinds are "in" and "out" for a line, and "entered" for a zone. With a `query`, only matching
+        visits count, and each mark has the kind "undecided" too.
+        """
+        with self._store.reading() as tables:
+            stored = tables.cameras.named(camera)
+            other_classes = [name for name in tables.visits.classes(stored.id) if name not in classes]
+            left_out = np.append(
+                tables.visits.wrong(stored.id), tables.visits.of_classes(stored.id, other_classes)
+            )
+            visits = {}
+            for mark in tables.events.marks(stored.id).values():
+                for kind, event_kinds in (_LINE_TOTALS if mark.is_line else _ZONE_TOTALS).items():
+                    ids = tables.events.visits_with(mark, event_kinds)
+                    visits[mark.name, kind] = ids[~np.isin(ids, left_out)]
+        if not query.strip() or not visits:
+            return {key: len(ids) for key, ids in visits.items()}
+
+        judgement = self._counted_by(query, np.unique(np.concatenate(list(visits.values()))))
+        totals = {(name, "undecided"): 0 for name, _ in visits}
+        for (name, kind), ids in visits.items():
+            totals[name, kind] = int(np.isin(ids, judgement.matching).sum())
+            totals[name, "undecided"] += int(np.isin(ids, judgement.undecided).sum())
+        return totals
 
     def check_classes(self, classes: Collection[str]) -> None:
         """Refuse a class that no camera has seen or looks for, since its count would be a false 0."""
         with self._store.reading() as tables:
             known = all_classes(tables)
         for name in classes:
-            if not _among(known, [name]):
+            if not classes_among(known, [name]):
                 raise SeewhyError(f"{name}: the logbook has no such class; it has {', '.join(known)}")
 
     def visits(self, wanted: VisitFilter) -> np.ndarray:
         """The ids of the visits that a filter lets through, in order of time."""
-        timed: list[tuple[float, int]] = []
         with self._store.reading() as tables:
-            cameras = [tables.cameras.named(wanted.camera)] if wanted.camera else tables.cameras.all()
-            with_mark = [camera for camera in cameras if wanted.mark in tables.events.marks(camera.id)]
-            for camera in with_mark or cameras:
-                timed += _timed_visits(tables, camera, wanted)
-        return np.array(list(dict.fromkeys(visit for _, visit in sorted(timed))), int)
+            return visit_ids(tables, wanted)
 
     def ranked(self, query: str, visits: np.ndarray) -> Mapping[int, float | None]:
-        """Those of some visits that match a query, by score. With no query, all of them, with no scores."""
-        if query.strip():
-            return self._words.scores(query, visits)
-        return dict.fromkeys(visits.tolist())
+        """Those of some visits that match a query, by score. With no query, all of them, with no scores.
+
+        A warning says how many the query could not judge.
+        """
+        if not query.strip():
+            return dict.fromkeys(visits.tolist())
+        judgement = self._words.judge(query, visits)
+        if len(judgement.undecided):
+            log.warning(
+                "undecided: %d of %d visits, whose portraits have expired or are not described yet",
+                len(judgement.undecided),
+                len(visits),
+            )
+        return judgement.scores
 
     def visit_rows(self, scores: Mapping[int, float | None]) -> list[Row]:
         """A row of `people search` for each visit, with its score or else the detector's.
@@ -144,8 +206,8 @@ class Queries:
                 row = {
                     "id": number,
                     "camera": cameras[visit.camera].name,
-                    "start": local_iso(visit.start),
-                    "end": local_iso(visit.end),
+                    "start": iso(visit.start, None, "milliseconds"),
+                    "end": iso(visit.end, None, "milliseconds"),
                     "file": None if recording is None else str(recording.path),
                     "time": None if recording is None else round(max(0, visit.start - recording.start), 3),
                     "score": round(visit.score if score is None else score, 4),
@@ -155,22 +217,39 @@ class Queries:
                 rows.append(row)
         return rows
 
-
-def _timed_visits(tables: Tables, camera: StoredCamera, wanted: VisitFilter) -> list[tuple[float, int]]:
-    """A camera's visits that pass a filter, each after its start or the time of its event at the mark."""
-    classes = _among(tables.visits.classes(camera.id), wanted.classes)
-    if not wanted.mark:
-        return tables.visits.between(camera.id, classes, wanted.start, wanted.end, wanted.wrong)
-    events = events_at(tables, camera, mark_named(tables, camera, wanted.mark), wanted.start, wanted.end)
-    events = events[events.times >= wanted.start]
-    if wanted.direction in _DIRECTIONS:
-        events = events.of_kind(_DIRECTIONS[wanted.direction])
-    if wanted.classes:
-        events = events.of_visits(tables.visits.of_classes(camera.id, classes))
-    return list(zip(events.times.tolist(), events.visits.tolist(), strict=True))
+    def _counted_by(self, query: str, visits: np.ndarray) -> Judgement:
+        judgement = self._words.judge(query, visits)
+        self._words.count_by(query)
+        return judgement
 
 
-def _among(classes: Collection[str], wanted: Collection[str]) -> list[str]:
-    """Those of some classes that are `wanted`, in any spelling, or all of them if none is named."""
-    keys = set(map(class_key, wanted))
-    return [name for name in classes if not keys or class_key(name) in keys]
+def _period_starts(tables: Tables, camera: StoredCamera, first: float, last: float, by: By) -> np.ndarray:
+    """The (n + 1,) edges of the n periods that hold the time from `first` to `last`. A long hole is one."""
+    read = tables.watched.spans(camera.id, first, last)
+    stretches = between_long_holes(first, last, read, _LONGEST_LISTED_HOLE)
+    return np.concatenate([period_edges(start, end, by) for start, end in stretches])
+
+
+def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.ndarray) -> _Coverage:
+    """What a camera saw of one class between the (n + 1,) `edges` of n periods. Time to come is no gap."""
+    in_place = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1])
+    moved = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1], is_moved=True)
+    _, last_read = tables.watched.extent(camera.id) or (0, 0)
+    present = max(last_read, time.time() - _UNSTORED_SECONDS)
+    gaps = unwatched_between(edges[0], min(edges[-1], present), in_place, moved)
+    return _Coverage(in_place, moved, cut_into_periods(gaps, edges))
+
+
+def _gap_fields(gaps: Sequence[Unwatched], moved_is_watched: bool) -> Row:
+    """The fields `unwatched` and `gaps` of a row."""
+    missed = [gap for gap in gaps if gap.why == NOT_WATCHED or not moved_is_watched]
+    listed = [
+        {
+            "start": iso(gap.start),
+            "end": iso(gap.end),
+            "seconds": round(gap.end - gap.start, 1),
+            "why": gap.why,
+        }
+        for gap in gaps
+    ]
+    return {"unwatched": round(sum((gap.end - gap.start for gap in missed), 0.0), 1), "gaps": listed}

@@ -1,7 +1,11 @@
-"""Times as users give them, and the local hours, days and weeks that they fall in."""
+"""Times as users give them, and the local hours, days and weeks that they fall in.
+
+Local means in a `zone`, which is a camera's. None stands for this machine's.
+"""
 
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, tzinfo
+from math import inf
 from typing import Literal
 
 import numpy as np
@@ -19,31 +23,51 @@ DAY = 24 * HOUR
 _MOST_PERIODS = 200_000
 #: The shortest span, in seconds.
 _INSTANT = 1e-3
+#: A time must lie between the starts of the years 1900 and 9999, in seconds since 1970. Dates end soon after.
+_EARLIEST = -2_208_988_800
+_LATEST = 253_370_678_400
 
 
-def seconds_of(when: When, otherwise: float, is_end: bool = False) -> float:
+def seconds_of(when: When, otherwise: float, is_end: bool = False, zone: tzinfo | None = None) -> float:
     """A time in seconds since 1970, or `otherwise` for None. As an end, a bare day stands for all of it."""
     if when is None:
         return otherwise
     if isinstance(when, int | float):
-        return when
-    if is_end and isinstance(when, str):
+        seconds = when
+    else:
+        moment = _parsed(when, is_end) if isinstance(when, str) else when
+        if moment.tzinfo is None:
+            moment = moment.replace(tzinfo=zone)
+        seconds = moment.timestamp() if MINYEAR < moment.year < MAXYEAR else inf
+    if not _EARLIEST <= seconds <= _LATEST:
+        raise SeewhyError(f"{when}: is not a time from 1900 to 9998")
+    return seconds
+
+
+def _parsed(text: str, is_end: bool) -> datetime:
+    if is_end:
         with suppress(ValueError, OverflowError):  # it is not a bare day
-            when = datetime.combine(date.fromisoformat(when.strip()) + timedelta(1), time())
+            return datetime.combine(date.fromisoformat(text.strip()) + timedelta(1), time())
     try:
-        moment = datetime.fromisoformat(when.strip()) if isinstance(when, str) else when
-        return moment.timestamp()
-    except (ValueError, OverflowError) as error:
-        raise SeewhyError(f"{when}: is not a time; write it as 2026-03-02 or 2026-03-02T08:00") from error
+        return datetime.fromisoformat(text.strip())
+    except ValueError as error:
+        raise SeewhyError(f"{text}: is not a time; write it as 2026-03-02 or 2026-03-02T08:00") from error
 
 
-def span_of(start: When, end: When, first: float, last: float) -> tuple[float, float]:
+def iso(seconds: float, zone: tzinfo | None = None, precision: str = "seconds") -> str:
+    """Seconds since 1970 as a local time in ISO 8601, with its offset from UTC."""
+    return datetime.fromtimestamp(seconds, UTC).astimezone(zone).isoformat(timespec=precision)
+
+
+def span_of(
+    start: When, end: When, first: float, last: float, zone: tzinfo | None = None
+) -> tuple[float, float]:
     """The span that was asked for, in seconds since 1970. An end that is None is `first` or `last`.
 
     An end that is filled in so gives way to the one that was given, and the span is never empty.
     """
-    begin = seconds_of(start, first)
-    stop = seconds_of(end, last, is_end=True)
+    begin = seconds_of(start, first, zone=zone)
+    stop = seconds_of(end, last, is_end=True, zone=zone)
     if start is None:
         return min(begin, stop - 1), stop
     if end is not None and stop <= begin:
@@ -51,28 +75,30 @@ def span_of(start: When, end: When, first: float, last: float) -> tuple[float, f
     return begin, max(stop, begin + _INSTANT)
 
 
-def period_edges(start: float, end: float, by: By) -> np.ndarray:
+def period_edges(start: float, end: float, by: By, zone: tzinfo | None = None) -> np.ndarray:
     """The (n + 1,) edges of the n local hours or days that hold a span. A repeated hour is there twice."""
     if by not in ("hour", "day"):
         raise SeewhyError(f"by is {by!r}; choose hour or day")
+    if end > _LATEST:
+        raise SeewhyError("some footage is dated after the year 9998; choose an earlier end")
     if (end - start) / (HOUR if by == "hour" else DAY) > _MOST_PERIODS:
         raise SeewhyError(f"that is over {_MOST_PERIODS} {by}s; choose a shorter time")
-    first_hour = datetime.fromtimestamp(start).replace(minute=0, second=0, microsecond=0)
+    first_hour = datetime.fromtimestamp(start, zone).replace(minute=0, second=0, microsecond=0)
     if by == "hour":
         return np.arange(first_hour.timestamp(), max(end, start + _INSTANT) + HOUR, HOUR)
     midnight = first_hour.replace(hour=0)
-    last_day = datetime.fromtimestamp(max(end - _INSTANT, start)).date()
+    last_day = datetime.fromtimestamp(max(end - _INSTANT, start), zone).date()
     days = (last_day - midnight.date()).days + 1
     return np.array([(midnight + timedelta(day)).timestamp() for day in range(days + 1)])
 
 
-def period_at(seconds: float, length: str) -> tuple[float, float]:
+def period_at(seconds: float, length: str, zone: tzinfo | None = None) -> tuple[float, float]:
     """The start and the end of the local "hour", "day" or "week" that holds a time. Weeks begin on Monday."""
-    moment = datetime.fromtimestamp(seconds)
+    moment = datetime.fromtimestamp(seconds, zone)
     if length == "hour":
         start = moment.replace(minute=0, second=0, microsecond=0).timestamp()
         return start, start + HOUR
-    first = datetime.combine(moment.date(), time())
+    first = datetime.combine(moment.date(), time(), zone)
     if length == "week":
         monday = first - timedelta(moment.weekday())
         return monday.timestamp(), (monday + timedelta(7)).timestamp()

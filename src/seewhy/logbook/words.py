@@ -4,17 +4,19 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from seewhy.logbook.store import VisitStore
-from seewhy.runtime.errors import SeewhyError
+from seewhy.logbook.store import Tables, VisitStore
+from seewhy.runtime.errors import BadFile, SeewhyError, log
 from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.index import NoModelYet, Tag, WordIndex, items
 from seewhy.words.index.items import Item, Moment
+from seewhy.words.index.query import Query, evaluate, parse, words_of
+from seewhy.words.index.scores import word_scores
 
 if TYPE_CHECKING:
     from seewhy.words.model import Reading, WordsModel
@@ -25,6 +27,21 @@ _FIRST_PORTRAITS = 24
 _BATCH = 32
 #: The part of a portrait that is described, xyxy in shares of it: the person, and what they push.
 _DESCRIBED_PART = (0.1, 0.12, 0.9, 0.88)
+#: Stands for "not known" beside 0 for no and 1 for yes. A query's probability is then 0 or 1 exactly where
+#: its answer does not depend on what is not known, which is three-valued logic.
+_UNKNOWN = 0.5
+
+
+class Judgement(NamedTuple):
+    """What a query says of some visits. Those that are in neither field do not match."""
+
+    scores: dict[int, float]  #: of the visits that match, by id. The best come first, and expired ones last
+    undecided: np.ndarray  #: the ids of the visits that it cannot judge
+
+    @property
+    def matching(self) -> np.ndarray:
+        """The ids of the visits that match."""
+        return np.fromiter(self.scores, int)
 
 
 def described_part(jpeg: bytes) -> Image.Image:
@@ -46,6 +63,14 @@ class VisitWords:
             waiting = tables.portraits.undescribed().tolist() if tables.settings.wants_words() else []
         if not waiting:
             return
+        try:
+            self._describe(waiting)
+        except BadFile:
+            raise
+        except SeewhyError as error:  # the encoders cannot be loaded, and every later run would fail so too
+            raise SeewhyError(f"{error}. --no-words goes on without words") from error
+
+    def _describe(self, waiting: Sequence[int]) -> None:
         if not self._index.has_model():
             spread = waiting[:: len(waiting) // _FIRST_PORTRAITS + 1]
             self._index.learn_first_model([described_part(jpeg) for _, jpeg in self._portraits(spread)])
@@ -72,21 +97,56 @@ class VisitWords:
             self._index.label(visits, word, fits)
             self._index.teach()
 
-    def scores(self, query: str, among: np.ndarray) -> dict[int, float]:
-        """The visits `among` some ids that match a query, with their scores, best first.
+    def turn_off(self) -> None:
+        """Describe no more portraits, and forget the queries that were counted by. What was taught stays."""
+        with self._store.writing() as tables:
+            tables.settings.want_words(False)
+            tables.kept_words.delete_counted_queries()
 
-        A visit whose portrait has expired goes by the words that it had then.
+    def judge(self, query: str, among: np.ndarray) -> Judgement:
+        """Say which of the visits `among` some ids match a query, and which it cannot judge.
+
+        A visit whose portrait has expired goes by the words that were kept of it. Any other word is unknown
+        for it, as every word is for a visit that has not been described.
         """
-        with self._needing_words():
-            return self._index.scores(query, among)
+        with self._store.reading() as tables:
+            wants_words = tables.settings.wants_words()
+        if wants_words and not self._index.has_model():
+            return Judgement({}, among)
+        with self._needing_words(), self._index.snapshot() as state:
+            is_described = np.isin(among, np.flatnonzero(state.present))
+            parsed = parse(query, state.lexicon)
+            kept = _by_kept_words(Tables(state.sql), parsed, among[~is_described], state.min_probability)
+        if not is_described.any():
+            return kept
+        ranking = self._index.search(query, among=among[is_described])
+        return Judgement(ranking.scores | kept.scores, kept.undecided)
+
+    def scores(self, query: str, among: np.ndarray) -> dict[int, float]:
+        """The visits `among` some ids that match a query, with their scores, best first."""
+        return self.judge(query, among).scores
+
+    def count_by(self, query: str) -> None:
+        """Note that the owner counts by a query, so that its words outlast the portraits from now on."""
+        query = query.strip().encode(errors="replace").decode()
+        with self._store.reading() as tables:
+            is_new = query not in tables.kept_words.counted_queries()
+        if is_new:
+            with suppress(BadFile), self._store.writing() as tables:  # a read-only logbook expires nothing
+                tables.kept_words.add_counted_query(query)
 
     def taught_tags(self, visit: int) -> list[Tag]:
         """A visit's tags, of the words that the owner has taught. The others mostly guess at sex and age."""
-        with self._store.reading() as tables:
-            taught = set(items.judged_words(tables.sql))
-        with suppress(NoModelYet):
-            return [tag for tag in self._index.tags(visit) if tag.word in taught]
-        return []
+        if not self._index.has_model():
+            return []
+        with self._index.snapshot() as state:
+            taught = set(items.judged_words(state.sql))
+            kept = Tables(state.sql).kept_words.fitting(visit)
+            tags = [Tag(word, state.min_probability, "predicted") for word in kept]
+            is_described = state.has(visit)
+        if is_described:
+            tags = self._index.tags(visit)
+        return [tag for tag in tags if tag.word in taught]
 
     def model_for(self, word: str) -> "WordsModel":
         """The index's model, with what it was taught of one word."""
@@ -94,20 +154,50 @@ class VisitWords:
             return self._index.taught_model(word)
 
     def delete_portraits(self, stored_until: float) -> None:
-        """Delete the portraits that were stored up to a time, with their vectors. Their words stay.
+        """Delete the portraits that were stored up to a time, with their vectors.
 
-        The portraits of false alarms stay, and so do those on which the owner has given a verdict.
+        Of their words, only those that the owner has taught or counts by stay. The portraits of false alarms
+        stay, and so do those on which the owner has given a verdict.
         """
         with self._store.reading() as tables:
             expired = np.setdiff1d(
                 tables.portraits.stored_until(stored_until), items.judged_items(tables.sql)
             )
-        matched = self._index.matched_words(expired)
+            described = np.intersect1d(expired, items.encoded_items(tables.sql))
+        words = self._words_to_keep()
+        fits = {word: self._fits(word, described) for word in words if len(described)}
         with self._store.writing() as tables:
-            items.retire(tables.sql, matched)
+            tables.kept_words.delete_all_but(words)
+            for word, by_visit in fits.items():
+                tables.kept_words.put(word, by_visit)
             tables.portraits.delete(expired.tolist())
             # No vector may outlast its portrait, whatever removed that.
             items.remove(tables.sql, np.setdiff1d(items.encoded_items(tables.sql), tables.portraits.all()))
+
+    def _words_to_keep(self) -> list[str]:
+        """The words that were taught, and every word that a query for those, or one counted by, asks for."""
+        if not self._index.has_model():
+            return []
+        with self._index.snapshot() as state:
+            words = set(items.judged_words(state.sql))
+            for query in [*words, *Tables(state.sql).kept_words.counted_queries()]:
+                with suppress(SeewhyError):  # it is not well formed, so nothing can be counted by it
+                    words.update(word for word, _ in words_of(parse(query, state.lexicon)))
+        return sorted(words)
+
+    def _fits(self, word: str, visits: np.ndarray) -> dict[int, bool]:
+        """Whether a word fits each of some described visits. If that cannot be found out, it is empty.
+
+        Portraits must expire on time even if the encoders cannot be loaded.
+        """
+        try:
+            self._index.encode_phrases([word])
+            with self._index.snapshot() as state:
+                matches = word_scores(state, word).matches
+                return {visit: bool(matches[visit]) for visit in visits.tolist() if state.has(visit)}
+        except SeewhyError as error:
+            log.warning("%r stays undecided for the visits whose portraits expire now: %s", word, error)
+            return {}
 
     def _portraits(self, visits: Sequence[int]) -> list[tuple[int, bytes]]:
         """The id and the JPEG of each of some visits that still has a portrait, in order of id."""
@@ -122,6 +212,23 @@ class VisitWords:
         except NoModelYet as error:
             cause = "its visits have no words yet; run `people index` with --words, once"
             raise SeewhyError(f"{self._store.path}: {cause}") from error
+
+
+def _by_kept_words(tables: Tables, query: Query, visits: np.ndarray, least_match: float) -> Judgement:
+    """Judge visits that have no vectors. A kept word that fits scores as `least_match`."""
+    if not len(visits):
+        return Judgement({}, visits)
+    first = int(visits.min())
+    last = int(visits.max())
+    truths = {}
+    for word, _ in words_of(query):
+        truths[word] = np.full(len(visits), _UNKNOWN)
+        for fits in False, True:
+            truths[word][np.isin(visits, tables.kept_words.visits(word, fits, first, last))] = fits
+    truth, _ = evaluate(query, lambda word: (truths[word], truths[word] == 1))
+    scores, _ = evaluate(query, lambda word: (least_match * truths[word], truths[word] == 1))
+    matching = dict(zip(visits[truth == 1].tolist(), scores[truth == 1].tolist(), strict=True))
+    return Judgement(matching, visits[(truth > 0) & (truth < 1)])
 
 
 def _read(model: "WordsModel", portrait: tuple[int, bytes]) -> "Reading":

@@ -1,11 +1,13 @@
 """The routes of a logbook's page. They serve that page alone, and may change."""
 
+import codecs
 import io
 import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 from math import inf
 from typing import Any
 
@@ -13,25 +15,29 @@ import numpy as np
 from flask import Flask, Response, abort, request, send_file
 
 from seewhy.logbook import showing
-from seewhy.logbook.counts import COUNT_COLUMNS, VISIT_COLUMNS, Row, as_csv
+from seewhy.logbook.counts import VISIT_COLUMNS, Row, counts_csv, csv_lines, with_class_column
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.marks import WHOLE_PICTURE
+from seewhy.logbook.listing import VisitFilter, VisitTotal, visit_ids, visit_total
+from seewhy.logbook.marks import WHOLE_PICTURE, add_mark, mark_with_id, move_mark, rename_mark
 from seewhy.logbook.paths import floor_path, heat_map
-from seewhy.logbook.queries import VisitFilter, classes_of
+from seewhy.logbook.queries import classes_of
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import NoSuchVisit
-from seewhy.logbook.times import By, period_at, seconds_of
+from seewhy.logbook.times import By, iso, period_at, seconds_of
 from seewhy.logbook.watching import Watch
-from seewhy.people.events.event import local_iso
 from seewhy.people.network.running import Network
 from seewhy.runtime.errors import SeewhyError, printable
 from seewhy.web.access import Guard
 from seewhy.web.pages import jpeg_uri
-from seewhy.web.serving import json_body, new_app
+from seewhy.web.serving import int_argument, json_body, new_app
 
 #: A list shows this many visits, until more are asked for.
 _LISTED_VISITS = 120
+#: It never shows more than this many.
+_MOST_LISTED = 100_000
+#: A download reads this many visits in one transaction.
+_VISITS_AT_ONCE = 1000
 #: This many of the latest paths are drawn over a camera's picture.
 _DRAWN_PATHS = 150
 #: Each is drawn through this many points.
@@ -54,13 +60,15 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.register_error_handler(SeewhyError, _refusal)
     app.get("/api/state")(cameras.state)
     app.get("/api/picture")(cameras.picture)
-    app.put("/api/marks")(cameras.set_marks)
+    app.post("/api/marks")(cameras.add_mark)
+    app.patch("/api/marks/<int:number>")(cameras.change_mark)
+    app.delete("/api/marks/<int:number>")(cameras.delete_mark)
     app.get("/api/counts")(cameras.counts)
     app.get("/api/paths")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
     app.put("/api/model")(cameras.adopt)
     app.get("/api/sheet")(cameras.sheet)
-    app.post("/api/words")(visits.want_words)
+    app.put("/api/words")(visits.want_words)
     app.get("/api/visits")(visits.listed)
     app.get(_VISIT)(visits.details)
     app.patch(_VISIT)(visits.judge)
@@ -98,6 +106,7 @@ class _CameraRoutes:
             "faults": [printable(fault) for fault in self._watch.faults],
             "today": date.today().isoformat(),
             "revision": revision,
+            "minute": int(time.time() // 60),  # a gap grows while nothing is written
         }
 
     def picture(self) -> Response:
@@ -108,21 +117,37 @@ class _CameraRoutes:
             return _jpeg(showing.live_picture(live.latest))
         return _jpeg(showing.camera_picture(self._store, name))
 
-    def set_marks(self) -> _Answer:
-        """Replace the camera's marks by those of `{"marks": [{"name": ..., "corners": ...}]}`."""
-        zones: dict[str, Any] = {}
-        lines: dict[str, Any] = {}
-        for mark in _field(json_body(), "marks", list):
-            name = _field(mark, "name", str).strip()
-            corners = _field(mark, "corners", list)
-            if name in zones or name in lines:
-                raise SeewhyError(f"{name}: two zones or lines have the same name; give each its own")
-            if len(corners) == 2:
-                lines[name] = corners
+    def add_mark(self) -> _Answer:
+        """Add the mark `{"name": ..., "corners": ...}`, and answer with it as it was stored.
+
+        Marks are added, changed and deleted one at a time, so that the edits of two devices both hold.
+        """
+        body = json_body()
+        with self._store.writing() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            mark = add_mark(tables, camera, _field(body, "name", str), _field(body, "corners", list))
+        self._watch.reconsider(camera.name)
+        return asdict(mark)
+
+    def change_mark(self, number: int) -> _Answer:
+        """Give the mark with this id the `{"name": ...}` or the `{"corners": ...}`."""
+        body = json_body()
+        with self._store.writing() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            mark = mark_with_id(tables, camera, number)
+            if isinstance(body, dict) and "name" in body:
+                rename_mark(tables, camera, mark, _field(body, "name", str))
             else:
-                zones[name] = corners
-        self._logbook.set_marks(request.args["camera"], zones=zones, lines=lines)
-        self._watch.reconsider(request.args["camera"])
+                move_mark(tables, camera, mark, _field(body, "corners", list))
+        self._watch.reconsider(camera.name)
+        return {}
+
+    def delete_mark(self, number: int) -> _Answer:
+        """Delete the mark with this id."""
+        with self._store.writing() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            tables.events.delete_mark(mark_with_id(tables, camera, number))
+        self._watch.reconsider(camera.name)
         return {}
 
     def counts(self) -> _Answer | Response:
@@ -143,11 +168,11 @@ class _CameraRoutes:
 
         if request.args.get("csv"):
             by: By = "day" if request.args["csv"] == "day" else "hour"
-            return _csv(as_csv(rows(by, words), COUNT_COLUMNS), "counts")
+            return _csv([counts_csv(rows(by, words))], "counts")
         return {
-            "start": local_iso(start, "seconds"),
-            "end": local_iso(end, "seconds"),
-            "before": local_iso(start - 1, "seconds"),
+            "start": iso(start),
+            "end": iso(end),
+            "before": iso(start - 1),
             "hours": rows("hour", words),
             "days": rows("day", words),
             "everyone": {"hours": rows("hour", ""), "days": rows("day", "")} if words else None,
@@ -187,11 +212,11 @@ class _CameraRoutes:
             "name": camera.name,
             "shape": camera.size[0] / camera.size[1] if camera.size else _USUAL_SHAPE,
             "classes": sorted(classes_of(tables, camera), key=lambda name: name not in camera.looks_for),
-            "marks": [{"name": mark.name, "corners": mark.corners} for mark in marks],
+            "marks": [asdict(mark) for mark in marks],
             "live": live is not None,
             "fault": printable(fault) if fault else None,
             "present": live.people_in_view if live else 0,
-            "last": local_iso(extent[1] - 1e-3, "seconds") if extent else None,
+            "last": iso(extent[1] - 1e-3) if extent else None,
             "model": tables.cameras.model_state(camera.id)._asdict() | self._improver.state(camera.name),
         }
 
@@ -206,18 +231,21 @@ class _VisitRoutes:
         self._queries = watch.logbook.queries
 
     def want_words(self) -> _Answer:
-        """Have the portraits described from now on."""
-        self._logbook.want_words()
+        """Turn words on or off, by `{"wanted": true or false}`."""
+        if _field(json_body(), "wanted", bool):
+            self._logbook.want_words()
+        else:
+            self._logbook.words.turn_off()
         return {}
 
     def listed(self) -> _Answer | Response:
         """The first `count` visits, or all as `csv`: the latest first, or the best for `q`.
 
-        `words` filters.
+        `words` filters. With `undecided`, the visits are those that `words` and `q` cannot judge.
         """
         asked = request.args
         wanted = VisitFilter(
-            camera=asked.get("camera"),
+            camera=asked.get("camera") or None,
             start=seconds_of(asked.get("from") or None, -inf),
             end=seconds_of(asked.get("to") or None, inf, is_end=True),
             mark=asked.get("mark"),
@@ -225,18 +253,68 @@ class _VisitRoutes:
             classes=_asked_classes(),
             wrong="wrong" in asked,
         )
-        ids = self._queries.visits(wanted)[::-1]
+        count = None if asked.get("csv") else int_argument("count", _LISTED_VISITS, _MOST_LISTED)
         words = asked.get("words", "").strip()
-        if words:
-            ids = ids[np.isin(ids, list(self._logbook.words.scores(words, ids)))]
-        scores = self._queries.ranked(asked.get("q", ""), ids)
-        if asked.get("csv"):
-            return _csv(as_csv(self._queries.visit_rows(scores), VISIT_COLUMNS), "visits")
-        count = min(max(1, asked.get("count", _LISTED_VISITS, int)), len(scores))
-        rows = self._queries.visit_rows(dict(islice(scores.items(), count)))
+        query = asked.get("q", "").strip()
         with self._store.reading() as tables:
-            visits = [row | {"portrait": _has_portrait(tables, row["id"])} for row in rows]
-        return {"total": len(scores), "visits": visits}
+            ids = visit_ids(tables, wanted, None if words or query else count, latest_first=True)
+            total = visit_total(tables, wanted)
+
+        scores: Mapping[int, float] = {}
+        undecided = ids[:0]
+        if words or query:
+            matching, undecided, scores = self._judged(ids, words, query)
+            ids = undecided if "undecided" in asked else matching
+            total = VisitTotal(len(ids))
+        rows = self._rows(ids[:count], scores)
+        if asked.get("csv"):
+            first = list(islice(rows, 1))
+            return _csv(csv_lines(chain(first, rows), with_class_column(VISIT_COLUMNS, first)), "visits")
+        visits = list(rows)
+        with self._store.reading() as tables:
+            visits = [row | {"portrait": _has_portrait(tables, row["id"])} for row in visits]
+        return {
+            "visits": visits,
+            "total": total.visits,
+            "exact": total.is_exact,
+            "undecided": len(undecided),
+            "coverage": self._coverage(wanted),
+        }
+
+    def _coverage(self, wanted: VisitFilter) -> dict[str, Row]:
+        """By camera, what was not watched of the time that a list is of. It is empty if that is all time."""
+        if wanted.start == -inf and wanted.end == inf:
+            return {}
+        with self._store.reading() as tables:
+            cameras = [camera for camera in tables.cameras.all() if wanted.camera in (None, camera.name)]
+        rows = {}
+        for camera in cameras:
+            class_name, *_ = wanted.classes or camera.looks_for
+            rows[camera.name] = self._queries.coverage(camera, class_name, wanted.start, wanted.end)
+        return {name: row for name, row in rows.items() if row and row["gaps"]}
+
+    def _judged(
+        self, ids: np.ndarray, words: str, query: str
+    ) -> tuple[np.ndarray, np.ndarray, dict[int, float]]:
+        """The visits that match both `words` and `query`, those that may, and the scores for `query`."""
+        scores = {}
+        is_sure = np.ones(len(ids), bool)
+        is_possible = np.ones(len(ids), bool)
+        for text in filter(None, [words, query]):
+            judgement = self._logbook.words.judge(text, ids)
+            matches = np.isin(ids, judgement.matching)
+            is_sure &= matches
+            is_possible &= matches | np.isin(ids, judgement.undecided)
+        matching = ids[is_sure]
+        if query:
+            scores = judgement.scores
+            matching = judgement.matching[np.isin(judgement.matching, matching)]
+        return matching, ids[is_possible & ~is_sure], scores
+
+    def _rows(self, ids: np.ndarray, scores: Mapping[int, float]) -> Iterator[Row]:
+        for start in range(0, len(ids), _VISITS_AT_ONCE):
+            batch = ids[start : start + _VISITS_AT_ONCE].tolist()
+            yield from self._queries.visit_rows({visit: scores.get(visit) for visit in batch})
 
     def details(self, visit: int) -> _Answer:
         """All that the page shows of one visit, but for its pictures."""
@@ -311,9 +389,11 @@ def _jpeg(data: bytes | None) -> Response:
     return Response(data, mimetype="image/jpeg") if data else Response(status=204)
 
 
-def _csv(text: str, name: str) -> Response:
-    data = io.BytesIO(text.encode("utf-8-sig", "replace"))  # the mark tells a spreadsheet that it is UTF-8
-    return send_file(data, "text/csv", as_attachment=True, download_name=f"{name}.csv")
+def _csv(lines: Iterable[str], name: str) -> Response:
+    """A download that is sent as its lines are made. Its first mark tells a spreadsheet that it is UTF-8."""
+    data = chain([codecs.BOM_UTF8], (line.encode(errors="replace") for line in lines))
+    headers = {"Content-Disposition": f"attachment; filename={name}.csv"}
+    return Response(data, mimetype="text/csv", headers=headers)
 
 
 def _refusal(error: SeewhyError) -> tuple[_Answer, int]:

@@ -9,9 +9,14 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.logbook.counts import COUNT_COLUMNS, Row, as_csv, with_class_column
+from seewhy.logbook.counts import COUNT_COLUMNS, Row, counts_csv, gap_text, with_class_column
 from seewhy.logbook.logbook import Logbook
+from seewhy.logbook.times import HOUR
+from seewhy.logbook.unwatched import CAMERA_MOVED, NOT_WATCHED
 from seewhy.runtime.atomic import atomic_write, check_writable
+
+#: A cell of the table lists at most this many gaps. The CSV and the JSON have all.
+_LISTED_GAPS = 2
 
 
 @click.command("counts")
@@ -32,7 +37,8 @@ def command(path: Path, as_json: bool, output: Path | None, **asked: Any) -> Non
     """Count a logbook's visits at each line and zone, by the hour or the day.
 
     The marks are those drawn on the page, or else --zone and --line. With none, it counts everyone in the
-    picture. `watched` is the seconds that were looked at.
+    picture. Counts are only of the time that was `watched`, and `gaps` names the rest. With --only,
+    `undecided` counts the visits that the query cannot judge.
     """
     if output:
         check_writable(output, [path])
@@ -40,9 +46,7 @@ def command(path: Path, as_json: bool, output: Path | None, **asked: Any) -> Non
         rows = logbook.counts(**asked)
     if output:
         with atomic_write(output) as temporary:
-            temporary.write_text(
-                json.dumps(rows) if as_json else as_csv(rows, COUNT_COLUMNS), "utf-8", newline=""
-            )
+            temporary.write_text(json.dumps(rows) if as_json else counts_csv(rows), "utf-8", newline="")
     elif as_json:
         print(json.dumps(rows))
     else:
@@ -53,13 +57,40 @@ def _print_counts(rows: list[Row]) -> None:
     """Print a table with the columns that any row has: a line's, a zone's, or both."""
     text_columns = with_class_column(("camera", "name", "start"), rows)
     figures = [
-        name for name in COUNT_COLUMNS if name not in text_columns and any(name in row for row in rows)
+        name
+        for name in (*COUNT_COLUMNS, "undecided")
+        if name not in text_columns and any(name in row for row in rows)
     ]
     columns = text_columns + (figures or ["watched"])
+    if any(row["gaps"] for row in rows):
+        columns.append("gaps")
     print_table(columns, ([_cell(row, name) for name in columns] for row in rows), len(text_columns))
 
 
 def _cell(row: Row, name: str) -> str:
-    if name == "watched" and not row[name]:
-        return "not watched"
+    if name == "watched":
+        return _watched(row)
+    if name == "gaps":
+        listed = [gap_text(gap) for gap in row["gaps"][:_LISTED_GAPS]]
+        others = len(row["gaps"]) - len(listed)
+        return ", ".join([*listed, f"and {others} more"] if others else listed)
     return "" if row.get(name) is None else str(row[name])
+
+
+def _watched(row: Row) -> str:
+    """How much of a row's period was watched, or why none of it was."""
+    if not row["watched"]:
+        return CAMERA_MOVED if any(gap["why"] == CAMERA_MOVED for gap in row["gaps"]) else NOT_WATCHED
+    if not row["unwatched"]:
+        return _duration(row["watched"])
+    return f"{_duration(row['watched'])} of {_duration(row['watched'] + row['unwatched'])}"
+
+
+def _duration(seconds: float) -> str:
+    """Seconds in their largest unit and the next, such as "23 h 58 min" or "4 s"."""
+    if seconds < 1:
+        return f"{seconds} s"
+    hours, rest = divmod(round(seconds), HOUR)
+    minutes, rest = divmod(rest, 60)
+    parts = [(hours, "h"), (minutes, "min")] if hours else [(minutes, "min"), (rest, "s")]
+    return " ".join(f"{number} {unit}" for number, unit in parts if number)

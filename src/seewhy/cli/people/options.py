@@ -94,7 +94,9 @@ start = click.option("--from", "start", metavar="TIME", help="From this day or t
 end = click.option("--to", "end", metavar="TIME", help="Until this time. A day stands for its end.")
 clock = click.option("--clock", metavar="TIME", help="When the footage begins, if its files do not say.")
 words = click.option(
-    "--words", is_flag=True, help="Describe each visit, for searches. It downloads SigLIP 2, 1.5 GB, once."
+    "--words/--no-words",
+    default=None,
+    help="Describe each visit from now on, for searches, or stop that. It downloads SigLIP 2, 1.5 GB, once.",
 )
 keep = click.option(
     "--keep",

@@ -58,7 +58,7 @@ def command(
     webhook: str | None,
     only: str,
     clock: str | None,
-    words: bool,
+    words: bool | None,
     keep: float | None,
     **run_options: Any,
 ) -> None:
@@ -82,7 +82,7 @@ def command(
         listener = held.enter_context(listen(port, host or LOOPBACK))
         if watched:
             held.enter_context(claim(path))
-        logbook = held.enter_context(Logbook.prepared(path, words=words or bool(only), keep=keep))
+        logbook = held.enter_context(Logbook.prepared(path, words=True if only else words, keep=keep))
         watch = Watch(logbook, watched, setup, Destinations(webhook, mqtt), only, start)
         improver = Improver(watch)
         held.callback(watch.stop)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,9 +35,11 @@ class SettingTable:
         """Whether portraits are to be described, so that visits can be found by words."""
         return self._sql.execute("SELECT 1 FROM settings WHERE name = 'words'").fetchone() is not None
 
-    def want_words(self) -> None:
-        """Have portraits described from now on."""
-        self._sql.execute("REPLACE INTO settings VALUES ('words', 1)")
+    def want_words(self, is_wanted: bool = True) -> None:
+        """Have portraits described from now on, or no longer."""
+        self._sql.execute("DELETE FROM settings WHERE name = 'words'")
+        if is_wanted:
+            self._sql.execute("INSERT INTO settings VALUES ('words', 1)")
 
 
 @dataclass(frozen=True)
@@ -97,10 +100,10 @@ class CameraTable:
 
     def set_view(self, camera: int, size: Size, picture: bytes | None) -> None:
         """Store the size of a camera's pictures and, if one is given, a JPEG in which nobody was found."""
-        self._sql.execute(
-            "UPDATE cameras SET width = ?, height = ?, picture = coalesce(?, picture) WHERE id = ?",
-            (*size, picture, camera),
-        )
+        self._sql.execute("UPDATE cameras SET width = ?, height = ? WHERE id = ?", (*size, camera))
+        if picture is not None:
+            statement = "UPDATE cameras SET picture = ?, picture_stored = ? WHERE id = ?"
+            self._sql.execute(statement, (picture, time.time(), camera))
 
     def picture(self, camera: int) -> bytes | None:
         """A JPEG of the camera's view in which nobody was found, if there is one."""
@@ -142,9 +145,12 @@ class CameraTable:
             "UPDATE cameras SET sheet = NULL WHERE sheet_stored <= ? AND sheet NOT NULL", (stored_until,)
         )
 
-    def delete_pictures(self) -> None:
-        """Delete every camera's picture."""
-        self._sql.execute("UPDATE cameras SET picture = NULL WHERE picture NOT NULL")
+    def delete_pictures(self, stored_until: float) -> None:
+        """Delete the cameras' pictures that were stored up to a time, since they show whoever was missed."""
+        self._sql.execute(
+            "UPDATE cameras SET picture = NULL WHERE picture_stored <= ? AND picture NOT NULL",
+            (stored_until,),
+        )
 
     def _blob(self, column: str, camera: int) -> bytes | None:
         (value,) = self._sql.execute(f"SELECT {column} FROM cameras WHERE id = ?", (camera,)).fetchone()

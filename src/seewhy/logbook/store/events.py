@@ -2,17 +2,18 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from seewhy.logbook.store.visits import LONGEST_VISIT
 from seewhy.people.events.rule import Ending, EventKind
-from seewhy.runtime.database import id_list
+from seewhy.runtime.database import id_list, scalar
 
-#: No stay is taken to last longer than this many seconds, which bounds a search by time.
-_LONGEST_STAY = 7 * 24 * 3600
+#: This many events are read at a time.
+_EVENTS_AT_ONCE = 5000
 
 #: The x and the y of each corner of a mark, in shares of the picture.
 Corners = list[list[float]]
@@ -56,6 +57,12 @@ class MarkEvents:
         times, visits, kinds, seconds = np.array(list(events), float).reshape(-1, 4).T
         return cls(times, visits.astype(int), kinds.astype(int), seconds)
 
+    @classmethod
+    def joined(cls, batches: Iterable[Self]) -> Self:
+        """Put some batches of events end to end."""
+        columns = [(each.times, each.visits, each.kinds, each.seconds) for each in (cls.of([]), *batches)]
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
     def __len__(self) -> int:
         return len(self.times)
 
@@ -97,28 +104,38 @@ class EventTables:
         )
         self._sql.executemany("UPDATE marks SET name = ?2 WHERE id = ?1", names.items())
 
+    def move_mark(self, mark: CameraMark) -> None:
+        """Store a stored mark's new corners. Its events must then be made again."""
+        self._sql.execute("UPDATE marks SET corners = ? WHERE id = ?", (json.dumps(mark.corners), mark.id))
+
     def delete_mark(self, mark: CameraMark) -> None:
         """Delete a stored mark with its events."""
         self._sql.execute("DELETE FROM marks WHERE id = ?", (mark.id,))
 
-    def at_mark(self, mark: CameraMark, start: float, end: float) -> MarkEvents:
-        """The crossings and the stays at a stored mark that reach between two times."""
-        earliest = start if mark.is_line else start - _LONGEST_STAY
-        rows = self._sql.execute(
+    def delete_marks(self, camera: int) -> None:
+        """Delete all of a camera's marks with their events."""
+        self._sql.execute("DELETE FROM marks WHERE camera = ?", (camera,))
+
+    def at_mark(self, mark: CameraMark, start: float, end: float, latest_first: bool) -> Iterator[MarkEvents]:
+        """The crossings and the stays at a stored mark that reach between two times, in ordered batches."""
+        earliest = start if mark.is_line else start - LONGEST_VISIT
+        return self._batches(
             "SELECT time, visit, kind, seconds FROM events"
             " WHERE mark = ? AND time >= ? AND time < ? AND time + seconds >= ?",
             (mark.id, earliest, end, start),
+            latest_first,
         )
-        return MarkEvents.of(rows)
 
-    def in_whole_picture(self, camera: int, start: float, end: float) -> MarkEvents:
-        """A camera's visits that reach between two times, each as a stay in the whole picture."""
-        rows = self._sql.execute(
-            "SELECT start, id, iif(was_there OR ending != ?, ?, ?), end - start FROM visits"
-            " WHERE camera = ? AND end >= ? AND start < ? AND start >= ?",
-            (Ending.WENT, EventKind.CUT_STAY, EventKind.STAY, camera, start, end, start - _LONGEST_STAY),
+    def in_whole_picture(
+        self, camera: int, start: float, end: float, latest_first: bool
+    ) -> Iterator[MarkEvents]:
+        """A camera's visits that reach between two times, each as a stay, in ordered batches."""
+        return self._batches(
+            "SELECT start AS time, id, iif(was_there OR ending != ?, ?, ?), end - start FROM visits"
+            " WHERE camera = ? AND +end >= ? AND start < ? AND start >= ?",
+            (Ending.WENT, EventKind.CUT_STAY, EventKind.STAY, camera, start, end, start - LONGEST_VISIT),
+            latest_first,
         )
-        return MarkEvents.of(rows)
 
     def visits_with(self, mark: CameraMark, kinds: Collection[EventKind]) -> np.ndarray:
         """For each event of these kinds that a stored mark ever had, the id of its visit."""
@@ -153,3 +170,22 @@ class EventTables:
     def delete_at_mark(self, mark: CameraMark) -> None:
         """Delete all the events at a stored mark."""
         self._sql.execute("DELETE FROM events WHERE mark = ?", (mark.id,))
+
+    def advance_meter(self, camera: int, mark: str, kind: str, start: int, step: int) -> int:
+        """Add `step` to a counter of announced events, and return its reading. A new one reads `start`."""
+        key = (camera, mark, kind)
+        self._sql.execute(
+            "INSERT INTO meters VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (camera, mark, kind) DO UPDATE SET count = count + ?",
+            (*key, start, step),
+        )
+        return scalar(self._sql, "SELECT count FROM meters WHERE camera = ? AND mark = ? AND kind = ?", *key)
+
+    def _batches(
+        self, statement: str, values: tuple[object, ...], latest_first: bool
+    ) -> Iterator[MarkEvents]:
+        """The `StoredEvent`s that a statement selects. Each batch is read when it is asked for."""
+        order = "DESC" if latest_first else "ASC"
+        rows = self._sql.execute(f"{statement} ORDER BY time {order}", values)
+        while batch := rows.fetchmany(_EVENTS_AT_ONCE):
+            yield MarkEvents.of(batch)

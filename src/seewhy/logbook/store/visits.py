@@ -1,8 +1,9 @@
-"""The tables `visits`, `paths` and `portraits`."""
+"""The tables of the visits: themselves, their paths, their portraits, and the words that outlast those."""
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,14 +17,25 @@ from seewhy.runtime.errors import SeewhyError
 #: A stored step: milliseconds since the visit's start, and a box in units of `_WHOLE_PICTURE`.
 _STEP = np.dtype([("time", "<u4"), ("box", "<u2", 4)])
 _WHOLE_PICTURE = 65535
+#: A path's last part is closed when it has this many bytes, and its new steps begin another.
+_PART_BYTES = 4000
+#: No visit is taken to last longer than this many seconds, which bounds a search by time.
+LONGEST_VISIT = 7 * 24 * 3600
 #: This many paths are read at a time for counting, which keeps their arrays in the processor's cache.
 _PATHS_AT_ONCE = 250
 #: A kill can have left visits open only among this many of a camera's latest.
 _LATEST_VISITS = 1000
+#: Of two visits that are merged, one that ends up to this many seconds before the other ends with it.
+_SAME_END_SECONDS = 0.5
 #: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
 _PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
+#: The visits of a `VisitRange`.
+_IN_RANGE = (
+    "FROM visits WHERE camera = :camera AND class = :class_name AND is_wrong = :is_wrong"
+    f" AND start >= :start - {LONGEST_VISIT} AND start < :end AND +end >= :start"
+)
 
 
 class NoSuchVisit(SeewhyError):
@@ -79,6 +91,16 @@ class Visit(NamedTuple):
     is_wrong: bool  #: the owner said that it is a false alarm
 
 
+class VisitRange(NamedTuple):
+    """A camera's visits of one class that went on between two times."""
+
+    camera: int
+    class_name: str
+    start: float
+    end: float
+    is_wrong: bool  #: whether the false alarms are meant, or the others
+
+
 class PathBatch(NamedTuple):
     """The paths of p visits, ready for the rule for events."""
 
@@ -118,16 +140,15 @@ class VisitTables:
             "SELECT max(id), max(end) FROM (SELECT id, end FROM visits ORDER BY id DESC LIMIT 50)"
         ).fetchone()
 
-    def between(
-        self, camera: int, classes: Sequence[str], start: float, end: float, is_wrong: bool
-    ) -> list[tuple[float, int]]:
-        """The start and the id of a camera's visits of some classes that went on between two times."""
-        # The + makes SQLite search by the time, and not by the class.
-        return self._sql.execute(
-            "SELECT start, id FROM visits WHERE camera = ? AND end >= ? AND start < ? AND is_wrong = ?"
-            " AND +class IN (SELECT value FROM json_each(?))",
-            (camera, start, end, is_wrong, json.dumps(classes)),
-        ).fetchall()
+    def in_range(self, wanted: VisitRange, latest_first: bool) -> Iterator[tuple[float, int]]:
+        """The start and the id of each visit of a range, in order. They are read as they are asked for."""
+        order = "DESC" if latest_first else "ASC"
+        return self._sql.execute(f"SELECT start, id {_IN_RANGE} ORDER BY start {order}", wanted._asdict())
+
+    def count_in_range(self, wanted: VisitRange) -> int:
+        """How many visits a range has."""
+        (count,) = self._sql.execute(f"SELECT count(*) {_IN_RANGE}", wanted._asdict()).fetchone()
+        return count
 
     def ending_between(self, camera: int, start: float, end: float) -> list[int]:
         """The ids of a camera's visits that are over, and ended between two times."""
@@ -143,10 +164,22 @@ class VisitTables:
         """The ids of a camera's visits that the owner called false alarms."""
         return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND is_wrong", camera)
 
+    def of_camera(self, camera: int) -> np.ndarray:
+        """The ids of all of a camera's visits."""
+        return id_list(self._sql, "SELECT id FROM visits WHERE camera = ?", camera)
+
     def of_classes(self, camera: int, classes: Sequence[str]) -> np.ndarray:
         """The ids of a camera's visits of some classes."""
         statement = "SELECT id FROM visits WHERE camera = ? AND class IN (SELECT value FROM json_each(?))"
         return id_list(self._sql, statement, camera, json.dumps(classes))
+
+    def with_class(self, visits: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+        """The ids of those of some visits that are of one of the classes."""
+        statement = (
+            "SELECT id FROM visits WHERE id IN (SELECT value FROM json_each(?))"
+            " AND class IN (SELECT value FROM json_each(?))"
+        )
+        return id_list(self._sql, statement, json.dumps(visits.tolist()), json.dumps(classes))
 
     def classes(self, camera: int) -> list[str]:
         """The classes of a camera's visits, in order.
@@ -170,7 +203,8 @@ class VisitTables:
         ).fetchone()
         if row is None:
             return np.zeros((0, 5))
-        data, start = row
+        last_part, start = row
+        (data,) = self._whole_paths([visit], [last_part])
         steps = np.frombuffer(data, _STEP)
         return np.column_stack([start + steps["time"] / 1000, steps["box"] / _WHOLE_PICTURE])
 
@@ -183,12 +217,12 @@ class VisitTables:
             f"{_PATHS} WHERE camera = ? AND end >= ? AND start < ?", (camera, start, end)
         )
         while batch := rows.fetchmany(_PATHS_AT_ONCE):
-            yield _path_batch(batch, now=-np.inf)
+            yield self._path_batch(batch, now=-np.inf)
 
     def paths_of(self, visits: Collection[int], now: float) -> PathBatch:
         """The paths of some visits, one at least, with the footage at the time `now`."""
         rows = self._sql.execute(f"{_PATHS} WHERE id IN ({','.join(map(str, visits))})").fetchall()
-        return _path_batch(rows, now)
+        return self._path_batch(rows, now)
 
     def add(self, camera: int, update: VisitUpdate, size: Size, visit: int | None = None) -> int:
         """Begin a visit at its first step, under a new id or the one given. `extend` stores the rest."""
@@ -211,14 +245,34 @@ class VisitTables:
             self._lengthen(visit, np.array(update.steps))
 
     def merge(self, later: int, earlier: int) -> None:
-        """Let the `earlier` visit go on with the `later` one, which is deleted."""
-        self._lengthen(earlier, self.path(later))
-        going_on = self.get(later)
+        """Let the `earlier` visit go on with the `later` one, which is deleted. The two may overlap."""
+        first = self.get(earlier)
+        second = self.get(later)
+        steps = self.path(later)
+        steps = steps[steps[:, 0] > first.end]
+        if len(steps):
+            self._lengthen(earlier, steps)
+        ending = second.ending if second.end >= first.end - _SAME_END_SECONDS else first.ending
         self._sql.execute(
             "UPDATE visits SET ending = ?, score = max(score, ?), is_wrong = is_wrong OR ? WHERE id = ?",
-            (going_on.ending, going_on.score, going_on.is_wrong, earlier),
+            (ending, second.score, second.is_wrong, earlier),
         )
-        self._sql.execute("DELETE FROM visits WHERE id = ?", (later,))
+        self._sql.execute("UPDATE OR IGNORE kept_words SET visit = ? WHERE visit = ?", (earlier, later))
+        self.delete([later])
+
+    def move(self, visits: Iterable[int], camera: int, seconds: float) -> None:
+        """Give some visits to a camera, and make them `seconds` later. Their events must be made again."""
+        rows = [{"visit": int(visit), "camera": camera, "seconds": seconds} for visit in visits]
+        self._sql.executemany(
+            "UPDATE visits SET camera = :camera, start = start + :seconds, end = end + :seconds"
+            " WHERE id = :visit",
+            rows,
+        )
+        self._sql.executemany("UPDATE portraits SET time = time + :seconds WHERE visit = :visit", rows)
+
+    def delete(self, visits: Iterable[int]) -> None:
+        """Delete some visits with their paths, portraits, events and kept words, but not their vectors."""
+        self._sql.executemany("DELETE FROM visits WHERE id = ?", [(int(visit),) for visit in visits])
 
     def cut_short_open(self, camera: int) -> list[int]:
         """End the visits of a camera that are still open, as cut short by the footage. Returns their ids."""
@@ -244,27 +298,49 @@ class VisitTables:
             )
 
     def _lengthen(self, visit: int, steps: np.ndarray) -> None:
-        path = np.concatenate([self.path(visit), steps])
-        stored = np.empty(len(path), _STEP)
-        stored["time"] = np.rint(1000 * (path[:, 0] - path[0, 0]))
-        stored["box"] = np.rint(_WHOLE_PICTURE * path[:, 1:].clip(0, 1))
-        self._sql.execute("REPLACE INTO paths VALUES (?, ?)", (visit, stored.tobytes()))
-        self._sql.execute("UPDATE visits SET end = ? WHERE id = ?", (path[-1, 0], visit))
+        """Append (n, 5) steps to a visit's path. Only its last part is written again."""
+        start, last_part = self._sql.execute(
+            "SELECT start, coalesce(steps, x'') FROM visits LEFT JOIN paths ON visit = id WHERE id = ?",
+            (visit,),
+        ).fetchone()
+        if len(last_part) >= _PART_BYTES:
+            self._sql.execute("INSERT INTO earlier_steps (visit, steps) VALUES (?, ?)", (visit, last_part))
+            last_part = b""
+        stored = np.empty(len(steps), _STEP)
+        stored["time"] = np.rint(1000 * (steps[:, 0] - start))
+        stored["box"] = np.rint(_WHOLE_PICTURE * steps[:, 1:].clip(0, 1))
+        self._sql.execute(
+            "INSERT INTO paths VALUES (?1, ?2) ON CONFLICT (visit) DO UPDATE SET steps = ?2",
+            (visit, last_part + stored.tobytes()),
+        )
+        self._sql.execute("UPDATE visits SET end = ? WHERE id = ?", (steps[-1, 0], visit))
 
+    def _whole_paths(self, visits: Sequence[int], last_parts: Sequence[bytes]) -> list[bytes]:
+        """The stored steps of some visits, with their earlier parts put before their last ones."""
+        earlier = defaultdict(list)
+        rows = self._sql.execute(
+            "SELECT visit, steps FROM earlier_steps WHERE visit IN (SELECT value FROM json_each(?))"
+            " ORDER BY visit, id",
+            (json.dumps(visits),),
+        )
+        for visit, steps in rows:
+            earlier[visit].append(steps)
+        return [b"".join([*earlier[visit], last]) for visit, last in zip(visits, last_parts, strict=True)]
 
-def _path_batch(rows: Sequence[tuple], now: float) -> PathBatch:
-    ids, starts, widths, heights, was_there, endings, blobs = zip(*rows, strict=True)
-    steps = np.frombuffer(b"".join(blobs), _STEP)
-    paths = StoredPaths(
-        times=steps["time"] / 1000,
-        boxes=steps["box"] * (1 / _WHOLE_PICTURE),
-        stops=np.cumsum([len(blob) for blob in blobs]) // _STEP.itemsize,
-        sizes=np.column_stack([widths, heights]).astype(float),
-        was_there=np.array(was_there, bool),
-        endings=np.array(endings),
-        now=now - np.array(starts),
-    )
-    return PathBatch(ids, starts, paths)
+    def _path_batch(self, rows: Sequence[tuple], now: float) -> PathBatch:
+        ids, starts, widths, heights, was_there, endings, last_parts = zip(*rows, strict=True)
+        blobs = self._whole_paths(ids, last_parts)
+        steps = np.frombuffer(b"".join(blobs), _STEP)
+        paths = StoredPaths(
+            times=steps["time"] / 1000,
+            boxes=steps["box"] * (1 / _WHOLE_PICTURE),
+            stops=np.cumsum([len(blob) for blob in blobs]) // _STEP.itemsize,
+            sizes=np.column_stack([widths, heights]).astype(float),
+            was_there=np.array(was_there, bool),
+            endings=np.array(endings),
+            now=now - np.array(starts),
+        )
+        return PathBatch(ids, starts, paths)
 
 
 class PortraitTable:
@@ -335,3 +411,42 @@ class PortraitTable:
     def delete(self, visits: Iterable[int]) -> None:
         """Delete the portraits of some visits."""
         self._sql.executemany("DELETE FROM portraits WHERE visit = ?", [(visit,) for visit in visits])
+
+
+class KeptWordTables:
+    """What is known of the visits whose portraits have expired, and the queries for which it is kept."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def visits(self, word: str, fits: bool, first: int, last: int) -> np.ndarray:
+        """The ids, from `first` to `last`, of the visits that a word is known to fit, or known not to."""
+        statement = "SELECT visit AS id FROM kept_words WHERE word = ? AND fits = ? AND visit BETWEEN ? AND ?"
+        return id_list(self._sql, statement, word, fits, first, last)
+
+    def fitting(self, visit: int) -> list[str]:
+        """The kept words that fit a visit."""
+        rows = self._sql.execute("SELECT word FROM kept_words WHERE visit = ? AND fits", (visit,))
+        return [word for (word,) in rows]
+
+    def put(self, word: str, fits: Mapping[int, bool]) -> None:
+        """Keep whether a word fits some visits, by their ids. A visit that is gone is passed over."""
+        rows = [(word, is_fitting, visit) for visit, is_fitting in fits.items()]
+        self._sql.executemany("REPLACE INTO kept_words SELECT ?, id, ? FROM visits WHERE id = ?", rows)
+
+    def delete_all_but(self, words: Sequence[str]) -> None:
+        """Delete what is kept of every other word than these."""
+        statement = "DELETE FROM kept_words WHERE word NOT IN (SELECT value FROM json_each(?))"
+        self._sql.execute(statement, (json.dumps(words),))
+
+    def counted_queries(self) -> list[str]:
+        """The queries that the owner has counted by."""
+        return [query for (query,) in self._sql.execute("SELECT query FROM counted_queries")]
+
+    def add_counted_query(self, query: str) -> None:
+        """Note that the owner counts by a query."""
+        self._sql.execute("INSERT OR IGNORE INTO counted_queries VALUES (?)", (query,))
+
+    def delete_counted_queries(self) -> None:
+        """Forget every query that the owner has counted by."""
+        self._sql.execute("DELETE FROM counted_queries")

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Collection
+from math import inf
 from typing import NamedTuple
 
 #: Footage that begins within this many seconds of other footage's end goes on from it. Names round to
@@ -12,7 +13,6 @@ JOINT_SECONDS = 2
 #: A start and an end, in seconds since 1970.
 Span = tuple[float, float]
 
-_ROWS = "SELECT start, end, classes, is_moved FROM watched"
 #: The spans of :camera that reach between :start and :end. The inner query lets the primary key skip all
 #: those that began earlier.
 _REACHING = (
@@ -21,15 +21,15 @@ _REACHING = (
 )
 
 
-class _Row(NamedTuple):
-    """A row of the table, less its camera."""
+class ReadSpan(NamedTuple):
+    """A span that was read, with the arguments that `WatchedTable.add` takes for it."""
 
     start: float
     end: float
-    classes: str  #: as JSON
+    classes: list[str]  #: that were looked for, in order
     is_moved: bool
 
-    def is_continued_by(self, later: "_Row") -> bool:
+    def is_continued_by(self, later: "ReadSpan") -> bool:
         """Whether a later span is of the same kind, and begins soon enough to be one with this."""
         is_alike = self.classes == later.classes and self.is_moved == later.is_moved
         return is_alike and later.start - self.end <= JOINT_SECONDS
@@ -41,10 +41,13 @@ class WatchedTable:
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
 
-    def spans(self, camera: int) -> list[Span]:
-        """All the spans of the camera that were read, for any class and moved or not, in order."""
-        statement = "SELECT start, end FROM watched WHERE camera = ? ORDER BY start"
-        return self._sql.execute(statement, (camera,)).fetchall()
+    def spans(self, camera: int, start: float = -inf, end: float = inf) -> list[Span]:
+        """The spans that were read and reach between two times, for any class and moved or not, in order."""
+        return self._spans(_REACHING, {"camera": camera, "start": start, "end": end})
+
+    def moved(self, camera: int, start: float = -inf, end: float = inf) -> list[Span]:
+        """The spans that reach between two times in which the camera had moved, in order."""
+        return self._spans(f"{_REACHING} AND is_moved", {"camera": camera, "start": start, "end": end})
 
     def spans_for(
         self, camera: int, class_name: str, start: float, end: float, is_moved: bool = False
@@ -53,11 +56,10 @@ class WatchedTable:
 
         They are those in which it stood in its place or, with `is_moved`, those in which it had moved.
         """
-        return self._sql.execute(
-            f"SELECT start, end FROM watched WHERE {_REACHING} AND is_moved = :is_moved"
-            " AND :class IN (SELECT value FROM json_each(classes)) ORDER BY start",
+        return self._spans(
+            f"{_REACHING} AND is_moved = :is_moved AND :class IN (SELECT value FROM json_each(classes))",
             {"camera": camera, "start": start, "end": end, "is_moved": is_moved, "class": class_name},
-        ).fetchall()
+        )
 
     def extent(self, camera: int) -> Span | None:
         """From the first moment of the camera that was read to the last, or None if none was."""
@@ -78,7 +80,7 @@ class WatchedTable:
         if end <= start:
             return
         self.remove(camera, start, end)
-        row = _Row(start, end, json.dumps(sorted(classes)), is_moved)
+        row = ReadSpan(start, end, sorted(classes), is_moved)
         for before in self._rows("camera = ? AND start < ? ORDER BY start DESC LIMIT 1", (camera, start)):
             if before.is_continued_by(row):
                 row = row._replace(start=before.start)
@@ -88,19 +90,33 @@ class WatchedTable:
         self.remove(camera, row.start, row.end)
         self._put(camera, row)
 
-    def remove(self, camera: int, start: float, end: float) -> None:
-        """Forget that the time from `start` to `end` was read. Spans that reach beyond it are cut."""
-        values = {"camera": camera, "start": start, "end": end}
-        for row in self._rows(_REACHING, values):
+    def remove(self, camera: int, start: float, end: float) -> list[ReadSpan]:
+        """Forget that the time from `start` to `end` was read, and return what was known of it, in order.
+
+        Spans that reach beyond it are cut.
+        """
+        removed = []
+        for row in self._rows(f"{_REACHING} ORDER BY start", {"camera": camera, "start": start, "end": end}):
             self._sql.execute("DELETE FROM watched WHERE camera = ? AND start = ?", (camera, row.start))
             if row.start < start:
                 self._put(camera, row._replace(end=start))
             if row.end > end:
                 self._put(camera, row._replace(start=end))
+            removed.append(row._replace(start=max(start, row.start), end=min(end, row.end)))
+        return removed
 
-    def _rows(self, condition: str, values: tuple[float, ...] | dict[str, float]) -> list[_Row]:
-        return [_Row._make(row) for row in self._sql.execute(f"{_ROWS} WHERE {condition}", values)]
+    def _spans(self, condition: str, values: dict[str, object]) -> list[Span]:
+        statement = f"SELECT start, end FROM watched WHERE {condition} ORDER BY start"
+        return self._sql.execute(statement, values).fetchall()
 
-    def _put(self, camera: int, row: _Row) -> None:
-        statement = "REPLACE INTO watched (camera, start, end, classes, is_moved) VALUES (?, ?, ?, ?, ?)"
-        self._sql.execute(statement, (camera, *row))
+    def _rows(self, condition: str, values: tuple[float, ...] | dict[str, float]) -> list[ReadSpan]:
+        rows = self._sql.execute(
+            f"SELECT start, end, classes, is_moved FROM watched WHERE {condition}", values
+        )
+        return [ReadSpan(start, end, json.loads(classes), bool(moved)) for start, end, classes, moved in rows]
+
+    def _put(self, camera: int, row: ReadSpan) -> None:
+        self._sql.execute(
+            "REPLACE INTO watched (camera, start, end, classes, is_moved) VALUES (?, ?, ?, ?, ?)",
+            (camera, row.start, row.end, json.dumps(row.classes), row.is_moved),
+        )

@@ -2,13 +2,12 @@
 
 import { go } from "../address.js";
 import { button, element, icon, link, on, send } from "../common.js";
-import { busiest, chart, figures, markTitle, rowsOf, table, weekGrid } from "./counts.js";
+import { busiest, capital, chart, figures, markTitle, rowsOf, table, total, weekGrid } from "./counts.js";
 import { marksEditor } from "./marks.js";
 import { Scene } from "./scene.js";
-import { cameraNamed, dayName, duration, follow, readState, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
-import { wordsOffer } from "./visits.js";
-
-const capital = (text) => text[0].toUpperCase() + text.slice(1);
+import { cameraNamed, dayName, follow, readState, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
+import { coverage } from "./unwatched.js";
+import { wordsSwitch } from "./visits.js";
 
 function choices(asked, name, values, usual) {
   return values.map((value) => {
@@ -23,12 +22,11 @@ function markCard(counts, name, { span, words }) {
   const rows = span === "week" ? days : hours;
   const label = (row) => (span === "week" ? dayName(row.start, { weekday: "short", day: "numeric" }) : row.start.slice(11, 16));
   const parts = [element("h2", {}, markTitle(name)), figures(days, words)];
-  const watched = days.reduce((sum, row) => sum + row.watched, 0);
-  if (watched && span !== "hour")
+  if (days.some((row) => row.watched) && span !== "hour")
     parts.push(
       chart(rows, label, words),
       ...(span === "week" ? [weekGrid(hours, words)] : []),
-      element("p", { class: "note" }, ...busiest(hours, words), `${duration(watched)} were watched; hatched times were not.`),
+      element("p", { class: "note" }, ...busiest(hours, words)),
       element("details", {}, element("summary", {}, "As a table"), table(rows, label, words)),
     );
   return element("section", { class: "card" }, ...parts);
@@ -49,7 +47,8 @@ function countsPart(asked, period, signal) {
     [previous.href, next.href] = [counts.before, counts.end].map((at) => link({ ...asked, at }));
     if (document.activeElement !== day || !day.value) day.value = period().at.slice(0, 10);
     csv.href = path({ csv: asked.span === "week" ? "day" : "hour" });
-    refill(cards, ...[...new Set(counts.days.map(({ name }) => name))].map((name) => markCard(counts, name, asked)));
+    const names = [...new Set(counts.days.map(({ name }) => name))];
+    refill(cards, coverage(total(rowsOf(counts, "days", names[0]))), ...names.map((name) => markCard(counts, name, asked)));
   }
   follow(path, draw, signal);
 
@@ -68,7 +67,7 @@ function countsPart(asked, period, signal) {
     state.words ? element("form", { class: "row", onsubmit }, words) : "",
     cards,
     csv,
-    wordsOffer(),
+    wordsSwitch(),
   ];
 }
 

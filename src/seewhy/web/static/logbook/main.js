@@ -38,7 +38,7 @@ function tellWork(lines, hasFailed) {
 function keeping(days) {
   if (days === 0) return "No picture of anyone is stored.";
   if (days === null) return "Portraits are kept for ever.";
-  return `Portraits are deleted ${days} days after they were stored, unless you judged them. Counts and paths stay.`;
+  return `Pictures are deleted ${days} days after they were stored, but for portraits that you judged. Counts and paths stay.`;
 }
 
 async function poll() {
@@ -48,14 +48,14 @@ async function poll() {
     $("#keep").textContent = `${keeping(state.keep)} seewhy recognises nobody.`;
     route();
   } catch (error) {
-    tellWork([error.message], true);
+    tellWork([state.cameras ? `${error.message} What is shown may be out of date.` : error.message], true);
   }
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
 $("#search").addEventListener("submit", (event) => {
   event.preventDefault();
-  const { visit, count, ...asked } = address();
+  const { visit, count, undecided, ...asked } = address();
   const kept = "visits" in asked ? asked : asked.camera ? { camera: asked.camera } : {};
   go(link({ ...kept, visits: "", q: $("#query").value }));
 });

@@ -1,7 +1,7 @@
 // A camera's picture, with paths, heat and marks over it. Places are shares of the picture.
 
 import { element, link, on } from "../common.js";
-import { cameraNamed } from "./state.js";
+import { cameraNamed, state } from "./state.js";
 
 const LIVE_MILLISECONDS = 400;
 
@@ -34,7 +34,7 @@ export class Scene {
       this.ratio = cameraNamed(name).shape;
       this.element.style.setProperty("--shape", this.ratio);
       this.svg.setAttribute("viewBox", `0 0 ${this.ratio} 1`);
-      this.element.classList.toggle("lost", Boolean(cameraNamed(name).fault));
+      this.element.classList.toggle("lost", state.isAway || Boolean(cameraNamed(name).fault));
     };
     on("polled", update, signal);
     update();

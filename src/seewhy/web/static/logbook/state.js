@@ -2,13 +2,25 @@
 
 import { announce, ask, element, on } from "../common.js";
 
+// A server that has not answered for so long is taken to be away.
+const PATIENCE_MILLISECONDS = 10000;
+
+// `isAway` is true while the server does not answer. All the rest is then only what it last said.
 export const state = {};
 
+const news = () => JSON.stringify([state.revision, state.minute, state.words, state.isAway, state.cameras?.map(({ marks }) => marks)]);
+
 export async function readState() {
-  const before = JSON.stringify([state.revision, state.today, state.words]);
-  Object.assign(state, await ask("api/state"));
-  announce("polled");
-  if (before !== JSON.stringify([state.revision, state.today, state.words])) announce("changed");
+  const before = news();
+  try {
+    Object.assign(state, await ask("api/state", { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) }), { isAway: false });
+  } catch (error) {
+    state.isAway = true;
+    throw error.name === "TimeoutError" ? new Error("seewhy does not answer.") : error;
+  } finally {
+    announce("polled");
+  }
+  if (before !== news()) announce("changed");
 }
 
 export const cameraNamed = (name) => state.cameras.find((camera) => camera.name === name);
@@ -47,15 +59,22 @@ export function refill(parent, ...children) {
   all(focusable)[focused]?.focus({ preventScroll: true });
 }
 
+// The class and the words of a camera's badge.
+function badgeOf({ live, fault, present }) {
+  if (state.isAway) return ["lost", "No answer from seewhy"];
+  if (!live) return ["", "Recordings"];
+  if (fault === "connecting") return ["", "Connecting"];
+  return fault ? ["lost", "Lost; trying again"] : ["live", `Live · ${present} in view`];
+}
+
 export function stateBadge(name, signal) {
   const badge = element("span");
   function update() {
-    const { live, fault, present } = cameraNamed(name);
-    const isLost = fault && fault !== "connecting";
-    badge.className = `state ${isLost ? "lost" : live && !fault ? "live" : ""}`;
-    badge.title = fault ?? "";
-    const seen = `Live · ${present} in view`;
-    badge.textContent = isLost ? "Lost; trying again" : fault ? "Connecting" : live ? seen : "Recordings";
+    const camera = cameraNamed(name);
+    const [kind, words] = badgeOf(camera);
+    badge.className = `state ${kind}`;
+    badge.title = camera.fault ?? "";
+    badge.textContent = words;
   }
   on("polled", update, signal);
   update();
@@ -63,6 +82,7 @@ export function stateBadge(name, signal) {
 }
 
 // Times are shown as the server writes them, which is by the cameras' clock and not the browser's.
+/** @type {(time: string, parts?: Intl.DateTimeFormatOptions) => string} */
 export const dayName = (time, parts = { weekday: "short", day: "numeric", month: "short", year: "numeric" }) =>
   new Date(`${time.slice(0, 10)}T12:00`).toLocaleDateString("en-GB", parts);
 

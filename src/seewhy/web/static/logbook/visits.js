@@ -5,6 +5,7 @@ import { announce, button, count, element, icon, link, send } from "../common.js
 import { tellDone } from "../notices.js";
 import { markTitle } from "./counts.js";
 import { cameraNamed, dayName, follow, readState, refill, state } from "./state.js";
+import { watchedSentence } from "./unwatched.js";
 
 const PAGE = 120;
 
@@ -17,9 +18,10 @@ export async function judge(id, change) {
   return visit;
 }
 
-export function wordsOffer() {
-  if (state.words || state.keep === 0) return "";
-  const onclick = () => send("POST", "api/words").then(readState).then(() => location.reload());
+export function wordsSwitch() {
+  if (state.keep === 0 && !state.words) return "";
+  const onclick = () => send("PUT", "api/words", { wanted: !state.words }).then(() => location.reload());
+  if (state.words) return element("div", { class: "row" }, button({ onclick, title: "What you have taught stays" }, "Turn words off"));
   const why = "With words, you can search for “a red jacket”, or count customers without staff.";
   return element("div", { class: "card" }, element("p", { class: "note" }, why), button({ onclick }, "Turn words on (downloads 1.5 GB)"));
 }
@@ -30,7 +32,7 @@ function tile(visit, asked) {
     : element("span", { class: "gone" }, "No portrait");
   const when = `${dayName(visit.start, { day: "numeric", month: "short" })} ${visit.start.slice(11, 19)}`;
   const anchor = element("a", { href: link({ ...asked, visit: visit.id }) }, picture, when);
-  const note = [!asked.camera && visit.camera, !asked.class && visit.class, asked.q && `${Math.min(99, Math.round(100 * visit.score))}%`];
+  const note = [!asked.camera && visit.camera, !asked.class && visit.class, asked.q && !("undecided" in asked) && `${Math.min(99, Math.round(100 * visit.score))}%`];
   const teach = (name, fits) => {
     const undo = () => judge(visit.id, { word: asked.q, fits: null });
     const onclick = () => judge(visit.id, { word: asked.q, fits }).then(() => tellDone(`“${asked.q}” is ${name} for it.`, "Undo", undo));
@@ -69,8 +71,14 @@ function filters(asked) {
 
 export function visitsScreen(asked, signal) {
   const [title, grid, more] = [element("h1", {}, "Visits"), element("ul", { class: "visits" }), element("div", { class: "row" })];
-  function draw({ total, visits }) {
-    const what = "wrong" in asked ? `${total} marked as not a person` : count(total, "visit");
+  const unknown = element("div", { class: "stack note" });
+  function draw({ total, exact, undecided, coverage, visits }) {
+    const counted = `${exact ? "" : "Over "}${count(total, "undecided" in asked ? "undecided visit" : "visit")}`;
+    const what = "wrong" in asked ? `${total} marked as not a person` : counted;
+    const gaps = Object.entries(coverage).map(([camera, period]) => element("p", {}, `${camera}: ${watchedSentence(period)}`));
+    const others = element("a", { href: link({ ...asked, undecided: "" }) }, count(undecided, "other visit"));
+    const why = " cannot be judged, since the portrait has expired or is not described yet.";
+    refill(unknown, ...gaps, ...(undecided && !("undecided" in asked) ? [element("p", {}, others, why)] : []));
     const chosen = [asked.q, asked.words].filter(Boolean).map((words) => `“${words}”`);
     title.textContent = [what, asked.class, asked.direction && `going ${asked.direction}`, ...chosen].filter(Boolean).join(" · ");
     refill(grid, ...visits.map((visit) => tile(visit, asked)));
@@ -80,7 +88,7 @@ export function visitsScreen(asked, signal) {
       element("a", { download: "", href: link({ ...asked, csv: 1 }, "api/visits") }, "Download as CSV"),
     );
   }
-  if (asked.q && !state.words) return [element("h1", {}, "A search needs words"), wordsOffer()];
+  if (asked.q && !state.words) return [element("h1", {}, "A search needs words"), wordsSwitch()];
   follow(() => link(asked, "api/visits"), draw, signal);
-  return [title, filters(asked), grid, more];
+  return [title, filters(asked), unknown, grid, more];
 }
