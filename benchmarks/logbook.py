@@ -1,5 +1,5 @@
-"""The logbook: what indexing costs beside `track`, a year of visits, and cameras that `serve` watches
-live.
+"""The logbook: what indexing costs beside `track`, a year of visits, the page's list of very many, one very
+long visit, and cameras that `serve` watches live.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 import time
+import tracemalloc
 from contextlib import suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,9 +22,17 @@ import av
 import numpy as np
 
 from seewhy import Logbook
+from seewhy.logbook.cameras import CameraSetup, RunOptions
+from seewhy.logbook.improving import Improver
+from seewhy.logbook.marks import recount_visits
+from seewhy.logbook.store.events import CameraMark, StoredEvent
 from seewhy.logbook.store.visits import PathStep, VisitUpdate
+from seewhy.logbook.watching import Watch
 from seewhy.media.video import read_frames
-from seewhy.people.events.rule import Ending
+from seewhy.people.announcer import Destinations
+from seewhy.people.events.rule import Ending, EventKind
+from seewhy.web.access import Guard
+from seewhy.web.logbook_routes import create_app
 
 SEEWHY = [sys.executable, "-m", "seewhy", "people"]
 RATE = 10
@@ -73,6 +82,73 @@ def year(options, scratch):
         action()
         print(f"| {name} | {time.process_time() - started:.2f} s |", flush=True)
     print(f"| its file, without portraits | {logbook.path.stat().st_size / 1e6:.0f} MB |")
+
+
+def crowded_logbook(path, days):
+    """4,800 visits a day, which is 1.75 million a year. Each crosses the line "gate", and has no path."""
+    logbook = Logbook.prepared(path, words=False, keep=None)
+    with logbook.store.writing() as tables:
+        camera = tables.cameras.add("door").id
+        gate = tables.events.add_mark(camera, CameraMark("gate", [[0.5, 1], [0.5, 0.3]]))
+        tables.watched.add(camera, ["person"], YEAR_START, YEAR_START + days * DAY)
+        for start in range(YEAR_START, YEAR_START + days * DAY, 18):
+            update = VisitUpdate("person", False, [PathStep(start, 0.4, 0.4, 0.5, 0.8)])
+            visit = tables.visits.add(camera, update, (1280, 720))
+            tables.events.add(gate, [StoredEvent(start, visit, EventKind.IN, 0)])
+    return logbook
+
+
+def listing(options, scratch):
+    """The page's requests for its first 120 visits. Memory is the most that Python and NumPy hold for one."""
+    logbook = crowded_logbook(scratch / "crowded", options.days)
+    watch = Watch(logbook, [], CameraSetup(RunOptions()), Destinations())
+    page = create_app(watch, Improver(watch), Guard("token")).test_client()
+    page.get("/api/state?token=token")
+    lists = {"all": "", "from a day on": "from=2026-01-02", "at a line": "camera=door&mark=gate"}
+    for name, query in lists.items():
+        started = time.process_time()
+        total = page.get(f"/api/visits?{query}").json["total"]
+        seconds = time.process_time() - started
+        tracemalloc.start()
+        page.get(f"/api/visits?{query}")
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        print(
+            f"| the page's list, {name} ({total} visits) | {seconds:.2f} s, {peak / 1e6:.1f} MB |", flush=True
+        )
+
+
+def lingering(options, scratch):
+    """What half a second more of one visit costs, with a line to count at, once its path is long."""
+    logbook = Logbook.prepared(scratch / "lingering", words=False, keep=None)
+
+    def update(first, stop):
+        steps = [PathStep(YEAR_START + step / RATE, 0.1, 0.4, 0.2, 0.8) for step in range(first, stop)]
+        return VisitUpdate("person", False, steps)
+
+    def bytes_written():
+        return int(re.search(r"wchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+    steps = 8 * 3600 * RATE
+    with logbook.store.writing() as tables:
+        camera = tables.cameras.add("door")
+        visit = tables.visits.add(camera.id, update(0, 1), (1280, 720))
+        for first in range(0, steps, 300):
+            tables.visits.extend(visit, update(first, first + 300))
+    logbook.set_marks("door", lines="gate=.5,1 .5,.3")
+    writes = 20
+    written = bytes_written()
+    started = time.process_time()
+    for first in range(steps, steps + 5 * writes, 5):
+        with logbook.store.writing() as tables:
+            tables.visits.extend(visit, update(first, first + 5))
+            recount_visits(tables, camera, [visit], YEAR_START + (first + 5) / RATE)
+    seconds = (time.process_time() - started) / writes
+    kilobytes = (bytes_written() - written) / writes / 1e3
+    print(
+        f"| a write after eight hours of one visit | {kilobytes:.0f} kB, {1000 * seconds:.0f} ms |",
+        flush=True,
+    )
 
 
 def stream_of(pictures):
@@ -139,7 +215,7 @@ def live(options, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (indexing, year, live)}
+    parts = {part.__name__: part for part in (indexing, year, listing, lingering, live)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data/people"))
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

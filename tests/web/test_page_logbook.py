@@ -6,12 +6,14 @@ from types import SimpleNamespace
 import pytest
 from pages import PHONE, TOKEN, Quiet, in_both_browsers
 from playwright.sync_api import expect
+from receivers import eventually
 from recorders import GATE, segment
 from werkzeug.serving import make_server
 
 from seewhy import Logbook
 from seewhy.logbook.cameras import CameraSetup, RunOptions
 from seewhy.logbook.improving import Improver
+from seewhy.logbook.times import seconds_of
 from seewhy.logbook.watching import Watch
 from seewhy.people.announcer import Destinations
 from seewhy.web.access import Guard
@@ -94,6 +96,73 @@ def test_it_works_by_keyboard_at_a_phones_width(server, open_page):
     expect(page.get_by_text("Not watched.")).to_have_count(2)
     page.go_back()
     expect(page.get_by_role("heading", name="The week from Mon")).to_contain_text("2 Mar 2026")
+
+
+def test_two_devices_edit_one_cameras_marks_and_both_edits_hold(server, open_page, logbook):
+    logbook.set_marks("door", lines=GATE)
+    desk, phone = open_page(server.address), open_page(server.address)
+    for page in desk, phone:
+        page.goto("/?camera=door")
+        expect(figures(page, "gate")).to_have_text("1 in1 out")
+    phone.route("**/api/state", lambda _: None)  # so it never hears of the other's edits
+    desk.get_by_label("The mark's name").fill("door")
+    desk.get_by_role("button", name="Draw a zone").press("Enter")
+    expect(figures(desk, "zone 1")).to_be_visible()
+    phone.get_by_role("button", name="Turn round").click()
+    eventually(lambda: logbook.marks("door")["door"] == [[0.5, 0.3], [0.5, 1]])
+    assert list(logbook.marks("door")) == ["door", "zone 1"]
+
+
+def test_a_swipe_on_a_line_scrolls_and_only_a_tapped_line_moves_with_undo(server, open_page, logbook):
+    def swipe(start, shift):
+        touch = page.context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+            point = {"x": start[0] + step * shift[0] / 5, "y": start[1] + step * shift[1] / 5}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def on_the_line():
+        box = page.locator("main .scene").bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + 0.8 * box["height"]
+
+    logbook.set_marks("door", lines=GATE)
+    before = logbook.marks("door")
+    page = open_page(server.address, **PHONE)
+    page.goto("/?camera=door")
+    expect(figures(page, "gate")).to_be_visible()
+    swipe(on_the_line(), (0, -100))
+    eventually(lambda: page.evaluate("scrollY") > 50)
+    page.reload()
+    expect(figures(page, "gate")).to_be_visible()
+    assert logbook.marks("door") == before
+
+    page.touchscreen.tap(*on_the_line())
+    expect(page.locator(".grip.chosen")).to_have_count(1)
+    swipe(on_the_line(), (60, 0))
+    expect(page.get_by_text("“gate” is moved.")).to_be_visible()
+    assert logbook.marks("door")["gate"][0][0] > 0.6
+    page.get_by_role("button", name="Undo").press("Enter")
+    eventually(lambda: logbook.marks("door") == before)
+
+
+def test_an_outage_is_hatched_on_every_screen_and_a_dead_server_is_named(page, logbook):
+    with logbook.store.writing() as tables:
+        for start, end in ("00:00", "17:00:04"), ("18:59:57", "23:59:59"):
+            tables.watched.add(1, ["person"], *(seconds_of(f"2026-03-02T{each}", 0) for each in (start, end)))
+    for address in "/?visits=&from=2026-03-02&to=2026-03-02", "/", "/?camera=door":
+        page.goto(address)
+        expect(page.locator("main")).to_contain_text(
+            "22.0 h of 24.0 h; not watched from 17:00:04 to 18:59:57."
+        )
+    widths = page.locator(".chart .hatch").evaluate_all(
+        "all => all.map((each) => parseFloat(each.style.width))"
+    )
+    assert widths == pytest.approx([100 * 3596 / 3600, 100 * 3597 / 3600], abs=0.01)
+
+    page.route("**/api/state", lambda route: route.abort())
+    expect(page.locator(".state")).to_have_text("No answer from seewhy")
+    page.unroute("**/api/state")
+    expect(page.locator(".state")).to_have_text("Recordings")
 
 
 def test_only_the_token_or_the_password_lets_in(logbook):
