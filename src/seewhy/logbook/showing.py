@@ -1,8 +1,7 @@
 """The pictures on a logbook's page: a camera's view, and a visit's portrait, explanation and clip."""
 
 import io
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +15,9 @@ from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.store.visits import NoSuchVisit
 from seewhy.logbook.words import described_part
+from seewhy.media.clips import clip_pacer, encode_clip, shrunk
 from seewhy.media.images import open_image
-from seewhy.media.recording import recording
-from seewhy.media.sampling import Pacer, frame_at, frames_between
+from seewhy.media.sampling import frame_at, frames_between
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.explanation import explain, with_saliency
 from seewhy.people.frames import TrackedFrame
@@ -120,20 +119,20 @@ def clip(store: VisitStore, visit: int) -> bytes:
     times = path[:, 0]
     start = times[0] - _LEAD_SECONDS
     end = min(times[-1] + _LEAD_SECONDS, start + _CLIP_SECONDS)
-    pacer = Pacer.spaced(0.9 / _CLIP_RATE)  # a little less, since a camera's frames do not come evenly
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "clip.mp4")
-        with recording(file, _CLIP_RATE) as add_to_clip:
-            for each in recordings:
-                for frame in frames_between(each.path, start - each.start, end - each.start):
-                    now = each.start + frame.time
-                    if not pacer.takes(now):
-                        continue
-                    picture = open_image(frame.image, _CLIP_SIDE).copy()
-                    if times[0] <= now <= times[-1]:
-                        _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
-                    add_to_clip(np.asarray(picture), max(0, now - start))
-        return file.read_bytes()
+
+    def pictures() -> Iterator[tuple[float, np.ndarray]]:
+        pacer = clip_pacer(_CLIP_RATE)
+        for each in recordings:
+            for frame in frames_between(each.path, start - each.start, end - each.start):
+                now = each.start + frame.time
+                if not pacer.takes(now):
+                    continue
+                picture = Image.fromarray(shrunk(frame, _CLIP_SIDE)).copy()
+                if times[0] <= now <= times[-1]:
+                    _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
+                yield max(0, now - start), np.asarray(picture)
+
+    return encode_clip(pictures(), _CLIP_RATE)
 
 
 def _outline(picture: Image.Image, box: ArrayLike) -> None:
