@@ -23,19 +23,16 @@ _PART_BYTES = 4000
 LONGEST_VISIT = 7 * 24 * 3600
 #: This many paths are read at a time for counting, which keeps their arrays in the processor's cache.
 _PATHS_AT_ONCE = 250
-#: A kill can have left visits open only among this many of a camera's latest.
-_LATEST_VISITS = 1000
 #: Of two visits that are merged, one that ends up to this many seconds before the other ends with it.
 _SAME_END_SECONDS = 0.5
 #: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
 _PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
-#: The visits of a `VisitRange`.
-_IN_RANGE = (
-    "FROM visits WHERE camera = :camera AND class = :class_name AND is_wrong = :is_wrong"
-    f" AND start >= :start - {LONGEST_VISIT} AND start < :end AND +end >= :start"
-)
+#: The visits of a `VisitRange` are those that began in it, and those that were already there as it began.
+_OF_KIND = "FROM visits WHERE camera = :camera AND class = :class_name AND is_wrong = :is_wrong"
+_BEGUN_IN_RANGE = f"{_OF_KIND} AND start >= :start AND start < :end"
+_ALREADY_THERE = f"{_OF_KIND} AND start >= :start - {LONGEST_VISIT} AND start < :start AND +end >= :start"
 
 
 class NoSuchVisit(SeewhyError):
@@ -143,11 +140,13 @@ class VisitTables:
     def in_range(self, wanted: VisitRange, latest_first: bool) -> Iterator[tuple[float, int]]:
         """The start and the id of each visit of a range, in order. They are read as they are asked for."""
         order = "DESC" if latest_first else "ASC"
-        return self._sql.execute(f"SELECT start, id {_IN_RANGE} ORDER BY start {order}", wanted._asdict())
+        both = f"SELECT start, id {_ALREADY_THERE} UNION ALL SELECT start, id {_BEGUN_IN_RANGE}"
+        return self._sql.execute(f"{both} ORDER BY start {order}", wanted._asdict())
 
     def count_in_range(self, wanted: VisitRange) -> int:
         """How many visits a range has."""
-        (count,) = self._sql.execute(f"SELECT count(*) {_IN_RANGE}", wanted._asdict()).fetchone()
+        statement = f"SELECT (SELECT count(*) {_ALREADY_THERE}) + (SELECT count(*) {_BEGUN_IN_RANGE})"
+        (count,) = self._sql.execute(statement, wanted._asdict()).fetchone()
         return count
 
     def ending_between(self, camera: int, start: float, end: float) -> list[int]:
@@ -162,7 +161,8 @@ class VisitTables:
 
     def wrong(self, camera: int) -> np.ndarray:
         """The ids of a camera's visits that the owner called false alarms."""
-        return id_list(self._sql, "SELECT id FROM visits WHERE camera = ? AND is_wrong", camera)
+        statement = "SELECT id FROM visits INDEXED BY wrong_visits WHERE camera = ? AND is_wrong"
+        return id_list(self._sql, statement, camera)
 
     def of_camera(self, camera: int) -> np.ndarray:
         """The ids of all of a camera's visits."""
@@ -276,9 +276,10 @@ class VisitTables:
 
     def cut_short_open(self, camera: int) -> list[int]:
         """End the visits of a camera that are still open, as cut short by the footage. Returns their ids."""
-        latest = "SELECT id, ending FROM visits WHERE camera = ? ORDER BY id DESC LIMIT ?"
-        statement = f"SELECT id FROM ({latest}) WHERE ending = ?"
-        ids = id_list(self._sql, statement, camera, _LATEST_VISITS, Ending.OPEN).tolist()
+        statement = (
+            f"SELECT id FROM visits INDEXED BY open_visits WHERE camera = ? AND ending = {Ending.OPEN:d}"
+        )
+        ids = id_list(self._sql, statement, camera).tolist()
         changes = [(Ending.CUT_SHORT, visit) for visit in ids]
         self._sql.executemany("UPDATE visits SET ending = ? WHERE id = ?", changes)
         return ids

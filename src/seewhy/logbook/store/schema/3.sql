@@ -11,6 +11,9 @@ UPDATE cameras SET picture_stored = CAST(strftime('%s', 'now') AS REAL);
 DROP INDEX visits_by_class;
 CREATE INDEX visits_by_class ON visits (camera, class, is_wrong, start, end);
 
+-- The visits that are not over, which the next run must end if a kill has left them so.
+CREATE INDEX open_visits ON visits (camera) WHERE ending = 2;
+
 -- A long path is stored in parts, so that a new step rewrites only the last one. That one is in `paths`, and
 -- these come before it, in order of id.
 CREATE TABLE earlier_steps (
