@@ -9,7 +9,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
@@ -150,11 +150,12 @@ class SqliteFile:
                 self._empty_log()
 
     def _empty_log(self) -> None:
-        """Move the log into the file. What a reader or a full disk prevents is left to a later write."""
+        """Move the log into the file. What another program's read holds back is left to a later write."""
         self._sql.execute("PRAGMA busy_timeout = 0")
-        with suppress(sqlite3.OperationalError):  # the write itself is stored, and must not seem to fail
+        try:
             self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        self._sql.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
+        finally:
+            self._sql.execute(f"PRAGMA busy_timeout = {1000 * _PATIENCE_SECONDS}")
 
     @classmethod
     @contextmanager
@@ -177,7 +178,8 @@ class SqliteFile:
             case sqlite3.SQLITE_CORRUPT:
                 return f"is a truncated or damaged {cls.schema.kind}; restore a copy, or index again"
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
-                return f"cannot be written ({error}); free some space and run again: what was stored is kept"
+                kept = "what was stored is kept, partly in a file beside it whose name ends in -wal"
+                return f"cannot be written ({error}); free some space and run again: {kept}"
             case sqlite3.SQLITE_BUSY:
                 return "is locked by another program; close that one and try again"
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
