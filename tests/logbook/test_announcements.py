@@ -132,15 +132,20 @@ def test_totals_begin_with_the_logbooks_and_follow_wrong_visits_and_marks(site, 
     put_marks(shop.page, {"gate": GATE["gate"][::-1]})
     shop.wait_for("lines/gate/in", b"2")
     shop.wait_for("lines/gate/out", b"4")
+    shop.camera.play(walking(BLUE, 300, -10) + footage(0, 1))
+    shop.wait_for("lines/gate/in/meter", b"5")
+    shop.wait_for_portraits(1)
+    assert shop.heard("lines/gate/in/meter") == [b"4", b"5"]  # Home Assistant would book any other change
+    assert (shop.heard("lines/gate/in")[-1], shop.heard("lines/gate/out/meter")) == (b"3", [b"2"])
     put_marks(shop.page, MIDDLE)
-    shop.wait_for("zones/middle/entered", b"6")
+    shop.wait_for("zones/middle/entered", b"7")
 
     def sensors():
         retained = dict(shop.listener.heard)
         return {json.loads(value)["name"] for topic, value in retained.items() if "config" in topic and value}
 
-    eventually(lambda: sensors() == {"middle", "middle entered", "last portrait"})
-    assert shop.hook.taken == []  # the past is counted, and not announced
+    eventually(lambda: sensors() == {"middle", "middle entered", "last portrait", "state"})
+    assert len(shop.hook.taken) == 1  # the past is counted, and not announced
 
 
 def test_a_lost_camera_is_offline_and_cuts_its_stays_short(open_shop, tmp_path):
@@ -153,8 +158,9 @@ def test_a_lost_camera_is_offline_and_cuts_its_stays_short(open_shop, tmp_path):
     assert (shown.mimetype, shown.data[:2]) == ("image/jpeg", b"\xff\xd8")
 
     shop.camera.lose()
-    shop.wait_for("status", b"offline")
+    shop.wait_for("state", b"lost")
     shop.wait_for("zones/middle/occupancy", b"OFF")
+    assert shop.heard("status")[-1] == b"offline"
     enter, leave = shop.events(2)
     assert (enter["event"], leave["event"], leave["cut_short"]) == ("enter", "leave", True)
     state = shop.page.get("/api/state")
@@ -183,3 +189,16 @@ def test_only_the_visits_that_match_the_query_are_told_and_counted(described_sit
     ]
     assert shop.heard("lines/gate/in") == [b"0"]
     assert shop.heard("zones/middle/entered") == [b"2", b"3"]
+
+
+def test_visits_that_the_query_cannot_judge_are_undecided_and_not_zero(site, open_shop, monkeypatch):
+    monkeypatch.setattr("seewhy.logbook.words.VisitWords.describe", lambda _: None)  # as when it is offline
+    site.set_marks("door", zones=MIDDLE, lines=GATE)
+    shop = open_shop(site.path, "--only", "NOT staff")
+    shop.wait_for("lines/gate/undecided", b"6")
+    shop.camera.play(walking(RED, 40, 200))
+    shop.wait_for("zones/middle/occupancy", b"None")
+    shop.camera.play(walking(RED, 200, 330) + footage(0, 1))
+    shop.wait_for("lines/gate/undecided", b"7")
+    shop.wait_for("zones/middle/occupancy", b"OFF")
+    assert shop.hook.taken == []

@@ -61,12 +61,11 @@ def test_totals_outlast_a_restart_and_a_lost_camera_leaves_no_stay_open(blocks, 
         for run, last in enumerate((7, 6), 1):
             with camera(last) as address, watched(path, address, destinations) as watch:
                 eventually(lambda run=run: [event["event"] for event in hook.taken].count("leave") == run, 90)
-                eventually(
-                    lambda: watch.cameras["door"].fault and watch.cameras["dead"].fault != "connecting"
-                )
+                eventually(lambda: {each.condition.state for each in watch.cameras.values()} == {"lost"})
         retained = broker.retained()
     assert sorted(event["event"] for event in hook.taken) == sorted(["enter", "cross", "leave"] * 2)
     assert [value for topic, value in retained.items() if topic.endswith("gate/in")] == [b"2"]
+    assert retained["seewhy/door/lines/gate/in/meter"] == b"2"
     assert any(value.startswith(b"\xff\xd8") for _, value in listener.heard)
     with Logbook(path) as logbook:
         assert sum(row.get("in") or 0 for row in logbook.counts(camera="door")) == 2

@@ -1,8 +1,9 @@
 """Watching one live camera: track it, store its visits as they go on, and announce them."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import inf
 
 from seewhy.boxes.detections import Detections
@@ -10,11 +11,13 @@ from seewhy.logbook.cameras import CameraSetup
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.news import NewsReader
 from seewhy.logbook.store.events import CameraMark
+from seewhy.logbook.stream_clock import StreamClock
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.logbook.writing import BatchWriter, end_open_visits
 from seewhy.media.frames import Frame
 from seewhy.media.live import LiveVideo
 from seewhy.people.announcer import Announcer, Destinations
+from seewhy.people.camera_state import CameraState, state_at
 from seewhy.people.delivery import Camera
 from seewhy.people.detectors.base import Detector, Region
 from seewhy.people.footage.sources import find_video
@@ -29,8 +32,15 @@ _BATCH_SECONDS = 0.5
 _QUIET_SECONDS = 5
 #: The seconds before a camera that has failed or ended is tried again.
 _RETRY_SECONDS = 3
-#: A stream's own time may stray from the clock by this many seconds before it is set again.
-_CLOCK_SLACK = 2
+
+
+@dataclass(frozen=True)
+class Condition:
+    """How a live camera stands, since when in seconds since 1970, and the cause if it is lost."""
+
+    state: CameraState
+    since: float
+    cause: str = ""
 
 
 class LiveCamera:
@@ -53,30 +63,35 @@ class LiveCamera:
         self.task = BackgroundTask(self._run, repeat=_RETRY_SECONDS)
         #: The latest frame, with its picture.
         self.latest: TrackedFrame | None = None
+        self.condition = Condition(CameraState.CONNECTING, time.time())
         self._store = logbook.store
         self._setup = setup
         self._destinations = destinations
-        self._news = NewsReader(logbook.store, logbook.words, name, query)
+        self._news = NewsReader(logbook, name, query)
+        self._has_query = bool(query)
         self._announcer: Announcer | None = None
         self._connections = ExitStack()
         self._announced_marks: dict[str, CameraMark] | None = None
         self._totals_are_due = True
         self._video: LiveVideo | None = None
         self._detector: _SwappableDetector | None = None
-        self._is_receiving = False
         self._is_stopped = False
+
+    @property
+    def _is_receiving(self) -> bool:
+        return self.condition.state in (CameraState.LIVE, CameraState.MOVED)
 
     @property
     def fault(self) -> str | None:
         """Why no pictures are coming, or None while they are."""
         if self._is_receiving:
             return None
-        return self.task.failure or ("connecting" if self.latest is None else "the camera is lost")
+        return self.condition.cause or self.condition.state
 
     @property
-    def people_in_view(self) -> int:
-        """How many are in the latest frame, or 0 while no pictures are coming."""
-        return len(self.latest.detections) if self._is_receiving and self.latest else 0
+    def people_in_view(self) -> int | None:
+        """How many are in the latest frame, or None while no pictures are coming."""
+        return len(self.latest.detections) if self._is_receiving and self.latest else None
 
     def reconsider(self, restart: bool) -> None:
         """Take up what the owner has changed. Another model needs a `restart`, for its threshold."""
@@ -102,8 +117,8 @@ class LiveCamera:
         try:
             with one_thread():
                 self._follow()
-        except Exception:
-            self._is_receiving = False
+        except Exception as error:
+            self._enter(CameraState.LOST, str(error))
             with suppress(SeewhyError):
                 end_open_visits(self._store, self.name)
                 self._announce(())
@@ -127,10 +142,15 @@ class LiveCamera:
 
         writer = BatchWriter(self._store, self.name, tracking.classes)
         cutter = tracking.portrait_cutter()
-        results = self._noting(tracking.track(source, cutter, hindsight=False))
+        clock = StreamClock()
+        results = clock.following(self._noting(tracking.track(source, cutter, hindsight=False), source.live))
         waiting: VisitBatch | None = None
-        for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, _StreamClock().origin):
-            if waiting is not None and waiting.end == batch.start:
+        for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, clock.origin):
+            if (
+                waiting is not None
+                and waiting.end == batch.start
+                and waiting.camera_moved == batch.camera_moved
+            ):
                 batch = batch._replace(start=waiting.start)
             elif waiting is not None:
                 writer.write(waiting)
@@ -139,21 +159,37 @@ class LiveCamera:
             self._announce(changed)
         if source.live.source.is_pipe:  # it cannot be opened again
             self._is_stopped = True
+        if not source.live.is_stopped:
+            self._enter(CameraState.LOST, "the stream ended")
+            self._announce(())
 
-    def _noting(self, results: Iterable[Tracked]) -> Iterator[Tracked]:
-        """Yield the same results, and keep the camera's state up to date with them."""
+    def _noting(self, results: Iterable[Tracked], video: LiveVideo) -> Iterator[Tracked]:
+        """Yield the same results, and keep the camera's condition up to date with them."""
         for result in results:
-            self._is_receiving = not isinstance(result, Gap)
             if isinstance(result, TrackedFrame):
                 self.latest = result
                 self.task.failure = None
+            state = state_at(result, video)
+            if state is CameraState.STOPPED and not self._is_stopped:  # it restarts
+                state = CameraState.CONNECTING
+            self._enter(state, video.loss or "")
             yield result
             if isinstance(result, Gap):  # it may have made no batch
                 self._announce(())
 
+    def _enter(self, state: CameraState, cause: str) -> None:
+        """Take on a state. An outage dates from the last picture, also when a stall turns into a loss."""
+        since = self.condition.since
+        is_outage = state in (CameraState.STALLED, CameraState.LOST)
+        if is_outage and self.latest is not None and self.latest.wall_time is not None:
+            since = self.latest.wall_time
+        elif not is_outage and state is not self.condition.state:
+            since = time.time()
+        self.condition = Condition(state, since, cause)
+
     def _can_wait(self, batch: VisitBatch) -> bool:
         """Whether a batch says only that a little more time was watched, and can go with the next."""
-        is_empty = not batch.visits and batch.scene is None
+        is_empty = not batch.visits and batch.scene is None and batch.home_view is None
         return is_empty and self._is_receiving and batch.end < batch.start + _QUIET_SECONDS
 
     def _announce(self, changed: Iterable[int]) -> None:
@@ -162,7 +198,10 @@ class LiveCamera:
         announcer = self._announcer_for_marks()
         with_totals = self._totals_are_due
         self._totals_are_due = False
-        announcer.announce(self._news.gather(changed, self._is_receiving, with_totals))
+        state = self.condition.state
+        if state is CameraState.MOVED and not self._announced_marks:  # nothing depends on its view
+            state = CameraState.LIVE
+        announcer.announce(self._news.gather(changed, state, with_totals))
 
     def _announcer_for_marks(self) -> Announcer:
         """The announcer, which is made anew when a mark comes or goes, since each has its sensors."""
@@ -173,7 +212,9 @@ class LiveCamera:
             self._totals_are_due = True
         zones = [name for name, mark in marks.items() if not mark.is_line]
         lines = [name for name, mark in marks.items() if mark.is_line]
-        camera = Camera(self.name, self.name, zones, lines, is_live=True, has_logbook=True)
+        camera = Camera(
+            self.name, self.name, zones, lines, is_live=True, has_logbook=True, has_query=self._has_query
+        )
         if self._announcer is None or self._announcer.camera != camera:
             self._announcer = None
             self._connections.close()
@@ -195,23 +236,3 @@ class _SwappableDetector(Detector):
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
         return self.detector.find_in(frame, threshold, regions)
-
-
-class _StreamClock:
-    """Turns a stream's own time into the time of day, without the jitter with which its frames arrive."""
-
-    def __init__(self) -> None:
-        self._origin = -inf
-
-    def origin(self, frame: TrackedFrame) -> float:
-        """The time of day at the stream's 0.
-
-        It follows a drift, but never turns back while anyone is there.
-        """
-        assert frame.wall_time is not None
-        origin = frame.wall_time - frame.seconds
-        has_drifted = abs(origin - self._origin) > _CLOCK_SLACK
-        would_turn_paths_back = origin < self._origin and len(frame.detections) > 0
-        if has_drifted and not would_turn_paths_back:
-            self._origin = origin
-        return self._origin

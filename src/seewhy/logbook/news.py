@@ -1,97 +1,129 @@
 """The news of a live camera, read from its logbook, so that nothing is announced before it is stored."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from seewhy.boxes.detections import PERSON
-from seewhy.logbook.store import Tables, VisitStore
+from seewhy.logbook.logbook import Logbook
+from seewhy.logbook.store import Tables
 from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.store.visits import Visit
-from seewhy.logbook.words import VisitWords
+from seewhy.logbook.words import Judgement
 from seewhy.people.announcer import News
+from seewhy.people.camera_state import CameraState
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import Ending, EventKind
 from seewhy.people.marks import Line
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import SeewhyError, log
 
-#: The kinds of event that each total adds up, for a line and for a zone.
-_LINE_TOTALS = {"in": [EventKind.IN], "out": [EventKind.OUT]}
-_ZONE_TOTALS = {"entered": [EventKind.STAY, EventKind.CUT_STAY, EventKind.OPEN_STAY]}
+#: A count for each mark's name and kind of total, such as "in".
+_Totals = dict[tuple[str, str], int]
 
 
 class NewsReader:
     """Gathers what has not been told yet of one camera. With a `query`, only the visits that match count."""
 
-    def __init__(self, store: VisitStore, words: VisitWords, camera: str, query: str) -> None:
+    def __init__(self, logbook: Logbook, camera: str, query: str) -> None:
         #: What the camera looks for now. The totals leave out any other class that it once looked for.
         self.classes: Collection[str] = ()
-        self._store = store
-        self._words = words
+        self._logbook = logbook
+        self._store = logbook.store
         self._camera = camera
         self._query = query
         # For each visit that may have more to tell, the `_key` of each event that has been told.
         self._told: dict[int, set[tuple[str, str, float]]] = {}
+        # The visit and the `_key` of each of their events that the query could not judge at the last news.
+        self._undecided: set[tuple[int, str, str, float]] = set()
+        self._query_fault: str | None = None
 
-    def gather(self, changed: Iterable[int], is_available: bool, with_totals: bool) -> News:
+    def gather(self, changed: Iterable[int], state: CameraState, with_totals: bool) -> News:
         """The news of the `changed` visits, and of the earlier ones that were not over or had no words yet.
 
-        It has the totals if there is a new event, or if `with_totals` asks for them.
+        It has the totals if they may have changed, or if `with_totals` asks for them.
         """
         for number in changed:
             self._told.setdefault(number, set())
-        visits = self._judgeable_visits()
-        counted = self._matching(np.array([visit.id for visit in visits if not visit.is_wrong], int))
+        visits = self._unfinished_visits()
+        waiting = self._waiting_for_words(visits)
+        judgement = self._judge([visit.id for visit in visits if visit.id not in waiting])
+        finished = [visit for visit in visits if visit.ending != Ending.OPEN and visit.id not in waiting]
 
-        events: list[Event] = []
-        ended = [visit.id for visit in visits if visit.ending != Ending.OPEN]
-        present: Counter[str] = Counter()
+        counted: list[Event] = []
+        undecided: list[Event] = []
         with self._store.reading() as tables:
             marks = tables.events.marks(tables.cameras.named(self._camera).id)
             for visit in visits:
-                if visit.id in counted:
-                    own_events = list(self._events(tables, visit, marks))
-                    events += [event for event in own_events if _key(event) not in self._told[visit.id]]
-                    present.update(event.mark for event in own_events if event.action == "enter")
-                    present.subtract(event.mark for event in own_events if event.action == "leave")
-            portraits = [tables.portraits.get(visit) for visit in ended if visit in counted]
+                if visit.is_wrong:
+                    continue
+                if visit.id in judgement.scores:
+                    counted += self._events(tables, visit, marks)
+                elif visit.id in waiting or visit.id in judgement.undecided:
+                    undecided += self._events(tables, visit, marks)
+            portraits = [
+                tables.portraits.get(visit.id)
+                for visit in finished
+                if visit.id in judgement.scores and not visit.is_wrong
+            ]
 
-        occupancy = {name: present[name] for name, mark in marks.items() if not mark.is_line}
-        totals = self._totals(marks.values()) if self.classes and (events or with_totals) else {}
+        events = [event for event in counted if _key(event) not in self._told[event.track]]
+        undecided_keys = {(event.track, *_key(event)) for event in undecided}
+        totals_are_due = with_totals or events or undecided_keys != self._undecided
+        totals = self._totals() if self.classes and totals_are_due else {}
+        meters = self._advance_meters(totals, events)
 
         # Nothing counts as told until all that can fail is done.
+        self._undecided = undecided_keys
         for event in events:
             self._told[event.track].add(_key(event))
-        for number in ended:
-            del self._told[number]
-        jpegs = [portrait.jpeg for portrait in portraits if portrait is not None]
-        return News(events, occupancy, totals, is_available, jpegs)
+        for visit in finished:
+            del self._told[visit.id]
+        return News(
+            events,
+            _occupancy(marks, counted),
+            totals,
+            state,
+            portraits=[portrait.jpeg for portrait in portraits if portrait is not None],
+            meters=meters,
+            undecided=_occupancy(marks, undecided),
+        )
 
-    def _judgeable_visits(self) -> list[Visit]:
-        """The visits that have more to tell, less those whose portraits the query must wait for."""
-        visits = []
+    def _unfinished_visits(self) -> list[Visit]:
+        """The visits that may have more to tell."""
         with self._store.reading() as tables:
-            for number in sorted(self._told):
+            for number in list(self._told):
                 if not tables.visits.exists(number):  # it was merged into another
                     del self._told[number]
-                    continue
-                visit = tables.visits.get(number)
-                may_get_words = visit.ending == Ending.OPEN or tables.portraits.stored_at(number) is not None
-                must_wait = bool(self._query) and may_get_words and not tables.portraits.is_described(number)
-                if not must_wait:
-                    visits.append(visit)
-        return visits
+            return [tables.visits.get(number) for number in sorted(self._told)]
 
-    def _matching(self, visits: np.ndarray) -> set[int]:
-        """Those of some visits that match the query, or all of them if there is none."""
-        if not self._query or not len(visits):
-            return set(visits.tolist())
-        with suppress(SeewhyError):  # no visit has words yet
-            return set(self._words.scores(self._query, visits))
-        return set()
+    def _waiting_for_words(self, visits: Sequence[Visit]) -> set[int]:
+        """The ids of those visits whose portraits are still to be described, if there is a query."""
+        if not self._query:
+            return set()
+        with self._store.reading() as tables:
+            return {
+                visit.id
+                for visit in visits
+                if (visit.ending == Ending.OPEN or tables.portraits.stored_at(visit.id) is not None)
+                and not tables.portraits.is_described(visit.id)
+            }
+
+    def _judge(self, visits: list[int]) -> Judgement:
+        """What the query says of some visits. All match if there is none, and none is decided if it fails."""
+        if not self._query or not visits:
+            return Judgement(dict.fromkeys(visits, 1.0), np.empty(0, int))
+        try:
+            return self._logbook.words.judge(self._query, np.array(visits))
+        except SeewhyError as error:
+            self._report(error)
+            return Judgement({}, np.array(visits))
+
+    def _report(self, error: SeewhyError) -> None:
+        if str(error) != self._query_fault:
+            log.warning("%s: visits are undecided, since --only fails: %s", self._camera, error)
+        self._query_fault = str(error)
 
     def _events(self, tables: Tables, visit: Visit, marks: dict[str, CameraMark]) -> Iterator[Event]:
         """A visit's stored events as `track` would give them, with an entry before each stay's end."""
@@ -118,22 +150,43 @@ class NewsReader:
                 end = stored.time + stored.seconds
                 yield replace(event, start=round(end, 2) - stored.seconds, time=round(end, 2), wall_time=end)
 
-    def _totals(self, marks: Iterable[CameraMark]) -> dict[tuple[str, str], int]:
-        """The crossings and the entries that the logbook holds from its beginning, of the `classes`."""
-        with self._store.reading() as tables:
-            camera = tables.cameras.named(self._camera)
-            former = [name for name in tables.visits.classes(camera.id) if name not in self.classes]
-            left_out = np.append(tables.visits.wrong(camera.id), tables.visits.of_classes(camera.id, former))
-        totals = {}
-        for mark in marks:
-            for name, kinds in (_LINE_TOTALS if mark.is_line else _ZONE_TOTALS).items():
-                with self._store.reading() as tables:
-                    visits = tables.events.visits_with(mark, kinds)
-                visits = visits[~np.isin(visits, left_out)]
-                if self._query:
-                    visits = visits[np.isin(visits, list(self._matching(np.unique(visits))))]
-                totals[mark.name, name] = len(visits)
-        return totals
+    def _totals(self) -> _Totals:
+        """What the logbook holds from its beginning. If the query fails, all of that is undecided."""
+        queries = self._logbook.queries
+        try:
+            return queries.totals(self._camera, self.classes, self._query)
+        except SeewhyError as error:
+            everyone = queries.totals(self._camera, self.classes)
+            self._report(error)
+        undecided: Counter[tuple[str, str]] = Counter()
+        for (mark, _), count in everyone.items():
+            undecided[mark, "undecided"] += count
+        return undecided
+
+    def _advance_meters(self, totals: _Totals, events: Sequence[Event]) -> _Totals:
+        """Add the new `events` to the meter of each total, and return the readings.
+
+        A meter begins at its total. It then ignores every recount, which a receiver would take for traffic.
+        """
+        if not totals:
+            return {}
+        steps = Counter(
+            (event.mark, "entered" if event.action == "enter" else event.action) for event in events
+        )
+        with self._store.writing() as tables:
+            camera = tables.cameras.named(self._camera).id
+            return {
+                (mark, kind): tables.events.advance_meter(camera, mark, kind, total, steps[mark, kind])
+                for (mark, kind), total in totals.items()
+                if kind != "undecided"
+            }
+
+
+def _occupancy(marks: Mapping[str, CameraMark], events: Sequence[Event]) -> dict[str, int]:
+    """How many are in each zone, going by all the events of some visits."""
+    present = Counter(event.mark for event in events if event.action == "enter")
+    present.subtract(event.mark for event in events if event.action == "leave")
+    return {name: present[name] for name, mark in marks.items() if not mark.is_line}
 
 
 def _key(event: Event) -> tuple[str, str, float]:

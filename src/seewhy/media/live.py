@@ -61,6 +61,8 @@ class LiveVideo:
     def __init__(self, source: LiveSource, patience: float, rate: float | None = None) -> None:
         check_rate(rate)
         self.source = source
+        #: Why the last connection ended, until another gives a frame. In a mere stall it is None.
+        self.loss: str | None = None
         self._patience = patience
         self._rate = rate
         self._stopped = threading.Event()
@@ -71,6 +73,11 @@ class LiveVideo:
         self._outage_cause: str | None = None  # None while frames are coming
         self._outage_due = 0.0  # when the outage is next reported, by time.monotonic()
         self._recent_checksums = deque[int](maxlen=_PLAYLIST_PACKETS)
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether `stop` has been called."""
+        return self._stopped.is_set()
 
     def stop(self) -> None:
         """End the stream of frames. Any thread may call this."""
@@ -107,12 +114,14 @@ class LiveVideo:
             if gave_frames:  # true of the first connection, so the next two names are always set
                 lost_at = time.monotonic()
                 fault = connection.fault
+                self.loss = fault or "the stream ended"
             if self.source.is_pipe or plays_recording or time.monotonic() - lost_at >= self._patience:
                 if fault:
                     report_skipped(BadFile(name, f"broke off after {self._received} frames ({fault})"))
                 break
             if gave_frames:
-                self._outage_cause = fault or "the stream ended"
+                self._outage_cause = self.loss
+                self._outage_due = 0.0
                 log.warning("%s: %s; reconnecting", name, self._outage_cause)
             yield from self._outage_if_due()
             lost_for = time.monotonic() - lost_at
@@ -160,6 +169,7 @@ class LiveVideo:
                 continue
 
             self._last_frame = _LastFrame(clock.time, arrival.at)
+            self.loss = None
             self._outage_cause = None
             self._outage_due = 0.0
             yield decoder.frame(index, clock.time, decoded)

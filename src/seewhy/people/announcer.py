@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
+from seewhy.people.camera_state import CameraState
 from seewhy.people.delivery import Camera, receivers_for
 from seewhy.people.events.event import Event
 
@@ -27,12 +28,15 @@ class News:
     events: Sequence[Event]
     #: How many are in each zone, by its name.
     occupancy: Mapping[str, int]
-    #: The totals that may have changed, by a line's name and "in" or "out", or a zone's name and "entered".
+    #: The totals that may have changed, by a mark's name and "in", "out", "entered" or "undecided".
     totals: Mapping[tuple[str, str], int]
-    #: Whether the camera gives pictures.
-    is_available: bool
+    state: CameraState
     #: A JPEG of each visit that has ended.
     portraits: Sequence[bytes] = ()
+    #: Like `totals`, which a logbook may count again, but these rise with each event and with nothing else.
+    meters: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    #: How many more are in each zone, whom the query cannot judge.
+    undecided: Mapping[str, int] = field(default_factory=dict)
 
 
 class Announcer:
@@ -45,14 +49,16 @@ class Announcer:
     def announce(self, news: News) -> None:
         """Queue the news for every destination. This does not wait for the network."""
         for receiver in self._receivers:
+            if news.state is not CameraState.LIVE:  # first, or a zone would seem empty for a moment
+                receiver.camera_state(news.state)
             for event in news.events:
                 receiver.send(event.as_json(), event.snapshot)
             for portrait in news.portraits:
                 receiver.portrait(portrait)
-            receiver.totals(news.totals)
+            receiver.totals(news.totals, news.meters)
             for zone, people in news.occupancy.items():
-                receiver.occupancy(zone, people)
-            receiver.availability(news.is_available)
+                receiver.occupancy(zone, people, news.undecided.get(zone, 0))
+            receiver.camera_state(news.state)
 
     def __enter__(self) -> Self:
         with ExitStack() as entered:

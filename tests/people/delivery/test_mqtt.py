@@ -1,5 +1,6 @@
 import json
 import re
+import socket
 import subprocess
 import sys
 
@@ -8,7 +9,8 @@ from certificates import self_signed
 from receivers import Mosquitto, eventually
 
 from seewhy.media.sources import live_source
-from seewhy.people.announcer import Announcer, Destinations
+from seewhy.people.announcer import Announcer, Destinations, News
+from seewhy.people.camera_state import CameraState
 from seewhy.people.delivery import Camera, receivers_for
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import EventKind
@@ -77,11 +79,11 @@ def test_a_line_has_a_running_total_for_each_direction(tmp_path):
     with Mosquitto(tmp_path) as broker:
         announcer = Announcer(Camera("gate", "gate", lines=["kerb"]), Destinations(mqtt=broker.url))
         crossing = Event(EventKind.IN, 3, "kerb", 1.0, 1.0)
-        feed([Announcements(announcer, is_live=False)], [Gap(False, (crossing,), {})] * 2)
+        feed([Announcements(announcer, live=None)], [Gap(False, (crossing,), {})] * 2)
         retained = broker.retained()
     found = sensors(retained, "sensor")
     totals = {name: retained[sensor["state_topic"]] for name, sensor in found.items()}
-    assert totals == {"kerb in": b"2", "kerb out": b"0"}
+    assert totals == {"kerb in": b"2", "kerb out": b"0", "state": b"stopped"}
     assert found["kerb in"]["state_class"] == "total_increasing"
 
 
@@ -91,12 +93,12 @@ def test_a_lost_camera_is_unavailable_even_when_the_broker_restarts(tmp_path):
     with mqtt(broker.url, zones=["door"]) as receiver:
         with broker:
             eventually(lambda: broker.retained().get(status) == b"online")
-            receiver.availability(False)
+            receiver.camera_state(CameraState.LOST)
             eventually(lambda: broker.retained().get(status) == b"offline")
         with broker, broker.listening() as client:
             eventually(lambda: heard(client, status))
             assert broker.retained()[status] == b"offline"
-            receiver.availability(True)
+            receiver.camera_state(CameraState.LIVE)
             eventually(lambda: heard(client, status)[:2] == [b"offline", b"online"])
 
 
@@ -124,8 +126,9 @@ def test_a_broker_that_was_down_gets_every_event_and_the_latest_states(tmp_path,
     assert "secret" not in caplog.text
 
 
-def test_a_snapshot_over_the_brokers_limit_is_left_out(tmp_path, caplog):
-    with Mosquitto(tmp_path, settings=["max_packet_size 2000"]) as broker, broker.listening() as client:
+@pytest.mark.parametrize("limit", ["max_packet_size", "message_size_limit"])
+def test_a_snapshot_over_the_brokers_limit_is_left_out(tmp_path, caplog, limit):
+    with Mosquitto(tmp_path, settings=[f"{limit} 2000"]) as broker, broker.listening() as client:
         with mqtt(broker.url) as receiver:
             for number, size in enumerate([5000, 4900, 5100, 100]):
                 receiver.send(ENTER | {"id": number}, bytes(size))
@@ -169,7 +172,7 @@ def test_two_cameras_of_one_recorder_have_their_own_topics(tmp_path, url):
                 receiver.send(ENTER)
         retained = broker.retained()
     assert sum(topic.endswith("/occupancy") for topic in retained) == 2
-    assert sum(topic.endswith("/config") for topic in retained) == 2
+    assert sum(topic.endswith("/door/config") for topic in retained) == 2
     assert "secret" not in str(retained)
 
 
@@ -187,3 +190,57 @@ def test_a_wrong_password_is_named(tmp_path, caplog):
     with Mosquitto(tmp_path) as broker, mqtt(broker.url.replace("secret", "guess")):
         eventually(lambda: "check the user and the password" in caplog.text)
     assert "guess" not in caplog.text
+
+
+def test_events_that_the_brokers_acl_denies_wait_in_order_until_it_allows_them(tmp_path, caplog, impatient):
+    rules = tmp_path / "acl"
+    rules.write_text("user me\ntopic read #\ntopic write ready\n")
+    broker = Mosquitto(tmp_path, settings=[f"acl_file {rules}"])
+    with broker, mqtt(broker.url) as receiver:
+        for number in range(3):
+            receiver.send(ENTER | {"id": number})
+        eventually(lambda: "refuses the events (Not authorized)" in caplog.text)
+    assert "let this user write to seewhy/gate/# and homeassistant/#" in caplog.text
+    assert "3 events could not be delivered" in caplog.text
+
+    rules.write_text("user me\ntopic readwrite #\n")
+    with broker, broker.listening() as client, mqtt(broker.url):
+        eventually(lambda: len(heard(client, "/events")) == 3)
+    assert [json.loads(event)["id"] for event in heard(client, "/events")] == [0, 1, 2]
+
+
+def test_denied_sensors_and_snapshots_are_named_and_hold_up_no_event(tmp_path, caplog):
+    rules = tmp_path / "acl"
+    rules.write_text("user me\ntopic read #\ntopic write ready\ntopic write seewhy/gate/events\n")
+    broker = Mosquitto(tmp_path, settings=[f"acl_file {rules}"])
+    with broker, broker.listening() as client, mqtt(broker.url) as receiver:
+        eventually(lambda: "refuses a message (Not authorized)" in caplog.text)
+        receiver.send(ENTER, b"\xff\xd8")
+        eventually(lambda: heard(client, "/events"))
+
+
+@pytest.mark.parametrize("answer", [b"\x20\x02\x00\x01", b""], ids=["says so", "hangs up"])
+def test_a_broker_without_mqtt_5_gets_3_1_1(answer):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(30)
+        with mqtt(f"mqtt://127.0.0.1:{listener.getsockname()[1]}"):
+            with listener.accept()[0] as connection:
+                assert b"MQTT\x05" in connection.recv(4096)
+                connection.sendall(answer)
+            with listener.accept()[0] as connection:
+                assert b"MQTT\x04" in connection.recv(4096)
+                connection.sendall(b"\x20\x02\x00\x00")
+                assert b"seewhy/gate/" in connection.recv(4096)
+
+
+def test_a_zone_with_only_an_undecided_visitor_is_unknown_and_not_empty(tmp_path):
+    camera = Camera("gate", "gate", ["door"], has_logbook=True, has_query=True)
+    with Mosquitto(tmp_path) as broker, Announcer(camera, Destinations(mqtt=broker.url)) as announcer:
+        totals = {("door", "undecided"): 4}
+        announcer.announce(News([], {"door": 0}, totals, CameraState.LIVE, undecided={"door": 1}))
+        eventually(lambda: "door undecided" in sensors(broker.retained(), "sensor"))
+        retained = broker.retained()
+    door = sensors(retained, "binary_sensor")["door"]
+    assert retained[door["state_topic"]] == b"None"
+    assert json.loads(retained[door["json_attributes_topic"]]) == {"people": 0, "undecided": 1}
+    assert retained[sensors(retained, "sensor")["door undecided"]["state_topic"]] == b"4"

@@ -87,7 +87,7 @@ def command(
     webhook: str | None,
     mqtt: str | None,
     threshold: float | None,
-    min_height: float,
+    min_height: float | None,
     every: int,
     looks: float,
     no_hindsight: bool,
@@ -110,6 +110,7 @@ def command(
         detector = SavedBoxes(detections, video, classes)
         other_inputs = [detections]
         video = detector.video
+    min_height = min_height or detector.min_height
     if outputs["blur"]:  # nobody may come into view between two detections
         looks = math.inf
     settings = DetectionSettings(detector, threshold, min_height, every, looks=looks)
@@ -120,7 +121,8 @@ def command(
     plan = OutputPlan(format_name or format_for(output), output, announcer=announcer, **outputs)
     if video.live:
         plan = plan.keeping_earlier_runs()
-    summary = RunSummary(settings.min_score, partial(write_report, plan.report) if plan.report else None)
+    report = partial(write_report, plan.report) if plan.report else None
+    summary = RunSummary(settings.min_score, report, classes=detector.classes)
     run_track(
         video,
         settings,

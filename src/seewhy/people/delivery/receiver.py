@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from seewhy.people.camera_state import CameraState
 from seewhy.people.delivery.outbox import Message, QueuedMessage, outbox_for
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.urls import Url, untrusted_certificate_message
@@ -46,6 +47,8 @@ class Camera:
     is_live: bool = False
     #: Whether a logbook keeps its totals. That logbook may have other cameras.
     has_logbook: bool = False
+    #: Whether only the visits that match a query are told, so that some may be undecided.
+    has_query: bool = False
 
 
 class Unreachable(Exception):
@@ -90,17 +93,17 @@ class Receiver:
 
     # The next four publish the camera's state. A protocol that carries events alone ignores them.
 
-    def occupancy(self, zone: str, people: int) -> None:
-        """Publish how many people are in a zone now."""
+    def occupancy(self, zone: str, people: int, undecided: int = 0) -> None:
+        """Publish how many people are in a zone now, and how many more the query cannot judge."""
 
-    def totals(self, counts: Mapping[tuple[str, str], int]) -> None:
-        """Publish a logbook's totals, keyed by a line's name and "in" or "out", or a zone's and "entered"."""
+    def totals(self, totals: Mapping[tuple[str, str], int], meters: Mapping[tuple[str, str], int]) -> None:
+        """Publish counts, by a mark's name and a kind such as "in". `News` tells the two sorts apart."""
 
     def portrait(self, jpeg: bytes) -> None:
         """Publish the portrait of the latest visitor."""
 
-    def availability(self, is_available: bool) -> None:
-        """Publish whether the camera gives pictures now."""
+    def camera_state(self, state: CameraState) -> None:
+        """Publish whether the camera counts now, or why it does not."""
 
     def __enter__(self) -> Self:
         self._resources = ExitStack()

@@ -4,8 +4,10 @@ import json
 import re
 import zlib
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from seewhy.people.camera_state import CameraState
 from seewhy.people.delivery.receiver import Camera
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.urls import Url
@@ -38,66 +40,89 @@ class Topics:
         self.events = f"{base}/events"
         self.snapshot = f"{base}/snapshot"
         self.status = f"{base}/status"
+        self.state = f"{base}/state"
         self.portrait = f"{base}/portrait"
         #: Where Home Assistant says that it has started.
         self.home_assistant = f"{discovery}/status"
+        #: Filters that match every topic that is published to.
+        self.all_written = [f"{base}/#", f"{discovery}/#"]
         #: A filter that matches the discovery topic of every sensor of this camera.
         self.any_announcement = f"{discovery}/+/{self._node}/+/config"
 
-    def zone(self, name: str, value: str) -> str:
-        """Return the topic of a zone's "occupancy", "attributes" or "entered"."""
-        return f"{self._base}/zones/{_slug(name)}/{value}"
+    def mark(self, name: str, value: str) -> str:
+        """Return the topic of one value of a zone or a line, such as "occupancy" or "in"."""
+        group = "lines" if name in self._camera.lines else "zones"
+        return f"{self._base}/{group}/{_slug(name)}/{value}"
 
-    def line(self, name: str, direction: str) -> str:
-        """Return the topic of the number of crossings of a line in one of `DIRECTIONS`."""
-        return f"{self._base}/lines/{_slug(name)}/{direction}"
+    def meter(self, name: str, kind: str) -> str:
+        """Return the topic of a count that only events raise. Without a logbook, the total is one."""
+        return self.mark(name, f"{kind}/meter" if self._camera.has_logbook else kind)
 
     def announcements(self) -> dict[str, str]:
         """Return the JSON that describes each sensor to Home Assistant, by its discovery topic."""
-        # A logbook's totals may fall when they are corrected. Without one, each run counts from 0 again, and
-        # "total_increasing" tells Home Assistant to add the new count to the old.
-        state_class = "total" if self._camera.has_logbook else "total_increasing"
-        sensors = []
-        for zone in self._camera.zones:
-            occupancy = self._announcement(
-                "binary_sensor",
-                _slug(zone),
-                name=zone,
-                device_class="occupancy",
-                state_topic=self.zone(zone, "occupancy"),
-                json_attributes_topic=self.zone(zone, "attributes"),
-            )
-            sensors.append(occupancy)
-        for line in self._camera.lines:
-            for direction in DIRECTIONS:
-                crossings = self._announcement(
-                    "sensor",
-                    f"{_slug(line)}-{direction}",
-                    name=f"{line} {direction}",
-                    state_class=state_class,
-                    state_topic=self.line(line, direction),
-                )
-                sensors.append(crossings)
-        if self._camera.has_logbook:
-            for zone in self._camera.zones:
-                entries = self._announcement(
-                    "sensor",
-                    f"{_slug(zone)}-entered",
-                    name=f"{zone} entered",
-                    state_class=state_class,
-                    state_topic=self.zone(zone, "entered"),
-                )
-                sensors.append(entries)
+        camera = self._camera
+        sensors = [self._occupancy_sensor(zone) for zone in camera.zones]
+        sensors += [self._meter_sensor(line, direction) for line in camera.lines for direction in DIRECTIONS]
+        if camera.has_logbook:
+            sensors += [self._meter_sensor(zone, "entered") for zone in camera.zones]
             sensors.append(
                 self._announcement("image", "portrait", name="last portrait", image_topic=self.portrait)
             )
+        if camera.has_query:
+            sensors += [self._undecided_sensor(mark) for mark in [*camera.zones, *camera.lines]]
+        sensors.append(self._state_sensor())
         return dict(sensors)
 
-    def _announcement(self, kind: str, sensor: str, **settings: str) -> tuple[str, str]:
-        """Return the discovery topic and the JSON of one sensor."""
+    def _occupancy_sensor(self, zone: str) -> tuple[str, str]:
+        return self._announcement(
+            "binary_sensor",
+            _slug(zone),
+            name=zone,
+            device_class="occupancy",
+            state_topic=self.mark(zone, "occupancy"),
+            json_attributes_topic=self.mark(zone, "attributes"),
+        )
+
+    def _meter_sensor(self, mark: str, kind: str) -> tuple[str, str]:
+        """Home Assistant books each rise in the hour in which it comes, and takes a fall for a new start."""
+        return self._announcement(
+            "sensor",
+            f"{_slug(mark)}-{kind}",
+            name=f"{mark} {kind}",
+            state_class="total_increasing",
+            state_topic=self.meter(mark, kind),
+        )
+
+    def _undecided_sensor(self, mark: str) -> tuple[str, str]:
+        """It is a level and no sum, since it falls as visits are judged."""
+        return self._announcement(
+            "sensor",
+            f"{_slug(mark)}-undecided",
+            name=f"{mark} undecided",
+            state_class="measurement",
+            state_topic=self.mark(mark, "undecided"),
+        )
+
+    def _state_sensor(self) -> tuple[str, str]:
+        """It says why the others are unavailable. Only the "live" that a killed run has left is hidden."""
+        is_not_live = f"{{{{ 'offline' if value == '{CameraState.LIVE}' else 'online' }}}}"
+        return self._announcement(
+            "sensor",
+            "state",
+            name="state",
+            device_class="enum",
+            options=list(CameraState),
+            state_topic=self.state,
+            availability=[{"topic": self.status}, {"topic": self.state, "value_template": is_not_live}],
+            availability_mode="any",
+        )
+
+    def _announcement(self, kind: str, sensor: str, **settings: Any) -> tuple[str, str]:
+        """Return the discovery topic and the JSON of one sensor. As a rule, it is available by `status`."""
+        if "availability" not in settings:
+            settings["availability_topic"] = self.status
         shared = {
             "unique_id": f"{self._node}/{sensor}",
-            "availability_topic": self.status,
             "device": {"identifiers": [self._node], "name": self._camera.identity, "manufacturer": "seewhy"},
             "origin": {"name": "seewhy", "sw_version": version("seewhy")},
         }

@@ -5,7 +5,9 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from seewhy.media.live import LiveVideo
 from seewhy.people.announcer import Announcer, News
+from seewhy.people.camera_state import state_at
 from seewhy.people.events.event import Event
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
 from seewhy.people.outputs.base import Output
@@ -51,22 +53,22 @@ class EventsFile(Output[TrackedFrame]):
 class Announcements(Output[TrackedFrame]):
     """Hands each frame's events and occupancy to an announcer, with the lines' totals since the run began."""
 
-    def __init__(self, announcer: Announcer, is_live: bool) -> None:
+    def __init__(self, announcer: Announcer, live: LiveVideo | None) -> None:
         self._announcer = announcer
-        self._is_live = is_live
+        self._live = live
         self._crossings: Counter[tuple[str, str]] = Counter()
 
     def open(self, resources: ExitStack) -> None:
         resources.enter_context(self._announcer)
 
     def add_frame(self, frame: TrackedFrame) -> None:
-        self._announce(frame, is_available=True)
+        self._announce(frame)
 
     def add_gap(self, gap: Gap) -> None:
-        self._announce(gap, is_available=not self._is_live)
+        self._announce(gap)
 
-    def _announce(self, result: Tracked, is_available: bool) -> None:
+    def _announce(self, result: Tracked) -> None:
         crossed = [(event.mark, event.action) for event in result.events if event.is_crossing]
         self._crossings.update(crossed)
         totals = {way: self._crossings[way] for way in crossed}
-        self._announcer.announce(News(result.events, result.occupancy, totals, is_available))
+        self._announcer.announce(News(result.events, result.occupancy, totals, state_at(result, self._live)))

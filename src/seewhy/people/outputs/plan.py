@@ -117,7 +117,7 @@ class OutputPlan:
         else:
             outputs.append(BoxesOutput(self.results, self.format, is_live))
         if self.announcer:
-            outputs.append(Announcements(self.announcer, is_live))
+            outputs.append(Announcements(self.announcer, sources[0].live))
         if self.events:
             outputs.append(EventsFile(self.events, is_live))
         if self.counts:
