@@ -49,7 +49,9 @@ def test_the_state_describes_each_camera(site, page):
         "marks": [{"id": 1, "name": "gate", "corners": [[0.5, 1], [0.5, 0.3]]}],
         "live": False,
         "fault": None,
-        "present": 0,
+        "state": None,
+        "since": None,
+        "present": None,
         "last": "2026-03-03T08:00:06+01:00",
         "model": {"adopted": False, "taught": False, "own": False, "sheet": False},
     }

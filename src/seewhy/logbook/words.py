@@ -122,10 +122,6 @@ class VisitWords:
         ranking = self._index.search(query, among=among[is_described])
         return Judgement(ranking.scores | kept.scores, kept.undecided)
 
-    def scores(self, query: str, among: np.ndarray) -> dict[int, float]:
-        """The visits `among` some ids that match a query, with their scores, best first."""
-        return self.judge(query, among).scores
-
     def count_by(self, query: str) -> None:
         """Note that the owner counts by a query, so that its words outlast the portraits from now on."""
         query = query.strip().encode(errors="replace").decode()

@@ -214,8 +214,10 @@ class _CameraRoutes:
             "classes": sorted(classes_of(tables, camera), key=lambda name: name not in camera.looks_for),
             "marks": [asdict(mark) for mark in marks],
             "live": live is not None,
+            "state": live.condition.state if live else None,
+            "since": iso(live.condition.since) if live else None,
             "fault": printable(fault) if fault else None,
-            "present": live.people_in_view if live else 0,
+            "present": live.people_in_view if live else None,
             "last": iso(extent[1] - 1e-3) if extent else None,
             "model": tables.cameras.model_state(camera.id)._asdict() | self._improver.state(camera.name),
         }

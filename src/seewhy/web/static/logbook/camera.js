@@ -116,7 +116,7 @@ export function cameraScreen(asked, signal) {
   const [scene, fault] = [new Scene(camera, signal), element("p", { class: "failed" })];
   const drawUnderneath = ({ paths, heat }) => (asked.under === "heat" ? scene.drawHeat(heat) : scene.drawPaths(paths));
   if (asked.under !== "nothing") follow(() => link(period(), "api/paths"), drawUnderneath, signal);
-  on("polled", () => (fault.textContent = cameraNamed(camera).fault?.replace(/^connecting$/, "") ?? ""), signal);
+  on("polled", () => (fault.textContent = cameraNamed(camera).fault === cameraNamed(camera).state ? "" : cameraNamed(camera).fault), signal);
   const under = element("div", { class: "row" }, "Underneath:", ...choices(asked, "under", ["paths", "heat", "nothing"], "paths"));
   return [
     element("div", { class: "row" }, element("h1", {}, camera), stateBadge(camera, signal)),

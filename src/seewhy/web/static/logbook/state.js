@@ -60,11 +60,18 @@ export function refill(parent, ...children) {
 }
 
 // The class and the words of a camera's badge.
-function badgeOf({ live, fault, present }) {
+function badgeOf(camera) {
   if (state.isAway) return ["lost", "No answer from seewhy"];
-  if (!live) return ["", "Recordings"];
-  if (fault === "connecting") return ["", "Connecting"];
-  return fault ? ["lost", "Lost; trying again"] : ["live", `Live · ${present} in view`];
+  if (!camera.live) return ["", "Recordings"];
+  const since = `since ${moment(camera.since, state.today)}`;
+  return {
+    connecting: ["", "Connecting"],
+    live: ["live", `Live · ${camera.present} in view`],
+    stalled: ["lost", `Stalled ${since}`],
+    lost: ["lost", `Lost ${since}; trying again`],
+    moved: ["lost", `Camera moved · ${camera.present} in view`],
+    stopped: ["", "Stopped"],
+  }[camera.state];
 }
 
 export function stateBadge(name, signal) {
@@ -85,6 +92,9 @@ export function stateBadge(name, signal) {
 /** @type {(time: string, parts?: Intl.DateTimeFormatOptions) => string} */
 export const dayName = (time, parts = { weekday: "short", day: "numeric", month: "short", year: "numeric" }) =>
   new Date(`${time.slice(0, 10)}T12:00`).toLocaleDateString("en-GB", parts);
+
+// A time to the minute, with its day unless that is `today`.
+export const moment = (time, today) => `${time.startsWith(today) ? "" : `${dayName(time)} `}${time.slice(11, 16)}`;
 
 export const duration = (seconds) =>
   seconds < 90 ? `${Math.round(seconds)} s` : seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;

@@ -42,8 +42,8 @@ export function joinedGaps(periods) {
  * @param {boolean} withDays */
 function gapText({ start, end, why }, withDays) {
   /** @param {string} time */
-  const moment = (time) => (withDays ? `${dayName(time, { day: "numeric", month: "short" })} ` : "") + time.slice(11, 19);
-  return `${why} from ${moment(start)} to ${moment(end)}`;
+  const written = (time) => (withDays ? `${dayName(time, { day: "numeric", month: "short" })} ` : "") + time.slice(11, 19);
+  return `${why} from ${written(start)} to ${written(end)}`;
 }
 
 /** An element for each gap, which covers its share of a parent that stands for the whole period.
