@@ -7,9 +7,10 @@ import pytest
 from walkers import SIZE, box
 
 from seewhy import Detections, Tracker
+from seewhy.logbook.marks import moved_steps
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.summary import RunSummary
-from seewhy.logbook.visits import VisitBuilder, hold_until, moved_steps
+from seewhy.logbook.visits import VisitBuilder, hold_until
 from seewhy.media.live import Outage
 from seewhy.people.events.rule import EventKind, replay
 from seewhy.people.frames import DetectedFrame

@@ -12,9 +12,8 @@ from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.events import CameraMark, Corners, MarkEvents, StoredEvent
 from seewhy.logbook.store.visits import LONGEST_VISIT, PathBatch
 from seewhy.logbook.store.watched import Span
-from seewhy.logbook.visits import moved_steps
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
-from seewhy.people.events.rule import replay
+from seewhy.people.events.rule import STORED_ROUNDING, replay
 from seewhy.people.marks import Marks
 from seewhy.runtime.errors import SeewhyError
 
@@ -179,3 +178,14 @@ def _replayed(batch: PathBatch, mark: CameraMark, dwell: float, moved: Sequence[
         StoredEvent(batch.starts[path] + time, batch.visits[path], kind, seconds)
         for path, kind, time, seconds in events
     ]
+
+
+def moved_steps(batch: PathBatch, moved: Sequence[Span]) -> np.ndarray:
+    """Which of a batch's (n,) steps lie in the spans, given in order, in which the camera had `moved`."""
+    if not moved:
+        return np.zeros(len(batch.paths.times), bool)
+    times = np.repeat(batch.starts, np.diff(batch.paths.stops, prepend=0)) + batch.paths.times
+    starts, ends = np.transpose(moved)
+    begun = np.searchsorted(starts, times + STORED_ROUNDING)
+    ended = np.searchsorted(ends, times - STORED_ROUNDING)
+    return begun > ended

@@ -1,6 +1,6 @@
 """From tracks to visits: gathering what is new of each, in batches that a store takes one at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +9,9 @@ import numpy as np
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import Tables
-from seewhy.logbook.store.visits import PathBatch, PathStep, VisitUpdate
-from seewhy.logbook.store.watched import Span
+from seewhy.logbook.store.visits import PathStep, VisitUpdate
 from seewhy.people.events.counter import TrackSteps
-from seewhy.people.events.rule import BORDER_SECONDS, EXIT_SECONDS, LONGEST_STEP, Ending
+from seewhy.people.events.rule import BORDER_SECONDS, EXIT_SECONDS, LONGEST_STEP, STORED_ROUNDING, Ending
 from seewhy.people.footage.timeline import Timeline
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
 from seewhy.people.marks import Size
@@ -21,8 +20,6 @@ from seewhy.people.marks import Size
 _STILL = 0.001
 #: A still box is stored once in this many seconds.
 _STILL_SECONDS = 0.5
-#: The times of a stored path are rounded to this many seconds.
-_ROUNDING = 1e-3
 
 
 class VisitBatch(NamedTuple):
@@ -188,25 +185,14 @@ def hold_until(tables: Tables, visit: int, time: float) -> None:
     tables.visits.extend(visit, update)
 
 
-def moved_steps(batch: PathBatch, moved: Sequence[Span]) -> np.ndarray:
-    """Which of a batch's (n,) steps lie in the spans, given in order, in which the camera had `moved`."""
-    if not moved:
-        return np.zeros(len(batch.paths.times), bool)
-    times = np.repeat(batch.starts, np.diff(batch.paths.stops, prepend=0)) + batch.paths.times
-    starts, ends = np.transpose(moved)
-    begun = np.searchsorted(starts, times + _ROUNDING)
-    ended = np.searchsorted(ends, times - _ROUNDING)
-    return begun > ended
-
-
 def _held_steps(last: PathStep, until: float) -> list[PathStep]:
     """The steps that keep someone in place over a hole in the footage.
 
     To the rule for events, a path that pauses at the picture's edge is of someone who left and came again.
     """
-    if until - last.time <= EXIT_SECONDS + _ROUNDING:
+    if until - last.time <= EXIT_SECONDS + STORED_ROUNDING:
         return []
-    times = np.arange(last.time + _STILL_SECONDS, until - _ROUNDING, _STILL_SECONDS)
+    times = np.arange(last.time + _STILL_SECONDS, until - STORED_ROUNDING, _STILL_SECONDS)
     return [last._replace(time=time) for time in times.tolist()]
 
 

@@ -37,7 +37,7 @@ _WELL_INSIDE = 0.5
 #: A point within this many pixels of a polygon's outline is on it.
 _ON_OUTLINE = 1e-6
 #: The times of a stored path are rounded to this many seconds.
-_STORED_ROUNDING = 1e-3
+STORED_ROUNDING = 1e-3
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
@@ -358,7 +358,7 @@ def _replay(
                 continue
             step = _stored_step(paths.times, paths.boxes, row, size)
             if row + 1 < stop:
-                unseen_seconds = paths.times[row + 1] - step.time - _STORED_ROUNDING
+                unseen_seconds = paths.times[row + 1] - step.time - STORED_ROUNDING
                 if has_left(step, size, unseen_seconds):
                     ending = Ending.WENT.value
                 elif is_moved[row + 1]:

@@ -11,6 +11,7 @@ from seewhy.boxes.detections import Detections
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource, load_image
 from seewhy.media.live import Outage
+from seewhy.people.background.home import HomeView
 from seewhy.people.detectors.base import FOREIGN_THRESHOLD, LEAST_MIN_HEIGHT, check_threshold
 from seewhy.people.events.counter import EventCounter
 from seewhy.people.events.event import Event
@@ -51,6 +52,9 @@ class Tracker:
     of under `dwell` seconds does not count. A box starts a track from a score of `threshold`, and weaker ones
     down to `weakest` continue one. `rate` is in frames a second. `min_height` is the detector's: a mark that
     nobody so tall can stand on is refused.
+
+    Marks count only while the pictures show the view that the first one did. A `home` that is given holds
+    that view in its place, and is watched even if there are no marks.
     """
 
     def __init__(
@@ -63,6 +67,7 @@ class Tracker:
         threshold: float = FOREIGN_THRESHOLD,
         size: tuple[int, int] | None = None,
         min_height: float = LEAST_MIN_HEIGHT,
+        home: HomeView | None = None,
     ) -> None:
         check_threshold(threshold)
         check_dwell(dwell)
@@ -78,6 +83,9 @@ class Tracker:
         self.occupancy = {zone.name: 0 for zone in self.marks.zones}
         #: How many so far, by a line's name and "in" or "out", or by a zone's name and "enter" or "leave".
         self.counts: Counter[tuple[str, str]] = Counter()
+        #: Whether the camera has moved from where the marks were drawn, so that they count nobody.
+        self.camera_moved = False
+        self._home = HomeView() if home is None and any(self.marks) else home
         self._dwell = dwell
         self._min_height = min_height
         self._size = None if size is None else (int(size[0]), int(size[1]))
@@ -163,6 +171,11 @@ class Tracker:
             ids = kind(frame, self.threshold, self._new_ids)
             self._run = _Run(ids, EventCounter(frame.seconds, self._dwell))
             self._timeline.begin_at(frame.seconds)
+        if self._home is not None:
+            if self._timeline.stalls_before(frame.seconds):
+                self._home.begin_footage()
+            frame = self._home.judged(frame)
+            self.camera_moved = frame.camera_moved
         self._timeline.add(frame.seconds)
         self._last = frame
         settled = self._run.ids.add(frame, self._timeline.is_opening)
