@@ -18,6 +18,8 @@ from seewhy.words.collection.reading import read_collection
 
 FOLDER = Path(__file__).with_name("v3-library")
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+# That release did not find a photo by its folder if it had keywords.
+ANSWERS["searches"]["home AND rain"] = [["home/4.jpg", 1.0, None]]
 SOURCES = ["sidecar", "folder"]
 
 

@@ -3,6 +3,8 @@ import logging
 import queue
 import threading
 
+from spotter import wait_until
+
 from seewhy import SeewhyError
 from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.progress import announce, progress
@@ -52,7 +54,9 @@ def test_a_failure_is_shown_until_the_next_try():
         return Changed(0, 0, 0)
 
     work = Work(None, index)
-    for failure in ("no drive", None):
-        work.indexing.ask()
-        work.indexing.wait(60)
-        assert work.status()["failure"] == failure
+    work.ask_to_index()
+    wait_until(lambda: work.status()["failure"] == "no drive")
+    assert work.status()["work"] is None
+    work.ask_to_index()
+    work.indexing.wait(60)
+    assert (work.status()["failure"], errors) == (None, [])

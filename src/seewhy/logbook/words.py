@@ -15,7 +15,8 @@ from seewhy.runtime.mapping import map_on_workers
 from seewhy.runtime.progress import progress
 from seewhy.words.index import NoModelYet, Tag, WordIndex, items
 from seewhy.words.index.items import Item, Moment
-from seewhy.words.index.query import Query, evaluate, parse, words_of
+from seewhy.words.index.parsing import parse
+from seewhy.words.index.query import Query, Term, evaluate, words_of
 from seewhy.words.index.scores import word_scores
 
 if TYPE_CHECKING:
@@ -216,7 +217,7 @@ def _by_kept_words(tables: Tables, query: Query, visits: np.ndarray, least_match
         return Judgement({}, visits)
     first = int(visits.min())
     last = int(visits.max())
-    truths = {}
+    truths: dict[Term, np.ndarray] = {}
     for word, _ in words_of(query):
         truths[word] = np.full(len(visits), _UNKNOWN)
         for fits in False, True:

@@ -26,16 +26,23 @@ class FolderWatch:
     """Calls `update` in a background `task` whenever something changes below some folders or files.
 
     `update` is given the paths of the files and folders that came, changed or went. It is given None, for
-    everything, at the start, after a failure, and when one of the folders themselves comes or goes.
+    everything, at the start, after a failure, and when one of the folders themselves comes or goes. Only
+    a path that `matters` counts, so that what `update` writes in a folder need not call it again.
 
     The system tells of most changes at once. A network disk does not tell of other machines' writes, so the
     folders are also listed again, as often as half a percent of a core allows.
     """
 
-    def __init__(self, folders: Sequence[Path], update: Callable[[Collection[Path] | None], object]) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        update: Callable[[Collection[Path] | None], object],
+        matters: Callable[[Path], bool] = bool,
+    ) -> None:
         self.task = BackgroundTask(self._run, retry=_LISTING_SECONDS)
         self._folders = folders
         self._update = update
+        self._matters = matters
         self._lock = threading.Lock()  # guards `_changed`
         self._changed: set[Path] | None = None
         self._stopped = threading.Event()
@@ -89,6 +96,7 @@ class FolderWatch:
                 earlier = listing
                 listing = _Listing(present)
                 changed |= listing.differences(earlier)
+            changed = set(filter(self._matters, changed))
             if changed:
                 self.ask(changed)
 

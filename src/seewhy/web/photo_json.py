@@ -36,6 +36,8 @@ def photo_json(photo: Entry) -> Json:
     if photo.time is not None:
         fields["time"] = photo.time
         fields["seconds"] = photo.seconds
+    if photo.matched:
+        fields["matched"] = photo.matched
     return fields
 
 

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seewhy import SeewhyError
-from seewhy.words.index.query import Operation, evaluate, parse, words_of
+from seewhy.words.index.parsing import parse
+from seewhy.words.index.query import Operation, evaluate, words_of
 from seewhy.words.text.lexicon import Lexicon, UnknownWord
 
 WORDS = ["cat", "dog", "sky", "new", "York", "New York", "black and white", "close-up", "Zürich", "東京"]
@@ -70,8 +71,8 @@ def test_malformed_queries_are_explained(text, message):
 
 
 def test_an_unknown_word_gets_the_nearest():
-    with pytest.raises(UnknownWord, match="'zurich' is not a known word; the nearest are Zürich"):
-        parse("cat OR zurich", LEXICON)
+    with pytest.raises(UnknownWord, match="'zurch' is not a known word; the nearest are Zürich"):
+        parse("cat OR zurch", LEXICON)
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

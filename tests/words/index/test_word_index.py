@@ -10,6 +10,7 @@ from seewhy.runtime.database import Schema, SqliteFile
 from seewhy.runtime.pretrained import using_weights
 from seewhy.words.index import SCHEMA, NoModelYet, NoSuchMoment, Tag, WordIndex, blocks, items, models
 from seewhy.words.index.items import Item, Moment
+from seewhy.words.index.query import Fact
 from seewhy.words.library.database import SCRIPTS
 from seewhy.words.library.stages import load_copy
 
@@ -29,10 +30,15 @@ class Holder(SqliteFile):
 class EvenIds:
     """A fact that holds of every second item."""
 
-    def terms(self, sql):
-        return ["Even"]
+    kinds = ()
 
-    def items_with(self, sql, term):
+    def __init__(self, sql):
+        pass
+
+    def named(self, text):
+        return [Fact("parity", "even", 0)] if text == "even" else []
+
+    def items_with(self, fact):
         return IDS[IDS % 2 == 0]
 
 
@@ -46,7 +52,7 @@ def file(tmp_path):
 def index(file, model):
     with file.transaction(write=True) as sql:
         models.add(sql, load_copy(model))
-    index = WordIndex(file, EvenIds())
+    index = WordIndex(file, EvenIds)
     put(file, index, SHOWN)
     return index
 

@@ -69,6 +69,9 @@ def command(
 
     QUERY holds words, "phrases", AND, OR, NOT and brackets, as in: tiger AND (water OR grass) NOT zoo
 
+    Facts go in the same query, as in: Anna, Lisbon, 2019, five stars. A prefix asks for the fact alone:
+    date:, folder:, name:, camera:, place: or rating:.
+
     With an open vocabulary any phrase will do, and a note says where the stock model answered.
     """
     from seewhy.words.library import PhotoLibrary
@@ -92,7 +95,7 @@ def command(
 
 def _match_json(match: "Match", zero_shot_words: Sequence[str]) -> dict[str, Any]:
     """Return one result for --json. It has a "time" in a video, and "stock" for zero-shot words."""
-    row: dict[str, Any] = {"file": match.file, "score": float(f"{match.score:.5g}")}
+    row: dict[str, Any] = {"file": match.file, "score": float(f"{match.score:.5g}"), "matched": match.matched}
     if match.time is not None:
         row["time"] = match.time
     if zero_shot_words:

@@ -1,6 +1,5 @@
 """`seewhy words serve`: serve the page of a folder or a library."""
 
-from functools import partial
 from pathlib import Path
 
 import click
@@ -41,7 +40,7 @@ def command(
 ) -> None:
     """Open a page to search, browse and teach a folder of PHOTOS, or a LIBRARY.
 
-    A folder is indexed while the page is open, and its library is used again next time.
+    A folder is indexed and watched while the page is open, and its library is used again next time.
     Only you can reach the page: its address carries a token. Ctrl-C ends it.
     """
     from seewhy.web.access import Guard, user_token
@@ -49,10 +48,15 @@ def command(
     from seewhy.web.serving import listen, serve
     from seewhy.web.work import Work
     from seewhy.words.library import PhotoLibrary
+    from seewhy.words.library.following import FolderIndexer
+    from seewhy.words.library.indexing import IndexOptions
 
     if source.is_dir():
         opened = PhotoLibrary.of_folder(source, library)
-        work = Work(opened, partial(opened.update, source, model, sources=sources, leave_out=leave_out))
+        indexer = FolderIndexer(
+            source, opened.path, model, IndexOptions(sources=sources, leave_out=leave_out)
+        )
+        work = Work(opened, indexer, [source], indexer.matters)
     elif library or model or sources or leave_out:
         raise click.UsageError(f"the options on indexing go with a folder of photos, and {source} is none.")
     else:

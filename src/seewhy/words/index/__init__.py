@@ -9,7 +9,7 @@ searches has encoded it.
 
 An item's *labels* are the *tags* that came with it, and the user's *verdicts* that a word fits it or does
 not. *Teaching* fits a classifier for each word that has verdicts. A *retired* item has lost its vectors, and
-keeps only the words that it matched.
+keeps only the words that it matched. A query may also name the holder's *facts*, such as dates.
 
 Start at `word_index.py`. The SQL is in `items.py`, `models.py` and `blocks.py`. A search for a word that the
 model has learned loads no model, and starts quickly because the code for one is imported where it is used.
@@ -18,10 +18,10 @@ model has learned loads no model, and starts quickly because the code for one is
 from pathlib import Path
 
 from seewhy.words.index.labels import Tag
-from seewhy.words.index.snapshot import Facts, NoModelYet, NoSuchMoment
+from seewhy.words.index.snapshot import NoModelYet, NoSuchMoment
 from seewhy.words.index.word_index import WordIndex
 
-__all__ = ["SCHEMA", "Facts", "NoModelYet", "NoSuchMoment", "Tag", "WordIndex"]
+__all__ = ["SCHEMA", "NoModelYet", "NoSuchMoment", "Tag", "WordIndex"]
 
 #: The script that makes the index's tables, for the migrations of the files that hold one.
 SCHEMA = Path(__file__).with_name("schema.sql")

@@ -5,13 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from seewhy.words.index import blocks, items, models
+from seewhy.words.index.query import Fact
 from seewhy.words.index.snapshot import Snapshot
+from seewhy.words.index.tokens import unquoted
 from seewhy.words.probability import LabelledRows, combine, model_probabilities
+from seewhy.words.text.vocabulary import fold
 
 #: How many moments have their parts searched for a phrase: those that fit it best as a whole.
 _RESCORED_MOMENTS = 4096
 #: Log odds that are added to the margins of the other moments.
 _WITHOUT_PARTS = -0.5
+#: The probability of a fact without a prefix. It is 1 as a float32, but puts first those of its items that
+#: also show the word.
+_BARE_FACT = 1 - 1e-10
 
 
 class Scores(NamedTuple):
@@ -72,11 +78,24 @@ def word_scores(state: Snapshot, word: str, trust_all: bool = False) -> Scores:
 def _labels(state: Snapshot, word: str) -> LabelledRows:
     """Return the moments that a word certainly fits, and those on which it was rejected.
 
-    A tag, a confirmation and a fact of the same name each hold for all the moments of their item.
+    A tag and a confirmation each hold for all the moments of their item.
     """
     confirmed = state.items_of(items.confirmed_moments(state.sql, word))
-    certain = np.concatenate([items.tagged_items(state.sql, word), confirmed, state.items_with_fact(word)])
+    certain = np.concatenate([items.tagged_items(state.sql, word), confirmed])
     return LabelledRows(state.moments_of(certain), items.rejected_moments(state.sql, word))
+
+
+def fact_scores(state: Snapshot, fact: Fact) -> Scores:
+    """Return the scores of a fact by moment. A rejection of the word overrules a bare fact."""
+    assert state.facts
+    matches = np.zeros(len(state.present), bool)
+    matches[state.moments_of(state.facts.items_with(fact))] = True
+    if not fact.is_bare:
+        return Scores(matches.astype(np.float32), matches)
+    for word in items.judged_words(state.sql):
+        if fold(word) == fold(unquoted(fact.typed)):
+            matches[items.rejected_moments(state.sql, word)] = False
+    return Scores(matches * _BARE_FACT, matches)
 
 
 def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:

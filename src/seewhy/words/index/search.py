@@ -1,20 +1,27 @@
 """Ranking an index's items by a query, by an example, or by both. An item scores as its best moment does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from seewhy.words.index import items
-from seewhy.words.index.query import Query, evaluate, words_of
-from seewhy.words.index.scores import Scores, best_first, word_scores
+from seewhy.words.index.query import Fact, Query, Term, evaluate, facts_of, terms_of, words_of
+from seewhy.words.index.scores import Scores, best_first, fact_scores, word_scores
 from seewhy.words.index.snapshot import Snapshot
+from seewhy.words.index.tokens import unquoted
+from seewhy.words.text.vocabulary import fold
 
 #: What scores a word: the owner's labels and what was learned from them, or the zero-shot model alone.
 Answerer = Literal["tags", "stock"]
 #: What to search by example with: a moment's id, or a unit search vector.
 Example = int | np.ndarray
+#: What makes an item match: one of its holder's facts, one of its labels, or what a model sees in it.
+Evidence = Literal["fact", "tag", "picture"]
+
+_FLAGS: dict[Evidence, int] = {"fact": 1, "tag": 2, "picture": 4}
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Ranking:
     """A part of a search's results."""
 
     scores: dict[int, float]  # by the id of each item's best moment, best first
+    matched: dict[int, tuple[Evidence, ...]]  # by the same ids, what made each a match
     total: int  # how many items the whole list has
     words: list[str]  # that the query asks for, in the index's spelling
     withheld: list[str]  # of the query's words, those whose predictions were left out
@@ -38,8 +46,9 @@ def rank(
 ) -> Ranking:
     """Return a `part` of the results, as `WordIndex.search` describes them."""
     is_negated = dict(words_of(query)) if query else {}
-    wanted = [word for word in is_negated if not is_negated[word]]
-    scores, matches = _moment_scores(state, query, like, trust_all)
+    wanted = _wanted_words(query) if query else []
+    by_term = _term_scores(state, query, trust_all) if query else {}
+    scores, matches = _moment_scores(state, query, by_term, like)
 
     moments = np.flatnonzero(state.present if trust_all else matches & state.present)
     if among is not None:
@@ -50,13 +59,51 @@ def rank(
     else:
         stop = len(moments) if part.stop is None else part.stop
         listed = best_first(moments, scores, stop)[part]
+
+    if query is None:
+        flags = (matches[listed] & (like is not None)) * _FLAGS["picture"]
+    else:
+        at_listed = {term: Scores(values[listed], fits[listed]) for term, (values, fits) in by_term.items()}
+        flags = _evidence_flags(query, at_listed)
+    ids = listed.tolist()
     return Ranking(
-        scores=dict(zip(listed.tolist(), scores[listed].tolist(), strict=True)),
+        scores=dict(zip(ids, scores[listed].astype(np.float32).tolist(), strict=True)),
+        matched=dict(zip(ids, map(_evidence_of, flags.tolist()), strict=True)),
         total=len(moments),
         words=wanted,
         withheld=[word for word in is_negated if state.withholds(word) and not trust_all],
         answered={word: answerer(state, word) for word in is_negated},
     )
+
+
+def _wanted_words(query: Query) -> list[str]:
+    """Return the words that a query asks for. Those that also name a fact count only if there is no other."""
+    wanted = [word for word, is_negated in dict(words_of(query)).items() if not is_negated]
+    of_facts = {fold(unquoted(fact.typed)) for fact, _ in facts_of(query)}
+    return [word for word in wanted if fold(word) not in of_facts] or wanted
+
+
+def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, Scores]:
+    """Return the scores by moment of each of a query's terms."""
+    return {
+        term: fact_scores(state, term) if isinstance(term, Fact) else word_scores(state, term, trust_all)
+        for term in dict(terms_of(query))
+    }
+
+
+def _evidence_flags(query: Query, by_term: Mapping[Term, Scores]) -> np.ndarray:
+    """Return for n moments what made each match a query, as sums of `_FLAGS`. What is absent adds nothing."""
+    values, matches = evaluate(query, by_term.__getitem__)
+    if isinstance(query, Fact):
+        return matches * _FLAGS["fact"]
+    if isinstance(query, str):  # only a label is certain
+        return matches * np.where(values == 1, _FLAGS["tag"], _FLAGS["picture"])
+    return matches * np.bitwise_or.reduce([_evidence_flags(operand, by_term) for operand in query.operands])
+
+
+@cache
+def _evidence_of(flags: int) -> tuple[Evidence, ...]:
+    return tuple(evidence for evidence, flag in _FLAGS.items() if flags & flag)
 
 
 def best_moments(
@@ -86,8 +133,11 @@ def retired_scores(state: Snapshot, query: Query, among: np.ndarray) -> dict[int
     """
     retired = among[np.isin(among, items.retired_items(state.sql))]
     retired = retired[~np.isin(retired, np.flatnonzero(state.present))]
+    if not len(retired):
+        return {}
 
-    def of_word(word: str) -> Scores:
+    def of_word(word: Term) -> Scores:
+        assert isinstance(word, str)  # a holder that retires items has no facts
         has_word = np.isin(retired, items.items_that_kept(state.sql, word))
         return Scores(np.where(has_word, state.min_probability, 0.0), has_word)
 
@@ -95,12 +145,14 @@ def retired_scores(state: Snapshot, query: Query, among: np.ndarray) -> dict[int
     return dict(zip(retired[matches].tolist(), scores[matches].tolist(), strict=True))
 
 
-def _moment_scores(state: Snapshot, query: Query | None, like: Example | None, trust_all: bool) -> Scores:
+def _moment_scores(
+    state: Snapshot, query: Query | None, by_term: Mapping[Term, Scores], like: Example | None
+) -> Scores:
     """Return the scores by moment. With neither a query nor an example, every moment matches."""
     if query is not None:
-        probabilities, matches = evaluate(query, lambda word: word_scores(state, word, trust_all))
+        probabilities, matches = evaluate(query, by_term.__getitem__)
         if like is not None:  # the words choose the moments, and the example orders them
-            probabilities *= (1 + _cosines(state, like)) / 2
+            probabilities = probabilities * (1 + _cosines(state, like)) / 2
         return Scores(probabilities, matches)
     if like is not None:
         cosines = _cosines(state, like)

@@ -1,11 +1,9 @@
 """A cached view of an index as it is in one transaction. Each part is read when it is first asked for."""
 
 import sqlite3
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
-from typing import Protocol
 
 import numpy as np
 
@@ -14,8 +12,8 @@ from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.words.index import blocks, items, models
 from seewhy.words.index.models import LearnedWord, StoredModel
+from seewhy.words.index.query import Facts
 from seewhy.words.text.lexicon import Lexicon
-from seewhy.words.text.vocabulary import fold
 
 
 class NoSuchMoment(SeewhyError):
@@ -26,23 +24,14 @@ class NoModelYet(BadFile):
     """An index that has no model, and so no items."""
 
 
-class Facts(Protocol):
-    """What a holder knows of its items apart from their pictures, such as the folders that they lie in.
-
-    A query may name a fact as it names a word. No model learns from a fact, or is asked about it.
-    """
-
-    def terms(self, sql: sqlite3.Connection) -> Collection[str]:
-        """Return the terms that name a fact."""
-
-    def items_with(self, sql: sqlite3.Connection, term: str) -> np.ndarray:
-        """Return the ids of the items that have the fact which `term` names."""
+#: Gives a holder's facts as they are in a transaction.
+FactsReader = Callable[[sqlite3.Connection], Facts]
 
 
 class Snapshots:
     """Opens transactions on an index, and reuses what was read in one until something is written."""
 
-    def __init__(self, file: SqliteFile, facts: Facts | None) -> None:
+    def __init__(self, file: SqliteFile, facts: FactsReader | None) -> None:
         self.file = file
         self.facts = facts
         self.weights = weights_folder()  # kept, since the model is loaded later and in any thread
@@ -135,19 +124,13 @@ class Snapshot:
 
     @property
     def lexicon(self) -> Lexicon:
-        """The words that a query may name: those of the model, the labels and the facts."""
-        added = (*self._tag_words, *items.confirmed_words(self.sql), *self._unlearned_terms)
+        """The words that a query may name: those of the model and of the labels."""
+        added = (*self._tag_words, *items.confirmed_words(self.sql))
         return _lexicon(tuple(self.learned), added, self.zero_shot_words if self.is_open else None)
 
     @cached_property
     def _tag_words(self) -> list[str]:
         return items.tag_words(self.sql)
-
-    @cached_property
-    def _unlearned_terms(self) -> list[str]:
-        """The facts' terms, less those that are words of the model in any letter case."""
-        learned = {fold(word) for word in self.learned}
-        return sorted(term for term in self.fact_terms if fold(term) not in learned)
 
     def withholds(self, word: str) -> bool:
         """Return whether the model predicts a word too badly to show, and no classifier has taken over."""
@@ -155,30 +138,12 @@ class Snapshot:
 
     def is_phrase(self, word: str) -> bool:
         """Return whether a search for `word` needs the text encoder of the open vocabulary."""
-        return self.is_open and word not in self.learned and word not in self.fact_terms
-
-    # The holder's facts
+        return self.is_open and word not in self.learned
 
     @cached_property
-    def fact_terms(self) -> frozenset[str]:
-        """The terms that name one of the holder's facts."""
-        facts = self._source.facts
-        return frozenset(facts.terms(self.sql)) if facts else frozenset()
-
-    def items_with_fact(self, word: str) -> np.ndarray:
-        """Return the ids of the items that have a fact which `word` names, in any letter case."""
-        found = [np.zeros(0, np.int64)]
-        facts = self._source.facts
-        if facts:
-            found += [facts.items_with(self.sql, term) for term in self._terms_by_fold.get(fold(word), ())]
-        return np.concatenate(found)
-
-    @cached_property
-    def _terms_by_fold(self) -> dict[str, list[str]]:
-        terms = defaultdict(list)
-        for term in self.fact_terms:
-            terms[fold(term)].append(term)
-        return terms
+    def facts(self) -> Facts | None:
+        """The holder's facts, if it has any."""
+        return self._source.facts(self.sql) if self._source.facts else None
 
     # Items and their moments
 

@@ -12,13 +12,15 @@ import numpy as np
 from seewhy.runtime.database import SqliteFile
 from seewhy.runtime.pretrained import using_weights
 from seewhy.words.index import items, labels, models
+from seewhy.words.index.explaining import QueryReading, explain
 from seewhy.words.index.items import MomentVerdict
 from seewhy.words.index.labels import Tag
 from seewhy.words.index.models import StoredModel
-from seewhy.words.index.query import Query, parse, words_of
+from seewhy.words.index.parsing import parse
+from seewhy.words.index.query import Query, words_of
 from seewhy.words.index.scores import word_scores
 from seewhy.words.index.search import Example, Ranking, answerer, rank, retired_scores
-from seewhy.words.index.snapshot import Facts, Snapshot, Snapshots
+from seewhy.words.index.snapshot import FactsReader, Snapshot, Snapshots
 
 if TYPE_CHECKING:
     from seewhy.media.images import ImageSource
@@ -34,7 +36,7 @@ class WordIndex:
     transactions, so none may be called within one. Most raise `NoModelYet` until the index has a model.
     """
 
-    def __init__(self, file: SqliteFile, facts: Facts | None = None) -> None:
+    def __init__(self, file: SqliteFile, facts: FactsReader | None = None) -> None:
         self._file = file
         self._snapshots = Snapshots(file, facts)
 
@@ -104,8 +106,13 @@ class WordIndex:
     def answerers(self, text: str) -> dict[str, str]:
         """Return what scores each word of a query: the owner's "tags", or the zero-shot "stock" model."""
         with self.snapshot() as state:
-            words = words_of(parse(text, state.lexicon)) if text.strip() else ()
+            words = words_of(parse(text, state.lexicon, state.facts)) if text.strip() else ()
             return {word: answerer(state, word) for word, _ in words}
+
+    def explain(self, text: str) -> QueryReading:
+        """Return the facts that a query names, and any notes on how it is read."""
+        with self.snapshot() as state:
+            return explain(state, text)
 
     def tags(self, item: int) -> list[Tag]:
         """Return an item's labels and the predictions for its first moment, surest first.
@@ -153,7 +160,7 @@ class WordIndex:
     def _prepare(self, text: str) -> Query:
         """Parse a query, and encode its phrases."""
         with self.snapshot() as state:
-            query = parse(text, state.lexicon)
+            query = parse(text, state.lexicon, state.facts)
         self.encode_phrases(word for word, _ in words_of(query))
         return query
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seewhy.words.index.explaining import NamedFact, QueryReading
 from seewhy.words.index.labels import sources_by_moment
 from seewhy.words.index.scores import word_scores
 from seewhy.words.index.search import Ranking, best_moments
@@ -22,23 +23,26 @@ _BEST_OF_TOPIC = 0.9
 
 @dataclass(frozen=True)
 class Results:
-    """A part of a list of photos. The fields after `photos` are those of a search's `Ranking`."""
+    """A part of a list of photos. The later fields are a search's `Ranking` and `QueryReading`."""
 
     photos: list[Entry]
     total: int
     words: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     answered: Mapping[str, str] = field(default_factory=dict)
+    facts: Sequence[NamedFact] = ()
+    notes: Sequence[str] = ()
 
 
 class Overview(NamedTuple):
     """What a library holds."""
 
     photos: int = 0  # and videos
-    words: Sequence[str] = ()  # all that a query may name
+    words: Sequence[str] = ()  # the model's and the owner's
     learned: Sequence[str] = ()  # the model's, the most used first
     topics: Sequence[Sequence[str]] = ()
     open: bool = False  # whether the model answers for any word
+    names: Sequence[str] = ()  # of its folders, places and cameras
 
 
 class Shelf(NamedTuple):
@@ -53,8 +57,9 @@ class Shelf(NamedTuple):
 
 def overview(state: Snapshot) -> Overview:
     """Return how many photos a library has, its words and its topics."""
+    names = state.facts.names() if state.facts else ()
     return Overview(
-        state.count_items(), state.lexicon.words, list(state.learned), topics(state), state.is_open
+        state.count_items(), state.lexicon.words, list(state.learned), topics(state), state.is_open, names
     )
 
 
@@ -71,11 +76,12 @@ def entries(state: Snapshot, photos: Iterable[int], word: str | None = None) -> 
     return [found[photo]._replace(source=sources[photo]) for photo in ids]
 
 
-def results_of(state: Snapshot, ranking: Ranking) -> Results:
+def results_of(state: Snapshot, ranking: Ranking, explanation: QueryReading) -> Results:
     """Return a search's ranking with an entry for each photo."""
     only_word = ranking.words[0] if len(ranking.words) == 1 else None
-    photos = _scored_entries(state, ranking.scores, only_word)
-    return Results(photos, ranking.total, ranking.words, ranking.withheld, ranking.answered)
+    scored = _scored_entries(state, ranking.scores, only_word)
+    photos = [photo._replace(matched=ranking.matched[photo.id]) for photo in scored]
+    return Results(photos, ranking.total, ranking.words, ranking.withheld, ranking.answered, *explanation)
 
 
 def by_date(state: Snapshot, scope: Scope, part: slice) -> Results:

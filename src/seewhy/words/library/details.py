@@ -1,5 +1,6 @@
 """Reading facts from a photo's file: its size, when it was taken, and with what camera and exposure."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +10,12 @@ from PIL import ExifTags, Image
 
 from seewhy.media.finding import is_raw
 from seewhy.media.images import image_header, opened
+from seewhy.words.collection.annotations import Annotations, parse_position, parse_rating
 from seewhy.words.collection.dates import first_date
 from seewhy.words.collection.formats.embedded import read_embedded
 
 _Tag = ExifTags.Base
+_Gps = ExifTags.GPS
 
 # The settings of an exposure in the order shown, each with its format.
 _EXPOSURE_FORMATS = {
@@ -46,8 +49,7 @@ def read_details(path: Path) -> Details:
 def read_camera(path: Path) -> list[str]:
     """Return a line to show for each of the camera, the lens and the exposure that the file gives."""
     exif = read_exif(path)
-    make = _text(exif.get(_Tag.Make))
-    model = _text(exif.get(_Tag.Model))
+    make, model = exif_camera(exif)
     brand, _, _ = make.partition(" ")  # "NIKON CORPORATION" makes the model "NIKON D70"
     camera = model if model.lower().startswith(brand.lower()) else f"{make} {model}"
     lines = camera.strip(), _text(exif.get(_Tag.LensModel)), " · ".join(_exposure(exif))
@@ -75,14 +77,43 @@ def _raw_exif(path: Path) -> dict[int, Any]:
 
 
 def _flat(exif: Image.Exif) -> dict[int, Any]:
-    """Merge the main directory of tags with the Exif directory, which has the dates and the exposure."""
-    return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+    """Merge the main directory of tags with the Exif directory, which has the dates and the exposure.
+
+    The GPS directory, whose tags have numbers of their own, is the value of the tag that points to it.
+    """
+    values = {**exif, **exif.get_ifd(ExifTags.IFD.Exif), _Tag.GPSInfo: {}}
+    with suppress(Exception):  # a damaged position must not cost the date
+        values[_Tag.GPSInfo] = exif.get_ifd(ExifTags.IFD.GPSInfo)
+    return values
 
 
 def exif_date(exif: Mapping[int, Any]) -> str | None:
     """Return when a photo was taken, or else digitised, if its EXIF has a valid date for either."""
     tags = _Tag.DateTimeOriginal, _Tag.DateTimeDigitized
     return first_date(_text(exif.get(tag))[:_DATE_LENGTH] for tag in tags)
+
+
+def exif_camera(exif: Mapping[int, Any]) -> tuple[str, str]:
+    """Return the make and the model of a photo's camera, each of which may be empty."""
+    return _text(exif.get(_Tag.Make)), _text(exif.get(_Tag.Model))
+
+
+def exif_annotations(exif: Mapping[int, Any]) -> Annotations:
+    """Return the rating and the GPS position in a photo's EXIF."""
+    gps = exif.get(_Tag.GPSInfo, {})
+    latitude = _degrees(gps.get(_Gps.GPSLatitude), gps.get(_Gps.GPSLatitudeRef))
+    longitude = _degrees(gps.get(_Gps.GPSLongitude), gps.get(_Gps.GPSLongitudeRef))
+    return Annotations(parse_rating(exif.get(_Tag.Rating)), parse_position(latitude, longitude))
+
+
+def _degrees(parts: Any, direction: object) -> float | None:
+    """Return a GPS coordinate from its degrees, minutes and seconds. Some cameras write 0/0 for 0."""
+    try:
+        numbers = [float(part) for part in parts]
+    except (TypeError, ValueError):
+        return None
+    degrees = sum(number / 60**place for place, number in enumerate(numbers) if not math.isnan(number))
+    return -degrees if _text(direction) in ("S", "W") else degrees
 
 
 def _exposure(exif: Mapping[int, Any]) -> Iterator[str]:

@@ -1,18 +1,22 @@
-"""A library's tables of files: their names, dates, sizes and folders, and what `export` wrote beside them.
+"""A library's tables of files: their names, dates, sizes and facts, and what `export` wrote beside them.
 
 A file's id is that of its item in the word index. Every function works within the caller's transaction.
 """
 
+import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from seewhy.runtime.database import decode_path, encode_path, id_list, scalar
 from seewhy.words.index.labels import Source
+from seewhy.words.index.search import Evidence
+from seewhy.words.text.vocabulary import without_accents
 
 if TYPE_CHECKING:
     from seewhy.words.library.details import Details
@@ -23,6 +27,13 @@ _DATE = (
     "coalesce(dated, taken, datetime(modified / 1000000000, 'unixepoch', 'localtime'), '0000-01-01 00:00:00')"
 )
 _IDS_PER_STATEMENT = 5000
+
+#: The columns of the table `facts` that a query may name.
+FactColumn = Literal["date", "folder", "name", "camera", "place", "rating"]
+#: What separates a camera's make from its model there, and the places that a file lies in.
+BETWEEN_NAMES = "\t"
+#: What counts as a space in a name.
+_SEPARATORS = re.compile(r"[_,()\-–]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +63,7 @@ class Entry(NamedTuple):
     seconds: float | None  # a video's length
     score: float = 1.0
     source: Source = "predicted"  # of the word, in a list that is about one word
+    matched: tuple[Evidence, ...] = ()  # what made it a search's result
 
 
 class Location(NamedTuple):
@@ -76,16 +88,42 @@ class Scope:
     date: str = ""
 
 
-class FolderNames:
-    """The library's `Facts`: a query may name a folder that files lie in."""
+class ReadFacts(NamedTuple):
+    """The facts that were read from one `version` of a file and of its sidecars."""
 
-    def terms(self, sql: sqlite3.Connection) -> list[str]:
-        """Return the names of the folders."""
-        return [name for (name,) in sql.execute("SELECT DISTINCT name FROM folders")]
+    file: int
+    version: str
+    make: str
+    model: str
+    places: Sequence[str]
+    rating: int
 
-    def items_with(self, sql: sqlite3.Connection, term: str) -> np.ndarray:
-        """Return the ids of the files that lie in a folder of that name."""
-        return id_list(sql, "SELECT file AS id FROM folders WHERE name = ?", term)
+
+# Settings
+
+
+def folder_settings(sql: sqlite3.Connection) -> tuple[str, str]:
+    """Return where the photos are: absolutely, and relative to the library's own folder."""
+    stored = dict(sql.execute("SELECT name, value FROM settings"))
+    return decode_path(stored["folder"]), decode_path(stored["relative_folder"])
+
+
+def set_folder_settings(sql: sqlite3.Connection, absolute: str, relative: str) -> None:
+    """Store what `folder_settings` returns. Nothing is written if it is the same."""
+    sql.executemany(
+        "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2 WHERE value != ?2",
+        [("folder", encode_path(absolute)), ("relative_folder", encode_path(relative))],
+    )
+
+
+def mark_taught(sql: sqlite3.Connection) -> None:
+    """Store that indexing is to keep the classifiers up to date."""
+    sql.execute("INSERT OR IGNORE INTO settings VALUES ('taught', 1)")
+
+
+def is_marked_taught(sql: sqlite3.Connection) -> bool:
+    """Return whether `mark_taught` was ever called."""
+    return bool(scalar(sql, "SELECT count(*) FROM settings WHERE name = 'taught'"))
 
 
 # Finding files
@@ -106,9 +144,21 @@ def id_of(sql: sqlite3.Connection, name: str) -> int | None:
     return scalar(sql, "SELECT id FROM files WHERE path = ?", encode_path(name)) or None
 
 
-def some_names(sql: sqlite3.Connection, most: int) -> list[str]:
-    """Return the names of at most `most` files, no matter which."""
-    return [decode_path(path) for (path,) in sql.execute("SELECT path FROM files LIMIT ?", (most,))]
+def some_records(sql: sqlite3.Connection, most: int) -> list[Record]:
+    """Return at most `most` files from all over the library."""
+    last = scalar(sql, "SELECT max(id) FROM files")
+    starts = {last * place // most for place in range(1, most + 1)}
+    found = (_records(sql, "WHERE id >= ? ORDER BY id LIMIT 1", start) for start in sorted(starts))
+    return list(dict.fromkeys(chain.from_iterable(found)))
+
+
+def records_at(sql: sqlite3.Connection, names: Iterable[str]) -> list[Record]:
+    """Return the files that have one of some names, or lie within a folder that has, by id."""
+    found = set()
+    for name in names:
+        within_it, values = _condition(Scope(name))
+        found.update(_records(sql, f"WHERE path = ? OR {within_it}", encode_path(name), *values))
+    return sorted(found, key=lambda record: record.id)
 
 
 def all_records(sql: sqlite3.Connection) -> list[Record]:
@@ -166,8 +216,8 @@ def shot_of(sql: sqlite3.Connection, file: int) -> Shot:
 
 def locations(sql: sqlite3.Connection, moments: Sequence[int]) -> dict[int, Location]:
     """Return the file and the time of each of some moments that the library has."""
-    rows = _of_moments(
-        sql, "SELECT moments.id, path, time FROM moments JOIN files ON files.id = item", moments
+    rows = _rows_by_id(
+        sql, "SELECT moments.id, path, time FROM moments JOIN files ON files.id = item", "moments.id", moments
     )
     return {moment: Location(decode_path(path), time) for moment, path, time in rows}
 
@@ -177,8 +227,8 @@ def entries(sql: sqlite3.Connection, moments: Sequence[int]) -> dict[int, Entry]
     columns = (
         f"moments.id, path, content, size, {_DATE}, coalesce(dated, taken), width, height, time, seconds"
     )
-    rows = _of_moments(
-        sql, f"SELECT {columns} FROM moments JOIN files ON files.id = item {_DETAILS}", moments
+    rows = _rows_by_id(
+        sql, f"SELECT {columns} FROM moments JOIN files ON files.id = item {_DETAILS}", "moments.id", moments
     )
     return {
         moment: Entry(moment, decode_path(path), content, size, date, bool(taken), *others)
@@ -186,11 +236,11 @@ def entries(sql: sqlite3.Connection, moments: Sequence[int]) -> dict[int, Entry]
     }
 
 
-def _of_moments(sql: sqlite3.Connection, select: str, moments: Sequence[int]) -> Iterator[Any]:
-    """Yield the rows of a statement on the table `moments`, for some of them."""
-    for start in range(0, len(moments), _IDS_PER_STATEMENT):
-        ids = ",".join(map(str, moments[start : start + _IDS_PER_STATEMENT]))
-        yield from sql.execute(f"{select} WHERE moments.id IN ({ids})")
+def _rows_by_id(sql: sqlite3.Connection, select: str, column: str, ids: Sequence[int]) -> Iterator[Any]:
+    """Yield the rows of a statement whose `column` has one of some `ids`."""
+    for start in range(0, len(ids), _IDS_PER_STATEMENT):
+        listed = ",".join(map(str, ids[start : start + _IDS_PER_STATEMENT]))
+        yield from sql.execute(f"{select} WHERE {column} IN ({listed})")
 
 
 def within(sql: sqlite3.Connection, scope: Scope) -> np.ndarray | None:
@@ -273,17 +323,108 @@ def set_metadata(sql: sqlite3.Connection, file: int, dated: str | None, words_fr
 
 
 def set_folders(sql: sqlite3.Connection, file: int, names: set[str]) -> None:
-    """Replace the folder names under which a file is found. Nothing is written if they are the same."""
+    """Replace those of a file's words that only name a folder. Nothing is written if they are the same."""
     if names != {name for (name,) in sql.execute("SELECT name FROM folders WHERE file = ?", (file,))}:
         sql.execute("DELETE FROM folders WHERE file = ?", (file,))
         sql.executemany("INSERT INTO folders VALUES (?, ?)", [(name, file) for name in names])
+
+
+# Facts
+
+
+def name_key(name: str) -> str:
+    """Return the key that all ways to type a name share: "img 1.jpg" for "IMG_1.JPG"."""
+    return without_accents(_SEPARATORS.sub(" ", name.encode("utf-8", "replace").decode()))
+
+
+def put_plain_facts(sql: sqlite3.Connection, file_ids: Sequence[int] | None = None) -> None:
+    """Store the facts that the other tables give for some files, or for all: name, folder and date."""
+    select = f"SELECT id, path, {_DATE} FROM files {_DETAILS}"
+    rows = []
+    for file, path, date in (
+        sql.execute(select) if file_ids is None else _rows_by_id(sql, select, "id", file_ids)
+    ):
+        folder, slash, name = path.decode("utf-8", "replace").rpartition("/")
+        rows.append((file, name_key(name), folder + slash, date))
+    sql.executemany(
+        "INSERT INTO facts (file, name, folder, date) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (file)"
+        " DO UPDATE SET name = ?2, folder = ?3, date = ?4 WHERE (name, folder, date) != (?2, ?3, ?4)",
+        rows,
+    )
+
+
+def fact_versions(sql: sqlite3.Connection, file_ids: Sequence[int]) -> Iterator[tuple[int, str, str | None]]:
+    """Yield the id of each of some files, its hash, and the version that its facts were read from."""
+    return _rows_by_id(sql, "SELECT id, content, version FROM files JOIN facts ON file = id", "id", file_ids)
+
+
+def put_read_facts(sql: sqlite3.Connection, facts: Iterable[ReadFacts]) -> None:
+    """Store the cameras, places and ratings of some files, which have their plain facts."""
+
+    def joined(names: Sequence[str]) -> str | None:
+        return BETWEEN_NAMES.join(" ".join(name.split()) for name in names) if any(names) else None
+
+    sql.executemany(
+        "UPDATE facts SET version = ?, camera = ?, place = ?, rating = ? WHERE file = ?",
+        [
+            (each.version, joined([each.make, each.model]), joined(each.places), each.rating, each.file)
+            for each in facts
+        ],
+    )
+
+
+def put_other_place_names(sql: sqlite3.Connection, other_names: Mapping[str, Iterable[str]]) -> None:
+    """Store what else some places are called."""
+    rows = [(name_key(other), place) for place, others in other_names.items() for other in others]
+    sql.executemany("INSERT OR IGNORE INTO place_names VALUES (?, ?)", rows)
+
+
+def places_also_called(sql: sqlite3.Connection, key: str) -> list[str]:
+    """Return the places that have another name with this key."""
+    return [place for (place,) in sql.execute("SELECT place FROM place_names WHERE key = ?", (key,))]
+
+
+def count_unread_facts(sql: sqlite3.Connection) -> int:
+    """Return how many files' cameras, places and ratings have never been read."""
+    return scalar(sql, "SELECT count(*) FROM facts WHERE version IS NULL")
+
+
+def fact_values(sql: sqlite3.Connection, column: FactColumn) -> list[str]:
+    """Return the different values of a column, by skipping through its index from each to the next."""
+    least = f"SELECT min({column}) FROM facts WHERE {column}"
+    rows = sql.execute(
+        f"WITH RECURSIVE found (value) AS ({least} NOT NULL"
+        f" UNION ALL SELECT ({least} > value) FROM found WHERE value NOT NULL)"
+        " SELECT value FROM found WHERE value NOT NULL"
+    )
+    return [value for (value,) in rows]
+
+
+def names_with_stem(sql: sqlite3.Connection, key: str) -> list[str]:
+    """Return the keys of the file names that are `key`, with a suffix or without."""
+    rows = sql.execute(
+        "SELECT name FROM facts WHERE name = ?1 UNION SELECT name FROM facts"
+        " WHERE name > ?1 || '.' AND name < ?1 || '/' AND NOT instr(substr(name, length(?1) + 2), '.')",
+        (key,),
+    )
+    return [name for (name,) in rows]
+
+
+def with_fact_between(sql: sqlite3.Connection, column: FactColumn, low: object, high: object) -> np.ndarray:
+    """Return the ids of the files whose value in a column is from `low` to `high`."""
+    return id_list(sql, f"SELECT file AS id FROM facts WHERE {column} BETWEEN ? AND ?", low, high)
+
+
+def with_name_like(sql: sqlite3.Connection, pattern: str) -> np.ndarray:
+    """Return the ids of the files whose name's key, between two spaces, fits a GLOB pattern."""
+    return id_list(sql, "SELECT file AS id FROM facts WHERE ' ' || name || ' ' GLOB ?", pattern)
 
 
 # For export
 
 
 def folders_by_file(sql: sqlite3.Connection) -> dict[int, list[str]]:
-    """Return the folder names under which each file is found, for the files that have any."""
+    """Return those of each file's words that only name a folder, for the files that have any."""
     names = defaultdict(list)
     for name, file in sql.execute("SELECT name, file FROM folders ORDER BY name"):
         names[file].append(name)

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from seewhy.words.library.changes import Changes, Found, compare
 from seewhy.words.library.database import Database, store_folder
 from seewhy.words.library.details import Details, read_details
 from seewhy.words.library.exporting import without_exported
+from seewhy.words.library.origins import update_facts
 from seewhy.words.library.stages import Stage, load_copy, own_stages
 from seewhy.words.library.storing import FileReader, FileReading
 from seewhy.words.text.lexicon import Lexicon
@@ -50,6 +51,17 @@ class Changed(NamedTuple):
     moved: int
     dropped: int
 
+    def plus(self, other: "Changed") -> "Changed":
+        """Return the sums of two updates."""
+        return Changed(self.read + other.read, self.moved + other.moved, self.dropped + other.dropped)
+
+
+class FolderPart(NamedTuple):
+    """The part of a folder that was read: the files and folders of some `names`, whether there or gone."""
+
+    names: Sequence[str]
+    keeps_words: bool  # whether its unchanged files are left alone
+
 
 @dataclass(frozen=True)
 class IndexOptions:
@@ -66,7 +78,7 @@ def make_library(model_file: Path | None, photos: Path, path: Path, options: Ind
     check_writable(path, [photos] if model_file is None else [model_file, photos], kind="library")
     with claim(path):
         is_new = not path.exists() or not path.stat().st_size
-        collection = _read_photos(photos, None if is_new else path, options)
+        collection = read_folder(photos, None if is_new else path, options)
         with closing(Database.create(path) if is_new else Database(path)) as database:
             try:
                 _update(database, model, collection, options)
@@ -76,17 +88,36 @@ def make_library(model_file: Path | None, photos: Path, path: Path, options: Ind
                     path.unlink()
 
 
-def update_library(model_file: Path | None, photos: Path, path: Path, options: IndexOptions) -> Changed:
+def update_library(
+    model_file: Path | None, collection: Collection, path: Path, options: IndexOptions
+) -> Changed:
     """Update a library that this process has open.
 
     Only SQLite may touch its file then, since closing any other handle on it would release SQLite's locks.
     """
     model = None if model_file is None else load_copy(model_file)
     with claim(path), closing(Database(path)) as database:
-        return _update(database, model, _read_photos(photos, path, options), options)
+        return _update(database, model, collection, options)
 
 
-def _read_photos(photos: Path, library: Path | None, options: IndexOptions) -> Collection:
+def update_part(collection: Collection, part: FolderPart, path: Path, options: IndexOptions) -> Changed:
+    """Update an open library, with the model that it has, from a `collection` of a `part` of its folder."""
+    with claim(path), closing(Database(path)) as database:
+        with database.transaction() as sql:
+            model = models.load_newest(sql, path)
+            spelled = Lexicon(items.tag_words(sql)).spelled
+        # A few photos do not tell how most of them spell a tag.
+        photos = [
+            replace(
+                photo,
+                words=tuple(word if word in photo.folders else spelled(word) or word for word in photo.words),
+            )
+            for photo in collection.photos
+        ]
+        return _update(database, model, replace(collection, photos=tuple(photos)), options, part)
+
+
+def read_folder(photos: Path, library: Path | None, options: IndexOptions) -> Collection:
     """List the folder's photos and videos with their words. `library` is given if it exists already."""
     if library and not photos.exists():
         raise SeewhyError(f"{photos}: not found; is its drive mounted? {library} is left as it was")
@@ -98,18 +129,22 @@ def _read_photos(photos: Path, library: Path | None, options: IndexOptions) -> C
 
 
 def _update(
-    database: Database, model: ModelCopy | None, collection: Collection, options: IndexOptions
+    database: Database,
+    model: ModelCopy | None,
+    collection: Collection,
+    options: IndexOptions,
+    part: FolderPart | None = None,
 ) -> Changed:
     """Run each stage of indexing."""
     collection = without_exported(database, collection)
-    changes = _find_changes(database, collection, options)
+    changes = _find_changes(database, collection, options, part)
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     dropped = len(changes.missing)
     encoded: set[str] = set()
     stages = [Stage(model)] if model else own_stages(database, collection)
     for number, stage in enumerate(stages):
         if number > 0:
-            changes = _find_changes(database, collection, options)
+            changes = _find_changes(database, collection, options, part)
         with phase(stage.name):
             encoded.update(_run_stage(database, stage, changes, collection.root, options))
     _teach(database)
@@ -118,16 +153,21 @@ def _update(
     return changed
 
 
-def _find_changes(database: Database, collection: Collection, options: IndexOptions) -> Changes:
-    """Compare the folder with the library. Raises `MissingPhotos`."""
+def _find_changes(
+    database: Database, collection: Collection, options: IndexOptions, part: FolderPart | None
+) -> Changes:
+    """Compare the folder, or a `part` of it, with the library. Raises `MissingPhotos`."""
     with database.transaction() as sql:
-        records = files.all_records(sql)
+        records = files.all_records(sql) if part is None else files.records_at(sql, part.names)
+        total = files.count(sql)
     changes = compare(records, collection.photos)
+    if part and part.keeps_words:
+        changes.unchanged.clear()
     lost = len(changes.missing)
-    loses_most = lost == len(records) or lost > max(_FEW_PHOTOS, len(records) // 2)
+    loses_most = lost == total or lost > max(_FEW_PHOTOS, total // 2)
     if lost and loses_most and not options.prune:
         raise MissingPhotos(
-            f"{collection.root}: {lost} of the {len(records)} photos of {database.path} are not there;"
+            f"{collection.root}: {lost} of the {total} photos of {database.path} are not there;"
             " is a drive not mounted? Nothing was changed; `words index --prune` drops them"
         )
     return changes
@@ -156,8 +196,9 @@ def _run_stage(
     for batch in _batches(map_on_workers(FileReader(stored.model), progress(known + new, "indexing"))):
         has_new_file = any(found.record is None for found, _ in batch)
         with database.transaction(write=True) as sql:
-            storing.store_batch(sql, stored, batch, spell)
+            ids = storing.store_batch(sql, stored, batch, spell)
             took_over = has_new_file and _take_over(sql, stored, spell)
+        update_facts(database, {file: found.photo for file, (found, _) in zip(ids, batch, strict=True)})
         if took_over or time.monotonic() > last_taught + _TEACHING_SECONDS:
             _teach(database)
             last_taught = time.monotonic()
@@ -170,6 +211,7 @@ def _run_stage(
         for found in staying:
             storing.store_words(sql, found.id, found.photo, spell)
         _take_over(sql, stored, spell)
+    update_facts(database, {found.id: found.photo for found in staying})
 
 
 def _take_over(sql: sqlite3.Connection, stored: StoredModel, spell: storing.Spelling) -> bool:

@@ -16,9 +16,10 @@ from seewhy.runtime.errors import BadFile, SeewhyError, log
 from seewhy.runtime.pretrained import using_weights, weights_folder
 from seewhy.words.index import NoModelYet, Tag, labels
 from seewhy.words.index.items import MomentVerdict
+from seewhy.words.index.search import Evidence
 from seewhy.words.library import browsing, files
 from seewhy.words.library.browsing import Overview, Results, Shelf
-from seewhy.words.library.database import Database, library_of
+from seewhy.words.library.database import Database
 from seewhy.words.library.files import Entry, Scope
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Match(_FileAndScore):
 
     #: Seconds into the video. It is no third field, so that `for file, score in matches` works.
     time: float | None = None
+    #: What made it a match: any of "fact", "tag" and "picture".
+    matched: tuple[Evidence, ...] = ()
 
 
 class Verdict(NamedTuple):
@@ -105,7 +108,10 @@ class PhotoLibrary:
         """Open a folder's library at once, empty if it is new, for `update` to fill.
 
         Without `path`, it lies among the user's application data, under a name that only this folder gets.
+        It is found again after the folder has been renamed.
         """
+        from seewhy.words.library.locating import library_of
+
         return cls(library_of(Path(photos), _as_path(path)), weights=weights)
 
     def update(
@@ -118,11 +124,12 @@ class PhotoLibrary:
         prune: bool = False,
     ) -> "Changed":
         """Bring the open library up to date with `photos`, as `index` does. Threads see the photos arrive."""
-        from seewhy.words.library.indexing import IndexOptions, update_library
+        from seewhy.words.library.indexing import IndexOptions, read_folder, update_library
 
         options = IndexOptions(prune, sources, leave_out)
         with using_weights(self._weights):
-            return update_library(_as_path(model), Path(photos), self.path, options)
+            collection = read_folder(Path(photos), self.path, options)
+            return update_library(_as_path(model), collection, self.path, options)
 
     # Searching
 
@@ -152,6 +159,8 @@ class PhotoLibrary:
         ranking = self._index.search(query, example, slice(top), trust_all=top is not None)
         for word in ranking.withheld:
             log.info("%r is too weak to predict, so only its tagged photos count; --top ranks the rest", word)
+        for note in self._index.explain(query).notes:
+            log.info("%s", note)
 
         with self._database.transaction() as sql:
             locations = files.locations(sql, list(ranking.scores))
@@ -160,6 +169,7 @@ class PhotoLibrary:
             if moment in locations:  # unless another process has just dropped it
                 match = Match(locations[moment].file, score)
                 match.time = locations[moment].time
+                match.matched = ranking.matched[moment]
                 matches.append(match)
         return matches
 
@@ -319,8 +329,9 @@ class PhotoLibrary:
         with self._database.transaction() as sql:
             among = files.within(sql, scope)
         ranking = self._index.search(query, example, part, trust_all=unlikely, among=among)
+        explanation = self._index.explain(query)
         with self._index.snapshot() as state:
-            return browsing.results_of(state, ranking)
+            return browsing.results_of(state, ranking, explanation)
 
     def by_date(self, scope: Scope, part: slice) -> Results:
         """Return a `part` of the photos within a scope, the latest first."""

@@ -78,17 +78,19 @@ def drop_and_move(sql: sqlite3.Connection, changes: Changes) -> None:
     files.move(sql, moved)
 
 
-def store_batch(sql: sqlite3.Connection, stored: StoredModel, batch: Batch, spell: Spelling) -> None:
-    """Add or replace some files, which the `stored` model has read."""
+def store_batch(sql: sqlite3.Connection, stored: StoredModel, batch: Batch, spell: Spelling) -> list[int]:
+    """Add or replace some files, which the `stored` model has read. Returns their ids."""
     new_items = []
     for found, read in batch:
         if found.record and found.record.content != read.content:
             _pass_on_verdicts(sql, found.record, read)
         new_items.append(Item(read.moments, id=found.id if found.record else None, key=read.content))
-    for file, (found, read) in zip(items.put(sql, stored, new_items), batch, strict=True):
+    ids = items.put(sql, stored, new_items)
+    for file, (found, read) in zip(ids, batch, strict=True):
         files.put(sql, _record_of(found, file, read.content))
         files.put_details(sql, file, read.details, read.signature)
         store_words(sql, file, found.photo, spell)
+    return ids
 
 
 def store_words(sql: sqlite3.Connection, file: int, photo: Photo, spell: Spelling) -> None:

@@ -1,11 +1,13 @@
 """The words that a model or a library knows, and which of them a user means."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from seewhy.runtime.errors import SeewhyError
-from seewhy.words.text.vocabulary import Vocabulary, fold, lemma
+from seewhy.words.text.vocabulary import Vocabulary, fold, is_name, lemma, without_accents
 
 _BETWEEN_TOKENS = re.compile(r"[\s\-‐‑–_.,/()]+")
 _BETWEEN_TAGS = re.compile(r"[,;\n，；、]")
@@ -23,8 +25,16 @@ class UnknownWord(SeewhyError):
         self.nearest = nearest
 
 
+class _Token(NamedTuple):
+    """A part of a word: as it is written, folded, and also without its accents."""
+
+    text: str
+    key: str
+    plain: str
+
+
 class Lexicon:
-    """Finds the known word that a user means, whatever its case, hyphens or inflection.
+    """Finds the known word that a user means, whatever its case, accents, hyphens or inflection.
 
     `words` are a model's, and `added` are the owner's tags, which the model may not have learned. With an
     open vocabulary, `zero_shot` holds those of `words` that no tag has taught; without one it is None.
@@ -56,17 +66,20 @@ class Lexicon:
         return self._by_key.get(fold(typed))
 
     def find(self, typed: str) -> str | None:
-        """Return the known word that was typed, in any case or inflection, with hyphens or with spaces."""
+        """Return the known word that was typed, in any case or inflection, without accents or hyphens."""
         typed = _valid_unicode(typed)
         word = self.spelled(typed)
         if word:
             return word
         tokens = _tokens(typed)
+        position = None if len(tokens) > 1 else self._vocabulary.find(typed)
+        if position is not None:
+            return self.words[position]
         if len(tokens) > 1:
-            alike = (word for word, other in self._tokens_by_word.items() if _are_alike(tokens, other))
-            return next(alike, None)
-        position = self._vocabulary.find(typed)
-        return None if position is None else self.words[position]
+            return next(
+                (word for word, other in self._tokens_by_word.items() if _are_alike(tokens, other)), None
+            )
+        return next(iter(self._accented.get(fold(typed), ())), None)
 
     def containing(self, typed: str) -> list[str]:
         """Return the owner's words that contain `typed`, as "Sooty Albatross" contains "albatross"."""
@@ -81,10 +94,14 @@ class Lexicon:
         """Return the other words that a search for `word` includes, as "raining" for "rain".
 
         Two words that a model has learned separately, such as "glass" and "glasses", stay separate.
+        A word without accents includes those that have them.
         """
         others = self.words if word in self._not_learned else self._not_learned
         tokens = _tokens(word)
-        return [other for other in others if other != word and _are_alike(tokens, _tokens(other))]
+        forms = [
+            other for other in others if other != word and _are_alike(tokens, self._tokens_by_word[other])
+        ]
+        return list(dict.fromkeys([*forms, *self._accented.get(fold(word), ())]))
 
     def tags(self, typed: str) -> list[str]:
         """Split a line that the owner typed into tags. A singular or plural of a known tag becomes that."""
@@ -103,10 +120,21 @@ class Lexicon:
             return typed
         if _has_verb_ending(word) != _has_verb_ending(typed):  # a painting is not paint
             return typed
+        if word[0].isupper() and typed[0].isupper() and _keys(word) != _keys(typed):  # Brook is not Brooks
+            return typed
         return word
 
     @cached_property
-    def _tokens_by_word(self) -> dict[str, list[str]]:
+    def _accented(self) -> dict[str, list[str]]:
+        """The words that have accents, by their spelling without them."""
+        words = defaultdict(list)
+        for word in self.words:
+            if without_accents(word) != fold(word):
+                words[without_accents(word)].append(word)
+        return words
+
+    @cached_property
+    def _tokens_by_word(self) -> dict[str, list[_Token]]:
         """Each word's tokens. Shorter words come first, and so win where several fit."""
         return {word: _tokens(word) for word in sorted(self.words, key=len)}
 
@@ -116,26 +144,35 @@ def _valid_unicode(typed: str) -> str:
     return typed.encode(errors="replace").decode()
 
 
-def _tokens(word: str) -> list[str]:
-    """Split a folded word at spaces, hyphens and punctuation."""
-    return [token for token in _BETWEEN_TOKENS.split(fold(word)) if token]
+def _tokens(word: str) -> list[_Token]:
+    """Split a word at spaces, hyphens and punctuation."""
+    return [_Token(text, fold(text), without_accents(text)) for text in _BETWEEN_TOKENS.split(word) if text]
+
+
+def _keys(word: str) -> list[str]:
+    return [token.key for token in _tokens(word)]
 
 
 def _has_verb_ending(word: str) -> bool:
     return fold(word).endswith(("ing", "ings", "ed"))
 
 
-def _contains(longer: list[str], tokens: list[str]) -> bool:
+def _contains(longer: list[_Token], tokens: list[_Token]) -> bool:
     """Return whether `tokens` occur in a row, in any inflection, in a list of more tokens."""
     if not 0 < len(tokens) < len(longer):
         return False
     return any(_are_alike(tokens, longer[start : start + len(tokens)]) for start in range(len(longer)))
 
 
-def _are_alike(tokens: list[str], others: list[str]) -> bool:
-    """Return whether two lists of tokens differ only in inflection."""
+def _are_alike(typed: list[_Token], known: list[_Token]) -> bool:
+    """Return whether two lists of tokens differ only in inflection, or in accents that were not typed."""
     # simplemma's dictionary is slow to load, so the initials are compared first.
-    if not tokens or [token[0] for token in tokens] != [other[0] for other in others]:
+    if not typed or [token.plain[:1] for token in typed] != [token.plain[:1] for token in known]:
         return False
-    pairs = zip(tokens, others, strict=True)
-    return all(token == other or lemma(token) == lemma(other) for token, other in pairs)
+    return all(_is_form_of(token, other) for token, other in zip(typed, known, strict=True))
+
+
+def _is_form_of(typed: _Token, known: _Token) -> bool:
+    if typed.key in (known.key, known.plain):
+        return True
+    return lemma(typed.key) == lemma(known.key) and not is_name(known.text)

@@ -15,10 +15,23 @@ from typing import TYPE_CHECKING, Self
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# Accents are these marks. Those of other scripts, such as Japanese or Hindi, make other letters.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters that Unicode does not take apart, as they are typed without their keys.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
+
 
 def fold(word: str) -> str:
     """Return the key that all spellings of a word share: it ignores case, Unicode form and spacing."""
     return " ".join(unicodedata.normalize("NFC", unicodedata.normalize("NFD", word).casefold()).split())
+
+
+def without_accents(word: str) -> str:
+    """Return a word's `fold` as it is typed on an English keyboard: "zoe" for "Zoë"."""
+    if word.isascii():
+        return " ".join(word.lower().split())
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", fold(word)))
+    return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
 
 
 def lemma(word: str, language: str = "en") -> str:
@@ -42,6 +55,22 @@ def is_english(word: str) -> bool:
     from simplemma import is_known
 
     return all(is_known(part, "en", low_memory=True) for part in fold(word).split())
+
+
+def is_ordinary(text: str) -> bool:
+    """Return whether text has only numbers and English words that are no proper names, in any case."""
+    from simplemma import is_known, lemmatize
+
+    return all(
+        part.isdigit()
+        or (is_known(part, "en", low_memory=True) and lemmatize(part, "en", low_memory=True).islower())
+        for part in fold(text).split()
+    )
+
+
+def is_name(word: str) -> bool:
+    """Return whether a word is written with a capital and is no ordinary word. A name has no inflections."""
+    return word[:1].isupper() and not is_ordinary(word)
 
 
 def has_english(phrase: str) -> bool:
@@ -84,19 +113,14 @@ def nearest(typed: str, known: Iterable[str], count: int = 3) -> list[str]:
 
     Phrases that share a whole word with it come first, then near spellings, then words that contain it.
     """
-    key = _without_accents(typed)
-    words = {_without_accents(word): word for word in known}
+    key = without_accents(typed)
+    words = {without_accents(word): word for word in known}
     keys = [other for other in words if key in other.split() or other in key.split()]
     keys += get_close_matches(key, words, count)
     keys += [other for other in words if key in other]
     if not keys:
         keys = get_close_matches(key, words, count, cutoff=0)
     return [words[other] for other in dict.fromkeys(keys)][:count]
-
-
-def _without_accents(word: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", fold(word))
-    return "".join(character for character in decomposed if not unicodedata.combining(character))
 
 
 class Vocabulary:
@@ -129,11 +153,12 @@ class Vocabulary:
     def find(self, typed: str) -> int | None:
         """Return the position of a word that was typed in any case or English inflection, or None."""
         key = fold(typed)
-        # A plain plural is not worth loading simplemma's dictionary for.
-        for form in (key, key.removesuffix("s"), f"{key}s"):
-            if form in self._by_key:
-                return self._by_key[form]
-        return self._by_lemma.get(_phrase_lemma(key))
+        if key in self._by_key:
+            return self._by_key[key]
+        position = self._find_inflected(key)
+        if position is None or _lacks_a_name(typed, self.words[position]):
+            return None
+        return position
 
     def nearest(self, typed: str, count: int = 3) -> list[str]:
         """Return at most `count` of the words, as suggestions for `typed`."""
@@ -153,11 +178,24 @@ class Vocabulary:
         entries = np.ones(len(columns), np.float32), np.array(columns, np.int32), np.array(starts, np.int32)
         return csr_array(entries, shape=(len(starts) - 1, len(self)))
 
+    def _find_inflected(self, key: str) -> int | None:
+        # A plain plural is not worth loading simplemma's dictionary for.
+        for form in (key.removesuffix("s"), f"{key}s"):
+            if form in self._by_key:
+                return self._by_key[form]
+        return self._by_lemma.get(_phrase_lemma(key))
+
     @cached_property
     def _by_lemma(self) -> dict[str, int]:
         """Each lemma's position. Where several words share one, it is that of the shortest."""
         shortest_last = sorted(self._by_key, key=len, reverse=True)
         return {_phrase_lemma(key): self._by_key[key] for key in shortest_last}
+
+
+def _lacks_a_name(typed: str, known: str) -> bool:
+    """Return whether a known word has a name that was not typed, as "Adam" was not in "Adams"."""
+    parts = fold(typed).split()
+    return any(is_name(part) for part in known.split() if fold(part) not in parts)
 
 
 def _phrase_lemma(key: str) -> str:

@@ -33,7 +33,7 @@ SELECT photo, taken, width, height, dated, words_from, thumbprint, NULL
 FROM old_details WHERE photo IN (SELECT id FROM files);
 DROP TABLE old_details;
 
--- The names of the folders that a file lies in. They find it, and nothing is learned from them.
+-- Those of a file's own words that only name a folder. Nothing is learned from them; an exported table has them.
 ALTER TABLE folders RENAME TO old_folders;
 CREATE TABLE folders (
     name TEXT NOT NULL,
@@ -43,6 +43,33 @@ CREATE TABLE folders (
 INSERT INTO folders SELECT word, photo FROM old_folders;
 DROP TABLE old_folders;
 CREATE INDEX folders_by_file ON folders (file);
+
+-- What a query may name apart from words. `files.put_plain_facts` runs after this script and fills the first
+-- four columns, and the next `index` reads the others from the files.
+CREATE TABLE facts (
+    file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+    name TEXT NOT NULL,   -- the file's own, in lower case, without accents, and with spaces for _ and -
+    folder TEXT NOT NULL, -- its path, which ends in a slash unless it is empty
+    date TEXT NOT NULL,   -- `dated`, or else `taken`, or else when the file was changed
+    version TEXT,         -- of the file and of its sidecars' values when the rest was read; NULL until then
+    camera TEXT,          -- the make, a tab, and the model
+    place TEXT,           -- the towns, the state and the country of its GPS position, with tabs between
+    rating INTEGER        -- stars; 0 for none, and -1 for a rejected photo
+);
+CREATE INDEX facts_by_name ON facts (name);
+CREATE INDEX facts_by_folder ON facts (folder);
+CREATE INDEX facts_by_date ON facts (date);
+CREATE INDEX unread_facts ON facts (version) WHERE version IS NULL;
+CREATE INDEX facts_by_camera ON facts (camera) WHERE camera NOT NULL;
+CREATE INDEX facts_by_place ON facts (place) WHERE place NOT NULL;
+CREATE INDEX facts_by_rating ON facts (rating) WHERE rating NOT NULL;
+
+-- What else the towns in `facts` are called, such as 'munchen' for 'Munich'. A key is formed as a `name` is.
+CREATE TABLE place_names (
+    key TEXT NOT NULL,
+    place TEXT NOT NULL,
+    PRIMARY KEY (key, place)
+) WITHOUT ROWID;
 
 -- The files that were drawn at random from a word's matches, to measure how often it is right.
 CREATE TABLE sampled (
