@@ -66,6 +66,10 @@ class Detector(ABC):
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """The boxes that score `threshold` or more in a photo or a frame, from `min_height` pixels up."""
 
+    def for_video(self) -> "Detector":
+        """The detector for one video, whose frames one thread gives in order. It may remember the earlier."""
+        return self
+
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
         """The boxes in each region of a frame, in the whole frame's pixels. Only if the cost is `AREA`."""
         raise NotImplementedError

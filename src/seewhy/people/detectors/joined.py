@@ -30,3 +30,7 @@ class JoinedDetectors(Detector):
         second = replace(second, confidence=np.interp(second.confidence, second_scale, common_scale))
         found = Detections.joined([self._first.find(frame, threshold, min_height), second])
         return found[np.argsort(-found.confidence, kind="stable")]
+
+    def for_video(self) -> Detector:
+        """Join the two detectors' own for one video."""
+        return JoinedDetectors(self._first.for_video(), self._second.for_video())
