@@ -13,7 +13,7 @@ import torch
 
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.labels import read_dataset
-from seewhy.boxes.detections import Detections
+from seewhy.boxes.detections import PERSON, Detections
 from seewhy.boxes.evaluation.scoring import evaluate
 from seewhy.boxes.geometry import heights
 from seewhy.media.finding import find_photos
@@ -103,7 +103,7 @@ def training_windows(frozen: SwitchableDeepNetwork, data: TrainingData) -> Train
 def propose(network: Network, frozen: SwitchableDeepNetwork, truth: Annotated) -> Proposed:
     """Run the frozen networks on one picture."""
     picture = open_image(truth.path)
-    boxes, logits = network.propose(picture)
+    boxes, logits = network.propose(picture, MIN_HEIGHT)
     windows = torch.tensor(cut_windows(picture, boxes, frozen.shape.window)).permute(0, 3, 1, 2).float()
     features, _ = frozen.features(windows)
     return Proposed(truth, picture.size, boxes, logits, features)
@@ -133,17 +133,18 @@ def train(variant: Variant, data: TrainingWindows, seed: int) -> SwitchableDeepN
 def judge(layers: SwitchableDeepNetwork | None, proposed: Proposed) -> ScoredBoxes:
     """Score one picture's proposals with these switchable layers, or with the proposer alone."""
     boxes = proposed.boxes
-    shares = proposed.logits[:, None]
+    shares = proposed.logits
+    names = np.full(len(boxes), PERSON)
     if layers is None:
-        return ScoredBoxes(boxes, shares).without_duplicates(MIN_HEIGHT)
+        return ScoredBoxes(boxes, shares, names).without_duplicates(Architecture(), MIN_HEIGHT)
     if len(boxes):
         outputs = layers.score_windows(proposed.features)
         boxes = moved(torch.tensor(boxes), outputs.moves).numpy().clip(0, proposed.size * 2)
-        shares = np.column_stack([shares, outputs.shares])
+        shares = np.column_stack([shares, outputs.shares[..., 0]])
     else:
         shares = np.zeros((0, 1 + len(layers.parts)), np.float32)
-    scored = ScoredBoxes(boxes, shares)
-    return scored.without_duplicates(MIN_HEIGHT) if layers.shape.refines else scored
+    scored = ScoredBoxes(boxes, shares, names)
+    return scored.without_duplicates(layers.shape, MIN_HEIGHT) if layers.shape.refines else scored
 
 
 def detections(
@@ -180,7 +181,8 @@ def false_alarms_at_equal_recall(
     """Compare the model at its own threshold with its proposer alone, at one that finds as many people."""
     names = ("inria-test", "birds")
     whole = {
-        name: [network.scored_boxes(open_image(x.path)).detections(0) for x in truth[name]] for name in names
+        name: [network.scored_boxes(open_image(x.path), MIN_HEIGHT).detections(0) for x in truth[name]]
+        for name in names
     }
     alone = detections(None, {name: sets[name] for name in ("held out", *names)})
     point = evaluate(truth["inria-test"], whole["inria-test"]).at(network.model.threshold)

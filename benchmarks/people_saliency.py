@@ -24,9 +24,9 @@ HIDDEN = 0.2
 
 def logit(network: Network, picture: Image.Image, box: np.ndarray) -> float:
     """Return the logit that both stages give to one proposed box (4,)."""
-    proposed, logits = network.propose(picture)
+    proposed, logits = network.propose(picture, network.min_height)
     best = logits[iou(box[None], proposed)[0] >= 0.5].max(initial=network.model.floor)
-    return float(network.rescore(picture, box[None], np.array([best])).shares.sum())
+    return float(network.rescore(picture, box[None], np.array([[best]])).shares.sum())
 
 
 def top_area(grid: np.ndarray, why: BoxExplanation) -> np.ndarray:

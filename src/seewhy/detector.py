@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, overload
 
-from seewhy.boxes.detections import Detections
+from seewhy.boxes.detections import PERSON, Detections
 from seewhy.media.frames import StillFrame
 from seewhy.media.images import ImageSource, open_image
 from seewhy.naming.loading import choose_detector
-from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.detectors.base import Detector
 from seewhy.people.detectors.loading import own_network
 from seewhy.people.detectors.saved import SavedBoxes
 from seewhy.people.explanation import Explanation, explain
@@ -25,6 +25,7 @@ from seewhy.people.footage.pipeline import (
 from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
 from seewhy.people.frames import DetectedFrame, SourceFrame
 from seewhy.people.marks import GivenMarks
+from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.results import TrackResult, results_of_file, results_of_stream
 from seewhy.runtime.mapping import map_all
@@ -41,8 +42,9 @@ T = TypeVar("T")
 class PeopleDetector:
     """Finds, follows and explains people. Make one with `PeopleDetector.load`."""
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, name: str | None = None) -> None:
         self._detector = detector
+        self._name = name  # by which it was loaded
 
     @classmethod
     def load(
@@ -53,19 +55,27 @@ class PeopleDetector:
         `classes` are what to look for. For "open" they are any phrases. Without a `model`, people are found
         by "fast", and any other class by "open".
         """
-        return cls(choose_detector(model, [classes] if isinstance(classes, str) else classes))
+        detector = choose_detector(model, [classes] if isinstance(classes, str) else classes)
+        return cls(detector, None if model is None else os.fspath(model))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, which `load` opens."""
         self._network.model.save(Path(path))
 
     def export(
-        self, path: str | os.PathLike[str], size: tuple[int, int] = (640, 640), min_height: float = MIN_HEIGHT
+        self,
+        path: str | os.PathLike[str],
+        size: tuple[int, int] = (640, 640),
+        min_height: float | None = None,
+        layout: str = "nms",
     ) -> None:
-        """Write one ONNX file that other programs can run, for pictures of `size`, a width and a height."""
+        """Write one ONNX file that other programs can run, for pictures of `size`, a width and a height.
+
+        The `layout` "yolo" is the one that Frigate's `yolo-generic` reads.
+        """
         from seewhy.people.network.export import export_onnx  # `onnx` takes up to a second to import
 
-        export_onnx(self._network.model, Path(path), size, min_height)
+        export_onnx(self._network.model, Path(path), size, min_height, layout)
 
     @property
     def threshold(self) -> float:
@@ -73,24 +83,37 @@ class PeopleDetector:
         return self._detector.threshold
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes that it finds."""
+        return self._detector.classes or (PERSON,)
+
+    @property
+    def trained_from(self) -> dict[str, str]:
+        """The weights, teachers and pictures that a model of seewhy's own learned from, with their terms."""
+        return {origin.name: origin.terms for origin in self._network.model.origins}
+
+    def _min_height(self, given: float | None) -> float:
+        return self._detector.min_height if given is None else given
+
+    @property
     def _network(self) -> Network:
         return own_network(self._detector)
 
     @overload
     def detect(
-        self, image: ImageSource, threshold: float | None = ..., min_height: float = ...
+        self, image: ImageSource, threshold: float | None = ..., min_height: float | None = ...
     ) -> Detections: ...
 
     @overload
     def detect(
-        self, image: list[ImageSource], threshold: float | None = ..., min_height: float = ...
+        self, image: list[ImageSource], threshold: float | None = ..., min_height: float | None = ...
     ) -> list[Detections]: ...
 
     def detect(
         self,
         image: ImageSource | list[ImageSource],
         threshold: float | None = None,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
     ) -> Detections | list[Detections]:
         """The people in a file, PIL image or RGB array, best first, as `.xyxy` and `.confidence`.
 
@@ -98,6 +121,7 @@ class PeopleDetector:
         height is up to four times as fast.
         """
         if not isinstance(image, list | tuple):
+            min_height = self._min_height(min_height)
             settings = DetectionSettings(self._detector, threshold, min_height)
             return self._detector.find(StillFrame(open_image(image)), settings.min_score, min_height)
         return map_all(lambda picture: self.detect(picture, threshold, min_height), image)
@@ -108,14 +132,14 @@ class PeopleDetector:
         every: int = 1,
         *,
         threshold: float | None = None,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
     ) -> Generator[DetectedFrame, None, None]:
         """Yield for each `every`th frame its `.frame`, `.time`, `.detections` and, if asked, `.pixels`."""
         video = find_video(source, reconnect, rate)
-        settings = DetectionSettings(self._detector, threshold, min_height, every)
+        settings = DetectionSettings(self._detector, threshold, self._min_height(min_height), every)
 
         def results() -> Generator[DetectedFrame, None, None]:
             with closing(detect_all([video], settings)) as frames:
@@ -135,7 +159,7 @@ class PeopleDetector:
         hindsight: bool = True,
         looks: float = LOOKS,
         threshold: float | None = None,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
         pixels: bool = False,
         reconnect: float = RECONNECT_SECONDS,
         rate: float | None = None,
@@ -149,6 +173,7 @@ class PeopleDetector:
         from seewhy.people.tracking.tracker import Tracker  # SciPy takes 0.4 s, and detecting needs none
 
         video = find_video(source, reconnect, rate)
+        min_height = self._min_height(min_height)
         detector = self._detector
         if detections is not None:
             detector = SavedBoxes(Path(detections), video)
@@ -168,19 +193,19 @@ class PeopleDetector:
 
     @overload
     def explain(
-        self, image: ImageSource, threshold: float | None = ..., min_height: float = ...
+        self, image: ImageSource, threshold: float | None = ..., min_height: float | None = ...
     ) -> Explanation: ...
 
     @overload
     def explain(
-        self, image: list[ImageSource], threshold: float | None = ..., min_height: float = ...
+        self, image: list[ImageSource], threshold: float | None = ..., min_height: float | None = ...
     ) -> list[Explanation]: ...
 
     def explain(
         self,
         image: ImageSource | list[ImageSource],
         threshold: float | None = None,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
     ) -> Explanation | list[Explanation]:
         """Why each box of `detect` scored as it did, in `.boxes`. A notebook draws the whole."""
         if not isinstance(image, list | tuple):
@@ -196,11 +221,12 @@ class PeopleDetector:
         background: VideoSource | None = None,
         footage: VideoSource | None = None,
         teacher: str | os.PathLike[str] | None = None,
+        start: str | os.PathLike[str] | None = None,
         wrong: Sequence[tuple[ImageSource, Sequence[float]]] = (),
         sheet: str | os.PathLike[str] | None = None,
         negatives: Paths = (),
         classes: str | Sequence[str] = (),
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
         seed: int = 0,
     ) -> "PeopleDetector":
         """A new detector: this one, taught labelled pictures or the false alarms of a fixed camera.
@@ -208,29 +234,39 @@ class PeopleDetector:
         A camera needs no labels: give its ordinary `footage`, its empty `background`, or pictures with a box
         that is `wrong`. With a `teacher`, such as "detr", it also learns the people in the footage whom it
         misses. `sheet` is a picture file to draw the result on. A result that is worse is not taken.
-        `negatives` are folders of photos without people. `steps` takes the place of `minutes`, and makes a
-        run repeatable.
+        `negatives` are folders of photos with none of the `classes`. `steps` takes the place of `minutes`,
+        and makes a run repeatable.
+
+        A detector that is not one of seewhy's own models, such as "open", is the teacher instead: it labels
+        the `footage` for a quick detector of its classes. `start` is the command's `--from`.
         """
         from seewhy.people.training.job import Request, train_model  # SciPy, which detecting does without
 
         if isinstance(classes, str):
             classes = [classes]
+        begin: PeopleModel | str | None = None if start is None else os.fspath(start)
+        if isinstance(self._detector, Network):
+            begin = begin or self._detector.model
+        else:
+            classes = classes or self._detector.classes
+            if not dataset:
+                teacher = teacher or self._name
         request = Request(
             _paths(dataset),
             teacher=None if teacher is None else os.fspath(teacher),
-            start=self._network.model,
+            start=begin,
             background=str(background) if isinstance(background, int) else background,
             footage=str(footage) if isinstance(footage, int) else footage,
             wrong=wrong,
             sheet=None if sheet is None else Path(sheet),
             negatives=_paths(negatives),
-            classes=classes or None,
+            classes=classes,
             minutes=minutes,
             steps=steps,
             min_height=min_height,
             seed=seed,
         )
-        return PeopleDetector(Network(train_model(request).model))
+        return PeopleDetector(Network(train_model(request, choose_detector).model))
 
 
 def _with_or_without_pictures(results: Iterable[T], video: Source, pixels: bool) -> Iterator[T]:

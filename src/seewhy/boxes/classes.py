@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from reprlib import repr as brief
 from unicodedata import normalize
 
+from seewhy.boxes.detections import PERSON
+from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.text import clean
 
 _COCO = (
@@ -37,6 +39,52 @@ def people_among(labels: Iterable[str], classes: Collection[str] | None = None) 
         wanted = {class_key(name) for name in classes}
         return {label for label in labels if class_key(label) in wanted}
     return {label for label in labels if _PERSON.fullmatch(class_key(label))}
+
+
+def parse_classes(given: Iterable[str] | None) -> dict[str, list[str]]:
+    """Return the labels of each class, by the class's name, from the values of `--class`.
+
+    A value is a label, which is a class of its own, or "NAME=label,label", which joins labels. The usual
+    words for a person all name the class "person". Without any value there is just that class.
+    """
+    classes: dict[str, list[str]] = {}
+    names: dict[str, str] = {}  # the first spelling of each class, by its key
+    owners: dict[str, str] = {}  # the class of each label, by the label's key
+    for value in given or [PERSON]:
+        name, equals, joined = (clean(piece) for piece in value.partition("="))
+        labels = [clean(label) for label in joined.split(",")] if equals else [name]
+        if not name or not all(labels):
+            raise SeewhyError(f'--class "{value}": lacks a name; write NAME, or NAME=label,label')
+        name = PERSON if people_among([name]) else names.setdefault(class_key(name), name)
+        for label in labels:
+            if owners.setdefault(class_key(label), name) != name:
+                raise SeewhyError(f"--class: {label} is in two classes; give it to one of them")
+        classes.setdefault(name, []).extend(labels)
+    return classes
+
+
+def class_names(given: Iterable[str] | None) -> tuple[str, ...]:
+    """Return the names of the classes that the values of `--class` make, in their order."""
+    return tuple(parse_classes(given))
+
+
+def assign_classes(labels: Collection[str], given: Collection[str] | None) -> dict[str, str]:
+    """Return the class of each of the `labels` that belongs to one, by the values of `--class`.
+
+    Without any value, the usual names for a person are people. A label that is a class's name belongs to it.
+    """
+    if not given:
+        return dict.fromkeys(people_among(labels), PERSON)
+    classes = parse_classes(given)
+    assigned = {label: name for name in classes for label in people_among(labels, [name])}
+    for name, members in classes.items():
+        assigned |= dict.fromkeys(people_among(labels, members), name)
+    return assigned
+
+
+def counted_as(classes: Collection[str]) -> str:
+    """Return the plural by which a message counts the boxes of some classes: "people", or else "boxes"."""
+    return "people" if set(classes) == {PERSON} else "boxes"
 
 
 def listed(labels: Iterable[str], most: int = 30) -> str:

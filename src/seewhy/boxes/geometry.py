@@ -41,6 +41,11 @@ def heights(xyxy: np.ndarray) -> np.ndarray:
     return xyxy[..., 3] - xyxy[..., 1]
 
 
+def longer_sides(xyxy: np.ndarray) -> np.ndarray:
+    """Return the greater of the width and the height of (..., 4) boxes, as (...)."""
+    return (xyxy[..., 2:] - xyxy[..., :2]).max(axis=-1)
+
+
 def feet(xyxy: np.ndarray) -> np.ndarray:
     """Return where people stand: the x and y of the middle of each box's bottom edge, as (..., 2)."""
     return np.stack([(xyxy[..., 0] + xyxy[..., 2]) / 2, xyxy[..., 3]], axis=-1)

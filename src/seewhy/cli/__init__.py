@@ -85,9 +85,20 @@ def _locking_its_output(work: Callable[..., None]) -> Callable[..., None]:
 
 
 class _StderrHandler(logging.Handler):
-    """Prints the package's log on whatever `sys.stderr` is at the time, which a progress bar replaces."""
+    """Prints the package's log on whatever `sys.stderr` is at the time, which a progress bar replaces.
+
+    A message that is logged with `extra={"once": True}` is printed only the first time.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "once", False):
+            if record.getMessage() in self._said:
+                return
+            self._said.add(record.getMessage())
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
 

@@ -54,7 +54,11 @@ weights = click.option(
     " to work offline.  [env vars: SEEWHY_DINOV2, SEEWHY_SIGLIP2]",
 )
 classes = click.option(
-    "--class", "classes", multiple=True, metavar="NAME", help="A class that counts as people."
+    "--class",
+    "classes",
+    multiple=True,
+    metavar="NAME[=LABEL,LABEL]",
+    help="A class, and the labels that are joined as it. May be repeated.  [default: person]",
 )
 no_browser = click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 

@@ -10,11 +10,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
+from seewhy.boxes.classes import counted_as
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.evaluation.comparison import Score
 from seewhy.boxes.evaluation.mistakes import Mistake, worst_false_alarms, worst_misses
 from seewhy.boxes.evaluation.scoring import REFERENCE_RATES, Evaluation
-from seewhy.boxes.evaluation.summary import labels, score_table, subset_table, threshold_table
+from seewhy.boxes.evaluation.summary import (
+    class_table,
+    headline,
+    labels,
+    score_table,
+    subset_table,
+    threshold_table,
+)
 from seewhy.media.images import open_image
 from seewhy.media.video import read_frames
 from seewhy.runtime.errors import BadFile
@@ -68,6 +76,8 @@ def write_report(path: Path, truth: Path, scores: Sequence[Score]) -> None:
         first=scores[0].evaluation,
         plot=figure_uri(_plot(scores)),
         scores=score_table(scores),
+        headline=headline(scores[0]),
+        classes=class_table(scores),
         thresholds=threshold_table(scores),
         subsets=subset_table(scores),
         galleries=galleries,
@@ -84,7 +94,8 @@ def _conclusion(scores: Sequence[Score]) -> str:
     """Return the sentence at the top of the page: which detector is best, and whether that may be chance."""
     ranked = _best_first(scores)
     name, best = ranked[0]
-    misses = f"misses {best.miss_rate:.1%} of the people, averaged over the usual rates of false alarms"
+    counted = counted_as(best.evaluation.classes)
+    misses = f"misses {best.miss_rate:.1%} of the {counted}, averaged over the usual rates of false alarms"
     if len(ranked) == 1:
         return f"{name} {misses}."
     other, second = ranked[1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from seewhy.boxes.detections import Detections
+from seewhy.boxes.detections import PERSON, Detections
 from seewhy.people.explanation import BoxExplanation, Component, Explanation, spread, with_saliency
 from seewhy.people.network.architecture import CELL
 from seewhy.people.outputs.drawing import draw_people
@@ -24,7 +24,9 @@ def write_explanation(path: Path, explanation: Explanation, name: str, model: st
     overview = explanation.picture.copy()
     overview.thumbnail((_OVERVIEW_SIDE, _OVERVIEW_SIDE))
     scaled = np.array([box.xyxy for box in boxes]) * (overview.width / explanation.picture.width)
-    draw_people(overview, Detections(scaled, np.array([box.score for box in boxes])))
+    finds_people = explanation.classes == (PERSON,)
+    names = None if finds_people else np.array([box.class_name for box in boxes])
+    draw_people(overview, Detections(scaled, np.array([box.score for box in boxes]), class_name=names))
     gallery = {
         part: [_component_card(component) for component in components]
         for part, components in explanation.gallery.items()
@@ -36,7 +38,10 @@ def write_explanation(path: Path, explanation: Explanation, name: str, model: st
         name=name,
         model=model,
         threshold=explanation.threshold,
-        people=sum(box.score >= explanation.model_threshold for box in boxes),
+        finds_people=finds_people,
+        classes=explanation.classes,
+        by_class={name: _components_of(name, explanation) for name in explanation.classes},
+        taken=sum(box.score >= explanation.model_threshold for box in boxes),
         overview=picture_uri(overview),
         boxes=[_box_card(explanation, box) for box in boxes],
         gallery=gallery,
@@ -53,20 +58,33 @@ def _through_mask(pixels: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def _component_card(component: Component) -> dict[str, Any]:
-    """Return the template's values for one component of a switchable layer: its mean person and its mask."""
+    """Return the template's values for one component of a switchable layer: its average and its mask."""
     average = ImageOps.autocontrast(Image.fromarray(component.average), preserve_tone=True)
     mask = _through_mask(np.full_like(component.average, 255), component.mask)
-    return {"average": picture_uri(average), "mask": picture_uri(mask), "people": component.people}
+    return {"average": picture_uri(average), "mask": picture_uri(mask), "classes": component.classes}
+
+
+def _components_of(name: str, explanation: Explanation) -> dict[str, list[int]]:
+    """Return a class's components in each part, by index: those where it is commonest, or its best."""
+    chosen = {}
+    for part, components in explanation.gallery.items():
+        shares = {k: each.classes[name] for k, each in enumerate(components) if each.classes}
+        best_first = sorted(shares, key=lambda k: -shares[k])
+        leading = [k for k in best_first if shares[k] == max(components[k].classes.values())]
+        chosen[part] = leading or best_first[:1]
+    return chosen
 
 
 def _box_card(explanation: Explanation, box: BoxExplanation) -> dict[str, Any]:
-    """Return the template's values for one box: its window, its saliency, and both for each body part."""
+    """Return the template's values for one box: its window, its saliency, and both for each part."""
     window = explanation.cut(box, _ZOOM)
     cell_side = CELL * _ZOOM
     strongest = max((np.abs(view.saliency).max() for view in box.parts.values()), default=0)
     parts = {}
     for part, view in box.parts.items():
-        part_pixels = window[view.rows.start * cell_side : view.rows.stop * cell_side]
+        rows = slice(view.rows.start * cell_side, view.rows.stop * cell_side)
+        columns = slice(view.columns.start * cell_side, view.columns.stop * cell_side)
+        part_pixels = window[rows, columns]
         parts[part] = {
             "view": view,
             "saliency": picture_uri(with_saliency(window, view.saliency, strongest)),

@@ -131,7 +131,7 @@ def test_weights_count_a_picture_as_often_as_repeating_it():
     drawn = np.repeat(np.arange(len(truth)), weights)
     repeated = evaluate([truth[index] for index in drawn], [found[index] for index in drawn])
     assert plain.ranking.log_average_miss_rate(weights) == pytest.approx(repeated.miss_rate)
-    assert plain.coco_ranking.average_precision(weights) == pytest.approx(repeated.ap50)
+    assert plain.mean_ap50(weights) == pytest.approx(repeated.ap50)
 
 
 def test_a_perfect_detector_and_none():

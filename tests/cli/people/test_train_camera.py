@@ -103,5 +103,6 @@ def test_bad_input_is_named(cli, tmp_path, monkeypatch, arguments, cause):
     LATER.save("a.png")
     write_video("a.mkv", 3)
     done = cli("people", "train", *arguments.split(), "-o", "m")
-    assert (done.code, len(done.err.splitlines()), (tmp_path / "m").exists()) == (2, 1, False)
+    lines = [line for line in done.err.splitlines() if "non-commercial" not in line]
+    assert (done.code, len(lines), (tmp_path / "m").exists()) == (2, 1, False)
     assert cause in done.err

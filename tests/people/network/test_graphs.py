@@ -38,16 +38,19 @@ def test_shipped_graphs_agree_with_pytorch(name):
     twin = restore(model)
     proposals = twin.propose(CROPS)
     boxes, logits = network.propose(PICTURE, min_height=model.architecture.shortest)
-    assert logits[0] == pytest.approx(float(proposals.logits.max()), abs=0.2)
-    assert (proposals.boxes[0, proposals.logits[0] > logits[0] - 1] - torch.tensor(boxes[0])).abs().amax(
-        1
-    ).min() < 5
+    assert logits[0, 0] == pytest.approx(float(proposals.logits.max()), abs=0.2)
+    assert (
+        proposals.boxes[0, proposals.logits[0, :, 0] > logits[0, 0] - 1] - torch.tensor(boxes[0])
+    ).abs().amax(1).min() < 5
 
     slopes, offsets = model.arrays["calibration"][1:].T
     expected = (
-        twin.score_windows(twin.features(floats(windows(twin.shape)))[0]).shares.numpy() * slopes + offsets
+        twin.score_windows(twin.features(floats(windows(twin.shape)))[0]).shares[..., 0].numpy() * slopes
+        + offsets
     )
-    np.testing.assert_allclose(network.rescore(PICTURE, BOXES, np.zeros(4)).shares[:, 1:], expected, atol=0.2)
+    np.testing.assert_allclose(
+        network.rescore(PICTURE, BOXES, np.zeros((4, 1))).shares[:, 1:], expected, atol=0.2
+    )
 
 
 @torch.no_grad()
@@ -72,7 +75,7 @@ def test_switchable_layers_agree_with_pytorch(mask_steps):
         np.testing.assert_allclose(inside[f"{part}.switch"], field.switch, atol=1e-3)
         if mask_steps:
             np.testing.assert_allclose(inside[f"{part}.mask"], field.mask, atol=1e-4)
-    refined = Network(model).rescore(PICTURE, BOXES, np.zeros(4)).xyxy
+    refined = Network(model).rescore(PICTURE, BOXES, np.zeros((4, 1))).xyxy
     np.testing.assert_allclose(refined, moved(torch.tensor(BOXES), verdicts.moves).clamp(0, 256), atol=0.01)
     assert np.abs(refined - BOXES).max() > 1
 
@@ -80,8 +83,10 @@ def test_switchable_layers_agree_with_pytorch(mask_steps):
 def test_boxes_that_the_second_stage_moves_onto_each_other_become_one(monkeypatch):
     network = Network(random_twin()[1])
     pair = np.array([[20, 50, 80, 200], [38, 50, 98, 200]], "f")
-    monkeypatch.setattr(network, "propose", lambda *_: (np.vstack([pair, BOXES[1]]), np.array([1.0, 2, 0])))
-    np.testing.assert_array_equal(network.scored_boxes(PICTURE).proposed, [pair[1], BOXES[1]])
+    monkeypatch.setattr(
+        network, "propose", lambda *_: (np.vstack([pair, BOXES[1]]), np.array([[1.0], [2], [0]]))
+    )
+    np.testing.assert_array_equal(network.scored_boxes(PICTURE, 50).proposed, [pair[1], BOXES[1]])
 
 
 def test_only_the_region_is_searched_and_boxes_are_in_the_whole_picture():

@@ -5,7 +5,7 @@ from PIL import Image
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.people.network.architecture import Window
 from seewhy.people.training import crops, occluders
-from seewhy.people.training.batch import IGNORED, OCCLUDER, PERSON, UNSURE, Batch
+from seewhy.people.training.batch import IGNORED, OCCLUDER, UNSURE, WANTED, Batch
 from seewhy.people.training.candidates import sample_windows
 from seewhy.people.training.crops import Crops, CropSettings
 from seewhy.people.training.examples import Example
@@ -21,14 +21,14 @@ GREEN = Example(Annotated("b"), Image.new("RGB", (200, 200), "lime"))
 def test_boxes_follow_their_people_through_scaling_mirroring_and_the_mosaic(monkeypatch):
     monkeypatch.setattr(Crops, "_occlude", lambda *_: np.zeros((0, 4)))
     batch = Crops([[RED_PERSON]], CropSettings(side=256, batch=32), seed=0)[0]
-    for pixels, _, boxes, kinds in zip(*batch, strict=True):
+    for pixels, _, boxes, kinds, _ in zip(*batch, strict=True):
         red = (pixels[..., 0] > 128).numpy()
-        for x1, y1, x2, y2 in boxes[kinds == PERSON].round().int().tolist():
+        for x1, y1, x2, y2 in boxes[kinds == WANTED].round().int().tolist():
             assert red[y1 + 1 : y2 - 1, x1 + 1 : x2 - 1].all()
         for x1, y1, x2, y2 in boxes[kinds > 0].int().tolist():
             red[max(0, y1 - 1) : y2 + 2, max(0, x1 - 1) : x2 + 2] = False
         assert np.count_nonzero(red) < 10
-    assert (batch.kinds == PERSON).sum() > 32
+    assert (batch.kinds == WANTED).sum() > 32
 
 
 def test_photos_without_people_become_tiles(monkeypatch):
@@ -39,10 +39,9 @@ def test_photos_without_people_become_tiles(monkeypatch):
 
 def test_the_cells_that_count_as_covered_are_those_that_show_an_occluder(monkeypatch):
     monkeypatch.setattr(occluders, "_OCCLUDED_SHARE", 1)
-    monkeypatch.setattr(crops, "_NEGATIVE_SHARE", -1)
-    batch = Crops([[RED_PERSON]], CropSettings(side=192, batch=8), 0, [GREEN])[0]
+    batch = Crops([[RED_PERSON]], CropSettings(side=192, batch=8, negative_share=0), 0, [GREEN])[0]
     torch.manual_seed(0)
-    proposals = Proposals((batch.kinds == PERSON) * 5.0, batch.boxes, None, None, [])
+    proposals = Proposals((batch.kinds == WANTED)[..., None] * 5.0, batch.boxes, None, None, [])
     found = sample_windows(proposals, batch, Window(), colours=0)
     green = torch.nn.functional.avg_pool2d(found.windows[:, 1], 8) / 255
     assert (batch.kinds == OCCLUDER).sum() > 8
@@ -51,7 +50,7 @@ def test_the_cells_that_count_as_covered_are_those_that_show_an_occluder(monkeyp
 
 def test_ignore_regions_excuse_what_lies_in_them_and_unsure_people_only_themselves():
     regions = torch.tensor([[[0.0, 0, 100, 100], [200, 0, 300, 100]]])
-    batch = Batch(None, None, regions, torch.tensor([[IGNORED, UNSURE]]))
+    batch = Batch(None, None, regions, torch.tensor([[IGNORED, UNSURE]]), None)
     boxes = torch.tensor([[[10.0, 10, 20, 40], [210, 10, 220, 40], [205, 0, 290, 100], [90, 0, 150, 100]]])
     assert is_ignored(boxes, batch).tolist() == [[True, False, True, False]]
 

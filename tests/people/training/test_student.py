@@ -7,9 +7,8 @@ from street import street
 
 from seewhy import PeopleDetector
 from seewhy.boxes.detections import Detections
+from seewhy.cli.people import train
 from seewhy.people.detectors.base import Detector
-from seewhy.people.detectors.loading import load_detector
-from seewhy.people.training import job
 
 pytestmark = pytest.mark.slow
 
@@ -28,9 +27,7 @@ class Oracle(Detector):
 
 
 def test_the_student_learns_whom_it_missed(tmp_path, monkeypatch, cli):
-    monkeypatch.setattr(
-        job, "load_detector", lambda name: Oracle() if name == "detr" else load_detector(name)
-    )
+    monkeypatch.setattr(train, "choose_detector", lambda *_: Oracle())
     (tmp_path / "camera").mkdir()
     for number in range(12):
         upside_down(number).save(tmp_path / f"camera/{number:02}.png")

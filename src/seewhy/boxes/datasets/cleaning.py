@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from seewhy.boxes.classes import class_key, listed, people_among
+from seewhy.boxes.classes import assign_classes, class_key, class_names, listed
 from seewhy.boxes.datasets.corners import Corners
 from seewhy.boxes.datasets.dataset import Annotated, ClassNames, Dataset
 from seewhy.boxes.datasets.pictures import rooted_names
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
+from seewhy.boxes.detections import PERSON
 from seewhy.boxes.geometry import as_boxes, ordered
 from seewhy.media.images import ImageHeader, image_header
 from seewhy.runtime.errors import BadFile, log
@@ -31,28 +32,35 @@ _RESIZED = "photos that are not of their annotated size, whose boxes were left a
 
 @dataclass(frozen=True)
 class _ClassRoles:
-    """Which of a data set's class labels are people, and which are ignore regions."""
+    """Which of a data set's labels belong to the chosen classes, and which are ignore regions."""
 
-    people: set[str]
+    classes: dict[str, str]  #: the class of each chosen label
     regions: set[str]
 
-    def is_person(self, box: Box) -> bool:
-        return box.label in self.people and not box.ignore_flag
+    def is_chosen(self, box: Box) -> bool:
+        return box.label in self.classes and not box.ignore_flag
 
     def is_region(self, box: Box) -> bool:
-        return box.label in self.regions or (box.label in self.people and bool(box.ignore_flag))
+        return box.label in self.regions or (box.label in self.classes and bool(box.ignore_flag))
+
+    def is_other(self, box: Box) -> bool:
+        return box.label not in self.classes and box.label not in self.regions
+
+    def class_of(self, box: Box) -> str:
+        return self.classes.get(box.label, "")
 
 
 def clean_labels(images: Sequence[ImageLabels], classes: Collection[str] | None, root: Path) -> Dataset:
     """Build the data set at `root` from its raw labels, in order of name and frame.
 
-    `classes` count as people, in place of the usual names. Each kind of oddity gets a warning with its count.
+    `classes` are the values of `--class`; without any, people are chosen. Each kind of oddity gets a warning
+    with its count.
     """
     boxes = [box for image in images for box in image.boxes]
     labels = {box.label for box in boxes}
-    people = _people_labels(labels, classes, root)
-    regions = {label for label in labels - people if class_key(label) in _IGNORE_CLASSES}
-    roles = _ClassRoles(people, regions)
+    chosen = _chosen_labels(labels, classes, root)
+    regions = {label for label in labels - chosen.keys() if class_key(label) in _IGNORE_CLASSES}
+    roles = _ClassRoles(chosen, regions)
 
     oddities: Counter[str] = Counter()
     names = rooted_names([(image.name, image.path) for image in images])
@@ -64,30 +72,35 @@ def clean_labels(images: Sequence[ImageLabels], classes: Collection[str] | None,
     ignore_counts = Counter(
         box.ignore_flag or f"the class {box.label}" for box in boxes if roles.is_region(box)
     )
-    class_names = next((image.class_names for image in images if image.class_names), ClassNames())
-    return Dataset(pictures, class_names, ignore_counts)
+    numbered = next((image.class_names for image in images if image.class_names), ClassNames())
+    return Dataset(pictures, numbered, ignore_counts)
 
 
-def _people_labels(labels: set[str], classes: Collection[str] | None, root: Path) -> set[str]:
-    """Choose the labels that count as people. Raises `BadFile` if there are boxes and none can be chosen."""
-    people = people_among(labels, classes)
+def _chosen_labels(labels: set[str], classes: Collection[str] | None, root: Path) -> dict[str, str]:
+    """Return the class of each chosen label. Raises `BadFile` if there are boxes and none can be chosen."""
+    chosen = assign_classes(labels, classes)
     if classes:
-        if labels and not people:
+        if labels and not chosen:
             raise BadFile(root, f"has no class {' or '.join(classes)}; give --class one of: {listed(labels)}")
-        return people
+        for name in class_names(classes):
+            if labels and name not in chosen.values():
+                log.warning("%s: has no box of the class %s; it has: %s", root, name, listed(labels))
+        return chosen
     if len(labels) == 1 and all(label.isdigit() for label in labels):
         log.info("%s: its one class has no name, and is taken to be people", root)
-        return labels
-    if not people and any(class_key(label) not in _IGNORE_CLASSES for label in labels):
+        return dict.fromkeys(labels, PERSON)
+    if not chosen and any(class_key(label) not in _IGNORE_CLASSES for label in labels):
         raise BadFile(root, f"has no class person or pedestrian; give --class one of: {listed(labels)}")
-    return people
+    return chosen
 
 
 def _annotated(image: ImageLabels, name: str, roles: _ClassRoles, oddities: Counter[str]) -> Annotated:
     """Clean the labels of one picture, and count in `oddities` what was dropped or changed."""
-    people = _distinct([box for box in image.boxes if roles.is_person(box)], oddities)
-    regions = _distinct([box for box in image.boxes if roles.is_region(box)], oddities)
-    xyxy = as_boxes([box.corners for box in people + regions])
+    chosen = _distinct([box for box in image.boxes if roles.is_chosen(box)], roles, oddities)
+    regions = _distinct([box for box in image.boxes if roles.is_region(box)], roles, oddities)
+    others = _distinct([box for box in image.boxes if roles.is_other(box)], roles, Counter())
+    xyxy = as_boxes([box.corners for box in chosen + regions + others])
+    first_other = len(chosen) + len(regions)
     size = image.size
     header = _photo_header(image)
     if header:
@@ -97,15 +110,18 @@ def _annotated(image: ImageLabels, name: str, roles: _ClassRoles, oddities: Coun
         name,
         image.path,
         image.frame,
-        xyxy=xyxy[: len(people)],
-        ignore=xyxy[len(people) :],
-        visibility=np.array([min(max(box.visibility, 0), 1) for box in people]),
-        upright=np.array([box.upright for box in people]),
+        xyxy=xyxy[: len(chosen)],
+        ignore=xyxy[len(chosen) : first_other],
+        visibility=np.array([min(max(box.visibility, 0), 1) for box in chosen]),
+        upright=np.array([box.upright for box in chosen]),
         size=size,
         image_id=image.image_id,
         caltech=image.caltech,
         distractors=_with_mot_role(image, "distractor"),
         objects=_with_mot_role(image, "object"),
+        class_name=np.array([roles.class_of(box) for box in chosen]),
+        ignore_class=np.array([roles.class_of(box) for box in regions]),
+        others=xyxy[first_other:],
     )
 
 
@@ -114,18 +130,19 @@ def _with_mot_role(image: ImageLabels, role: str) -> np.ndarray:
     return ordered(as_boxes(corners)) if corners else _NO_BOXES
 
 
-def _distinct(boxes: list[Box], oddities: Counter[str]) -> list[Box]:
-    """Keep the boxes that have an area, once each, with their corners in `xyxy` order."""
-    kept: dict[Corners, Box] = {}
+def _distinct(boxes: list[Box], roles: _ClassRoles, oddities: Counter[str]) -> list[Box]:
+    """Keep the boxes that have an area, once in each class, with their corners in `xyxy` order."""
+    kept: dict[tuple[str, Corners], Box] = {}
     for box in boxes:
         x1, y1, x2, y2 = box.corners
         xyxy = (min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+        key = (roles.class_of(box), xyxy)
         if x1 == x2 or y1 == y2:
             oddities[_WITHOUT_AREA] += 1
-        elif xyxy in kept:
+        elif key in kept:
             oddities[_REPEATED] += 1
         else:
-            kept[xyxy] = box if xyxy == box.corners else box._replace(corners=xyxy)
+            kept[key] = box if xyxy == box.corners else box._replace(corners=xyxy)
     return list(kept.values())
 
 

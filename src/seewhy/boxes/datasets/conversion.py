@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from seewhy.boxes.classes import class_names, counted_as
 from seewhy.boxes.datasets.cleaning import clean_labels
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.formats import coco
@@ -18,7 +19,6 @@ from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
 from seewhy.boxes.datasets.results import holds_detections, read_detections
 from seewhy.boxes.datasets.results_builder import Context
 from seewhy.boxes.datasets.yolo_labels import YoloLabels
-from seewhy.boxes.detections import PERSON
 from seewhy.media.video import read_frames, video_header
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
@@ -39,7 +39,7 @@ def convert(
 ) -> None:
     """Write the labels or detections at `source` to `output`, as a COCO file or as a folder of YOLO labels.
 
-    `classes` count as people, in place of the usual names. `images` is the folder or video that detections
+    `classes` are the values of `--class`, or none for people. `images` is the folder or video that detections
     were made on. `frames` is a folder in which labelled video frames are saved as photos.
     """
     if not yolo and output.suffix.lower() not in (".json", ""):
@@ -67,16 +67,18 @@ def convert(
         log.warning("pictures that were not found: %d (the first is %s)", len(missing), missing[0])
 
     origin = coco.MODEL_LABELLED if is_detections else None
+    names = class_names(classes)
     if yolo:
-        _write_yolo(dataset, output, origin or f"converted from {source.name}")
+        _write_yolo(dataset, names, output, origin or f"converted from {source.name}")
     else:
-        coco.write(coco.dataset_document(dataset, output.absolute().parent, origin), output)
-    people = sum(len(picture.xyxy) for picture in dataset)
+        coco.write(coco.dataset_document(dataset, output.absolute().parent, origin, names), output)
+    boxes = sum(len(picture.xyxy) for picture in dataset)
     regions = sum(len(picture.ignore) for picture in dataset)
-    log.info("%s: pictures: %d, people: %d, ignore regions: %d", output, len(dataset), people, regions)
+    note = "%s: pictures: %d, %s: %d, ignore regions: %d"
+    log.info(note, output, len(dataset), counted_as(names), boxes, regions)
 
 
-def _write_yolo(dataset: Sequence[Annotated], folder: Path, origin: str) -> None:
+def _write_yolo(dataset: Sequence[Annotated], classes: Sequence[str], folder: Path, origin: str) -> None:
     sizes = []
     for picture in dataset:
         if not picture.size:
@@ -86,9 +88,9 @@ def _write_yolo(dataset: Sequence[Annotated], folder: Path, origin: str) -> None
         sizes.append(picture.size)
     if any(len(picture.ignore) for picture in dataset):
         log.warning("YOLO has no ignore regions, so they are left out")
-    labels = YoloLabels(folder, origin, [PERSON])
+    labels = YoloLabels(folder, origin, classes)
     for picture, size in zip(dataset, sizes, strict=True):
-        labels.add(picture.name, picture.frame, size, picture.xyxy, [PERSON] * len(picture.xyxy))
+        labels.add(picture.name, picture.frame, size, picture.xyxy, picture.class_name.tolist())
 
 
 def _refuse_overwriting_input(output: Path, source: Path, dataset: Sequence[Annotated]) -> None:
@@ -127,14 +129,16 @@ def _detections_as_labels(source: Path, classes: Collection[str], images: Path |
         if image.path and image.frame is not None:
             image.size = video_size(image.path)
         size = (image.size or picture_size(image.path)) if saved.is_normalised else None
-        image.boxes = [Box(PERSON, tuple(corners)) for corners in saved.in_pixels(result, size).xyxy.tolist()]
+        found = saved.in_pixels(result, size)
+        pairs = zip(found.classes.tolist(), found.xyxy.tolist(), strict=True)
+        image.boxes = [Box(name, tuple(corners)) for name, corners in pairs]
         labelled.append(image)
     if not any(image.path for image in labelled):
         cause = "lists no pictures"
         if labelled:
             cause = f"names pictures that were not found, such as {labelled[0].name}"
         raise BadFile(source, f"{cause}; give --images the folder or video that `detect` was given")
-    return clean_labels(labelled, None, source).pictures
+    return clean_labels(labelled, class_names(classes), source).pictures
 
 
 def _with_frames_saved(dataset: Sequence[Annotated], folder: Path) -> list[Annotated]:

@@ -87,7 +87,7 @@ def read_dataset(
 ) -> list[Annotated]:
     """Read the labelled pictures of a folder or an annotation file, in order of name and frame.
 
-    `classes` names the classes that count as people, in place of the usual ones. The frames after the last
+    `classes` are the values of `--class`; without any, the people are read. The frames after the last
     box of a MOT sequence may be empty or not yet labelled: only `trailing` includes them, as scoring
     needs. `skip` is called with the error of each annotation file that cannot be read.
     """

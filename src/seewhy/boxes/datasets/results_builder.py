@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seewhy.boxes.classes import COCO_IN_ORDER, class_key, listed, people_among
+from seewhy.boxes.classes import COCO_IN_ORDER, assign_classes, class_key, class_names, listed, people_among
 from seewhy.boxes.datasets.corners import Corners
 from seewhy.boxes.datasets.dataset import ClassNames
 from seewhy.boxes.detections import PERSON, Detections, FrameResult
@@ -27,7 +27,7 @@ _LABEL_COLUMN = 5
 class Context:
     """What is needed to read a file of detections, and the file itself may not say."""
 
-    classes: Collection[str] = ()  #: the classes to keep, in place of the usual names for a person
+    classes: Collection[str] = ()  #: the values of `--class`; without any, people are kept
     class_names: ClassNames = field(default_factory=ClassNames)  #: the ground truth's, for numbered classes
     videos: Collection[str] = ()  #: the names of the videos that the file may be about
 
@@ -86,12 +86,9 @@ class ResultsBuilder:
                 self.path,
                 self._unscored,
             )
-        wanted = self._wanted_labels() | {""}
+        wanted = {"": self._default_class, **self._wanted_labels()}
         is_wanted = np.array([label in wanted for label in self._label_indices], bool)
-        # A wanted class that has only a number, or no label at all, is named "person".
-        names = np.array(
-            [label if label.strip("0123456789") else PERSON for label in self._label_indices], str
-        )
+        names = np.array([wanted.get(label, "") for label in self._label_indices], str)
         results = []
         for (file, frame, image_id), values in self._rows.items():
             rows = np.frombuffer(values, np.float32).reshape(-1, _ROW_LENGTH)
@@ -101,25 +98,35 @@ class ResultsBuilder:
             results.append(FrameResult(file, frame, None, detections, image_id))
         return results
 
-    def _wanted_labels(self) -> set[str]:
-        """Choose the labels to keep. Raises `BadFile` if it cannot be told which of them are people."""
+    @property
+    def _default_class(self) -> str:
+        """The class of a box whose file names none: the only class that is asked for, or the person."""
+        names = class_names(self.context.classes)
+        return names[0] if len(names) == 1 else PERSON
+
+    def _wanted_labels(self) -> dict[str, str]:
+        """Return the class of each label to keep. Raises `BadFile` if it cannot be told which those are."""
         labels = self.labels
         classes = self.context.classes
-        chosen = people_among(labels, classes)
-        usual = people_among(labels)  # those with a usual name for a person
+        chosen = assign_classes(labels, classes)
+        usual = {}  # `--class person` also keeps "pedestrian"
+        if PERSON in class_names(classes):
+            usual = assign_classes(labels, None)
         if chosen or not labels:
-            asks_for_people = bool(people_among(classes))  # `--class person` also keeps "pedestrian"
-            return chosen | usual if asks_for_people else chosen
+            return usual | chosen
         if all(label.isdecimal() for label in labels):
             return self._wanted_numbers(labels)
         known = {class_key(name) for name in self.context.class_names.in_order} | set(COCO_IN_ORDER)
         # A detector whose classes are all known ones, such as "car", has simply found nobody.
-        if usual or all(class_key(label) in known for label in labels):
+        if people_among(labels) or all(class_key(label) in known for label in labels):
             return usual
         cause = f"has no class person or pedestrian; add --class with one of: {listed(labels)}"
+        if classes:
+            join = f'join a label to a class with --class "{self._default_class}=LABEL"'
+            cause = f"has no class {' or '.join(class_names(classes))}, but {listed(labels)}; {join}"
         raise BadFile(self.path, cause)
 
-    def _wanted_numbers(self, labels: set[str]) -> set[str]:
+    def _wanted_numbers(self, labels: set[str]) -> dict[str, str]:
         """Choose among numbered classes: by the truth's names where those fit, or else as COCO has them."""
         column = "category_id" if self.has_category_ids else "class"
         # The number of the first class, which in COCO is the person.
@@ -129,27 +136,35 @@ class ResultsBuilder:
         names: Mapping[str, str] = truth.by_id
         if not uses_truth_ids:
             names = {str(number): name for number, name in enumerate(truth.in_order, first)}
-        wanted_names = people_among(names.values(), self.context.classes)
-        people = {label for label in labels if names.get(label) in wanted_names}
+        classes = assign_classes(list(names.values()), self.context.classes)
+        chosen = {label: classes[names[label]] for label in labels if names.get(label) in classes}
         unknown = sorted(labels - names.keys())
+        default = self._default_class
 
         if len(labels) == 1:
             (only,) = labels
-            if not people and only in ("0", "1"):  # a detector of people alone, as ours is
+            if not chosen and only in ("0", "1"):  # a detector of one class alone
                 if not unknown:
-                    note = "%s: its one %s, %s, is taken as person, though the truth calls it %r"
-                    log.warning(note, self.path, column, only, names[only])
-                return labels
+                    note = "%s: its one %s, %s, is taken as %s, though the truth calls it %r"
+                    log.warning(note, self.path, column, only, default, names[only])
+                return {only: default}
             if unknown and self.has_category_ids:
-                log.warning("%s: its one %s, %s, is taken as person", self.path, column, only)
-                return labels
-        if unknown and not (uses_truth_ids and people):
+                log.warning("%s: its one %s, %s, is taken as %s", self.path, column, only, default)
+                return {only: default}
+        if unknown and not (uses_truth_ids and chosen):
+            if class_names(self.context.classes) != (PERSON,):
+                cause = (
+                    'has classes by number that the truth does not name; name each, as --class "car=car,2"'
+                )
+                raise BadFile(self.path, cause)
             note = "%s: has classes that the truth does not name; %s %d is taken as person"
             log.warning(note, self.path, column, first)
-            return {str(first)}
+            return {str(first): PERSON}
         if unknown:
             note = "%s: has %s %s, which the truth lacks; do they number alike?"
             log.warning(note, self.path, column, unknown[0])
-        if people and people != labels:
-            log.info("%s: %s %s is person, as in the truth", self.path, column, ", ".join(sorted(people)))
-        return people
+        if chosen.keys() != labels:
+            for name in sorted(set(chosen.values())):
+                numbers = ", ".join(sorted(label for label in chosen if chosen[label] == name))
+                log.info("%s: %s %s is %s, as in the truth", self.path, column, numbers, name)
+        return chosen

@@ -80,8 +80,8 @@ def _name(key: Any) -> str:
 
 
 def _labels(detections: Any) -> Iterable[Any]:
-    """Return the classes of supervision's `Detections`. Boxes of any other type have no label."""
-    labels = None
+    """Return the classes of our `Detections` or supervision's. Boxes of any other type have no label."""
+    labels = getattr(detections, "class_name", None)
     if hasattr(detections, "class_id"):
         labels = detections.data.get("class_name", detections.class_id)
     return repeat("") if labels is None else labels

@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from math import isfinite
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from seewhy.boxes.classes import class_names
 from seewhy.boxes.datasets.dataset import Annotated, Dataset
 from seewhy.boxes.datasets.labels import read_labels
 from seewhy.boxes.datasets.results import SavedDetections, read_detections
 from seewhy.boxes.datasets.results_builder import Context
+from seewhy.boxes.detections import PERSON
 from seewhy.boxes.evaluation.arrays import detections_from, truth_from
 from seewhy.boxes.evaluation.intervals import Interval, ResampledScores, interval, resampled_scores
 from seewhy.boxes.evaluation.pairing import PairedDetections, pair_with_truth
-from seewhy.boxes.evaluation.scoring import Evaluation, OperatingPoint, evaluate
+from seewhy.boxes.evaluation.scoring import ClassPrecision, Evaluation, OperatingPoint, evaluate
 from seewhy.boxes.evaluation.sequences import EVERY_FRAME, Stride, sequence_frame, stride
 from seewhy.boxes.evaluation.subsets import SUBSETS, holds_anyone, why_not_counted
 from seewhy.media.names import stem
@@ -36,7 +40,7 @@ class ScoringRules:
 
     subset: str = "reasonable"  #: a key of `SUBSETS`
     budget: float = 0.1  #: false alarms per image, for the operating point `at_budget`
-    classes: Collection[str] = ()  #: those that count as people, in place of the usual names
+    classes: Collection[str] = ()  #: the values of `--class`; without any, people are scored
     every: int | None = None  #: score every Nth frame; None infers N from the detections
     skip_unlabelled: bool = False  #: leave out detections in pictures that the truth lacks
     seed: int = 0  #: of the bootstrap
@@ -48,6 +52,13 @@ class ScoringRules:
             raise SeewhyError(f"budget {self.budget}: is a number of false alarms per image, 0 or more")
         if self.every is not None and self.every < 1:
             raise SeewhyError(f"every {self.every}: is a number of frames, 1 or more")
+        if not self.scores_people and self.subset != ScoringRules.subset:
+            raise SeewhyError(f"subset {self.subset!r}: subsets are of people alone; leave out --subset")
+
+    @property
+    def scores_people(self) -> bool:
+        """Whether the one class is the person, so that the Caltech protocol and its subsets apply."""
+        return class_names(self.classes) == (PERSON,)
 
 
 @dataclass(frozen=True)
@@ -55,8 +66,8 @@ class Score:
     """How well one detector did. Rates are fractions. An interval holds 95% of the bootstrap's resamples."""
 
     miss_rate: float  #: the log-average miss rate of the Caltech protocol; lower is better
-    ap50: float  #: COCO's average precision at IoU 0.5
-    people: int  #: how many the subset counts
+    ap50: float  #: COCO's average precision at IoU 0.5, as the mean over the classes
+    people: int  #: how many labelled boxes count
     images: int
     at_budget: OperatingPoint = field(repr=False)
     at_best_f1: OperatingPoint = field(repr=False)
@@ -64,6 +75,21 @@ class Score:
     rules: ScoringRules = field(repr=False, compare=False)
     evaluation: Evaluation = field(repr=False, compare=False)
     baseline: "Score | None" = field(repr=False, compare=False)  #: the first of several detectors
+
+    @property
+    def classes(self) -> dict[str, ClassPrecision]:
+        """COCO's `ap`, `ap50` and `ap75` of each class that has a label, by its name."""
+        return self.evaluation.by_class
+
+    @property
+    def ap(self) -> float:
+        """COCO's average precision: the mean over the classes, and over the IoUs from 0.5 to 0.95."""
+        return fmean(each.ap for each in self.classes.values())
+
+    @property
+    def ap75(self) -> float:
+        """COCO's average precision at IoU 0.75, as the mean over the classes."""
+        return fmean(each.ap75 for each in self.classes.values())
 
     @property
     def miss_rate_interval(self) -> Interval:
@@ -84,7 +110,9 @@ class Score:
 
     @cached_property
     def subsets(self) -> dict[str, float]:
-        """The miss rate on each subset that holds anyone, by the subset's name."""
+        """The miss rate on each subset that holds anyone, by the subset's name. Only people have subsets."""
+        if not self.rules.scores_people:
+            return {}
         truth = self.evaluation.truth
         detections = self.evaluation.found
         names = [name for name in SUBSETS if holds_anyone(truth, name)]
@@ -92,9 +120,9 @@ class Score:
 
     def to_dict(self, all_subsets: bool = False) -> dict[str, Any]:
         """Return the figures as `people evaluate --json` prints them."""
-        result = {
+        result: dict[str, Any] = {
             "file": str(self.file),
-            "subset": self.rules.subset,
+            "subset": self.rules.subset if self.rules.scores_people else None,
             "images": self.images,
             "people": self.people,
             "miss_rate": self.miss_rate,
@@ -102,6 +130,9 @@ class Score:
             "difference_interval": self.difference_interval,
             "ap50": self.ap50,
             "ap50_interval": self.ap50_interval,
+            "ap": self.ap,
+            "ap75": self.ap75,
+            "classes": {name: asdict(precision) for name, precision in self.classes.items()},
             "at_budget": _point_as_dict(self.at_budget),
             "at_best_f1": _point_as_dict(self.at_best_f1),
         }
@@ -134,7 +165,7 @@ def evaluate_people(
     skip_unlabelled: bool = False,
     seed: int = 0,
 ) -> Score:
-    """Score a detector by the Caltech protocol and by AP50, as `seewhy people evaluate` does.
+    """Score a detector by the Caltech protocol and by COCO's AP, as `seewhy people evaluate` does.
 
     Each argument is a path, a dictionary by picture's name, or a list with an item for each picture. An item
     of `truth` is an (n, 4) array of `xyxy` boxes. An item of `detections` is what `PeopleDetector.detect` or
@@ -149,20 +180,24 @@ def evaluate_people(
 def compare(truth: TruthInput, detections: Sequence[DetectionsInput], rules: ScoringRules) -> list[Score]:
     """Score several detectors on the same pictures. The first is the baseline of the others."""
     dataset, skipped_stems = _read_truth(truth, rules.classes)
+    names = class_names(rules.classes)
     detectors = []
     for given in detections:
         saved = _read_detections(given, dataset, rules)
         detectors.append(pair_with_truth(dataset.pictures, saved, skipped_stems, rules.skip_unlabelled))
     scored = _scored_indices(dataset.pictures, [paired.saved for paired in detectors], rules.every)
     pictures = [dataset.pictures[index] for index in scored]
-    if not holds_anyone(pictures, rules.subset):
-        source = Path(truth if isinstance(truth, str | os.PathLike) else "truth")
+    source = Path(truth if isinstance(truth, str | os.PathLike) else "truth")
+    if rules.scores_people and not holds_anyone(pictures, rules.subset):
         raise BadFile(source, _why_nobody(dataset, pictures, rules.subset))
+    if not any(len(picture.xyxy) for picture in pictures):
+        cause = dataset.why_nobody() or f"the scored pictures have no {' or '.join(names)}"
+        raise BadFile(source, f"has nothing to find: {cause}")
 
     scores: list[Score] = []
     for paired in detectors:
         _check_frames_covered(dataset.pictures, paired, scored)
-        evaluation = evaluate(pictures, [paired.detections[index] for index in scored], rules.subset)
+        evaluation = evaluate(pictures, [paired.detections[index] for index in scored], rules.subset, names)
         score = Score(
             miss_rate=evaluation.miss_rate,
             ap50=evaluation.ap50,
@@ -192,6 +227,12 @@ def _read_truth(truth: TruthInput, classes: Collection[str]) -> tuple[Dataset, s
     pictures = truth_from(truth)
     if not pictures:
         raise SeewhyError("truth: has no pictures")
+    name, *further = class_names(classes)
+    if further:
+        raise SeewhyError(
+            "truth: arrays of boxes have one class; for several, give a file or folder of labels"
+        )
+    pictures = [replace(picture, class_name=np.full(len(picture.xyxy), name)) for picture in pictures]
     return Dataset(pictures), skipped_stems
 
 
@@ -238,7 +279,7 @@ def _check_frames_covered(
     if paired.mentioned and paired.mentioned.isdisjoint(scored):
         raise BadFile(path, f"has none of the frames that are scored, such as {missing[0].title}; {way_out}")
     if paired.saved.lists_empty:
-        note = "%s: lacks %d of the %d frames that are scored, whose people count as missed; %s"
+        note = "%s: lacks %d of the %d frames that are scored, whose labels count as missed; %s"
         log.warning(note, path, len(missing), len(frames), way_out)
 
 

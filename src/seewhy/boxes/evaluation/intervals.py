@@ -32,7 +32,7 @@ def resampled_scores(evaluation: Evaluation, seed: int) -> ResampledScores:
     for weights in _resamples(evaluation.truth, seed):
         if weights @ evaluation.ranking.people:
             miss_rates.append(evaluation.ranking.log_average_miss_rate(weights))
-            ap50s.append(evaluation.coco_ranking.average_precision(weights))
+            ap50s.append(evaluation.mean_ap50(weights))
     return ResampledScores(np.array(miss_rates), np.array(ap50s))
 
 

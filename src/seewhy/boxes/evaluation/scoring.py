@@ -1,4 +1,4 @@
-"""The Caltech protocol (Dollár et al., PAMI 2012), and COCO's average precision at IoU 0.5."""
+"""The Caltech protocol (Dollár et al., PAMI 2012) for people, and COCO's matching and AP for any classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from seewhy.boxes.datasets.dataset import Annotated
-from seewhy.boxes.detections import Detections
+from seewhy.boxes.detections import PERSON, Detections
 from seewhy.boxes.evaluation.subsets import HEIGHT_TOLERANCE, SUBSETS, counted_people
 from seewhy.boxes.geometry import covered, heights, iou, with_aspect
 
@@ -20,13 +20,16 @@ DROPPED = -1  # it lies in an ignore region or outside the subset's heights, and
 #: The false alarms per image at which the miss rate is read.
 REFERENCE_RATES = np.logspace(-2, 0, 9)
 
+#: The IoUs over which COCO's AP is averaged.
+COCO_OVERLAPS = np.linspace(0.5, 0.95, 10)
+
 # The width over the height that the protocol gives every box before matching.
 _ASPECT = 0.41
-# The least IoU of a hit, and the least fraction of a detection that an ignore region must cover.
+# By default, the least IoU of a hit, and the least fraction of a detection that an ignore region must cover.
 _OVERLAP = 0.5
 # Detections are kept if they are within this factor of the subset's range of heights.
 _HEIGHT_SLACK = 1.25
-# The most detections in a picture that COCO's AP considers.
+# The most detections of one class in a picture that COCO's AP considers.
 _COCO_DETECTIONS = 100
 # The most overlaps that are computed at once, which bounds the memory on a crowd.
 _OVERLAPS_AT_ONCE = 1 << 20
@@ -133,23 +136,59 @@ class RankedDetections:
         return float(envelope[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 
 
+@dataclass(frozen=True)
+class ClassPrecision:
+    """COCO's average precisions of one class, from 0 to 1."""
+
+    boxes: int  #: how many are labelled
+    ap: float  #: the mean over the `COCO_OVERLAPS`
+    ap50: float
+    ap75: float
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One detector's results on one subset of a data set. Each field has an item for each picture."""
+    """One detector's results on one subset of a data set. Each sequence has an item for each picture."""
 
     truth: Sequence[Annotated]
     found: Sequence[Detections]
     matches: Sequence[PictureMatch]
+    classes: Sequence[str] = (PERSON,)
 
     @cached_property
     def ranking(self) -> RankedDetections:
-        """The detections ranked, with their outcomes by the Caltech protocol."""
+        """The detections ranked, with their outcomes as in `matches`."""
         return RankedDetections.of(self.found, self.matches)
 
     @cached_property
-    def coco_ranking(self) -> RankedDetections:
-        """The detections ranked, by COCO's rules: everyone counts, and boxes keep their shape."""
-        return RankedDetections.of(self.found, list(map(_match_as_coco, self.truth, self.found)))
+    def _coco_rankings(self) -> dict[str, RankedDetections]:
+        """Each labelled class's detections, ranked and matched by COCO's rules at IoU 0.5."""
+        rankings = {name: self._coco_ranking(name, _OVERLAP) for name in self.classes}
+        return {name: ranking for name, ranking in rankings.items() if ranking.people.any()}
+
+    def _coco_ranking(self, name: str, overlap: float) -> RankedDetections:
+        found = [each[each.classes == name] for each in self.found]
+        pairs = zip(self.truth, found, strict=True)
+        matches = [_match_class(truth.of_class(name), boxes, overlap) for truth, boxes in pairs]
+        return RankedDetections.of(found, matches)
+
+    @cached_property
+    def by_class(self) -> dict[str, ClassPrecision]:
+        """COCO's average precisions of each class. As in pycocotools, a class without a label is left out."""
+        precisions = {}
+        for name, ranking in self._coco_rankings.items():
+            stricter = [
+                self._coco_ranking(name, overlap).average_precision() for overlap in COCO_OVERLAPS[1:]
+            ]
+            at_each = [ranking.average_precision(), *stricter]
+            boxes = int(ranking.people.sum())
+            precisions[name] = ClassPrecision(boxes, float(np.mean(at_each)), at_each[0], at_each[5])
+        return precisions
+
+    def mean_ap50(self, weights: np.ndarray | None = None) -> float:
+        """Return the mean AP50 of the classes that have a label. `weights` are as in `RankedDetections`."""
+        rankings = [each for each in self._coco_rankings.values() if weights is None or weights @ each.people]
+        return sum(each.average_precision(weights) for each in rankings) / max(len(rankings), 1)
 
     @property
     def people(self) -> int:
@@ -163,8 +202,8 @@ class Evaluation:
 
     @property
     def ap50(self) -> float:
-        """COCO's average precision at IoU 0.5, from 0 to 1."""
-        return self.coco_ranking.average_precision()
+        """COCO's average precision at IoU 0.5, from 0 to 1: the mean over the classes."""
+        return self.mean_ap50()
 
     def at(self, threshold: float) -> OperatingPoint:
         """Return the operating point that keeps the scores at or above `threshold`."""
@@ -193,11 +232,22 @@ class Evaluation:
 
 
 def evaluate(
-    truth: Sequence[Annotated], detections: Sequence[Detections], subset: str = "reasonable"
+    truth: Sequence[Annotated],
+    detections: Sequence[Detections],
+    subset: str = "reasonable",
+    classes: Sequence[str] = (PERSON,),
 ) -> Evaluation:
-    """Score `detections[i]` against the labels `truth[i]`, for every picture i."""
-    matches = [match(annotated, boxes, subset) for annotated, boxes in zip(truth, detections, strict=True)]
-    return Evaluation(truth, detections, matches)
+    """Score `detections[i]` against the labels `truth[i]`, for every picture i.
+
+    People alone are matched by the Caltech protocol, on its `subset`. It gives every box a person's shape, so
+    any other `classes` are matched by COCO's rules, and all their boxes count.
+    """
+    pairs = zip(truth, detections, strict=True)
+    if tuple(classes) == (PERSON,):
+        matches = [match(annotated, boxes, subset) for annotated, boxes in pairs]
+    else:
+        matches = [_match_classes(annotated, boxes) for annotated, boxes in pairs]
+    return Evaluation(truth, detections, matches, classes)
 
 
 def match(annotated: Annotated, detections: Detections, subset: str = "reasonable") -> PictureMatch:
@@ -245,15 +295,33 @@ def _without_distractors(annotated: Annotated, detections: Detections, order: np
     return order[~np.isin(order, rows[is_distractor])]
 
 
-def _match_as_coco(annotated: Annotated, detections: Detections) -> PictureMatch:
+def _match_classes(annotated: Annotated, detections: Detections) -> PictureMatch:
+    """Match the detections of one picture by COCO's rules at IoU 0.5, each to the labels of its class."""
+    outcome = np.empty(len(detections), np.int8)
+    found_at = np.full(len(annotated.xyxy), -inf, np.float32)
+    for name in set(detections.classes):
+        is_of_class = detections.classes == name
+        of_class = _match_class(annotated.of_class(name), detections[is_of_class], _OVERLAP)
+        outcome[is_of_class] = of_class.outcome
+        found_at[annotated.class_name == name] = of_class.found_at
+    return PictureMatch(outcome, np.ones(len(annotated.xyxy), bool), found_at)
+
+
+def _match_class(annotated: Annotated, detections: Detections, overlap: float) -> PictureMatch:
+    """Match one class in one picture by COCO's rules: every label counts, and boxes keep their shape."""
     order = np.argsort(-detections.confidence, kind="stable")
     order = _without_distractors(annotated, detections, order)[:_COCO_DETECTIONS]
     everyone = np.ones(len(annotated.xyxy), bool)
-    return _match_greedily(detections, order, annotated.xyxy, everyone, _ignore_regions(annotated))
+    return _match_greedily(detections, order, annotated.xyxy, everyone, _ignore_regions(annotated), overlap)
 
 
 def _match_greedily(
-    detections: Detections, order: np.ndarray, people: np.ndarray, counted: np.ndarray, ignore: np.ndarray
+    detections: Detections,
+    order: np.ndarray,
+    people: np.ndarray,
+    counted: np.ndarray,
+    ignore: np.ndarray,
+    overlap: float = _OVERLAP,
 ) -> PictureMatch:
     """Let each detection of `order` in turn take the unmatched person that it overlaps most.
 
@@ -268,14 +336,14 @@ def _match_greedily(
         boxes = detections.xyxy[indices].astype(float)
         outcome[indices] = FALSE_ALARM
         if len(ignore):
-            outcome[indices[covered(boxes, ignore).max(axis=1) >= _OVERLAP]] = DROPPED
+            outcome[indices[covered(boxes, ignore).max(axis=1) >= overlap]] = DROPPED
         if not is_unmatched.any():
             continue
         overlaps = iou(boxes, people.astype(float))
-        for row in np.flatnonzero(overlaps.max(axis=1) >= _OVERLAP):
+        for row in np.flatnonzero(overlaps.max(axis=1) >= overlap):
             available = overlaps[row] * is_unmatched
             person = available.argmax()
-            if available[person] >= _OVERLAP:
+            if available[person] >= overlap:
                 is_unmatched[person] = False
                 outcome[indices[row]] = HIT
                 found_at[person] = detections.confidence[indices[row]]

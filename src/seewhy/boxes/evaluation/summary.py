@@ -4,8 +4,10 @@ import os
 from collections.abc import Sequence
 from math import isfinite
 
+from seewhy.boxes.classes import listed
 from seewhy.boxes.evaluation.comparison import Score
 from seewhy.boxes.evaluation.intervals import Interval
+from seewhy.boxes.evaluation.scoring import ClassPrecision
 from seewhy.boxes.evaluation.subsets import counted_people
 
 #: A header and its rows.
@@ -37,6 +39,27 @@ def score_table(scores: Sequence[Score]) -> Table:
             row.append(_percent(score.miss_rate - scores[0].miss_rate, interval, "+") if interval else "")
         rows.append(row)
     return header, rows
+
+
+def class_table(scores: Sequence[Score]) -> Table:
+    """Tabulate each detector's COCO AP in percent for each class and, if there are several, for all."""
+    rows = []
+    for label, score in zip(labels(scores), scores, strict=True):
+        precisions = list(score.classes.items())
+        if len(precisions) > 1:
+            precisions.append(("all", ClassPrecision(score.people, score.ap, score.ap50, score.ap75)))
+        for name, each in precisions:
+            figures = [f"{100 * value:.2f}" for value in (each.ap, each.ap50, each.ap75)]
+            rows.append([label, name, f"{each.boxes:,}", *figures])
+    return ["detections", "class", "boxes", "AP", "AP50", "AP75"], rows
+
+
+def headline(score: Score) -> str:
+    """Say what was scored, and by which rules."""
+    if score.rules.scores_people:
+        return f"{score.people:,} people of the subset {score.rules.subset!r} in {score.images:,} pictures."
+    classes = listed(score.classes)
+    return f"{score.people:,} boxes of {classes} in {score.images:,} pictures, matched by COCO's rules."
 
 
 def threshold_table(scores: Sequence[Score]) -> Table:

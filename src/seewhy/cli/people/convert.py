@@ -41,7 +41,7 @@ def command(
     images: Path | None,
     frames: Path | None,
 ) -> None:
-    """Convert box annotations to COCO JSON or YOLO labels, with the one category `person`.
+    """Convert box annotations to COCO JSON or YOLO labels: of people, or of each --class.
 
     DATASET is a folder or an annotation file in any known format. It may also be the output of `detect`,
     which gives model-labelled boxes to correct in a labelling tool. Ignore regions get `iscrowd: 1`.

@@ -1,4 +1,4 @@
-"""`seewhy people evaluate`: score detections by the Caltech protocol."""
+"""`seewhy people evaluate`: score detections by the Caltech protocol, and by COCO's AP."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import click
 
 from seewhy.boxes.evaluation.comparison import Score, ScoringRules, compare
 from seewhy.boxes.evaluation.subsets import SUBSETS
-from seewhy.boxes.evaluation.summary import score_table, subset_table, threshold_table
+from seewhy.boxes.evaluation.summary import class_table, headline, score_table, subset_table, threshold_table
 from seewhy.cli import options
 from seewhy.cli.tables import print_table
 from seewhy.runtime.atomic import check_writable
@@ -57,11 +57,11 @@ def command(
     as_json: bool,
     **choices: Any,
 ) -> None:
-    """Score detectors by the Caltech protocol: the log-average miss rate, lower is better, and AP50.
+    """Score detectors by the log-average miss rate, lower is better, and by COCO's AP for each class.
 
     TRUTH is a folder or an annotation file. Each of DETECTIONS is a file in any format that `detect`
     writes, or another detector's own output. Detect with a low threshold, such as 0.01, so that the
-    whole curve is there.
+    whole curve is there. People are scored by the Caltech protocol, and any other --class by COCO's rules.
     """
     if report:
         check_writable(report, [truth, *detections])
@@ -77,13 +77,14 @@ def command(
 
 
 def _print_scores(scores: Sequence[Score], all_subsets: bool) -> None:
-    """Print the tables of miss rates, of thresholds and, with `all_subsets`, of every subset."""
-    first = scores[0]
-    click.echo(f"{first.people:,} people of the subset {first.rules.subset!r} in {first.images:,} pictures.")
+    """Print the tables of miss rates, of thresholds, of classes and, with `all_subsets`, of every subset."""
+    click.echo(headline(scores[0]))
     click.echo("In %, with 95% intervals. FPPI is false alarms per image.\n")
     print_table(*score_table(scores))
     click.echo()
     print_table(*threshold_table(scores), text_columns=2)
-    if all_subsets:
+    click.echo()
+    print_table(*class_table(scores), text_columns=2)
+    if all_subsets and scores[0].subsets:
         click.echo()
         print_table(*subset_table(scores))

@@ -27,7 +27,7 @@ from seewhy.web.explanation import write_explanation
     help="The page to write, or a picture if it ends in .png, .jpg or .webp.",
 )
 @click.option("--frame", type=click.IntRange(0), metavar="N", help="Explain this frame of a video, from 0.")
-@detector_options.model
+@click.option("-m", "--model", metavar="fast|accurate|FILE", default="fast", help="The detector.")
 @detector_options.threshold
 @detector_options.min_height
 @click.option("--json", "as_json", is_flag=True, help="Also print the page's numbers.")
@@ -38,7 +38,7 @@ def command(
     frame: int | None,
     model: str,
     threshold: float | None,
-    min_height: float,
+    min_height: float | None,
     as_json: bool,
 ) -> None:
     """Write a self-contained page that shows why each box in IMAGE scored as it did."""

@@ -26,11 +26,18 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 @click.option(
     "--size", metavar="WxH", default="640x640", callback=_size, help="The input's width and height."
 )
+@click.option(
+    "--layout",
+    type=click.Choice(["nms", "yolo"], case_sensitive=False),
+    default="nms",
+    help="The output's layout. Frigate's yolo-generic reads yolo.",
+)
 @min_height
-def command(model: str, output: Path, size: tuple[int, int], min_height: float) -> None:
+def command(model: str, output: Path, size: tuple[int, int], layout: str, min_height: float | None) -> None:
     """Write a model as one ONNX file that other programs can run.
 
     It takes 1×3×H×W float RGB from 0 to 1, letterboxed. It gives 1×300×6: x1, y1, x2, y2, score and class,
-    without duplicates. The boxes and --min-height are in the input's pixels.
+    without duplicates. With --layout yolo it gives 1×(4+classes)×N: the centre, the size, and a score for
+    each class. The boxes and --min-height are in the input's pixels.
     """
-    PeopleDetector.load(model).export(output, size, min_height)
+    PeopleDetector.load(model).export(output, size, min_height, layout)

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+from seewhy.boxes.classes import counted_as
 from seewhy.cli import options
 from seewhy.cli.people import options as detector_options
 from seewhy.cli.tables import print_table
+from seewhy.naming.loading import choose_detector
 from seewhy.people.training.camera import CameraResult, WrongBox
 from seewhy.people.training.job import Request, train_model
 from seewhy.people.training.results import TrainingResult
@@ -39,10 +41,13 @@ def _mistakes(
 @click.command("train")
 @click.argument("datasets", metavar="DATASET...", nargs=-1, type=options.PATH)
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="FILE", help="The model to write.")
-@click.option("--from", "start", metavar="fast|accurate|FILE", help="Teach this model your camera.")
 @click.option(
-    "--footage", metavar="INPUT", help="Ordinary video, photos or a live stream of your fixed camera."
+    "--from",
+    "start",
+    metavar="imagenet|fast|accurate|FILE",
+    help="The model to start from. imagenet makes a new one, as quick as fast.",
 )
+@click.option("--footage", metavar="INPUT", help="Ordinary video, photos or a live stream, with no labels.")
 @click.option("--background", metavar="INPUT", help="The same with nobody there.")
 @click.option(
     "--wrong",
@@ -50,7 +55,7 @@ def _mistakes(
     multiple=True,
     callback=_mistakes,
     metavar="PICTURE BOX",
-    help="A box that is no person, as in: day.mp4@120 170,30,250,230. May be repeated.",
+    help="A box that is a false alarm, as in: day.mp4@120 170,30,250,230. May be repeated.",
 )
 @click.option(
     "--sheet",
@@ -63,7 +68,7 @@ def _mistakes(
     type=options.PATH,
     multiple=True,
     metavar="DIR",
-    help="A folder of photos with nobody in them, to learn what is no person. May be repeated.",
+    help="A folder of photos with none of the classes, to learn what to leave alone. May be repeated.",
 )
 @click.option(
     "--steps",
@@ -75,11 +80,12 @@ def _mistakes(
     "--minutes",
     type=click.FloatRange(0, 10**6, min_open=True),
     metavar="N",
-    help="Time for the whole command, or to watch a live stream.  [default: 5 with --from, or else 30]",
+    help="Time for the whole command, or to watch a live stream.  "
+    "[default: 5 from a model, 10 from imagenet, or else 30]",
 )
 @click.option(
     "--teacher",
-    metavar="detr|accurate|FILE",
+    metavar="open|detr|accurate|FILE",
     help="With --footage, a detector that labels it. With a DATASET, a model to distil into a thin one.",
 )
 @options.classes
@@ -90,18 +96,19 @@ def _mistakes(
 @options.threads
 @options.as_json
 def command(as_json: bool, **settings: Any) -> None:
-    """Train a detector on labelled photos or video, or teach one your camera.
+    """Train a detector on labelled pictures, or on footage and the names of things, or teach one your camera.
 
+    With --footage and --class, a teacher labels the footage, and a quick detector of those classes learns
+    from it. For people, fast learns those whom it misses at that camera.
     With --footage, --background or --wrong alone, the fast model (or --from) learns the false alarms of a
     fixed camera, with no labels and no PyTorch.
-    With --footage and a --teacher, it also learns the people whom it misses at that camera.
     After a kill, the same command goes on from FILE.checkpoint.
     """
     request = Request(**settings)
-    trained = train_model(request)
+    trained = train_model(request, choose_detector)
     _print_results(trained, as_json)
     if isinstance(trained, CameraResult):
-        _log_camera(trained, request.min_height)
+        _log_camera(trained)
     if trained.is_worse:  # the new model was not kept, and a warning has said so
         return
     if trained.is_better is not None:
@@ -130,7 +137,7 @@ def _print_results(trained: TrainingResult, as_json: bool) -> None:
         header = [
             "held out",
             "pictures",
-            "people",
+            counted_as(trained.model.architecture.classes),
             "threshold",
             "misses",
             "false alarms",
@@ -139,17 +146,19 @@ def _print_results(trained: TrainingResult, as_json: bool) -> None:
         print_table(header, rows)
 
 
-def _log_camera(taught: CameraResult, min_height: float) -> None:
+def _log_camera(taught: CameraResult) -> None:
     """Log what was learned of a camera: the false alarms that were silenced, and how tall its people are."""
     for number, each in enumerate(taught.silenced, 1):
         box = ",".join(f"{side:.0f}" for side in each.box)
         log.info("silenced %d: %s, which scored %.2f in %s", number, box, each.score, each.picture)
+    if not taught.model.architecture.finds_people:
+        return
     if not taught.silenced:
         log.info("nothing was silenced")
     if taught.heights:
         shortest, tallest = taught.heights
         advised = int(_HEIGHT_MARGIN / 10 * shortest) * 10
         advice = ""
-        if advised >= _WORTHWHILE_HEIGHT_RATIO * min_height:
+        if advised >= _WORTHWHILE_HEIGHT_RATIO * taught.model.min_height:
             advice = f"; --min-height {advised} would save time"
         log.info("people were %.0f to %.0f pixels tall%s", shortest, tallest, advice)

@@ -1,20 +1,20 @@
 """Contact sheets of what a model learned of a camera: what it silenced, and its boxes before and after."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from seewhy.media.frames import StillFrame
+from seewhy.boxes.detections import PERSON, Detections
 from seewhy.people.camera.samples import Sample, SampleBox
 from seewhy.people.camera.scenery import group_by_place
 from seewhy.people.camera.similarity import surroundings
-from seewhy.people.detectors.base import Detector
 
 # The layout, in pixels.
 _SHEET_WIDTH = 960
 _SCENE_HEIGHT = 540
+_COMPARED_HEIGHT = 360
 _TILE_WIDTH = 146
 _TILE_HEIGHT = 200
 _GAP = 12
@@ -31,7 +31,7 @@ def draw_silenced(silenced: Sequence[SampleBox], fallback: Sample) -> Image.Imag
     If nothing was silenced, the scene is the picture of `fallback`.
     """
     if silenced:
-        title = "Silenced, for as long as it looks like this. None of it should be a person."
+        title = "Silenced, for as long as it looks like this. None of it should be something to count."
         picture = silenced[0].sample.picture
     else:
         title = "Nothing was silenced."
@@ -59,26 +59,23 @@ def draw_silenced(silenced: Sequence[SampleBox], fallback: Sample) -> Image.Imag
     return sheet
 
 
-def draw_comparison(
-    samples: Sequence[Sample], before: Detector, after: Detector, min_height: float
-) -> Image.Image:
-    """Draw a row for each sample, with the old model's boxes on the left and the new one's on the right."""
+def draw_comparison(picture: Image.Image, sides: Mapping[str, Detections]) -> Image.Image:
+    """Draw a picture twice in one row, with the boxes of each of two `sides` under that side's title."""
     font = ImageFont.load_default(_FONT_SIZE)
     width = (_SHEET_WIDTH - 3 * _GAP) // 2
-    rows = []
-    for sample in samples:
-        small = ImageOps.contain(sample.picture, (width, width))
-        scale = small.width / sample.grey.width
-        row = Image.new("RGB", (_SHEET_WIDTH, small.height + _LINE_HEIGHT + _GAP), "white")
-        for title, detector, left in [("before", before, _GAP), ("after", after, width + 2 * _GAP)]:
-            found = detector.find(StillFrame(sample.picture), detector.threshold, min_height)
-            drawn = small.copy()
-            for box in (found.xyxy * scale).tolist():
-                ImageDraw.Draw(drawn).rectangle(box, outline=_FOUND_COLOUR, width=2)
-            row.paste(drawn, (left, _LINE_HEIGHT + _GAP))
-            ImageDraw.Draw(row).text((left, _GAP), f"{title}: {len(found)} found", "black", font)
-        rows.append(row)
-    return stacked(*rows)
+    small = ImageOps.contain(picture, (width, _COMPARED_HEIGHT))
+    scale = small.width / picture.width
+    row = Image.new("RGB", (_SHEET_WIDTH, small.height + _LINE_HEIGHT + _GAP), "white")
+    for left, (title, found) in zip((_GAP, width + 2 * _GAP), sides.items(), strict=True):
+        drawn = small.copy()
+        pen = ImageDraw.Draw(drawn)
+        for box, name in zip((found.xyxy * scale).tolist(), found.classes, strict=True):
+            pen.rectangle(box, outline=_FOUND_COLOUR, width=2)
+            if name != PERSON:
+                pen.text((box[0] + 4, box[1] + 2), name, "white", font, stroke_width=2, stroke_fill="black")
+        row.paste(drawn, (left, _LINE_HEIGHT + _GAP))
+        ImageDraw.Draw(row).text((left, _GAP), f"{title}: {len(found)} found", "black", font)
+    return row
 
 
 def stacked(*pictures: Image.Image) -> Image.Image:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from seewhy.boxes.classes import people_among
 from seewhy.people.detectors.base import Detector
 from seewhy.people.detectors.detr import Detr
 from seewhy.people.detectors.onnx_file import OnnxFile
@@ -20,16 +19,14 @@ DEFAULT = "fast"
 
 
 def load_detector(model: str | os.PathLike[str] | None, classes: Sequence[str] = ()) -> Detector:
-    """Load a detector by its name, or from a model file or an ONNX file, to find `classes` or else people."""
+    """Load a detector by its name, or from a model file or an ONNX file, to find `classes` or its own."""
     if model is None:
         model = DEFAULT
     if model == DETR:
         return Detr(classes)
     if Path(model).suffix.lower() == ".onnx":
         return OnnxFile(Path(model), classes)
-    if set(classes) - people_among(classes):
-        raise SeewhyError(f"{model}: finds only people; for other classes, use -m open")
-    return Network(PeopleModel.load(model), named=bool(classes))
+    return Network(PeopleModel.load(model), classes)
 
 
 def own_network(detector: Detector) -> Network:

@@ -1,6 +1,6 @@
 """Attributing a box's score: each source's share of its logit, and each part's component and saliency.
 
-A *source* is the proposer, a switchable layer (one for each *part* of the body), or a camera's memory.
+A *source* is the proposer, a switchable layer (one for each *part* of a box), or a camera's memory.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from seewhy.boxes.detections import PERSON
 from seewhy.people.camera.memory import SOURCE
 from seewhy.people.network.architecture import CELL, Architecture, Part
 from seewhy.people.network.running import Network, ScoredBoxes
@@ -18,7 +19,7 @@ from seewhy.people.network.windows import cut_windows, window_boxes
 _LEAST_REASON = 0.15
 #: A sentence gives at most this many reasons for a box, and as many against it.
 _MOST_REASONS = 3
-#: How a sentence names the sources that are not parts of the body.
+#: How a sentence names the sources that are not parts.
 _SOURCE_PHRASES = {
     "proposer": "its outline as a whole",
     SOURCE: "its likeness to a thing that the camera remembers",
@@ -31,9 +32,9 @@ _PATCH_CELLS = 2
 class Component:
     """One component of a part's switchable layer: a pose, a view or a kind of clutter."""
 
-    average: np.ndarray  #: uint8 RGB: the mean of the windows that it was chosen for, cut to the part's rows
-    mask: np.ndarray  #: (the part's rows, columns) its mean mask
-    people: float | None  #: the share of those windows that were people, if the model stores it
+    average: np.ndarray  #: uint8 RGB: the mean of the windows that it was chosen for, cut to the part
+    mask: np.ndarray  #: (rows, columns) of the part: its mean mask
+    classes: dict[str, float]  #: each class's share of those windows, if the model stores it
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,12 @@ class PartView:
     """What one part's switchable layer made of a window."""
 
     rows: slice  #: the rows of the window's grid that the part reads
+    columns: slice  #: its columns
     component: int  #: the one to which the switch gave most weight, from 0
     weight: float  #: that weight, from 0 to 1
-    mask: np.ndarray  #: (the part's rows, columns) that component's mask, averaged over each cell's features
+    mask: (
+        np.ndarray
+    )  #: (rows, columns) of the part: that component's mask, averaged over each cell's features
     #: (rows, columns) of the whole grid: what the part's share loses if a cell is hidden.
     saliency: np.ndarray
 
@@ -53,6 +57,7 @@ class BoxExplanation:
     """Why one box scored as it did. All boxes here are `xyxy` (4,) in the picture's pixels."""
 
     xyxy: np.ndarray
+    class_name: str
     score: float
     shares: dict[str, float]  #: by source. They sum to the logit of `score`
     proposed: np.ndarray  #: the box as the proposer suggested it, before the second stage moved it
@@ -66,7 +71,7 @@ class BoxExplanation:
         return sum(self.shares.values())
 
     def in_words(self, threshold: float) -> str:
-        """Say whether the box is taken for a person at `threshold`, and what spoke most for and against."""
+        """Say whether the box is taken for its class at `threshold`, and what spoke most for and against."""
         reasons_for = []
         reasons_against = []
         for source in sorted(self.shares, key=lambda source: -abs(self.shares[source])):
@@ -76,8 +81,9 @@ class BoxExplanation:
             elif self.shares[source] <= -_LEAST_REASON:
                 reasons_against.append(phrase)
 
-        verdict = "is taken for a person" if self.score >= threshold else "is not taken for a person"
-        sentences = [f"This {verdict}, with a score of {self.score:.0%}."]
+        verdict = "is taken" if self.score >= threshold else "is not taken"
+        thing = "a person" if self.class_name == PERSON else f"“{self.class_name}”"
+        sentences = [f"This {verdict} for {thing}, with a score of {self.score:.0%}."]
         if reasons_for:
             sentences.append(f"For it: {', '.join(reasons_for[:_MOST_REASONS])}.")
         if reasons_against:
@@ -88,6 +94,7 @@ class BoxExplanation:
         """Return the numbers, ready for JSON. Components count from 1, as in the HTML report."""
         return {
             "box": self.xyxy.tolist(),
+            "class": self.class_name,
             "score": self.score,
             "logit": self.logit,
             "shares": self.shares,
@@ -102,13 +109,15 @@ def explain_box(network: Network, picture: Image.Image, scored: ScoredBoxes, ind
     """Explain the box at `index` among those that `network.scored_boxes` gave for `picture`."""
     shape = network.model.architecture
     proposed = scored.xyxy[index] if scored.proposed is None else scored.proposed[index]
+    class_name = str(scored.class_name[index])
     parts = {}
     if shape.parts:
         window = cut_windows(picture, proposed[None], shape.window)[0]
-        parts = _part_views(network, window)
+        parts = _part_views(network, window, shape.classes.index(class_name))
     no_saliency = np.zeros(shape.window.grid, np.float32)
     return BoxExplanation(
         xyxy=scored.xyxy[index],
+        class_name=class_name,
         score=float(scored.scores[index]),
         shares=dict(zip(network.sources, scored.shares[index].tolist(), strict=True)),
         proposed=proposed,
@@ -125,32 +134,40 @@ def component_gallery(network: Network) -> dict[str, list[Component]]:
     gallery = {}
     for part in shape.parts:
         averages = arrays[f"{part.name}.averages"]
-        people = arrays.get(f"{part.name}.people")
+        class_shares = arrays.get(f"{part.name}.classes")
         masks = arrays.get(f"{part.name}.average_masks")
         if masks is None:  # a file of format 1 has none, so take each component's mask of its own average
             all_masks = _cell_masks(shape, part, network.activations(averages))
             masks = np.einsum("kkrc->krc", all_masks)
         rows = slice(part.top * CELL, part.bottom * CELL)
-        gallery[part.name] = [
-            Component(averages[k, rows], masks[k], None if people is None else float(people[k]))
-            for k in range(shape.components)
-        ]
+        columns = slice(part.left * CELL, part.right * CELL)
+        components = []
+        for k in range(shape.components):
+            classes = {}
+            if class_shares is not None:
+                classes = dict(zip(shape.classes, class_shares[k].tolist(), strict=True))
+            components.append(Component(averages[k, rows, columns], masks[k], classes))
+        gallery[part.name] = components
     return gallery
 
 
-def _part_views(network: Network, window: np.ndarray) -> dict[str, PartView]:
-    """Return what each switchable layer makes of one uint8 window (height, width, 3), by the part's name."""
+def _part_views(network: Network, window: np.ndarray, label: int) -> dict[str, PartView]:
+    """Return what each switchable layer makes of one uint8 window (height, width, 3), by the part's name.
+
+    The saliency is that of the class with the index `label`.
+    """
     shape = network.model.architecture
     outputs = network.activations(window[None])
     slopes, _ = network.model.arrays["calibration"].T
     part_slopes = slopes[1:]  # the first is the proposer's
-    saliencies = _occlusion_saliency(network, window) * part_slopes[:, None, None]
+    saliencies = _occlusion_saliency(network, window, label) * part_slopes[:, None, None]
     views = {}
     for part, saliency in zip(shape.parts, saliencies, strict=True):
         switch = outputs[f"{part.name}.switch"][0]
         chosen = int(switch.argmax())
         views[part.name] = PartView(
-            rows=slice(part.top, part.bottom),
+            rows=part.rows,
+            columns=part.columns,
             component=chosen,
             weight=float(switch[chosen]),
             mask=_cell_masks(shape, part, outputs)[0, chosen],
@@ -165,15 +182,14 @@ def _cell_masks(shape: Architecture, part: Part, outputs: dict[str, np.ndarray])
     A model without masks gives 0.5 everywhere.
     """
     windows, components = outputs[f"{part.name}.switch"].shape
-    _, columns = shape.window.grid
-    size = (windows, components, part.bottom - part.top, columns)
+    size = (windows, components, *part.grid)
     if shape.mask_steps == 0:
         return np.full(size, 0.5, np.float32)
     return outputs[f"{part.name}.mask"].reshape(*size, shape.channels).mean(axis=4)
 
 
-def _occlusion_saliency(network: Network, window: np.ndarray) -> np.ndarray:
-    """Return what each part's uncalibrated share loses when a cell is hidden, (parts, rows, columns).
+def _occlusion_saliency(network: Network, window: np.ndarray, label: int) -> np.ndarray:
+    """Return what each part's raw share of a class loses when a cell is hidden, (parts, rows, columns).
 
     A patch of the window's mean colour slides over it, and each loss is shared among the patch's cells. The
     layer's mask alone would miss much, since a cell's features are computed from most of the window.
@@ -189,7 +205,7 @@ def _occlusion_saliency(network: Network, window: np.ndarray) -> np.ndarray:
         pixels = window.copy()
         pixels[top : top + side, left : left + side] = mean_colour
         occluded.append(pixels)
-    *occluded_shares, whole_shares = network.activations(np.stack([*occluded, window]))["shares"]
+    *occluded_shares, whole_shares = network.activations(np.stack([*occluded, window]))["shares"][..., label]
 
     losses = np.zeros((len(whole_shares), rows, columns), np.float32)
     times_hidden = np.zeros((rows, columns), np.float32)

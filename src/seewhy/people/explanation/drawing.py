@@ -10,7 +10,7 @@ from seewhy.people.explanation.attribution import BoxExplanation
 from seewhy.people.network.architecture import Window
 from seewhy.people.network.windows import cut_windows
 
-#: The colour of what speaks for a person: orange.
+#: The colour of what speaks for a box: orange.
 _FOR = (255, 170, 0)
 #: The colour of what speaks against: blue.
 _AGAINST = (40, 110, 255)
@@ -37,7 +37,7 @@ def spread(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def with_saliency(window: np.ndarray, saliency: np.ndarray, strongest: float) -> np.ndarray:
-    """Return a uint8 RGB window dimmed, and tinted orange where it spoke for a person and blue where against.
+    """Return a uint8 RGB window dimmed, and tinted orange where it spoke for the box and blue where against.
 
     `saliency` is a grid over the window. A value of ±`strongest` gets the full tint.
     """
@@ -95,7 +95,8 @@ def _draw_card(number: int, box: BoxExplanation, pixels: np.ndarray, largest_sha
     names_left = pair.width + 10
     values_right = names_left + 165
     bars_zero = names_left + 215
-    pen.text((names_left, 0), f"Box {number}: score {box.score:.3f}", "black", ImageFont.load_default(16))
+    title = f"Box {number}: {box.class_name}, score {box.score:.3f}"
+    pen.text((names_left, 0), title, "black", ImageFont.load_default(16))
     for line, (source, share) in enumerate(box.shares.items()):
         top = 28 + 21 * line
         pen.text((names_left, top), source, "black", font)

@@ -10,7 +10,6 @@ from PIL import Image
 from seewhy.media.finding import is_video
 from seewhy.media.images import encode_image, open_image
 from seewhy.media.video import read_frames
-from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.explanation.attribution import BoxExplanation, Component, component_gallery, explain_box
 from seewhy.people.explanation.drawing import draw_sheet
 from seewhy.people.network.architecture import Window
@@ -31,7 +30,8 @@ class Explanation:
     threshold: float  #: the least score of the boxes that were explained
     boxes: list[BoxExplanation]  #: best first
     gallery: dict[str, list[Component]]  #: the model's components, by part
-    model_threshold: float  #: the score from which the model takes a box for a person
+    model_threshold: float  #: the score from which the model takes a box for its class
+    classes: tuple[str, ...]  #: all that the model knows
     _window: Window
 
     def __repr__(self) -> str:
@@ -58,11 +58,13 @@ class Explanation:
 
 
 def explain(
-    network: Network, picture: Image.Image, threshold: float | None = None, min_height: float = MIN_HEIGHT
+    network: Network, picture: Image.Image, threshold: float | None = None, min_height: float | None = None
 ) -> Explanation:
     """Explain the boxes that `detect` reports with the same `threshold` and `min_height`, in its order."""
     if threshold is None:
         threshold = network.model.threshold
+    if min_height is None:
+        min_height = network.min_height
     scored = network.scored_boxes(picture, min_height)
     return Explanation(
         picture=picture,
@@ -70,6 +72,7 @@ def explain(
         boxes=[explain_box(network, picture, scored, index) for index in scored.ranked(threshold)],
         gallery=component_gallery(network),
         model_threshold=network.threshold,
+        classes=network.model.architecture.classes,
         _window=network.model.architecture.window,
     )
 

@@ -5,12 +5,21 @@ cut out as a *window*, a second convolutional network turns the window into a gr
 a switchable layer for each *part* of that grid adds its share to the box's logit. Where the architecture
 `refines`, those layers also move the box's edges, and say how much of their part is covered.
 
+Each class has a logit of its own: a channel of the proposer's maps, and a unit of each switchable layer's
+label vector y. All else is shared between the classes.
+
 Stored models name their weights after the layers here: a change must leave the layers of an existing
 `Architecture` as they are.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from seewhy.boxes.detections import PERSON
+from seewhy.boxes.geometry import heights, longer_sides
 
 T = TypeVar("T")
 
@@ -21,10 +30,8 @@ PIXEL_SPREAD = 58.0
 
 #: The strides of the proposer's heads, in its pixels.
 STRIDES = (8, 16, 32)
-#: The width and height of a head's box at zero output, in strides.
-PRIOR = (2.5, 6.0)
 
-#: The tallest person, in the proposer's pixels, that one pass is trusted with.
+#: The size of the largest box, in the proposer's pixels, that one pass is trusted with.
 TALLEST = 240
 
 #: The side of a cell of the window's grid, in the window's pixels.
@@ -41,13 +48,13 @@ PRETRAINED = "timm/resnet18.a1_in1k"
 class Window:
     """A window's size in pixels, and that of the box in its middle.
 
-    With a `person_width`, every box is stretched to it. Without, the box's height alone sets the scale.
+    With a `box_width`, every box is stretched to it. Without, the box's height alone sets the scale.
     """
 
     width: int = 64
     height: int = 96
-    person_width: int | None = 44
-    person_height: int = 76
+    box_width: int | None = 44
+    box_height: int = 76
 
     @property
     def size(self) -> tuple[int, int]:
@@ -61,30 +68,66 @@ class Window:
 
 
 class Part(NamedTuple):
-    """A switchable layer, which reads the rows `top:bottom` of the window's grid."""
+    """A switchable layer, which reads the rows `top:bottom` and columns `left:right` of the window's grid."""
 
     name: str
     top: int
     bottom: int
+    left: int
+    right: int
+
+    @property
+    def rows(self) -> slice:
+        """The rows of the grid that it reads."""
+        return slice(self.top, self.bottom)
+
+    @property
+    def columns(self) -> slice:
+        """The columns of the grid that it reads."""
+        return slice(self.left, self.right)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The numbers of its rows and columns."""
+        return self.bottom - self.top, self.right - self.left
 
 
-#: The parts of a new model.
+#: The parts of a new model of people.
 PARTS = (
-    Part("body", 0, 12),
-    Part("head and shoulders", 0, 4),
-    Part("upper body", 2, 7),
-    Part("lower body", 6, 12),
+    Part("body", 0, 12, 0, 8),
+    Part("head and shoulders", 0, 4, 0, 8),
+    Part("upper body", 2, 7, 0, 8),
+    Part("lower body", 6, 12, 0, 8),
 )
+
+#: The window of a model of any other classes. It is square, and about as large as a person's.
+_SQUARE_WINDOW = Window(width=80, height=80, box_width=60, box_height=60)
+#: Its parts. A long thing is as often hidden at one end as at its top or bottom.
+_SQUARE_PARTS = (
+    Part("whole", 0, 10, 0, 10),
+    Part("top", 0, 5, 1, 9),
+    Part("bottom", 5, 10, 1, 9),
+    Part("left side", 1, 9, 0, 5),
+    Part("right side", 1, 9, 5, 10),
+)
+#: Its `prior`.
+_SQUARE_PRIOR = (5.0, 5.0)
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """What decides a model's layers and how a picture reaches them. The defaults are a new model's.
+    """What decides a model's layers and how a picture reaches them. The defaults suit people.
 
     The width of a layer is its number of channels.
     """
 
-    #: A picture is scaled so that a person of `min_height` is this many pixels tall.
+    #: The names of the classes, in the order of their logits.
+    classes: tuple[str, ...] = (PERSON,)
+    #: Whether the size of a box, which `min_height` limits, is its height. If not, it is its longer side.
+    sized_by_height: bool = True
+    #: The width and height of a head's box at zero output, in strides.
+    prior: tuple[float, float] = (2.5, 6.0)
+    #: A picture is scaled so that a box of `min_height` has this size in pixels.
     shortest: int = 40
     #: The widths of both backbones' stages, at strides 4, 8, 16 and 32.
     widths: tuple[int, ...] = (64, 128, 256, 512)
@@ -119,11 +162,35 @@ class Architecture:
         """Whether there is a second stage, and it refines the proposer's boxes."""
         return self.refines and bool(self.parts)
 
+    @property
+    def finds_people(self) -> bool:
+        """Whether its one class is the person."""
+        return self.classes == (PERSON,)
+
+    def for_classes(self, classes: Sequence[str]) -> "Architecture":
+        """Return the same convolutions with outputs for `classes`, and a window and parts that suit them."""
+        classes = tuple(classes)
+        suited = Architecture()
+        if classes != (PERSON,):
+            suited = Architecture(
+                sized_by_height=False, prior=_SQUARE_PRIOR, window=_SQUARE_WINDOW, parts=_SQUARE_PARTS
+            )
+        return replace(
+            self,
+            classes=classes,
+            sized_by_height=suited.sized_by_height,
+            prior=suited.prior,
+            window=suited.window,
+            parts=suited.parts if self.parts else (),
+        )
+
+    def sizes(self, xyxy: np.ndarray) -> np.ndarray:
+        """Return the sizes (...) of boxes (..., 4): their heights, or their longer sides."""
+        return heights(xyxy) if self.sized_by_height else longer_sides(xyxy)
+
     def inputs(self, part: Part | None = None) -> int:
-        """Return the number of features in a part's rows, or in the whole grid."""
-        rows, columns = self.window.grid
-        if part is not None:
-            rows = part.bottom - part.top
+        """Return the number of features in a part, or in the whole grid."""
+        rows, columns = (part or self.window).grid
         return rows * columns * self.channels
 
 
@@ -164,14 +231,14 @@ class Layers(Protocol[T]):
 def proposer(layers: Layers[T], pixels: T, shape: Architecture) -> tuple[list[T], list[T]]:
     """Apply the proposer, and return a map for each of `STRIDES`, and the backbone's stages behind them.
 
-    A map's five channels are the logit, dx, dy, log width and log height of each cell's box.
+    A map's channels are a logit for each class, then dx, dy, log width and log height of the cell's box.
     """
     stages = _backbone(layers, "proposer", pixels, shape.proposer_blocks, shape)
     levels = _pyramid(layers, "proposer", stages, shape.pyramid_width)
     maps = []
     for stride, level, widths in zip(STRIDES, levels, shape.heads, strict=True):
         x = _head(layers, f"proposer.head{stride}", level, widths)
-        maps.append(layers.output(f"proposer.output{stride}", x, 5))
+        maps.append(layers.output(f"proposer.output{stride}", x, len(shape.classes) + 4))
     return maps, stages
 
 

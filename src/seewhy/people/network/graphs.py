@@ -42,14 +42,14 @@ class NetworkGraph(Graph):
         self.arrays = arrays
 
     def first_stage(self, pixels: str) -> dict[str, str]:
-        """Add the proposer, and return its map (1, 5, h / stride, w / stride) for each stride."""
+        """Add the proposer, and return each stride's map (1, classes + 4, h / stride, w / stride)."""
         maps, _ = architecture.proposer(self, _normalised(pixels), self.shape)
         return {f"stride{stride}": x.name for stride, x in zip(STRIDES, maps, strict=True)}
 
     def second_stage(self, windows: str, explain: bool = False) -> dict[str, str]:
         """Add the window's network and the switchable layers, and return their outputs by name.
 
-        - `shares` (n, parts), uncalibrated;
+        - `shares` (n, parts, classes), uncalibrated;
         - `moves` (n, 4), if the architecture refines;
         - to `explain`, each `<part>.switch` (n, components), and `<part>.mask` (n, components, inputs) if
           the architecture has masks.
@@ -63,9 +63,10 @@ class NetworkGraph(Graph):
         moves = []
         outputs = {}
         for part in shape.parts:
-            inputs = op("Flatten", op("Slice", features, [part.top], [part.bottom], [1]))
+            cells = op("Slice", features, [part.top, part.left], [part.bottom, part.right], [1, 2])
+            inputs = op("Flatten", cells)
             layer = _SwitchableLayer(self, part.name, inputs)
-            shares.append(layer.share)
+            shares.append(op("Unsqueeze", layer.share, [1]))
             if shape.refines:
                 moves.append(layer.read_out(f"{part.name}.moves"))
             if explain:
@@ -98,7 +99,7 @@ class NetworkGraph(Graph):
 
     def upsample(self, x: Quantized) -> Quantized:
         """Add a nearest-neighbour upsampling by 2."""
-        modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+        modes = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return x._replace(name=self.op("Resize", x.name, "", [1.0, 1, 2, 2], **modes))
 
     def sum(self, x: str, axis: int, keepdims: bool = False) -> str:
@@ -120,7 +121,7 @@ class _SwitchableLayer:
     """The twin of `SwitchableRBM.forward`, whose names it keeps, for the inputs `x` (n, N) of one part.
 
     Its tensors have the components first: `hidden` is (K, n, M), `mask` (K, n, N) and `switch` (K, n, 1).
-    `share` (n, 1) is the label's logit. There is no `mask` if the architecture has no mask steps.
+    `share` (n, L) has the labels' logits. There is no `mask` if the architecture has no mask steps.
     """
 
     def __init__(self, graph: NetworkGraph, part: str, x: str) -> None:

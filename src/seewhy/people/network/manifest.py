@@ -14,7 +14,6 @@ from seewhy.people.network.architecture import (
     MOVE,
     PIXEL_SPREAD,
     PIXEL_ZERO,
-    PRIOR,
     STRIDES,
     TALLEST,
     Architecture,
@@ -27,7 +26,6 @@ from seewhy.people.network.architecture import (
 CONVENTIONS = {
     "pixels": [PIXEL_ZERO, PIXEL_SPREAD],
     "strides": list(STRIDES),
-    "prior": list(PRIOR),
     "tallest": TALLEST,
     "cell": CELL,
     "move": MOVE,
@@ -45,19 +43,26 @@ def describe_architecture(shape: Architecture) -> dict[str, Any]:
     """Return the manifest's entries for an architecture."""
     window = shape.window
     return {
+        "classes": shape.classes,
         "stages": {"widths": shape.widths, "inner": shape.inner_widths, "pyramid": shape.pyramid_width},
-        "proposer": {"shortest": shape.shortest, "blocks": shape.proposer_blocks, "heads": shape.heads},
+        "proposer": {
+            "shortest": shape.shortest,
+            "sized by height": shape.sized_by_height,
+            "prior": shape.prior,
+            "blocks": shape.proposer_blocks,
+            "heads": shape.heads,
+        },
         "window": {
             "width": window.width,
             "height": window.height,
-            "person width": window.person_width,
-            "person height": window.person_height,
+            "box width": window.box_width,
+            "box height": window.box_height,
             "blocks": shape.window_blocks,
             "head": shape.window_head,
             "channels": shape.channels,
         },
         "switchable": {
-            "parts": {part.name: [part.top, part.bottom] for part in shape.parts},
+            "parts": {part.name: [part.top, part.bottom, part.left, part.right] for part in shape.parts},
             "components": shape.components,
             "hidden": shape.hidden,
             "mask steps": shape.mask_steps,
@@ -73,9 +78,11 @@ def read_architecture(manifest: Mapping[str, Any]) -> Architecture:
     second_stage = manifest["window"]
     switchable = manifest["switchable"]
     window = _read_window(second_stage)
-    grid_rows, _ = window.grid
     parts = switchable["parts"].items()
     shape = Architecture(
+        classes=_read_classes(manifest["classes"]),
+        sized_by_height=bool(proposer["sized by height"]),
+        prior=_read_prior(proposer["prior"]),
         shortest=_integer(proposer["shortest"], "shortest", 8, TALLEST // 2),
         widths=_integers(stages["widths"], "widths", 1, _MOST_UNITS),
         inner_widths=_integers(stages["inner"], "inner", 1, _MOST_UNITS),
@@ -86,7 +93,7 @@ def read_architecture(manifest: Mapping[str, Any]) -> Architecture:
         window=window,
         window_head=_integers(second_stage["head"], "head", 1, _MOST_UNITS),
         channels=_integer(second_stage["channels"], "channels", 1, _MOST_UNITS),
-        parts=tuple(Part(name, *_integers(rows, name, 0, grid_rows)) for name, rows in parts),
+        parts=tuple(_read_part(name, edges, window) for name, edges in parts),
         components=_integer(switchable["components"], "components", 1, _MOST_UNITS),
         hidden=_integer(switchable["hidden"], "hidden", 1, _MOST_UNITS),
         mask_steps=_integer(switchable["mask steps"], "mask steps", 0, 16),
@@ -128,14 +135,33 @@ def check_arrays(shape: Architecture, arrays: Mapping[str, np.ndarray]) -> None:
             raise ValueError(f"'{name}' holds NaN or infinity")
 
 
+def _read_classes(names: Any) -> tuple[str, ...]:
+    are_names = isinstance(names, list) and all(isinstance(name, str) and name for name in names)
+    if not are_names or not names or len(set(names)) < len(names):
+        raise ValueError(f"'classes' is {names!r}, not a list of different names")
+    return tuple(names)
+
+
+def _read_prior(sides: Any) -> tuple[float, float]:
+    width, height = (read_number({"prior": side}, "prior", 0.1, 100) for side in sides)
+    return width, height
+
+
+def _read_part(name: str, edges: Any, window: Window) -> Part:
+    rows, columns = window.grid
+    top, bottom = _integers(edges[:2], name, 0, rows)
+    left, right = _integers(edges[2:], name, 0, columns)
+    return Part(name, top, bottom, left, right)
+
+
 def _read_window(entry: Mapping[str, Any]) -> Window:
     width = _integer(entry["width"], "width", 32, _MOST_WINDOW_SIDE)
     height = _integer(entry["height"], "height", 32, _MOST_WINDOW_SIDE)
-    person_width = entry["person width"]
-    if person_width is not None:
-        person_width = _integer(person_width, "person width", 16, _MOST_WINDOW_SIDE)
-    person_height = _integer(entry["person height"], "person height", 16, _MOST_WINDOW_SIDE)
-    return Window(width, height, person_width, person_height)
+    box_width = entry["box width"]
+    if box_width is not None:
+        box_width = _integer(box_width, "box width", 16, _MOST_WINDOW_SIDE)
+    box_height = _integer(entry["box height"], "box height", 16, _MOST_WINDOW_SIDE)
+    return Window(width, height, box_width, box_height)
 
 
 def _check_strides(shape: Architecture) -> None:
@@ -198,8 +224,8 @@ def _needed_by_part(shape: Architecture, part: Part) -> Iterator[_Needed]:
     yield _Needed(f"{part.name}.W", (components, hidden, visible))
     yield _Needed(f"{part.name}.b", (components, hidden))
     yield _Needed(f"{part.name}.c", (components, visible))
-    yield _Needed(f"{part.name}.U", (1, hidden))
-    yield _Needed(f"{part.name}.d", (1,))
+    yield _Needed(f"{part.name}.U", (len(shape.classes), hidden))
+    yield _Needed(f"{part.name}.d", (len(shape.classes),))
     yield _Needed(f"{part.name}.switch_bias", (components,))
     yield _Needed(f"{part.name}.temperature", ())
     if shape.refines:

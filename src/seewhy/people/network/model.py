@@ -1,6 +1,7 @@
-"""A trained detector's weights and settings: saving them, loading them, and migrating older files."""
+"""A trained detector's weights and settings, and how they are saved and loaded."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from seewhy.people.camera.memory import CameraMemory
+from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.manifest import (
     CONVENTIONS,
@@ -19,11 +21,15 @@ from seewhy.people.network.manifest import (
     read_architecture,
     read_number,
 )
+from seewhy.people.network.migrations import MIGRATIONS
+from seewhy.people.network.origins import Origin
 from seewhy.runtime.errors import BadFile
-from seewhy.runtime.modelfile import ModelFile, ModelFormat
+from seewhy.runtime.modelfile import ModelFormat
 
 #: The names of the models that come with seewhy.
 SHIPPED = ("fast", "accurate")
+
+_FORMAT = ModelFormat("people", MIGRATIONS)
 
 
 def model_path(model: str | os.PathLike[str]) -> Path:
@@ -43,8 +49,8 @@ class PeopleModel:
     - `<part>.W`, `.b`, `.c`, `.U`, `.d`, `.switch_bias` and `.temperature` of each switchable layer;
     - if it refines, `.weight` and `.bias` of `moves`, `<part>.moves` and `<part>.covered`;
     - `calibration`, a slope and an offset for the proposer's share and for each part's;
-    - `<part>.averages` and, from format 2 on, `.average_masks` and `.people`: the mean window of each
-      component, its mean mask, and the share of people among its windows;
+    - `<part>.averages` and, from format 2 on, `.average_masks` and `.classes`: the mean window of each
+      component, its mean mask, and each class's share of its windows;
     - `scene` or `camera/...`, if the model has learned a camera.
     """
 
@@ -56,6 +62,10 @@ class PeopleModel:
     floor: float = -1.0
     #: How it was trained: the settings, the seed, the data and the held-out figures.
     training: Mapping[str, Any] = field(default_factory=dict)
+    #: The size of the smallest boxes that are looked for by default, in pixels.
+    min_height: float = MIN_HEIGHT
+    #: What it was trained from: weights, teachers and pictures.
+    origins: tuple[Origin, ...] = ()
 
     @cached_property
     def camera(self) -> CameraMemory | None:
@@ -79,6 +89,8 @@ class PeopleModel:
             "conventions": CONVENTIONS,
             "threshold": self.threshold,
             "floor": self.floor,
+            "min height": self.min_height,
+            "trained from": [origin._asdict() for origin in self.origins],
             "training": self.training,
         }
         _FORMAT.file(manifest, self.arrays).save(path)
@@ -95,6 +107,8 @@ class PeopleModel:
             check_conventions(manifest["conventions"])
             threshold = read_number(manifest, "threshold", 0, 1)
             floor = read_number(manifest, "floor", -20, 20)
+            min_height = read_number(manifest, "min height", LEAST_MIN_HEIGHT, sys.float_info.max)
+            origins = tuple(_read_origin(entry) for entry in manifest["trained from"])
             shape = read_architecture(manifest)
             training = dict(manifest["training"])
             check_arrays(shape, stored.arrays)
@@ -103,55 +117,8 @@ class PeopleModel:
             raise BadFile(path, f"is a damaged model: it lacks {error}; copy or train it again") from error
         except (AttributeError, TypeError, ValueError) as error:
             raise BadFile(path, f"is a damaged model: {error}; copy or train it again") from error
-        return cls(shape, stored.arrays, threshold, floor, training)
+        return cls(shape, stored.arrays, threshold, floor, training, min_height, origins)
 
 
-def _migrate_1_to_2(file: ModelFile) -> ModelFile:
-    """Write out what format 1 left implicit: the widths, the window, the parts' rows and the conventions.
-
-    The numbers are those of format 1, and must not follow today's constants.
-    """
-    old = file.manifest["architecture"]
-    widths = [64, 128, 256, 512]
-    rows = {"body": [0, 12], "head and shoulders": [0, 4], "upper body": [2, 7], "lower body": [6, 12]}
-    head_depth = min(old["head_depth"], 64)  # so that a damaged number cannot exhaust the memory
-    head = [old["pyramid_width"]] * head_depth
-    manifest = {
-        "stages": {
-            "widths": widths,
-            "inner": [round(width * old["inner"]) for width in widths],
-            "pyramid": old["pyramid_width"],
-        },
-        "proposer": {"shortest": old["shortest"], "blocks": old["proposer_blocks"], "heads": [head] * 3},
-        "window": {
-            "width": 48,
-            "height": 96,
-            "person width": None,
-            "person height": 80,
-            "blocks": old["window_blocks"],
-            "head": [],
-            "channels": old["channels"],
-        },
-        "switchable": {
-            "parts": {name: rows[name] for name in old["parts"]},
-            "components": old["components"],
-            "hidden": old["hidden"],
-            "mask steps": old["mask_steps"],
-            "refines": False,
-        },
-        "conventions": {
-            "pixels": [115, 58.0],
-            "strides": [8, 16, 32],
-            "prior": [2.5, 6.0],
-            "tallest": 240,
-            "cell": 8,
-            "move": 0.05,
-        },
-        "threshold": file.manifest["threshold"],
-        "floor": file.manifest["floor"],
-        "training": file.manifest["training"],
-    }
-    return replace(file, manifest=manifest)
-
-
-_FORMAT = ModelFormat("people", migrations=(_migrate_1_to_2,))
+def _read_origin(entry: Mapping[str, Any]) -> Origin:
+    return Origin(str(entry["name"]), str(entry["terms"]), bool(entry["non_commercial"]))

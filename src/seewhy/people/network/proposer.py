@@ -1,6 +1,6 @@
 """The first stage: run the proposer over an image pyramid, tile by tile, and merge its boxes.
 
-A *pass* is one level of the pyramid. Each is responsible for people within a range of heights.
+A *pass* is one level of the pyramid. Each is responsible for boxes within a range of sizes.
 """
 
 import math
@@ -11,21 +11,21 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from seewhy.boxes.geometry import duplicates, heights
+from seewhy.boxes.geometry import areas, duplicates
 from seewhy.people.detectors.base import HEIGHT_SLACK
-from seewhy.people.network.architecture import PRIOR, STRIDES, TALLEST
+from seewhy.people.network.architecture import STRIDES, TALLEST, Architecture
 from seewhy.runtime.errors import log
 from seewhy.runtime.inference import Session
 
 #: Each pass sees the picture this many times smaller than the one before.
 _PASS_RATIO = 3
-#: A pass finds people up to this multiple of `TALLEST`.
+#: A pass finds boxes up to this multiple of `TALLEST`.
 _REACH = 1.1
 #: The next pass takes over from this share of `TALLEST`, so that the two overlap.
 _TAKE_OVER = 0.8
 #: A pass is cut into tiles of at most this many pixels a side, which bounds the memory.
 _TILE = 1088
-#: A tile reaches this many pixels beyond the area that it owns: more than half a person.
+#: A tile reaches this many pixels beyond the area that it owns: more than half of the largest box.
 _TILE_MARGIN = 144
 #: The logarithm of a box's size, relative to the prior's, is clipped to ± this.
 MAX_LOG_SIZE = 4.0
@@ -36,7 +36,7 @@ _MOST_BOXES = 10_000
 
 
 class PyramidLevel(NamedTuple):
-    """One pass: its scale, and the heights of the people whom it finds, in the picture's own pixels."""
+    """One pass: its scale, and the sizes of the boxes that it finds, in the picture's own pixels."""
 
     scale: float
     shortest: float
@@ -57,29 +57,34 @@ class _Span(NamedTuple):
 
 
 def propose(
-    session: Session, picture: Image.Image, min_height: float, scale: float, floor: float
+    session: Session, shape: Architecture, picture: Image.Image, min_height: float, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the box (n, 4) and logit (n,) of every cell whose logit is above `floor`.
+    """Return the box (n, 4) and logits (n, classes) of every cell whose best logit is above `floor`.
 
-    `session` runs the proposer's graph, and the first pass sees the picture at `scale`.
+    `session` runs the graph of the proposer of `shape`.
     """
     limits = np.tile(picture.size, 2)
     all_boxes = [np.empty((0, 4))]
-    all_logits = [np.empty(0, np.float32)]
-    for level in passes(picture.height, scale, min_height * HEIGHT_SLACK):
-        for boxes, logits in _scan(session, picture, level.scale, floor):
+    all_logits = [np.empty((0, len(shape.classes)), np.float32)]
+    for level in pyramid(shape, picture.size, min_height):
+        for boxes, logits in _scan(session, shape, picture, level.scale, floor):
             boxes = boxes.clip(0, limits)
-            is_in_range = (heights(boxes) >= level.shortest) & (heights(boxes) <= level.tallest)
-            has_width = boxes[:, 2] > boxes[:, 0]
-            is_kept = is_in_range & has_width
+            sizes = shape.sizes(boxes)
+            is_kept = (sizes >= level.shortest) & (sizes <= level.tallest) & (areas(boxes) > 0)
             all_boxes.append(boxes[is_kept])
             all_logits.append(logits[is_kept])
     return np.concatenate(all_boxes), np.concatenate(all_logits)
 
 
-def passes(height: int, scale: float, shortest: float) -> Iterator[PyramidLevel]:
-    """Yield the passes over a picture of this `height`, given the first's `scale` and `shortest` person."""
-    while height * scale > _REACH * TALLEST:
+def pyramid(shape: Architecture, size: tuple[int, int], min_height: float) -> Iterator[PyramidLevel]:
+    """Yield the passes that find boxes from `min_height` up in a picture of this width and height."""
+    largest = float(shape.sizes(np.array([0, 0, *size])))
+    return passes(largest, shape.shortest / min_height, min_height * HEIGHT_SLACK)
+
+
+def passes(largest: float, scale: float, shortest: float) -> Iterator[PyramidLevel]:
+    """Yield the passes for sizes from `shortest` to `largest`, given the first's `scale`."""
+    while largest * scale > _REACH * TALLEST:
         yield PyramidLevel(scale, shortest, _REACH * TALLEST / scale)
         shortest = _TAKE_OVER * TALLEST / scale
         scale /= _PASS_RATIO
@@ -103,7 +108,7 @@ def merge(boxes: np.ndarray, logits: np.ndarray, nms_iou: float) -> tuple[np.nda
 
 
 def _scan(
-    session: Session, picture: Image.Image, scale: float, floor: float
+    session: Session, shape: Architecture, picture: Image.Image, scale: float, floor: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the boxes and logits of one pass, for each tile and stride, in the picture's own pixels."""
     width = max(1, round(picture.width * scale))
@@ -116,21 +121,23 @@ def _scan(
         tile = picture.resize(size, Image.Resampling.BILINEAR, tuple(source), reducing_gap=2.0)
         maps = session.run(None, {"pixels": _padded(tile)})
         for stride, (cell_map,) in zip(STRIDES, maps, strict=True):
-            logit_map = cell_map[0]
-            rows, columns = np.nonzero(logit_map > floor)
+            logit_maps = cell_map[:-4]
+            rows, columns = np.nonzero(logit_maps.max(axis=0) > floor)
             if len(rows) == 0:  # as in most maps of a small crop
                 continue
             x = (columns + 0.5) * stride + across.start
             y = (rows + 0.5) * stride + down.start
-            boxes = _decode(cell_map[1:, rows, columns].T, np.stack([x, y], axis=1), stride)
+            boxes = _decode(cell_map[-4:, rows, columns].T, np.stack([x, y], axis=1), stride, shape.prior)
             is_own = across.owns(x) & down.owns(y)
-            yield (boxes * to_picture)[is_own], logit_map[rows, columns][is_own]
+            yield (boxes * to_picture)[is_own], logit_maps[:, rows, columns].T[is_own]
 
 
-def _decode(outputs: np.ndarray, cell_centres: np.ndarray, stride: int) -> np.ndarray:
+def _decode(
+    outputs: np.ndarray, cell_centres: np.ndarray, stride: int, prior: tuple[float, float]
+) -> np.ndarray:
     """Turn cells' outputs (n, 4), which are (dx, dy, log width, log height), into `xyxy`."""
     centres = cell_centres + outputs[:, :2] * stride
-    half_sizes = np.exp(outputs[:, 2:].clip(-MAX_LOG_SIZE, MAX_LOG_SIZE)) * PRIOR * (stride / 2)
+    half_sizes = np.exp(outputs[:, 2:].clip(-MAX_LOG_SIZE, MAX_LOG_SIZE)) * prior * (stride / 2)
     return np.hstack([centres - half_sizes, centres + half_sizes])
 
 

@@ -12,10 +12,10 @@ from seewhy.people.network.architecture import Window
 def window_boxes(xyxy: np.ndarray, window: Window) -> np.ndarray:
     """Return where the window of each of the (n, 4) boxes lies, (n, 4): about its centre, with a margin."""
     centres = (xyxy[:, :2] + xyxy[:, 2:]) / 2
-    half_sizes = heights(xyxy)[:, None] * np.divide(window.size, 2 * window.person_height)
-    if window.person_width is not None:
+    half_sizes = heights(xyxy)[:, None] * np.divide(window.size, 2 * window.box_height)
+    if window.box_width is not None:
         widths = xyxy[:, 2] - xyxy[:, 0]
-        half_sizes[:, 0] = widths * (window.width / (2 * window.person_width))
+        half_sizes[:, 0] = widths * (window.width / (2 * window.box_width))
     return np.hstack([centres - half_sizes, centres + half_sizes])
 
 

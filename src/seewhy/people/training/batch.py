@@ -7,11 +7,11 @@ from torch import Tensor
 
 # The kinds of box. The kind 0 pads a batch. Where a crop has too many boxes, the highest kinds are dropped.
 
-#: A person who is to be found.
-PERSON = 1
+#: A box of one of the classes, which is to be found.
+WANTED = 1
 #: A piece of another picture that was pasted on top.
 OCCLUDER = 2
-#: A person who is too small, hidden or cut off to be learned. A detection of them is not punished.
+#: One that is too small, hidden or cut off to be learned. A detection of it is not punished.
 UNSURE = 3
 #: An ignore region. No detection inside it is punished.
 IGNORED = 4
@@ -20,7 +20,7 @@ IGNORED = 4
 #: the full picture.
 OVERSAMPLING = 2
 
-#: The height of the shortest person who is learned, in a crop's pixels.
+#: The longer side of the smallest box that is learned, in a crop's pixels.
 SHORTEST = 20
 
 
@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     oversampled: Tensor  #: the same at `OVERSAMPLING` times the resolution
     boxes: Tensor  #: (n, b, 4) xyxy, in the pixels of `pixels`
     kinds: Tensor  #: (n, b)
+    labels: Tensor  #: (n, b) the index of each WANTED box's class
 
     def to(self, device: torch.device) -> "Batch":
         """Move the batch to a device. `oversampled` stays on the CPU, where windows are cut from it."""
@@ -38,4 +39,5 @@ class Batch(NamedTuple):
             pixels=self.pixels.to(device, non_blocking=True),
             boxes=self.boxes.to(device, non_blocking=True),
             kinds=self.kinds.to(device, non_blocking=True),
+            labels=self.labels.to(device, non_blocking=True),
         )

@@ -8,11 +8,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from seewhy.boxes.datasets.dataset import Annotated
-from seewhy.boxes.detections import Detections
-from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate, match
+from seewhy.boxes.detections import PERSON, Detections
+from seewhy.boxes.evaluation.scoring import DROPPED, HIT, Evaluation, evaluate
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network, ScoredBoxes
 from seewhy.people.training.examples import Example
+from seewhy.runtime.errors import log
 from seewhy.runtime.progress import progress
 
 #: A model's floor is the least logit of a proposal that reaches the second stage. It is at least this.
@@ -37,6 +38,8 @@ _LEAST_SLOPE = 0.05
 _THRESHOLDS = np.linspace(0.1, 0.9, 17)
 #: So much F1 may be given up for fewer false alarms.
 _F1_SLACK = 0.01
+#: On fewer pictures than this, the best threshold is chance, and the model keeps even odds.
+_FEWEST_PICTURES = 8
 
 
 def calibrate(
@@ -49,10 +52,18 @@ def calibrate(
     scored = [
         network.scored_boxes(example.picture, min_height) for example in progress(held_out, "validating")
     ]
-    calibration = fit_calibration(truth, scored)
-    evaluation = evaluate(truth, [calibrated_detections(each, calibration) for each in scored])
-    arrays = {**model.arrays, "calibration": calibration}
-    return replace(model, arrays=arrays, threshold=choose_threshold(evaluation)), evaluation
+    classes = model.architecture.classes
+    calibration = fit_calibration(truth, scored, classes)
+    evaluation = evaluate(
+        truth, [calibrated_detections(each, calibration) for each in scored], classes=classes
+    )
+    model = replace(model, arrays={**model.arrays, "calibration": calibration})
+    if len(held_out) < _FEWEST_PICTURES:
+        log.info(
+            "%d pictures are too few to choose a threshold on, so it is %g", len(held_out), model.threshold
+        )
+        return model, evaluation
+    return replace(model, threshold=choose_threshold(evaluation)), evaluation
 
 
 def choose_threshold(evaluation: Evaluation) -> float:
@@ -68,10 +79,12 @@ def choose_threshold(evaluation: Evaluation) -> float:
     return min(good, key=preference)
 
 
-def fit_calibration(truth: Sequence[Annotated], scored: Sequence[ScoredBoxes]) -> np.ndarray:
+def fit_calibration(
+    truth: Sequence[Annotated], scored: Sequence[ScoredBoxes], classes: Sequence[str] = (PERSON,)
+) -> np.ndarray:
     """Fit a slope and an offset (sources, 2) for the proposer and each part, to their uncalibrated logits."""
     shares = np.concatenate([each.shares[each.ranked(0)] for each in scored])
-    matchings = [match(labels, each.detections(0)) for labels, each in zip(truth, scored, strict=True)]
+    matchings = evaluate(truth, [each.detections(0) for each in scored], classes=classes).matches
     outcomes = np.concatenate([matching.outcome for matching in matchings])
     is_scored = outcomes != DROPPED
     return _logistic_regression(shares[is_scored], outcomes[is_scored] == HIT)
@@ -80,7 +93,7 @@ def fit_calibration(truth: Sequence[Annotated], scored: Sequence[ScoredBoxes]) -
 def calibrated_detections(scored: ScoredBoxes, calibration: np.ndarray) -> Detections:
     """Return all of a picture's boxes, best first, with a calibration applied to their raw logits."""
     slopes, offsets = calibration.T
-    return ScoredBoxes(scored.xyxy, scored.shares * slopes + offsets).detections(0)
+    return replace(scored, shares=scored.shares * slopes + offsets).detections(0)
 
 
 def _choose_floor(model: PeopleModel, held_out: Sequence[Example], min_height: float) -> float:
@@ -89,8 +102,13 @@ def _choose_floor(model: PeopleModel, held_out: Sequence[Example], min_height: f
     allowed_each = _PRUNED_FALSE_PROPOSALS if is_pruned else _FALSE_PROPOSALS
     network = Network(replace(model, floor=LOWEST_FLOOR))
     examples = held_out[:: 1 + len(held_out) // _FLOOR_PICTURES]
-    proposals = [Detections(*network.propose(example.picture, min_height)) for example in examples]
-    ranking = evaluate([example.truth for example in examples], proposals).ranking
+    classes = model.architecture.classes
+    proposals = []
+    for example in examples:
+        boxes, logits = network.propose(example.picture, min_height)
+        class_name = np.array(classes)[logits.argmax(axis=1)]
+        proposals.append(Detections(boxes, logits.max(axis=1), class_name=class_name))
+    ranking = evaluate([example.truth for example in examples], proposals, classes=classes).ranking
     false_logits = ranking.scores[~ranking.is_hit]  # best first
     best_refused = false_logits[allowed_each * len(examples) :].max(initial=-np.inf)
     return round(float(np.clip(best_refused, LOWEST_FLOOR, _HIGHEST_FLOOR)), 2)

@@ -17,7 +17,7 @@ from seewhy.people.training.examples import split
 from seewhy.people.training.results import HeldOutScore, TrainingResult
 from seewhy.runtime.errors import SeewhyError, log
 
-#: A picture, and a box (x1, y1, x2, y2) in it that is no person, or a point (x, y) in that box.
+#: A picture, and a box (x1, y1, x2, y2) in it that is a false alarm, or a point (x, y) in that box.
 WrongBox = tuple[ImageSource, Sequence[float]]
 
 #: Ordinary footage must span this many seconds, or someone who stands still would pass for scenery.

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from seewhy.people.network.architecture import CELL, Window
 from seewhy.people.network.windows import cut_windows, window_boxes
-from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, PERSON, SHORTEST, Batch
+from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, SHORTEST, WANTED, Batch
 from seewhy.people.training.first_stage import is_ignored
 from seewhy.people.training.light import vary_colours
 from seewhy.people.training.network import Proposals
@@ -22,11 +22,11 @@ from seewhy.people.training.overlap import covered, gather_boxes, iou
 _PROPOSALS = 16
 #: A crop gives this many windows of false proposals, on average.
 _FALSE_WINDOWS = 3
-#: It gives this many of proposals that are on a person, on average.
+#: It gives this many of proposals that are on a label, on average.
 _TRUE_WINDOWS = 4
 #: It gives exactly this many of jittered true boxes.
 _JITTERED_WINDOWS = 2
-#: From this IoU on, a proposal is on a person.
+#: From this IoU on, a proposal is on a label.
 _TRUE_IOU = 0.45
 #: A proposal suppresses those that have more than this IoU with it.
 _SUPPRESSION_IOU = 0.55
@@ -34,11 +34,11 @@ _SUPPRESSION_IOU = 0.55
 # Boxes that are unfit for a choice are not removed, since every choice has a fixed size. Their scores are
 # lowered by these amounts, so that they are taken last.
 
-#: A box that is a duplicate, or too short.
+#: A box that is a duplicate, or too small.
 _SUPPRESSED = 30
 #: A true box in the choice of false ones, or the reverse.
 _WRONG_KIND = 50
-#: A box that may be on somebody who is not labelled.
+#: A box that may be on something that is not labelled.
 _IGNORED = 100
 #: A box that was chosen as a false one.
 _ALREADY_TAKEN = 1000
@@ -50,8 +50,9 @@ class TrainingWindows:
 
     windows: Tensor  #: (w, 3, height, width), from 0 to 255
     boxes: Tensor  #: (w, 4), round which they were cut
-    people: Tensor  #: (w, 4), the person whom each box overlaps most, or an empty box
-    known: Tensor  #: (w,), false where a box may be on somebody who is not labelled
+    true_boxes: Tensor  #: (w, 4), the labelled box that each box overlaps most, or an empty box
+    labels: Tensor  #: (w,), the index of that one's class
+    known: Tensor  #: (w,), false where a box may be on something that is not labelled
     cover: Tensor  #: (w, rows, columns), the share of each cell that pasted occluders cover
 
 
@@ -60,12 +61,13 @@ def sample_windows(proposals: Proposals, batch: Batch, window: Window, colours: 
     """Choose, label and cut the windows of a batch. `colours` is the strength of their colour jitter."""
     proposed, scores = _best_proposals(proposals)
     side = batch.pixels.shape[2]
-    boxes = torch.cat([proposed, _jittered_people(batch, proposed)], 1).clamp(0, side)
+    boxes = torch.cat([proposed, _jittered_labels(batch, proposed)], 1).clamp(0, side)
     boxes[..., 2:] = torch.maximum(boxes[..., 2:], boxes[..., :2] + 2)
 
-    overlaps = iou(boxes[:, :, None], batch.boxes[:, None]) * (batch.kinds == PERSON)[:, None]
+    overlaps = iou(boxes[:, :, None], batch.boxes[:, None]) * (batch.kinds == WANTED)[:, None]
     best_overlap, nearest = overlaps.max(2)
-    people = gather_boxes(batch.boxes, nearest) * (best_overlap > 0)[..., None]
+    labels = batch.labels.gather(1, nearest)
+    true_boxes = gather_boxes(batch.boxes, nearest) * (best_overlap > 0)[..., None]
     known = (best_overlap >= 0.5) | ~is_ignored(boxes, batch)
 
     is_true = best_overlap[:, :_PROPOSALS] >= _TRUE_IOU
@@ -81,7 +83,9 @@ def sample_windows(proposals: Proposals, batch: Batch, window: Window, colours: 
         occluders = batch.boxes[crop, batch.kinds[crop] == OCCLUDER]
         cover.append(_cell_cover(boxes.new_tensor(window_boxes(xyxy, window)), occluders, window))
     windows = vary_colours(torch.from_numpy(np.concatenate(pixels)).to(boxes.device), colours)
-    return TrainingWindows(windows, boxes[chosen], people[chosen], known[chosen], torch.cat(cover))
+    return TrainingWindows(
+        windows, boxes[chosen], true_boxes[chosen], labels[chosen], known[chosen], torch.cat(cover)
+    )
 
 
 def _best_proposals(proposals: Proposals) -> tuple[Tensor, Tensor]:
@@ -90,8 +94,10 @@ def _best_proposals(proposals: Proposals) -> tuple[Tensor, Tensor]:
     The scores are logits plus noise, so that a picture that comes again gives other boxes.
     """
     boxes = proposals.boxes
-    scores = proposals.logits + 0.5 * torch.randn_like(proposals.logits)
-    scores = _lowered(scores, boxes[..., 3] - boxes[..., 1] < SHORTEST, _SUPPRESSED)
+    logits = proposals.logits.amax(2)
+    scores = logits + 0.5 * torch.randn_like(logits)
+    longer_sides = (boxes[..., 2:] - boxes[..., :2]).amax(2)
+    scores = _lowered(scores, longer_sides < SHORTEST, _SUPPRESSED)
     best_boxes = []
     best_scores = []
     for _ in range(_PROPOSALS):
@@ -103,12 +109,12 @@ def _best_proposals(proposals: Proposals) -> tuple[Tensor, Tensor]:
     return torch.cat(best_boxes, 1), torch.cat(best_scores, 1)
 
 
-def _jittered_people(batch: Batch, proposed: Tensor) -> Tensor:
-    """Return some true boxes of each crop with shifted edges. A crop of nobody uses its best proposals."""
-    is_person = batch.kinds == PERSON
-    drawn = torch.multinomial(is_person.float() + 1e-9, _JITTERED_WINDOWS, replacement=True)
-    has_people = is_person.any(1)[:, None, None]
-    boxes = torch.where(has_people, gather_boxes(batch.boxes, drawn), proposed[:, :_JITTERED_WINDOWS])
+def _jittered_labels(batch: Batch, proposed: Tensor) -> Tensor:
+    """Return some true boxes of each crop with shifted edges. A crop of none uses its best proposals."""
+    is_wanted = batch.kinds == WANTED
+    drawn = torch.multinomial(is_wanted.float() + 1e-9, _JITTERED_WINDOWS, replacement=True)
+    has_labels = is_wanted.any(1)[:, None, None]
+    boxes = torch.where(has_labels, gather_boxes(batch.boxes, drawn), proposed[:, :_JITTERED_WINDOWS])
     spread = 0.04 + 0.16 * torch.rand_like(boxes[..., :1])  # in shares of the box's sides
     sides = (boxes[..., 2:] - boxes[..., :2]).repeat(1, 1, 2)
     return boxes + torch.randn_like(boxes) * spread * sides

@@ -10,11 +10,12 @@ import torch
 from PIL import Image
 from torch.utils.data import Dataset
 
+from seewhy.boxes.detections import PERSON
 from seewhy.boxes.geometry import covered
-from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, PERSON, UNSURE, Batch
+from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, UNSURE, WANTED, Batch
 from seewhy.people.training.examples import Example
 from seewhy.people.training.occluders import paste_occluder, place_occluders
-from seewhy.people.training.tiles import LabelledPicture, cut_tile, learnable_people
+from seewhy.people.training.tiles import LabelledPicture, cut_tile, learnable_boxes
 
 #: The most boxes that one crop keeps.
 _MOST_BOXES = 96
@@ -24,16 +25,16 @@ _SMALLEST_TILE = 32
 _TWO_COLUMN_SHARE = 0.55
 #: The share of the tiles that show a hard negative, if there are any.
 _HARD_NEGATIVE_SHARE = 0.14
-#: The share of the other tiles that come from photos without people, if there are any.
-_NEGATIVE_SHARE = 0.15
-#: The share of the tiles from a picture with people that are placed on one of them.
-_PERSON_SHARE = 0.92
-#: A person of whom occluders cover more than this share is not learned.
+#: A labelled box of another class is drawn as often as a mined hard negative of this score.
+_OTHER_CLASS_SCORE = 0.3
+#: The share of the tiles from a picture with labels that are placed on one of them.
+_SUBJECT_SHARE = 0.92
+#: A box of which occluders cover more than this share is not learned.
 _MOST_COVERED = 0.55
 
 
 class HardNegative(NamedTuple):
-    """A box that a proposer takes for a person, in a picture with nobody in it."""
+    """A box that is easily taken for one of the classes, and is none of them."""
 
     example: Example
     xyxy: np.ndarray
@@ -48,13 +49,16 @@ class CropSettings:
     batch: int
     #: If set, most tiles are near this scale, at which the detector will see the camera.
     camera_scale: float | None = None
+    #: The share of the tiles without a hard negative that come from negative photos, if there are any.
+    negative_share: float = 0.15
 
 
 class Crops(Dataset[Batch]):
     """An endless data set of batches. Each depends only on the seed and its index.
 
-    `negatives` are pictures with nobody in them. `hard_negatives` are boxes in those, which tiles are placed
-    on just as they are on people. Each is drawn in proportion to its score.
+    `negatives` are pictures with none of the `classes` in them. Tiles are placed on hard negatives just as
+    they are on labels: on the mined `hard_negatives`, each in proportion to its score, and on the boxes that
+    the data sets give to other classes.
     """
 
     def __init__(
@@ -64,15 +68,21 @@ class Crops(Dataset[Batch]):
         seed: int,
         negatives: Sequence[Example] = (),
         hard_negatives: Sequence[HardNegative] = (),
+        classes: Sequence[str] = (PERSON,),
     ) -> None:
         self.datasets = datasets
         self.settings = settings
         self.seed = seed
         self.negatives = negatives
         self.examples = [example for dataset in datasets for example in dataset]
-        self._hard_negatives = hard_negatives
+        self.classes = classes
+        self._hard_negatives = list(hard_negatives)
+        for example in self.examples:
+            self._hard_negatives += [
+                HardNegative(example, box, _OTHER_CLASS_SCORE) for box in example.truth.others
+            ]
         self._cumulative_weights = np.concatenate([_draw_weights(dataset) for dataset in datasets]).cumsum()
-        self._cumulative_scores = np.cumsum([each.score for each in hard_negatives])
+        self._cumulative_scores = np.cumsum([each.score for each in self._hard_negatives])
 
     def __getitem__(self, index: int) -> Batch:
         random = np.random.default_rng([self.seed, index])
@@ -85,22 +95,26 @@ class Crops(Dataset[Batch]):
             oversampled=torch.from_numpy(np.stack(large)),
             boxes=torch.zeros(len(crops), most_boxes, 4),
             kinds=torch.zeros(len(crops), most_boxes, dtype=torch.long),
+            labels=torch.zeros(len(crops), most_boxes, dtype=torch.long),
         )
         for row, crop in enumerate(crops):
             batch.boxes[row, : len(crop.boxes)] = torch.from_numpy(crop.boxes)
             batch.kinds[row, : len(crop.kinds)] = torch.from_numpy(crop.kinds)
+            is_of_class = crop.class_name[:, None] == np.array(self.classes)
+            batch.labels[row, : len(crop.kinds)] = torch.from_numpy(is_of_class.argmax(axis=1))
         return batch
 
     def _crop(self, random: np.random.Generator) -> LabelledPicture:
         """Make a mosaic, and paste occluders on it."""
-        canvas, boxes, kinds = self._mosaic(random)
-        occluders = self._occlude(random, canvas, boxes[kinds == PERSON])
+        canvas, boxes, kinds, class_name = self._mosaic(random)
+        occluders = self._occlude(random, canvas, boxes[kinds == WANTED])
         is_hidden = covered(boxes, occluders).sum(1) > _MOST_COVERED
-        kinds[(kinds == PERSON) & is_hidden] = UNSURE
+        kinds[(kinds == WANTED) & is_hidden] = UNSURE
         boxes = np.vstack([boxes, occluders])
         kinds = np.append(kinds, np.full(len(occluders), OCCLUDER))
+        class_name = np.append(class_name, np.full(len(occluders), ""))
         kept = np.argsort(kinds, kind="stable")[:_MOST_BOXES]
-        return LabelledPicture(canvas, boxes[kept], kinds[kept])
+        return LabelledPicture(canvas, boxes[kept], kinds[kept], class_name[kept])
 
     def _mosaic(self, random: np.random.Generator) -> LabelledPicture:
         """Fill a crop with tiles. Each goes into the corner of a free area, and leaves two smaller ones."""
@@ -113,6 +127,7 @@ class Crops(Dataset[Batch]):
             free_areas = [(0, 0, side, side)]
         boxes = []
         kinds = []
+        names = []
         while free_areas:
             left, top, right, bottom = free_areas.pop()
             room = (right - left, bottom - top)
@@ -123,15 +138,16 @@ class Crops(Dataset[Batch]):
             canvas.paste(tile.picture, (left * OVERSAMPLING, top * OVERSAMPLING))
             boxes.append(tile.boxes + np.array([left, top, left, top]))
             kinds.append(tile.kinds)
+            names.append(tile.class_name)
             tile_right = left + tile.picture.width // OVERSAMPLING
             tile_bottom = top + tile.picture.height // OVERSAMPLING
             free_areas.append((tile_right, top, right, tile_bottom))  # beside the tile
             free_areas.append((left, tile_bottom, right, bottom))  # below it
-        return LabelledPicture(canvas, np.concatenate(boxes), np.concatenate(kinds))
+        return LabelledPicture(canvas, np.concatenate(boxes), np.concatenate(kinds), np.concatenate(names))
 
-    def _occlude(self, random: np.random.Generator, canvas: Image.Image, people: np.ndarray) -> np.ndarray:
+    def _occlude(self, random: np.random.Generator, canvas: Image.Image, wanted: np.ndarray) -> np.ndarray:
         """Paste occluders on the canvas, and return their boxes (m, 4)."""
-        occluders = place_occluders(random, people, self.settings.side)
+        occluders = place_occluders(random, wanted, self.settings.side)
         for box in occluders * OVERSAMPLING:
             source = self._draw_example(random, prefer_negative=True)
             paste_occluder(random, canvas, box, source.picture, is_empty=bool(self.negatives))
@@ -142,10 +158,10 @@ class Crops(Dataset[Batch]):
         if self._hard_negatives and random.random() < _HARD_NEGATIVE_SHARE:
             hard_negative = self._hard_negatives[_draw_index(random, self._cumulative_scores)]
             return hard_negative.example, hard_negative.xyxy
-        example = self._draw_example(random, prefer_negative=random.random() < _NEGATIVE_SHARE)
-        people = learnable_people(example.truth)
-        if len(people) and random.random() < _PERSON_SHARE:
-            return example, people[random.integers(len(people))]
+        example = self._draw_example(random, prefer_negative=random.random() < self.settings.negative_share)
+        subjects = learnable_boxes(example.truth)
+        if len(subjects) and random.random() < _SUBJECT_SHARE:
+            return example, subjects[random.integers(len(subjects))]
         return example, None
 
     def _draw_example(self, random: np.random.Generator, prefer_negative: bool) -> Example:
@@ -157,12 +173,12 @@ class Crops(Dataset[Batch]):
 def _draw_weights(dataset: Sequence[Example]) -> np.ndarray:
     """Return how often each example of a data set is drawn, relative to those of all data sets.
 
-    A data set weighs as the square root of the number of its people, so that a small one still matters.
+    A data set weighs as the square root of the number of its boxes, so that a small one still matters.
     Within it, a picture is weighted in the same way.
     """
-    people = np.array([len(example.truth.xyxy) for example in dataset])
-    weights = np.sqrt(1 + people)
-    return weights / weights.sum() * math.sqrt(1 + people.sum())
+    boxes = np.array([len(example.truth.xyxy) for example in dataset])
+    weights = np.sqrt(1 + boxes)
+    return weights / weights.sum() * math.sqrt(1 + boxes.sum())
 
 
 def _draw_index(random: np.random.Generator, cumulative_weights: np.ndarray) -> int:

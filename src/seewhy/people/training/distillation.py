@@ -35,12 +35,13 @@ _MINED_A_PICTURE = 2
 
 
 def mine_hard_negatives(model: PeopleModel, negatives: Sequence[Example]) -> list[HardNegative]:
-    """Return the best proposals in pictures without people. What fools a teacher fools its student too."""
+    """Return the best proposals in the negative pictures. What fools a teacher fools its student too."""
     network = Network(replace(model, floor=_MINING_FLOOR))
     mined = []
     for example in progress(negatives, "looking for hard negatives"):
         boxes, logits = network.propose(example.picture, _MINING_HEIGHT)
-        for box, score in zip(boxes[:_MINED_A_PICTURE], expit(logits[:_MINED_A_PICTURE]), strict=True):
+        scores = expit(logits.max(axis=1))
+        for box, score in zip(boxes[:_MINED_A_PICTURE], scores[:_MINED_A_PICTURE], strict=True):
             mined.append(HardNegative(example, box, score))
     return mined
 
@@ -62,7 +63,7 @@ def window_loss(
     target_logits = target.shares.sum(1).float()
     soft_logits = outputs.shares.sum(1) / _TEMPERATURE
     score_loss = _TEMPERATURE * cross_entropy(soft_logits, (target_logits / _TEMPERATURE).sigmoid())
-    move_losses = (outputs.moves - target.moves).abs().sum(1) * target_logits.sigmoid()
+    move_losses = (outputs.moves - target.moves).abs().sum(1) * target_logits.amax(1).sigmoid()
     return score_loss + _MOVE_WEIGHT * move_losses.mean() + _feature_loss(stages, target_stages)
 
 

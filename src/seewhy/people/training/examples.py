@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from PIL import Image
 
+from seewhy.boxes.classes import class_names
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.media.finding import find_media, is_video
@@ -32,6 +33,9 @@ _STRETCH_ENDS = (0.25, 0.6, 1.0)
 _STRETCH_SHARE = 0.05
 #: It holds at most this many.
 _LONGEST_STRETCH = 50
+#: Of few examples, it holds up to this share to reach `_SHORT_STRETCH`, since the threshold rests on them.
+_MOST_STRETCH_SHARE = 1 / 12
+_SHORT_STRETCH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ class TrainingData:
     """All that a run learns from and is validated on."""
 
     datasets: list[list[Example]]
-    negatives: list[Example]  #: photos of anything but people
+    negatives: list[Example]  #: photos of anything but the classes
     background: list[Example]  #: one camera's footage with nobody in it
     held_out: list[Example]  #: taken out of all three
 
@@ -71,7 +75,7 @@ def read_data(
     classes: Sequence[str] | None = None,
     negatives: Sequence[Path] = (),
 ) -> TrainingData:
-    """Read labelled data sets, a camera's empty footage and folders of photos without people."""
+    """Read labelled data sets, a camera's empty footage and folders of photos with none of the classes."""
     loader = ExampleLoader()
     annotations = [read_dataset(path, classes) for path in paths]  # first, since a fault in one is fatal
     datasets = []
@@ -81,10 +85,12 @@ def read_data(
         held_out += validation
         if training:
             datasets.append(training)
-    if paths and not any(len(example.truth.xyxy) for example in chain(*datasets)):
+    learned = {name for example in chain(*datasets) for name in example.truth.class_name}
+    missing = [name for name in class_names(classes) if name not in learned]
+    if paths and missing:
         raise SeewhyError(
-            f"{', '.join(map(str, paths))}: no person is labelled in a picture that can be learned from; "
-            "name their class with --class, or give photos with nobody in them as --negatives"
+            f"{', '.join(map(str, paths))}: no {missing[0]} is labelled in a picture to learn from; "
+            "name the classes with --class, and give photos with none of them as --negatives"
         )
 
     photos = [example for path in negatives for example in loader.load_empty(path)]
@@ -148,7 +154,7 @@ class ExampleLoader:
 def empty_footage(path: Path) -> list[Annotated]:
     """Return annotations with nobody in them for the pictures of a video, a photo or a folder."""
     if not path.exists():
-        raise BadFile(path, "no such file or folder; name a video or photos with nobody in them")
+        raise BadFile(path, "no such file or folder; name a video or photos with nothing to find in them")
     files = find_media(path) if path.is_dir() else [path]
     annotated = []
     for file in files:
@@ -165,6 +171,7 @@ def empty_footage(path: Path) -> list[Annotated]:
 def split(examples: Sequence[T]) -> tuple[list[T], list[T]]:
     """Split into training and held-out examples, by whole stretches since neighbouring frames are alike."""
     length = min(round(len(examples) * _STRETCH_SHARE), _LONGEST_STRETCH)
+    length = max(length, min(int(len(examples) * _MOST_STRETCH_SHARE), _SHORT_STRETCH))
     held = set[int]()
     for share in _STRETCH_ENDS:
         end = round(share * len(examples))

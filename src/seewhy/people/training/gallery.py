@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.geometry import iou
 from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture, Part
@@ -31,15 +32,15 @@ class _ComponentAverages:
         self._part = part
         self._sums: dict[str, np.ndarray] = {}  # each has a first axis of components
 
-    def add(self, windows: np.ndarray, is_person: np.ndarray, activations: dict[str, np.ndarray]) -> None:
-        """Add windows (n, height, width, 3), given what `Network.activations` returns for them."""
+    def add(self, windows: np.ndarray, labels: np.ndarray, activations: dict[str, np.ndarray]) -> None:
+        """Add windows (n, height, width, 3) with their one-hot labels (n, classes) and their activations."""
         part = self._part
         weights = activations[f"{part.name}.switch"] ** 2 + 1e-9  # (n, components)
         self._add("weights", weights.sum(0))
-        self._add("people", is_person @ weights)
+        self._add("classes", weights.T @ labels)
         self._add("averages", np.tensordot(weights.T, windows, 1))
         if self._architecture.mask_steps:
-            grid = (part.bottom - part.top, -1, self._architecture.channels)
+            grid = (*part.grid, self._architecture.channels)
             masks = activations[f"{part.name}.mask"].reshape(*weights.shape, *grid)
             self._add("average_masks", np.einsum("nk,nkrc->krc", weights, masks.mean(4)))
 
@@ -47,7 +48,7 @@ class _ComponentAverages:
         """Return the averages under their names in a model file."""
         name = self._part.name
         arrays: dict[str, np.ndarray] = {
-            f"{name}.people": self._mean("people").astype(np.float32),
+            f"{name}.classes": self._mean("classes").astype(np.float32),
             f"{name}.averages": self._mean("averages").round().astype(np.uint8),
         }
         if self._architecture.mask_steps:
@@ -70,18 +71,18 @@ def with_gallery(
     """Return the model with a gallery made from at most `most` of the examples.
 
     For each part and component, over the windows for which the switch chose it, `averages` is the mean
-    window, `average_masks` the mean mask by cell, and `people` the share that are people and not clutter.
+    window, `average_masks` the mean mask by cell, and `classes` each class's share. The rest are clutter.
     """
     architecture = model.architecture
     if not architecture.parts:
         return model
     network = Network(replace(model, floor=LOWEST_FLOOR))
-    windows, is_person = _best_windows(network, examples[:: 1 + len(examples) // most], min_height)
+    windows, labels = _best_windows(network, examples[:: 1 + len(examples) // most], min_height)
     parts = [_ComponentAverages(architecture, part) for part in architecture.parts]
     for batch in np.array_split(np.arange(len(windows)), 1 + len(windows) // _BATCH_SIZE):
         activations = network.activations(windows[batch])
         for averages in parts:
-            averages.add(windows[batch], is_person[batch], activations)
+            averages.add(windows[batch], labels[batch], activations)
     arrays = dict(model.arrays)
     for averages in parts:
         arrays |= averages.arrays()
@@ -91,10 +92,11 @@ def with_gallery(
 def _best_windows(
     network: Network, examples: Sequence[Example], min_height: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the windows (n, height, width, 3) of each picture's best proposals, and which show people."""
+    """Return the windows (n, height, width, 3) of each picture's best proposals, and their one-hot labels."""
     window = network.model.architecture.window
+    classes = network.model.architecture.classes
     windows = []
-    are_people = []
+    labels = []
     for example in progress(examples, "averaging the components"):
         picture = example.picture
         truth = example.truth
@@ -102,8 +104,13 @@ def _best_windows(
         # One true box is added where the proposals are too few.
         boxes = np.vstack([proposals, truth.xyxy[:1]])[:_WINDOWS_A_PICTURE]
         windows.append(cut_windows(picture, boxes, window))
-        are_people.append(iou(boxes, np.vstack([truth.xyxy, truth.ignore])).max(1, initial=0) >= 0.5)
+        labels.append(np.column_stack([_is_on_label(boxes, truth.of_class(name)) for name in classes]))
     # One blank window makes sure that there is something to average.
     windows.append(np.zeros((1, window.height, window.width, 3), np.uint8))
-    are_people.append(np.array([False]))
-    return np.concatenate(windows), np.concatenate(are_people)
+    labels.append(np.zeros((1, len(classes)), bool))
+    return np.concatenate(windows), np.concatenate(labels)
+
+
+def _is_on_label(boxes: np.ndarray, truth: Annotated) -> np.ndarray:
+    """Return which boxes (n,) match a labelled box or an ignore region."""
+    return iou(boxes, np.vstack([truth.xyxy, truth.ignore])).max(1, initial=0) >= 0.5

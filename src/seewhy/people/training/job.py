@@ -1,35 +1,54 @@
 """What `people train` and `PeopleDetector.train` do: train a network, learn a camera's scenery, or both."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
-from seewhy.people.detectors.loading import load_detector, own_network
+from seewhy.boxes.classes import COCO_IN_ORDER, class_key, class_names, parse_classes, people_among
+from seewhy.boxes.detections import PERSON
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector
+from seewhy.people.detectors.loading import DEFAULT, DETR, OPEN, load_detector, own_network
+from seewhy.people.network import origins
 from seewhy.people.network.model import PeopleModel
+from seewhy.people.network.origins import Origin
+from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, learn_camera
 from seewhy.people.training.examples import read_data
-from seewhy.people.training.request import Request, check_request, footage_path
+from seewhy.people.training.request import IMAGENET, Request, check_request, footage_path
 from seewhy.people.training.results import TrainingResult
 from seewhy.runtime.atomic import atomic_write, check_writable, is_stream
 from seewhy.runtime.errors import log
 
 __all__ = ["Request", "train_model"]
 
+#: Loads a detector by its name, to find some classes.
+Loader = Callable[[str, Sequence[str]], Detector]
+
 #: The default minutes for adapting a model, and for watching a live source.
 _MINUTES = 5
-#: The default minutes for training a new network.
+#: The default minutes for a new, thin network.
+_MINUTES_FROM_IMAGENET = 10
+#: The default minutes for a new, wide network.
 _MINUTES_FROM_SCRATCH = 30
+#: What the teachers that have a name were trained from.
+_TEACHERS = {DETR: [origins.DETR], OPEN: [origins.DETR, origins.SIGLIP, origins.DINOV2]}
 
 
-def train_model(request: Request) -> TrainingResult:
+def train_model(request: Request, load_teacher: Loader = load_detector) -> TrainingResult:
     """Carry out a request, and write the model to its `output` if it has one.
 
-    A run that was killed resumes from its checkpoint.
+    `open` lies above this package, so a request that needs it needs a `load_teacher` that knows it. A run
+    that was killed resumes from its checkpoint.
     """
     check_request(request)
     model = _starting_model(request)
+    if model and request.min_height:
+        model = replace(model, min_height=request.min_height)
     result = None
     if request.trains_network:
-        result = _keep_better(_train_network(request, model), model, request)
+        result = _keep_better(_train_network(request, model, load_teacher), model, request)
         model = result.model
 
     # Where a teacher labels the footage, `learn_from_teacher` has learned its scenery already.
@@ -38,7 +57,7 @@ def train_model(request: Request) -> TrainingResult:
         assert model is not None
         live_seconds = 60 * (request.minutes or _MINUTES)
         camera = learn_camera(
-            model, request.background, footage, request.wrong, request.min_height, live_seconds
+            model, request.background, footage, request.wrong, model.min_height, live_seconds
         )
         # If a network was trained, its scores are the ones to report.
         result = replace(camera, before=result.before, after=result.after) if result else camera
@@ -54,45 +73,96 @@ def train_model(request: Request) -> TrainingResult:
 
 
 def _starting_model(request: Request) -> PeopleModel | None:
-    """Return the model to start from. Without one, data sets train a new network and all else uses `fast`."""
+    """Return the model to start from, or None for ImageNet. By default, only a camera's people use `fast`."""
     if isinstance(request.start, PeopleModel):
         return request.start
-    if not request.start and request.datasets:
+    if request.start:
+        return None if request.start == IMAGENET else _load_model(request.start)
+    if request.datasets or class_names(request.classes) != (PERSON,):
         return None
-    return _load_model(request.start or "fast")
+    return _load_model(DEFAULT)
 
 
 def _load_model(name: str) -> PeopleModel:
     return own_network(load_detector(name)).model
 
 
-def _train_network(request: Request, start: PeopleModel | None) -> TrainingResult:
+def _train_network(request: Request, start: PeopleModel | None, load_teacher: Loader) -> TrainingResult:
     """Train on labelled pictures, or on footage that a teacher labels. Only this needs PyTorch."""
     # Unless they sleep, PyTorch's waiting threads make it ten times slower on a machine that has other work.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     from seewhy.people.training import pipeline, student
 
-    default_minutes = _MINUTES if start else _MINUTES_FROM_SCRATCH
+    distilled = _load_model(request.teacher) if request.teacher and request.datasets else None
+    request = _with_default_classes(request, start or distilled)
+    is_thin = request.start == IMAGENET or request.teacher_labels_footage
+    default_minutes = _MINUTES_FROM_IMAGENET if is_thin else _MINUTES_FROM_SCRATCH
     plan = pipeline.TrainingPlan(
-        minutes=request.minutes or default_minutes,
+        minutes=request.minutes or (_MINUTES if start else default_minutes),
         start=start,
+        teacher=distilled,
+        classes=_class_order(request.classes, start or distilled),
+        thin=is_thin,
         weights=request.weights,
-        min_height=request.min_height,
+        min_height=request.min_height or (start.min_height if start else MIN_HEIGHT),
         device=str(pipeline.check_device(request.device)),
         seed=request.seed,
         steps=request.steps,
     )
+    result: TrainingResult
     if request.teacher_labels_footage:
-        assert request.teacher
-        assert request.footage
-        teacher = load_detector(request.teacher)
-        return student.learn_from_teacher(teacher, request.footage, plan, request.checkpoint)
-    if request.teacher:
-        plan = replace(plan, teacher=_load_model(request.teacher))
-    data = read_data(request.datasets, footage_path(request.background), request.classes, request.negatives)
-    if request.output:
-        check_writable(request.output, data.files, kind="people model")
-    return pipeline.train(data, plan, request.checkpoint)
+        labels = list(chain(*parse_classes(request.classes).values()))
+        name = _teacher_name(request.teacher, labels)
+        teacher = load_teacher(name, labels)
+        result = student.learn_from_teacher(teacher, replace(request, teacher=name), plan)
+        learned_from = [*_origins_of_teacher(name, teacher), origins.supplied("footage")]
+    else:
+        data = read_data(
+            request.datasets, footage_path(request.background), request.classes, request.negatives
+        )
+        if request.output:
+            check_writable(request.output, data.files, kind="people model")
+        result = pipeline.train(data, plan, request.checkpoint)
+        learned_from = list(distilled.origins) if distilled else []
+        learned_from += [origins.supplied(f"the data set {path.resolve().name}") for path in request.datasets]
+    learned_from += [origins.supplied(f"the negatives {path.resolve().name}") for path in request.negatives]
+
+    started_from = start.origins if start else [origins.IMAGENET]
+    all_origins = origins.distinct([*started_from, *learned_from])
+    return replace(result, model=replace(result.model, min_height=plan.min_height, origins=all_origins))
+
+
+def _with_default_classes(request: Request, model: PeopleModel | None) -> Request:
+    """Return the request with the classes of `model`, if it names none and they are not just people."""
+    if request.classes or model is None or model.architecture.finds_people:
+        return request
+    return replace(request, classes=model.architecture.classes)
+
+
+def _class_order(given: Sequence[str], model: PeopleModel | None) -> tuple[str, ...]:
+    """Return the names of the classes: in the order of `model`, if they are the same as its own."""
+    names = class_names(given)
+    if model and set(names) == set(model.architecture.classes):
+        return model.architecture.classes
+    return names
+
+
+def _teacher_name(given: str | None, labels: Sequence[str]) -> str:
+    """Return the teacher of these labels: by default DETR for people alone, and `open` for all else."""
+    others = [label for label in labels if not people_among([label])]
+    if given is None:
+        return OPEN if others else DETR
+    unknown = [label for label in others if class_key(label) not in COCO_IN_ORDER]
+    if given == DETR and unknown:
+        log.info("DETR has no class %s, so the teacher is open, which names DETR's boxes", unknown[0])
+        return OPEN
+    return given
+
+
+def _origins_of_teacher(name: str, teacher: Detector) -> Sequence[Origin]:
+    if isinstance(teacher, Network):
+        return teacher.model.origins
+    return _TEACHERS.get(name, [origins.supplied(f"the teacher {Path(name).name}")])
 
 
 def _keep_better(result: TrainingResult, start: PeopleModel | None, request: Request) -> TrainingResult:

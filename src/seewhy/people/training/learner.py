@@ -70,7 +70,7 @@ class TrainingModule(nn.Module):
         self.hyperparameters = hyperparameters
         self.average = deepcopy(network).requires_grad_(False)
         self.teacher = None if teacher is None else teacher.requires_grad_(False)
-        self.probe = nn.Linear(network.shape.inputs(), 1)
+        self.probe = nn.Linear(network.shape.inputs(), len(network.shape.classes))
         self.register_buffer("probing", torch.tensor(hyperparameters.probe and bool(network.parts)))
         self._pretraining_data: deque[tuple[Tensor, Tensor]] = deque()  # each step's features and targets
         # The early layers are frozen, since a small data set would make them less general. But a pruned
@@ -197,7 +197,7 @@ class TrainingModule(nn.Module):
         windows_without_oldest = (len(self._pretraining_data) - 1) * len(features)
         if windows_without_oldest > _PRETRAINING_WINDOWS:
             self._pretraining_data.popleft()
-        logits = self.probe(features.flatten(1) - 0.5)[:, 0]
+        logits = self.probe(features.flatten(1) - 0.5)
         return second_stage.detection_loss(shape, windows, logits, moves)
 
 

@@ -13,7 +13,6 @@ from seewhy.people.network.architecture import (
     MOVE,
     PIXEL_SPREAD,
     PIXEL_ZERO,
-    PRIOR,
     STRIDES,
     Architecture,
     Conv,
@@ -42,7 +41,7 @@ class NetworkInputs(NamedTuple):
 class Proposals:
     """The proposer's outputs at each of the p cells of its maps, for a batch of n crops."""
 
-    logits: Tensor  #: (n, p)
+    logits: Tensor  #: (n, p, classes)
     boxes: Tensor  #: (n, p, 4) xyxy, in the crops' pixels
     centres: Tensor  #: (p, 2) of the cells, in pixels
     strides: Tensor  #: (p,) of each cell's map, finest first
@@ -53,7 +52,7 @@ class Proposals:
 class WindowOutputs:
     """The switchable layers' outputs for n windows. `moves` and `covered` are 0 if they do not refine."""
 
-    shares: Tensor  #: (n, parts) what each part adds to the logit
+    shares: Tensor  #: (n, parts, classes) what each part adds to each class's logit
     moves: Tensor  #: (n, 4) of the box's edges, as `moved` takes them
     covered: Tensor  #: (n, parts) the logit of the share of each part that is occluded
     fields: list[MeanField]  #: the posterior of each part
@@ -67,6 +66,7 @@ class TorchLayers(nn.Module):
 
     def __init__(self, shape: Architecture, normalised: bool) -> None:
         super().__init__()
+        self.normalised = normalised
         survey = Survey(shape)
         self.convs: dict[Conv, nn.Sequential] = {}
         for layer, inputs in survey.convs.items():
@@ -136,16 +136,21 @@ class PartLayer(SwitchableRBM):
         inputs = shape.inputs(part)
         temperature = math.sqrt(inputs) / 4
         super().__init__(
-            inputs, shape.hidden, shape.components, mask_steps=shape.mask_steps, temperature=temperature
+            inputs,
+            shape.hidden,
+            shape.components,
+            len(shape.classes),
+            mask_steps=shape.mask_steps,
+            temperature=temperature,
         )
-        self.rows = slice(part.top, part.bottom)
+        self.part = part
         if shape.refines:
             self.moves = Readout(shape, 4)
             self.covered = Readout(shape, 1, initial_bias=_INITIAL_COVERED_LOGIT)
 
     def inputs(self, features: Tensor) -> Tensor:
         """Return its visible units (n, inputs), from whole grids of features (n, rows, columns, channels)."""
-        return features[:, self.rows].flatten(1)
+        return features[:, self.part.rows, self.part.columns].flatten(1)
 
 
 class SwitchableDeepNetwork(nn.Module):
@@ -162,16 +167,16 @@ class SwitchableDeepNetwork(nn.Module):
             for stride in STRIDES:  # begin with the prior's box and a low score everywhere
                 output = self.layers.outputs[f"proposer.output{stride}"].state_dict()
                 output["weight"].mul_(0.1)
-                output["bias"].copy_(torch.tensor([_INITIAL_LOGIT, 0, 0, 0, 0]))
+                output["bias"][:-4] = _INITIAL_LOGIT
+                output["bias"][-4:] = 0
 
     def propose(self, pixels: Tensor) -> Proposals:
         """Run the first stage on a batch of crops."""
         maps, stages = architecture.proposer(self.layers, _normalised(pixels), self.shape)
-        outputs = torch.cat([each.flatten(2) for each in maps], 2).transpose(1, 2)  # (n, p, 5)
-        logits = outputs[..., 0]
-        offsets = outputs[..., 1:3]
-        log_sizes = outputs[..., 3:]
-        anchors = torch.cat([_anchors(each, stride) for each, stride in zip(maps, STRIDES, strict=True)])
+        outputs = torch.cat([each.flatten(2) for each in maps], 2).transpose(1, 2)  # (n, p, classes + 4)
+        logits, offsets, log_sizes = outputs.split([len(self.shape.classes), 2, 2], 2)
+        levels = zip(maps, STRIDES, strict=True)
+        anchors = torch.cat([_anchors(each, stride, self.shape.prior) for each, stride in levels])
         cell_centres, strides, prior_sizes = anchors.split([2, 1, 2], 1)
         centres = cell_centres + offsets * strides
         half_sizes = log_sizes.clamp(-MAX_LOG_SIZE, MAX_LOG_SIZE).exp() * prior_sizes / 2
@@ -195,9 +200,9 @@ class SwitchableDeepNetwork(nn.Module):
             layers = list(self.part_layers.values())
             fields = [layer.mean_field(layer.inputs(features)) for layer in layers]
             pairs = list(zip(layers, fields, strict=True))
-            shares = torch.cat([layer.label_logits(field) for layer, field in pairs], 1)
+            shares = torch.stack([layer.label_logits(field) for layer, field in pairs], 1)
             moves = self.direct_moves(features)
-            covered = torch.zeros_like(shares)
+            covered = torch.zeros_like(shares[..., 0])
             if self.shape.refines:
                 moves = moves + sum(layer.moves(field) for layer, field in pairs)
                 covered = torch.cat([layer.covered(field) for layer, field in pairs], 1)
@@ -213,9 +218,9 @@ def _normalised(pixels: Tensor) -> Tensor:
     return ((pixels - PIXEL_ZERO) / PIXEL_SPREAD).contiguous(memory_format=torch.channels_last)
 
 
-def _anchors(output_map: Tensor, stride: int) -> Tensor:
+def _anchors(output_map: Tensor, stride: int, prior: tuple[float, float]) -> Tensor:
     """Return a row for each cell of a map, in pixels: x, y, the stride, and the prior's width and height."""
     rows, columns = (torch.arange(count, device=output_map.device) + 0.5 for count in output_map.shape[2:])
     y, x = torch.meshgrid(rows, columns, indexing="ij")
-    constants = [torch.full_like(x, value) for value in (1, *PRIOR)]
+    constants = [torch.full_like(x, value) for value in (1, *prior)]
     return torch.stack([x, y, *constants], 2).flatten(0, 1) * stride

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from seewhy.boxes.detections import PERSON
 from seewhy.people.detectors.base import MIN_HEIGHT
 from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
@@ -23,16 +24,18 @@ from seewhy.people.training.loop import Budget, Checkpoint, fit
 from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.people.training.pruning import pruned, pruned_shape
 from seewhy.people.training.results import HeldOutScore, TrainingResult, score
-from seewhy.people.training.weights import export, load_imagenet, restore
+from seewhy.people.training.weights import export, load_imagenet, restore, with_classes
 from seewhy.runtime.errors import SeewhyError, log
 
-# The hyperparameters of the four kinds of run that `TrainingPlan` describes.
+# The hyperparameters of the kinds of run that `TrainingPlan` describes.
 _FROM_IMAGENET = Hyperparameters(
     new_rate=1e-2, pretrained_rate=3e-3, rate=1.5e-3, steady=0.6, colours=0.7, night=0.3
 )
+_THIN_FROM_IMAGENET = replace(_FROM_IMAGENET, steady=0.4, colours=0.5, night=0.1)
 _ADAPTING = Hyperparameters(
     new_rate=2e-3, pretrained_rate=1e-3, rate=2e-4, steady=0.2, colours=0.5, night=0, probe=False
 )
+_OTHER_CLASSES = replace(_ADAPTING, new_rate=4e-3, rate=1e-3, steady=0.4, probe=True)
 _DISTILLING = Hyperparameters(
     new_rate=2e-3, pretrained_rate=2e-3, rate=3e-4, steady=0.4, colours=0.7, night=0.3, probe=False
 )
@@ -40,15 +43,17 @@ _DISTILLING_FURTHER = replace(_DISTILLING, new_rate=1e-3, pretrained_rate=1e-3, 
 
 #: The crops in a batch on a CPU.
 _CPU_BATCH = 8
+#: A model that is new to its classes has seen nothing else, so this share of its tiles are negative photos.
+_NEW_NEGATIVE_SHARE = 0.35
 #: The ranges of the int8 activations are measured on this many batches.
 _QUANTISATION_BATCHES = 4
 #: The channels to prune are chosen on this many batches.
 _PRUNING_BATCHES = 12
 #: A run whose minutes allowed fewer steps than this gets a warning.
 _FEWEST_STEPS = 40
-#: The warning suggests this many steps for adapting a model.
+#: The warning suggests this many steps for adapting a model, or for a thin one.
 _AMPLE_STEPS = 300
-#: It suggests this many for a new network.
+#: It suggests this many for a new, wide network.
 _AMPLE_STEPS_FROM_SCRATCH = 3000
 
 
@@ -56,7 +61,8 @@ _AMPLE_STEPS_FROM_SCRATCH = 3000
 class TrainingPlan:
     """What kind of run to make, and for how long.
 
-    With neither `start` nor `teacher`, a new network begins from ImageNet. `start` alone is adapted.
+    With neither `start` nor `teacher`, a new network begins from ImageNet, and is pruned first if it is to
+    be `thin`. `start` alone is adapted or, if its classes are not `classes`, lends its convolutions.
     `teacher` alone is pruned, and distilled into its copy. With both, `start` is distilled further, and must
     have the architecture of `teacher` or of its pruned copy.
     """
@@ -64,6 +70,8 @@ class TrainingPlan:
     minutes: float
     start: PeopleModel | None = None
     teacher: PeopleModel | None = None
+    classes: tuple[str, ...] = (PERSON,)
+    thin: bool = False
     weights: Path | None = None  #: a folder with ImageNet's weights, in place of the download
     min_height: float = MIN_HEIGHT
     device: str = "cpu"
@@ -72,12 +80,22 @@ class TrainingPlan:
     started: float = field(default_factory=time.monotonic)  #: from when the minutes count
 
     def __post_init__(self) -> None:
+        if self.teacher and self.teacher.architecture.classes != self.classes:
+            taught = ", ".join(self.teacher.architecture.classes)
+            raise SeewhyError(f"a --teacher that is distilled keeps its classes; give --class {taught}")
         if self.start and self.teacher:
             wide = self.teacher.architecture
             if self.start.architecture not in (wide, pruned_shape(wide)):
                 raise SeewhyError(
                     "with --teacher, --from must be it or a thin copy of it, as fast is of accurate"
                 )
+
+    @property
+    def baseline(self) -> PeopleModel | None:
+        """The model that the new one is to beat: `start`, if it has the same classes."""
+        if self.start and self.start.architecture.classes == self.classes:
+            return self.start
+        return None
 
 
 def train(
@@ -86,21 +104,21 @@ def train(
     checkpoint: Path | None = None,
     learner: TrainingModule | None = None,
 ) -> TrainingResult:
-    """Train a model, and score it and the plan's `start` on the held-out pictures.
+    """Train a model, and score it and the plan's `baseline` on the held-out pictures.
 
     A `learner` that is given takes the place of the one that the plan describes.
     """
     if not data.held_out:
         log.warning("too few pictures to hold any out: the figures are of the pictures that were learned")
     held_out = data.held_out or [*chain(*data.datasets), *data.background]
-    before = score(plan.start, held_out, plan.min_height) if plan.start else None
+    before = score(plan.baseline, held_out, plan.min_height) if plan.baseline else None
     model = _learn(learner or learner_for(data, plan), data, plan, checkpoint)
     examples = [*chain(*data.datasets), *data.negatives]
     model = with_gallery(model, examples, plan.min_height, _gallery_pictures(plan))
     model, evaluation = calibrate(model, held_out, plan.min_height)
     after = HeldOutScore.of(evaluation, model.threshold)
-    if plan.start and plan.start.camera:
-        model = model.with_memory(plan.start.camera)
+    if plan.baseline and plan.baseline.camera:
+        model = model.with_memory(plan.baseline.camera)
         after = score(model, held_out, plan.min_height)
     model = replace(model, training={**model.training, "held_out": asdict(after)})
     return TrainingResult(model, after, before)
@@ -116,11 +134,17 @@ def learner_for(data: TrainingData, plan: TrainingPlan, shape: Architecture | No
             return TrainingModule(restore(plan.start), _DISTILLING_FURTHER, teacher.average)
         student = pruned(teacher.average, _sample_inputs(teacher, _crops_for(data, plan), _PRUNING_BATCHES))
         return TrainingModule(student, _DISTILLING, teacher.average)
+    if plan.baseline:
+        return TrainingModule(restore(plan.baseline), _ADAPTING)
     if plan.start:
-        return TrainingModule(restore(plan.start), _ADAPTING)
-    network = SwitchableDeepNetwork(shape or Architecture())
+        return TrainingModule(with_classes(restore(plan.start), plan.classes), _OTHER_CLASSES)
+    network = SwitchableDeepNetwork(shape or Architecture().for_classes(plan.classes))
     load_imagenet(network, plan.weights)
-    return TrainingModule(network, _FROM_IMAGENET)
+    wide = TrainingModule(network, _FROM_IMAGENET)
+    if not plan.thin:
+        return wide
+    thin = pruned(wide.average, _sample_inputs(wide, _crops_for(data, plan), _PRUNING_BATCHES))
+    return TrainingModule(thin, _THIN_FROM_IMAGENET)
 
 
 def check_device(name: str) -> torch.device:
@@ -154,7 +178,7 @@ def _learn(
             "Give it more minutes, or --steps %d, which takes as long as it needs",
             steps,
             plan.minutes,
-            _AMPLE_STEPS if plan.start else _AMPLE_STEPS_FROM_SCRATCH,
+            _AMPLE_STEPS if plan.start or plan.thin else _AMPLE_STEPS_FROM_SCRATCH,
         )
 
     model = export(learner.average, _sample_inputs(learner, crops, _QUANTISATION_BATCHES))
@@ -179,9 +203,11 @@ def _crop_settings(plan: TrainingPlan) -> CropSettings:
     if plan.teacher:
         # Small crops give as many windows for less work, and a student's second stage has most to learn.
         return CropSettings(side=256, batch=_CPU_BATCH if on_cpu else 64)
-    if plan.start:
-        camera_scale = plan.start.architecture.shortest / plan.min_height
+    if plan.baseline:
+        camera_scale = plan.baseline.architecture.shortest / plan.min_height
         return CropSettings(side=256, batch=_CPU_BATCH if on_cpu else 32, camera_scale=camera_scale)
+    if plan.start or plan.thin:
+        return CropSettings(side=256, batch=_CPU_BATCH if on_cpu else 32, negative_share=_NEW_NEGATIVE_SHARE)
     return CropSettings(side=320, batch=_CPU_BATCH if on_cpu else 64)
 
 
@@ -190,13 +216,14 @@ def _crops_for(data: TrainingData, plan: TrainingPlan, hard_negatives: Sequence[
     first, *others = data.datasets
     # The empty footage joins the first data set, at no more than a quarter of its size.
     empty = data.background[:: 1 + 4 * len(data.background) // len(first)]
-    return Crops([first + empty, *others], _crop_settings(plan), plan.seed, data.negatives, hard_negatives)
+    datasets = [first + empty, *others]
+    return Crops(datasets, _crop_settings(plan), plan.seed, data.negatives, hard_negatives, plan.classes)
 
 
 def _sample_inputs(learner: TrainingModule, crops: Crops, batches: int) -> list[NetworkInputs]:
     """Return some small batches of typical inputs, to fit quantisation or pruning to."""
     settings = replace(crops.settings, batch=min(_CPU_BATCH, crops.settings.batch))
-    small = Crops(crops.datasets, settings, seed=0, negatives=crops.negatives)
+    small = Crops(crops.datasets, settings, seed=0, negatives=crops.negatives, classes=crops.classes)
     torch.manual_seed(crops.seed)
     return [learner.sample_inputs(small[index].to(learner.device)) for index in range(batches)]
 
@@ -228,7 +255,7 @@ def _seconds_to_finish(
 
 def _fingerprint(data: TrainingData, plan: TrainingPlan) -> str:
     """Return a hash of what a run must share with a checkpoint to resume from it. Its length may differ."""
-    digest = hashlib.sha256(repr((plan.seed, plan.min_height)).encode())
+    digest = hashlib.sha256(repr((plan.seed, plan.min_height, plan.classes, plan.thin)).encode())
     for model in (plan.start, plan.teacher):
         digest.update(model.arrays["calibration"].tobytes() if model else b"none")
     for example in chain(*data.datasets, data.negatives, data.background):

@@ -1,4 +1,4 @@
-"""Channel pruning: a narrow copy of a wide network, as the start for distillation.
+"""Channel pruning: a narrow copy of a wide network, as the start for distillation or training.
 
 Inside each residual block, and all along the first stage, the copy keeps the channels from which the others
 are best predicted, and folds that prediction into the convolutions that read them. A narrow network from
@@ -34,23 +34,25 @@ def pruned_shape(wide: Architecture) -> Architecture:
 
 @torch.no_grad()
 def pruned(network: SwitchableDeepNetwork, samples: Sequence[NetworkInputs]) -> SwitchableDeepNetwork:
-    """Return a pruned copy of a network without batch normalisation, fitted to inputs like `samples`."""
-    copy = SwitchableDeepNetwork(pruned_shape(network.shape), normalised=False)
+    """Return a pruned copy of a network in evaluation mode, fitted to inputs like `samples`."""
+    copy = SwitchableDeepNetwork(pruned_shape(network.shape), network.layers.normalised)
     weights = network.state_dict()
     narrow_weights = copy.state_dict()
     module_keys = {module: key for key, module in network.named_modules()}
-    key_of = {conv.name: module_keys[unit[0]] for conv, unit in network.layers.convs.items()}
+    units = {conv.name: unit for conv, unit in network.layers.convs.items()}
+    key_of = {name: module_keys[unit[0]] for name, unit in units.items()}
     bundles = prunable(network.shape)
     moments = _input_moments(network, {name for bundle in bundles for name in bundle.readers}, samples)
     for writers, readers in bundles:
         filters = {name: weights[f"{key_of[name]}.weight"] for name in readers}
         all_filters = torch.cat([_padded_to_3x3(each) for each in filters.values()])
         mean_moments = torch.stack([moments[name] for name in readers]).mean(0)
-        count = len(narrow_weights[f"{key_of[writers[0]]}.bias"])
+        count = len(narrow_weights[f"{key_of[writers[0]]}.weight"])
         kept = choose_channels(mean_moments, all_filters, count)
         for name in writers:
-            for key in (f"{key_of[name]}.weight", f"{key_of[name]}.bias"):
-                weights[key] = weights[key][kept]
+            for key in units[name].state_dict(prefix=f"{module_keys[units[name]]}."):
+                if weights[key].ndim:  # all but a batch norm's count of batches
+                    weights[key] = weights[key][kept]
         for name in readers:
             folded = torch.einsum("ochw,ck->okhw", filters[name], reconstruction(moments[name], kept))
             weights[f"{key_of[name]}.weight"] = folded

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from seewhy.boxes.classes import parse_classes
 from seewhy.boxes.datasets.labels import is_annotation_file
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.sources import live_source
 from seewhy.people.camera.reading import Footage
-from seewhy.people.detectors.base import MIN_HEIGHT, check_min_height
+from seewhy.people.detectors.base import check_min_height
 from seewhy.people.detectors.loading import model_files
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training.camera import WrongBox
 from seewhy.runtime.atomic import check_writable, is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError
+
+#: The `start` of a new network that is as thin as `fast`.
+IMAGENET = "imagenet"
 
 #: The formats that a sheet can be written in.
 _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".pdf")
@@ -23,7 +27,7 @@ _SHEET_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".pdf")
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `people train`. `start` is `--from`; without it, data sets train a new network."""
+    """The options of `people train`. `start` is `--from`; without it, data sets train a new, wide network."""
 
     datasets: Sequence[Path] = ()
     output: Path | None = None
@@ -34,10 +38,10 @@ class Request:
     wrong: Sequence[WrongBox] = ()
     sheet: Path | None = None
     negatives: Sequence[Path] = ()
-    classes: Sequence[str] | None = None
+    classes: Sequence[str] = ()  #: the values of `--class`
     minutes: float | None = None
     steps: int | None = None
-    min_height: float = MIN_HEIGHT
+    min_height: float | None = None  #: by default, that of the model that it starts from
     weights: Path | None = None
     device: str = "cpu"
     seed: int = 0
@@ -45,12 +49,13 @@ class Request:
     @property
     def trains_network(self) -> bool:
         """Whether the network's weights are to be trained, which needs PyTorch."""
-        return bool(self.datasets or self.teacher)
+        return bool(self.datasets) or self.teacher_labels_footage
 
     @property
     def teacher_labels_footage(self) -> bool:
-        """Whether the teacher is to label the footage. With data sets, it is distilled instead."""
-        return bool(self.teacher) and not self.datasets
+        """Whether a teacher is to label the footage. With data sets, `teacher` is distilled instead."""
+        needs_teacher = self.teacher or self.classes or self.start == IMAGENET
+        return bool(needs_teacher and self.footage) and not self.datasets
 
     @property
     def checkpoint(self) -> Path | None:
@@ -94,16 +99,22 @@ def footage_path(footage: Footage | None) -> Path | None:
 
 
 def _check_options(request: Request) -> None:
-    check_min_height(request.min_height)
+    if request.min_height is not None:
+        check_min_height(request.min_height)
+    parse_classes(request.classes)
     has_camera = request.background or request.footage or request.wrong
-    if request.negatives and not request.datasets:
-        raise SeewhyError("photos without people alone would unlearn people; name a DATASET too")
+    if request.negatives and not request.trains_network:
+        raise SeewhyError("--negatives alone would unlearn all; name a DATASET too, or --footage and --class")
     if not request.datasets and not has_camera:
         raise SeewhyError("nothing to learn from; name a DATASET, or give --footage, --background or --wrong")
     if request.sheet and not has_camera:
         raise SeewhyError("--sheet shows what --footage, --background or --wrong taught; give one of them")
     if request.teacher and not (request.datasets or request.footage):
         raise SeewhyError("--teacher needs pictures to teach on; name a DATASET, or give --footage")
+    if (request.classes or request.start == IMAGENET) and not request.trains_network:
+        raise SeewhyError(
+            "--class and --from imagenet need pictures of it; name a DATASET, or give --footage"
+        )
     if not all(each is None or each > 0 for each in (request.minutes, request.steps)):
         raise SeewhyError("the minutes and the steps must be more than 0")
     if request.trains_network and not find_spec("torch"):
@@ -114,7 +125,7 @@ def _check_output(request: Request, output: Path, camera_files: Sequence[Path]) 
     """Refuse to write the model where it would replace an input."""
     inputs = list(request.datasets)
     for model in (request.start, request.teacher):
-        if isinstance(model, str):
+        if isinstance(model, str) and model != IMAGENET:
             inputs += model_files(model)
     if _lies_in(output, request.datasets) and is_annotation_file(output):
         inputs.append(output)

@@ -15,11 +15,11 @@ class HeldOutScore:
     """How a model did on the held-out pictures, at its own threshold. Model files store these fields."""
 
     pictures: int
-    people: int
+    people: int  #: the labelled boxes, of whatever class
     threshold: float
     misses: int
     false_alarms: int
-    miss_rate: float | None  #: the log-average; there is none without people
+    miss_rate: float | None  #: the log-average; there is none without labels
 
     @property
     def mistakes(self) -> int:
@@ -63,4 +63,5 @@ def score(model: PeopleModel, examples: Sequence[Example], min_height: float) ->
     found = [
         network.scored_boxes(each.picture, min_height).detections(0) for each in progress(examples, "scoring")
     ]
-    return HeldOutScore.of(evaluate([each.truth for each in examples], found), model.threshold)
+    evaluation = evaluate([each.truth for each in examples], found, classes=model.architecture.classes)
+    return HeldOutScore.of(evaluation, model.threshold)

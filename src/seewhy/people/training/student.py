@@ -1,15 +1,24 @@
-"""Adapting a model to a camera with a teacher's pseudo-labels: choose pictures, label, train and compare."""
+"""A student of a teacher's pseudo-labels: choose varied pictures of footage, label them, train and compare.
+
+The student is a new detector of the named classes, or a model that knows them and is adapted to a camera.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
+from seewhy.boxes.classes import assign_classes
 from seewhy.boxes.datasets.dataset import Annotated
+from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import as_boxes
+from seewhy.media.frames import StillFrame
+from seewhy.media.sampling import subsample
 from seewhy.people.camera.labelling import NEIGHBOUR_SECONDS, PseudoLabels, pseudo_label
-from seewhy.people.camera.reading import Footage, sample_footage
+from seewhy.people.camera.reading import sample_footage
 from seewhy.people.camera.samples import Sample, most_varied
 from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
@@ -17,70 +26,107 @@ from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
-from seewhy.people.training.examples import Example, TrainingData, split
+from seewhy.people.training.drafts import draft_file, write_draft
+from seewhy.people.training.examples import Example, read_data, split
 from seewhy.people.training.pipeline import TrainingPlan, train
+from seewhy.people.training.request import Request
 from seewhy.people.training.results import TrainingResult, score
-from seewhy.runtime.errors import log
+from seewhy.runtime.atomic import is_stream
+from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.mapping import map_files
 from seewhy.runtime.progress import progress
 
 #: The teacher labels this many pictures for each of the plan's minutes.
 _PICTURES_A_MINUTE = 10
 #: It labels at least this many in all, if the footage has them.
-_FEWEST_PICTURES = 12
+_FEWEST_PICTURES = 32
 #: It labels at most this many.
 _MOST_PICTURES = 100
-#: A teacher that adds no more than this share to the student's own people is no better at this camera.
+#: A teacher that adds no more than this share to the student's own boxes is no better at this camera.
 _LEAST_ADDED = 0.15
-#: The sheet compares the two models on this many pictures.
-_SHEET_PICTURES = 3
+#: A new class needs labels in at least this many pictures.
+_FEWEST_OF_A_CLASS = 4
+#: The sheet shows this many held-out pictures.
+_SHEET_PICTURES = 6
 
 
-def learn_from_teacher(
-    teacher: Detector, footage: Footage, plan: TrainingPlan, checkpoint: Path | None
-) -> CameraResult:
-    """Train the student, `plan.start`, on footage that `teacher` labels.
+def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) -> CameraResult:
+    """Train a student on the request's footage, as `teacher` labels it.
 
-    It also learns the camera's scenery, if the footage is long enough.
+    A model of people also learns the camera's scenery, if the footage is long enough. Any other does not,
+    since a bin or a parcel is wanted however long it stands still.
     """
-    start = plan.start
-    assert start is not None
-    detect = raw_detector(start, plan.min_height)
-    samples = sample_footage(detect, footage, 60 * plan.minutes, NEIGHBOUR_SECONDS)
-    scenery = _learn_scenery(start, samples)
-    # Samples are kept small, so people are shorter in them than in the footage.
-    _, full_height = samples[0].size
-    scale = samples[0].grey.height / full_height
+    samples = _sample(request, plan)
+    # Samples are kept small, so everything is smaller in them than in the footage.
+    scale = float(np.median([sample.grey.height / sample.size[1] for sample in samples]))
     plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, plan.min_height * scale))
 
-    count = int(np.clip(_PICTURES_A_MINUTE * plan.minutes, _FEWEST_PICTURES, _MOST_PICTURES))
-    chosen = most_varied(samples, count)
-    student = Network(start)
-    labels = _label_all(chosen, student, teacher, plan.min_height, scenery)
-    examples = [_example(sample, boxes) for sample, boxes in zip(chosen, labels, strict=True)]
-    training, held_out = split(examples)
-    is_trained = _is_worth_training(labels)
-    if is_trained:
-        data = TrainingData([training], negatives=[], background=[], held_out=held_out)
-        trained = train(data, plan, checkpoint)
-    else:
-        unchanged = score(start, held_out or training, plan.min_height)
-        trained = TrainingResult(start, unchanged, unchanged)
+    with TemporaryDirectory() as temporary:
+        stem = (
+            request.output if request.output and not is_stream(request.output) else Path(temporary, "model")
+        )
+        draft = draft_file(
+            stem, samples, (request.teacher, list(request.classes), plan.classes, plan.min_height)
+        )
+        trained, held_out = _learn(teacher, samples, draft, request, plan)
+        sheet = _draw_sheet(held_out, trained.model, plan)
 
     model = trained.model
-    training_samples, held_out_samples = split(chosen)
-    shown = most_varied(held_out_samples or training_samples, _SHEET_PICTURES)
-    sheet = draw_comparison(shown, student, Network(model), plan.min_height)
     silenced = []
-    if is_long_enough(samples):
-        if is_trained:  # the new network has false alarms of its own
+    if model.architecture.finds_people and is_long_enough(samples):
+        if model is not plan.baseline:  # the new network has false alarms of its own
             detect = raw_detector(model, plan.min_height)
-            scenery = _learn_scenery(model, [sample.redetected(detect) for sample in samples])
+            samples = [sample.redetected(detect) for sample in samples]
+        scenery = _learn_scenery(model, samples)
         model = model.with_memory(scenery.memory)
         silenced = silenced_places(scenery)
-    if silenced:
-        sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
+        if silenced:
+            sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
     return CameraResult(model, trained.after, trained.before, silenced, sheet, heights=None)
+
+
+def _sample(request: Request, plan: TrainingPlan) -> list[Sample]:
+    """Read samples from all over the footage.
+
+    A student that knows the classes detects in them, and gets their neighbouring frames to confirm its boxes.
+    """
+    assert request.footage
+    seconds = 60 * plan.minutes
+    if plan.baseline:
+        detect = raw_detector(plan.baseline, plan.min_height)
+        return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS)
+    return sample_footage(_no_candidates, request.footage, seconds / 2)  # the rest is for learning
+
+
+def _no_candidates(_picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+    return as_boxes([]), np.zeros(0, np.float32)
+
+
+def _learn(
+    teacher: Detector, samples: Sequence[Sample], draft: Path, request: Request, plan: TrainingPlan
+) -> tuple[TrainingResult, list[Example]]:
+    """Have the teacher write `draft` unless it is there, and train on it. Also returns pictures to show."""
+    if draft.exists():
+        log.info("using the labels in %s; to have them made again, delete that folder", draft.parent)
+    else:
+        count = int(np.clip(_PICTURES_A_MINUTE * plan.minutes, _FEWEST_PICTURES, _MOST_PICTURES))
+        chosen = most_varied(samples, count)
+        labels = _label_all(chosen, teacher, plan, _scenery_boxes(plan.baseline, samples))
+        truth = [_truth(*pair, request.classes) for pair in zip(chosen, labels, strict=True)]
+        if plan.baseline and not _is_worth_training(labels):
+            examples = [Example(each, sample.jpeg) for each, sample in zip(truth, chosen, strict=True)]
+            training, held_out = split(examples)
+            unchanged = score(plan.baseline, held_out or training, plan.min_height)
+            return TrainingResult(plan.baseline, unchanged, unchanged), held_out or training
+        if not plan.baseline:
+            _check_enough_labels(truth, plan.classes)
+        write_draft(draft, chosen, truth, plan.classes)
+        if request.output:
+            log.info("%s has the labels; correct any in a labelling tool, and run this again", draft.parent)
+
+    data = read_data([draft], classes=plan.classes, negatives=request.negatives)
+    of_footage = [each for each in data.held_out if each.truth.image_id is not None]  # no negative photo
+    return train(data, plan, request.checkpoint), of_footage or data.datasets[0]
 
 
 def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:
@@ -89,27 +135,45 @@ def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLear
     return learner
 
 
+def _scenery_boxes(student: PeopleModel | None, samples: Sequence[Sample]) -> np.ndarray:
+    """Return what a model of people finds that never moves, as (n, 4) in shares of the picture."""
+    if student is None or not student.architecture.finds_people:
+        return as_boxes([])
+    return as_boxes([box.relative_xyxy for box in _learn_scenery(student, samples).silenced])
+
+
 def _label_all(
-    samples: Sequence[Sample],
-    student: Detector,
-    teacher: Detector,
-    min_height: float,
-    scenery: SceneryLearner,
+    samples: Sequence[Sample], teacher: Detector, plan: TrainingPlan, scenery: np.ndarray
 ) -> list[PseudoLabels]:
-    """Return the pseudo-labels of each sample, in which what `scenery` has silenced is ignored."""
-    scenery_boxes = as_boxes([box.relative_xyxy for box in scenery.silenced])
+    """Return the pseudo-labels of each sample, in which the boxes of `scenery` are ignored."""
+    student = Network(plan.baseline) if plan.baseline else None
 
     def label(sample: Sample) -> PseudoLabels:
-        return pseudo_label(sample, student, teacher, min_height, scenery_boxes)
+        return pseudo_label(sample, student, teacher, plan.min_height, scenery)
 
     return [labels for _, labels in map_files(label, progress(samples, "asking the teacher"))]
 
 
+def _truth(sample: Sample, labels: PseudoLabels, classes: Sequence[str]) -> Annotated:
+    """Return a sample's pseudo-labels as ground truth. `classes` are the values of `--class`."""
+    found = Detections.joined([labels.by_student, labels.by_teacher])
+    names = set(found.classes.tolist())
+    class_of = assign_classes(names, None) | assign_classes(names, classes)
+    return Annotated(
+        sample.name,
+        xyxy=found.xyxy,
+        class_name=np.array([class_of.get(name, name) for name in found.classes]),
+        ignore=labels.ignore,
+        others=labels.rejected,
+        size=sample.grey.size,
+    )
+
+
 def _is_worth_training(labels: Sequence[PseudoLabels]) -> bool:
-    """Return whether the teacher adds enough people to the student's own, and log the counts."""
+    """Return whether the teacher adds enough boxes to the student's own, and log the counts."""
     known = sum(len(each.by_student) for each in labels)
     added = sum(len(each.by_teacher) for each in labels)
-    message = "in %d pictures the model is sure of %d people, and the teacher adds %d"
+    message = "in %d pictures the model is sure of %d boxes, and the teacher adds %d"
     log.info(message, len(labels), known, added)
     if added <= _LEAST_ADDED * known:
         log.info("the teacher has little to teach at this camera, so the network stays as it is")
@@ -117,7 +181,33 @@ def _is_worth_training(labels: Sequence[PseudoLabels]) -> bool:
     return True
 
 
-def _example(sample: Sample, labels: PseudoLabels) -> Example:
-    people = np.concatenate([labels.by_student, labels.by_teacher])
-    truth = Annotated(sample.name, xyxy=people, ignore=labels.ignore, size=sample.grey.size)
-    return Example(truth, sample.picture.convert("RGB"))
+def _check_enough_labels(truth: Sequence[Annotated], classes: Sequence[str]) -> None:
+    """Log how often the teacher found each class, and refuse one that it found too seldom to be learned."""
+    for name in classes:
+        counts = [np.count_nonzero(each.class_name == name) for each in truth]
+        pictures = np.count_nonzero(counts)
+        if pictures < _FEWEST_OF_A_CLASS:
+            raise SeewhyError(
+                f"--class {name}: the teacher found it in {pictures} of {len(truth)} pictures, and learning "
+                f"needs {_FEWEST_OF_A_CLASS}; give footage that shows it more often, another name for it, "
+                "or a lower --min-height"
+            )
+        log.info("%s: the teacher found %d, in %d of %d pictures", name, sum(counts), pictures, len(truth))
+
+
+def _draw_sheet(examples: Sequence[Example], model: PeopleModel, plan: TrainingPlan) -> Image.Image:
+    """Draw the new model's boxes on some examples, beside the old model's or else the teacher's labels."""
+    new = Network(model)
+    old = Network(plan.baseline) if plan.baseline else None
+    rows = []
+    for example in subsample(examples, _SHEET_PICTURES):
+        frame = StillFrame(example.picture)
+        found = new.find(frame, new.threshold, plan.min_height)
+        if old:
+            sides = {"before": old.find(frame, old.threshold, plan.min_height), "after": found}
+        else:
+            truth = example.truth
+            labels = Detections(truth.xyxy, np.ones(len(truth.xyxy)), class_name=truth.class_name)
+            sides = {"the teacher": labels, "the new model": found}
+        rows.append(draw_comparison(example.picture, sides))
+    return stacked(*rows)

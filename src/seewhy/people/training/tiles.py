@@ -7,17 +7,17 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from seewhy.boxes.datasets.dataset import Annotated
-from seewhy.boxes.geometry import areas, heights
-from seewhy.people.training.batch import IGNORED, OVERSAMPLING, PERSON, SHORTEST, UNSURE
+from seewhy.boxes.geometry import areas, longer_sides
+from seewhy.people.training.batch import IGNORED, OVERSAMPLING, SHORTEST, UNSURE, WANTED
 from seewhy.people.training.examples import Example
 
 #: No picture is scaled until its shorter side is under this many pixels.
 _SMALLEST_PICTURE = 64
-#: Enlarged by more than this factor, a picture would show people who were too small to be labelled.
+#: Enlarged by more than this factor, a picture would show things that were too small to be labelled.
 _MOST_ENLARGEMENT = 1.4
-#: A person is learned only if their label says that this share of them is visible.
+#: A box is learned only if its label says that this share of it is visible.
 _LEAST_VISIBLE = 0.3
-#: This share of their box must also lie inside the tile.
+#: This share of it must also lie inside the tile.
 _LEAST_IN_TILE = 0.35
 #: A box with no more than this many pixels inside the tile is dropped.
 _LEAST_AREA = 4
@@ -44,13 +44,14 @@ class LabelledPicture(NamedTuple):
 
     picture: Image.Image
     boxes: np.ndarray  #: (b, 4) xyxy
-    kinds: np.ndarray  #: (b,) PERSON, UNSURE and so on
+    kinds: np.ndarray  #: (b,) WANTED, UNSURE and so on
+    class_name: np.ndarray  #: (b,) the class of each WANTED box
 
 
-def learnable_people(truth: Annotated) -> np.ndarray:
-    """Return the boxes (n, 4) of the people who are visible and tall enough to be a tile's subject."""
-    is_tall_enough = heights(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST
-    return truth.xyxy[(truth.visibility >= _LEAST_VISIBLE) & is_tall_enough]
+def learnable_boxes(truth: Annotated) -> np.ndarray:
+    """Return the labelled boxes (n, 4) that are visible and large enough to be a tile's subject."""
+    is_large_enough = longer_sides(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST
+    return truth.xyxy[(truth.visibility >= _LEAST_VISIBLE) & is_large_enough]
 
 
 def cut_tile(
@@ -87,7 +88,8 @@ def cut_tile(
     if random.random() < _BLURRED_SHARE:
         tile = tile.filter(ImageFilter.BoxBlur(random.uniform(0.2, 0.9) * OVERSAMPLING))
     is_inside = areas(boxes) > _LEAST_AREA
-    return LabelledPicture(tile, boxes[is_inside], kinds[is_inside])
+    class_name = np.concatenate([example.truth.class_name, example.truth.ignore_class])
+    return LabelledPicture(tile, boxes[is_inside], kinds[is_inside], class_name[is_inside])
 
 
 def _choose_scale(
@@ -97,18 +99,17 @@ def _choose_scale(
     room: tuple[int, int],
     camera_scale: float | None,
 ) -> float:
-    """Draw a scale at which the subject is tall enough to be learned, and about fits into the tile."""
-    _, room_height = room
+    """Draw a scale at which the subject is large enough to be learned, and about fits into the tile."""
     if camera_scale is not None and random.random() < _CAMERA_SCALE_SHARE:
         scale = camera_scale * math.exp(random.normal(0, _CAMERA_SCALE_SPREAD))
-        if subject is None or heights(subject) * scale <= room_height:
+        if subject is None or longer_sides(subject) * scale <= max(room):
             return scale
     least = _SMALLEST_PICTURE / min(picture.size)
     if subject is None:
         most = 2.5 * max(room) / min(picture.size)
     else:
         subject_size = np.maximum(subject[2:] - subject[:2], 1)
-        least = max(least, 1.2 * SHORTEST / subject_size[1])
+        least = max(least, 1.2 * SHORTEST / subject_size.max())
         most = float((np.multiply(room, (1.3, 1.15)) / subject_size).min())  # it may overflow a little
     return _log_uniform(random, least, min(most, _MOST_ENLARGEMENT))
 
@@ -134,15 +135,15 @@ def _corner_showing(random: np.random.Generator, subject: np.ndarray, extent: np
 def _labels_in_tile(
     truth: Annotated, corner: np.ndarray, extent: np.ndarray, size: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the people and then the ignore regions as boxes (b, 4) clipped to a tile, and their kinds."""
+    """Return the labels and then the ignore regions as boxes (b, 4) clipped to a tile, and their kinds."""
     in_picture = np.concatenate([truth.xyxy, truth.ignore])
     whole = (in_picture - np.tile(corner, 2)) * np.tile(size / extent, 2)
     clipped = whole.clip(0, np.tile(size, 2))
-    is_large_enough = (areas(clipped) >= _LEAST_IN_TILE * areas(whole)) & (heights(clipped) >= SHORTEST)
-    people = len(truth.xyxy)
-    is_learned = (truth.visibility >= _LEAST_VISIBLE) & is_large_enough[:people]
+    is_large_enough = (areas(clipped) >= _LEAST_IN_TILE * areas(whole)) & (longer_sides(clipped) >= SHORTEST)
+    labelled = len(truth.xyxy)
+    is_learned = (truth.visibility >= _LEAST_VISIBLE) & is_large_enough[:labelled]
     kinds = np.full(len(clipped), IGNORED)
-    kinds[:people] = np.where(is_learned, PERSON, UNSURE)
+    kinds[:labelled] = np.where(is_learned, WANTED, UNSURE)
     return clipped, kinds
 
 

@@ -1,6 +1,6 @@
 """Moving weights into the PyTorch network, from ImageNet or a stored model, and out of it as int8."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from seewhy.people.network.architecture import PRETRAINED
+from seewhy.people.network.architecture import PRETRAINED, STRIDES
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training.network import NetworkInputs, SwitchableDeepNetwork
 from seewhy.runtime.errors import BadFile
@@ -46,6 +46,29 @@ def restore(model: PeopleModel) -> SwitchableDeepNetwork:
     for name, module in _float_modules(network).items():
         module.load_state_dict({field: stored(name, field) for field in module.state_dict()})
     return network
+
+
+@torch.no_grad()
+def with_classes(network: SwitchableDeepNetwork, classes: Sequence[str]) -> SwitchableDeepNetwork:
+    """Return a network for other classes, with this one's convolutions and new switchable layers.
+
+    The proposer keeps its boxes, and its logits of the classes that stay.
+    """
+    old = network.shape
+    copy = SwitchableDeepNetwork(old.for_classes(classes), network.layers.normalised)
+    for conv, unit in copy.layers.convs.items():
+        unit.load_state_dict(network.layers.convs[conv].state_dict())
+    kept = [name for name in classes if name in old.classes]
+    box_rows = [-4, -3, -2, -1]
+    rows = [classes.index(name) for name in kept] + box_rows
+    old_rows = [old.classes.index(name) for name in kept] + box_rows
+    for stride in STRIDES:
+        output = copy.layers.outputs[f"proposer.output{stride}"].state_dict()
+        old_output = network.layers.outputs[f"proposer.output{stride}"].state_dict()
+        for field, values in output.items():
+            values[rows] = old_output[field][old_rows]
+        output["bias"][-2:] += (torch.tensor(old.prior) / torch.tensor(copy.shape.prior)).log()
+    return copy
 
 
 @torch.no_grad()

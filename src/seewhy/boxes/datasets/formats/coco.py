@@ -13,6 +13,7 @@ from seewhy.boxes.datasets.corners import Corners, from_outline, from_xywh, rota
 from seewhy.boxes.datasets.dataset import Annotated, ClassNames
 from seewhy.boxes.datasets.pictures import PictureLocator
 from seewhy.boxes.datasets.raw_labels import Box, ImageLabels
+from seewhy.boxes.detections import PERSON
 from seewhy.boxes.geometry import xyxy_to_xywh
 from seewhy.media.finding import is_video
 from seewhy.runtime.atomic import atomic_write
@@ -31,8 +32,6 @@ _WITHOUT_BOXES = ("captions", "panoptic", "image_info", "notes.json")
 # A file's head that has fewer characters than this was not cut off, and so is the whole file.
 _MAX_WHOLE_HEAD = 4000
 _CONVERTED_DESCRIPTION = "Written by seewhy people convert"
-# The id of the one category in a file that is written here.
-_CATEGORY_ID = 1
 
 
 def recognises(path: Path, head: str) -> bool:
@@ -176,10 +175,13 @@ def write(document: dict[str, Any], path: Path) -> None:
         temporary.write_text(json.dumps(document) + "\n", encoding="utf-8")
 
 
-def dataset_document(dataset: Sequence[Annotated], folder: Path, source: str | None = None) -> dict[str, Any]:
-    """Build the COCO document of a data set of people, for a file in `folder`.
+def dataset_document(
+    dataset: Sequence[Annotated], folder: Path, source: str | None = None, classes: Sequence[str] = (PERSON,)
+) -> dict[str, Any]:
+    """Build the COCO document of a data set, for a file in `folder`. Its categories are `classes`, from 1.
 
-    It holds all that `read` needs to give the same data set back. `source` goes into every annotation.
+    It holds all that `read` needs to give the same boxes back. `source` goes into every annotation. COCO has
+    no ignore region for all classes, so such a one is written once for each.
     """
     ids = [picture.image_id for picture in dataset]
     if None in ids or len(set(map(str, ids))) < len(ids):
@@ -187,10 +189,9 @@ def dataset_document(dataset: Sequence[Annotated], folder: Path, source: str | N
     lists = _CocoLists(area_decimals=2, source=source)
     for image_id, picture in zip(ids, dataset, strict=True):
         lists.add_image(image_id, picture)
-        for index, box in enumerate(_exact_xywh(picture.xyxy)):
-            lists.add_box(image_id, box, **_person_fields(picture, index), segmentation=[])
-        for region, box in zip(picture.ignore, _exact_xywh(picture.ignore), strict=True):
-            lists.add_box(image_id, box, is_crowd=True, **_region_fields(picture, region), segmentation=[])
+        for category, name in enumerate(classes, 1):
+            lists.add_labels(image_id, picture.of_class(name), category)
+    categories = [{"id": id_, "name": name, "supercategory": name} for id_, name in enumerate(classes, 1)]
     info = {"description": _CONVERTED_DESCRIPTION}
     located = next((picture for picture in dataset if picture.path), None)
     if located:
@@ -198,7 +199,7 @@ def dataset_document(dataset: Sequence[Annotated], folder: Path, source: str | N
     return {
         "info": info,
         "licenses": [],
-        "categories": [{"id": _CATEGORY_ID, "name": "person", "supercategory": "person"}],
+        "categories": categories,
         "images": lists.images,
         "annotations": lists.annotations,
     }
@@ -213,17 +214,17 @@ def predictions_document(photos: Sequence[Annotated], class_name: str) -> dict[s
     for image_id, photo in enumerate(photos, 1):
         lists.add_image(image_id, photo)
         for box in xyxy_to_xywh(photo.xyxy).astype(float).round(1).tolist():
-            lists.add_box(image_id, box)
+            lists.add_box(image_id, box, category=1)
     return {
         "info": {"description": MODEL_LABELLED},
         "images": lists.images,
         "annotations": lists.annotations,
-        "categories": [{"id": _CATEGORY_ID, "name": class_name}],
+        "categories": [{"id": 1, "name": class_name}],
     }
 
 
 class _CocoLists:
-    """The `images` and `annotations` of a document with one category, as they are built up."""
+    """The `images` and `annotations` of a document, as they are built up."""
 
     def __init__(self, area_decimals: int, source: str | None) -> None:
         self.images: list[dict[str, Any]] = []
@@ -241,15 +242,28 @@ class _CocoLists:
         entry["width"], entry["height"] = picture.size or (0, 0)
         self.images.append(entry)
 
+    def add_labels(self, image_id: int | str | None, picture: Annotated, category: int) -> None:
+        """Add all of a picture's boxes and ignore regions, in one category."""
+        for index, box in enumerate(_exact_xywh(picture.xyxy)):
+            self.add_box(image_id, box, category, **_person_fields(picture, index), segmentation=[])
+        for region, box in zip(picture.ignore, _exact_xywh(picture.ignore), strict=True):
+            more = _region_fields(picture, region)
+            self.add_box(image_id, box, category, is_crowd=True, **more, segmentation=[])
+
     def add_box(
-        self, image_id: int | str | None, xywh: list[float], is_crowd: bool = False, **more: Any
+        self,
+        image_id: int | str | None,
+        xywh: list[float],
+        category: int,
+        is_crowd: bool = False,
+        **more: Any,
     ) -> None:
         """Add an annotation with the next id, and with the further fields `more`."""
         _, _, width, height = xywh
         entry = {
             "id": len(self.annotations) + 1,
             "image_id": image_id,
-            "category_id": _CATEGORY_ID,
+            "category_id": category,
             "bbox": xywh,
             "area": round(width * height, self._area_decimals),
             "iscrowd": int(is_crowd),
