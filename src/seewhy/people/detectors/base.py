@@ -59,6 +59,8 @@ class Detector(ABC):
     #: The shortest things that are looked for unless the user chooses another height, in pixels.
     min_height: float = MIN_HEIGHT
     cost = Cost.FRAMES
+    #: Whether each frame of a video that is tracked is to come with its `movers`.
+    wants_movers = False
     #: The classes that were asked for, as its boxes name them. With none, it finds people and names no class.
     classes: tuple[str, ...] = ()
 
