@@ -11,7 +11,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_stamps
+from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_stamps, recorded_times
 from seewhy.media.decoding import Decoder, open_video_file
 from seewhy.media.frames import PendingFrame
 from seewhy.runtime.errors import BadFile
@@ -66,6 +66,16 @@ class FfmpegVideo:
         seek_index = self._seek_index()
         return None if seek_index is None else len(seek_index.frame_pts)
 
+    def times(self) -> Iterator[float]:
+        """Yield the frames' times from the first key frame on, without decoding. Then report any damage."""
+        stamped = ((stamp, None) for stamp in self._shown_stamps())
+        timed = stamped if self._given_rate else recorded_times(stamped, self.rate, self._path)
+        count = 0
+        for time, _ in timed:
+            yield count / self.rate if self._given_rate or time is None else time
+            count += 1
+        self._check_whole(count, is_at_end=True)
+
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
         """Yield the frames from a key frame at or before `start` up to `stop`, and then report any damage."""
         count, timed = self._seek(start)
@@ -73,7 +83,11 @@ class FfmpegVideo:
         for time, decoded in islice(timed, limit):
             yield count, partial(self._decoder.frame, count, time, decoded)
             count += 1
-        if count != stop and self._ends_early():
+        self._check_whole(count, is_at_end=count != stop)
+
+    def _check_whole(self, count: int, is_at_end: bool) -> None:
+        """Raise `BadFile` if what has been read, which is `count` frames, shows damage or ends too early."""
+        if is_at_end and self._ends_early():
             raise BadFile(self._path, f"is cut off after {count} frames, of {self._duration:.1f} s")
         if self._decoder.damaged:
             raise BadFile(self._path, "is damaged or cut off; the frames that decode were read")
@@ -126,6 +140,22 @@ class FfmpegVideo:
             if len(stamps) >= _REORDER_PACKETS and max(stamps) - min(stamps) >= 1:
                 break
         return stamps
+
+    def _shown_stamps(self) -> Iterator[float | None]:
+        """Yield the packets' stamps in seconds, sorted from each key frame to the next."""
+        group: list[float] = []
+        for packet in dropwhile(lambda packet: not packet.is_keyframe, self._packets()):
+            ticks = packet.dts if packet.pts is None else packet.pts
+            if not self._decoder.has_stamps:
+                ticks = None
+            if packet.is_keyframe or ticks is None:
+                yield from sorted(group)
+                group.clear()
+            if ticks is None:
+                yield None
+            elif not packet.is_discard:
+                group.append(float(ticks * packet.time_base))
+        yield from sorted(group)
 
     def _seek(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame]]]:
         """Return the index of a key frame at or before `start`, and the frames from it with their times."""

@@ -87,6 +87,10 @@ class SeqVideo:
         """Return the number of whole frames in the file."""
         return sum(1 for _ in self._records())
 
+    def times(self) -> Iterator[float]:
+        """Yield the time of every frame, without decoding any."""
+        return (time for time, _ in self._timed(None))
+
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
         """Yield all frames up to `stop`. They are decoded only on demand, so `start` needs no seek."""
         count = 0

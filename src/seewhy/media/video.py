@@ -32,6 +32,9 @@ class _Video(Protocol):
     def frames(self, start: int, stop: int | None) -> Generator[PendingFrame, None, None]:
         """Yield the frames from `start`, or from some earlier one, up to `stop`."""
 
+    def times(self) -> Iterator[float]:
+        """Yield the time of every frame that the file holds, without decoding any."""
+
     def seekable_frames(self) -> int | None:
         """Return the number of frames, or None if one cannot be found by its index without decoding."""
 
@@ -69,6 +72,16 @@ def video_header(path: str | os.PathLike[str], rate: float | None = None) -> Vid
         for _, make_frame in frames:
             return VideoHeader(*make_frame().size, video.rate, video.declared_frames)
     raise _no_frames(path)
+
+
+def frame_times(path: Path, rate: float | None = None) -> Iterator[float]:
+    """Yield the times that `read_frames` gives a video's frames, if all of them decode.
+
+    It reads the whole file and decodes nothing. Unlike a header, it cannot be wrong about the length. A file
+    that is seen to be cut off raises `BadFile` after its last time.
+    """
+    with _opened(path, rate) as video:
+        yield from video.times()
 
 
 def count_frames(path: Path) -> int:
