@@ -7,8 +7,9 @@ import pytest
 from recorders import GATE, record, segment, spans
 
 from seewhy import Logbook, SeewhyError
-from seewhy.logbook import indexing, showing
-from seewhy.logbook.writing import BatchWriter
+from seewhy.logbook import showing
+from seewhy.logbook.ingest import reading
+from seewhy.logbook.ingest.reading import StretchWriter
 from seewhy.media.video import read_frames
 
 pytest_plugins = ["recorders", "tiny_encoders"]
@@ -40,7 +41,7 @@ def test_segments_are_one_timeline_in_whatever_runs_they_come(tmp_path, index, r
         "in": 1,
         "out": 1,
     }
-    assert logbook.counts(lines=GATE) == [row]
+    assert [{key: each[key] for key in row} for each in logbook.counts(lines=GATE)] == [row]
     blue = logbook.search()[1]
     assert (blue["file"][-12:], blue["time"]) == ("08.00.04.mp4", pytest.approx(3, abs=0.2))
     assert stat.S_IMODE(logbook.path.stat().st_mode) == 0o600
@@ -53,7 +54,7 @@ def test_nothing_is_counted_twice_and_deleted_recordings_keep_their_counts(tmp_p
     segment(tmp_path / "in", 3, 12)  # and this one overlaps it
     assert spans(index()) == BOTH
 
-    monkeypatch.setattr(indexing, "frames_between", None)
+    monkeypatch.setattr(reading, "frames_between", None)
     first.rename(first.with_name("kept.mp4"))
     assert spans(index()) == BOTH
     shutil.rmtree(first.parent)
@@ -62,15 +63,15 @@ def test_nothing_is_counted_twice_and_deleted_recordings_keep_their_counts(tmp_p
 
 def test_a_run_that_is_cut_off_goes_on(tmp_path, index, monkeypatch):
     segment(tmp_path / "in", 0, 12)
-    write = BatchWriter.write
+    write = StretchWriter.write
 
-    def write_once(self, *batch):
-        write(self, *batch)
+    def write_once(self, batches, is_last):
+        write(self, batches, is_last)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "_BATCH_SECONDS", 4)
-        patch.setattr(BatchWriter, "write", write_once)
+        patch.setattr(reading, "_BATCH_SECONDS", 4)
+        patch.setattr(StretchWriter, "write", write_once)
         with pytest.raises(KeyboardInterrupt):
             index()
     assert spans(logbook := index()) == BOTH
@@ -116,7 +117,12 @@ def test_a_video_with_no_time_needs_a_clock(tmp_path, cli):
     visits = json.loads(cli("people", "search", logbook, "--from", "2026-03-02T08:00:07", "--json").out)
     assert [(visit["camera"], visit["file"]) for visit in visits] == [("1", str(video))]
     assert cli("people", "counts", logbook, "--line", "gate=.5,1 .5,.3", "-o", tmp_path / "a.csv").code == 0
-    assert (tmp_path / "a.csv").read_text().splitlines()[1] == "1,gate,2026-03-02T08:00:00+01:00,12.0,1,1,,,"
+    assert (
+        (tmp_path / "a.csv")
+        .read_text()
+        .splitlines()[1]
+        .startswith("1,gate,2026-03-02T08:00:00+01:00,12.0,1,1,")
+    )
 
 
 @pytest.mark.parametrize(

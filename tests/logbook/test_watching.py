@@ -14,7 +14,7 @@ from recorders import GATE, footage
 from seewhy import Logbook
 from seewhy.logbook import watching
 from seewhy.logbook.cameras import CameraSetup, RunOptions
-from seewhy.logbook.sources import CameraSource
+from seewhy.logbook.ingest.sources import CameraSource
 from seewhy.people.announcer import Destinations
 
 pytest_plugins = ["recorders"]

@@ -21,6 +21,8 @@ _PEOPLE_COMMANDS = {
     "track": "Follow and count people in a video or a live source.",
     "index": "Make or update a logbook of the visits in recordings.",
     "serve": "Watch cameras and recordings, with a page of counts and visits.",
+    "files": "List a logbook's recordings, and how much of each was watched.",
+    "cameras": "List, rename, merge or remove a logbook's cameras.",
     "counts": "Count a logbook's visits by the hour or the day.",
     "search": "Find a logbook's visits by time, place and words.",
     "explain": "Write a page that shows why each box scored as it did.",

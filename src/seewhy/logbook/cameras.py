@@ -13,12 +13,16 @@ from PIL import Image
 
 from seewhy.boxes.classes import people_among
 from seewhy.boxes.detections import PERSON
+from seewhy.logbook.ingest.patterns import NamePattern
 from seewhy.logbook.marks import recount_mark
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import Portrait, Visit
+from seewhy.logbook.times import When, seconds_of
+from seewhy.logbook.zones import checked_zone
 from seewhy.naming.loading import choose_detector
+from seewhy.people.background.home import HomeView
 from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
 from seewhy.people.camera.similarity import View, surroundings
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector, check_min_height, check_threshold
@@ -41,13 +45,18 @@ class RunOptions:
 
     model: str | os.PathLike[str] | None = None
     threshold: float | None = None
-    min_height: float = MIN_HEIGHT
+    min_height: float | None = None
     rate: float | None = None
+
+    # These are stored with each folder or file of the run. One that is not given stays as it was.
+    clock: When = None
+    pattern: str | None = None
 
     # These are stored with each camera of the run. One that is not given leaves the camera's own as it is.
     classes: Sequence[str] = ()
     dwell: float | None = None
     looks: float | None = None
+    timezone: str | None = None  #: which is also that of the times in the files' names
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class CameraTracking:
 
     detection: DetectionSettings
     has_pictures: bool
+    home_view: bytes | None  #: the view on which its marks were drawn, if it has one yet
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -70,7 +80,7 @@ class CameraTracking:
         self, source: Source, cutter: PortraitCutter | None, hindsight: bool
     ) -> Generator[Tracked, None, None]:
         """Track one video or live source, and show its frames to the `cutter` while they have pictures."""
-        tracker = Tracker(threshold=self.detection.min_score)
+        tracker = Tracker(threshold=self.detection.min_score, home=HomeView(self.home_view))
         with closing(detect_for_tracking(source, self.detection, tracker.weakest)) as detected:
             frames = cancellable(detected)
             yield from tracker.follow(cutter.cutting(frames) if cutter else frames, hindsight)
@@ -80,12 +90,20 @@ class CameraSetup:
     """Joins a run's options with what a logbook knows of each camera. Wrong options are refused at once."""
 
     def __init__(self, options: RunOptions) -> None:
+        if options.timezone is not None:
+            options = replace(options, timezone=checked_zone(options.timezone))
+        if options.pattern and options.clock is not None:
+            raise SeewhyError(
+                "--clock lays the files end to end, whatever --pattern reads; give one of the two"
+            )
+        NamePattern(options.pattern or "")
+        seconds_of(options.clock, 0)
         self.options = options
         detector = choose_detector(options.model, options.classes)
         self._classes = detector.classes  # as the model spells them
         self._detectors = {self._classes: detector}
         check_threshold(options.threshold or 0)
-        check_min_height(options.min_height)
+        check_min_height(MIN_HEIGHT if options.min_height is None else options.min_height)
         check_dwell(options.dwell or 0)
         check_looks(LOOKS if options.looks is None else options.looks)
 
@@ -102,6 +120,7 @@ class CameraSetup:
                 classes=self._classes or before.classes,
                 dwell=before.dwell if options.dwell is None else options.dwell,
                 looks=before.looks if options.looks is None else options.looks,
+                timezone=options.timezone or before.timezone,
             )
             if camera != before:
                 tables.cameras.save_settings(camera)
@@ -115,10 +134,12 @@ class CameraSetup:
         """How a camera is to be tracked now. Raises `BadFile` if the run's model cannot find its classes."""
         detector = self.detector(store, name)
         with store.reading() as tables:
-            looks = tables.cameras.named(name).looks
+            camera = tables.cameras.named(name)
+            home_view = tables.cameras.home_view(camera.id)
             has_pictures = tables.settings.keep_days() > 0
-        detection = DetectionSettings(detector, self.options.threshold, self.options.min_height, looks=looks)
-        return CameraTracking(detection, has_pictures)
+        min_height = self.options.min_height or detector.min_height
+        detection = DetectionSettings(detector, self.options.threshold, min_height, looks=camera.looks)
+        return CameraTracking(detection, has_pictures, home_view)
 
     def detector(self, store: VisitStore, name: str) -> Detector:
         """A camera's own model or else the run's, with a memory of the visits that were false alarms."""

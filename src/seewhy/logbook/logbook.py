@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Self
 
 from seewhy.logbook.counts import Row
+from seewhy.logbook.files import camera_row, file_rows
 from seewhy.logbook.listing import VisitFilter
 from seewhy.logbook.marks import WHOLE_PICTURE, in_shares, replace_marks
 from seewhy.logbook.queries import Queries
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
-from seewhy.logbook.times import DAY, By, When, seconds_of, span_of
+from seewhy.logbook.times import DAY, By, When, span_of
 from seewhy.logbook.words import VisitWords
-from seewhy.people.detectors.base import MIN_HEIGHT
+from seewhy.logbook.zones import machine_zone
 from seewhy.people.marks import GivenMarks, Marks
 from seewhy.runtime.errors import SeewhyError, log
 from seewhy.runtime.locking import claim
 from seewhy.runtime.mapping import using_scheduler
 from seewhy.runtime.pretrained import using_weights
+from seewhy.runtime.text import clean
 
 _Path = str | os.PathLike[str]
 
@@ -46,45 +48,50 @@ class Logbook:
         sources: _Path | Iterable[_Path],
         path: _Path,
         *,
-        model: _Path = "fast",
+        model: _Path | None = None,
         classes: str | Sequence[str] = (),
         dwell: float | None = None,
         looks: float | None = None,
         clock: When = None,
+        pattern: str | None = None,
+        timezone: str | None = None,
         words: bool | None = None,
         keep: float | None = None,
         threshold: float | None = None,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
         rate: float | None = None,
         scheduler: str | None = None,
         weights: _Path | None = None,
     ) -> Self:
         """Make the logbook at `path`, or add what is new in some videos and recorders' folders, and open it.
 
-        A source may begin with `NAME=`. `clock` is when the footage begins, if its files do not say. `words`
-        and `keep`, the days for which portraits are kept, hold for later runs too. So do `classes`, `dwell`
-        and `looks`, for the cameras of these sources.
+        A source may begin with `NAME=`. `pattern` says how its files' names are read, `timezone` where their
+        times are local, and `clock` when the footage begins if they do not say. These hold for later runs
+        too, and so do `classes`, `dwell`, `looks`, `words` and `keep`, the days for which portraits are kept.
         """
         # These bring SciPy and FFmpeg, which take 0.5 s, and counting and searching need neither.
         from seewhy.logbook.cameras import CameraSetup, RunOptions
-        from seewhy.logbook.indexing import index_recordings
-        from seewhy.logbook.sources import CameraSource
+        from seewhy.logbook.ingest.indexing import check_sources, index_recordings
+        from seewhy.logbook.ingest.sources import CameraSource
         from seewhy.media.sources import live_source
 
         if isinstance(sources, str | os.PathLike):
             sources = [sources]
-        given = [CameraSource.parse(source).checked() for source in sources]
+        given = [CameraSource.parse(source) for source in sources]
         for source in given:
             live = live_source(source.address)
             if live:
                 raise SeewhyError(f"{live.name}: is live; watch it with `people serve`")
-        setup = CameraSetup(RunOptions(model, threshold, min_height, rate, _listed(classes), dwell, looks))
-        start = None if clock is None else seconds_of(clock, 0)
+        check_sources(given, Path(path))
+        options = RunOptions(
+            model, threshold, min_height, rate, clock, pattern, _listed(classes), dwell, looks, timezone
+        )
+        setup = CameraSetup(options)
 
         with using_weights(weights), using_scheduler(scheduler), claim(Path(path)):
-            logbook = cls.prepared(path, words=words, keep=keep)
+            logbook = cls.prepared(path, words=words, keep=keep, timezone=setup.options.timezone)
             try:
-                index_recordings(logbook.store, given, setup, start)
+                index_recordings(logbook.store, given, setup)
                 logbook.words.describe()
             finally:
                 logbook.expire_portraits()
@@ -96,8 +103,13 @@ class Logbook:
         return logbook
 
     @classmethod
-    def prepared(cls, path: _Path, *, words: bool | None, keep: float | None) -> Self:
-        """Open the logbook at `path`, which is made if there is none, and store these settings of `index`."""
+    def prepared(
+        cls, path: _Path, *, words: bool | None, keep: float | None, timezone: str | None = None
+    ) -> Self:
+        """Open the logbook at `path`, which is made if there is none, and store these settings of `index`.
+
+        A logbook that has no time zone yet takes `timezone`, or else this machine's.
+        """
         if keep is not None and not 0 <= keep <= inf:
             raise SeewhyError(f"keep is {keep}; give a number of days")
         VisitStore.opened_or_made(Path(path)).close()
@@ -106,6 +118,11 @@ class Logbook:
             logbook.want_words(keep)
         elif words is not None:
             logbook.words.turn_off()
+        with logbook.store.reading() as tables:
+            new_zone = None if tables.settings.timezone() else timezone or machine_zone()
+        if new_zone is not None:
+            with logbook.store.writing() as tables:
+                tables.settings.set_timezone(new_zone)
         if keep is not None:
             with logbook.store.writing() as tables:
                 tables.settings.set_keep_days(keep)
@@ -122,6 +139,51 @@ class Logbook:
         """The cameras' names, in order."""
         with self.store.reading() as tables:
             return [camera.name for camera in tables.cameras.all()]
+
+    def camera_settings(self, camera: str) -> Row:
+        """A camera's `timezone`, `classes`, `dwell` and `looks`, its `sources`, and its number of `files`."""
+        with self.store.reading() as tables:
+            return camera_row(tables, tables.cameras.named(camera))
+
+    def rename_camera(self, camera: str, name: str) -> None:
+        """Give a camera another name. Its sources go on feeding it."""
+        name = clean(name)
+        with self.store.writing() as tables:
+            stored = tables.cameras.named(camera)
+            if not name:
+                raise SeewhyError(f"{camera}: its new name is empty")
+            if name != camera and tables.cameras.find(name):
+                raise SeewhyError(f"{name}: another camera has this name; if the two are one, merge them")
+            tables.cameras.rename(stored.id, name)
+
+    def merge_cameras(self, camera: str, into: str) -> None:
+        """Make one camera of two. `into` keeps its settings, and its visits of any time that both have.
+
+        Two cameras whose files show different pictures at one time are refused.
+        """
+        from seewhy.logbook.ingest.grouping import check_mergeable
+        from seewhy.logbook.moving import merge_cameras
+
+        check_mergeable(self.store, camera, into)
+        with self.store.writing() as tables:
+            merge_cameras(tables, tables.cameras.named(camera), tables.cameras.named(into))
+
+    def remove_camera(self, camera: str) -> None:
+        """Delete a camera with its visits, marks and models. Its files stay, and can be read anew."""
+        from seewhy.logbook.moving import remove_camera
+
+        with self.store.writing() as tables:
+            remove_camera(tables, tables.cameras.named(camera))
+
+    def files(self, camera: str | None = None) -> list[Row]:
+        """A row for every recording, or for a camera's, in order of time.
+
+        Each has `camera`, `file`, `start`, `seconds`, `watched`, and `why` if any of it was left out.
+        """
+        with self.store.reading() as tables:
+            if camera is None:
+                return file_rows(tables, tables.recordings.all())
+            return file_rows(tables, tables.recordings.of_camera(tables.cameras.named(camera).id))
 
     def marks(self, camera: str) -> dict[str, Corners]:
         """The corners of a camera's lines and zones by name, in shares of the picture."""

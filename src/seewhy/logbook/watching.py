@@ -1,21 +1,23 @@
 """Keeping a logbook up to date: a task for each live camera, and tasks for recordings, words and expiry."""
 
+import hashlib
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 
 from seewhy.logbook.cameras import CameraSetup
-from seewhy.logbook.indexing import index_recordings
+from seewhy.logbook.ingest.following import FolderFollower
+from seewhy.logbook.ingest.sources import CameraSource
 from seewhy.logbook.live import LiveCamera
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.sources import CameraSource
-from seewhy.media.sources import live_source
+from seewhy.logbook.store import VisitStore
+from seewhy.media.sources import LiveSource, live_source
 from seewhy.people.announcer import Announcer, Destinations
 from seewhy.people.delivery import Camera
 from seewhy.runtime.background import BackgroundTask, wait_for
-from seewhy.runtime.errors import SeewhyError, collecting_skipped
+from seewhy.runtime.errors import SeewhyError
 
-#: The seconds between two scans of the recorders' folders. It is also the least pause after a failure.
-_FOLDER_SECONDS = 30
+#: The seconds before words are tried again after a failure.
+_RETRY_SECONDS = 30
 #: The seconds between two checks for portraits to describe.
 _WORDS_SECONDS = 1
 #: The seconds between two checks for portraits that have expired.
@@ -28,7 +30,6 @@ class Watch:
     """Watches live cameras and recorders' folders from `start` until `stop`, each on its own.
 
     The live cameras' news goes to the `destinations`; with a `query`, only that of the visits that match it.
-    `clock` is when the recordings begin, if their files do not say.
     """
 
     def __init__(
@@ -38,7 +39,6 @@ class Watch:
         setup: CameraSetup,
         destinations: Destinations,
         query: str = "",
-        clock: float | None = None,
     ) -> None:
         self.logbook = logbook
         self.setup = setup
@@ -50,39 +50,40 @@ class Watch:
             if live is None:
                 recordings.append(source)
                 continue
-            name = source.name or live.identity
+            name = _live_camera(logbook.store, source.name, live)
             if name in self.cameras:
                 raise SeewhyError(f"{name}: two cameras have this name; write NAME= before each")
             self.cameras[name] = LiveCamera(logbook, name, source.address, setup, destinations, query)
         Announcer(Camera("", ""), destinations)  # a mistake in a URL is named at once
 
-        self._skipped: list[str] = []  # by the latest scan of the folders
+        self._folders = FolderFollower(logbook.store, recordings, setup, self.cameras) if recordings else None
         self._tasks = [
-            BackgroundTask(logbook.words.describe, repeat=_WORDS_SECONDS, retry=_FOLDER_SECONDS),
+            BackgroundTask(logbook.words.describe, repeat=_WORDS_SECONDS, retry=_RETRY_SECONDS),
             BackgroundTask(logbook.expire_portraits, repeat=_EXPIRY_SECONDS),
         ]
-        if recordings:
-            index = partial(self._index, recordings, clock)
-            self._tasks.insert(0, BackgroundTask(index, repeat=_FOLDER_SECONDS))
 
     @property
     def work(self) -> list[str]:
         """What is being done now, beside following the live cameras."""
-        steps = [task.progress for task in self._tasks]
+        steps = [task.progress for task in self._work_tasks]
         return [step.what for step in steps if step is not None]
 
     @property
     def faults(self) -> list[str]:
         """Why such work failed when it was last tried, and the first thing that it skipped."""
-        failures = [task.failure for task in self._tasks]
-        return [failure for failure in failures if failure is not None] + self._skipped[:1]
+        failures = [task.failure for task in self._work_tasks]
+        return [failure for failure in failures if failure is not None] + (
+            self._folders.skipped[:1] if self._folders else []
+        )
 
     def start(self) -> None:
         """Begin to watch. This returns at once."""
         for name in self.cameras:
             self.setup.register(self.logbook.store, name)
-        for task in self._all_tasks:
+        for task in [*(camera.task for camera in self.cameras.values()), *self._tasks]:
             task.ask()
+        if self._folders is not None:
+            self._folders.start()
 
     def stop(self) -> None:
         """End every task, store the last visits, and deliver their news."""
@@ -90,7 +91,9 @@ class Watch:
             task.stop()
         for camera in self.cameras.values():
             camera.stop()
-        wait_for(self._all_tasks, _STOP_SECONDS)
+        if self._folders is not None:
+            self._folders.stop()
+        wait_for([*(camera.task for camera in self.cameras.values()), *self._work_tasks], _STOP_SECONDS)
 
         farewells = [BackgroundTask(camera.disconnect) for camera in self.cameras.values()]
         for farewell in farewells:
@@ -102,11 +105,22 @@ class Watch:
         if name in self.cameras:
             self.cameras[name].reconsider(restart)
 
-    def _index(self, recordings: Sequence[CameraSource], clock: float | None) -> None:
-        with collecting_skipped(pass_on=False) as skipped:
-            index_recordings(self.logbook.store, recordings, self.setup, clock)
-        self._skipped = skipped
-
     @property
-    def _all_tasks(self) -> list[BackgroundTask]:
-        return [*(camera.task for camera in self.cameras.values()), *self._tasks]
+    def _work_tasks(self) -> list[BackgroundTask]:
+        return self._tasks if self._folders is None else [self._folders.task, *self._tasks]
+
+
+def _live_camera(store: VisitStore, name: str | None, live: LiveSource) -> str:
+    """The name of the camera that a live source feeds: that which it fed before, or else the given one."""
+    address = hashlib.sha256(ascii((name, live.identity)).encode()).hexdigest()
+    with store.writing() as tables:
+        source = tables.sources.at(address) or tables.sources.add(address)
+        if source.camera is not None:
+            return tables.cameras.get(source.camera).name
+        if name is None and live.url is not None:  # version 1 named such a camera by all of its URL's path
+            by_url = tables.cameras.find(live.url.address(with_login=False))
+            if by_url is not None and tables.cameras.find(live.identity) is None:
+                tables.cameras.rename(by_url.id, live.identity)
+        camera = tables.cameras.add(name or live.identity)
+        tables.sources.save(replace(source, name=name, camera=camera.id))
+    return camera.name

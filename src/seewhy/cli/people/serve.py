@@ -10,13 +10,15 @@ import click
 from platformdirs import user_data_path
 
 from seewhy.cli import options
+from seewhy.cli.people import index
 from seewhy.cli.people import options as people
 from seewhy.logbook.cameras import CameraSetup, RunOptions
 from seewhy.logbook.improving import Improver
+from seewhy.logbook.ingest.indexing import check_sources
+from seewhy.logbook.ingest.sources import CameraSource
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.sources import CameraSource
-from seewhy.logbook.times import seconds_of
 from seewhy.logbook.watching import Watch
+from seewhy.media.sources import live_source
 from seewhy.people.announcer import Destinations
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.locking import claim
@@ -46,6 +48,8 @@ from seewhy.web.serving import LOOPBACK, listen, serve
 @people.webhook
 @click.option("--only", metavar="QUERY", default="", help="Announce only these visits, as in 'NOT staff'.")
 @people.keeping_a_logbook
+@index.pattern
+@index.timezone
 @options.weights
 @options.threads
 def command(
@@ -57,7 +61,6 @@ def command(
     mqtt: str | None,
     webhook: str | None,
     only: str,
-    clock: str | None,
     words: bool | None,
     keep: float | None,
     **run_options: Any,
@@ -65,7 +68,8 @@ def command(
     """Watch cameras and recorders' folders, and open a page of their counts and visits.
 
     A SOURCE is a stream URL, env:VARIABLE for a URL with a password, a camera, a video or a folder. A LOGBOOK
-    alone is only shown. Ctrl-C ends it. The cameras keep --class, --dwell and --looks for later runs.
+    alone is only shown. Ctrl-C ends it. The logbook keeps --class, --dwell, --looks, --clock, --pattern and
+    --timezone for later runs.
     """
     password = os.environ.get("SEEWHY_PASSWORD", "") if host else ""
     if host and not password:
@@ -73,17 +77,19 @@ def command(
     logbooks = [each for each in sources if Path(each).is_file() and stored_kind(Path(each)) == "logbook"]
     if len(logbooks) > 1 or (logbooks and path):
         raise click.UsageError("Name one logbook.")
-    watched = [CameraSource.parse(each).checked() for each in sources if each not in logbooks]
+    watched = [CameraSource.parse(each) for each in sources if each not in logbooks]
     path = Path(logbooks[0]) if logbooks else path or _usual_logbook()
     setup = CameraSetup(RunOptions(**run_options))
-    start = None if clock is None else seconds_of(clock, 0)
+    check_sources([each for each in watched if not live_source(each.address)], path)
     guard = Guard(user_token(), password)
     with ExitStack() as held:
         listener = held.enter_context(listen(port, host or LOOPBACK))
         if watched:
             held.enter_context(claim(path))
-        logbook = held.enter_context(Logbook.prepared(path, words=True if only else words, keep=keep))
-        watch = Watch(logbook, watched, setup, Destinations(webhook, mqtt), only, start)
+        logbook = held.enter_context(
+            Logbook.prepared(path, words=True if only else words, keep=keep, timezone=setup.options.timezone)
+        )
+        watch = Watch(logbook, watched, setup, Destinations(webhook, mqtt), only)
         improver = Improver(watch)
         held.callback(watch.stop)
         held.callback(improver.stop)

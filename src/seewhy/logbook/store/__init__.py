@@ -12,7 +12,7 @@ from typing import Self
 
 from seewhy.logbook.store.cameras import CameraTable, SettingTable
 from seewhy.logbook.store.events import EventTables
-from seewhy.logbook.store.recordings import RecordingTables
+from seewhy.logbook.store.recordings import RecordingTable, SourceTable
 from seewhy.logbook.store.visits import KeptWordTables, PortraitTable, VisitTables
 from seewhy.logbook.store.watched import WatchedTable
 from seewhy.runtime.atomic import check_writable
@@ -34,7 +34,8 @@ class Tables:
         self.sql = sql
         self.settings = SettingTable(sql)
         self.cameras = CameraTable(sql)
-        self.recordings = RecordingTables(sql)
+        self.sources = SourceTable(sql)
+        self.recordings = RecordingTable(sql)
         self.watched = WatchedTable(sql)
         self.visits = VisitTables(sql)
         self.portraits = PortraitTable(sql)

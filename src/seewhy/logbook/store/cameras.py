@@ -4,16 +4,21 @@ import json
 import sqlite3
 import time
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import NamedTuple
 
 from seewhy.boxes.detections import PERSON
+from seewhy.logbook.zones import zone_named
 from seewhy.people.marks import Size
 from seewhy.runtime.errors import SeewhyError
 
 #: For how many days portraits are kept, unless the owner says otherwise.
 KEEP_DAYS = 30
 
-_CAMERAS = "SELECT id, name, width, height, classes, dwell, looks FROM cameras"
+_TIMEZONE = "SELECT value FROM settings WHERE name = 'timezone'"
+_CAMERAS = (
+    f"SELECT id, name, width, height, classes, dwell, looks, coalesce(timezone, ({_TIMEZONE})) FROM cameras"
+)
 
 
 class SettingTable:
@@ -30,6 +35,15 @@ class SettingTable:
     def set_keep_days(self, days: float) -> None:
         """Keep portraits for so many days from now on."""
         self._sql.execute("REPLACE INTO settings VALUES ('keep', ?)", (days,))
+
+    def timezone(self) -> str | None:
+        """The time zone of the cameras that have none of their own. None is this machine's."""
+        row = self._sql.execute(_TIMEZONE).fetchone()
+        return row[0] if row else None
+
+    def set_timezone(self, name: str) -> None:
+        """Store the logbook's time zone."""
+        self._sql.execute("REPLACE INTO settings VALUES ('timezone', ?)", (name,))
 
     def wants_words(self) -> bool:
         """Whether portraits are to be described, so that visits can be found by words."""
@@ -52,6 +66,12 @@ class StoredCamera:
     classes: tuple[str, ...]  #: what it looks for; none means people
     dwell: float  #: a stay of fewer seconds is no entry
     looks: float  #: the most detections in a second
+    timezone: str | None = None  #: in which its hours and days are counted; None is this machine's
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """Its time zone, as `datetime` takes it."""
+        return zone_named(self.timezone)
 
     @property
     def looks_for(self) -> tuple[str, ...]:
@@ -78,13 +98,25 @@ class CameraTable:
         """Every camera, in order of name."""
         return [_camera(*row) for row in self._sql.execute(f"{_CAMERAS} ORDER BY name")]
 
+    def get(self, camera: int) -> StoredCamera:
+        """The camera with this id."""
+        row = self._sql.execute(f"{_CAMERAS} WHERE id = ?", (camera,)).fetchone()
+        if row is None:
+            raise SeewhyError("a camera was merged or removed while it was being read")
+        return _camera(*row)
+
+    def find(self, name: str) -> StoredCamera | None:
+        """The camera of this name, if there is one."""
+        row = self._sql.execute(f"{_CAMERAS} WHERE name = ?", (name,)).fetchone()
+        return None if row is None else _camera(*row)
+
     def named(self, name: str) -> StoredCamera:
         """The camera of this name. If there is none, the error names those that there are."""
-        row = self._sql.execute(f"{_CAMERAS} WHERE name = ?", (name,)).fetchone()
-        if row is None:
-            known = ", ".join(camera.name for camera in self.all())
+        camera = self.find(name)
+        if camera is None:
+            known = ", ".join(each.name for each in self.all())
             raise SeewhyError(f"{name}: the logbook has no such camera; it has {known or 'none'}")
-        return _camera(*row)
+        return camera
 
     def add(self, name: str) -> StoredCamera:
         """The camera of this name, which is made with the default settings if it is new."""
@@ -92,11 +124,27 @@ class CameraTable:
         return self.named(name)
 
     def save_settings(self, camera: StoredCamera) -> None:
-        """Store a camera's `classes`, `dwell` and `looks`."""
+        """Store a camera's `classes`, `dwell`, `looks` and `timezone`."""
         self._sql.execute(
-            "UPDATE cameras SET classes = ?, dwell = ?, looks = ? WHERE id = ?",
-            (json.dumps(camera.classes), camera.dwell, camera.looks, camera.id),
+            "UPDATE cameras SET classes = ?, dwell = ?, looks = ?, timezone = ? WHERE id = ?",
+            (json.dumps(camera.classes), camera.dwell, camera.looks, camera.timezone, camera.id),
         )
+
+    def rename(self, camera: int, name: str) -> None:
+        """Give a camera a name that no other has."""
+        self._sql.execute("UPDATE cameras SET name = ? WHERE id = ?", (name, camera))
+
+    def delete(self, camera: int) -> None:
+        """Delete a camera that has no visits, marks, recordings or watched time."""
+        self._sql.execute("DELETE FROM cameras WHERE id = ?", (camera,))
+
+    def home_view(self, camera: int) -> bytes | None:
+        """What is kept of the view on which a camera's marks were drawn. With None, it is the next."""
+        return self._blob("home_view", camera)
+
+    def set_home_view(self, camera: int, view: bytes | None) -> None:
+        """Store the view on which a camera's marks were drawn, or forget it."""
+        self._sql.execute("UPDATE cameras SET home_view = ? WHERE id = ?", (view, camera))
 
     def set_view(self, camera: int, size: Size, picture: bytes | None) -> None:
         """Store the size of a camera's pictures and, if one is given, a JPEG in which nobody was found."""
@@ -158,7 +206,14 @@ class CameraTable:
 
 
 def _camera(
-    number: int, name: str, width: int | None, height: int, classes: str, dwell: float, looks: float
+    number: int,
+    name: str,
+    width: int | None,
+    height: int,
+    classes: str,
+    dwell: float,
+    looks: float,
+    timezone: str | None,
 ) -> StoredCamera:
     size = None if width is None else (width, height)
-    return StoredCamera(number, name, size, tuple(json.loads(classes)), dwell, looks)
+    return StoredCamera(number, name, size, tuple(json.loads(classes)), dwell, looks, timezone)

@@ -35,3 +35,68 @@ CREATE TABLE meters (
 
 -- The directions of the edges in the view on which the marks were drawn. It is no picture, and does not expire.
 ALTER TABLE cameras ADD COLUMN home_view BLOB;
+
+-- `settings` also holds 'timezone', which is that of every camera that has none of its own.
+ALTER TABLE cameras ADD COLUMN timezone TEXT;
+
+-- The folders, files and live cameras that the logbook has been given, with what the owner said of each.
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    address BLOB NOT NULL UNIQUE, -- an absolute path, or a hash that stands for a live camera
+    name TEXT,                    -- the NAME= that it was last given,
+    camera INTEGER REFERENCES cameras ON DELETE SET NULL, -- and that camera, whatever it is called now
+    pattern TEXT,                 -- how its files' names are read, where the rule does not do
+    timezone TEXT,                -- of the times in those names
+    clock REAL                    -- if its files lie end to end, from when
+);
+
+-- The ledger has a row for every file of a source. `held` and `read` are JSON lists of [from, to], in seconds
+-- since the file's first frame.
+ALTER TABLE recordings RENAME TO recordings_1;
+CREATE TABLE recordings (
+    id INTEGER PRIMARY KEY,
+    source INTEGER REFERENCES sources,
+    path BLOB NOT NULL,
+    size INTEGER NOT NULL,
+    modified INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,         -- of its size and its two ends
+    series TEXT NOT NULL DEFAULT '',   -- its path, less the time and the numbers
+    camera INTEGER REFERENCES cameras,
+    start REAL,
+    end REAL,
+    seconds REAL NOT NULL,             -- of footage, as far as the file tells
+    held TEXT NOT NULL,                -- where it has frames, less those that failed to decode
+    read TEXT NOT NULL,                -- what was watched in this file, and in no other
+    step REAL NOT NULL DEFAULT 0,      -- the usual seconds between frames; 0 until it is measured
+    pixels INTEGER NOT NULL DEFAULT 0, -- in a frame
+    why TEXT,                          -- the rest of it was not watched
+    is_done INTEGER NOT NULL,          -- nothing more is to be read of it
+    is_replaced INTEGER NOT NULL DEFAULT 0 -- another recording has been written to its path
+);
+
+-- Version 1 believed the length that a file claimed. A file was surely read only if all that time was watched,
+-- and no other file claimed it too. The next `index` measures the others, and reads what is left of them.
+INSERT INTO recordings (path, size, modified, fingerprint, camera, start, end, seconds, held, read, is_done)
+SELECT path, size, modified, fingerprint, camera, start, end, end - start, whole, iif(is_sure, whole, '[]'), is_sure
+FROM (
+    SELECT *, rowid AS number, json_array(json_array(0, end - start)) AS whole,
+        is_done
+        AND start + 2 >= coalesce(max(end) OVER (by_time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), start)
+        AND end - 2 <= coalesce(lead(start) OVER by_time, end)
+        AND end - 2 <= coalesce((
+            SELECT watched.end FROM watched
+            WHERE watched.camera = recordings_1.camera AND watched.start <= recordings_1.start + 2
+            ORDER BY watched.start DESC LIMIT 1
+        ), start - 2) AS is_sure
+    FROM recordings_1
+    WINDOW by_time AS (PARTITION BY camera ORDER BY start, rowid)
+)
+ORDER BY number;
+DROP TABLE recordings_1;
+CREATE INDEX recordings_by_path ON recordings (path);
+CREATE INDEX recordings_by_time ON recordings (camera, start);
+CREATE INDEX recordings_by_length ON recordings (camera, end - start);
+CREATE INDEX recordings_by_fingerprint ON recordings (fingerprint);
+CREATE INDEX recordings_by_series ON recordings (series, start);
+CREATE INDEX recordings_by_source ON recordings (source, camera);
+CREATE INDEX recordings_to_read ON recordings (source) WHERE NOT is_done;

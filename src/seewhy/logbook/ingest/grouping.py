@@ -1,0 +1,157 @@
+"""Which camera a new series belongs to, and what a new camera is called.
+
+Series are one camera's if their files of the same time show the same pictures, as a main stream and its
+sub-stream do. With no such files, they are if they have the same name and do not show different views.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+
+from seewhy.logbook.ingest.names import PathName
+from seewhy.logbook.ingest.pictures import is_other_view, is_same_footage
+from seewhy.logbook.ingest.series import NamedFile, simultaneous_pairs
+from seewhy.logbook.ingest.sources import valid_text
+from seewhy.logbook.store import VisitStore
+from seewhy.logbook.store.recordings import Recording
+from seewhy.media.sampling import subsample
+from seewhy.runtime.errors import SeewhyError
+
+#: Two series are told apart by at most this many of each one's files.
+_FILES_COMPARED = 3
+_SEPARATORS = "-_. "
+
+
+@dataclass
+class CameraFiles:
+    """The series of one camera. `camera` is its id if it is stored, and `name` its name if it is not."""
+
+    series: list[list[NamedFile]]
+    camera: int | None = None
+    name: str = ""
+
+    @property
+    def files(self) -> list[NamedFile]:
+        """The files of all its series."""
+        return [file for series in self.series for file in series]
+
+
+def group_series(
+    store: VisitStore, new: Iterable[list[NamedFile]], known: Sequence[CameraFiles], rate: float | None
+) -> list[CameraFiles]:
+    """Put each new series with one of a source's `known` cameras, or with a new one. Returns them all."""
+    cameras = list(known)
+    for series in sorted(new, key=lambda files: (-files[0].recording.pixels, files[0].name.series)):
+        camera = next((each for each in cameras if _belongs(series, each, rate)), None)
+        if camera is None:
+            cameras.append(CameraFiles([series]))
+        else:
+            camera.series.append(series)
+    for camera in cameras[len(known) :]:
+        _name(store, camera, cameras, rate)
+    return cameras
+
+
+def check_mergeable(store: VisitStore, camera: str, into: str) -> None:
+    """Refuse to merge a camera with itself, or with one whose files show other pictures at the same time."""
+    if camera == into:
+        raise SeewhyError(f"{camera}: cannot be merged with itself")
+    with store.reading() as tables:
+        first, second = (
+            [
+                NamedFile(each, PathName())
+                for each in tables.recordings.of_camera(tables.cameras.named(name).id)
+            ]
+            for name in (camera, into)
+        )
+    if _show_the_same(first, second, None) is False:
+        raise SeewhyError(
+            f"{camera} and {into}: show different pictures at the same time, so they are two cameras"
+        )
+
+
+def _belongs(series: list[NamedFile], camera: CameraFiles, rate: float | None) -> bool:
+    is_same = _show_the_same(series, camera.files, rate)
+    if is_same is not None:
+        return is_same
+    namesakes = [file for file in camera.files if file.name.names[-1:] == series[0].name.names[-1:]]
+    return bool(namesakes) and not is_other_view(_some(series), _some(namesakes), rate)
+
+
+def _some(files: Sequence[NamedFile]) -> list[Recording]:
+    present = [file.recording for file in files if file.recording.exists]
+    return list(subsample(present, _FILES_COMPARED))
+
+
+def _show_the_same(
+    first: Sequence[NamedFile], second: Sequence[NamedFile], rate: float | None
+) -> bool | None:
+    """Whether the files of the same time in two lists all show the same pictures, or None if none tell."""
+    paths = {file.recording.path for file in first}
+    pairs = (
+        (one.recording, other.recording)
+        for one, other in simultaneous_pairs([*first, *second])
+        if (one.recording.path in paths) != (other.recording.path in paths)
+        and one.recording.exists
+        and other.recording.exists
+    )
+    verdicts = {is_same_footage(*pair, rate) for pair in islice(pairs, _FILES_COMPARED)} - {None}
+    return all(verdicts) if verdicts else None
+
+
+def _name(store: VisitStore, camera: CameraFiles, cameras: Sequence[CameraFiles], rate: float | None) -> None:
+    """Give a camera its nearest name, after as many of its folders as set it apart from the others.
+
+    A stored camera of that name, from another source, is this one unless their pictures disagree.
+    """
+    own = _shared_names(camera) or ["camera"]
+    rivals = [_shared_names(each) for each in cameras if each is not camera and each.camera is None]
+    depths = [
+        depth for depth in range(1, len(own) + 1) if all(names[-depth:] != own[-depth:] for names in rivals)
+    ]
+    names = (valid_text(" ".join(own[-depth:])) for depth in depths)
+    numbered = (valid_text(f"{own[-1]} {number}") for number in count(1))
+    for candidates in (names, numbered):
+        for name in candidates:
+            if all(name != each.name for each in cameras) and _is_free_for(
+                store, name, camera, cameras, rate
+            ):
+                camera.name = name
+                return
+
+
+def _is_free_for(
+    store: VisitStore, name: str, camera: CameraFiles, cameras: Sequence[CameraFiles], rate: float | None
+) -> bool:
+    files = camera.files
+    with store.reading() as tables:
+        stored = tables.cameras.find(name)
+        if stored is None:
+            return True
+        start = min(file.recording.start for file in files)
+        end = max(file.recording.end for file in files)
+        meanwhile = tables.recordings.during(stored.id, start, end)
+    if any(each.camera == stored.id for each in cameras):
+        return False
+    paths = {file.recording.path for each in cameras for file in each.files}
+    others = [NamedFile(each, PathName()) for each in meanwhile if each.path not in paths]
+    return _show_the_same(files, others, rate) is not False
+
+
+def _shared_names(camera: CameraFiles) -> list[str]:
+    """The names of a camera's first series, cut down to what its other series have too.
+
+    So `door/main` and `door/sub` have the name `door`, and so have `door_main` and `door_sub`.
+    """
+    first, *others = (series[0].name.names for series in camera.series)
+    shared: list[str] = []
+    for name in first:
+        beginnings = [name] + [name[:end] for end in range(len(name) - 1, 0, -1) if name[end] in _SEPARATORS]
+        common = (each for each in beginnings if all(_has(names, each) for names in others))
+        shared += islice(common, 1)
+    return shared
+
+
+def _has(names: Sequence[str], beginning: str) -> bool:
+    """Whether one of some names is, or begins with the words of, `beginning`."""
+    return any(name.startswith(beginning) and name[len(beginning) :][:1] in _SEPARATORS for name in names)

@@ -1,0 +1,175 @@
+"""Bringing the ledger up to date with one source, and what it says of each file."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from seewhy.logbook.cameras import RunOptions
+from seewhy.logbook.ingest.patterns import NamePattern
+from seewhy.logbook.ingest.placing import Namer, Placing
+from seewhy.logbook.ingest.sources import CameraSource
+from seewhy.logbook.ingest.survey import Finding, changed_files, credit_watched, former_source, survey
+from seewhy.logbook.ingest.timing import start_of
+from seewhy.logbook.moving import move_recordings
+from seewhy.logbook.store import Tables, VisitStore
+from seewhy.logbook.store.recordings import Recording, StoredSource
+from seewhy.logbook.store.watched import JOINT_SECONDS
+from seewhy.logbook.times import seconds_of
+from seewhy.logbook.zones import zone_named
+from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
+from seewhy.runtime.progress import progress
+
+#: A file that was written to within this many seconds may still be growing.
+_GROWING_SECONDS = 60
+#: The rows of this many files are stored in one transaction.
+_FILES_AT_ONCE = 200
+
+
+def update_ledger(
+    store: VisitStore,
+    given: CameraSource,
+    options: RunOptions,
+    changed: Collection[Path] | None,
+    passed_over: Collection[Path],
+) -> int:
+    """Enter and place a source's files: all, or those that have `changed`. Returns the source's id.
+
+    `passed_over` are other sources of this run that lie within it, and have their files to themselves.
+    """
+    paths = [path for path in given.recordings(changed) if not any(map(path.is_relative_to, passed_over))]
+    if changed is None and not paths:
+        raise BadFile(given.address, "holds no videos")
+    stored = _stored_source(store, given, paths)
+    source = _with_options(stored, given, options)
+    if source.pattern != stored.pattern and source.pattern is not None:
+        _check_pattern(source, paths)
+    if changed is None:
+        paths = changed_files(store, stored, paths)
+
+    faults: dict[int | None, str] = {}
+    recordings = []
+    found = []
+    for path in progress(paths, "measuring"):
+        found.append(survey(store, path, options.rate))
+        if len(found) == _FILES_AT_ONCE or path == paths[-1]:
+            recordings += _enter(store, stored, found, faults)
+            found.clear()
+    is_laid_anew = source.clock is not None  # a file that has grown moves those after it
+    Placing(store, source, options.rate).place(
+        [each for each in recordings if each.camera is None or is_laid_anew]
+    )
+    for number, cause in faults.items():
+        with store.writing() as tables:
+            recording = tables.recordings.get(number)
+            if recording is not None:
+                note_fault(tables, recording, cause)
+    return source.id
+
+
+def note_fault(tables: Tables, recording: Recording, why: str) -> None:
+    """Store why a file cannot be read whole, and name it unless it was named before.
+
+    A file that is still being written has no fault yet, and is looked at again.
+    """
+    if _is_growing(tables, recording):
+        tables.recordings.put(recording.to_be_measured())
+        return
+    tables.recordings.put(replace(recording, why=why, is_done=recording.is_done or not recording.held))
+    if recording.why is None:
+        report_skipped(BadFile(recording.path, why))
+
+
+def _is_growing(tables: Tables, recording: Recording) -> bool:
+    """Whether a recorder may still be at a file: it was written just now, and no later one has begun."""
+    with suppress(OSError):
+        if abs(time.time() - recording.path.stat().st_mtime) < _GROWING_SECONDS:
+            latest = [] if recording.camera is None else tables.recordings.latest(recording.camera, 1)
+            return not latest or latest[0].start <= recording.start + JOINT_SECONDS
+    return False
+
+
+def _stored_source(store: VisitStore, given: CameraSource, paths: Sequence[Path]) -> StoredSource:
+    """The source's row. A new one takes over what was said of the folder that its files come from."""
+    address = str(given.path)
+    with store.reading() as tables:
+        source = tables.sources.at(address)
+    if source is not None:
+        return source
+    former = former_source(store, paths)
+    with store.writing() as tables:
+        source = tables.sources.add(address)
+        if former is None:
+            camera = tables.cameras.find(given.name or "")
+            source = replace(source, timezone=camera.timezone if camera else tables.settings.timezone())
+        else:
+            clock = None if Path(former.address).exists() else former.clock
+            source = replace(source, pattern=former.pattern, timezone=former.timezone, clock=clock)
+        tables.sources.save(source)
+    return source
+
+
+def _with_options(source: StoredSource, given: CameraSource, options: RunOptions) -> StoredSource:
+    """A source with what this run says of it. A pattern takes the place of a clock."""
+    if given.name != source.name:
+        source = replace(source, name=given.name, camera=None)
+    if options.timezone is not None:
+        source = replace(source, timezone=options.timezone)
+    if options.pattern is not None:
+        source = replace(source, pattern=options.pattern or None, clock=None)
+    if options.clock is not None:
+        source = replace(source, clock=seconds_of(options.clock, 0, zone=zone_named(source.timezone)))
+    return source
+
+
+def _check_pattern(source: StoredSource, paths: Sequence[Path]) -> None:
+    assert source.pattern is not None
+    pattern = NamePattern(source.pattern)
+    if paths and not any(pattern.read(path, source.folder) for path in paths):
+        example = paths[0].relative_to(source.folder).with_suffix("").as_posix()
+        raise SeewhyError(f"--pattern {source.pattern}: fits no file of {source.address}, such as {example}")
+
+
+def _enter(
+    store: VisitStore,
+    source: StoredSource,
+    found: Iterable[Finding],
+    faults: dict[int | None, str],
+) -> list[Recording]:
+    """Store what `survey` found of some files. Returns their rows, and adds to `faults` by their ids."""
+    namer = Namer(source)
+    entered = []
+    with store.writing() as tables:
+        for known, recording, fault in found:
+            recording = namer.named(replace(recording, source=source.id)).recording
+            if known is not None and known.camera is not None:
+                recording = _followed(tables, source, namer, known, recording)
+            entered.append(tables.recordings.put(recording))
+            if fault is not None:
+                faults[entered[-1].id] = fault
+    return entered
+
+
+def _followed(
+    tables: Tables, source: StoredSource, namer: Namer, known: Recording, recording: Recording
+) -> Recording:
+    """The row of a placed file that has been renamed, has grown, or has been written over."""
+    if known.step == 0 and not known.is_done and recording.step > 0:
+        return credit_watched(tables, recording)
+    name = namer.named(recording).name
+    is_rewritten = recording.fingerprint != known.fingerprint and name.time is None and bool(recording.held)
+    is_retimed = name.time is not None and name.time != namer.named(known).name.time
+    if source.clock is not None or not (is_rewritten or is_retimed):
+        return recording
+    try:
+        start = start_of(recording, name, namer.zone, namer.folder, ()).seconds
+    except BadFile:
+        return recording
+    if abs(start - known.start) <= JOINT_SECONDS:
+        return recording
+    if is_rewritten:
+        tables.recordings.put(replace(known, is_replaced=True, is_done=True))
+        return replace(recording, id=None, camera=None, read=())
+    move_recordings(tables, [(known, replace(recording, start=start))])
+    return tables.recordings.get(recording.id) or recording
