@@ -101,7 +101,8 @@ class Improver:
         }
         command = list(_COMMAND)
         for option, value in options.items():
-            command += [option, str(value)]
+            if value is not None:
+                command += [option, str(value)]
         self._process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
         )
@@ -115,7 +116,7 @@ class Improver:
         """Make a folder of links to the camera's recordings that it is to be taught on."""
         with self._store.reading() as tables:
             recordings = tables.recordings.with_visits_first(tables.cameras.named(camera).id)
-        existing = (recording.path for recording in recordings if recording.path.is_file())
+        existing = (recording.path for recording in recordings if recording.exists)
         folder.mkdir()
         for number, path in enumerate(sorted(islice(existing, _RECORDINGS))):
             (folder / f"{number:02}{path.suffix}").symlink_to(path)

@@ -1,6 +1,7 @@
 """`train --footage --class`: a teacher that knows two shapes by their colours teaches a new network."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -23,6 +24,8 @@ from seewhy.people.training.crops import Crops, CropSettings
 from seewhy.people.training.examples import Example, TrainingData, split
 from seewhy.people.training.learner import TrainingModule
 from seewhy.people.training.network import SwitchableDeepNetwork
+from seewhy.web import label_routes
+from seewhy.web.access import Guard
 
 pytestmark = pytest.mark.slow
 
@@ -173,13 +176,41 @@ def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teacher
 
 
 @pytest.mark.usefixtures("teachers")
+def test_the_verdicts_of_the_page_are_learned(cli, footage, drafts, tmp_path, monkeypatch):
+    def review(draft, **_):
+        saved = threading.Event()
+        page = label_routes.create_app(draft, Guard("sesame"), saved).test_client()
+        assert page.get("/api/boxes").status_code == 403
+        boxes = page.get("/api/boxes?token=sesame").json
+        assert (boxes["classes"], boxes["verdicts"][:4]) == (["bar", "disc"], [0, 1, 2, 3])
+        assert page.get("/boxes/0").mimetype == "image/jpeg"
+        verdicts = [3, 2, 1, 3, *boxes["verdicts"][4:]]
+        for wrong in (verdicts[1:], [9, *verdicts[1:]], {}):
+            assert page.post("/api/verdicts", json=wrong).status_code == 400
+        assert [page.post("/api/verdicts", json=verdicts).status_code for _ in range(2)] == [200, 409]
+        assert saved.is_set()
+
+    monkeypatch.setattr(label_routes, "review_labels", review)
+    classes = ["--class", "bar", "--class", "disc"]
+    done = cli("people", "train", "--footage", footage, *classes, "--review", "-o", tmp_path / "m")
+    assert "no training" in done.err
+    ((data, _),) = drafts
+    truth = data.datasets[0][0].truth
+    _, (bar, disc) = yard(0)
+    assert list(truth.class_name) == ["disc"]
+    assert truth.xyxy[0] == pytest.approx([180, 140, 231, 191], abs=2)
+    assert truth.ignore[0] == pytest.approx(disc, abs=2)
+    assert truth.others[0] == pytest.approx(bar, abs=2)
+
+
+@pytest.mark.usefixtures("teachers")
 def test_a_class_that_the_teacher_does_not_find_is_refused(cli, footage, tmp_path):
     done = cli(
         "people", "train", "--footage", footage, "--class", "bar", "--class", "owl", "-o", tmp_path / "m"
     )
     assert done.code == 2
-    assert "--class owl: the teacher found it in 0 of 8 pictures" in done.err
-    assert not list(tmp_path.glob("m*"))
+    assert "--class owl: it is labelled in 0 of 8 pictures" in done.err
+    assert not (tmp_path / "m").exists()
 
 
 @pytest.mark.parametrize(("pictures", "held_out"), [(12, 3), (48, 12), (100, 15), (5000, 150)])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -89,13 +90,18 @@ def _mistakes(
     help="With --footage, a detector that labels it. With a DATASET, a model to distil into a thin one.",
 )
 @options.classes
+@click.option(
+    "--review", is_flag=True, help="Correct the teacher's labels on a page before they are learned."
+)
+@options.port(0)
+@options.no_browser
 @detector_options.min_height
 @click.option("--weights", type=options.PATH, metavar="DIR", help="A folder with ResNet-18, for offline use.")
 @click.option("--device", default="cpu", metavar="NAME", help="A PyTorch device, such as cuda.")
 @options.seed
 @options.threads
 @options.as_json
-def command(as_json: bool, **settings: Any) -> None:
+def command(as_json: bool, review: bool, port: int, no_browser: bool, **settings: Any) -> None:
     """Train a detector on labelled pictures, or on footage and the names of things, or teach one your camera.
 
     With --footage and --class, a teacher labels the footage, and a quick detector of those classes learns
@@ -104,6 +110,12 @@ def command(as_json: bool, **settings: Any) -> None:
     fixed camera, with no labels and no PyTorch.
     After a kill, the same command goes on from FILE.checkpoint.
     """
+    if review:
+        if as_json:
+            raise click.UsageError("--review prints its page's address, so it does not go with --json.")
+        from seewhy.web.label_routes import review_labels  # Flask, which nothing else here needs
+
+        settings["review"] = partial(review_labels, port=port, open_browser=not no_browser)
     request = Request(**settings)
     trained = train_model(request, choose_detector)
     _print_results(trained, as_json)

@@ -1,7 +1,7 @@
 """The options of `people train`, and checks that report a bad option before the slow work begins."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +15,7 @@ from seewhy.people.detectors.base import check_min_height
 from seewhy.people.detectors.loading import model_files
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training.camera import WrongBox
+from seewhy.people.training.drafts import Draft
 from seewhy.runtime.atomic import check_writable, is_stream
 from seewhy.runtime.errors import BadFile, SeewhyError
 
@@ -45,6 +46,8 @@ class Request:
     weights: Path | None = None
     device: str = "cpu"
     seed: int = 0
+    #: Shows the teacher's labels to the owner, and returns once the verdicts are saved.
+    review: Callable[[Draft], None] | None = None
 
     @property
     def trains_network(self) -> bool:
@@ -115,6 +118,8 @@ def _check_options(request: Request) -> None:
         raise SeewhyError(
             "--class and --from imagenet need pictures of it; name a DATASET, or give --footage"
         )
+    if request.review and not request.teacher_labels_footage:
+        raise SeewhyError("--review shows a teacher's labels; give --footage, and a --class or a --teacher")
     if not all(each is None or each > 0 for each in (request.minutes, request.steps)):
         raise SeewhyError("the minutes and the steps must be more than 0")
     if request.trains_network and not find_spec("torch"):

@@ -3,6 +3,7 @@
 The student is a new detector of the named classes, or a model that knows them and is adapted to a camera.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
-from seewhy.people.training.drafts import draft_file, write_draft
+from seewhy.people.training.drafts import Draft, draft_file, write_draft
 from seewhy.people.training.examples import Example, read_data, split
 from seewhy.people.training.pipeline import TrainingPlan, train
 from seewhy.people.training.request import Request
@@ -46,6 +47,8 @@ _MOST_PICTURES = 100
 _LEAST_ADDED = 0.15
 #: A new class needs labels in at least this many pictures.
 _FEWEST_OF_A_CLASS = 4
+#: Training gets at least this share of the minutes, however long watching, downloading and labelling took.
+_LEAST_TRAINING_SHARE = 0.5
 #: The sheet shows this many held-out pictures.
 _SHEET_PICTURES = 6
 
@@ -91,11 +94,11 @@ def _sample(request: Request, plan: TrainingPlan) -> list[Sample]:
     A student that knows the classes detects in them, and gets their neighbouring frames to confirm its boxes.
     """
     assert request.footage
-    seconds = 60 * plan.minutes
+    seconds = (1 - _LEAST_TRAINING_SHARE) * 60 * plan.minutes  # for a live source
     if plan.baseline:
         detect = raw_detector(plan.baseline, plan.min_height)
         return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS)
-    return sample_footage(_no_candidates, request.footage, seconds / 2)  # the rest is for learning
+    return sample_footage(_no_candidates, request.footage, seconds)
 
 
 def _no_candidates(_picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
@@ -118,12 +121,16 @@ def _learn(
             training, held_out = split(examples)
             unchanged = score(plan.baseline, held_out or training, plan.min_height)
             return TrainingResult(plan.baseline, unchanged, unchanged), held_out or training
-        if not plan.baseline:
-            _check_enough_labels(truth, plan.classes)
         write_draft(draft, chosen, truth, plan.classes)
-        if request.output:
-            log.info("%s has the labels; correct any in a labelling tool, and run this again", draft.parent)
+        if request.output and not request.review:
+            log.info("%s has the labels; to correct them, run this again with --review", draft.parent)
 
+    seconds_spent = min(time.monotonic() - plan.started, (1 - _LEAST_TRAINING_SHARE) * 60 * plan.minutes)
+    if request.review:
+        request.review(Draft(draft, plan.classes))
+    plan = replace(plan, started=time.monotonic() - seconds_spent)
+    if not plan.baseline:
+        _check_enough_labels(Draft(draft, plan.classes).pictures, plan.classes)
     data = read_data([draft], classes=plan.classes, negatives=request.negatives)
     of_footage = [each for each in data.held_out if each.truth.image_id is not None]  # no negative photo
     return train(data, plan, request.checkpoint), of_footage or data.datasets[0]
@@ -182,17 +189,17 @@ def _is_worth_training(labels: Sequence[PseudoLabels]) -> bool:
 
 
 def _check_enough_labels(truth: Sequence[Annotated], classes: Sequence[str]) -> None:
-    """Log how often the teacher found each class, and refuse one that it found too seldom to be learned."""
+    """Log how often each class is labelled, and refuse one that is too rare to be learned."""
     for name in classes:
         counts = [np.count_nonzero(each.class_name == name) for each in truth]
         pictures = np.count_nonzero(counts)
         if pictures < _FEWEST_OF_A_CLASS:
             raise SeewhyError(
-                f"--class {name}: the teacher found it in {pictures} of {len(truth)} pictures, and learning "
+                f"--class {name}: it is labelled in {pictures} of {len(truth)} pictures, and learning "
                 f"needs {_FEWEST_OF_A_CLASS}; give footage that shows it more often, another name for it, "
-                "or a lower --min-height"
+                "or a lower --min-height, or say yes to doubtful boxes with --review"
             )
-        log.info("%s: the teacher found %d, in %d of %d pictures", name, sum(counts), pictures, len(truth))
+        log.info("%s: %d boxes, in %d of %d pictures", name, sum(counts), pictures, len(truth))
 
 
 def _draw_sheet(examples: Sequence[Example], model: PeopleModel, plan: TrainingPlan) -> Image.Image:
