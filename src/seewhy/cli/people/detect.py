@@ -57,7 +57,7 @@ def command(
     format_name: str | None,
     draw: Path | None,
     threshold: float | None,
-    min_height: float,
+    min_height: float | None,
     every: int,
     start: int,
     zones: tuple[str, ...],
@@ -73,7 +73,8 @@ def command(
     INPUT is a photo, a video, a folder of them, or an annotation file, which stands for its pictures. Or it
     is one live source: a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input.
     """
-    settings = DetectionSettings(choose_detector(model, classes), threshold, min_height, every, start)
+    detector = choose_detector(model, classes)
+    settings = DetectionSettings(detector, threshold, min_height or detector.min_height, every, start)
     marks = Marks.parse(zones)
     plan = OutputPlan(format_name or format_for(output), output, draw, counts, plot, interval)
     other_inputs = model_files(model)

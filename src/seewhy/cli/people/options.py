@@ -25,8 +25,7 @@ min_height = click.option(
     "--min-height",
     type=click.FloatRange(LEAST_MIN_HEIGHT, 100_000),
     metavar="PX",
-    default=MIN_HEIGHT,
-    help="The shortest people or things to look for. Taller is faster.",
+    help=f"The shortest things to look for. Taller is faster.  [default: the model's own, or {MIN_HEIGHT}]",
 )
 output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write here, not to standard output.")
 format_name = click.option(
@@ -92,7 +91,9 @@ logbook = click.argument("path", metavar="LOGBOOK", type=PATH)
 camera = click.option("--camera", metavar="NAME", help="Only this camera.")
 start = click.option("--from", "start", metavar="TIME", help="From this day or time, as in 2026-03-02T08:00.")
 end = click.option("--to", "end", metavar="TIME", help="Until this time. A day stands for its end.")
-clock = click.option("--clock", metavar="TIME", help="When the footage begins, if its files do not say.")
+clock = click.option(
+    "--clock", metavar="TIME", help="When the footage begins, if its files do not say. They lie end to end."
+)
 words = click.option(
     "--words/--no-words",
     default=None,

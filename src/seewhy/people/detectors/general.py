@@ -9,7 +9,7 @@ from PIL import Image
 
 from seewhy.boxes.classes import class_key, listed, people_among
 from seewhy.boxes.detections import PERSON, Detections
-from seewhy.boxes.geometry import areas, suppress
+from seewhy.boxes.geometry import areas, longer_sides, suppress
 from seewhy.media.frames import Frame
 from seewhy.people.detectors.base import HEIGHT_SLACK, Detector
 from seewhy.runtime.errors import SeewhyError
@@ -64,8 +64,7 @@ class GeneralDetector(Detector):
         """
         xyxy, scores, labels = self.candidates(frame.image, min_height)
         xyxy = xyxy.clip(0, np.tile(frame.image.size, 2))
-        longer_sides = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1)
-        is_large = (longer_sides >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
+        is_large = (longer_sides(xyxy) >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
         is_kept = is_large & (scores >= threshold) & np.isin(labels, self._wanted_labels)
         names = self._names[labels[is_kept]] if self.classes else None
         found = Detections(xyxy[is_kept], scores[is_kept], class_name=names).without_duplicates(self.nms_iou)
