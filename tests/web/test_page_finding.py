@@ -111,7 +111,8 @@ def test_browse_by_folder_and_date_and_see_details_while_the_library_changes(pag
     page.get_by_role("link", name="old 1 photo").click()
     page.get_by_role("link", name="trip 1 photo").click()
     tile(page, "old/trip/a.jpg").click()
-    expect(page.locator("#details")).to_contain_text(re.compile("4 July 1999, 10:30.*1800 × 900.*Brownie"))
+    expect(page.locator("#date")).to_have_text("Taken 4 July 1999, 10:30")
+    expect(page.locator("#details")).to_contain_text(re.compile("1800 × 900.*Brownie"))
     page.keyboard.press("f")
     expect(page.locator("#full")).to_have_js_property("naturalWidth", 1800)
     assert page.locator("#frame").bounding_box()["width"] == 1800
@@ -131,8 +132,9 @@ def test_every_screen_fits_a_phone(server, open_page):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.locator(".cards p").get_by_role("link", name="rain").tap()
     expect(page.locator("#status")).to_have_text("48 photos found.")
+    expect(page.locator("#grid .verdict:visible, #grid .score:visible")).to_have_count(0)
     page.locator("#grid .photo").first.tap()
-    for part in ("#large", "#close", "#tags .chosen .wrong", "#new-tag"):
+    for part in ("#large", "#close", "#tags .chosen .wrong", "#date a", "#more"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
 
 

@@ -81,8 +81,8 @@ def skim_frames(path: Path, start: float = 0, only_keys: bool = False) -> Genera
         if target > 0 and decoder.has_stamps and stream.time_base and not lands_late:
             container.seek(round(target / stream.time_base) + first_tick, stream=stream)
         packets = (packet for packet in container.demux(stream) if packet.size)
-        if only_keys:
-            packets = (packet for packet in packets if packet.is_keyframe)
+        if only_keys:  # the codec chooses, since a camcorder's key frame is two packets, one for each field
+            stream.codec_context.skip_frame = "NONKEY"
         origin = float(first_tick * (stream.time_base or 0))
         for index, decoded in enumerate(decoder.decode_all(packets)):
             stamp = decoder.stamp(decoded)

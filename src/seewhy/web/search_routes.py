@@ -1,13 +1,16 @@
 """The routes of the photo page that find photos and show them. `routes.py` gives their addresses."""
 
+import io
 import tempfile
 import threading
+from functools import lru_cache
 from pathlib import Path
 
 from flask import Response, abort, request, send_file
 from PIL import Image
 
-from seewhy.media.images import image_header, open_image
+from seewhy.media.finding import is_raw
+from seewhy.media.images import encode_image, image_header, open_image
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.web.photo_json import (
     Json,
@@ -21,6 +24,7 @@ from seewhy.web.serving import int_argument
 from seewhy.web.work import Work
 from seewhy.words.library import PhotoLibrary, Scope
 from seewhy.words.library.browsing import Shelf
+from seewhy.words.library.pictures import is_out_of_reach
 
 # An uploaded example with more pixels is refused before it is decoded.
 _MAX_UPLOAD_PIXELS = 64_000_000
@@ -32,6 +36,10 @@ _DEFAULT_RESULTS = 60
 _MAX_RESULTS = 50_000
 # The position of the first result at most, which keeps it within SQLite's integers.
 _MAX_START = 1 << 40
+# The length of a converted clip, in seconds, at most.
+_MAX_CLIP_SECONDS = 30
+# The second of a video at which a clip starts, at most.
+_MAX_CLIP_START = 10**7
 # The longer side, in pixels, of each size of picture.
 _SIDES = {"small": 480, "large": 1600, "full": 8192}
 
@@ -102,13 +110,21 @@ class SearchRoutes:
         return {"groups": groups}
 
     def picture(self, photo: int, size: str) -> Response:
-        """Return a photo as a JPEG. A browser may cache it, unless the file has changed since indexing."""
+        """Return a photo as a JPEG. A browser may keep it for as long as the file holds what was indexed."""
         etag = f"{size} {find_entry(self._library, photo).content}"
-        if request.if_none_match.contains(etag):
-            return Response(status=304)
         jpeg, is_as_indexed = self._library.picture(photo, _SIDES[size])
+        if is_as_indexed and request.if_none_match.contains(etag):
+            return Response(status=304)
         headers = {"ETag": f'"{etag}"'} if is_as_indexed else {}
         return Response(jpeg, mimetype="image/jpeg", headers=headers)
+
+    def file_state(self, photo: int) -> Json:
+        """Return whether a photo's file "is_gone" and, if it has changed since indexing, its "version"."""
+        try:
+            path, is_as_indexed = self._library.file_of(photo)
+            return {"is_gone": False, "version": None if is_as_indexed else str(path.stat().st_mtime_ns)}
+        except (BadFile, OSError):
+            return {"is_gone": not is_out_of_reach(self._library.folder), "version": None}
 
     def heat(self, photo: int) -> Response:
         """Return the heat map of `word` in a photo as a PNG."""
@@ -116,11 +132,32 @@ class SearchRoutes:
 
     def video(self, photo: int) -> Response:
         """Return the file of the video with this id."""
+        path = self._video_file(photo)
+        media_type = "video/webm" if path.suffix.lower() in (".webm", ".mkv") else "video/mp4"
+        return send_file(path, media_type)
+
+    def clip(self, photo: int) -> Response:
+        """Return so many `seconds` of a video from `start`, as an MP4 that any browser plays."""
+        start = request.args.get("start", 0.0, float)
+        seconds = int_argument("seconds", default=_MAX_CLIP_SECONDS, most=_MAX_CLIP_SECONDS)
+        if not 0 <= start <= _MAX_CLIP_START:
+            abort(400, "start is a number of seconds into the video")
+        path = self._video_file(photo)
+        return send_file(io.BytesIO(_clip(path, path.stat().st_mtime_ns, start, seconds)), "video/mp4")
+
+    def example(self) -> Response:
+        """Return the posted picture as a JPEG, for a browser that cannot read it. `name` is its file's."""
+        return Response(encode_image(self._uploaded(), "JPEG", quality=95), mimetype="image/jpeg")
+
+    def _video_file(self, photo: int) -> Path:
         if find_entry(self._library, photo).time is None:
             abort(404, "this is no video")
         path, _ = self._library.file_of(photo)
-        media_type = "video/webm" if path.suffix.lower() in (".webm", ".mkv") else "video/mp4"
-        return send_file(path.absolute(), media_type)
+        return path.absolute()
+
+    def _uploaded(self) -> Image.Image:
+        with self._decoding:  # one at a time, since a small file may unpack to a huge picture
+            return _decode_upload(request.get_data(), request.args.get("name", "the example"))
 
     def _example(self) -> tuple[Image.Image | int | None, list[float] | None]:
         """Return the example of a search, if any, and the box of it to use, as xyxy in shares of its sides.
@@ -128,8 +165,7 @@ class SearchRoutes:
         The example is the picture that was posted, or the id in `like`. The box is `crop`, or None for all.
         """
         if request.method == "POST":
-            with self._decoding:  # one at a time, since a small file may unpack to a huge picture
-                return _decode_upload(request.get_data()), None
+            return self._uploaded(), None
         if "like" not in request.args:
             return None, None
         try:
@@ -147,10 +183,19 @@ def _shelf_json(shelf: Shelf) -> Json:
     return {**shelf._asdict(), "name": valid_text(shelf.name), "cover": photo_json(shelf.cover)}
 
 
-def _decode_upload(data: bytes) -> Image.Image:
+@lru_cache(maxsize=8)
+def _clip(path: Path, _modified: int, start: float, seconds: float) -> bytes:
+    """Convert a part of a video once, since a browser asks for one clip in several ranges of bytes."""
+    from seewhy.media.clips import excerpt  # a page of photos need not wait for FFmpeg
+
+    return excerpt(path, start, seconds)
+
+
+def _decode_upload(data: bytes, name: str) -> Image.Image:
     """Return an uploaded picture, through the one image loader, which reads only files."""
+    suffix = Path(name).suffix if is_raw(Path(name)) else ""  # only a RAW file is told by its name
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "example")
+        path = Path(folder, f"example{suffix}")
         path.write_bytes(data)
         try:
             header = image_header(path)
@@ -159,4 +204,4 @@ def _decode_upload(data: bytes) -> Image.Image:
                 abort(400, f"the example has more than {megapixels} megapixels; make it smaller")
             return open_image(path, _UPLOAD_SIDE)
         except BadFile as error:
-            raise BadFile("the example", error.cause) from error
+            raise BadFile(name, error.cause) from error

@@ -1,15 +1,39 @@
 // The screens that lead to photos: topics, and folders and dates.
 
+import { cardKeys, refocus } from "./cards.js";
 import { $, ask, button, count, dateName, element, link, on, pictureOf, quoted, send } from "./common.js";
 import { library, lookSoon } from "./library.js";
 import { head, say, tellDone } from "./notices.js";
+import { countItems } from "./videos.js";
 
 const WORDS_A_TOPIC = 12;
+const POLL_MILLISECONDS = 400;
+const AGAIN_MILLISECONDS = 7000; // a press so soon after an answer asks about the same photos
 const cards = (items) => element("div", { class: "cards" }, ...items);
 const thumbnail = (photo) => element("img", { src: pictureOf(photo), alt: "", loading: "lazy" });
 
+// A screen of cards, which `draw` fills at first and whenever the photos change.
+async function cardScreen(draw) {
+  await draw();
+  async function refresh(photosChanged) {
+    if (!photosChanged) return;
+    await draw();
+    refocus();
+  }
+  return { keys: cardKeys, arrive: refocus, refresh };
+}
+
 export function showTopics() {
   head("Topics");
+  let drawn = null;
+  return cardScreen(() => {
+    const now = JSON.stringify([library.topics, library.work ? null : library.photos]);
+    if (now !== drawn) drawTopics(); // not for each new photo while indexing, since every card asks for its own
+    drawn = now;
+  });
+}
+
+function drawTopics() {
   say(`${count(library.topics.length, "topic")}: words that go with the same things in your photos`);
   $("#screen").replaceChildren(cards(library.topics.map(topicCard)));
 }
@@ -38,13 +62,17 @@ const inSight = new IntersectionObserver((entries) =>
 );
 
 // The folders within `browse`, and the months of its photos.
-export async function showShelves({ browse: folder }, signal) {
+export function showShelves({ browse: folder }, signal) {
   const within = folder ? { folder } : {};
   const all = element("a", { class: "button", href: link(within) }, "All its photos");
   head(
     "Browse",
     ...(folder ? [all] : library.indexes ? [button({ onclick: indexAgain }, "Look for new photos")] : []),
   );
+  return cardScreen(() => drawShelves(folder, within, signal));
+}
+
+async function drawShelves(folder, within, signal) {
   const { folders, months } = await ask(link(within, "api/shelves"), { signal });
   const levels = folder ? folder.split("/") : [];
   const crumb = (name, depth) =>
@@ -68,27 +96,38 @@ export async function showShelves({ browse: folder }, signal) {
   );
 }
 
-const shelfCard = ({ total, cover }, title, target) =>
+const shelfCard = ({ total, videos, cover }, title, target) =>
   element(
     "a",
     { class: "shelf", href: link(target) },
     thumbnail(cover),
     element("strong", {}, title),
-    element("span", {}, count(total, "photo")),
+    element("span", {}, countItems(total, videos)),
   );
 
+// The server counts all that it has read, moved and dropped. The user is told what they have not heard of yet.
+let known = null; // those counts at the answer before, or when the page first saw the server idle
+let answer = null; // { changed, time } of the last answer
+on("status", ({ work, changed }) => (known ??= work ? null : changed));
+
 async function indexAgain() {
+  if (answer && Date.now() - answer.time > AGAIN_MILLISECONDS) known = answer.changed;
+  const before = known ?? { read: 0, moved: 0, dropped: 0 };
   await send("POST", "api/index");
   tellDone("Looking for new, moved and changed photos.");
-  const waiting = new AbortController();
-  const tell = ({ work, changed }) => {
-    if (work) return;
-    waiting.abort();
-    if (!changed) return; // it failed, and the banner says why
-    const { read, moved, dropped } = changed;
-    const what = `${read} new or changed, ${moved} moved, ${dropped} gone.`;
-    tellDone(read + moved + dropped ? what : "There are no new photos.");
-  };
-  on("status", tell, waiting.signal);
   lookSoon();
+  let status;
+  do {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    status = await ask("api/status");
+  } while (status.work);
+  lookSoon();
+  if (status.failure) return; // the banner says why
+  answer = { changed: status.changed, time: Date.now() };
+  // After a restart of the server, its counts begin again.
+  const [read, moved, dropped] = ["read", "moved", "dropped"].map((key) =>
+    Math.max(0, status.changed[key] - before[key]),
+  );
+  const what = `${read} new or changed, ${moved} moved, ${dropped} gone.`;
+  tellDone(read + moved + dropped ? what : "There are no new photos.");
 }

@@ -4,6 +4,7 @@ import { $, button, dateName, describe, element, icon, link, on, pictureOf, reca
 import { layOut } from "./layout.js";
 import { selection, setSelected } from "./selection.js";
 import { verdictButtons } from "./verdicts.js";
+import { timeLabel } from "./videos.js";
 import { isViewing, openViewer } from "./viewer.js";
 
 const MARGIN = 500; // pixels beyond the window that are drawn too
@@ -49,7 +50,7 @@ export function countSeen() {
 
 function arrange() {
   if (!isViewing()) width = list.clientWidth;
-  const rowHeight = width >= 640 ? 190 : look.word ? 115 : 100;
+  const rowHeight = width >= 640 ? 190 : 100;
   layout = layOut(photos, width, rowHeight, ({ date }) => look.byMonth && date.slice(0, 7));
   list.style.height = `${layout.height}px`;
   draw();
@@ -94,12 +95,10 @@ function lightNext() {
   const isDue = (made) => made.getBoundingClientRect().bottom > 0 && !made.querySelector(".lit");
   const made = [...list.querySelectorAll(".tile")].find(isDue);
   if (!made) return;
-  const src = link({ word }, `photos/${made.dataset.id}/heat`);
+  const src = link({ word, stamp: photos[places.get(Number(made.dataset.id))].stamp }, `photos/${made.dataset.id}/heat`);
   const layer = { class: "lit", "data-word": word, src, alt: "", onload: lightNext, onerror: lightNext };
   made.querySelector(".photo").append(element("img", layer));
 }
-
-const clockOf = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 function drawHeading({ section, top, start, stop }) {
   const made =
@@ -124,7 +123,7 @@ function drawTile(place) {
   for (const side of ["left", "top", "width", "height"]) made.style[side] = `${layout.boxes[place][side]}px`;
   const picture = made.querySelector("img");
   if (picture.getAttribute("src") !== pictureOf(photo)) picture.src = pictureOf(photo);
-  if ("time" in photo) made.dataset.time = clockOf(photo.time);
+  if ("time" in photo) made.dataset.time = timeLabel(photo);
   picture.alt = made.title = photo.file;
   made.className = `tile ${photo.source}${selection.has(photo.id) ? " selected" : ""}`;
   made.querySelector(".check").setAttribute("aria-checked", selection.has(photo.id));

@@ -65,7 +65,7 @@ function showWork({ work, failure, skipped, missing }) {
   const amount = work?.total
     ? `: ${work.done.toLocaleString("en")} of ${work.total.toLocaleString("en")}`
     : "…";
-  const left = work?.seconds > 60 ? `, about ${count(Math.round(work.seconds / 60), "minute")} left` : "";
+  const left = work?.seconds > 60 ? `, about ${count(Math.round(work.seconds / 60), "minute")} left in this step` : "";
   $("#prune").hidden = !missing;
   const lost = skipped ? `${count(skipped, "file")} could not be read; the terminal names them.` : "";
   showBanner(failure ?? (work ? work.what + amount + left : lost), Boolean(failure));

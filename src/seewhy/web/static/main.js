@@ -95,7 +95,11 @@ async function refresh() {
   }
 }
 
-on("moved", () => (history.state.key === current?.key ? followPhoto() : render()));
+on("moved", () => {
+  if (history.state.key === current?.key) return followPhoto();
+  hide("error"); // it was about the screen before
+  render();
+});
 on("changed", ({ photos }) => {
   if (!current) return;
   current.pending = { photos: photos || current.pending?.photos };

@@ -1,16 +1,18 @@
 // The screen of photos: all of them by date, or those of a search, a topic, a folder or a month.
 
 import { address, go, searchLike } from "./address.js";
-import { $, ask, button, count, dateName, element, link, pictureOf, quoted } from "./common.js";
+import { $, ask, button, count, dateName, element, link, pictureOf, quoted, request } from "./common.js";
 import * as grid from "./grid.js";
 import { library } from "./library.js";
 import { head, hide, offer, say } from "./notices.js";
 import { selectNone, selection, startTagging, suggestWord } from "./selection.js";
 import { judge } from "./verdicts.js";
+import { countItems } from "./videos.js";
 import { isViewing } from "./viewer.js";
 
 const MOST = 50_000; // photos on one screen; a browser cannot scroll many more
 const UPLOAD_SIDE = 640;
+const MAX_UPLOAD_MEGABYTES = 20;
 
 export async function showResults(state, signal) {
   const picture = "picture" in state ? history.state.picture : null;
@@ -108,8 +110,11 @@ function showHeading({ q, like, crop, topic, folder, date }, picture) {
 
 function showSummary(state, { photos, total, withheld, answered }, isSearch) {
   const stock = Object.keys(answered).filter((word) => answered[word] === "stock");
+  const videos = photos.filter((photo) => "time" in photo).length;
+  const isWhole = photos.length === total;
+  const counted = isWhole ? countItems(total, videos) : count(total, "photo") + (videos ? " and videos" : "");
   say(
-    "all" in state ? "Every photo, best first." : count(total, "photo") + (isSearch ? " found." : ""),
+    "all" in state ? "Every photo, best first." : counted + (isSearch ? " found." : ""),
     ...withheld.map((word) => ` “${word}” is too weak to predict, so only tagged photos count.`),
     stock.length ? ` The stock model answered for “${stock.join("”, “")}”.` : "",
   );
@@ -139,13 +144,19 @@ export function offerNearest({ unknown, nearest }) {
 // The browser turns the picture upright and shrinks it, so that little travels.
 export async function searchByPicture(file) {
   if (!file) return;
-  const picture = await createImageBitmap(file).catch(() => {
-    throw new Error(`${file.name} is not a picture that this browser can read.`);
-  });
+  const picture = await createImageBitmap(file).catch(() => decodeOnServer(file));
   const scale = Math.min(1, UPLOAD_SIDE / Math.max(picture.width, picture.height));
   const canvas = new OffscreenCanvas(Math.ceil(picture.width * scale), Math.ceil(picture.height * scale));
   canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
   go("./?picture", await (await canvas.convertToBlob({ type: "image/png" })).arrayBuffer());
+}
+
+// Most browsers cannot read HEIC, TIFF or a camera's RAW files.
+async function decodeOnServer(file) {
+  if (file.size > MAX_UPLOAD_MEGABYTES * 1e6)
+    throw new Error(`${file.name} has more than ${MAX_UPLOAD_MEGABYTES} MB; save it as a JPEG first.`);
+  const response = await request(link({ name: file.name }, "api/example"), { method: "POST", body: file });
+  return createImageBitmap(await response.blob());
 }
 
 // A key says what is so, however often it is pressed. Only the buttons take a verdict back.

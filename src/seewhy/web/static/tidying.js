@@ -16,6 +16,7 @@ import {
 import { showExport } from "./exporting.js";
 import { head, say } from "./notices.js";
 import { judge } from "./verdicts.js";
+import { timeLabel } from "./videos.js";
 import { openViewer } from "./viewer.js";
 
 const SETS_AT_FIRST = 40;
@@ -42,7 +43,7 @@ function photoSet(heading, photos, adorn, words = []) {
   const tile = (photo) =>
     element(
       "div",
-      { class: "tile", title: photo.file },
+      { class: "tile", title: photo.file, ...("time" in photo && { "data-time": timeLabel(photo) }) },
       button(
         { class: "photo", onclick: () => openViewer(photos, photo.id, words) },
         element("img", { src: pictureOf(photo), alt: photo.file, loading: "lazy" }),

@@ -16,14 +16,17 @@ import {
   pictureOf,
 } from "./common.js";
 import { library } from "./library.js";
+import { tellError } from "./notices.js";
 import { judge, verdictButtons } from "./verdicts.js";
+import { clockOf, player, removePlayer } from "./videos.js";
 
 const SWIPE_PIXELS = 50;
 const viewer = $("#viewer");
 const frame = $("#frame");
 const outline = element("div", { id: "outline" });
 let series = null; // { photos, asked: the words that they were found by, first: an id, opener: an element }
-let shown = null; // { photo, details, isVisible, fault, word: the chosen one }
+// { photo, details, isVisible, fault, word: the chosen one, version: of a file that has changed, isGone }
+let shown = null;
 let heatIsOn = true;
 
 export const isViewing = () => shown !== null;
@@ -41,7 +44,7 @@ export function closeViewer() {
   const { id } = shown.photo;
   shown = null;
   viewer.hidden = true;
-  frame.querySelector("video")?.remove();
+  setPlaying(false);
   $("#app").inert = false;
   series.opener?.focus({ preventScroll: true });
   announce("closed", { id, hasMoved: id !== series.first });
@@ -59,16 +62,28 @@ function show(photo) {
   choosePart(false);
   frame.style.setProperty("--shape", photo.shape);
   frame.replaceChildren(layer(own, "small"), layer(own, "large"), outline);
-  if ("time" in photo) frame.append(player(photo));
+  setPlaying(false);
   drawAll();
   own.loaded = loadDetails(own);
 }
 
-// It plays from the moment that was found. Where the browser cannot play it, that frame stays.
-function player({ id, time }) {
-  const onerror = ({ target }) => target.remove();
-  const onpointerdown = (event) => event.stopPropagation();
-  return element("video", { src: `photos/${id}/video#t=${time}`, controls: "", autoplay: "", onerror, onpointerdown });
+// A video opens at the frame that was found, with its heat map, and plays from there when it is asked to.
+function setPlaying(isOn) {
+  if ($("#player")) removePlayer($("#player"));
+  const own = shown;
+  const canPlay = Boolean(own && "time" in own.photo && !own.isGone);
+  const onFailure = () => {
+    setPlaying(false);
+    tellError(new Error("This video cannot be played."));
+  };
+  if (isOn && canPlay) {
+    setZoom(false);
+    $("#window").after(player(own.photo, onFailure));
+  }
+  $("#play").hidden = !canPlay || isOn;
+  $("#still").hidden = !canPlay || !isOn;
+  $("#zoom").hidden = canPlay && isOn;
+  if (own && document.activeElement.matches("body, [hidden]")) viewer.focus({ preventScroll: true });
 }
 
 // The small picture is there at once, and the large one covers it.
@@ -89,7 +104,7 @@ function layer(own, size) {
   const alt = size === "large" ? own.photo.file : "";
   return element("img", {
     id: size,
-    src: pictureOf(own.photo, size),
+    src: pictureOf({ ...own.photo, stamp: own.version ?? own.photo.stamp }, size),
     alt,
     draggable: false,
     onload,
@@ -100,10 +115,11 @@ function layer(own, size) {
 async function loadDetails(own) {
   const turn = (own.turn = {});
   try {
-    const details = await ask(`api/photos/${own.photo.id}`);
+    const [details] = await Promise.all([ask(`api/photos/${own.photo.id}`), checkFile(own)]);
     if (turn !== own.turn || JSON.stringify(details) === JSON.stringify(own.details)) return;
+    const { stamp, shape, time, seconds } = details;
     if (own === shown && own.photo.stamp !== details.stamp && (own.photo.stamp || "time" in details))
-      return show(Object.assign(own.photo, { stamp: details.stamp, shape: details.shape, ...("time" in details && { time: details.time }) }));
+      return show(Object.assign(own.photo, { stamp, shape, ...("time" in details && { time, seconds }) }));
     // Of the words of "a OR b", explain the one that this photo has.
     if (!own.details)
       own.word = details.tags.find(({ word }) => series.asked.includes(word))?.word ?? own.word;
@@ -111,14 +127,40 @@ async function loadDetails(own) {
     if (own.isVisible) own.fault = null;
   } catch (error) {
     if (own.details && error.status !== 404) return; // what is shown still holds
-    if (error.status === 404) own.details = null;
+    if (error.status === 404) {
+      own.details = null;
+      showFile(own, { isGone: true });
+    }
     own.fault = error.status === 404 ? "This photo is no longer in the library." : error.message;
   }
   if (own === shown) drawAll();
 }
 
+// The file may have been deleted or replaced since it was indexed, while the browser still has its old picture.
+async function checkFile(own) {
+  const { is_gone: isGone, version } = await ask(`api/photos/${own.photo.id}/file`);
+  if (isGone !== Boolean(own.isGone) || version !== (own.version ?? null)) showFile(own, { isGone, version });
+}
+
+function showFile(own, { isGone, version }) {
+  Object.assign(own, { isGone, version });
+  if (own !== shown) return;
+  setZoom(false);
+  setPlaying(false);
+  frame.replaceChildren(...(isGone ? [] : [layer(own, "large")]), outline);
+  drawAll();
+}
+
+// What to say in place of the photo's tags, if anything.
+function trouble() {
+  const { details, isGone, version, fault } = shown;
+  if (details && isGone) return "This file has been deleted or moved.";
+  if (details && version) return "This file has changed. It gets new tags when it is indexed again.";
+  return fault;
+}
+
 // A verdict is about what the user sees, so there is nothing to press until the photo and its tags are there.
-const canJudge = () => Boolean(shown.details && shown.isVisible);
+const canJudge = () => Boolean(shown.details && shown.isVisible && !shown.isGone && !shown.version);
 
 function drawAll() {
   $("#file").textContent = shown.details?.file ?? shown.photo.file;
@@ -134,8 +176,8 @@ function drawTags() {
     const isPhrase = library.open && !library.words.includes(shown.word); // which a photo's tags never list
     tags.push({ word: shown.word, source: isPhrase ? "searched" : "unlikely", probability: null });
   }
-  // Rows keep their places, so that the next click finds what it aimed at.
-  shown.order = [...new Set([...(shown.order ?? []), ...tags.map(({ word }) => word)])];
+  // The word that was searched for leads. Rows keep their places, so that the next click finds what it aimed at.
+  if (tags.length) shown.order = [...new Set([...(shown.order ?? [shown.word]), ...tags.map(({ word }) => word)])];
   tags.sort((a, b) => shown.order.indexOf(a.word) - shown.order.indexOf(b.word));
   $("#tags").replaceChildren(...tags.map(tagRow));
   if (!focused) return;
@@ -147,6 +189,7 @@ function tagRow({ word, source, probability }) {
   const choose = () => {
     heatIsOn = word !== shown.word || !heatIsOn;
     shown.word = word;
+    setPlaying(false);
     drawAll();
   };
   return element(
@@ -159,7 +202,8 @@ function tagRow({ word, source, probability }) {
 }
 
 function drawHeat() {
-  const { photo, word, fault } = shown;
+  const { photo, word } = shown;
+  const fault = trouble();
   const isWanted = heatIsOn && word && canJudge() && !fault;
   const source = isWanted ? link({ word, stamp: shown.details.stamp }, `photos/${photo.id}/heat`) : null;
   const hint = (text) => ($("#hint").textContent = text);
@@ -176,16 +220,15 @@ function drawHeat() {
 }
 
 function drawDetails(details) {
+  $("#date").replaceChildren();
   if (!details) return $("#details").replaceChildren();
-  const { file, date, taken, width, height, bytes, camera } = details;
+  const { file, date, taken, width, height, seconds, bytes, camera } = details;
   const [day, time] = date.split(" ");
   const folder = file.split("/").slice(0, -1).join("/");
+  const dayLink = element("a", { href: link({ date: day }) }, dateName(day));
+  $("#date").append(taken ? "Taken " : "Changed ", dayLink, `, ${time.slice(0, 5)}`);
   const rows = [
-    [
-      taken ? "Taken" : "Changed",
-      element("a", { href: link({ date: day }) }, dateName(day)),
-      `, ${time.slice(0, 5)}`,
-    ],
+    seconds && ["Length", clockOf(Math.round(seconds))],
     folder && ["Folder", element("a", { href: link({ folder }) }, folder)],
     ["Size", [width && `${width} × ${height}`, fileSize(bytes)].filter(Boolean).join(" · ")],
     camera.length && ["Camera", camera.join("\n")],
@@ -261,6 +304,7 @@ frame.onlostpointercapture = () => {
 async function judgeShown(fits, text) {
   const own = shown;
   await Promise.all([own.seen, own.loaded]);
+  if (own.isGone || own.version) throw new Error("Not saved: this file has changed since it was indexed.");
   if (own.details && (text ?? own.word)) await judge([own.photo.id], text ?? own.word, fits, own.details.stamp);
 }
 
@@ -273,6 +317,7 @@ export const viewerKeys = {
   m: () => searchLike(shown.photo.id),
   t: () => $("#new-tag").focus(),
   f: () => setZoom(!isZoomed()),
+  p: () => setPlaying(!$("#player")),
   h: () => {
     heatIsOn = !heatIsOn;
     drawHeat();
@@ -283,7 +328,10 @@ $("#previous").onclick = viewerKeys.ArrowLeft;
 $("#next").onclick = viewerKeys.ArrowRight;
 $("#more").onclick = viewerKeys.m;
 $("#zoom").onclick = viewerKeys.f;
+$("#play").onclick = viewerKeys.p;
+$("#still").onclick = viewerKeys.p;
 $("#part").onclick = () => {
+  setPlaying(false);
   drawHeat();
   choosePart(!frame.classList.contains("choosing"));
 };
@@ -301,3 +349,4 @@ $("#add").onsubmit = async (event) => {
 };
 on("judged", ({ verdicts }) => verdicts.some(({ id }) => id === shown?.photo.id) && loadDetails(shown));
 on("changed", () => shown && loadDetails(shown));
+on("status", () => shown?.details && checkFile(shown).catch(() => {})); // "changed" or the banner tells of a failure

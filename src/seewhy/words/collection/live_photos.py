@@ -23,7 +23,7 @@ _LONGEST_SECONDS = 6
 #: What programs that download from iCloud add to the stem of a Live Photo's movie.
 _MOVIE_ENDING = "_hevc"
 #: Seconds between the frames of a movie that are compared with a photo.
-_FRAME_INTERVAL = 0.25
+_FRAME_INTERVAL = 0.09
 #: An iPhone's maker note begins with this, and goes on as a directory of TIFF tags.
 _MAKER_NOTE_HEADER = b"Apple iOS\0\0\1MM"
 _CONTENT_IDENTIFIER_TAG = 0x11

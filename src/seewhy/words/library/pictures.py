@@ -1,5 +1,6 @@
 """A library's photos as pictures: shrunk JPEGs without metadata, examples to search by, and heat maps."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -75,17 +76,26 @@ def find_file(database: Database, photo: int) -> tuple[Path, bool]:
     indexed = _look_up(database, photo)
     if indexed.time is not None and indexed.is_untouched():  # a video is too large to hash
         return indexed.path, True
-    actual = content_hash(indexed.path)
+    actual = _content_now(indexed.path)
     if actual == indexed.record.content:
         return indexed.path, True
     with database.transaction() as sql:
         others = [indexed.folder / other.name for other in files.records_with_content(sql, actual)]
     for other in others:
-        if other.is_file() and content_hash(other) == indexed.record.content:
+        if other.is_file() and _content_now(other) == indexed.record.content:
             return other, True
     if others:
         raise BadFile(indexed.path, "now holds another photo of the library; index again")
     return indexed.path, False
+
+
+def is_out_of_reach(folder: Path) -> bool:
+    """Return whether a library's folder is missing or empty, as it is while its drive is not mounted."""
+    try:
+        with os.scandir(folder) as entries:
+            return next(entries, None) is None
+    except OSError:
+        return True
 
 
 def picture(database: Database, photo: int, side: int) -> tuple[bytes, bool]:
@@ -103,8 +113,8 @@ def picture(database: Database, photo: int, side: int) -> tuple[bytes, bool]:
     key = f"checked picture {side} {indexed.record.content}"
     if indexed.time is not None:
         key += f" at {indexed.time} s"
-    # The cache also answers for a file that is out of reach, as on a drive that is not mounted.
-    uses_cache = side <= _LARGEST_CACHED and (indexed.is_untouched() or not indexed.path.exists())
+    # The cache also answers while the drive is not mounted, but not for a file that was deleted.
+    uses_cache = side <= _LARGEST_CACHED and (indexed.is_untouched() or is_out_of_reach(indexed.folder))
     try:
         return cached(key, shrink) if uses_cache else shrink(), True
     except _Edited as edited:
@@ -186,6 +196,20 @@ def _fit_places(dictionary: "Dictionary", samples: tuple[_Sample, ...]) -> "Plac
     encoded = encode(dictionary, [sample.path for sample in samples])
     tags = csr_array([[samples[index].shows_word] for index in encoded.kept], dtype=np.float32)
     return PlaceRates.fit(dictionary, encoded.gaussian_counts, encoded.figure_counts, tags)
+
+
+def _content_now(path: Path) -> str:
+    """Return the hash of a file, which is read only once while it stays as it is."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise BadFile(path, error.strerror or "cannot be read") from error
+    return _content_of_version(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=256)
+def _content_of_version(path: Path, _version: tuple[int, ...]) -> str:
+    return content_hash(path)
 
 
 def _look_up(database: Database, photo: int) -> _Indexed:

@@ -81,7 +81,9 @@ def own_stages(database: Database, collection: Collection) -> Iterator[Stage]:
         with phase(f"step 1 of {steps}: a quick model"):
             copy = _learn(_even_sample(sample, _FIRST_PHOTOS), QUICK_METHOD)
     if copy is not None:
-        names = frozenset(photo.name for photo in sample)
+        # Videos wait for the final model, since the encodings of their frames are not cached.
+        stills = [photo for photo in sample if not is_video(photo.path)]
+        names = frozenset(photo.name for photo in stills or sample)
         yield Stage(copy, names, f"step {steps - 2} of {steps}: a first index")
     with phase(f"step {steps - 1} of {steps}: the model"):
         copy = _learn(sample)
