@@ -19,10 +19,7 @@ DROP TABLE exported;
 DELETE FROM settings WHERE name = 'taught';
 UPDATE items SET key = id;
 UPDATE verdicts SET key = substr(key, length('visit ') + 1);
-INSERT OR IGNORE INTO items (id, key, is_retired) SELECT DISTINCT visit, visit, 1 FROM kept_words;
 INSERT OR IGNORE INTO items (id, key) SELECT id, id FROM visits WHERE CAST(id AS TEXT) IN (SELECT key FROM verdicts);
-INSERT INTO kept_matches SELECT word, visit FROM kept_words WHERE word != '';
-DROP TABLE kept_words;
 
 -- What Home Assistant's counters show. Each starts at the mark's total, and only announced events change it.
 CREATE TABLE meters (

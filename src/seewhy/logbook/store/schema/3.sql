@@ -27,19 +27,19 @@ CREATE INDEX earlier_steps_by_visit ON earlier_steps (visit);
 CREATE TABLE counted_queries (query TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- Whether a word fitted a visit when its portrait was deleted. Where there is no row, that is not known.
+ALTER TABLE kept_words RENAME TO old_kept_words;
 CREATE TABLE kept_words (
     word TEXT NOT NULL COLLATE NOCASE,
     visit INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
     fits INTEGER NOT NULL,
     PRIMARY KEY (word, visit)
 ) WITHOUT ROWID;
-CREATE INDEX kept_words_by_visit ON kept_words (visit);
--- Version 1 kept only the words that fitted. Portraits expire in order, so a taught word had been tried on
--- every visit that expired after the first one that kept it.
-INSERT OR IGNORE INTO kept_words SELECT word, item, 1 FROM kept_matches;
+-- Version 1 kept only the words that fitted, and the empty word for every visit. Portraits expire in order, so
+-- a taught word had been tried on each visit that expired after the first one that kept it.
+INSERT OR IGNORE INTO kept_words SELECT word, visit, 1 FROM old_kept_words WHERE word != '';
 INSERT OR IGNORE INTO kept_words
-SELECT word, id, 0
-FROM (SELECT word, min(item) AS first FROM kept_matches WHERE word IN (SELECT word FROM verdicts) GROUP BY word)
-JOIN items ON is_retired AND id > first;
-DELETE FROM kept_matches;
-DELETE FROM items WHERE is_retired AND key NOT IN (SELECT key FROM verdicts);
+SELECT word, visit, 0
+FROM (SELECT word, min(visit) AS first FROM old_kept_words WHERE word IN (SELECT word FROM verdicts) GROUP BY word)
+JOIN (SELECT DISTINCT visit FROM old_kept_words) ON visit > first;
+DROP TABLE old_kept_words;
+CREATE INDEX kept_words_by_visit ON kept_words (visit);
