@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import shutil
+import time
 from datetime import date
 
 import av
@@ -52,12 +54,13 @@ def test_the_state_describes_each_camera(site, page):
         "state": None,
         "since": None,
         "present": None,
+        "moved": None,
+        "today": date.today().isoformat(),
         "last": "2026-03-03T08:00:06+01:00",
         "model": {"adopted": False, "taught": False, "own": False, "sheet": False},
     }
     assert (yard["name"], yard["marks"], yard["last"]) == ("yard", [], "2026-03-02T08:00:35+01:00")
     assert (state["keep"], state["words"], state["faults"]) == (30, False, [])
-    assert state["today"] == date.today().isoformat()
 
 
 def test_a_served_folder_is_indexed_and_the_revision_tells_of_it(site, serve, tmp_path):
@@ -251,6 +254,62 @@ def test_why_shows_what_the_network_saw_and_a_wrong_visit_is_not_found_again(ser
     elsewhere = write_video(tmp_path / "elsewhere.mp4", standing[2:])
     with Logbook.index(f"yard={elsewhere}", tmp_path / "logbook", clock="2026-03-02T09:00") as logbook:
         assert [visit["camera"] for visit in logbook.search()] == ["yard"]
+
+
+def test_a_cameras_times_are_in_its_own_zone_whatever_the_machines(site, page, monkeypatch):
+    def answers():
+        counts = page.get("/api/counts?camera=door&at=2026-03-02").json
+        visits = page.get("/api/visits?from=2026-03-02T09:00&to=2026-03-02").json
+        return (
+            site.counts("day"),
+            counts,
+            visits,
+            camera_state(page)["last"],
+        )
+
+    at_home = answers()
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "HST10")
+            time.tzset()
+            assert answers() == at_home
+    finally:
+        time.tzset()
+
+
+def test_the_ledger_is_paged_with_what_was_left_out_first(site, page, cli, tmp_path, monkeypatch):
+    broken = segment(tmp_path / "in", 0, 1)
+    dated = broken.stat()
+    broken.write_bytes(b"no video")
+    os.utime(broken, (dated.st_atime, dated.st_mtime))
+    cli("people", "index", f"door={tmp_path / 'in'}", "-o", site.path)
+    monkeypatch.setattr("seewhy.web.logbook_routes._LISTED_FILES", 4)
+    first, second = (page.get(f"/api/files?camera=door&page={number}").json for number in (0, 1))
+    assert (len(first["files"]), first["more"], len(second["files"]), second["more"]) == (4, True, 2, False)
+    assert (first["files"][0]["file"], first["files"][0]["watched"]) == (str(broken), 0)
+    assert ["why" in file for file in first["files"]] == [True, False, False, False]
+
+
+def test_a_camera_that_has_moved_counts_again_once_its_marks_are_accepted_or_moved(site, page):
+    def knock():
+        with site.store.writing() as tables:
+            door = tables.cameras.named("door").id
+            _, last = tables.watched.extent(door)
+            tables.watched.add(door, ["person"], last, last + 60, is_moved=True)
+            tables.cameras.set_home_view(door, b"the old view")
+
+    site.set_marks("door", lines=GATE)
+    knock()
+    page.patch("/api/marks/1?camera=door", json={"name": "exit"})
+    assert camera_state(page)["moved"] == "2026-03-03T08:00:07+01:00"
+    for accept in (
+        lambda: page.put("/api/view?camera=door"),
+        lambda: page.patch("/api/marks/1?camera=door", json={"corners": [[0.6, 1], [0.6, 0.3]]}),
+        lambda: site.set_marks("door", lines=GATE),
+    ):
+        knock()
+        accept()
+        assert camera_state(page)["moved"] is None
 
 
 def test_refusals_say_why(page):

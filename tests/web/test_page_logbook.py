@@ -165,6 +165,28 @@ def test_an_outage_is_hatched_on_every_screen_and_a_dead_server_is_named(page, l
     expect(page.locator(".state")).to_have_text("Recordings")
 
 
+def test_a_cameras_files_are_shown_and_it_is_renamed_merged_and_removed(page, logbook):
+    with logbook.store.writing() as tables:
+        tables.cameras.add("yard")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("/?camera=door")
+    page.get_by_role("link", name="Files and name").click()
+    expect(page.locator(".files li")).to_contain_text("08:00:00 · 12 s of 12 s watched")
+    page.get_by_label("The camera's name").fill("front <door>")
+    page.get_by_role("button", name="Rename").click()
+    expect(page.locator("h1")).to_have_text("front <door>")
+
+    page.get_by_role("link", name="Files and name").click()
+    page.get_by_role("button", name="Merge").click()
+    expect(page.locator("h1")).to_have_text("yard")
+    assert [visit["camera"] for visit in logbook.search()] == ["yard", "yard"]
+
+    page.get_by_role("link", name="Files and name").click()
+    page.get_by_role("button", name="Remove the camera").click()
+    expect(page.locator("main")).to_contain_text("Cameras appear here")
+    assert logbook.cameras == []
+
+
 def test_only_the_token_or_the_password_lets_in(logbook):
     local, shared = (app_of(logbook, Guard(TOKEN, password)).test_client() for password in ("", "pässword"))
     assert local.get("/api/state").status_code == 403

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from seewhy.logbook.spans import Span
 from seewhy.logbook.store.events import MarkEvents
-from seewhy.logbook.store.watched import Span
 from seewhy.logbook.times import DAY, HOUR
 from seewhy.logbook.unwatched import NOT_WATCHED
 from seewhy.people.events.rule import EventKind

@@ -11,9 +11,11 @@ import numpy as np
 
 from seewhy.boxes.classes import class_key
 from seewhy.logbook.marks import event_batches, mark_named
+from seewhy.logbook.spans import Span
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import VisitRange
+from seewhy.logbook.times import When, span_of
 from seewhy.people.events.rule import EventKind
 
 _DIRECTIONS = {"in": EventKind.IN, "out": EventKind.OUT}
@@ -26,12 +28,16 @@ class VisitFilter:
     """Which visits are meant. Each field that is given narrows them down."""
 
     camera: str | None = None
-    start: float = -inf
-    end: float = inf
+    start: When = None
+    end: When = None
     mark: str | None = None  #: a stored zone that they entered, or a line that they crossed
     direction: str | None = None  #: in which they crossed it: "in" or "out"
     classes: Collection[str] = ()
     wrong: bool = False  #: only the false alarms, which are otherwise left out
+
+    def span_at(self, camera: StoredCamera) -> Span:
+        """The start and the end in seconds since 1970. One without an offset is in the camera's time zone."""
+        return span_of(self.start, self.end, -inf, inf, zone=camera.zone)
 
 
 class VisitTotal(NamedTuple):
@@ -76,7 +82,7 @@ def _cameras(tables: Tables, wanted: VisitFilter) -> list[StoredCamera]:
 
 def _ranges(tables: Tables, wanted: VisitFilter) -> list[VisitRange]:
     return [
-        VisitRange(camera.id, class_name, wanted.start, wanted.end, wanted.wrong)
+        VisitRange(camera.id, class_name, *wanted.span_at(camera), wanted.wrong)
         for camera in _cameras(tables, wanted)
         for class_name in classes_among(tables.visits.classes(camera.id), wanted.classes)
     ]
@@ -89,9 +95,10 @@ def _at_mark(
     assert wanted.mark
     mark = mark_named(tables, camera, wanted.mark)
     classes = classes_among(tables.visits.classes(camera.id), wanted.classes)
+    start, end = wanted.span_at(camera)
     seen = set()
-    for events in event_batches(tables, camera, mark, wanted.start, wanted.end, latest_first):
-        events = events[events.times >= wanted.start]
+    for events in event_batches(tables, camera, mark, start, end, latest_first):
+        events = events[events.times >= start]
         if wanted.direction in _DIRECTIONS:
             events = events.of_kind(_DIRECTIONS[wanted.direction])
         if wanted.classes:

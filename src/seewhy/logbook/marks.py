@@ -7,11 +7,11 @@ from math import inf
 
 import numpy as np
 
+from seewhy.logbook.spans import Span
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.events import CameraMark, Corners, MarkEvents, StoredEvent
 from seewhy.logbook.store.visits import LONGEST_VISIT, PathBatch
-from seewhy.logbook.store.watched import Span
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.events.rule import STORED_ROUNDING, replay
 from seewhy.people.marks import Marks
@@ -72,6 +72,24 @@ def replace_marks(tables: Tables, camera: StoredCamera, marks: Sequence[CameraMa
     tables.events.rename_marks(new_names)
     for mark in new_marks:
         recount_mark(tables, camera, tables.events.add_mark(camera.id, mark))
+    if new_marks:
+        accept_view(tables, camera)
+
+
+def moved_since(tables: Tables, camera: StoredCamera) -> float | None:
+    """Since when a camera has been away from the view that its marks were drawn on, if it still is."""
+    latest = tables.watched.latest(camera.id)
+    if latest is None or not latest.is_moved or tables.cameras.home_view(camera.id) is None:
+        return None
+    return latest.start
+
+
+def accept_view(tables: Tables, camera: StoredCamera) -> bool:
+    """Let the marks of a camera that has moved belong to its present view. Returns whether it had moved."""
+    has_moved = moved_since(tables, camera) is not None
+    if has_moved:
+        tables.cameras.set_home_view(camera.id, None)
+    return has_moved
 
 
 def add_mark(tables: Tables, camera: StoredCamera, name: str, corners: Corners) -> CameraMark:

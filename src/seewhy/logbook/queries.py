@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from datetime import tzinfo
 from math import inf
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from seewhy.boxes.detections import PERSON
 from seewhy.logbook.counts import Row, count_rows, seconds_in_periods
 from seewhy.logbook.listing import VisitFilter, classes_among, visit_ids
 from seewhy.logbook.marks import events_at
+from seewhy.logbook.spans import Span
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.events import CameraMark
-from seewhy.logbook.store.watched import Span
 from seewhy.logbook.times import DAY, By, When, iso, period_edges, span_of
 from seewhy.logbook.unwatched import (
     NOT_WATCHED,
@@ -84,7 +85,7 @@ class Queries:
             extent = tables.watched.extent(camera.id)
             if extent is None and (start is None or end is None):
                 return []
-            first, last = span_of(start, end, *(extent or (0, 0)))
+            first, last = span_of(start, end, *(extent or (0, 0)), zone=camera.zone)
             starts = _period_starts(tables, camera, first, last, by)
             edges = starts.clip(-inf if start is None else first, inf if end is None else last)
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
@@ -98,7 +99,7 @@ class Queries:
         judgement = self._counted_by(query, visits) if query.strip() else None
 
         rows = []
-        period_names = [iso(each) for each in starts[:-1]]
+        period_names = [iso(each, camera.zone) for each in starts[:-1]]
         for mark, mark_events in zip(marks, events, strict=True):
             for name in members:
                 counted = mark_events.of_visits(members[name])
@@ -114,7 +115,7 @@ class Queries:
                     row = {"camera": camera.name, "name": mark.name, "start": period, **figures}
                     if has_classes:
                         row["class"] = name
-                    rows.append(row | _gap_fields(own_gaps, moved_is_watched=not mark.corners))
+                    rows.append(row | _gap_fields(own_gaps, camera.zone, moved_is_watched=not mark.corners))
         return rows
 
     def coverage(self, camera: StoredCamera, class_name: str, start: float, end: float) -> Row | None:
@@ -129,10 +130,10 @@ class Queries:
                 return None
             in_place, moved, (gaps,) = _coverage(tables, camera, class_name, edges)
         return {
-            "start": iso(edges[0]),
-            "end": iso(edges[1]),
+            "start": iso(edges[0], camera.zone),
+            "end": iso(edges[1], camera.zone),
             "watched": seconds_in_periods(in_place + moved, edges).round(1).item(),
-            **_gap_fields(gaps, moved_is_watched=True),
+            **_gap_fields(gaps, camera.zone, moved_is_watched=True),
         }
 
     def totals(self, camera: str, classes: Collection[str], query: str = "") -> dict[tuple[str, str], int]:
@@ -202,12 +203,13 @@ class Queries:
             has_classes = all_classes(tables) != [PERSON]
             for number, score in scores.items():
                 visit = tables.visits.get(number)
+                camera = cameras[visit.camera]
                 recording = tables.recordings.holding(visit.camera, visit.start)
                 row = {
                     "id": number,
-                    "camera": cameras[visit.camera].name,
-                    "start": iso(visit.start, None, "milliseconds"),
-                    "end": iso(visit.end, None, "milliseconds"),
+                    "camera": camera.name,
+                    "start": iso(visit.start, camera.zone, "milliseconds"),
+                    "end": iso(visit.end, camera.zone, "milliseconds"),
                     "file": None if recording is None else str(recording.path),
                     "time": None if recording is None else round(max(0, visit.start - recording.start), 3),
                     "score": round(visit.score if score is None else score, 4),
@@ -227,7 +229,7 @@ def _period_starts(tables: Tables, camera: StoredCamera, first: float, last: flo
     """The (n + 1,) edges of the n periods that hold the time from `first` to `last`. A long hole is one."""
     read = tables.watched.spans(camera.id, first, last)
     stretches = between_long_holes(first, last, read, _LONGEST_LISTED_HOLE)
-    return np.concatenate([period_edges(start, end, by) for start, end in stretches])
+    return np.concatenate([period_edges(start, end, by, camera.zone) for start, end in stretches])
 
 
 def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.ndarray) -> _Coverage:
@@ -240,13 +242,13 @@ def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.n
     return _Coverage(in_place, moved, cut_into_periods(gaps, edges))
 
 
-def _gap_fields(gaps: Sequence[Unwatched], moved_is_watched: bool) -> Row:
+def _gap_fields(gaps: Sequence[Unwatched], zone: tzinfo | None, moved_is_watched: bool) -> Row:
     """The fields `unwatched` and `gaps` of a row."""
     missed = [gap for gap in gaps if gap.why == NOT_WATCHED or not moved_is_watched]
     listed = [
         {
-            "start": iso(gap.start),
-            "end": iso(gap.end),
+            "start": iso(gap.start, zone),
+            "end": iso(gap.end, zone),
             "seconds": round(gap.end - gap.start, 1),
             "why": gap.why,
         }

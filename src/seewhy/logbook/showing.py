@@ -56,7 +56,7 @@ def camera_picture(store: VisitStore, camera: str) -> bytes | None:
     if stored:
         return stored
     for each in latest:
-        if each.path.is_file():
+        if each.exists:
             return as_jpeg(open_image(frame_at(each.path, 0).image, _FRAME_SIDE))
     return None
 
@@ -105,8 +105,8 @@ def recordings_of(store: VisitStore, visit: int) -> list[Recording]:
     """The recordings that hold a visit and still exist, in order."""
     with store.reading() as tables:
         stored = tables.visits.get(visit)
-        recordings = tables.recordings.during(stored.camera, stored.start, stored.end)
-    return [each for each in recordings if each.path.is_file()]
+        recordings = tables.recordings.showing(stored.camera, stored.start, stored.end)
+    return [each for each in recordings if each.exists]
 
 
 def clip(store: VisitStore, visit: int) -> bytes:

@@ -29,8 +29,11 @@ _LATEST = 253_370_678_400
 
 
 def seconds_of(when: When, otherwise: float, is_end: bool = False, zone: tzinfo | None = None) -> float:
-    """A time in seconds since 1970, or `otherwise` for None. As an end, a bare day stands for all of it."""
-    if when is None:
+    """A time in seconds since 1970, or `otherwise` for None or infinity.
+
+    As an end, a bare day stands for all of it.
+    """
+    if when is None or when in (-inf, inf):
         return otherwise
     if isinstance(when, int | float):
         seconds = when
@@ -60,7 +63,7 @@ def iso(seconds: float, zone: tzinfo | None = None, precision: str = "seconds") 
 
 
 def span_of(
-    start: When, end: When, first: float, last: float, zone: tzinfo | None = None
+    start: When, end: When, first: float, last: float, *, zone: tzinfo | None = None
 ) -> tuple[float, float]:
     """The span that was asked for, in seconds since 1970. An end that is None is `first` or `last`.
 

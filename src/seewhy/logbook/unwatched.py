@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seewhy.logbook.store.watched import JOINT_SECONDS, Span
+from seewhy.logbook.spans import Span, difference, longer_than, union
+from seewhy.logbook.store.watched import JOINT_SECONDS
 
 NOT_WATCHED = "not watched"
 CAMERA_MOVED = "camera moved"
@@ -27,8 +28,7 @@ def unwatched_between(
 
     A hole of up to `JOINT_SECONDS` is left out, since footage that is so near goes on without a break.
     """
-    edges = np.clip([start, *np.ravel(sorted([*watched, *moved])), end], start, end)
-    holes = [(first, last) for first, last in edges.reshape(-1, 2).tolist() if last - first > JOINT_SECONDS]
+    holes = longer_than(difference([(start, end)], union([*watched, *moved])), JOINT_SECONDS)
     gaps = [Unwatched(first, last, NOT_WATCHED) for first, last in holes]
     gaps += [Unwatched(first, last, CAMERA_MOVED) for first, last in moved]
     return sorted(gaps)
@@ -50,9 +50,5 @@ def cut_into_periods(gaps: Sequence[Unwatched], edges: np.ndarray) -> list[list[
 
 def between_long_holes(start: float, end: float, spans: Sequence[Span], longest_hole: float) -> list[Span]:
     """The time from `start` to `end`, less each hole between two of some ordered spans that is longer."""
-    edges = [start]
-    for (_, hole_start), (hole_end, _) in pairwise(spans):
-        if hole_end - hole_start > longest_hole:
-            edges += [hole_start, hole_end]
-    edges.append(end)
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    holes = [(hole_start, hole_end) for (_, hole_start), (hole_end, _) in pairwise(spans)]
+    return difference([(start, end)], longer_than(holes, longest_hole))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import date
+from datetime import datetime
 from itertools import chain, islice
 from math import inf
 from typing import Any
@@ -16,9 +16,18 @@ from flask import Flask, Response, abort, request, send_file
 
 from seewhy.logbook import showing
 from seewhy.logbook.counts import VISIT_COLUMNS, Row, counts_csv, csv_lines, with_class_column
+from seewhy.logbook.files import file_rows
 from seewhy.logbook.improving import Improver
 from seewhy.logbook.listing import VisitFilter, VisitTotal, visit_ids, visit_total
-from seewhy.logbook.marks import WHOLE_PICTURE, add_mark, mark_with_id, move_mark, rename_mark
+from seewhy.logbook.marks import (
+    WHOLE_PICTURE,
+    accept_view,
+    add_mark,
+    mark_with_id,
+    move_mark,
+    moved_since,
+    rename_mark,
+)
 from seewhy.logbook.paths import floor_path, heat_map
 from seewhy.logbook.queries import classes_of
 from seewhy.logbook.store import Tables
@@ -28,6 +37,7 @@ from seewhy.logbook.times import By, iso, period_at, seconds_of
 from seewhy.logbook.watching import Watch
 from seewhy.people.network.running import Network
 from seewhy.runtime.errors import SeewhyError, printable
+from seewhy.runtime.text import clean
 from seewhy.web.access import Guard
 from seewhy.web.pages import jpeg_uri
 from seewhy.web.serving import int_argument, json_body, new_app
@@ -36,6 +46,8 @@ from seewhy.web.serving import int_argument, json_body, new_app
 _LISTED_VISITS = 120
 #: It never shows more than this many.
 _MOST_LISTED = 100_000
+#: A page of the ledger has this many files.
+_LISTED_FILES = 100
 #: A download reads this many visits in one transaction.
 _VISITS_AT_ONCE = 1000
 #: This many of the latest paths are drawn over a camera's picture.
@@ -63,6 +75,10 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.post("/api/marks")(cameras.add_mark)
     app.patch("/api/marks/<int:number>")(cameras.change_mark)
     app.delete("/api/marks/<int:number>")(cameras.delete_mark)
+    app.put("/api/view")(cameras.accept_view)
+    app.get("/api/files")(cameras.files)
+    app.patch("/api/camera")(cameras.change)
+    app.delete("/api/camera")(cameras.remove)
     app.get("/api/counts")(cameras.counts)
     app.get("/api/paths")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
@@ -104,7 +120,6 @@ class _CameraRoutes:
             "words": wants_words,
             "work": self._watch.work,
             "faults": [printable(fault) for fault in self._watch.faults],
-            "today": date.today().isoformat(),
             "revision": revision,
             "minute": int(time.time() // 60),  # a gap grows while nothing is written
         }
@@ -126,7 +141,8 @@ class _CameraRoutes:
         with self._store.writing() as tables:
             camera = tables.cameras.named(request.args["camera"])
             mark = add_mark(tables, camera, _field(body, "name", str), _field(body, "corners", list))
-        self._watch.reconsider(camera.name)
+            had_moved = accept_view(tables, camera)
+        self._watch.reconsider(camera.name, restart=had_moved)
         return asdict(mark)
 
     def change_mark(self, number: int) -> _Answer:
@@ -137,9 +153,11 @@ class _CameraRoutes:
             mark = mark_with_id(tables, camera, number)
             if isinstance(body, dict) and "name" in body:
                 rename_mark(tables, camera, mark, _field(body, "name", str))
+                had_moved = False
             else:
                 move_mark(tables, camera, mark, _field(body, "corners", list))
-        self._watch.reconsider(camera.name)
+                had_moved = accept_view(tables, camera)
+        self._watch.reconsider(camera.name, restart=had_moved)
         return {}
 
     def delete_mark(self, number: int) -> _Answer:
@@ -150,16 +168,50 @@ class _CameraRoutes:
         self._watch.reconsider(camera.name)
         return {}
 
+    def accept_view(self) -> _Answer:
+        """Say that the marks of a camera that has moved are still right."""
+        with self._store.writing() as tables:
+            had_moved = accept_view(tables, tables.cameras.named(request.args["camera"]))
+        self._watch.reconsider(request.args["camera"], restart=had_moved)
+        return {}
+
+    def files(self) -> _Answer:
+        """One `page` of the camera's recordings. Those that were left out come first."""
+        page = int_argument("page", 0, _MOST_LISTED)
+        with self._store.reading() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            recordings = tables.recordings.page(camera.id, _LISTED_FILES + 1, page * _LISTED_FILES)
+            rows = file_rows(tables, recordings[:_LISTED_FILES])
+        files = [row | {"file": printable(row["file"])} for row in rows]
+        return {"files": files, "page": page, "more": len(recordings) > _LISTED_FILES}
+
+    def change(self) -> _Answer:
+        """Give the camera the `{"name": ...}`, or merge it `{"into": ...}` another. Answers with its name."""
+        camera = self._idle(request.args["camera"])
+        body = json_body()
+        if isinstance(body, dict) and "into" in body:
+            into = self._idle(_field(body, "into", str))
+            self._logbook.merge_cameras(camera, into)
+            return {"camera": into}
+        name = clean(_field(body, "name", str))
+        self._logbook.rename_camera(camera, name)
+        return {"camera": name}
+
+    def remove(self) -> _Answer:
+        """Delete the camera with all that it has seen."""
+        self._logbook.remove_camera(self._idle(request.args["camera"]))
+        return {}
+
     def counts(self) -> _Answer | Response:
         """The counts of one `class` by hour and by day, in the `span` round the time `at`, or one as `csv`.
 
         With `words`, they are of the visits that match, and `everyone` has the same rows for all visits.
         """
         words = request.args.get("words", "").strip()
-        start, end = _asked_period()
         with self._store.reading() as tables:
             camera = tables.cameras.named(request.args["camera"])
             marks = tables.events.marks(camera.id)
+        start, end = _asked_period(camera)
         marks.setdefault(WHOLE_PICTURE.name, WHOLE_PICTURE)
 
         def rows(by: By, query: str) -> list[Row]:
@@ -170,9 +222,9 @@ class _CameraRoutes:
             by: By = "day" if request.args["csv"] == "day" else "hour"
             return _csv([counts_csv(rows(by, words))], "counts")
         return {
-            "start": iso(start),
-            "end": iso(end),
-            "before": iso(start - 1),
+            "start": iso(start, camera.zone),
+            "end": iso(end, camera.zone),
+            "before": iso(start - 1, camera.zone),
             "hours": rows("hour", words),
             "days": rows("day", words),
             "everyone": {"hours": rows("hour", ""), "days": rows("day", "")} if words else None,
@@ -180,10 +232,10 @@ class _CameraRoutes:
 
     def paths_and_heat(self) -> _Answer:
         """The latest paths and the heat map of one `class`, in the `span` round the time `at`."""
-        start, end = _asked_period()
-        wanted = VisitFilter(request.args["camera"], start, end, classes=_asked_classes())
-        visits = self._logbook.queries.visits(wanted).tolist()
         with self._store.reading() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+            wanted = VisitFilter(camera.name, *_asked_period(camera), classes=_asked_classes())
+            visits = visit_ids(tables, wanted).tolist()
             paths = [_drawn_path(tables, visit) for visit in visits[-_DRAWN_PATHS:]]
             heat = heat_map(tables, visits, _HEAT_CELLS)
         return {"paths": paths, "heat": heat.round(2).tolist()}
@@ -203,10 +255,19 @@ class _CameraRoutes:
         with self._store.reading() as tables:
             return _jpeg(tables.cameras.sheet(tables.cameras.named(request.args["camera"]).id))
 
+    def _idle(self, camera: str) -> str:
+        """The name of a camera, which is refused while a task of this server knows the camera by it."""
+        if camera in self._watch.cameras:
+            raise SeewhyError(f"{camera}: is being watched live; serve the logbook without it, to change it")
+        if self._improver.state(camera).get("running"):
+            raise SeewhyError(f"{camera}: is being improved; wait until that is done")
+        return camera
+
     def _camera_state(self, tables: Tables, camera: StoredCamera) -> _Answer:
         live = self._watch.cameras.get(camera.name)
         fault = live.fault if live else None
         extent = tables.watched.extent(camera.id)
+        moved = moved_since(tables, camera)
         marks = tables.events.marks(camera.id).values()
         return {
             "name": camera.name,
@@ -215,10 +276,12 @@ class _CameraRoutes:
             "marks": [asdict(mark) for mark in marks],
             "live": live is not None,
             "state": live.condition.state if live else None,
-            "since": iso(live.condition.since) if live else None,
+            "since": iso(live.condition.since, camera.zone) if live else None,
             "fault": printable(fault) if fault else None,
             "present": live.people_in_view if live else None,
-            "last": iso(extent[1] - 1e-3) if extent else None,
+            "moved": None if moved is None else iso(moved, camera.zone),
+            "today": datetime.now(camera.zone).date().isoformat(),
+            "last": iso(extent[1] - 1e-3, camera.zone) if extent else None,
             "model": tables.cameras.model_state(camera.id)._asdict() | self._improver.state(camera.name),
         }
 
@@ -248,8 +311,8 @@ class _VisitRoutes:
         asked = request.args
         wanted = VisitFilter(
             camera=asked.get("camera") or None,
-            start=seconds_of(asked.get("from") or None, -inf),
-            end=seconds_of(asked.get("to") or None, inf, is_end=True),
+            start=asked.get("from") or None,
+            end=asked.get("to") or None,
             mark=asked.get("mark"),
             direction=asked.get("direction"),
             classes=_asked_classes(),
@@ -285,14 +348,14 @@ class _VisitRoutes:
 
     def _coverage(self, wanted: VisitFilter) -> dict[str, Row]:
         """By camera, what was not watched of the time that a list is of. It is empty if that is all time."""
-        if wanted.start == -inf and wanted.end == inf:
+        if wanted.start is None and wanted.end is None:
             return {}
         with self._store.reading() as tables:
             cameras = [camera for camera in tables.cameras.all() if wanted.camera in (None, camera.name)]
         rows = {}
         for camera in cameras:
             class_name, *_ = wanted.classes or camera.looks_for
-            rows[camera.name] = self._queries.coverage(camera, class_name, wanted.start, wanted.end)
+            rows[camera.name] = self._queries.coverage(camera, class_name, *wanted.span_at(camera))
         return {name: row for name, row in rows.items() if row and row["gaps"]}
 
     def _judged(
@@ -371,9 +434,9 @@ def _drawn_path(tables: Tables, visit: int) -> list[list[float]]:
     return floor_path(tables, visit, _PATH_POINTS).round(3).tolist()
 
 
-def _asked_period() -> tuple[float, float]:
-    moment = seconds_of(request.args.get("at") or None, time.time())
-    return period_at(moment, request.args.get("span", "day"))
+def _asked_period(camera: StoredCamera) -> tuple[float, float]:
+    moment = seconds_of(request.args.get("at") or None, time.time(), zone=camera.zone)
+    return period_at(moment, request.args.get("span", "day"), camera.zone)
 
 
 def _asked_classes() -> list[str]:

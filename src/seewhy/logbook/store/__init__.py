@@ -23,7 +23,7 @@ _WORDS = Path(__file__).parents[2] / "words"
 #: Version 1 began with the tables of version 3 of a photo library, and version 2 makes a word index of those.
 _VERSIONS = [
     [*(_WORDS / f"library/schema/{version}.sql" for version in (1, 2, 3)), _OWN_SCRIPTS / "1.sql"],
-    [_WORDS / "index/schema.sql", *sorted(_OWN_SCRIPTS.glob("[23].sql"))],
+    [_WORDS / "index/schema.sql", _OWN_SCRIPTS / "2.sql"],
 ]
 
 

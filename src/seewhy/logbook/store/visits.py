@@ -149,11 +149,6 @@ class VisitTables:
         (count,) = self._sql.execute(statement, wanted._asdict()).fetchone()
         return count
 
-    def ending_between(self, camera: int, start: float, end: float) -> list[int]:
-        """The ids of a camera's visits that are over, and ended between two times."""
-        statement = "SELECT id FROM visits WHERE camera = ? AND end BETWEEN ? AND ? AND ending != ?"
-        return id_list(self._sql, statement, camera, start, end, Ending.OPEN).tolist()
-
     def starting_between(self, camera: int, start: float, end: float) -> list[int]:
         """The ids of a camera's visits that began between two times."""
         statement = "SELECT id FROM visits WHERE camera = ? AND start BETWEEN ? AND ?"

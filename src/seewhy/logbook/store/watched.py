@@ -6,12 +6,11 @@ from collections.abc import Collection
 from math import inf
 from typing import NamedTuple
 
+from seewhy.logbook.spans import Span
+
 #: Footage that begins within this many seconds of other footage's end goes on from it. Names round to
 #: seconds. A longer hole was not watched.
 JOINT_SECONDS = 2
-
-#: A start and an end, in seconds since 1970.
-Span = tuple[float, float]
 
 #: The spans of :camera that reach between :start and :end. The inner query lets the primary key skip all
 #: those that began earlier.
@@ -60,6 +59,10 @@ class WatchedTable:
             f"{_REACHING} AND is_moved = :is_moved AND :class IN (SELECT value FROM json_each(classes))",
             {"camera": camera, "start": start, "end": end, "is_moved": is_moved, "class": class_name},
         )
+
+    def latest(self, camera: int) -> ReadSpan | None:
+        """The camera's last span, if it has any."""
+        return next(iter(self._rows("camera = ? ORDER BY start DESC LIMIT 1", (camera,))), None)
 
     def extent(self, camera: int) -> Span | None:
         """From the first moment of the camera that was read to the last, or None if none was."""

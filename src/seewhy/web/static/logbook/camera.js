@@ -5,7 +5,7 @@ import { button, element, icon, link, on, send } from "../common.js";
 import { busiest, capital, chart, figures, markTitle, rowsOf, table, total, weekGrid } from "./counts.js";
 import { marksEditor } from "./marks.js";
 import { Scene } from "./scene.js";
-import { cameraNamed, dayName, follow, readState, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
+import { cameraNamed, dayName, follow, moment, readState, refill, shownClass, state, stateBadge, usualDay } from "./state.js";
 import { coverage } from "./unwatched.js";
 import { wordsSwitch } from "./visits.js";
 
@@ -107,9 +107,22 @@ function modelPart(camera, signal) {
   return part;
 }
 
+function movedNotice(camera, signal) {
+  const words = element("p", { class: "failed" });
+  const onclick = () => send("PUT", link({ camera }, "api/view")).then(readState);
+  const notice = element("div", { class: "card" }, words, element("div", { class: "row" }, button({ onclick }, "The marks are still right")));
+  function update() {
+    const { moved, today, marks } = cameraNamed(camera);
+    notice.hidden = !moved || !marks.length;
+    if (moved) words.textContent = `This camera has moved, so its lines and zones have counted nobody since ${moment(moved, today)}. Turn it back, or move them to where they belong now.`;
+  }
+  on("polled", update, signal);
+  update();
+  return notice;
+}
+
 export function cameraScreen(asked, signal) {
   const { camera } = asked;
-  if (!cameraNamed(camera)) return [element("p", { class: "failed" }, `The logbook has no camera called “${camera}”.`)];
   const usual = () => (asked.span === "hour" && cameraNamed(camera).last) || usualDay(cameraNamed(camera));
   const shown = () => shownClass(cameraNamed(camera), asked.class);
   const period = () => ({ camera, class: shown(), span: asked.span ?? "day", at: asked.at ?? usual() });
@@ -119,7 +132,8 @@ export function cameraScreen(asked, signal) {
   on("polled", () => (fault.textContent = cameraNamed(camera).fault === cameraNamed(camera).state ? "" : cameraNamed(camera).fault), signal);
   const under = element("div", { class: "row" }, "Underneath:", ...choices(asked, "under", ["paths", "heat", "nothing"], "paths"));
   return [
-    element("div", { class: "row" }, element("h1", {}, camera), stateBadge(camera, signal)),
+    element("div", { class: "row" }, element("h1", {}, camera), element("a", { href: link({ camera, files: "" }) }, "Files and name"), stateBadge(camera, signal)),
+    movedNotice(camera, signal),
     element(
       "div",
       { class: "columns" },

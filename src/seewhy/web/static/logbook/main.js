@@ -1,10 +1,11 @@
 // Shows the screen that the address names, and keeps it up with the logbook.
 
 import { address, go } from "../address.js";
-import { $, announce, link, on } from "../common.js";
+import { $, announce, element, link, on } from "../common.js";
 import { cameraScreen } from "./camera.js";
+import { filesScreen } from "./files.js";
 import { overviewScreen } from "./overview.js";
-import { readState, state } from "./state.js";
+import { cameraNamed, cameraNames, readState, state } from "./state.js";
 import { showVisit } from "./visit.js";
 import { visitsScreen } from "./visits.js";
 
@@ -12,10 +13,17 @@ const POLL_MILLISECONDS = 1500;
 let leaving = new AbortController();
 let shown = null;
 
+function screenFor(asked, signal) {
+  if ("visits" in asked) return visitsScreen(asked, signal);
+  if (!("camera" in asked)) return overviewScreen(asked, signal);
+  if (!cameraNamed(asked.camera)) return [element("p", { class: "failed" }, `The logbook has no camera called “${asked.camera}”.`)];
+  return "files" in asked ? filesScreen(asked, signal) : cameraScreen(asked, signal);
+}
+
 function route() {
   const { visit, ...asked } = address();
   showVisit(visit, asked.q);
-  const names = "visits" in asked || "camera" in asked ? [] : state.cameras.map(({ name }) => name);
+  const names = "visits" in asked ? [] : cameraNames().filter((name) => name === (asked.camera ?? name));
   const key = JSON.stringify([asked, names]);
   if (key === shown) return;
   const focused = document.activeElement.id;
@@ -24,8 +32,7 @@ function route() {
   leaving = new AbortController();
   $("#query").value = asked.q ?? "";
   document.title = [asked.q, asked.camera, "seewhy"].filter(Boolean).join(" · ");
-  const screen = "visits" in asked ? visitsScreen : "camera" in asked ? cameraScreen : overviewScreen;
-  $("#screen").replaceChildren(...screen(asked, leaving.signal));
+  $("#screen").replaceChildren(...screenFor(asked, leaving.signal));
   (document.getElementById(focused) ?? $("#screen")).focus({ preventScroll: true });
 }
 
@@ -46,7 +53,6 @@ async function poll() {
     await readState();
     tellWork([...state.faults, ...state.work.map((work) => `${work}…`)], state.faults.length > 0);
     $("#keep").textContent = `${keeping(state.keep)} seewhy recognises nobody.`;
-    route();
   } catch (error) {
     tellWork([state.cameras ? `${error.message} What is shown may be out of date.` : error.message], true);
   }
@@ -59,7 +65,8 @@ $("#search").addEventListener("submit", (event) => {
   const kept = "visits" in asked ? asked : asked.camera ? { camera: asked.camera } : {};
   go(link({ ...kept, visits: "", q: $("#query").value }));
 });
-on("moved", () => state.cameras && route());
+// These listen before any screen does, so a screen is gone before it hears that its camera is.
+for (const news of ["moved", "polled"]) on(news, () => state.cameras && route());
 document.addEventListener("visibilitychange", () => announce("changed"));
 $("#notices").showPopover();
 poll();

@@ -13,7 +13,7 @@ function card({ name: camera }, signal) {
   new ResizeObserver(drawMarks).observe(scene.element);
 
   function draw(counts) {
-    const day = counts.start.startsWith(state.today) ? "Today" : dayName(counts.start);
+    const day = counts.start.startsWith(cameraNamed(camera).today) ? "Today" : dayName(counts.start);
     const counted = [...new Set(counts.days.map(({ name }) => name))];
     const marks = counted.filter((name) => name !== "all");
     const names = marks.length ? marks : counted;

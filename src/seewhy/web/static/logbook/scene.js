@@ -18,11 +18,13 @@ export class Scene {
     [this.heat, this.paths, this.marks] = [element("canvas"), shape("g", {}), shape("g", {})];
     this.svg = shape("svg", {}, this.paths, this.marks);
     this.element = element("div", { class: "scene" }, picture, this.heat, this.svg);
+    let known = cameraNamed(name);
+    const camera = () => (known = cameraNamed(name) ?? known); // another device may rename or remove it
     let timer = null;
     const load = () => (picture.src = link({ camera: name, at: Date.now() }, "api/picture"));
     const again = () => {
-      const isDue = cameraNamed(name).live ? !document.hidden : !picture.naturalWidth;
-      const pause = LIVE_MILLISECONDS * (picture.naturalWidth && !cameraNamed(name).fault ? 1 : 5);
+      const isDue = camera().live ? !document.hidden : !picture.naturalWidth;
+      const pause = LIVE_MILLISECONDS * (picture.naturalWidth && !camera().fault ? 1 : 5);
       timer = setTimeout(isDue ? load : again, pause);
     };
     picture.onload = picture.onerror = ({ type }) => {
@@ -31,10 +33,10 @@ export class Scene {
     };
     signal.addEventListener("abort", () => clearTimeout(timer));
     const update = () => {
-      this.ratio = cameraNamed(name).shape;
+      this.ratio = camera().shape;
       this.element.style.setProperty("--shape", this.ratio);
       this.svg.setAttribute("viewBox", `0 0 ${this.ratio} 1`);
-      this.element.classList.toggle("lost", state.isAway || Boolean(cameraNamed(name).fault));
+      this.element.classList.toggle("lost", state.isAway || Boolean(camera().fault));
     };
     on("polled", update, signal);
     update();

@@ -23,13 +23,16 @@ export async function readState() {
   if (before !== news()) announce("changed");
 }
 
+/** @type {() => string[]} */
+export const cameraNames = () => state.cameras.map(({ name }) => name);
+
 export const cameraNamed = (name) => state.cameras.find((camera) => camera.name === name);
 
 // The class whose counts are shown: the one that was asked for, or else the first that the camera looks for.
 export const shownClass = ({ classes }, asked) => (classes.includes(asked) ? asked : classes[0]);
 
 // Today for a live camera, and for recordings the last day that they hold.
-export const usualDay = (camera) => (camera.live || !camera.last ? state.today : camera.last.slice(0, 10));
+export const usualDay = (camera) => (camera.live || !camera.last ? camera.today : camera.last.slice(0, 10));
 
 // Calls `draw` with the answer at `path()`, now and whenever it has changed. One request runs at a time.
 export function follow(path, draw, signal) {
@@ -62,8 +65,8 @@ export function refill(parent, ...children) {
 // The class and the words of a camera's badge.
 function badgeOf(camera) {
   if (state.isAway) return ["lost", "No answer from seewhy"];
-  if (!camera.live) return ["", "Recordings"];
-  const since = `since ${moment(camera.since, state.today)}`;
+  if (!camera.live) return camera.moved ? ["lost", "Camera moved"] : ["", "Recordings"];
+  const since = `since ${moment(camera.since, camera.today)}`;
   return {
     connecting: ["", "Connecting"],
     live: ["live", `Live · ${camera.present} in view`],

@@ -4,7 +4,7 @@ import { go } from "../address.js";
 import { announce, button, count, element, icon, link, send } from "../common.js";
 import { tellDone } from "../notices.js";
 import { markTitle } from "./counts.js";
-import { cameraNamed, dayName, follow, readState, refill, state } from "./state.js";
+import { cameraNamed, cameraNames, dayName, follow, readState, refill, state } from "./state.js";
 import { watchedSentence } from "./unwatched.js";
 
 const PAGE = 120;
@@ -62,7 +62,7 @@ function filters(asked) {
   return element(
     "div",
     { class: "row filters" },
-    choice("camera", "Every camera", state.cameras.map(({ name }) => name), "mark", "direction"),
+    choice("camera", "Every camera", cameraNames(), "mark", "direction"),
     marks.length ? choice("mark", "Anywhere", marks, "direction") : "",
     time("from"),
     time("to"),
