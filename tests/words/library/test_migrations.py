@@ -103,3 +103,17 @@ def test_indexing_adds_the_details_and_an_open_reader_sees_them(old):
         assert sizes() == []
         PhotoLibrary.index(old.with_name("words.seewhy"), old.with_name("photos"), old).close()
         assert sizes() == [(224, 112)] * 4
+
+
+@pytest.mark.parametrize("lacking", [None, 1, 4])
+def test_one_photo_of_version_2_without_an_embedding_is_noticed(tmp_path, lacking):
+    path = Path(shutil.copy(STORED / "v2-library/photos.library", tmp_path))
+    ((data,),) = rows(path, "SELECT data FROM looks")
+    size = len(data) // 4096
+    embeddings = [
+        b"\1" * size if 1 <= photo <= 4 and photo != lacking else bytes(size) for photo in range(4096)
+    ]
+    with closing(sqlite3.connect(path)) as sql, sql:
+        sql.execute("UPDATE looks SET data = ?", [b"".join(embeddings)])
+    Database(path).close()
+    assert rows(path, "SELECT teaches_on_search_vectors FROM models") == [(lacking is not None,)]

@@ -47,11 +47,20 @@ ALTER TABLE lessons ADD COLUMN fit BLOB;
 
 -- 'without_looks' names a model under which version 1 indexed photos. `looks` has zeros for those, so
 -- words are taught on `vectors` until another model takes over.
-INSERT INTO settings
-SELECT 'without_looks', model FROM vectors JOIN photos ON block = id / 4096 LEFT JOIN looks USING (model, block)
-WHERE substr(present, id % 4096 + 1, 1) = x'01' AND coalesce(
-    substr(looks.data, id % 4096 * (length(looks.data) / 4096) + 1, 16) = zeroblob(16), 1
+-- Looking at one photo reads its whole block. So a block is halved, for as long as it has photos and zeros.
+WITH RECURSIVE stretches (model, present, data, size) AS (
+    SELECT model, present, coalesce(looks.data, zeroblob(4096 * 16)), 4096
+    FROM vectors LEFT JOIN looks USING (model, block)
+    WHERE looks.data IS NULL OR instr(looks.data, zeroblob(16))
+    UNION ALL
+    SELECT model, substr(present, half * size / 2 + 1, size / 2),
+        substr(data, half * length(data) / 2 + 1, length(data) / 2), size / 2
+    FROM stretches, (SELECT 0 AS half UNION SELECT 1)
+    WHERE size > 1 AND instr(present, x'01') AND instr(data, zeroblob(16))
+    ORDER BY 4
 )
+INSERT INTO settings
+SELECT 'without_looks', model FROM stretches WHERE present = x'01' AND substr(data, 1, 16) = zeroblob(16)
 LIMIT 1;
 
 -- With 'taught', `index` keeps the lessons up to date.
