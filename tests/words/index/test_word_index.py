@@ -8,7 +8,7 @@ from textures import PAIRS, picture
 
 from seewhy.runtime.database import Schema, SqliteFile
 from seewhy.runtime.pretrained import using_weights
-from seewhy.words.index import SCHEMA, NoModelYet, NoSuchMoment, Tag, WordIndex, blocks, items, models
+from seewhy.words.index import SCHEMA, NoModelYet, NoSuchMoment, WordIndex, blocks, items, models
 from seewhy.words.index.items import Item, Moment
 from seewhy.words.index.query import Fact
 from seewhy.words.library.database import SCRIPTS
@@ -68,10 +68,8 @@ def showing(*words):
     return {id_ for id_, pair in SHOWN.items() if set(words) <= set(pair)}
 
 
-def retire(file, index, ids):
-    matched = index.matched_words(np.array(ids))
-    with file.transaction(write=True) as sql:
-        items.retire(sql, matched)
+def scores_of(index, text, among=IDS):
+    return index.search(text, among=among).scores
 
 
 def stored_vectors(index, item):
@@ -86,22 +84,22 @@ def test_an_empty_index_says_so_and_learns_a_first_model(file, tiny_encoders, mo
     monkeypatch.setattr("seewhy.words.open.learning.listed_words", lambda: ["cat", "dog", "sea", "sky"])
     with using_weights(tiny_encoders[0]):
         index = WordIndex(file)
-    assert (index.has_model(), index.matched_words(IDS)) == (False, {})
+    assert not index.has_model()
     with pytest.raises(NoModelYet):
-        index.scores("bars", IDS)
+        scores_of(index, "bars")
     index.learn_first_model([picture(*pair) for pair in PAIRS[:4]])
     put(file, index, {7: PAIRS[0]})
     assert list(index.search("a red kite", trust_all=True).scores) == [7]
 
 
 def test_scores_are_among_the_given_items_and_best_first(index):
-    scores = index.scores("bars AND NOT rain", IDS[:12])
+    scores = scores_of(index, "bars AND NOT rain", IDS[:12])
     assert set(scores) == (showing("bars") - showing("rain")) & set(IDS[:12])
     assert list(scores.values()) == sorted(scores.values(), reverse=True)
 
 
 def test_a_fact_is_a_term_of_a_query_and_no_word_of_an_item(index):
-    assert set(index.scores("even AND bars", IDS)) == {id_ for id_ in showing("bars") if id_ % 2 == 0}
+    assert set(scores_of(index, "even AND bars")) == {id_ for id_ in showing("bars") if id_ % 2 == 0}
     assert {tag.word for tag in index.tags(4090)} == set(SHOWN[4090])
 
 
@@ -114,31 +112,13 @@ def test_a_replaced_reading_is_taught_anew_and_keeps_its_verdicts(file, index):
     assert (index.teach(), best("plaid", 4)) == (["plaid"], {first, second, third, last})
     put(file, index, {first: SHOWN[first], last: ("stripes", "New York")})
     index.teach()
-    assert set(index.scores("plaid", IDS)) == {first, second, third}
+    assert set(scores_of(index, "plaid")) == {first, second, third}
     assert last not in best("plaid", 4)
 
 
-def test_a_retired_item_loses_its_vectors_and_is_found_by_its_kept_words(file, index):
-    before = {query: set(index.scores(query, IDS)) for query in ("bars", "NOT bars", "stripes AND rain")}
-    assert stored_vectors(index, 4090).any()
-    retire(file, index, [4090, 4091, 4099, 9999])
-    assert not stored_vectors(index, 4090).any()
-    assert {query: set(index.scores(query, IDS)) for query in before} == before
-    threshold = index.current_model().model.threshold
-    assert list(index.scores("bars", IDS).items())[-1][1] == threshold
-    assert Tag("bars", threshold, "predicted") in index.tags(4090)
-    assert (index.scores("NOT bars", np.array([9999])), index.tags(9999)) == ({}, [])
-    with pytest.raises(NoSuchMoment):
-        index.label([4090], "bars", False)
-
-    put(file, index, {4090: ("rain", "New York")})
-    assert 4090 not in index.scores("bars", IDS)
-
-
-def test_merging_hands_over_verdicts_and_kept_words(file, index):
+def test_merging_hands_over_verdicts(file, index):
     index.label([4090], "keeper, both", True)
     index.label([4091], "both", False)
-    retire(file, index, [4092])
     with file.transaction(write=True) as sql:
         items.merge(sql, 4090, 4091)
         items.merge(sql, 4092, 5)  # which the index has never had
@@ -148,7 +128,8 @@ def test_merging_hands_over_verdicts_and_kept_words(file, index):
     labels = {tag.word: tag.source for tag in index.tags(4091) if tag.source != "predicted"}
     assert labels == {"keeper": "confirmed", "both": "rejected"}
     assert (index.tags(4090), stored_vectors(index, 4090).any()) == ([], False)
-    assert list(index.scores('"New York"', np.array([5, 4092]))) == [5]
+    with pytest.raises(NoSuchMoment):
+        index.label([4092], "bars", False)
 
 
 def test_a_removed_item_loses_its_vectors_unless_they_are_to_be_kept(file, index):
@@ -160,7 +141,7 @@ def test_a_removed_item_loses_its_vectors_unless_they_are_to_be_kept(file, index
 
 
 def test_a_write_that_is_rolled_back_leaves_nothing_in_memory(file, index):
-    before = index.scores("bars", IDS)
+    before = scores_of(index, "bars")
 
     def fail():
         with file.transaction(write=True) as sql:
@@ -169,7 +150,7 @@ def test_a_write_that_is_rolled_back_leaves_nothing_in_memory(file, index):
 
     with pytest.raises(KeyboardInterrupt):
         fail()
-    assert index.scores("bars", IDS) == before
+    assert scores_of(index, "bars") == before
     with file.transaction(write=True) as sql:
         items.remove(sql, IDS)
-    assert index.scores("bars", IDS) == {}
+    assert scores_of(index, "bars") == {}

@@ -8,8 +8,8 @@ own. Arrays "by moment" are indexed by a moment's id. A moment is *present* once
 searches has encoded it.
 
 An item's *labels* are the *tags* that came with it, and the user's *verdicts* that a word fits it or does
-not. *Teaching* fits a classifier for each word that has verdicts. A *retired* item has lost its vectors, and
-keeps only the words that it matched. A query may also name the holder's *facts*, such as dates.
+not. *Teaching* fits a classifier for each word that has verdicts. A query may also name the holder's
+*facts*, such as dates.
 
 Start at `word_index.py`. The SQL is in `items.py`, `models.py` and `blocks.py`. A search for a word that the
 model has learned loads no model, and starts quickly because the code for one is imported where it is used.

@@ -1,4 +1,4 @@
-"""The index's tables of items: their moments, tags and verdicts, and the words that retired items keep.
+"""The index's tables of items: their moments, tags and verdicts.
 
 Every function works within the caller's transaction, so a holder can change its own tables in the same one.
 """
@@ -6,7 +6,7 @@ Every function works within the caller's transaction, so a holder can change its
 import sqlite3
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -82,10 +82,8 @@ def _put_item(sql: sqlite3.Connection, item: int, key: str) -> None:
         blocks.mark_absent(sql, np.array(outdated, np.int64))
         models.clear_classifier_probabilities(sql, outdated)
     sql.execute(
-        "INSERT INTO items VALUES (?1, ?2, 0) ON CONFLICT (id) DO UPDATE SET key = ?2, is_retired = 0",
-        (item, key),
+        "INSERT INTO items (id, key) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET key = ?2", (item, key)
     )
-    sql.execute("DELETE FROM kept_matches WHERE item = ?", (item,))
 
 
 def _put_moments(sql: sqlite3.Connection, item: int, times: Sequence[float | None]) -> list[int]:
@@ -160,38 +158,21 @@ def remove(sql: sqlite3.Connection, item_ids: Iterable[int], wipe: bool = True) 
     sql.executemany("DELETE FROM items WHERE id = ?", [(item,) for item in ids])
 
 
-def retire(sql: sqlite3.Connection, matched: Mapping[int, Collection[str]]) -> None:
-    """Wipe the vectors of some items for good, and keep only the words that each has `matched`.
-
-    `WordIndex.matched_words` gives those words, and `WordIndex.scores` then searches the items by them.
-    """
-    _delete_moments(sql, [moment for item in matched for moment in moments_of(sql, item)], wipe=True)
-    for item, words in matched.items():
-        if sql.execute("UPDATE items SET is_retired = 1 WHERE id = ?", (item,)).rowcount:
-            sql.executemany(
-                "INSERT OR IGNORE INTO kept_matches VALUES (?, ?)", [(word, item) for word in words]
-            )
-
-
 def merge(sql: sqlite3.Connection, source: int, target: int) -> None:
-    """Hand an item's labels and kept words to `target`, whose own verdicts win, then wipe and remove it.
+    """Hand an item's labels to `target`, whose own verdicts win, then wipe and remove it.
 
     The index need not have either item yet.
     """
-    row = sql.execute("SELECT key, is_retired FROM items WHERE id = ?", (source,)).fetchone()
+    row = sql.execute("SELECT key FROM items WHERE id = ?", (source,)).fetchone()
     if row is None:
         return
-    key, is_retired = row
-    sql.execute(
-        "INSERT INTO items VALUES (?1, ?1, ?2) ON CONFLICT (id) DO UPDATE SET is_retired = is_retired OR ?2",
-        (target, is_retired),
-    )
+    (key,) = row
+    sql.execute("INSERT OR IGNORE INTO items (id, key) VALUES (?1, ?1)", (target,))
     (target_key,) = sql.execute("SELECT key FROM items WHERE id = ?", (target,)).fetchone()
     if key != target_key:
         copy_verdicts(sql, key, target_key)
         sql.execute("DELETE FROM verdicts WHERE key = ?", (key,))
-    for table in ("tags", "kept_matches"):
-        sql.execute(f"UPDATE OR IGNORE {table} SET item = ? WHERE item = ?", (target, source))
+    sql.execute("UPDATE OR IGNORE tags SET item = ? WHERE item = ?", (target, source))
     remove(sql, [source])
 
 
@@ -211,11 +192,6 @@ def encoded_items(sql: sqlite3.Connection) -> np.ndarray:
     return id_list(sql, "SELECT id FROM moments WHERE id = item")
 
 
-def retired_items(sql: sqlite3.Connection) -> np.ndarray:
-    """Return the ids of the items that were retired."""
-    return id_list(sql, "SELECT id FROM items WHERE is_retired")
-
-
 def moments_of(sql: sqlite3.Connection, item: int) -> list[int]:
     """Return the ids of an item's moments."""
     return [moment for (moment,) in sql.execute("SELECT id FROM moments WHERE item = ? ORDER BY id", (item,))]
@@ -224,16 +200,6 @@ def moments_of(sql: sqlite3.Connection, item: int) -> list[int]:
 def further_moments(sql: sqlite3.Connection) -> dict[int, int]:
     """Return the item of each moment that is not its item's first."""
     return dict(sql.execute("SELECT id, item FROM moments WHERE id != item"))
-
-
-def items_that_kept(sql: sqlite3.Connection, word: str) -> np.ndarray:
-    """Return the ids of the items that matched a word when they were retired."""
-    return id_list(sql, "SELECT item AS id FROM kept_matches WHERE word = ?", word)
-
-
-def kept_words(sql: sqlite3.Connection, item: int) -> list[str]:
-    """Return the words that an item matched when it was retired."""
-    return [word for (word,) in sql.execute("SELECT word FROM kept_matches WHERE item = ?", (item,))]
 
 
 # Tags

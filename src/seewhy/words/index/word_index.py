@@ -11,15 +11,14 @@ import numpy as np
 
 from seewhy.runtime.database import SqliteFile
 from seewhy.runtime.pretrained import using_weights
-from seewhy.words.index import items, labels, models
+from seewhy.words.index import labels, models
 from seewhy.words.index.explaining import QueryReading, explain
 from seewhy.words.index.items import MomentVerdict
 from seewhy.words.index.labels import Tag
 from seewhy.words.index.models import StoredModel
 from seewhy.words.index.parsing import parse
 from seewhy.words.index.query import Query, words_of
-from seewhy.words.index.scores import word_scores
-from seewhy.words.index.search import Example, Ranking, answerer, rank, retired_scores
+from seewhy.words.index.search import Example, Ranking, answerer, rank
 from seewhy.words.index.snapshot import FactsReader, Snapshot, Snapshots
 
 if TYPE_CHECKING:
@@ -92,17 +91,6 @@ class WordIndex:
         with self.snapshot() as state:
             return rank(state, query, like, part, trust_all, among)
 
-    def scores(self, text: str, among: np.ndarray) -> dict[int, float]:
-        """Return the score of each item of `among` that matches the query `text`, by its id.
-
-        Those with vectors come first, the best first. Retired items follow, scored by their kept words.
-        """
-        query = self._prepare(text)
-        with self.snapshot() as state:
-            ranking = rank(state, query, like=None, part=_EVERYTHING, trust_all=False, among=among)
-            scores = {state.item_of(moment): score for moment, score in ranking.scores.items()}
-            return scores | retired_scores(state, query, among)
-
     def answerers(self, text: str) -> dict[str, str]:
         """Return what scores each word of a query: the owner's "tags", or the zero-shot "stock" model."""
         with self.snapshot() as state:
@@ -117,33 +105,10 @@ class WordIndex:
     def tags(self, item: int) -> list[Tag]:
         """Return an item's labels and the predictions for its first moment, surest first.
 
-        A retired item has the words that it kept, and an unknown one has none.
+        An item that the index does not have has none.
         """
         with self.snapshot() as state:
-            if state.has(item):
-                return labels.moment_tags(state, item)
-            kept = items.kept_words(state.sql, item)
-            return [Tag(word, state.min_probability, "predicted") for word in kept]
-
-    def matched_words(self, item_ids: np.ndarray) -> dict[int, list[str]]:
-        """Return the known words that each of some items matches, for `items.retire`.
-
-        Items without vectors are left out.
-        """
-        if not len(item_ids) or not self.has_model():
-            return {}
-        with self.snapshot() as state:
-            present = np.array([item for item in item_ids.tolist() if state.has(item)], np.int64)
-            words = state.lexicon.words if len(present) else []
-        self.encode_phrases(words)
-        matched: dict[int, list[str]] = {item: [] for item in present.tolist()}
-        with self.snapshot() as state:
-            moments = state.moments_of(present)
-            for word in words:
-                matching = moments[word_scores(state, word).matches[moments]]
-                for item in set(state.items_of(matching).tolist()):
-                    matched[item].append(word)
-        return matched
+            return labels.moment_tags(state, item) if state.has(item) else []
 
     def encode_phrases(self, words: Iterable[str]) -> None:
         """Run the text encoder on those of `words` that need it, ahead of scoring them.
