@@ -80,7 +80,12 @@ def test_a_library_needs_no_model_and_says_who_answered(tiny_encoders, tmp_path,
     write_tags(photos, {"00.png": ["Rex"]})
     assert "6 encoded" in cli(*index).err  # the first tag is learned at once
     outcome = cli("words", "search", library, "Rex OR red kite", "--json", "--weights", weights)
-    assert json.loads(outcome.out)[0] == {"file": "00.png", "score": 1, "stock": ["red kite"]}
+    assert json.loads(outcome.out)[0] == {
+        "file": "00.png",
+        "score": 1,
+        "matched": ["tag"],
+        "stock": ["red kite"],
+    }
     assert "'Rex': answered by your tags" in outcome.err
 
 
@@ -122,7 +127,10 @@ def test_a_folders_name_finds_its_photos_and_nothing_is_learned_from_it(tiny_enc
         write_photos(tmp_path / "p" / folder, 4, seed)
     with PhotoLibrary.index(None, tmp_path / "p", tmp_path / "l", weights=tiny_encoders[0]) as library:
         assert library.search("2023") == [(f"2023/0{n}.png", 1) for n in range(4)]
-        assert len(library.search("phone backup")) == 4
+        assert ["fact" in match.matched for match in library.search("phone backup", top=5)] == [
+            *[True] * 4,
+            False,
+        ]
         assert library.model().dictionary.words == ()
         assert {word for _, word in library.questions(count=50)} <= set(NAMES)
         assert b"Phone backup/00.png,,,Phone backup" in library.export_csv()

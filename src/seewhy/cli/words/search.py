@@ -80,7 +80,7 @@ def command(
         matches = opened.search(" ".join(query), like=like, crop=crop, top=top)
         answered = opened.answered(" ".join(query))
     zero_shot = [word for word, answerer in answered.items() if answerer == "stock"]
-    if zero_shot:
+    if zero_shot and not (matches and all(map(_is_by_facts, matches))):
         for word in answered:
             log.info("%r: answered by %s", word, "the stock model" if word in zero_shot else "your tags")
     if as_json:
@@ -93,11 +93,16 @@ def command(
         log.info("no photo matches; --top N shows the nearest")
 
 
+def _is_by_facts(match: "Match") -> bool:
+    """Return whether a result matched by a fact, and not by what a model sees in it."""
+    return "fact" in match.matched and "picture" not in match.matched
+
+
 def _match_json(match: "Match", zero_shot_words: Sequence[str]) -> dict[str, Any]:
     """Return one result for --json. It has a "time" in a video, and "stock" for zero-shot words."""
     row: dict[str, Any] = {"file": match.file, "score": float(f"{match.score:.5g}"), "matched": match.matched}
     if match.time is not None:
         row["time"] = match.time
-    if zero_shot_words:
+    if zero_shot_words and not _is_by_facts(match):
         row["stock"] = zero_shot_words
     return row

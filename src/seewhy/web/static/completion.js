@@ -13,7 +13,7 @@ let active = -1;
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
 on("changed", () => {
-  words = library.words.map((word) => ({ word, key: plain(word) }));
+  words = [...new Set([...library.words, ...library.names])].map((word) => ({ word, key: plain(word) }));
 });
 
 // What is being typed may be a phrase, so try the longest ending of the text first.

@@ -1,6 +1,7 @@
 // The grid of results. It holds the whole list, and has elements only for the rows near the window.
 
 import { $, button, dateName, describe, element, icon, link, on, pictureOf, recall, remember } from "./common.js";
+import { matchedBy } from "./facts.js";
 import { layOut } from "./layout.js";
 import { selection, setSelected } from "./selection.js";
 import { verdictButtons } from "./verdicts.js";
@@ -127,7 +128,9 @@ function drawTile(place) {
   picture.alt = made.title = photo.file;
   made.className = `tile ${photo.source}${selection.has(photo.id) ? " selected" : ""}`;
   made.querySelector(".check").setAttribute("aria-checked", selection.has(photo.id));
-  made.querySelector(".score").textContent = look.scored ? describe(photo.source, photo.score) : "";
+  made.querySelector(".score").textContent = look.scored
+    ? (matchedBy(photo) ?? describe(photo.source, photo.score))
+    : "";
   const verdict = look.word ? `${look.word} ${photo.source}` : "";
   if (made.dataset.verdict !== verdict) {
     const pressed = made.querySelector(".verdict :focus")?.classList[0];

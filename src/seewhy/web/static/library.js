@@ -5,7 +5,7 @@ import { $, announce, ask, count, element, send } from "./common.js";
 const BUSY_MILLISECONDS = 700;
 const IDLE_MILLISECONDS = 2500;
 const PICTURE_TRIES = 3;
-export const library = { name: "", words: [], learned: [], topics: [], work: null };
+export const library = { name: "", words: [], names: [], learned: [], topics: [], work: null };
 let revision = null;
 let wake = () => {};
 

@@ -2,6 +2,7 @@
 
 import { address, go, searchLike } from "./address.js";
 import { $, ask, button, count, dateName, element, link, pictureOf, quoted, request } from "./common.js";
+import { areByFacts, showFacts } from "./facts.js";
 import * as grid from "./grid.js";
 import { library } from "./library.js";
 import { head, hide, offer, say } from "./notices.js";
@@ -30,6 +31,7 @@ export async function showResults(state, signal) {
     latest = found;
     const word = found.words.length === 1 && !state.topic ? found.words[0] : undefined;
     suggestWord(word);
+    showFacts(state, found);
     grid.showPhotos(photos, {
       word,
       words: words ?? found.words,
@@ -109,10 +111,10 @@ function showHeading({ q, like, crop, topic, folder, date }, picture) {
 }
 
 function showSummary(state, { photos, total, withheld, answered }, isSearch) {
-  const stock = Object.keys(answered).filter((word) => answered[word] === "stock");
   const videos = photos.filter((photo) => "time" in photo).length;
   const isWhole = photos.length === total;
   const counted = isWhole ? countItems(total, videos) : count(total, "photo") + (videos ? " and videos" : "");
+  const stock = areByFacts(photos) ? [] : Object.keys(answered).filter((word) => answered[word] === "stock");
   say(
     "all" in state ? "Every photo, best first." : counted + (isSearch ? " found." : ""),
     ...withheld.map((word) => ` “${word}” is too weak to predict, so only tagged photos count.`),

@@ -15,9 +15,9 @@ from seewhy.words.text.vocabulary import fold
 _RESCORED_MOMENTS = 4096
 #: Log odds that are added to the margins of the other moments.
 _WITHOUT_PARTS = -0.5
-#: The probability of a fact without a prefix. It is 1 as a float32, but puts first those of its items that
-#: also show the word.
-_BARE_FACT = 1 - 1e-10
+#: The probability of a fact that was typed as one bare word, such as the maker Apple. It is 1 as a float32,
+#: but puts first those of its items that also show the word.
+_BARE_WORD = 1 - 1e-10
 
 
 class Scores(NamedTuple):
@@ -90,12 +90,11 @@ def fact_scores(state: Snapshot, fact: Fact) -> Scores:
     assert state.facts
     matches = np.zeros(len(state.present), bool)
     matches[state.moments_of(state.facts.items_with(fact))] = True
-    if not fact.is_bare:
-        return Scores(matches.astype(np.float32), matches)
-    for word in items.judged_words(state.sql):
+    for word in items.judged_words(state.sql) if fact.is_bare else ():
         if fold(word) == fold(unquoted(fact.typed)):
             matches[items.rejected_moments(state.sql, word)] = False
-    return Scores(matches * _BARE_FACT, matches)
+    may_be_shown = fact.is_bare and fact.typed.isalpha()
+    return Scores(matches * _BARE_WORD if may_be_shown else matches.astype(np.float32), matches)
 
 
 def moment_probabilities(state: Snapshot, moment: int) -> dict[str, float]:

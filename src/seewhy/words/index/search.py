@@ -77,10 +77,14 @@ def rank(
 
 
 def _wanted_words(query: Query) -> list[str]:
-    """Return the words that a query asks for. Those that also name a fact count only if there is no other."""
+    """Return the words that a query asks for.
+
+    A date or a rating is none, and the name of another fact is one only if there is no other word.
+    """
+    roles = {fold(unquoted(fact.typed)): fact.role for fact, _ in facts_of(query)}
     wanted = [word for word, is_negated in dict(words_of(query)).items() if not is_negated]
-    of_facts = {fold(unquoted(fact.typed)) for fact, _ in facts_of(query)}
-    return [word for word in wanted if fold(word) not in of_facts] or wanted
+    plain = [word for word in wanted if fold(word) not in roles]
+    return plain or [word for word in wanted if roles[fold(word)] != "filter"]
 
 
 def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, Scores]:
@@ -124,25 +128,6 @@ def best_moments(
     ranked = siblings[np.lexsort((~is_confirmed[siblings], -scores[siblings]))]
     _, firsts = np.unique(state.items_of(ranked), return_index=True)
     return np.sort(np.concatenate([moments[~has_siblings], ranked[firsts]]))
-
-
-def retired_scores(state: Snapshot, query: Query, among: np.ndarray) -> dict[int, float]:
-    """Return the scores of the retired items of `among` that match, in that order.
-
-    A word that an item kept counts as just likely enough to match, and any other as 0.
-    """
-    retired = among[np.isin(among, items.retired_items(state.sql))]
-    retired = retired[~np.isin(retired, np.flatnonzero(state.present))]
-    if not len(retired):
-        return {}
-
-    def of_word(word: Term) -> Scores:
-        assert isinstance(word, str)  # a holder that retires items has no facts
-        has_word = np.isin(retired, items.items_that_kept(state.sql, word))
-        return Scores(np.where(has_word, state.min_probability, 0.0), has_word)
-
-    scores, matches = evaluate(query, of_word)
-    return dict(zip(retired[matches].tolist(), scores[matches].tolist(), strict=True))
 
 
 def _moment_scores(
