@@ -43,22 +43,31 @@ def blocks(monkeypatch):
     time.tzset()
 
 
-def footage(first=0, last=12):
-    """Seconds of a scene in which red walks right from 2 s to 6 s, and blue left from 7 s to 11 s."""
+def footage(first=0, last=12, view=0):
+    """Seconds of a scene in which red walks right from 2 s to 6 s, and blue left from 7 s to 11 s.
+
+    Each `view` has a wall of its own.
+    """
     return [
         picture(
             [(RED, box(40 + 6 * (n - 20)))] * (20 <= n < 60)
-            + [(BLUE, box(280 - 6 * (n - 70)))] * (70 <= n < 110)
+            + [(BLUE, box(280 - 6 * (n - 70)))] * (70 <= n < 110),
+            shift=80 * view,
         )
         for n in range(10 * first, 10 * last)
     ]
 
 
-def record(path, first=0, last=12, modified="2026-01-01"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_video(path, footage(first, last))
+def aged(path, modified="2026-01-01"):
+    """Date a file so that no recorder can still be writing it."""
     os.utime(path, (datetime.fromisoformat(modified).timestamp(),) * 2)
     return path
+
+
+def record(path, first=0, last=12, modified="2026-01-01", view=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_video(path, footage(first, last, view))
+    return aged(path, modified)
 
 
 def segment(folder, first, last):

@@ -143,7 +143,10 @@ def _enter(
     with store.writing() as tables:
         for known, recording, fault in found:
             recording = namer.named(replace(recording, source=source.id)).recording
-            if known is not None and known.camera is not None:
+            now_known = None if known is None else tables.recordings.get(known.id)
+            if known is not None and (now_known is None or now_known.path != known.path):
+                recording = recording.as_new()  # a twin of it has taken that row meanwhile
+            elif known is not None and known.camera is not None:
                 recording = _followed(tables, source, namer, known, recording)
             entered.append(tables.recordings.put(recording))
             if fault is not None:
@@ -170,6 +173,6 @@ def _followed(
         return recording
     if is_rewritten:
         tables.recordings.put(replace(known, is_replaced=True, is_done=True))
-        return replace(recording, id=None, camera=None, read=())
+        return recording.as_new()
     move_recordings(tables, [(known, replace(recording, start=start))])
     return tables.recordings.get(recording.id) or recording

@@ -13,6 +13,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 from typing import NamedTuple
 
+from seewhy.media.finding import is_video
+
 CAMERA = "{camera}"
 ANYTHING = "*"
 
@@ -178,7 +180,7 @@ def _read_folders(name: PathName, path: Path, folder: Path, day_match: re.Match[
         elif is_below_date and part[0].isdecimal():
             name.add_variable(part, is_before_time=True)
         else:
-            says_nothing = _NO_CAMERA.fullmatch(part) or part.lower() == path.suffix[1:].lower()
+            says_nothing = _NO_CAMERA.fullmatch(part) or is_video(Path(f"a.{part}"))  # as in `dav/`
             name.add_name(part, is_named=depth < own or not says_nothing)
         is_below_date = is_below_date or is_dated
         name.template.append("/")

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,9 +138,12 @@ def _before_its_move(store: VisitStore, recording: Recording) -> Recording | Non
     """The row of a file that is gone, and had this one's content and either its name or its date."""
     with store.reading() as tables:
         alike = tables.recordings.with_fingerprint(recording.fingerprint)
-    for other in alike:
-        is_kin = other.path.name == recording.path.name or other.modified == recording.modified
-        if is_kin and not other.exists:
+
+    def kinship(other: Recording) -> int:
+        return len(commonprefix([other.path.parts[::-1], recording.path.parts[::-1]]))
+
+    for other in sorted(alike, key=kinship, reverse=True):
+        if (kinship(other) or other.modified == recording.modified) and not other.exists:
             return replace(other, is_replaced=False)
     return None
 

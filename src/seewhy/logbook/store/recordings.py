@@ -127,6 +127,10 @@ class Recording:
         """Whether its pictures can still be seen at its path."""
         return not self.is_replaced and self.path.is_file()
 
+    def as_new(self) -> "Recording":
+        """The same file, as one that has no row yet and of which nothing has been read."""
+        return replace(self, id=None, camera=None, read=(), why=None, is_done=False)
+
     def to_be_measured(self) -> "Recording":
         """The same recording, marked so that it is measured again whether or not its file changes."""
         return replace(self, modified=0, is_done=False)
