@@ -23,7 +23,7 @@ def file_rows(tables: Tables, recordings: Iterable[Recording]) -> list[Row]:
             "file": str(recording.path),
             "start": iso(recording.start, camera.zone) if camera else None,
             "seconds": round(recording.seconds, 1),
-            "watched": round(total(recording.read), 1),
+            "watched": round(float(total(recording.read)), 1),
         }
         why = _why(recording)
         if why is not None:

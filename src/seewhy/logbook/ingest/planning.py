@@ -63,7 +63,7 @@ def plan(
     """
     planned: list[Span] = []
     pieces = []
-    for recording in sorted(recordings, key=lambda each: (-each.pixels, each.start, -each.length, each.path)):
+    for recording in sorted(recordings, key=_preference):
         with store.reading() as tables:
             unread = _unread(tables, camera, recording)
         if not unread and recording.modified:
@@ -75,6 +75,12 @@ def plan(
     pieces.sort(key=lambda piece: piece.start)
     with store.reading() as tables:
         return list(_with_context(tables, _stretches(tables, camera, pieces)))
+
+
+def _preference(recording: Recording) -> tuple[float | Path, ...]:
+    """The sharpest first, then the earliest, and then the plainest name, since copies get longer ones."""
+    rate = round(1 / recording.step)
+    return -recording.pixels, -rate, recording.start, len(recording.path.name), recording.path
 
 
 def _unread(tables: Tables, camera: int, recording: Recording) -> list[Span]:

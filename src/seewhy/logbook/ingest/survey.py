@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -140,7 +140,9 @@ def _before_its_move(store: VisitStore, recording: Recording) -> Recording | Non
         alike = tables.recordings.with_fingerprint(recording.fingerprint)
 
     def kinship(other: Recording) -> int:
-        return len(commonprefix([other.path.parts[::-1], recording.path.parts[::-1]]))
+        """How many of the last parts of their paths are the same."""
+        parts = zip(other.path.parts[::-1], recording.path.parts[::-1], strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], parts)))
 
     for other in sorted(alike, key=kinship, reverse=True):
         if (kinship(other) or other.modified == recording.modified) and not other.exists:
