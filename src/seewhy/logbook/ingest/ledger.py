@@ -107,6 +107,7 @@ def _stored_source(store: VisitStore, given: CameraSource, paths: Sequence[Path]
             clock = None if Path(former.address).exists() else former.clock
             source = replace(source, pattern=former.pattern, timezone=former.timezone, clock=clock)
         tables.sources.save(source)
+        tables.recordings.adopt(source)
     return source
 
 

@@ -1,6 +1,7 @@
 """The tables `sources` and `recordings`: where footage comes from, and the ledger of every file."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -187,7 +188,8 @@ class RecordingTable:
         """The size and the date of each file of a source that needs nothing more, by its path."""
         rows = self._sql.execute(
             "SELECT path, size, modified FROM recordings"
-            " WHERE source = ? AND is_done AND camera NOT NULL AND held != '[]' AND NOT is_replaced",
+            " WHERE source = ? AND is_done AND camera NOT NULL AND held != '[]' AND NOT is_replaced"
+            " AND series != ''",
             (source,),
         )
         return {decode_path(path): (size, modified) for path, size, modified in rows}
@@ -255,6 +257,14 @@ class RecordingTable:
         places = ", ".join(f":{name}" for name in values)
         cursor = self._sql.execute(f"REPLACE INTO recordings ({', '.join(values)}) VALUES ({places})", values)
         return replace(recording, id=cursor.lastrowid)
+
+    def adopt(self, source: StoredSource) -> None:
+        """Give a source the files below it that have none, as is so for those of version 1."""
+        prefix = encode_path(source.address + os.sep)
+        self._sql.execute(
+            "UPDATE recordings SET source = ? WHERE source IS NULL AND substr(path, 1, ?) = ?",
+            (source.id, len(prefix), prefix),
+        )
 
     def delete_of_camera(self, camera: int) -> None:
         """Forget all the files of a camera."""
