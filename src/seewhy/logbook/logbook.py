@@ -15,7 +15,7 @@ from seewhy.logbook.marks import WHOLE_PICTURE, in_shares, replace_marks
 from seewhy.logbook.queries import Queries
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
-from seewhy.logbook.times import DAY, By, When, span_of
+from seewhy.logbook.times import DAY, By, When
 from seewhy.logbook.words import VisitWords
 from seewhy.logbook.zones import machine_zone
 from seewhy.people.marks import GivenMarks, Marks
@@ -245,10 +245,9 @@ class Logbook:
         """
         if top is not None and top < 1:
             raise SeewhyError(f"top is {top}; ask for 1 visit or more")
-        first, last = span_of(start, end, -inf, inf)
         self.queries.check_classes(_listed(classes))
         visits = self.queries.visits(
-            VisitFilter(camera, first, last, mark, direction, _listed(classes), wrong)
+            VisitFilter(camera, start, end, mark, direction, _listed(classes), wrong)
         )
         scores = self.queries.ranked(query, visits)
         return self.queries.visit_rows(dict(islice(scores.items(), top)))
