@@ -56,6 +56,11 @@ def areas(xyxy: np.ndarray) -> np.ndarray:
     return (xyxy[..., 2] - xyxy[..., 0]) * heights(xyxy)
 
 
+def grown(xyxy: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """Move the sides of (..., 4) boxes outwards by `margins` (..., 2): sideways, and up and down."""
+    return np.concatenate([xyxy[..., :2] - margins, xyxy[..., 2:] + margins], axis=-1)
+
+
 def with_aspect(xyxy: np.ndarray, aspect: float) -> np.ndarray:
     """Give (n, 4) boxes the width `aspect` × height, keeping their centres and heights."""
     centre = (xyxy[:, 0] + xyxy[:, 2]) / 2

@@ -60,7 +60,7 @@ def test_a_stream_is_learned_without_pytorch(tmp_path, option):
 
 def test_someone_in_the_empty_footage_is_named_and_not_learned(tmp_path, caplog):
     taught = PeopleDetector.load().train(background=film(tmp_path / "a.mkv", [7]))
-    assert "someone moves in the empty footage (a.mkv at 35.0 s)" in caplog.text
+    assert "something moves in the empty footage (a.mkv at 35.0 s)" in caplog.text
     assert finds_only_the_person(taught)
 
 
@@ -92,7 +92,7 @@ def test_wrong_boxes_add_up(cli, tmp_path):
         ("--footage a.mkv --sheet a.txt", "a.txt: a sheet is"),
         ("--footage . --sheet a.png", "is also an input"),
         ("--wrong a.png 50,100 --sheet a.png", "is also an input"),
-        ("--wrong a.png 300,5", "finds nobody at 300,5; its boxes are: "),
+        ("--wrong a.png 300,5", "finds nothing at 300,5; its boxes are: "),
         ("--wrong a.png left", "x1,y1,x2,y2"),
         ("--wrong a.mkv 50,100", "as in a.mkv@120"),
         ("--wrong a.mkv@99 50,100", "has no frame 99"),

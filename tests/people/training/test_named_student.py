@@ -159,10 +159,10 @@ def test_a_class_that_detr_lacks_never_gives_a_people_detector(cli, footage, tea
     assert truth.others[0] == pytest.approx([20, 130, 81, 191], abs=4)
 
 
-def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teachers, drafts, tmp_path):
-    command = ["people", "train", "--footage", footage, "--class", "bar", "-o", tmp_path / "m"]
+def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teachers, drafts):
+    command = ["people", "train", "--footage", footage, "--class", "bar", "-o", footage / "m"]
     cli(*command)
-    (labels,) = tmp_path.glob("m.labels-*/annotations.json")
+    (labels,) = footage.glob("m.labels-*/annotations.json")
     document = json.loads(labels.read_text())
     document["annotations"][0]["category_id"] = 2
     labels.write_text(json.dumps(document))

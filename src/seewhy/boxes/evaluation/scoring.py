@@ -20,9 +20,8 @@ DROPPED = -1  # it lies in an ignore region or outside the subset's heights, and
 #: The false alarms per image at which the miss rate is read.
 REFERENCE_RATES = np.logspace(-2, 0, 9)
 
-#: The IoUs over which COCO's AP is averaged.
-COCO_OVERLAPS = np.linspace(0.5, 0.95, 10)
-
+# COCO's AP is the mean over IoU 0.5 and these.
+_STRICTER_OVERLAPS = (0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 # The width over the height that the protocol gives every box before matching.
 _ASPECT = 0.41
 # By default, the least IoU of a hit, and the least fraction of a detection that an ignore region must cover.
@@ -141,7 +140,7 @@ class ClassPrecision:
     """COCO's average precisions of one class, from 0 to 1."""
 
     boxes: int  #: how many are labelled
-    ap: float  #: the mean over the `COCO_OVERLAPS`
+    ap: float  #: the mean over the ten IoUs from 0.5 to 0.95
     ap50: float
     ap75: float
 
@@ -161,15 +160,23 @@ class Evaluation:
         return RankedDetections.of(self.found, self.matches)
 
     @cached_property
+    def _apart(self) -> dict[str, tuple[list[Annotated], list[Detections]]]:
+        """The truth and the detections of each class that has a label."""
+        apart = {}
+        for name in self.classes:
+            truth = [each.of_class(name) for each in self.truth]
+            if any(len(each.xyxy) for each in truth):
+                apart[name] = (truth, [each[each.classes == name] for each in self.found])
+        return apart
+
+    @cached_property
     def _coco_rankings(self) -> dict[str, RankedDetections]:
         """Each labelled class's detections, ranked and matched by COCO's rules at IoU 0.5."""
-        rankings = {name: self._coco_ranking(name, _OVERLAP) for name in self.classes}
-        return {name: ranking for name, ranking in rankings.items() if ranking.people.any()}
+        return {name: self._coco_ranking(name, _OVERLAP) for name in self._apart}
 
     def _coco_ranking(self, name: str, overlap: float) -> RankedDetections:
-        found = [each[each.classes == name] for each in self.found]
-        pairs = zip(self.truth, found, strict=True)
-        matches = [_match_class(truth.of_class(name), boxes, overlap) for truth, boxes in pairs]
+        truth, found = self._apart[name]
+        matches = [_match_class(labels, boxes, overlap) for labels, boxes in zip(truth, found, strict=True)]
         return RankedDetections.of(found, matches)
 
     @cached_property
@@ -177,12 +184,12 @@ class Evaluation:
         """COCO's average precisions of each class. As in pycocotools, a class without a label is left out."""
         precisions = {}
         for name, ranking in self._coco_rankings.items():
-            stricter = [
-                self._coco_ranking(name, overlap).average_precision() for overlap in COCO_OVERLAPS[1:]
-            ]
-            at_each = [ranking.average_precision(), *stricter]
-            boxes = int(ranking.people.sum())
-            precisions[name] = ClassPrecision(boxes, float(np.mean(at_each)), at_each[0], at_each[5])
+            ap50 = ranking.average_precision()
+            stricter = {
+                each: self._coco_ranking(name, each).average_precision() for each in _STRICTER_OVERLAPS
+            }
+            ap = float(np.mean([ap50, *stricter.values()]))
+            precisions[name] = ClassPrecision(int(ranking.people.sum()), ap, ap50, stricter[0.75])
         return precisions
 
     def mean_ap50(self, weights: np.ndarray | None = None) -> float:

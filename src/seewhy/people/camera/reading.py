@@ -48,12 +48,17 @@ class _ChosenPicture(NamedTuple):
 
 
 def sample_footage(
-    detect: RawDetector, footage: Footage, live_seconds: float, neighbour_seconds: float = 0
+    detect: RawDetector,
+    footage: Footage,
+    live_seconds: float,
+    neighbour_seconds: float = 0,
+    output: Path | None = None,
 ) -> list[Sample]:
     """Return samples from all over the footage, in order of time.
 
     A live source is watched for `live_seconds`. If `neighbour_seconds` is not 0, the sample of a frame also
-    holds the frames that lie so long before and after it.
+    holds the frames that lie so long before and after it. The pictures that training writes beside its
+    `output` are no footage, even if they lie in its folder.
     """
     source = live_source(os.fspath(footage))
     if source:
@@ -64,7 +69,11 @@ def sample_footage(
     else:
         path = Path(footage)
         name = str(path)
-        files = subsample(find_media(path), _MOST_SAMPLES) if path.is_dir() else [path]
+        files = [path]
+        if path.is_dir():
+            files = subsample(
+                [file for file in find_media(path) if not _is_beside(file, output)], _MOST_SAMPLES
+            )
         pictures = progress(_choose_pictures(files, neighbour_seconds), "looking at the footage")
         samples = _keep_spread_out(sample for _, sample in map_files(partial(_sample, detect), pictures))
     if not samples:
@@ -86,6 +95,12 @@ def sample_picture(detect: RawDetector, picture: ImageSource) -> Sample:
     if is_video(Path(name)):
         raise BadFile(name, f"is a video; name one of its frames, as in {Path(name).name}@120")
     return Sample.of(detect, picture, name)
+
+
+def _is_beside(file: Path, output: Path | None) -> bool:
+    """Return whether a file is a sheet of `output`, or lies in a folder of its labels."""
+    prefixes = tuple(f"{output.name}.{kind}" for kind in ("taught", "silenced", "labels-")) if output else ()
+    return file.name.startswith(prefixes) or file.parent.name.startswith(prefixes)
 
 
 def _sample(detect: RawDetector, picture: _ChosenPicture) -> Sample:

@@ -155,4 +155,4 @@ def _nobody_there(sample: Sample, place: Sequence[float], detected: np.ndarray) 
     where = ",".join(f"{side:g}" for side in place)
     boxes = [",".join(f"{side:.0f}" for side in box) for box in detected[:_LISTED_BOXES]]
     listed = " ".join(boxes) or "none"
-    return SeewhyError(f"{sample.name}: the model finds nobody at {where}; its boxes are: {listed}")
+    return SeewhyError(f"{sample.name}: the model finds nothing at {where}; its boxes are: {listed}")

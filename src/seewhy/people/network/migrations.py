@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from seewhy.people.network.origins import DETR, IMAGENET, RESEARCH_DATA, UNRECORDED, Origin
+from seewhy.people.network.origins import DETR, IMAGENET, RESEARCH_DATA, UNRECORDED, TrainingSource
 from seewhy.runtime.modelfile import ModelFile
 
 #: Every run that made `fast` and `accurate` recorded these sizes for its first two data sets.
@@ -89,7 +89,7 @@ def _migrate_2_to_3(file: ModelFile) -> ModelFile:
     return replace(file, manifest=manifest, arrays=arrays)
 
 
-def _origins_of_format_2(training: Mapping[str, Any]) -> list[Origin]:
+def _origins_of_format_2(training: Mapping[str, Any]) -> list[TrainingSource]:
     """Recognise the shipped models, and those that were taught from them, by their records of training.
 
     A record holds that of the model that the run started from, as `start`.

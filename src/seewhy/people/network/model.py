@@ -22,7 +22,7 @@ from seewhy.people.network.manifest import (
     read_number,
 )
 from seewhy.people.network.migrations import MIGRATIONS
-from seewhy.people.network.origins import Origin
+from seewhy.people.network.origins import TrainingSource
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.modelfile import ModelFormat
 
@@ -65,7 +65,7 @@ class PeopleModel:
     #: The size of the smallest boxes that are looked for by default, in pixels.
     min_height: float = MIN_HEIGHT
     #: What it was trained from: weights, teachers and pictures.
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[TrainingSource, ...] = ()
 
     @cached_property
     def camera(self) -> CameraMemory | None:
@@ -120,5 +120,5 @@ class PeopleModel:
         return cls(shape, stored.arrays, threshold, floor, training, min_height, origins)
 
 
-def _read_origin(entry: Mapping[str, Any]) -> Origin:
-    return Origin(str(entry["name"]), str(entry["terms"]), bool(entry["non_commercial"]))
+def _read_origin(entry: Mapping[str, Any]) -> TrainingSource:
+    return TrainingSource(str(entry["name"]), str(entry["terms"]), bool(entry["non_commercial"]))

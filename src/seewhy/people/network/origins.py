@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seewhy.runtime.errors import log
 
 
-class Origin(NamedTuple):
+class TrainingSource(NamedTuple):
     """Weights, a teacher or pictures that a model has learned from."""
 
     name: str
@@ -18,32 +18,34 @@ class Origin(NamedTuple):
 
 
 #: The weights that a new network starts from.
-IMAGENET = Origin("ResNet-18 (timm/resnet18.a1_in1k), which was trained on ImageNet", "Apache-2.0")
+IMAGENET = TrainingSource("ResNet-18 (timm/resnet18.a1_in1k), which was trained on ImageNet", "Apache-2.0")
 #: The pictures of the shipped models.
-RESEARCH_DATA = Origin(
+RESEARCH_DATA = TrainingSource(
     "the research data of seewhy's fast and accurate, which their model cards list",
     "much of it is for non-commercial research only",
     non_commercial=True,
 )
 #: All that is known of most files of formats 1 and 2.
-UNRECORDED = Origin("a model of format 1 or 2, which does not record what it was trained from", "not known")
+UNRECORDED = TrainingSource(
+    "a model of format 1 or 2, which does not record what it was trained from", "not known"
+)
 
-DETR = Origin("DETR (facebook/detr-resnet-50)", "Apache-2.0")
-SIGLIP = Origin("SigLIP 2, by Google", "Apache-2.0")
-DINOV2 = Origin("DINOv2, by Meta", "Apache-2.0")
+DETR = TrainingSource("DETR (facebook/detr-resnet-50)", "Apache-2.0")
+SIGLIP = TrainingSource("SigLIP 2, by Google", "Apache-2.0")
+DINOV2 = TrainingSource("DINOv2, by Meta", "Apache-2.0")
 
 
-def supplied(what: str) -> Origin:
+def supplied(what: str) -> TrainingSource:
     """Return the origin for pictures or a teacher that the user supplied, whose terms seewhy cannot know."""
-    return Origin(what, "not known: supplied by whoever trained the model")
+    return TrainingSource(what, "not known: supplied by whoever trained the model")
 
 
-def distinct(origins: Iterable[Origin]) -> tuple[Origin, ...]:
+def distinct(origins: Iterable[TrainingSource]) -> tuple[TrainingSource, ...]:
     """Return the origins in their order, each once."""
     return tuple(dict.fromkeys(origins))
 
 
-def note_terms(origins: Iterable[Origin]) -> None:
+def note_terms(origins: Iterable[TrainingSource]) -> None:
     """Log that weights are non-commercial, if they are, and how to get others. A command prints it once."""
     if any(origin.non_commercial for origin in origins):
         log.info(

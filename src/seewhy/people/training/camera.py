@@ -145,14 +145,14 @@ def _warn_of_people(samples: list[Sample]) -> None:
     where = ", ".join(sample.name for sample in samples[:_NAMED_SAMPLES])
     if len(samples) > _NAMED_SAMPLES:
         where += f" and {len(samples) - _NAMED_SAMPLES} more"
-    log.warning("someone moves in the empty footage (%s), so only what never moves is silenced", where)
+    log.warning("something moves in the empty footage (%s), so only what never moves is silenced", where)
 
 
 def _check_footage(samples: list[Sample]) -> None:
     """Refuse ordinary footage that is too short, and warn if its camera is not fixed."""
     if not is_long_enough(samples):
         raise SeewhyError(
-            f"{samples[0].name}: is too little to tell what moves from someone who stands still; give"
+            f"{samples[0].name}: is too little to tell what moves from what only waits; give"
             f" {_SHORTEST_SECONDS} seconds or {_FEWEST_SAMPLES} photos at least, or name a box as --wrong"
         )
     scene_sizes = [len(same_scene(sample, samples)) for sample in samples]

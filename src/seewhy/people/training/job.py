@@ -12,7 +12,7 @@ from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.loading import DEFAULT, DETR, OPEN, load_detector, own_network
 from seewhy.people.network import origins
 from seewhy.people.network.model import PeopleModel
-from seewhy.people.network.origins import Origin
+from seewhy.people.network.origins import TrainingSource
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, learn_camera
 from seewhy.people.training.examples import read_data
@@ -159,7 +159,7 @@ def _teacher_name(given: str | None, labels: Sequence[str]) -> str:
     return given
 
 
-def _origins_of_teacher(name: str, teacher: Detector) -> Sequence[Origin]:
+def _origins_of_teacher(name: str, teacher: Detector) -> Sequence[TrainingSource]:
     if isinstance(teacher, Network):
         return teacher.model.origins
     return _TEACHERS.get(name, [origins.supplied(f"the teacher {Path(name).name}")])

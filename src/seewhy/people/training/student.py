@@ -97,8 +97,8 @@ def _sample(request: Request, plan: TrainingPlan) -> list[Sample]:
     seconds = (1 - _LEAST_TRAINING_SHARE) * 60 * plan.minutes  # for a live source
     if plan.baseline:
         detect = raw_detector(plan.baseline, plan.min_height)
-        return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS)
-    return sample_footage(_no_candidates, request.footage, seconds)
+        return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS, request.output)
+    return sample_footage(_no_candidates, request.footage, seconds, output=request.output)
 
 
 def _no_candidates(_picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
