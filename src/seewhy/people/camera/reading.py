@@ -69,7 +69,7 @@ def sample_footage(
     else:
         path = Path(footage)
         name = str(path)
-        files = [path]
+        files: Sequence[Path] = [path]
         if path.is_dir():
             files = subsample(
                 [file for file in find_media(path) if not _is_beside(file, output)], _MOST_SAMPLES
