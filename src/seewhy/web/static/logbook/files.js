@@ -39,17 +39,17 @@ function ledger(asked, signal) {
   return element("section", { class: "card" }, element("h2", {}, "Recordings"), order, list, pages);
 }
 
-/** A form with one control and a button, which calls `act` with the control's value.
+/** A form with one control, any words `before` it, and a button that calls `act` with the control's value.
  * @param {HTMLInputElement | HTMLSelectElement} control
  * @param {string} words
  * @param {(value: string) => unknown} act */
-function action(control, words, act) {
+function action(control, words, act, before = "") {
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
     act(control.value);
   };
-  return element("form", { class: "row", onsubmit }, control, element("button", {}, words));
+  return element("form", { class: "row", onsubmit }, before, control, element("button", {}, words));
 }
 
 /** @param {string} camera */
@@ -77,7 +77,7 @@ function changes(camera) {
   const target = element("select", { "aria-label": "The camera to merge into" }, ...others.map((each) => new Option(each, each)));
   const controls = [
     action(name, "Rename", rename),
-    others.length ? action(target, "Merge into this camera", merge) : "",
+    others.length ? action(target, "Merge", merge, `Merge “${camera}” into`) : "",
     element("div", { class: "row" }, button({ onclick: remove }, "Remove the camera")),
   ];
   const busy = element("p", { class: "note" }, "It is being watched live. To rename, merge or remove it, serve the logbook without it.");

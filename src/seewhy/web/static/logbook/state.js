@@ -8,7 +8,7 @@ const PATIENCE_MILLISECONDS = 10000;
 // `isAway` is true while the server does not answer. All the rest is then only what it last said.
 export const state = {};
 
-const news = () => JSON.stringify([state.revision, state.minute, state.words, state.isAway, state.cameras?.map(({ marks }) => marks)]);
+const news = () => JSON.stringify([state.revision, state.minute, state.words, state.isAway, state.cameras?.map((each) => [each.marks, each.state])]);
 
 export async function readState() {
   const before = news();
