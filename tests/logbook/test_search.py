@@ -86,7 +86,7 @@ def test_the_command_prints_a_table_or_json_or_says_that_nothing_matches(site, c
     header, _rule, *rows = (line.split() for line in cli(*asked).out.splitlines())
     assert header == ["camera", "start", "end", "file", "time", "score", "id"]
     assert rows == [[str(visit[key]) for key in header] for visit in visits]
-    nothing = cli("people", "search", site.path, "--to", "2026-03-01")
+    nothing = cli("people", "search", site.path, "--camera", "door", "--to", "2026-03-02T08:00:01")
     assert (nothing.code, nothing.out, nothing.err) == (0, "", "no visit matches\n")
 
 

@@ -80,7 +80,11 @@ def test_the_years_between_a_misdated_clip_and_the_rest_are_one_row(site, cli):
     assert "2000-01-01T01:00:00-2026-03-02T08:00:00" in cli("people", "counts", site.path).out
 
 
-def test_a_list_of_visits_says_what_was_not_watched_of_its_time(site, serve):
+def test_a_list_of_visits_says_what_was_not_watched_of_its_time(site, serve, cli):
+    found = cli("people", "search", site.path, "--from", "2026-03-02T10:00", "--to", "2026-03-02T12:00")
+    assert "door: was watched for 8 s of 2 h in that time" in found.err
+    assert "yard: was not watched in that time" in found.err
+    assert "door: was not watched" in cli("people", "search", site.path, "--from", "2026-04-01").err
     with serve(site.path) as page:
         listed = page.get("/api/visits?camera=door&from=2026-03-02T10:00&to=2026-03-02T11:00").json
         assert page.get("/api/visits?from=9999-12-31").status_code == 400

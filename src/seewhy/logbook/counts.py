@@ -8,7 +8,7 @@ import numpy as np
 from seewhy.logbook.spans import Span
 from seewhy.logbook.store.events import MarkEvents
 from seewhy.logbook.times import DAY, HOUR
-from seewhy.logbook.unwatched import NOT_WATCHED
+from seewhy.logbook.unwatched import CAMERA_MOVED, NOT_WATCHED
 from seewhy.people.events.rule import EventKind
 from seewhy.runtime.tables import csv_line, file_cell
 
@@ -95,6 +95,25 @@ def with_class_column(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
     """Some `columns` of a table, and "class" after them if any of its rows has one."""
     has_class = any("class" in row for row in rows)
     return [*columns, "class"] if has_class else list(columns)
+
+
+def watched_text(row: Row) -> str:
+    """How much of a row's period was watched, or why none of it was."""
+    if not row["watched"]:
+        return CAMERA_MOVED if any(gap["why"] == CAMERA_MOVED for gap in row["gaps"]) else NOT_WATCHED
+    if not row["unwatched"]:
+        return _duration(row["watched"])
+    return f"{_duration(row['watched'])} of {_duration(row['watched'] + row['unwatched'])}"
+
+
+def _duration(seconds: float) -> str:
+    """Seconds in their largest unit and the next, such as "23 h 58 min" or "4 s"."""
+    if seconds < 1:
+        return f"{seconds} s"
+    hours, rest = divmod(round(seconds), HOUR)
+    minutes, rest = divmod(rest, 60)
+    parts = [(hours, "h"), (minutes, "min")] if hours else [(minutes, "min"), (rest, "s")]
+    return " ".join(f"{number} {unit}" for number, unit in parts if number)
 
 
 def gap_text(gap: Row) -> str:

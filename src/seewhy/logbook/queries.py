@@ -118,23 +118,17 @@ class Queries:
                     rows.append(row | _gap_fields(own_gaps, camera.zone, moved_is_watched=not mark.corners))
         return rows
 
-    def coverage(self, camera: StoredCamera, class_name: str, start: float, end: float) -> Row | None:
-        """The fields `watched`, `unwatched` and `gaps` of one span, with its `start` and its `end`.
+    def with_gaps(self, wanted: VisitFilter) -> dict[str, Row]:
+        """The cameras that did not watch all of a filter's time, by name. Without a time, there are none.
 
-        An infinite end stands for the camera's first or last footage. If that leaves no time, it is None.
+        Each has that time's `start` and `end`, and its `watched`, `unwatched` and `gaps` as in the counts.
         """
+        if wanted.start is None and wanted.end is None:
+            return {}
         with self._store.reading() as tables:
-            first, last = tables.watched.extent(camera.id) or (inf, -inf)
-            edges = np.array([first if start == -inf else start, last if end == inf else end])
-            if edges[0] >= edges[1]:
-                return None
-            in_place, moved, (gaps,) = _coverage(tables, camera, class_name, edges)
-        return {
-            "start": iso(edges[0], camera.zone),
-            "end": iso(edges[1], camera.zone),
-            "watched": seconds_in_periods(in_place + moved, edges).round(1).item(),
-            **_gap_fields(gaps, camera.zone, moved_is_watched=True),
-        }
+            cameras = [camera for camera in tables.cameras.all() if wanted.camera in (None, camera.name)]
+            rows = {camera.name: _time_of_list(tables, camera, wanted) for camera in cameras}
+        return {name: row for name, row in rows.items() if row and (row["gaps"] or not row["watched"])}
 
     def totals(self, camera: str, classes: Collection[str], query: str = "") -> dict[tuple[str, str], int]:
         """What has been counted of some classes since a camera's first day, by a mark's name and a kind.
@@ -230,6 +224,23 @@ def _period_starts(tables: Tables, camera: StoredCamera, first: float, last: flo
     read = tables.watched.spans(camera.id, first, last)
     stretches = between_long_holes(first, last, read, _LONGEST_LISTED_HOLE)
     return np.concatenate([period_edges(start, end, by, camera.zone) for start, end in stretches])
+
+
+def _time_of_list(tables: Tables, camera: StoredCamera, wanted: VisitFilter) -> Row | None:
+    """How much of a filter's time a camera watched for its class. An open end is that of the footage."""
+    classes = classes_among(classes_of(tables, camera), wanted.classes or camera.looks_for)
+    extent = tables.watched.extent(camera.id)
+    if not classes or extent is None:
+        return None
+    edges = np.array(span_of(wanted.start, wanted.end, *extent, zone=camera.zone))
+    in_place, moved, (gaps,) = _coverage(tables, camera, classes[0], edges)
+    watched = in_place if wanted.mark else in_place + moved
+    return {
+        "start": iso(edges[0], camera.zone),
+        "end": iso(edges[1], camera.zone),
+        "watched": seconds_in_periods(watched, edges).round(1).item(),
+        **_gap_fields(gaps, camera.zone, moved_is_watched=not wanted.mark),
+    }
 
 
 def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.ndarray) -> _Coverage:

@@ -9,10 +9,8 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.logbook.counts import COUNT_COLUMNS, Row, counts_csv, gap_text, with_class_column
+from seewhy.logbook.counts import COUNT_COLUMNS, Row, counts_csv, gap_text, watched_text, with_class_column
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.times import HOUR
-from seewhy.logbook.unwatched import CAMERA_MOVED, NOT_WATCHED
 from seewhy.runtime.atomic import atomic_write, check_writable
 
 #: A cell of the table lists at most this many gaps. The CSV and the JSON have all.
@@ -69,28 +67,9 @@ def _print_counts(rows: list[Row]) -> None:
 
 def _cell(row: Row, name: str) -> str:
     if name == "watched":
-        return _watched(row)
+        return watched_text(row)
     if name == "gaps":
         listed = [gap_text(gap) for gap in row["gaps"][:_LISTED_GAPS]]
         others = len(row["gaps"]) - len(listed)
         return ", ".join([*listed, f"and {others} more"] if others else listed)
     return "" if row.get(name) is None else str(row[name])
-
-
-def _watched(row: Row) -> str:
-    """How much of a row's period was watched, or why none of it was."""
-    if not row["watched"]:
-        return CAMERA_MOVED if any(gap["why"] == CAMERA_MOVED for gap in row["gaps"]) else NOT_WATCHED
-    if not row["unwatched"]:
-        return _duration(row["watched"])
-    return f"{_duration(row['watched'])} of {_duration(row['watched'] + row['unwatched'])}"
-
-
-def _duration(seconds: float) -> str:
-    """Seconds in their largest unit and the next, such as "23 h 58 min" or "4 s"."""
-    if seconds < 1:
-        return f"{seconds} s"
-    hours, rest = divmod(round(seconds), HOUR)
-    minutes, rest = divmod(rest, 60)
-    parts = [(hours, "h"), (minutes, "min")] if hours else [(minutes, "min"), (rest, "s")]
-    return " ".join(f"{number} {unit}" for number, unit in parts if number)

@@ -9,7 +9,8 @@ import click
 from seewhy.cli import options
 from seewhy.cli.people import options as people
 from seewhy.cli.tables import print_table
-from seewhy.logbook.counts import VISIT_COLUMNS, with_class_column
+from seewhy.logbook.counts import VISIT_COLUMNS, watched_text, with_class_column
+from seewhy.logbook.listing import VisitFilter
 from seewhy.logbook.logbook import Logbook
 from seewhy.runtime.errors import log
 
@@ -33,6 +34,13 @@ def command(path: Path, query: tuple[str, ...], as_json: bool, **asked: Any) -> 
     """
     with Logbook(path) as logbook:
         visits = logbook.search(" ".join(query), **asked)
+        wanted = VisitFilter(
+            asked["camera"], asked["start"], asked["end"], asked["mark"], classes=asked["classes"]
+        )
+        for camera, row in logbook.queries.with_gaps(wanted).items():
+            if row["unwatched"] or not row["watched"]:
+                share = f"was watched for {watched_text(row)}" if row["watched"] else "was not watched"
+                log.warning("%s: %s in that time; `people counts` lists the gaps", camera, share)
     if as_json:
         print(json.dumps(visits))
     elif visits:

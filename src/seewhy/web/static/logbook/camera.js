@@ -110,11 +110,15 @@ function modelPart(camera, signal) {
 function movedNotice(camera, signal) {
   const words = element("p", { class: "failed" });
   const onclick = () => send("PUT", link({ camera }, "api/view")).then(readState);
-  const notice = element("div", { class: "card" }, words, element("div", { class: "row" }, button({ onclick }, "The marks are still right")));
+  const accept = button({ onclick });
+  const notice = element("div", { class: "card" }, words, element("div", { class: "row" }, accept));
   function update() {
     const { moved, today, marks } = cameraNamed(camera);
-    notice.hidden = !moved || !marks.length;
-    if (moved) words.textContent = `This camera has moved, so its lines and zones have counted nobody since ${moment(moved, today)}. Turn it back, or move them to where they belong now.`;
+    notice.hidden = !moved;
+    if (!moved) return;
+    const effect = marks.length ? " Its lines and zones count nobody. Turn it back, or move them to where they belong now." : "";
+    words.textContent = `This camera has shown another view since ${moment(moved, today)}.${effect}`;
+    accept.textContent = marks.length ? "The marks are still right" : "Keep this view";
   }
   on("polled", update, signal);
   update();

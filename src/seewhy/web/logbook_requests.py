@@ -1,0 +1,46 @@
+"""What the routes of a logbook's cameras and visits share: reading a request, and forms of answer."""
+
+import codecs
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from flask import Response, abort, request
+
+from seewhy.logbook.paths import floor_path
+from seewhy.logbook.store import Tables
+
+#: A path is drawn through this many points.
+_PATH_POINTS = 24
+
+#: A route's answer, which is sent as JSON.
+Answer = dict[str, Any]
+
+
+def asked_classes() -> list[str]:
+    """The classes that the current request names."""
+    return [name for name in request.args.getlist("class") if name]
+
+
+def json_field(body: object, name: str, kind: Any) -> Any:
+    """A field of a request's JSON. The request is refused if it lacks that field, or has another `kind`."""
+    if not isinstance(body, dict) or name not in body or not isinstance(body[name], kind):
+        abort(400, f"the request lacks a proper {name!r}")
+    return body[name]
+
+
+def jpeg_response(data: bytes | None) -> Response:
+    """A picture, or status 204 if there is none."""
+    return Response(data, mimetype="image/jpeg") if data else Response(status=204)
+
+
+def csv_response(lines: Iterable[str], name: str) -> Response:
+    """A download that is sent as its lines are made. Its first mark tells a spreadsheet that it is UTF-8."""
+    data = chain([codecs.BOM_UTF8], (line.encode(errors="replace") for line in lines))
+    headers = {"Content-Disposition": f"attachment; filename={name}.csv"}
+    return Response(data, mimetype="text/csv", headers=headers)
+
+
+def drawn_path(tables: Tables, visit: int) -> list[list[float]]:
+    """A visit's path on the floor, as the page draws it."""
+    return floor_path(tables, visit, _PATH_POINTS).round(3).tolist()
