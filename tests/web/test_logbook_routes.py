@@ -262,6 +262,7 @@ def test_a_cameras_times_are_in_its_own_zone_whatever_the_machines(site, page, m
         visits = page.get("/api/visits?from=2026-03-02T09:00&to=2026-03-02").json
         return (
             site.counts("day"),
+            site.search(start="2026-03-02T09:00"),
             counts,
             visits,
             camera_state(page)["last"],
