@@ -208,6 +208,22 @@ def test_corrected_times_move_the_visits_even_of_deleted_files(tmp_path, index, 
         assert [round(visit["time"]) for visit in logbook.search()] == [2, 3]
 
 
+@pytest.mark.parametrize("second_name", ["a.mp4", "b.mp4"])
+def test_other_footage_with_another_clock_is_no_correction(tmp_path, index, second_name):
+    first = record(tmp_path / "in/a.mp4", **RED)
+    index(clock="2026-03-02T08:00")
+    first.unlink()
+    record(tmp_path / "in" / second_name, 3, 7)
+    assert visits(index(clock="2026-03-02T09:30")) == [("in", "08:00"), ("in", "09:30")]
+
+
+def test_files_that_come_later_go_on_from_the_clock(tmp_path, index):
+    record(tmp_path / "in/9.mp4", 0, 4)
+    index(clock="2026-03-02T08:00")
+    record(tmp_path / "in/10.mp4", 4, 12)
+    assert spans(index()) == [(2, 6), (7, 11)]
+
+
 def test_a_file_that_is_renamed_to_another_time_takes_its_visits_along(tmp_path, index):
     lay_out(tmp_path, {"door_20260302_080000.mp4": 0})
     index()

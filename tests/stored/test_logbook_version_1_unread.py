@@ -24,8 +24,15 @@ def test_the_next_index_reads_them(blocks, tmp_path):
 
     logbook = Logbook.index(shutil.copytree(STORED / "recordings", tmp_path / "recordings"), path)
     rows = {row["camera"]: row for row in logbook.counts()}
-    assert {name: row["watched"] for name, row in rows.items()} == {"gate": 12, "door": 7, "yard": 7}
-    assert (rows["gate"]["in"], rows["gate"]["out"], rows["door"]["in"]) == (1, 1, 1)
-    assert (spans(logbook, camera="gate"), spans(logbook, camera="yard")) == ([(2, 6), (7, 11)], [(1, 5)])
+    assert {name: row["watched"] for name, row in rows.items()} == {
+        "gate": 12,
+        "shop door": 7,
+        "shop yard": 7,
+    }
+    assert (rows["gate"]["in"], rows["gate"]["out"], rows["shop door"]["in"]) == (1, 1, 1)
+    assert (spans(logbook, camera="gate"), spans(logbook, camera="shop yard")) == (
+        [(2, 6), (7, 11)],
+        [(1, 5)],
+    )
     assert logbook.search(camera="gate")[0]["id"] == first_visit
     assert not any("why" in row for row in logbook.files())

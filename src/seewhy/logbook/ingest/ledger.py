@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from seewhy.logbook.cameras import RunOptions
+from seewhy.logbook.ingest.namer import Namer
 from seewhy.logbook.ingest.patterns import NamePattern
-from seewhy.logbook.ingest.placing import Namer, Placing
+from seewhy.logbook.ingest.placing import Placing
 from seewhy.logbook.ingest.sources import CameraSource
 from seewhy.logbook.ingest.survey import Finding, changed_files, credit_watched, former_source, survey
 from seewhy.logbook.ingest.timing import start_of
@@ -56,6 +57,11 @@ def update_ledger(
         if len(found) == _FILES_AT_ONCE or path == paths[-1]:
             recordings += _enter(store, stored, found, faults)
             found.clear()
+    is_same_clock_given = options.clock is not None and source.clock == stored.clock
+    if stored.clock is not None and not is_same_clock_given:
+        is_other_footage = _retire_if_all_gone(store, stored)
+        if is_other_footage and options.clock is None:
+            source = replace(source, clock=None)
     is_laid_anew = source.clock is not None  # a file that has grown moves those after it
     Placing(store, source, options.rate).place(
         [each for each in recordings if each.camera is None or is_laid_anew]
@@ -124,6 +130,20 @@ def _with_options(source: StoredSource, given: CameraSource, options: RunOptions
     return source
 
 
+def _retire_if_all_gone(store: VisitStore, source: StoredSource) -> bool:
+    """Whether a source holds none of the files that its clock timed, as when a card is copied to it anew.
+
+    If so, those keep their times whatever clock is given from now on.
+    """
+    with store.writing() as tables:
+        placed = [each for each in tables.recordings.of_source(source.id) if each.camera is not None]
+        if not placed or any(each.exists for each in placed):
+            return False
+        for recording in placed:
+            tables.recordings.put(replace(recording, is_replaced=True, is_done=True))
+    return True
+
+
 def _check_pattern(source: StoredSource, paths: Sequence[Path]) -> None:
     assert source.pattern is not None
     pattern = NamePattern(source.pattern)
@@ -162,18 +182,27 @@ def _followed(
     if known.step == 0 and not known.is_done and recording.step > 0:
         return credit_watched(tables, recording)
     name = namer.named(recording).name
-    is_rewritten = recording.fingerprint != known.fingerprint and name.time is None and bool(recording.held)
-    is_retimed = name.time is not None and name.time != namer.named(known).name.time
-    if source.clock is not None or not (is_rewritten or is_retimed):
-        return recording
-    try:
-        start = start_of(recording, name, namer.zone, namer.folder, ()).seconds
-    except BadFile:
-        return recording
-    if abs(start - known.start) <= JOINT_SECONDS:
-        return recording
-    if is_rewritten:
+    is_timed_by_name = name.time is not None and source.clock is None
+    if is_timed_by_name:
+        is_renamed = name.time != namer.named(known).name.time
+        if is_renamed:
+            start = start_of(recording, name, namer.zone, namer.folder, ()).seconds
+            move_recordings(tables, [(known, replace(recording, start=start))])
+            return tables.recordings.get(recording.id) or recording
+    elif recording.fingerprint != known.fingerprint and _is_other_footage(source, namer, known, recording):
         tables.recordings.put(replace(known, is_replaced=True, is_done=True))
         return recording.as_new()
-    move_recordings(tables, [(known, replace(recording, start=start))])
-    return tables.recordings.get(recording.id) or recording
+    return recording
+
+
+def _is_other_footage(source: StoredSource, namer: Namer, known: Recording, recording: Recording) -> bool:
+    """Whether a file that has changed was written anew, and has not merely grown."""
+    if known.opening and recording.opening != known.opening:
+        return True
+    if source.clock is not None:
+        return False
+    try:
+        start = start_of(recording, namer.named(recording).name, namer.zone, namer.folder, ())
+    except BadFile:
+        return False
+    return abs(start.seconds - known.start) > JOINT_SECONDS

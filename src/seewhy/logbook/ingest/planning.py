@@ -115,10 +115,10 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
     stand_ins = sorted(filter(stands_in_for, meanwhile), key=stands_in_for, reverse=True)
     why = recording.why
     other = stand_ins[0] if stand_ins else None
-    if other and stands_in_for(other) > JOINT_SECONDS and is_same_footage(recording, other, rate) is False:
+    if other and stands_in_for(other) > JOINT_SECONDS and _shows_other_pictures(recording, other, rate):
         why = (
             f"shows other pictures than {other.path} at the same time, so {total(left):.0f} s were not read; "
-            "if it is another camera's, give it a NAME= of its own, or tell the two apart with --pattern"
+            "if it is of another camera or time, say so with NAME=, --pattern or --clock"
         )
         if why != recording.why:
             report_skipped(BadFile(recording.path, why))
@@ -128,6 +128,11 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
     with store.writing() as tables:
         if tables.recordings.get(recording.id) == recording:  # the owner may have moved it meanwhile
             tables.recordings.put(replace(recording, why=why, is_done=True))
+
+
+def _shows_other_pictures(recording: Recording, other: Recording, rate: float | None) -> bool:
+    was_written_over = other.is_replaced and other.path == recording.path
+    return was_written_over or is_same_footage(recording, other, rate) is False
 
 
 def _stretches(tables: Tables, camera: int, pieces: Sequence[Piece]) -> list[Stretch]:

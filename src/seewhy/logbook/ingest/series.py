@@ -4,24 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 from shlex import quote
-from typing import NamedTuple
 
-from seewhy.logbook.ingest.names import PathName
+from seewhy.logbook.ingest.namer import NamedFile
 from seewhy.logbook.ingest.pictures import are_simultaneous, is_same_footage
-from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.store.watched import JOINT_SECONDS
 
 #: A variable with more values than this counts files, and not cameras.
 _MOST_CAMERAS = 128
 #: The pictures of at most this many pairs of files are compared.
 _PAIRS_COMPARED = 8
-
-
-class NamedFile(NamedTuple):
-    """A recording, and what its path says."""
-
-    recording: Recording
-    name: PathName
 
 
 def simultaneous_pairs(files: Sequence[NamedFile]) -> Iterator[tuple[NamedFile, NamedFile]]:

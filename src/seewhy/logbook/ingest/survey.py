@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -15,13 +15,15 @@ from seewhy.logbook.store.recordings import Recording, StoredSource
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.media.sampling import subsample
 from seewhy.media.skimming import duration
-from seewhy.media.video import frame_times, video_header
+from seewhy.media.video import frame_times, read_frames, video_header
 from seewhy.runtime.errors import BadFile
 
 #: A fingerprint is taken of this many bytes at each end of a file.
 _END_BYTES = 1 << 16
 #: In a time lapse, a hole in the footage is longer than this many of the usual steps between frames.
 _HOLE_STEPS = 4
+#: A file's first frame is hashed in blocks of this many pixels a side.
+_OPENING_STEP = 2
 #: This many of a new source's files are tried, to see whether the logbook knows them from another.
 _FILES_TRIED = 32
 
@@ -157,6 +159,8 @@ def _measured(recording: Recording, rate: float | None) -> tuple[Recording, str 
     if closed_format:
         raise BadFile(path, f"is in {closed_format}, which only that recorder reads; record or export as MP4")
     header = video_header(path, rate)
+    with closing(read_frames(path, rate=rate)) as frames:
+        first_frame = next(frames)
     coverage = Coverage(1 / header.rate)
     fault = None
     try:
@@ -172,6 +176,7 @@ def _measured(recording: Recording, rate: float | None) -> tuple[Recording, str 
         held=coverage.spans,
         step=1 / header.rate,
         pixels=header.width * header.height,
+        opening=hashlib.sha256(first_frame.grey(_OPENING_STEP).tobytes()).hexdigest(),
         why=None,
         is_done=False,
     )

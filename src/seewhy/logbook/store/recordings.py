@@ -99,9 +99,10 @@ class Recording:
     read: Sequence[Span] = ()  #: what was watched in this file, and in no other
     step: float = 0  #: the usual seconds between frames; 0 until it is measured
     pixels: int = 0  #: in a frame
+    opening: str = ""  #: a hash of its first frame, which stays the same while it grows
     why: str | None = None  #: the rest of it was not watched
     is_done: bool = False  #: nothing more is to be read of it
-    is_replaced: bool = False  #: another recording has been written to its path
+    is_replaced: bool = False  #: other footage has taken its place
 
     @property
     def length(self) -> float:
@@ -162,6 +163,11 @@ class RecordingTable:
     def with_fingerprint(self, fingerprint: str) -> list[Recording]:
         """The files of any camera that have this content."""
         return self._where("fingerprint = ?", fingerprint)
+
+    def original_of(self, copy: Recording) -> Recording | None:
+        """Another file of the same content that has footage and a camera, if there is one."""
+        condition = "fingerprint = ? AND id != ? AND camera NOT NULL AND held != '[]' LIMIT 1"
+        return next(iter(self._where(condition, copy.fingerprint, copy.id)), None)
 
     def of_source(self, source: int) -> list[Recording]:
         """All the files of a source, also those that are gone."""

@@ -65,9 +65,10 @@ CREATE TABLE recordings (
     read TEXT NOT NULL,                -- what was watched in this file, and in no other
     step REAL NOT NULL DEFAULT 0,      -- the usual seconds between frames; 0 until it is measured
     pixels INTEGER NOT NULL DEFAULT 0, -- in a frame
+    opening TEXT NOT NULL DEFAULT '',  -- a hash of its first frame, which stays the same while it grows
     why TEXT,                          -- the rest of it was not watched
     is_done INTEGER NOT NULL,          -- nothing more is to be read of it
-    is_replaced INTEGER NOT NULL DEFAULT 0 -- another recording has been written to its path
+    is_replaced INTEGER NOT NULL DEFAULT 0 -- other footage has taken its place
 );
 
 -- Version 1 believed the length that a file claimed. A file was surely read only if all that time was watched,
