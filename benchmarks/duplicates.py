@@ -27,6 +27,13 @@ def stamped(picture):
     return picture
 
 
+def roughly_resized(picture):
+    """At three quarters of the size, by bilinear sampling with no low-pass filter, as OpenCV does by default."""
+    size = picture.width * 3 // 4, picture.height * 3 // 4
+    return picture.transform(size, Image.Transform.EXTENT, (0, 0, *picture.size), Image.Resampling.BILINEAR)
+
+
+RESIZED = "three quarters of the size"
 EDITS = {
     "half the size": lambda picture: picture.reduce(2),
     "30% brighter": lambda picture: ImageEnhance.Brightness(picture).enhance(1.3),
@@ -40,12 +47,15 @@ EDITS = {
 
 
 def quality(data, folder):
-    """Look-alike birds, edited copies of 120 of them, and a burst of a video's frames. None has a clock."""
+    """Look-alike birds, edited copies of 180 of them, and a burst of a video's frames. None has a clock."""
     birds = [photo.path for photo in read_collection(data / "words/birds/test").photos]
     made = {}
     for number, (path, edit) in enumerate(zip(birds[:240:2], itertools.cycle(EDITS), strict=False)):
         EDITS[edit](open_image(path)).save(folder / f"{number}.jpg", quality=60)
         made[frozenset(map(str, (path, folder / f"{number}.jpg")))] = edit
+    for number, path in enumerate(birds[240:]):
+        roughly_resized(open_image(path)).save(folder / f"resized {number}.jpg", quality=70)
+        made[frozenset(map(str, (path, folder / f"resized {number}.jpg")))] = RESIZED
     frames = itertools.islice(read_frames(next((data / "people/pets-test").glob("*.mp4"))), 0, 60, 2)
     shots = {str(folder / f"frame {frame.index}.jpg"): frame.pixels for frame in frames}
     for name, pixels in shots.items():
@@ -56,8 +66,9 @@ def quality(data, folder):
     groups = find_duplicates(folder, photos, embeddings)
 
     found = Counter(made.get(frozenset(files)) for files, kind, _ in groups if kind == "copies")
-    for edit in EDITS:
-        print(f"{edit}: {found[edit]} of {len(made) // len(EDITS)}")
+    hidden = Counter(made.values())
+    for edit in [*EDITS, RESIZED]:
+        print(f"{edit}: {found[edit]} of {hidden[edit]}")
     in_bursts = Counter(file in shots for files, kind, _ in groups if kind == "burst" for file in files)
     print(f"other groups of copies: {found[None]}")
     print(f"in bursts: {in_bursts[True]} of {len(shots)} frames, and {in_bursts[False]} other photos")

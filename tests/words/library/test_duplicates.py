@@ -57,6 +57,22 @@ def test_an_edited_copy_is_found_and_another_photo_is_not(tmp_path, edit):
     assert (sorted(files), kind) == (["cat.jpg", "copy.jpg"], "copies")
 
 
+def test_a_copy_that_was_resized_without_a_filter_is_found(tmp_path):
+    photo = COFFEE.copy()
+    ImageDraw.Draw(photo).line((200, 150, 260, 153), "black")  # a wire, which comes out uneven
+    size = photo.width * 3 // 4, photo.height * 3 // 4
+    small = photo.transform(size, Image.Transform.EXTENT, (0, 0, *photo.size), Image.Resampling.BILINEAR)
+    save(photo, tmp_path / "a.jpg")
+    save(small, tmp_path / "b.jpg", quality=70)
+    assert groups(tmp_path) == [(["a.jpg", "b.jpg"], "copies")]
+
+
+def test_a_resized_frame_in_which_someone_small_moved_is_no_copy(tmp_path):
+    save(drawn(COFFEE, (230, 140, 236, 158)), tmp_path / "a.jpg")
+    save(drawn(COFFEE, (242, 140, 248, 158)).resize((450, 300)), tmp_path / "b.jpg", quality=70)
+    assert groups(tmp_path) == []
+
+
 def test_a_subject_that_moved_makes_a_burst_of_the_best_copies(tmp_path):
     save(drawn(CAT, (200, 130, 225, 160)), tmp_path / "1.jpg")
     save(drawn(CAT, (200, 130, 225, 160)).reduce(2), tmp_path / "0 for mail.jpg")

@@ -37,6 +37,12 @@ _LEAST_SHARP = 0.7
 _LARGER = 1.3
 # It is one if `_new_detail` is less than this.
 _LEAST_NEW_DETAIL = 0.1
+# Pictures whose scales differ by more than this share are an original and a resized copy.
+_SAME_SCALE = 0.02
+# The blur in pixels under which two pictures are subtracted.
+_BLUR = 0.7
+# The same where a photograph was resized. Many programs do that without a low-pass filter, which leaves moiré.
+_BLUR_OF_RESIZED = 1.3
 # The grey levels at which a tone curve may bend.
 _TONE_KNOTS = np.linspace(0, 255, 9)
 # The most pixels that a tone curve is fitted on.
@@ -75,6 +81,7 @@ class _Aligned(NamedTuple):
     outer: Image.Image
     inside: np.ndarray
     warp: np.ndarray  # refined
+    is_resized: bool  # whether the two had different scales
 
 
 def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> PixelComparison:
@@ -89,7 +96,7 @@ def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> PixelCo
 
     inner_flaws = []
     outer_flaws = []
-    change = _change(aligned)
+    change = _change(aligned, _BLUR_OF_RESIZED if aligned.is_resized and not is_graphic else _BLUR)
     if np.abs(change).max() > 1:
         if is_graphic or not _is_mark(change):
             return different
@@ -161,7 +168,7 @@ def _align(inner: Image.Image, outer: Image.Image, warp: np.ndarray, side: int) 
         warp = refine(_grey(inner, blur=1), _grey(outer, blur=1), warp, steps=4)
     inside = covered(warp, (inner.height, inner.width))
     warped = Image.composite(warp_outer(outer, warp, inner.size), inner, Image.fromarray(inside))
-    return _Aligned(inner, warped, inside, warp)
+    return _Aligned(inner, warped, inside, warp, is_resized=bool(np.abs(zooms - 1).max() > _SAME_SCALE))
 
 
 def _scaled(size: tuple[int, int], scale: float) -> tuple[int, int]:
@@ -197,14 +204,14 @@ def _differ_in_hue(aligned: _Aligned) -> bool:
     return bool((are_vivid & are_opposed).any())
 
 
-def _change(aligned: _Aligned) -> np.ndarray:
+def _change(aligned: _Aligned, blur: float) -> np.ndarray:
     """Return how much lighter the inner picture is at each pixel. Within ±1, that is an edit's noise."""
-    inner, outer = (_grey(picture, blur=0.7) for picture in _match_tones(aligned.inner, aligned.outer))
+    inner, outer = (_grey(picture, blur) for picture in _match_tones(aligned.inner, aligned.outer))
     mean = (inner + outer) / 2
     difference = inner - outer
 
     # Either picture may be sharper, so take out what two high-pass bands explain.
-    bands = np.stack([ndimage.gaussian_filter(mean, blur) - mean for blur in (1, 2.5)], axis=-1)
+    bands = np.stack([ndimage.gaussian_filter(mean, sigma) - mean for sigma in (1, 2.5)], axis=-1)
     rows = bands.reshape(-1, 2)
     band_gains = np.linalg.solve(rows.T @ rows + np.eye(2, dtype=np.float32), rows.T @ difference.ravel())
     difference -= bands @ band_gains
