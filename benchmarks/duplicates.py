@@ -28,7 +28,7 @@ def stamped(picture):
 
 
 def roughly_resized(picture):
-    """At three quarters of the size, by bilinear sampling with no low-pass filter, as OpenCV does by default."""
+    """At three quarters of the size, by bilinear sampling with no low-pass filter, as OpenCV does."""
     size = picture.width * 3 // 4, picture.height * 3 // 4
     return picture.transform(size, Image.Transform.EXTENT, (0, 0, *picture.size), Image.Resampling.BILINEAR)
 

@@ -90,5 +90,7 @@ def _read_sound(path: Path, start: float, seconds: float) -> np.ndarray | None:
     if first_time is None or not pieces:
         return None
     offset = round(first_time * SOUND_RATE)
-    sound = np.pad(np.concatenate(pieces, axis=1), [(0, 0), (max(0, offset), 0)])
-    return sound[:, max(0, -offset) :][:, : round(seconds * SOUND_RATE)]
+    sound = np.concatenate(pieces, axis=1)
+    sound = sound[:, -offset:] if offset < 0 else np.pad(sound, [(0, 0), (offset, 0)])
+    sound = sound[:, : round(seconds * SOUND_RATE)]
+    return sound if sound.size else None

@@ -349,4 +349,10 @@ $("#add").onsubmit = async (event) => {
 };
 on("judged", ({ verdicts }) => verdicts.some(({ id }) => id === shown?.photo.id) && loadDetails(shown));
 on("changed", () => shown && loadDetails(shown));
-on("status", () => shown?.details && checkFile(shown).catch(() => {})); // "changed" or the banner tells of a failure
+on("status", async () => {
+  const own = shown;
+  if (!own?.details || own.isChecking) return; // the server may have to read all of a long video
+  own.isChecking = true;
+  await checkFile(own).catch(() => {}); // "changed" or the banner tells of a failure
+  own.isChecking = false;
+});

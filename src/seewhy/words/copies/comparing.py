@@ -41,7 +41,7 @@ _LEAST_NEW_DETAIL = 0.1
 _SAME_SCALE = 0.02
 # The blur in pixels under which two pictures are subtracted.
 _BLUR = 0.7
-# The same where a photograph was resized. Many programs do that without a low-pass filter, which leaves moiré.
+# The same where a photograph was resized. Without a low-pass filter, that leaves thin lines uneven.
 _BLUR_OF_RESIZED = 1.3
 # The grey levels at which a tone curve may bend.
 _TONE_KNOTS = np.linspace(0, 255, 9)
