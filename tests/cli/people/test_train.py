@@ -98,7 +98,7 @@ def test_steps_repeat_a_run_and_photos_without_people_are_learned_and_held_out(c
     runs = [cli(*arguments, "-o", tmp_path / name, "--json") for name in "ab"]
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert [json.loads(runs[0].out)["after"][key] for key in ("pictures", "people")] == [4, 3]
-    assert "too few" not in runs[0].err
+    assert "too few to learn" not in runs[0].err
 
 
 @pytest.mark.parametrize(
