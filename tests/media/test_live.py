@@ -137,6 +137,14 @@ def test_a_finished_playlist_is_read_once_behind_a_redirection_and_a_login():
     assert f"Basic {base64.b64encode(b'me:a?b').decode()}" in server.logins
 
 
+def test_a_segment_that_is_marked_as_a_gap_is_not_asked_for():
+    """MediaMTX begins each playlist with such segments."""
+    gap = b"#EXT-X-GAP\r\n#EXTINF:0.5,\r\ngap.ts\r\n"
+    text = playlist(range(2)).replace(b"#EXTINF", gap + b"#EXTINF")
+    with site(lambda path: {"/a.m3u8": text, "/gap.ts": 404}.get(path) or segment(path)) as server:
+        assert numbers(f"{server.url}/a.m3u8") == list(range(10))
+
+
 def test_segments_that_are_ranges_of_one_file():
     ends = np.cumsum([0, *map(len, SEGMENTS[:3])])
     ranges = [f"#EXTINF:0.5,\n#EXT-X-BYTERANGE:{len(SEGMENTS[n])}@{ends[n]}\nall.ts\n" for n in range(3)]

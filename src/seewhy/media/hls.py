@@ -2,9 +2,11 @@
 
 import http.client
 import io
+import re
 import urllib.request
 from collections.abc import Mapping
 from urllib.error import HTTPError, URLError
+from urllib.parse import urljoin
 
 from seewhy.runtime.errors import BadFile
 from seewhy.runtime.urls import Url
@@ -13,6 +15,8 @@ from seewhy.runtime.urls import Url
 PIPE_IT_IN = "pipe it in: ffmpeg -i URL -c copy -f mpegts - | seewhy ... -"
 #: The largest playlist or segment that is fetched.
 _MAX_PART_BYTES = 256 << 20
+#: A segment that a playlist marks as a gap, which must not be asked for. FFmpeg does not know the tag.
+_GAP = re.compile(r"^#EXT-X-GAP\s+(?:#.*\s+)*(\S+)", re.MULTILINE)
 
 
 class Playlist:
@@ -26,6 +30,7 @@ class Playlist:
         self.is_recording = False  #: whether the playlist has ended, so that nothing will be added
         self._url = url
         self._timeout = timeout
+        self._gaps: dict[str, set[str]] = {}  # the addresses of the gaps, by the address of their playlist
         passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if url.login:
             server = url.address(with_login=False).removesuffix(url.rest)
@@ -42,8 +47,8 @@ class Playlist:
         return self._get(self._url.address(with_login=False), {})
 
     def fetch(self, address: str, _flags: int, options: Mapping[str, str]) -> io.BytesIO:
-        """Download a playlist or a segment for FFmpeg. After a failure, every answer is empty."""
-        if self.fault:
+        """Download a playlist or a segment for FFmpeg. A gap is empty, and so is all after a failure."""
+        if self.fault or any(address in gaps for gaps in self._gaps.values()):
             return io.BytesIO()
         try:
             return self._get(address, options)
@@ -71,8 +76,11 @@ class Playlist:
             raise cause if isinstance(cause, OSError) else error from None
         if len(data) == _MAX_PART_BYTES:
             raise BadFile(self._url.name, f"has a segment of over {_MAX_PART_BYTES >> 20} MB")
-        if data.startswith(b"#EXTM3U") and b"#EXT-X-ENDLIST" in data:
-            self.is_recording = True
+        if data.startswith(b"#EXTM3U"):
+            text = data.decode(errors="replace")
+            self._gaps[address] = {urljoin(final_url, gap) for gap in _GAP.findall(text)}
+            if "#EXT-X-ENDLIST" in text:
+                self.is_recording = True
         part = io.BytesIO(data)
         part.name = final_url  # the addresses in a playlist are relative to where a redirection led
         return part
