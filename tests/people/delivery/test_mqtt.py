@@ -69,6 +69,8 @@ def test_home_assistant_finds_each_zone_and_follows_it(tmp_path):
     assert heard(client, door["state_topic"]) == [b"OFF", b"ON", b"OFF", b"ON"]
     people = [json.loads(each)["people"] for each in heard(client, door["json_attributes_topic"])]
     assert people == [0, 1, 2, 0, 1]
+    of_the_door = [payload for topic, payload in client.heard if "/zones/door/" in topic]
+    assert of_the_door[-2:] == [b'{"people": 1}', b"ON"]
     assert heard(client, door["availability_topic"]) == [b"online", b"offline"]
     assert heard(client, "/snapshot") == [b"\xff\xd8"]
     assert [*map(json.loads, heard(client, "/events"))] == [ENTER]

@@ -81,8 +81,9 @@ class Broker(Receiver):
         attributes = {"people": people}
         if self._camera.has_query:
             attributes["undecided"] = undecided
-        self._set_state(self._topics.mark(zone, "occupancy"), occupancy)
+        # The attributes come first, so that an automation that the occupancy sets off reads the new ones.
         self._set_state(self._topics.mark(zone, "attributes"), json.dumps(attributes))
+        self._set_state(self._topics.mark(zone, "occupancy"), occupancy)
 
     def totals(self, totals: Mapping[tuple[str, str], int], meters: Mapping[tuple[str, str], int]) -> None:
         """Publish each total and each meter in a topic of its own."""
