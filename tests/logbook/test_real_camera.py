@@ -81,5 +81,9 @@ def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, tmp_path, 
 
     with Logbook.index(tmp_path / "recordings", tmp_path / "logbook") as logbook:
         (visit,) = logbook.search()
+        files = logbook.files()
+    assert len(files) == len(segments)
+    assert [file["watched"] for file in files] == pytest.approx([file["seconds"] for file in files], abs=0.2)
+    assert sum(file["watched"] for file in files) == pytest.approx(6, abs=1)
     assert visit["camera"] == "door"
     assert [seconds(visit[end]) - began for end in ("start", "end")] == pytest.approx([1, 5], abs=1)

@@ -230,6 +230,13 @@ class _SwappableDetector(Detector):
         self.threshold = detector.threshold
         self.cost = detector.cost
         self.classes = detector.classes
+        self.min_height = detector.min_height
+        self.wants_movers = detector.wants_movers
+
+    def for_video(self) -> Detector:
+        """The detector for one video. Only a network is ever replaced, and that remembers no frames."""
+        own = self.detector.for_video()
+        return self if own is self.detector else own
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         return self.detector.find(frame, threshold, min_height)

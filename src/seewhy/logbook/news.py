@@ -44,6 +44,7 @@ class NewsReader:
 
         It has the totals if they may have changed, or if `with_totals` asks for them.
         """
+        changed = set(changed)
         for number in changed:
             self._told.setdefault(number, set())
         visits = self._unfinished_visits()
@@ -58,9 +59,10 @@ class NewsReader:
             for visit in visits:
                 if visit.is_wrong:
                     continue
+                is_undecided = visit.id in waiting or visit.id in judgement.undecided
                 if visit.id in judgement.scores:
                     counted += self._events(tables, visit, marks)
-                elif visit.id in waiting or visit.id in judgement.undecided:
+                elif is_undecided and (visit.ending == Ending.OPEN or visit.id in changed):
                     undecided += self._events(tables, visit, marks)
             portraits = [
                 tables.portraits.get(visit.id)
