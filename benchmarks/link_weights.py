@@ -21,11 +21,11 @@ from sklearn.metrics import log_loss
 from tracking import score
 
 from seewhy import PeopleDetector
-from seewhy.boxes.geometry import heights, iou, xywh_to_xyxy
+from seewhy.boxes.geometry import iou, xywh_to_xyxy
 from seewhy.media.frames import Frame
 from seewhy.media.video import video_header
 from seewhy.people.tracking.colours import colours_in
-from seewhy.people.tracking.following import WEAKEST, Follower, Observed
+from seewhy.people.tracking.following import WEAKEST, Follower, Observed, edges_at
 from seewhy.people.tracking.linking import WEIGHTS, Chains, can_link, link_features
 from seewhy.people.tracking.tracklets import Tracklet, as_xyxy
 
@@ -36,7 +36,6 @@ SAME_PERSON = 0.5
 # As in `people track`:
 DETECTIONS_A_SECOND = 5
 OPENING_SECONDS = 1
-SIDE_MARGIN = 0.15  # in heights of the box
 
 
 def find_tracklets(detector: PeopleDetector, video: Path) -> list[Tracklet]:
@@ -46,11 +45,8 @@ def find_tracklets(detector: PeopleDetector, video: Path) -> list[Tracklet]:
     for result in detector.detect_video(video, every, threshold=WEAKEST * detector.threshold, pixels=True):
         found = result.detections
         xyxy = found.xyxy.astype(float)
-        width = result.pixels.shape[1]
-        margins = SIDE_MARGIN * heights(xyxy)
-        is_at_side = (xyxy[:, 0] < margins) | (xyxy[:, 2] > width - margins)
         colours = colours_in(Frame(result.frame, result.time, result.pixels), xyxy)
-        observed = Observed(xyxy, found.confidence, found.classes, colours, is_at_side)
+        observed = Observed(xyxy, found.confidence, found.classes, colours, edges_at(xyxy, result.size))
         follower.update(result.frame, result.time, observed, is_opening=result.time <= OPENING_SECONDS)
     return [tracklet for tracklet in follower.tracklets if len(tracklet.rows) > 1]
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook import counts
-from seewhy.logbook.empty_scene import EmptyScene
 from seewhy.logbook.marks import WHOLE_PICTURE, events_at
 from seewhy.logbook.paths import HEAT_MAP_VISITS
 from seewhy.logbook.portraits import PortraitCutter
@@ -20,6 +19,7 @@ from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import CameraMark, MarkEvents, StoredEvent
 from seewhy.logbook.store.watched import Span
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
+from seewhy.people.background.scene import EmptyScene
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import EventKind
 from seewhy.people.frames import Gap, TrackedFrame
@@ -204,7 +204,8 @@ class RunSummary(Output[TrackedFrame]):
 
     def _begin(self, first: TrackedFrame) -> None:
         self.first = first
-        self.scene = EmptyScene(first.size)
+        if self._write_report is not None:
+            self.scene = EmptyScene(first)
         self._marks = {}
         with self.store.writing() as tables:
             for mark in first.marks:

@@ -18,7 +18,10 @@ class Frame:
         self.index = index
         self.time = round(time, 6)
         self.pixel_aspect = pixel_aspect
+        #: In a video that is tracked with a detector that wants them, the (n, 4) boxes of what has moved.
+        self.movers: np.ndarray | None = None
         self._pixels = pixels
+        self._greys: dict[int, np.ndarray] = {}
 
     @property
     def pixels(self) -> np.ndarray:
@@ -39,6 +42,12 @@ class Frame:
     def grey(self, step: int = 1) -> np.ndarray:
         """Return the mean brightness of each whole block of `step` × `step` pixels, as uint8."""
         return block_means(Image.fromarray(self.pixels).convert("L"), step)
+
+    def shared_grey(self, step: int) -> np.ndarray:
+        """Return `grey(step)`, made only once for all who ask. Nobody may change it."""
+        if step not in self._greys:
+            self._greys[step] = self.grey(step)
+        return self._greys[step]
 
     @property
     def shown(self) -> np.ndarray:

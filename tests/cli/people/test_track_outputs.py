@@ -82,7 +82,11 @@ def test_a_gap_in_the_recording_ends_a_clip_and_a_stay(track):
     )
     outcome = track(None, *ZONE, "--clips", "c")
     assert [list(read_frames(path))[-1].time for path in Path("c").iterdir()] == pytest.approx([1.9, 1.9])
-    assert outcome.err == "2 people; door: 2 entered, staying 1.9 s or more\n"
+    assert outcome.err.strip().split("; ") == [
+        "2 people",
+        "door: 2 entered, staying 1.9 s or more",
+        "not watched for 3600.1 s, in which no frames came",
+    ]
 
 
 def test_the_reports_chart_and_table_count_the_same_stays(track):

@@ -10,11 +10,11 @@ from street import street
 from seewhy import Detections, Tracker
 from seewhy.boxes.geometry import iou
 from seewhy.media.frames import Frame
+from seewhy.people.background.shift import camera_shift
 from seewhy.people.detectors.base import Cost, Detector
 from seewhy.people.detectors.changes import ChangesOnly
 from seewhy.people.footage.pipeline import DetectionSettings, detect_for_tracking
 from seewhy.people.footage.sources import Source
-from seewhy.people.motion import camera_shift
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 
@@ -77,11 +77,11 @@ def test_a_finder_that_cannot_crop_gets_only_the_frames_that_changed():
     assert (network.full_looks, network.crops) == (2, 0)
 
 
-def test_a_change_of_light_costs_a_full_look_and_loses_nobody():
+def test_a_change_of_light_costs_no_full_look_and_loses_nobody():
     scenes = [street((300 + 4 * n, 100, 150), size=SIZE) for n in range(6)]
     found, network = watch(p.point(lambda v, n=n: v * (1, 0.6)[n >= 3]) for n, (p, _) in enumerate(scenes))
     assert_found(found, scenes)
-    assert network.full_looks == 1
+    assert network.full_looks == 0
 
 
 @pytest.mark.parametrize(("fooled", "people"), [*(({look}, 0) for look in range(8)), (range(99), 1)])

@@ -10,7 +10,7 @@ from seewhy.people.tracking.tracklets import Row, Tracklet
 def walking(track, start, speed=50, origin=0):
     """A second of a person who is 100 px tall, and was at `origin` at time 0."""
     times = start + np.arange(6) / 5
-    rows = [Row(time, origin + speed * time, 200, 100, 40, 0.9, 0.1, False, 0) for time in times]
+    rows = [Row(time, origin + speed * time, 200, 100, 40, 0.9, 0.1, 0, 0, 0) for time in times]
     return Tracklet(track, "person", rows)
 
 
@@ -38,7 +38,7 @@ def test_the_filters_agree_with_the_matrix_form():
     dt = 0.2
     height = 100.0
     filters = kalman.BoxFilters()
-    filters.append(np.array([0, 0, height, 40]))
+    filters.append(np.array([0, 0, height, 40]), is_person=True)
     noise = kalman._MEASUREMENT_VARIANCE[0] * height**2
     state = np.zeros(2)
     covariance = np.diag([noise, kalman._FIRST_VELOCITY_VARIANCE[0] * height**2])

@@ -58,6 +58,17 @@ def test_someone_else_who_comes_to_the_same_place_is_counted(track, hindsight):
 
 
 @both_ways
+@pytest.mark.parametrize(
+    "way_out",
+    [[box(x) for x in range(250, 310, 4)], [box(160, feet) for feet in range(120, 60, -4)]],
+    ids=["side", "top"],
+)
+def test_someone_who_leaves_by_an_edge_is_not_the_look_alike_who_comes_in_there(track, hindsight, way_out):
+    frames = [[(RED, corners)] for corners in way_out]
+    assert everyone(track([*frames, *[[]] * 20, *frames[::-1]], hindsight=hindsight)) == {1, 2}
+
+
+@both_ways
 def test_a_flicker_is_nobody(track, hindsight):
     frames = [[]] * 5 + [[(RED, box(100))]] * 2 + [[]] * 5
     assert everyone(track(frames, hindsight=hindsight)) == set()

@@ -16,6 +16,7 @@ from seewhy.media.frames import Frame
 from seewhy.people.background import views
 from seewhy.people.background.landmarks import STILL, Landmarks, Movement, edge_directions
 from seewhy.people.background.model import box_mask, differ
+from seewhy.people.background.shift import grey_step
 from seewhy.people.background.views import Light, Match, View
 from seewhy.people.frames import BoxStatus, DetectedFrame
 
@@ -184,7 +185,7 @@ class _SmallPicture:
 
     def __init__(self, frame: DetectedFrame, picture: Frame, shape: tuple[int, ...]) -> None:
         height, width = shape
-        reduced = Image.fromarray(picture.grey(max(1, max(picture.size) // (2 * _SIDE))))
+        reduced = Image.fromarray(picture.shared_grey(grey_step(picture.size[0])))
         self.time = frame.seconds
         self.grey = np.asarray(reduced.resize((width, height), Image.Resampling.BOX))
         self.is_covered = box_mask(frame.detections.xyxy, frame.size, shape)

@@ -12,9 +12,9 @@ from scipy import ndimage
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.frames import Frame
+from seewhy.people.background.model import Background, box_mask
 from seewhy.people.detectors.base import HEIGHT_SLACK, Cost, Detector, Region
 from seewhy.people.marks import Size
-from seewhy.people.motion import differ
 
 #: Change is measured in a small grey picture, in which the shortest person is this many pixels tall.
 _SHORTEST = 12
@@ -58,11 +58,11 @@ class ChangesOnly:
     """
 
     def __init__(self, detector: Detector, threshold: float, weakest: float, min_height: float) -> None:
-        self._detector = detector
+        self._detector = detector.for_video()
         self._threshold = threshold
         self._weakest = weakest
         self._min_height = min_height
-        self._reference = np.empty((0, 0), np.uint8)  # each part of the picture as the detector last saw it
+        self._background: Background | None = None  # in grey, learned where and when the detector looks
         self._found = Detections.empty()
         self._whole_frame_due = -math.inf
 
@@ -71,28 +71,39 @@ class ChangesOnly:
 
         `is_opening` says whether the footage has only just begun.
         """
-        grey = frame.grey(max(1, round(self._min_height / _SHORTEST)))
-        if frame.time < self._whole_frame_due and grey.shape == self._reference.shape:
-            size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
-            crops = self._crops_round(differ(grey, self._reference), size)
+        grey = frame.shared_grey(max(1, round(self._min_height / _SHORTEST)))[None]
+        size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
+        if self._background is not None and self._background.shape != grey.shape:
+            self._background = None
+
+        is_searched = None
+        if self._background is not None and frame.time < self._whole_frame_due:
+            crops = self._crops_round(self._background, grey, size)
             if not crops:
                 return None
-            if self._detect_in_crops(frame, grey, crops, size):
-                return self._found
+            is_searched = self._detect_in_crops(frame, crops, size, grey.shape[1:])
+        if is_searched is None:
+            self._found = self._detector.find(frame, self._weakest, self._min_height)
+            is_searched = np.ones(grey.shape[1:], bool)
+            pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
+            self._whole_frame_due = frame.time + pause
 
-        self._found = self._detector.find(frame, self._weakest, self._min_height)
-        self._reference = grey.copy()
-        pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
-        self._whole_frame_due = frame.time + pause
+        is_covered = box_mask(self._found.xyxy, size, grey.shape[1:])
+        if self._background is None:
+            self._background = Background(grey, frame.time, is_covered)
+        else:
+            self._background.learn(grey, frame.time, is_covered, is_searched)
         return self._found
 
-    def _crops_round(self, changed: np.ndarray, size: Size) -> list["_Crop"]:
-        """Where to detect: round the known boxes that have `changed` pixels, and round any other change."""
+    def _crops_round(self, background: Background, grey: np.ndarray, size: Size) -> list["_Crop"]:
+        """Where to detect: round the known boxes that have changed, and round whatever else has come.
+
+        A place that has changed back to the background needs no look, nor does a change of the overall light.
+        """
+        changed = background.changes(grey)
         if np.count_nonzero(changed) <= _NOISE_PIXELS:
             return []
-        rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
-        changed_pixels = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1)
-        cells = changed_pixels > _NOISE_PIXELS
+        cells = _cells(changed)
         cell_size = np.tile(np.divide(size, changed.shape[::-1]) * _CELL, 2)
 
         crops = []
@@ -107,6 +118,8 @@ class ChangesOnly:
                 unexplained[area] = False
 
         if unexplained.any():
+            unexplained &= _cells(changed & background.foreground(grey))
+        if unexplained.any():
             blobs, _ = ndimage.label(unexplained, np.ones((3, 3)))
             for down, across in ndimage.find_objects(blobs):
                 box = np.array([across.start, down.start, across.stop, down.stop]) * cell_size
@@ -114,24 +127,26 @@ class ChangesOnly:
                 crops.append(_Crop(_grown(box, height * _AROUND_CHANGE), self._min_height))
         return crops
 
-    def _detect_in_crops(self, frame: Frame, grey: np.ndarray, crops: list["_Crop"], size: Size) -> bool:
-        """Bring the boxes up to date by crops. Returns False if that takes the whole frame."""
+    def _detect_in_crops(
+        self, frame: Frame, crops: list["_Crop"], size: Size, shape: tuple[int, ...]
+    ) -> np.ndarray | None:
+        """Bring the boxes up to date by crops. Returns their mask of `shape`, or None if they fail."""
         if self._detector.cost is not Cost.AREA or len(crops) > _MOST_CROPS:
-            return False
+            return None
         crops = _joined([replace(crop, box=crop.box.clip(0, np.tile(size, 2)).round()) for crop in crops])
         whole_frame = _Crop(np.array([0, 0, *size]), self._min_height)
         if sum(crop.cost for crop in crops) >= _WORTH_CROPPING * whole_frame.cost:
-            return False
+            return None
         answers = self._detector.find_in(frame, self._weakest, [crop.region for crop in crops])
         found = _refreshed(self._found, crops, answers, size, self._threshold)
         if found is None:
-            return False
+            return None
         self._found = found
-        to_grey = np.tile(np.divide(grey.shape[::-1], size), 2)
+        to_grey = np.tile(np.divide(shape[::-1], size), 2)
+        is_searched = np.zeros(shape, bool)
         for crop in crops:
-            area = _slices(crop.box * to_grey)
-            self._reference[area] = grey[area]
-        return True
+            is_searched[_slices(crop.box * to_grey)] = True
+        return is_searched
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +176,13 @@ class _Crop:
         is_frame_edge = self.box == (0, 0, *size)
         is_whole = ((room > _CUT_EDGE) | is_frame_edge).all(axis=1)
         return is_whole & (heights(xyxy) >= HEIGHT_SLACK * self.min_height)
+
+
+def _cells(changed: np.ndarray) -> np.ndarray:
+    """Which cells have more `changed` pixels than noise gives."""
+    rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
+    changed_pixels = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1)
+    return changed_pixels > _NOISE_PIXELS
 
 
 def _joined(crops: list[_Crop]) -> list[_Crop]:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from seewhy.people.detectors.base import Detector
 from seewhy.people.detectors.detr import Detr
+from seewhy.people.detectors.motion import Motion
 from seewhy.people.detectors.onnx_file import OnnxFile
 from seewhy.people.network.model import PeopleModel, model_path
 from seewhy.people.network.running import Network
 from seewhy.runtime.errors import SeewhyError
 
 DETR = "detr"
+MOTION = "motion"
 #: The detector of any phrase. It lies above this package, and `naming.loading` loads it.
 OPEN = "open"
 #: The detector of people where none is named.
@@ -24,6 +26,8 @@ def load_detector(model: str | os.PathLike[str] | None, classes: Sequence[str] =
         model = DEFAULT
     if model == DETR:
         return Detr(classes)
+    if model == MOTION:
+        return Motion(classes)
     if Path(model).suffix.lower() == ".onnx":
         return OnnxFile(Path(model), classes)
     return Network(PeopleModel.load(model), classes)
@@ -38,4 +42,4 @@ def own_network(detector: Detector) -> Network:
 
 def model_files(model: str | os.PathLike[str] | None) -> list[Path]:
     """The files that a model is read from. A run must not overwrite them, nor resume if they have changed."""
-    return [] if model in (DETR, OPEN) else [model_path(model or DEFAULT)]
+    return [] if model in (DETR, MOTION, OPEN) else [model_path(model or DEFAULT)]

@@ -3,7 +3,6 @@
 `detect_all` gives every frame its own boxes. `detect_for_tracking` does only the work that a tracker needs.
 """
 
-import math
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -19,20 +18,21 @@ from seewhy.media.images import open_image
 from seewhy.media.live import Outage
 from seewhy.people.detectors.base import MIN_HEIGHT, Cost, Detector, check_min_height, check_threshold
 from seewhy.people.events.event import local_iso
+from seewhy.people.footage.pacing import LookSchedule
 from seewhy.people.footage.resuming import journalled
 from seewhy.people.footage.sources import Source, pieces
 from seewhy.people.footage.timeline import Timeline
 from seewhy.people.frames import BoxStatus, DetectedFrame, SourceFrame
+from seewhy.people.wording import MOVING
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import has_cluster, map_files, map_on_workers
 
 T = TypeVar("T")
 
-#: How often in a second of video the detector runs for a tracker, by default. This is `--looks`.
+#: How often in a second of video the detector runs for a tracker that follows walkers, by default.
+#: This is `--looks`.
 LOOKS = 5
-#: A detection is due after this share of the time between two, since a camera's frames do not come evenly.
-_EARLY = 0.95
 
 
 def check_looks(looks: float) -> None:
@@ -50,7 +50,7 @@ class DetectionSettings:
     min_height: float = MIN_HEIGHT  #: in pixels
     every: int = 1
     start: int = 0
-    looks: float = LOOKS  #: for a tracker, the most detections in a second. It predicts the boxes between
+    looks: float = LOOKS  #: for a tracker, the detections in a second while nothing outruns a walker
 
     def __post_init__(self) -> None:
         check_threshold(self.min_score)
@@ -85,8 +85,8 @@ def detect_for_tracking(
 ) -> Generator[DetectedFrame | Outage, None, None]:
     """Yield each frame of one video with its picture and its boxes, down to a score of `weakest`.
 
-    The detector runs at most `settings.looks` times a second, and only where the picture has changed. What a
-    `journal` holds is not detected again. A live source also yields its outages.
+    The detector runs `settings.looks` times a second, or more for quick things, and only where the picture
+    has changed. What a `journal` holds is not detected again. A live source also yields its outages.
     """
     frames = journalled([source], lambda rest: _where_changed(rest[0], settings, weakest), journal)
     with closing(frames):
@@ -122,35 +122,47 @@ def _skip_to(decoded: Iterator[Frame | Outage], index: int, source: Source) -> F
 def _where_changed(
     source: Source, settings: DetectionSettings, weakest: float
 ) -> Generator[DetectedFrame | Outage, None, None]:
-    from seewhy.people.detectors.changes import ChangesOnly  # SciPy takes 0.2 s, and `detect` needs none
+    from seewhy.people.background.movers import Movers  # SciPy takes 0.2 s, and `detect` needs none
+    from seewhy.people.detectors.changes import ChangesOnly
 
     detector = settings.detector
     changes = ChangesOnly(detector, settings.min_score, weakest, settings.min_height)
+    movers = Movers() if detector.wants_movers else None
+    schedule = LookSchedule(settings.looks, settings.min_score)
     timeline = Timeline()
     last: DetectedFrame | None = None
-    due = -math.inf
     for frame in _readable_frames(source, settings):
         if isinstance(frame, Outage):
             yield frame
             continue
         wall_time = _wall_time(source)
         timeline.add(frame.time)
-        found: Detections | None = None
+        is_due = detector.cost is Cost.NOTHING or frame.time >= schedule.due
+        if last is not None and not is_due and frame.size == last.size:
+            yield _detected(source, frame, last.detections, wall_time, BoxStatus.STALE)
+            continue
+
+        if movers is not None:
+            frame.movers = movers.find(frame, _known_boxes(last))
+        found: Detections | None
         if detector.cost is Cost.NOTHING:
             found = detector.find(frame, weakest, settings.min_height)
-        elif last is not None and frame.time < due and frame.size == last.size:
-            status = BoxStatus.STALE
         else:
             found = changes.update(frame, timeline.is_opening)
-            status = BoxStatus.UNCHANGED
-            due = frame.time + _EARLY / settings.looks
+            schedule.add(frame.time, found)
 
         if found is not None:
             last = _detected(source, frame, _unstretched(found, frame), wall_time)
         else:
             assert last is not None  # the first frame is always new
-            last = _detected(source, frame, last.detections, wall_time, status)
+            last = _detected(source, frame, last.detections, wall_time, BoxStatus.UNCHANGED)
         yield last
+
+
+def _known_boxes(frame: DetectedFrame | None) -> np.ndarray:
+    """The (n, 4) boxes of a frame that are more than movers. A mere mover becomes background if it stops."""
+    found = Detections.empty() if frame is None else frame.detections
+    return found.xyxy[found.classes != MOVING]
 
 
 def _in_turn(source: Source, settings: DetectionSettings) -> Generator[DetectedFrame, None, None]:

@@ -11,9 +11,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from seewhy.boxes.geometry import as_boxes, heights
+from seewhy.boxes.geometry import heights
+from seewhy.people.background.model import Background, box_mask
+from seewhy.people.background.movers import boxes_round, small_planes
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
-from seewhy.people.motion import differ
 
 #: A place is hidden for this many seconds before and after someone is seen there.
 _SECONDS = 0.6
@@ -24,17 +25,11 @@ _CELLS = 6
 #: A cell is at least this share of the picture's height, since a small box may be a part of someone.
 _SMALLEST_CELL = 0.03
 
-#: Movement is looked for in a picture of this many pixels across.
-_SMALL_WIDTH = 192
-#: That picture is compared with its running mean, which forgets by a factor of e in this many seconds.
-_MEMORY_SECONDS = 2
-#: Something moves if this many of its pixels have changed.
+#: Something is there if this many pixels of a small picture differ from the background.
 _LEAST_MOVING_PIXELS = 3
 #: This many of those pixels are hidden round it.
 _MOVING_MARGIN = 3
-#: If this share of the picture changes, the camera or the light has, and movement cannot be told.
-_ALL_CHANGED = 0.5
-#: Then this much is hidden round each box, in its heights.
+#: While the camera moves, the background is not known. Then this much is hidden round a box, in its heights.
 _WIDE_MARGIN = 0.5
 
 
@@ -60,7 +55,7 @@ class _Blurrer:
         self._lookahead = lookahead
         self._waiting: deque[TrackedFrame] = deque()
         self._recent_boxes: deque[tuple[float, np.ndarray]] = deque()  # each frame's time and (n, 4) boxes
-        self._motion = _MotionDetector()
+        self._background: Background | None = None
 
     def add(self, frame: TrackedFrame) -> Iterator[TrackedFrame]:
         """Take the next frame, and yield those that have waited long enough. Weak boxes are hidden too."""
@@ -82,37 +77,25 @@ class _Blurrer:
         people = np.concatenate(
             [xyxy for time, xyxy in self._recent_boxes if time <= frame.seconds + _SECONDS]
         )
-        moving = self._motion.moving_boxes(frame)
+        moving = self._foreground_boxes(frame, people)
         if moving is None:
             moving = _grown(people, _WIDE_MARGIN)
         boxes = np.concatenate([_grown(people, _MARGIN), moving])
         return frame.with_pixels(_blur(frame.pixels, boxes)) if len(boxes) else frame
 
-
-class _MotionDetector:
-    """Finds what differs from the running mean of the last seconds."""
-
-    def __init__(self) -> None:
-        self._mean = np.empty((0, 0), np.float32)
-        self._time = 0.0
-
-    def moving_boxes(self, frame: TrackedFrame) -> np.ndarray | None:
-        """A box round each thing that moves in the next frame, (n, 4), or None if everything changed."""
+    def _foreground_boxes(self, frame: TrackedFrame, people: np.ndarray) -> np.ndarray | None:
+        """A box round all that differs from the background, (n, 4), or None if the whole picture does."""
         assert frame.picture is not None
-        size = _SMALL_WIDTH, max(1, round(_SMALL_WIDTH * frame.size[1] / frame.size[0]))
-        small = frame.picture.resized(*size).astype(np.float32)
-        mean = self._mean if self._mean.shape == small.shape else small
-        changed = differ(small, mean).any(axis=2)
-        kept = np.exp((self._time - frame.seconds) / _MEMORY_SECONDS, dtype=np.float32)
-        self._mean = small + (mean - small) * kept
-        self._time = frame.seconds
-        if changed.mean() > _ALL_CHANGED:
-            self._mean = small
+        picture = small_planes(frame.picture)
+        is_covered = box_mask(people, frame.size, picture.shape[1:])
+        if self._background is None or self._background.shape != picture.shape:
+            self._background = Background(picture, frame.seconds, is_covered)
+        is_different = self._background.foreground(picture)
+        if not self._background.learn(picture, frame.seconds, is_covered):
             return None
-        blobs, count = ndimage.label(ndimage.binary_dilation(changed, np.ones((3, 3)), _MOVING_MARGIN))
-        changed_pixels = np.bincount(blobs[changed], minlength=count + 1)[1:]
-        boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(blobs)])
-        return boxes[changed_pixels >= _LEAST_MOVING_PIXELS] * np.tile(np.divide(frame.size, size), 2)
+        blobs, count = ndimage.label(ndimage.binary_dilation(is_different, np.ones((3, 3)), _MOVING_MARGIN))
+        pixels = np.bincount(blobs[is_different], minlength=count + 1)[1:]
+        return boxes_round(blobs, frame.picture)[pixels >= _LEAST_MOVING_PIXELS]
 
 
 def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:

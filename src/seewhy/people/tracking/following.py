@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from seewhy.boxes.geometry import covered, iou
+from seewhy.boxes.classes import people_among
+from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.people.tracking.colours import NEUTRAL_SIMILARITY, no_colours, similarities
 from seewhy.people.tracking.kalman import BoxFilters
 from seewhy.people.tracking.tracklets import Row, Tracklet, as_centred, as_xyxy
@@ -76,6 +77,10 @@ _CROWDED_IOU = 0.25
 #: A crowded track is clear again when that IoU has fallen to this.
 _CLEAR_IOU = 0.15
 
+#: A box is at an edge within this many of its heights: from the left or right, and from the top or bottom. A
+#: detector loses someone sooner at those two, since the head or the legs go first.
+_AT_EDGE = np.array([0.15, 0.4])
+
 
 class Observed(NamedTuple):
     """A frame's n detected boxes, as parallel arrays."""
@@ -84,7 +89,13 @@ class Observed(NamedTuple):
     scores: np.ndarray  #: (n,) the detector's own
     classes: np.ndarray  #: (n,) names
     colours: np.ndarray  #: (n, length) from `colours_in`
-    is_at_side: np.ndarray  #: (n,) whether a box is near the left or right edge of the picture
+    edges: np.ndarray  #: (n, 2) from `edges_at`
+
+
+def edges_at(xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Return the way out of a picture for (n, 4) boxes, in x and y (n, 2): -1 or 1 at an edge, and else 0."""
+    margins = _AT_EDGE * heights(xyxy)[:, None]
+    return (xyxy[:, 2:] > size - margins).astype(int) - (xyxy[:, :2] < margins)
 
 
 @dataclass(eq=False)
@@ -197,12 +208,17 @@ class Follower:
 
         seconds = min(dt, _MAX_BOX_SECONDS)
         visibility = _visibility(normalised_scores, matched_boxes, coverage)
+        # What outruns a walker is in view for less time, so its evidence counts by the way that it has come.
+        paces = dict(zip(self.tracks, self._filters.paces()[:, 0].tolist(), strict=True))
         for index, track in track_of_box.items():
             track.note_movement(boxes[index])
             x, y, height, width = boxes[index].tolist()
             score = float(observed.scores[index])
-            evidence = track.evidence_rate(discounted_scores[index]) * seconds
-            row = Row(time, x, y, height, width, score, evidence, bool(observed.is_at_side[index]), frame)
+            evidence = track.evidence_rate(discounted_scores[index]) * min(
+                dt * paces[track], _MAX_BOX_SECONDS
+            )
+            edge_x, edge_y = observed.edges[index].tolist()
+            row = Row(time, x, y, height, width, score, evidence, edge_x, edge_y, frame)
             track.add(row, observed.colours[index], normalised_scores[index] * visibility[index] * seconds)
 
     def box_of(self, track: Track, time: float) -> np.ndarray:
@@ -267,7 +283,7 @@ class Follower:
         tracklet = Tracklet(next(self._track_numbers), class_name)
         track = Track(tracklet, first_centre=box[:2], has_moved=is_opening)
         self.tracks.append(track)
-        self._filters.append(box)
+        self._filters.append(box, is_person=bool(people_among([class_name])))
         if self._cutting:
             self.tracklets.append(tracklet)
         return track

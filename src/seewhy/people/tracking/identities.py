@@ -14,14 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import heights
+from seewhy.people.background.shift import camera_shift, grey_step
 from seewhy.people.events.counter import TrackSteps
 from seewhy.people.events.rule import Step
 from seewhy.people.frames import BoxStatus, DetectedFrame
 from seewhy.people.marks import Size
-from seewhy.people.motion import camera_shift
 from seewhy.people.tracking.colours import colours_in
-from seewhy.people.tracking.following import Follower, Observed, Track
+from seewhy.people.tracking.following import Follower, Observed, Track, edges_at
 from seewhy.people.tracking.linking import LONGEST_GAP, link, link_odds
 from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy, joined
 
@@ -29,10 +28,6 @@ from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy,
 _BATCH_SECONDS = 300
 #: A live track that the detector misses keeps its box for this many seconds.
 _COASTING_SECONDS = 0.3
-#: The camera's own motion is measured on a picture about this many pixels wide.
-_SHIFT_WIDTH = 192
-#: A box within this many of its heights from the picture's left or right is at the side.
-_AT_SIDE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,20 +91,19 @@ class _Ids:
         scale = np.tile(np.divide(self._first_size, frame.size), 2)
         shift = np.zeros(2)
         if frame.picture is not None:
-            step = max(1, frame.size[0] // _SHIFT_WIDTH)
+            step = grey_step(frame.size[0])
             earlier = self._grey
-            self._grey = frame.picture.grey(step)
+            self._grey = frame.picture.shared_grey(step)
             shift = camera_shift(earlier, self._grey) * step
         self._transform = _SceneTransform(scale, self._transform.offset - np.tile(shift, 2) * scale)
         self._is_panning = bool(shift.any())
 
     def _observe(self, frame: DetectedFrame) -> Observed:
         found = frame.detections
-        margin = _AT_SIDE * heights(found.xyxy)
-        is_at_side = (found.xyxy[:, 0] < margin) | (found.xyxy[:, 2] > frame.size[0] - margin)
+        edges = edges_at(found.xyxy, frame.size)
         colours = colours_in(frame.picture, found.xyxy)
         xyxy = self._transform.to_scene(found.xyxy)
-        return Observed(xyxy, found.confidence, found.classes, colours, is_at_side)
+        return Observed(xyxy, found.confidence, found.classes, colours, edges)
 
 
 class LiveIds(_Ids):

@@ -1,17 +1,22 @@
 """Constant-velocity Kalman filters for centred boxes, all of a frame's tracks at once.
 
 A box's x, y, height and width are filtered independently, so each has a 2×2 covariance of its value and its
-velocity, and no matrix is inverted. All noise scales with the box's height.
+velocity, and no matrix is inverted. All noise scales with the box's height, and that of its motion also with
+its pace, if it outruns a walker.
 """
 
 import numpy as np
+
+from seewhy.people.footage.pacing import WALKING_SPEED
 
 #: The variance of a detected box's (x, y, height, width), in heights².
 _MEASUREMENT_VARIANCE = np.array([0.03, 0.05, 0.08, 0.08]) ** 2
 #: The variance that a second adds to their velocities, in (heights a second)².
 _PROCESS_VARIANCE = np.array([0.4, 0.2, 0.1, 0.1]) ** 2
-#: The variance of a new track's velocities, in (heights a second)².
+#: The variance of a new person's velocities, in (heights a second)².
 _FIRST_VELOCITY_VARIANCE = np.array([0.7, 0.3, 0.15, 0.15]) ** 2
+#: The same for anything but a person. It may be a car, and go any way.
+_FIRST_VELOCITY_VARIANCE_OF_THING = np.array([3, 3, 1, 1]) ** 2
 #: A box with a normalised score of 0 has this many times the measurement variance of one with a score of 1.
 _WEAK_BOX_FACTOR = 3
 #: Noise is scaled by a height of at least this, in pixels.
@@ -30,14 +35,15 @@ class BoxFilters:
         self._covariances = np.zeros((0, 4))  # of each value with its own velocity
         self._velocity_variances = np.zeros((0, 4))
 
-    def append(self, box: np.ndarray) -> None:
+    def append(self, box: np.ndarray, is_person: bool) -> None:
         """Start a filter at a detected box (4,), at rest."""
         height = box[2]
         self.boxes = np.vstack([self.boxes, box])
         self.velocities = np.vstack([self.velocities, np.zeros(4)])
         self._box_variances = np.vstack([self._box_variances, _MEASUREMENT_VARIANCE * height**2])
         self._covariances = np.vstack([self._covariances, np.zeros(4)])
-        self._velocity_variances = np.vstack([self._velocity_variances, _FIRST_VELOCITY_VARIANCE * height**2])
+        variances = _FIRST_VELOCITY_VARIANCE if is_person else _FIRST_VELOCITY_VARIANCE_OF_THING
+        self._velocity_variances = np.vstack([self._velocity_variances, variances * height**2])
 
     def keep(self, indices: list[int]) -> None:
         """Drop all filters but those at `indices`."""
@@ -49,7 +55,7 @@ class BoxFilters:
 
     def predict(self, dt: float) -> None:
         """Move every filter `dt` seconds on, with white noise as its acceleration."""
-        noise = _PROCESS_VARIANCE * self._heights() ** 2
+        noise = _PROCESS_VARIANCE * self._heights() ** 2 * self.paces() ** 2
         self.boxes += self.velocities * dt
         self._box_variances += (
             2 * self._covariances * dt + self._velocity_variances * dt**2 + noise * dt**3 / 3
@@ -84,6 +90,11 @@ class BoxFilters:
         self._box_variances[indices] = box_variances * (1 - box_gains)
         self._covariances[indices] = covariances * (1 - box_gains)
         self._velocity_variances[indices] -= velocity_gains * covariances
+
+    def paces(self) -> np.ndarray:
+        """Return how many times as quick as a walker each track is, (tracks, 1), and 1 for a slower one."""
+        speeds = np.linalg.norm(self.velocities[:, :2], axis=1, keepdims=True) / self._heights()
+        return np.maximum(speeds / WALKING_SPEED, 1)
 
     def _heights(self) -> np.ndarray:
         """Return the height (tracks, 1) by which each filter's noise is scaled."""

@@ -20,6 +20,10 @@ from seewhy.people.tracking.tracklets import End, Tracklet, joined
 LONGEST_GAP = 6
 #: Two tracklets of one person may overlap by this many seconds, where the detector gave two boxes.
 _LONGEST_OVERLAP = 0.45
+#: Someone who goes through the picture's edge at this many heights a second has left, or has just come.
+_PASSING_SPEED = 0.3
+#: They are nobody who is seen over this many seconds later, or earlier.
+_EDGE_GAP = 0.3
 
 #: The log odds that each unit of a feature adds. `link_features` defines the features.
 WEIGHTS = {
@@ -95,14 +99,23 @@ def link_odds(ends: Sequence[End], starts: Sequence[End]) -> np.ndarray:
 
 
 def can_link(ends: Sequence[End], starts: Sequence[End]) -> np.ndarray:
-    """Return which starts could continue which ends (ends, starts), going by their times and classes."""
+    """Return which starts could continue which ends (ends, starts), by their times, classes and edges."""
     end_times = np.array([end.time for end in ends])[:, None]
     end_classes = np.array([end.class_name for end in ends])[:, None]
     elapsed = np.array([start.time for start in starts]) - end_times
     is_in_time = (elapsed > -_LONGEST_OVERLAP) & (elapsed <= LONGEST_GAP)
     lasts_longer = np.array([start.last for start in starts]) > end_times
     is_same_class = np.array([start.class_name for start in starts]) == end_classes
-    return is_in_time & lasts_longer & is_same_class
+    leaves = np.array([_outward_speed(end) > _PASSING_SPEED for end in ends])[:, None]
+    arrives = np.array([_outward_speed(start, backwards=True) > _PASSING_SPEED for start in starts])
+    passes_edge = (leaves | arrives) & (elapsed > _EDGE_GAP)
+    return is_in_time & lasts_longer & is_same_class & ~passes_edge
+
+
+def _outward_speed(end: End, backwards: bool = False) -> float:
+    """Return how quickly someone at the picture's edge goes out by it, in heights a second."""
+    velocity = -end.velocity if backwards else end.velocity
+    return float((velocity * end.edge).max() / end.height)
 
 
 def link_features(ends: Sequence[End], starts: Sequence[End]) -> dict[str, np.ndarray]:
@@ -137,7 +150,7 @@ def link_features(ends: Sequence[End], starts: Sequence[End]) -> dict[str, np.nd
     similarity = np.minimum(similarities(end.colours[:, 0], start.colours[0]), _MAX_SIMILARITY)
     colour_difference = np.log((_DISTANCE_ORIGIN - similarity) / (_DISTANCE_ORIGIN - NEUTRAL_SIMILARITY))
 
-    ends_at_side = end.is_at_side.astype(float) + start.is_at_side.astype(float)
+    ends_at_side = np.abs(end.edge[..., 0]) + np.abs(start.edge[..., 0])
     return {
         "constant": np.ones_like(gap),
         # The first is heavy-tailed, like Student's t. The second still rules out a leap across the picture.

@@ -51,7 +51,8 @@ class Row(NamedTuple):
     width: float
     score: float  #: the detector's own
     evidence: float  #: what this box adds to `Tracklet.evidence`
-    is_at_side: bool  #: whether it is near the left or right edge of the picture
+    edge_x: int  #: -1 at the picture's left edge, 1 at its right, and elsewhere 0
+    edge_y: int  #: -1 at its top, 1 at its bottom, and elsewhere 0
     frame: int
 
 
@@ -63,7 +64,7 @@ class End(NamedTuple):
     velocity: np.ndarray  #: (2,) in pixels a second
     certainty: float  #: of the velocity, from 0 for a single box towards 1
     height: float  #: in pixels
-    is_at_side: bool
+    edge: np.ndarray  #: (2,) the way out of the picture, as in a `Row`
     colours: np.ndarray
     seconds_in_view: float
     track: int
@@ -161,7 +162,7 @@ class Tracklet:
             # Never quite 0, since two certainties weigh a mean of two velocities.
             certainty=time_variance / (time_variance + _HALF_CERTAIN_VARIANCE) + 1e-3,
             height=mean_box[2],
-            is_at_side=outermost.is_at_side,
+            edge=np.array([outermost.edge_x, outermost.edge_y]),
             colours=self.colours,
             seconds_in_view=self.seconds_in_view,
             track=self.track,

@@ -1,9 +1,11 @@
-"""What has moved between two small pictures: which pixels, and the camera itself."""
+"""How far the camera has moved from one frame to the next, which a tracker allows for."""
 
 import numpy as np
 
-#: A pixel has changed if it differs by more than this many grey levels.
-_CHANGE = 12
+from seewhy.people.background.model import differ
+
+#: The camera's movement is measured on a picture about this many pixels wide.
+_WIDTH = 192
 #: A shift can be measured in a picture of this many pixels each way.
 _LEAST_SIDE = 32
 #: At least this share of the pixels changes when the camera moves.
@@ -14,9 +16,9 @@ _PEAKS = 6
 _LEFT_UNEXPLAINED = 0.7
 
 
-def differ(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Where two pictures of one shape, with levels from 0 to 255, differ by more than noise."""
-    return np.maximum(before, after) - np.minimum(before, after) > _CHANGE
+def grey_step(width: int) -> int:
+    """How many pixels each way of a frame of some width make one of the picture that shows its movement."""
+    return max(1, width // _WIDTH)
 
 
 def camera_shift(before: np.ndarray, after: np.ndarray) -> np.ndarray:
