@@ -9,6 +9,7 @@ import pytest
 from recorders import GATE, record, segment, spans
 
 from seewhy import Logbook, SeewhyError
+from seewhy.runtime.errors import collecting_skipped
 
 pytest_plugins = ["recorders"]
 pytestmark = pytest.mark.usefixtures("blocks")
@@ -121,10 +122,10 @@ def test_a_doubt_stops_with_the_pattern_that_settles_it_which_is_kept(tmp_path, 
     assert visits(index()) == sorted([*expected, ("door", "11:00")])
 
 
-def test_a_pattern_that_fits_nothing_is_refused(tmp_path, index):
+def test_a_pattern_that_fits_nothing_is_refused(tmp_path, index, cli):
     lay_out(tmp_path, {"door_20260302_080000.mp4": 0})
-    with pytest.raises(SeewhyError, match=r"fits no file of .*such as door_20260302_080000"):
-        index(pattern="{camera}/%s")
+    refused = cli("people", "index", "in", "-o", "logbook", "--pattern", "{camera}/%s")
+    assert (refused.code, "fits; one is door_20260302_080000" in refused.err) == (2, True)
 
 
 @pytest.mark.parametrize("change", [shutil.move, shutil.copytree])
@@ -166,8 +167,9 @@ def test_two_cameras_are_not_merged_and_one_can_be_removed(tmp_path, index):
     logbook.set_marks("yard", lines=GATE)
     with pytest.raises(SeewhyError, match="different pictures"):
         logbook.merge_cameras("yard", "door")
-    with pytest.raises(SeewhyError, match="holds the cameras door and yard"):
-        index("shop=in")
+    with collecting_skipped() as skipped:
+        assert index("shop=in").cameras == ["door", "yard"]
+    assert "holds the cameras door and yard" in skipped[0]
     with pytest.raises(SeewhyError, match="another camera has this name"):
         logbook.rename_camera("yard", "door")
     logbook.remove_camera("yard")

@@ -10,7 +10,7 @@ from seewhy.logbook.spans import Span, intersection, total, union
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.recordings import StoredSource
 from seewhy.logbook.store.watched import JOINT_SECONDS
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import BadFile
 
 
 def assign_cameras(
@@ -80,7 +80,8 @@ def _check_one_camera(tables: Tables, source: StoredSource, files: Sequence[Name
     for first, second in combinations(read, 2):
         if total(intersection(union(read[first]), union(read[second]))) > JOINT_SECONDS:
             names = " and ".join(tables.cameras.get(each).name for each in (first, second))
-            raise SeewhyError(
-                f"{source.address}: holds the cameras {names}, and {source.name}= is one camera; "
-                "leave it out, or merge them first with `people cameras --merge`"
+            raise BadFile(
+                source.address,
+                f"holds the cameras {names}, and {source.name}= is one camera; "
+                "leave it out, or merge them first with `people cameras --merge`",
             )

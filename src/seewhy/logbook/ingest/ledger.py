@@ -10,7 +10,7 @@ from seewhy.logbook.cameras import RunOptions
 from seewhy.logbook.ingest.namer import Namer
 from seewhy.logbook.ingest.patterns import NamePattern
 from seewhy.logbook.ingest.placing import Placing
-from seewhy.logbook.ingest.sources import CameraSource
+from seewhy.logbook.ingest.sources import CLOSED_FORMATS, CameraSource
 from seewhy.logbook.ingest.survey import Finding, changed_files, credit_watched, former_source, survey
 from seewhy.logbook.ingest.timing import start_of
 from seewhy.logbook.moving import move_recordings
@@ -19,7 +19,7 @@ from seewhy.logbook.store.recordings import Recording, StoredSource
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.logbook.times import seconds_of
 from seewhy.logbook.zones import zone_named
-from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
+from seewhy.runtime.errors import BadFile, log, report_skipped
 from seewhy.runtime.progress import progress
 
 #: A file that was written to within this many seconds may still be growing.
@@ -79,7 +79,8 @@ def note_fault(tables: Tables, recording: Recording, why: str) -> None:
 
     A file that is still being written has no fault yet, and is looked at again.
     """
-    if _is_growing(tables, recording):
+    if recording.path.suffix.lower() not in CLOSED_FORMATS and _is_growing(tables, recording):
+        log.info("%s: is still being written, and is finished later", recording.path)
         tables.recordings.put(recording.to_be_measured())
         return
     tables.recordings.put(replace(recording, why=why, is_done=recording.is_done or not recording.held))
@@ -149,7 +150,7 @@ def _check_pattern(source: StoredSource, paths: Sequence[Path]) -> None:
     pattern = NamePattern(source.pattern)
     if paths and not any(pattern.read(path, source.folder) for path in paths):
         example = paths[0].relative_to(source.folder).with_suffix("").as_posix()
-        raise SeewhyError(f"--pattern {source.pattern}: fits no file of {source.address}, such as {example}")
+        raise BadFile(source.address, f"has no file that --pattern {source.pattern} fits; one is {example}")
 
 
 def _enter(
