@@ -146,11 +146,7 @@ class LiveCamera:
         results = clock.following(self._noting(tracking.track(source, cutter, hindsight=False), source.live))
         waiting: VisitBatch | None = None
         for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, clock.origin):
-            if (
-                waiting is not None
-                and waiting.end == batch.start
-                and waiting.camera_moved == batch.camera_moved
-            ):
+            if waiting is not None and _goes_on_from(batch, waiting):
                 batch = batch._replace(start=waiting.start)
             elif waiting is not None:
                 writer.write(waiting)
@@ -220,6 +216,11 @@ class LiveCamera:
             self._connections.close()
             self._announcer = self._connections.enter_context(Announcer(camera, self._destinations))
         return self._announcer
+
+
+def _goes_on_from(batch: VisitBatch, earlier: VisitBatch) -> bool:
+    """Whether two batches can be stored as one span of time."""
+    return earlier.end == batch.start and earlier.camera_moved == batch.camera_moved
 
 
 class _SwappableDetector(Detector):
