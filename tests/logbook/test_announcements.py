@@ -1,6 +1,7 @@
 """What `people serve` tells a webhook and a real broker of a live camera."""
 
 import json
+import threading
 from contextlib import ExitStack
 from datetime import datetime
 from itertools import groupby
@@ -10,6 +11,10 @@ from logbooks import PlayedCamera, camera_state, ids, put_marks
 from receivers import Mosquitto, eventually, web_server
 from recorders import GATE, footage
 from walkers import BLUE, RED, box, picture
+
+from seewhy.logbook.store import VisitStore
+from seewhy.logbook.words import VisitWords
+from seewhy.runtime.errors import BadFile
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["recorders", "logbooks", "tiny_encoders"]
@@ -191,10 +196,15 @@ def test_only_the_visits_that_match_the_query_are_told_and_counted(described_sit
     assert shop.heard("zones/middle/entered") == [b"2", b"3"]
 
 
-def test_visits_that_the_query_cannot_judge_are_undecided_and_not_zero(site, open_shop, monkeypatch):
-    monkeypatch.setattr("seewhy.logbook.words.VisitWords.describe", lambda _: None)  # as when it is offline
+def test_visits_are_undecided_and_not_zero_until_they_are_described(
+    site, open_shop, tiny_encoders, monkeypatch
+):
+    describe = VisitWords.describe
+    is_online = threading.Event()
+    monkeypatch.setattr(VisitWords, "describe", lambda words: is_online.is_set() and describe(words))
+    monkeypatch.setattr("seewhy.logbook.news._RECOUNT_SECONDS", 0)
     site.set_marks("door", zones=MIDDLE, lines=GATE)
-    shop = open_shop(site.path, "--only", "NOT staff")
+    shop = open_shop(site.path, "--only", "NOT staff", "--weights", tiny_encoders[0])
     shop.wait_for("lines/gate/undecided", b"6")
     shop.camera.play(walking(RED, 40, 200))
     shop.wait_for("zones/middle/occupancy", b"None")
@@ -202,3 +212,16 @@ def test_visits_that_the_query_cannot_judge_are_undecided_and_not_zero(site, ope
     shop.wait_for("lines/gate/undecided", b"7")
     shop.wait_for("zones/middle/occupancy", b"OFF")
     assert shop.hook.taken == []
+
+    is_online.set()
+    shop.wait_for("lines/gate/undecided", b"0")
+
+
+def test_a_camera_whose_logbook_cannot_be_written_is_offline(open_shop, tmp_path, monkeypatch):
+    def fail(*_):
+        raise BadFile("logbook", "cannot be written")
+
+    shop = open_shop(tmp_path / "logbook")
+    monkeypatch.setattr(VisitStore, "writing", fail)
+    shop.wait_for("status", b"offline")
+    assert "cannot be written" in camera_state(shop.page)["fault"]

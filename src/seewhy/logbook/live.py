@@ -16,7 +16,7 @@ from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.logbook.writing import BatchWriter, end_open_visits
 from seewhy.media.frames import Frame
 from seewhy.media.live import LiveVideo
-from seewhy.people.announcer import Announcer, Destinations
+from seewhy.people.announcer import Announcer, Destinations, News
 from seewhy.people.camera_state import CameraState, state_at
 from seewhy.people.delivery import Camera
 from seewhy.people.detectors.base import Detector, Region
@@ -119,6 +119,8 @@ class LiveCamera:
                 self._follow()
         except Exception as error:
             self._enter(CameraState.LOST, str(error))
+            if self._announcer is not None:  # first, and without the logbook, whose disk may be full
+                self._announcer.announce(News((), {}, {}, CameraState.LOST))
             with suppress(SeewhyError):
                 end_open_visits(self._store, self.name)
                 self._announce(())

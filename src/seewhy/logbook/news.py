@@ -1,5 +1,6 @@
 """The news of a live camera, read from its logbook, so that nothing is announced before it is stored."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,9 @@ from seewhy.people.events.rule import Ending, EventKind
 from seewhy.people.marks import Line
 from seewhy.runtime.errors import SeewhyError, log
 
+#: While portraits are being described, the totals are counted again after this many seconds.
+_RECOUNT_SECONDS = 10
+
 #: A count for each mark's name and kind of total, such as "in".
 _Totals = dict[tuple[str, str], int]
 
@@ -37,6 +41,9 @@ class NewsReader:
         self._told: dict[int, set[tuple[str, str, float]]] = {}
         # The visit and the `_key` of each of their events that the query could not judge at the last news.
         self._undecided: set[tuple[int, str, str, float]] = set()
+        self._waiting: set[int] = set()  # the visits that had no words at the last news
+        self._undescribed = 0  # the number of portraits without words, at the last check
+        self._next_check = 0.0  # by `time.monotonic`
         self._query_fault: str | None = None
 
     def gather(self, changed: Iterable[int], state: CameraState, with_totals: bool) -> News:
@@ -72,12 +79,14 @@ class NewsReader:
 
         events = [event for event in counted if _key(event) not in self._told[event.track]]
         undecided_keys = {(event.track, *_key(event)) for event in undecided}
-        totals_are_due = with_totals or events or undecided_keys != self._undecided
+        words_have_come = self._earlier_words_have_come() or bool(self._waiting - waiting)
+        totals_are_due = with_totals or events or words_have_come or undecided_keys != self._undecided
         totals = self._totals() if self.classes and totals_are_due else {}
         meters = self._advance_meters(totals, events)
 
         # Nothing counts as told until all that can fail is done.
         self._undecided = undecided_keys
+        self._waiting = waiting
         for event in events:
             self._told[event.track].add(_key(event))
         for visit in finished:
@@ -111,6 +120,16 @@ class NewsReader:
                 if (visit.ending == Ending.OPEN or tables.portraits.stored_at(visit.id) is not None)
                 and not tables.portraits.is_described(visit.id)
             }
+
+    def _earlier_words_have_come(self) -> bool:
+        """Whether portraits have been described of late, so that the query may decide on earlier visits."""
+        if not self._query or time.monotonic() < self._next_check:
+            return False
+        self._next_check = time.monotonic() + _RECOUNT_SECONDS
+        before = self._undescribed
+        with self._store.reading() as tables:
+            self._undescribed = tables.portraits.count_undescribed()
+        return self._undescribed != before
 
     def _judge(self, visits: list[int]) -> Judgement:
         """What the query says of some visits. All match if there is none, and none is decided if it fails."""

@@ -67,7 +67,8 @@ from seewhy.web.tracking import write_report
     metavar="N",
     default=LOOKS,
     show_default=True,
-    help="The most detections in a second; boxes are predicted between. With --blur, every frame has one.",
+    help="Detections in a second while nothing outruns a walker; quicker things get more, and with --blur "
+    "every frame has one.",
 )
 @click.option("--no-hindsight", is_flag=True, help="Track a file as if it were live.")
 @people.reconnect
