@@ -5,7 +5,7 @@ import pytest
 from clips import number_of, write_seq, write_video
 
 from seewhy.media.frames import Frame
-from seewhy.media.sampling import EvenSample, Pacer, frame_at, frames_between, subsample
+from seewhy.media.sampling import Pacer, frame_at, frames_between, subsample
 from seewhy.media.scenes import scene_frames
 from seewhy.media.video import read_frames
 
@@ -18,16 +18,6 @@ TIMES = [0, 0.4, 0.9, 1.3, 2.1, 2.4, 5.5, 6.0]
 def test_a_pacer_takes_frames_on_a_grid_or_at_a_distance(make_pacer, taken):
     frames = [Frame(index, time, None) for index, time in enumerate(TIMES)]
     assert [frame.time for frame in make_pacer(1).select(frames)] == taken
-
-
-@pytest.mark.parametrize("length", [5, 8, 100, 1001])
-def test_an_even_sample_is_bounded_and_spans_the_stream(length):
-    sample = EvenSample[int](capacity=8, interval=1, start=10)
-    for time in range(10, 10 + length):
-        if sample.is_due(time):
-            sample.add(time)
-    assert 4 <= len(sample.items) < 8
-    assert sample.items == list(range(10, 10 + length, sample.interval))
 
 
 def test_a_subsample_takes_the_smallest_stride_that_fits():

@@ -127,7 +127,7 @@ def test_a_photo_that_is_replaced_or_deleted_loses_its_old_picture_and_tags(page
     page.keyboard.press("Escape")
     file.unlink()
     tile(page, file.name).locator(".photo").click()
-    expect(page.locator("#hint")).to_contain_text("deleted or moved")
+    expect(page.locator("#hint")).to_contain_text("has been deleted")
     expect(page.locator("#frame img, #tags li")).to_have_count(0)
 
 

@@ -178,7 +178,7 @@ def test_twenty_thousand_photos_scroll_select_and_teach(home, open_page):
     ids = np.arange(COUNT + 1, 20_001)
     with closing(Database(home / "library")) as database, database.transaction(write=True) as sql:
         rows = [(int(i), f"more/{i}.png".encode(), int(i) * 10**13, f"{i:064x}") for i in ids]
-        sql.executemany("INSERT INTO items VALUES (?1, ?4, 0)", rows)
+        sql.executemany("INSERT INTO items (id, key) VALUES (?1, ?4)", rows)
         sql.executemany("INSERT INTO moments VALUES (?1, ?1, NULL)", zip(ids.tolist()))
         sql.executemany("INSERT INTO files VALUES (?, ?, 0, ?, ?)", rows)
         originals = 1 + ids % COUNT

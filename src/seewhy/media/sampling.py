@@ -1,4 +1,4 @@
-"""Choosing frames of a video by time: at a pace, between two times, at one time, or as a bounded sample.
+"""Choosing frames of a video by time: at a pace, between two times, or from one time on.
 
 Importing this module does not load FFmpeg.
 """
@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from seewhy.media.frames import Frame
 from seewhy.media.video import read_frames, video_header
@@ -53,31 +53,6 @@ class Pacer:
     def select(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Yield the frames that are due."""
         return (frame for frame in frames if self.takes(frame.time))
-
-
-class EvenSample(Generic[T]):
-    """Fewer than `capacity` items, evenly spaced in time, from a stream of unknown length.
-
-    One item is due every `interval` seconds from `start`. When the sample is full, every other item is
-    dropped and the interval doubles. Ask `is_due` first, so that only the items that are kept need be made.
-    """
-
-    def __init__(self, capacity: int, interval: float, start: float = 0.0) -> None:
-        self.items: list[T] = []
-        self.interval = interval
-        self._capacity = capacity
-        self._start = start
-
-    def is_due(self, time: float) -> bool:
-        """Return whether an item from `time` should be added."""
-        return time >= self._start + len(self.items) * self.interval
-
-    def add(self, item: T) -> None:
-        """Keep an item that is due, and halve the sample if that fills it."""
-        self.items.append(item)
-        if len(self.items) >= self._capacity:
-            self.items = self.items[::2]
-            self.interval *= 2
 
 
 def subsample(items: Sequence[T], most: int) -> Sequence[T]:

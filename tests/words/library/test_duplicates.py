@@ -107,13 +107,14 @@ def test_black_frames_are_copies_whatever_their_clocks_say(tmp_path):
     assert groups(tmp_path) == [(["a.jpg", "b.jpg"], "copies")]
 
 
-def test_documents_that_differ_in_a_figure_are_no_copies(tmp_path):
+@pytest.mark.parametrize("size", [(800, 1100), (600, 825)])
+def test_documents_that_differ_in_a_figure_are_no_copies(tmp_path, size):
     for name, total in {"a": "120.00", "b": "720.00"}.items():
         page = Image.new("RGB", (800, 1100), "white")
         lines = ["INVOICE", *(f"Item {n}      {n}.00" for n in range(20)), f"Total {total}"]
         ImageDraw.Draw(page).multiline_text((80, 80), "\n".join(lines), "black", font_size=22, spacing=18)
         page.save(tmp_path / f"{name}.png")
-    page.save(tmp_path / "b for mail.jpg", quality=80)
+    page.resize(size).save(tmp_path / "b for mail.jpg", quality=80)
     ((files, kind),) = groups(tmp_path)
     assert (sorted(files), kind) == (["b for mail.jpg", "b.png"], "copies")
 

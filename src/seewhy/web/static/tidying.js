@@ -43,9 +43,13 @@ function photoSet(heading, photos, adorn, words = []) {
   const tile = (photo) =>
     element(
       "div",
-      { class: "tile", title: photo.file, ...("time" in photo && { "data-time": timeLabel(photo) }) },
+      { class: "tile", title: photo.file },
       button(
-        { class: "photo", onclick: () => openViewer(photos, photo.id, words) },
+        {
+          class: "photo",
+          onclick: () => openViewer(photos, photo.id, words),
+          ...("time" in photo && { "data-time": timeLabel(photo) }),
+        },
         element("img", { src: pictureOf(photo), alt: photo.file, loading: "lazy" }),
       ),
       ...adorn(photo),

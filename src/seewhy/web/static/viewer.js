@@ -154,7 +154,7 @@ function showFile(own, { isGone, version }) {
 // What to say in place of the photo's tags, if anything.
 function trouble() {
   const { details, isGone, version, fault } = shown;
-  if (details && isGone) return "This file has been deleted or moved.";
+  if (details && isGone) return "This file has been deleted, moved or replaced.";
   if (details && version) return "This file has changed. It gets new tags when it is indexed again.";
   return fault;
 }

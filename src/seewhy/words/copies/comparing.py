@@ -41,7 +41,7 @@ _LEAST_NEW_DETAIL = 0.1
 _SAME_SCALE = 0.02
 # The blur in pixels under which two pictures are subtracted.
 _BLUR = 0.7
-# The same where a photograph was resized. Without a low-pass filter, that leaves thin lines uneven.
+# The same where one was resized. Without a low-pass filter, that leaves thin lines uneven.
 _BLUR_OF_RESIZED = 1.3
 # The grey levels at which a tone curve may bend.
 _TONE_KNOTS = np.linspace(0, 255, 9)
@@ -96,7 +96,7 @@ def compare(inner: Image.Image, outer: Image.Image, warp: np.ndarray) -> PixelCo
 
     inner_flaws = []
     outer_flaws = []
-    change = _change(aligned, _BLUR_OF_RESIZED if aligned.is_resized and not is_graphic else _BLUR)
+    change = _change(aligned, _BLUR_OF_RESIZED if aligned.is_resized else _BLUR)
     if np.abs(change).max() > 1:
         if is_graphic or not _is_mark(change):
             return different

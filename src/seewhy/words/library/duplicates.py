@@ -34,7 +34,7 @@ BURST_SECONDS = 5
 #: The least cosine between two shots of a burst, where no clock says that they are one.
 _BURST_COSINE = 0.85
 #: Raise this with any change to what is cached, so that old entries are missed.
-_VERSION = 3
+_VERSION = 4
 
 
 class KnownPhoto(NamedTuple):
