@@ -12,7 +12,7 @@ from seewhy.media.finding import is_image, is_video
 from seewhy.media.sources import live_source
 from seewhy.people.camera.reading import Footage
 from seewhy.people.detectors.base import check_min_height
-from seewhy.people.detectors.loading import model_files
+from seewhy.people.detectors.loading import MOTION, model_files
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.training.camera import WrongBox
 from seewhy.people.training.drafts import Draft
@@ -117,6 +117,10 @@ def _check_options(request: Request) -> None:
     if (request.classes or request.start == IMAGENET) and not request.trains_network:
         raise SeewhyError(
             "--class and --from imagenet need pictures of it; name a DATASET, or give --footage"
+        )
+    if request.teacher == MOTION:
+        raise SeewhyError(
+            "--teacher motion: cannot label single pictures; name what moves with --class instead"
         )
     if request.review and not request.teacher_labels_footage:
         raise SeewhyError("--review shows a teacher's labels; give --footage, and a --class or a --teacher")
