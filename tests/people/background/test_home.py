@@ -128,7 +128,7 @@ def test_another_run_goes_on_from_what_was_stored():
     stored = stored_after([view()])
     assert verdicts([view(right=0.2)] * 2, stored) == "xx"
     stored = stored_after([view(right=0.2)], stored)
-    assert verdicts([dimmed(view(), 0), view(), view()], stored) == "xx."
+    assert verdicts([dimmed(view(), 0), view(), view()], stored) == "x.."
 
 
 def test_a_view_that_is_suddenly_another_is_a_move_once_it_has_kept_still():

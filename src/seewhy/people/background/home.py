@@ -17,7 +17,7 @@ from seewhy.people.background import views
 from seewhy.people.background.landmarks import STILL, Landmarks, Movement, edge_directions
 from seewhy.people.background.model import box_mask, differ
 from seewhy.people.background.shift import grey_step
-from seewhy.people.background.views import Light, Match, View
+from seewhy.people.background.views import Light, LitView, ViewMatch
 from seewhy.people.frames import BoxStatus, DetectedFrame
 
 #: Landmarks are found in a picture whose longer side has this many pixels.
@@ -63,19 +63,19 @@ class HomeView:
     """
 
     def __init__(self, stored: bytes | None = None) -> None:
-        self._views: list[View] = []  # the one that was matched last comes first
+        self._views: list[LitView] = []  # the one that was matched last comes first
         self._has_moved = False
         if stored is not None:
             self._views, self._has_moved = views.from_bytes(stored)
         self._back_since = math.inf
-        self._candidate: View | None = None
+        self._candidate: LitView | None = None
         self._learning_due = -math.inf
         self.begin_footage()
 
     def begin_footage(self) -> None:
         """Take the next frame for the first after a hole, in which anything may have happened."""
         self._checked: _SmallPicture | None = None
-        self._match: Match | None = None  # in that picture
+        self._match: ViewMatch | None = None  # in that picture
         self._is_sliding = False
         self._still_since = math.inf
         self._full_view_time = -math.inf  # when a view was last seen in full
@@ -113,17 +113,19 @@ class HomeView:
         if not self._views:
             first = small.view(picture)
             if first is not None:
-                self._adopt(Match(first, STILL, len(first.landmarks)))
+                self._adopt(ViewMatch(first, STILL, len(first.landmarks)))
         elif match is not None:
             self._take_match(match, small, picture)
         else:
             self._take_miss(small, picture)
 
-    def _take_match(self, match: Match, small: "_SmallPicture", picture: Frame) -> None:
+    def _take_match(self, match: ViewMatch, small: "_SmallPicture", picture: Frame) -> None:
         earlier = STILL if self._match is None else self._match.movement
         self._is_sliding = (
             not self._has_moved and abs(match.movement.shift - earlier.shift) > _SLIDING * _SIDE
         )
+        if self._is_first_view and _distance(match) <= _BACK:
+            self._has_moved = False  # it was put back while there was no footage
         self._adopt(match)
         if _distance(match) > _MOVED:
             self._has_moved = True
@@ -172,7 +174,7 @@ class HomeView:
             self._adopt(trial)
         self._candidate = small.view(picture, self._match.movement if self._match else STILL)
 
-    def _adopt(self, match: Match) -> None:
+    def _adopt(self, match: ViewMatch) -> None:
         """Go by a match from now on. Of too many views, the one that was matched longest ago is forgotten."""
         others = [view for view in self._views if view is not match.view]
         self._views = [match.view, *others[: _MOST_VIEWS - 1]]
@@ -204,13 +206,13 @@ class _SmallPicture:
         is_edge = earlier.is_edge & ~self.is_covered
         return differ(earlier.grey[is_edge], self.grey[is_edge]).sum() >= _STIRRED * is_edge.sum()
 
-    def view(self, picture: Frame, movement: Movement = STILL) -> View | None:
+    def view(self, picture: Frame, movement: Movement = STILL) -> LitView | None:
         """This as a view of a camera that is so far from its place, or None if it has too few landmarks."""
-        view = View(Landmarks.of(self.edges, self.is_covered, movement), Light.of(picture))
+        view = LitView(Landmarks.of(self.edges, self.is_covered, movement), Light.of(picture))
         return view if view.is_usable else None
 
 
-def _distance(match: Match) -> float:
+def _distance(match: ViewMatch) -> float:
     """How far the scene is from its place, as a share of the picture's longer side."""
     return match.movement.distance(match.view.landmarks.shape) / _SIDE
 

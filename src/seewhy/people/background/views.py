@@ -45,7 +45,7 @@ class Light(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class LitView:
     """The home view in one kind of light."""
 
     landmarks: Landmarks
@@ -56,7 +56,7 @@ class View:
         """Whether it can tell where the camera points. A dark or a bare view cannot."""
         return _are_enough(self.landmarks.homes, _VIEW_SPREAD * max(self.landmarks.shape))
 
-    def match(self, edges: np.ndarray) -> "Match | None":
+    def match(self, edges: np.ndarray) -> "ViewMatch | None":
         """Where the camera points, by a picture's `edge_directions`, or None if too little of it is known."""
         sighted = self.landmarks.find(edges)
         movement, agrees = sighted.consensus()
@@ -68,13 +68,13 @@ class View:
         homes = sighted.homes[agrees]
         if not _are_enough(homes, _LEAST_SPREAD * max(self.landmarks.shape)):
             return None
-        return Match(self, movement, len(homes))
+        return ViewMatch(self, movement, len(homes))
 
 
-class Match(NamedTuple):
+class ViewMatch(NamedTuple):
     """How far the camera is from its place, by so many `agreeing` landmarks of one view."""
 
-    view: View
+    view: LitView
     movement: Movement
     agreeing: int
 
@@ -91,7 +91,7 @@ def _are_enough(homes: np.ndarray, spread: float) -> bool:
     return bool(np.hypot(np.ptp(homes.real), np.ptp(homes.imag)) >= spread)
 
 
-def best_match(views: list[View], edges: np.ndarray) -> Match | None:
+def best_match(views: list[LitView], edges: np.ndarray) -> ViewMatch | None:
     """The match of the first view that is seen in full, or else the one that most landmarks agree on."""
     matches = []
     for view in views:
@@ -103,7 +103,7 @@ def best_match(views: list[View], edges: np.ndarray) -> Match | None:
     return max(matches, key=lambda match: match.agreeing, default=None)
 
 
-def to_bytes(views: list[View], has_moved: bool) -> bytes:
+def to_bytes(views: list[LitView], has_moved: bool) -> bytes:
     """Some views of one shape, and the latest verdict, as a logbook stores them: a NumPy `.npz` file."""
     file = io.BytesIO()
     np.savez(
@@ -118,7 +118,7 @@ def to_bytes(views: list[View], has_moved: bool) -> bytes:
     return file.getvalue()
 
 
-def from_bytes(data: bytes) -> tuple[list[View], bool]:
+def from_bytes(data: bytes) -> tuple[list[LitView], bool]:
     """The views and the verdict that `to_bytes` was given."""
     with np.load(io.BytesIO(data)) as file:
         shape = tuple(file["shape"].tolist())
@@ -127,7 +127,7 @@ def from_bytes(data: bytes) -> tuple[list[View], bool]:
             np.split(file["patches"], stops), np.split(file["homes"], stops), file["lights"], strict=True
         )
         views = [
-            View(Landmarks(patches, homes, shape), Light(float(brightness), bool(has_colour)))
+            LitView(Landmarks(patches, homes, shape), Light(float(brightness), bool(has_colour)))
             for patches, homes, (brightness, has_colour) in parts
         ]
         return views, bool(file["has_moved"])
