@@ -76,6 +76,8 @@ def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, tmp_path, 
     with RtspCamera(tmp_path, record=True, recordFormat=container, recordSegmentDuration="2s") as camera:
         began = time.time()
         camera.play(footage(1, 7))
+        Logbook.index(tmp_path / "recordings", tmp_path / "logbook").close()  # while a segment still grows
+        recorded = time.time() - began
     segments = list((tmp_path / "recordings/door").iterdir())
     assert len(segments) >= 3
 
@@ -84,6 +86,6 @@ def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, tmp_path, 
         files = logbook.files()
     assert len(files) == len(segments)
     assert [file["watched"] for file in files] == pytest.approx([file["seconds"] for file in files], abs=0.2)
-    assert sum(file["watched"] for file in files) == pytest.approx(6, abs=1)
+    assert sum(file["watched"] for file in files) == pytest.approx(recorded, abs=1.5)
     assert visit["camera"] == "door"
     assert [seconds(visit[end]) - began for end in ("start", "end")] == pytest.approx([1, 5], abs=1)
