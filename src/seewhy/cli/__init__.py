@@ -94,13 +94,13 @@ class _StderrHandler(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._shown: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "once", False):
-            if record.getMessage() in self._said:
+            if record.getMessage() in self._shown:
                 return
-            self._said.add(record.getMessage())
+            self._shown.add(record.getMessage())
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
 

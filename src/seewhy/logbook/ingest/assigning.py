@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from seewhy.logbook.ingest.grouping import CameraFiles, group_series
-from seewhy.logbook.ingest.namer import NamedFile, Namer
+from seewhy.logbook.ingest.path_reader import NamedFile, PathReader
 from seewhy.logbook.spans import Span, intersection, total, union
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.recordings import StoredSource
@@ -37,11 +37,11 @@ def assign_cameras(
         earlier = tables.recordings.of_source(source.id) if new else []
 
     # A new series is compared with all that the source has.
-    namer = Namer(source)
+    reader = PathReader(source)
     now = {file.recording.id for files in series.values() for file in files}
     for recording in earlier:
         if recording.camera is not None and recording.id not in now:
-            known[recording.camera].append([namer.named(recording)])
+            known[recording.camera].append([reader.named(recording)])
     return group_series(store, new, [CameraFiles(own, camera_id) for camera_id, own in known.items()], rate)
 
 

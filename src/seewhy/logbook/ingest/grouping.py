@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from seewhy.logbook.ingest.namer import NamedFile
 from seewhy.logbook.ingest.names import PathName
+from seewhy.logbook.ingest.path_reader import NamedFile
 from seewhy.logbook.ingest.pictures import is_other_view, is_same_footage
 from seewhy.logbook.ingest.series import simultaneous_pairs
 from seewhy.logbook.ingest.sources import valid_text

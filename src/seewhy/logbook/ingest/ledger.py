@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seewhy.logbook.cameras import RunOptions
-from seewhy.logbook.ingest.namer import Namer
+from seewhy.logbook.ingest.path_reader import PathReader
 from seewhy.logbook.ingest.patterns import NamePattern
 from seewhy.logbook.ingest.placing import Placing
 from seewhy.logbook.ingest.sources import CLOSED_FORMATS, CameraSource
@@ -160,16 +160,16 @@ def _enter(
     faults: dict[int | None, str],
 ) -> list[Recording]:
     """Store what `survey` found of some files. Returns their rows, and adds to `faults` by their ids."""
-    namer = Namer(source)
+    reader = PathReader(source)
     entered = []
     with store.writing() as tables:
         for known, recording, fault in found:
-            recording = namer.named(replace(recording, source=source.id)).recording
+            recording = reader.named(replace(recording, source=source.id)).recording
             now_known = None if known is None else tables.recordings.get(known.id)
             if known is not None and (now_known is None or now_known.path != known.path):
                 recording = recording.as_new()  # a twin of it has taken that row meanwhile
             elif known is not None and known.camera is not None:
-                recording = _followed(tables, source, namer, known, recording)
+                recording = _followed(tables, source, reader, known, recording)
             entered.append(tables.recordings.put(recording))
             if fault is not None:
                 faults[entered[-1].id] = fault
@@ -177,33 +177,35 @@ def _enter(
 
 
 def _followed(
-    tables: Tables, source: StoredSource, namer: Namer, known: Recording, recording: Recording
+    tables: Tables, source: StoredSource, reader: PathReader, known: Recording, recording: Recording
 ) -> Recording:
     """The row of a placed file that has been renamed, has grown, or has been written over."""
     if known.step == 0 and not known.is_done and recording.step > 0:
         return credit_watched(tables, recording)
-    name = namer.named(recording).name
+    name = reader.named(recording).name
     is_timed_by_name = name.time is not None and source.clock is None
     if is_timed_by_name:
-        is_renamed = name.time != namer.named(known).name.time
+        is_renamed = name.time != reader.named(known).name.time
         if is_renamed:
-            start = start_of(recording, name, namer.zone, namer.folder, ()).seconds
+            start = start_of(recording, name, reader.zone, reader.folder, ()).seconds
             move_recordings(tables, [(known, replace(recording, start=start))])
             return tables.recordings.get(recording.id) or recording
-    elif recording.fingerprint != known.fingerprint and _is_other_footage(source, namer, known, recording):
+    elif recording.fingerprint != known.fingerprint and _is_other_footage(source, reader, known, recording):
         tables.recordings.put(replace(known, is_replaced=True, is_done=True))
         return recording.as_new()
     return recording
 
 
-def _is_other_footage(source: StoredSource, namer: Namer, known: Recording, recording: Recording) -> bool:
+def _is_other_footage(
+    source: StoredSource, reader: PathReader, known: Recording, recording: Recording
+) -> bool:
     """Whether a file that has changed was written anew, and has not merely grown."""
     if known.opening and recording.opening != known.opening:
         return True
     if source.clock is not None:
         return False
     try:
-        start = start_of(recording, namer.named(recording).name, namer.zone, namer.folder, ())
+        start = start_of(recording, reader.named(recording).name, reader.zone, reader.folder, ())
     except BadFile:
         return False
     return abs(start.seconds - known.start) > JOINT_SECONDS

@@ -6,7 +6,7 @@ from dataclasses import replace
 from shlex import quote
 
 from seewhy.logbook.ingest.assigning import assign_cameras
-from seewhy.logbook.ingest.namer import NamedFile, Namer
+from seewhy.logbook.ingest.path_reader import NamedFile, PathReader
 from seewhy.logbook.ingest.series import doubt, telling_pattern
 from seewhy.logbook.ingest.storing import store_places
 from seewhy.logbook.ingest.timing import start_of
@@ -29,7 +29,7 @@ class Placing:
         self._store = store
         self._source = source
         self._rate = rate
-        self._namer = Namer(source)
+        self._reader = PathReader(source)
         self._doubts: dict[str, list[Recording]] = defaultdict(list)
         self._timed_by: Counter[str] = Counter()
         with store.reading() as tables:
@@ -64,7 +64,7 @@ class Placing:
         is_retimed = replace(source, name=self._before.name, camera=self._before.camera) != self._before
         series: dict[str, list[NamedFile]] = defaultdict(list)
         for stored in sorted(recordings, key=lambda each: each.path):
-            recording, name = self._namer.named(stored)
+            recording, name = self._reader.named(stored)
             needs_time = recording.camera is None or (is_retimed and name.time is not None)
             if source.clock is not None:
                 self._timed_by["--clock"] += recording.camera is None
@@ -86,7 +86,7 @@ class Placing:
                 original = tables.recordings.original_of(recording)
             if original is not None:
                 return replace(recording, start=original.start)
-        start = start_of(recording, name, self._namer.zone, self._namer.folder, others)
+        start = start_of(recording, name, self._reader.zone, self._reader.folder, others)
         self._timed_by[start.timed_by] += recording.camera is None and bool(recording.held)
         return replace(recording, start=start.seconds)
 
@@ -126,7 +126,7 @@ class Placing:
                 stored += tables.recordings.during(stored[0].camera, start, end)
         own = {file.recording.id for file in files}
         others = {each.id: each for each in stored if each.series == key and each.id not in own}
-        return [self._namer.named(each) for each in others.values() if each.source == self._source.id]
+        return [self._reader.named(each) for each in others.values() if each.source == self._source.id]
 
     def _report(self) -> None:
         for timed_by, count in (+self._timed_by).items():

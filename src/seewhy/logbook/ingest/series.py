@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import islice
 from shlex import quote
 
-from seewhy.logbook.ingest.namer import NamedFile
+from seewhy.logbook.ingest.path_reader import NamedFile
 from seewhy.logbook.ingest.pictures import are_simultaneous, is_same_footage
 from seewhy.logbook.store.watched import JOINT_SECONDS
 

@@ -18,7 +18,7 @@ class NamedFile(NamedTuple):
     name: PathName
 
 
-class Namer:
+class PathReader:
     """Reads paths below a source's `folder`, whose times are local to its `zone`."""
 
     def __init__(self, source: StoredSource) -> None:
