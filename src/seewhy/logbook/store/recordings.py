@@ -13,6 +13,8 @@ from seewhy.runtime.database import decode_path, encode_path, scalar
 
 #: A stored time of a visit may lie this many seconds before that of its frame, by rounding.
 _ROUNDING_SECONDS = 1e-3
+#: A camera with no signal writes the same file again and again. Only this many such twins are looked through.
+_MOST_TWINS = 32
 
 
 @dataclass(frozen=True)
@@ -161,8 +163,8 @@ class RecordingTable:
         return next(iter(self._where("path = ? AND NOT is_replaced", encode_path(str(path)))), None)
 
     def with_fingerprint(self, fingerprint: str) -> list[Recording]:
-        """The files of any camera that have this content."""
-        return self._where("fingerprint = ?", fingerprint)
+        """The latest files of any camera that have this content."""
+        return self._where("fingerprint = ? ORDER BY id DESC LIMIT ?", fingerprint, _MOST_TWINS)
 
     def original_of(self, copy: Recording) -> Recording | None:
         """Another file of the same content that has footage and a camera, if there is one."""
