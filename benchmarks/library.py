@@ -41,7 +41,7 @@ def generate(path, count):
             fits = rng.random((len(ids), len(WORDS)), np.float32) < 1 / (4 + np.arange(len(WORDS)))
             probabilities = rng.random(fits.shape, np.float32) * np.where(fits, 0.999, 0.02)
             rows = [(id_, f"{id_ // 1000}/{id_}.jpg".encode(), f"{id_:064x}") for id_ in ids.tolist()]
-            sql.executemany("INSERT INTO items VALUES (?1, ?3, 0)", rows)
+            sql.executemany("INSERT INTO items VALUES (?1, ?3)", rows)
             sql.executemany("INSERT INTO moments VALUES (?1, ?1, NULL)", zip(ids.tolist()))
             sql.executemany("INSERT INTO files VALUES (?, ?, 0, 0, ?)", rows)
             own = np.argwhere(fits & (ids % 10 == 0)[:, None])

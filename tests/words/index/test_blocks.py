@@ -13,7 +13,7 @@ def test_photos_on_both_sides_of_a_block_boundary_come_back(tmp_path):
     with Database.create(tmp_path / "library").transaction(write=True) as sql:
         sql.execute("INSERT INTO models VALUES (1, '', 8, 0.5, 0.5, x'', 0, 0, 0)")
         sql.executemany("INSERT INTO words VALUES (1, ?, 0, 9, 0)", ["a", "b"])
-        sql.execute("INSERT INTO items VALUES (16000, '', 0)")
+        sql.execute("INSERT INTO items VALUES (16000, '')")
         sql.execute("INSERT INTO moments VALUES (16000, 16000, NULL)")
         cache = blocks.VectorCache(1)
         for half in (slice(2), slice(2, 4)):

@@ -6,20 +6,10 @@ DROP VIEW items;
 -- A photo, a video or a visit.
 CREATE TABLE items (
     id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL, -- what its verdicts are stored under. Items with the same key share them
-    is_retired INTEGER NOT NULL DEFAULT 0 -- its moments were deleted, and `kept_matches` answers for it
+    key TEXT NOT NULL -- what its verdicts are stored under. Items with the same key share them
 );
-INSERT INTO items (id, key) SELECT id, content FROM photos WHERE video IS NULL;
+INSERT INTO items SELECT id, content FROM photos WHERE video IS NULL;
 CREATE INDEX items_by_key ON items (key);
-CREATE INDEX retired_items ON items (id) WHERE is_retired;
-
--- The words that an item matched when it was retired.
-CREATE TABLE kept_matches (
-    word TEXT NOT NULL,
-    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
-    PRIMARY KEY (word, item)
-) WITHOUT ROWID;
-CREATE INDEX kept_matches_by_item ON kept_matches (item);
 
 -- One picture of an item. The first has the item's id. An id is never used twice.
 CREATE TABLE new_moments (
