@@ -132,6 +132,14 @@ def test_a_folders_name_finds_its_photos_and_nothing_is_learned_from_it(tiny_enc
             False,
         ]
         assert library.model().dictionary.words == ()
+
+        # Phrases that are scored together, and only where a fact holds, score as each does alone.
+        write_photos(tmp_path / "p/2023/later", 2, 9)
+        library.update(tmp_path / "p")
+        first, second = (dict(library.search(f'"{phrase}"')) for phrase in ("phone backup", "phone backups"))
+        expected = {file: first[file] * second[file] for file in first.keys() & second if "later" in file}
+        assert dict(library.search('"phone backup" "phone backups" folder:later')) == pytest.approx(expected)
+        assert expected
         assert {word for _, word in library.questions(count=50)} <= set(NAMES)
         assert b"Phone backup/00.png,,,Phone backup" in library.export_csv()
 

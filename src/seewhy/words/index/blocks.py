@@ -155,17 +155,44 @@ def read_zero_shot_keys(sql: sqlite3.Connection, model: int, moments: np.ndarray
     return keys / keys[:, -1:].clip(min=1)
 
 
-def read_margins(sql: sqlite3.Connection, model: int, query: np.ndarray, length: int) -> np.ndarray:
-    """Return a phrase's zero-shot margins by moment, (length,): its `query` times each key, or else -inf."""
-    margins = np.full((length // BLOCK, BLOCK // _KEYS_AT_ONCE, _KEYS_AT_ONCE), -np.inf, np.float32)
-    stored = sql.execute("SELECT rowid, block FROM text_image_embeddings WHERE model = ?", (model,))
-    for rowid, block in stored.fetchall():
-        with sql.blobopen("text_image_embeddings", "data", rowid, readonly=True) as blob:
-            for chunk in margins[block]:
-                keys = np.frombuffer(blob.read(_KEYS_AT_ONCE * len(query)), np.int8).reshape(-1, len(query))
-                scales = keys[:, -1]
-                np.divide(keys.astype(np.float32) @ query, scales, out=chunk, where=scales != 0)
-    return margins.ravel()
+class KeyCache:
+    """One model's zero-shot keys in memory, as they are stored. Only changed blocks are read again."""
+
+    def __init__(self, model: int) -> None:
+        self.model = model
+        self._keys: dict[int, np.ndarray] = {}
+        self._revisions: dict[int, int] = {}
+
+    def margins(self, sql: sqlite3.Connection, queries: np.ndarray, length: int) -> np.ndarray:
+        """Return the zero-shot margins (Q, length) of phrases: their `queries` (Q, M + 2) times each key.
+
+        A moment without a key has -inf. The phrases share the work of unpacking the keys.
+        """
+        self._refresh(sql)
+        count, size = queries.shape
+        margins = np.full((count, length // BLOCK, BLOCK), -np.inf, np.float32)
+        unpacked = np.empty((_KEYS_AT_ONCE, size), np.float32)
+        products = np.empty((count, BLOCK), np.float32)
+        scales = np.empty(BLOCK, np.float32)
+        for block, keys in self._keys.items():
+            for start in range(0, BLOCK, _KEYS_AT_ONCE):
+                places = slice(start, start + _KEYS_AT_ONCE)
+                unpacked[:] = keys[places]
+                scales[places] = unpacked[:, -1]
+                for query, row in zip(queries, products, strict=True):  # faster than one product of so few
+                    row[places] = unpacked @ query
+            np.divide(products, scales, out=margins[:, block], where=scales != 0)
+        return margins.reshape(count, length)
+
+    def _refresh(self, sql: sqlite3.Connection) -> None:
+        stored = sql.execute(
+            "SELECT rowid, block, revision FROM text_image_embeddings WHERE model = ?", (self.model,)
+        )
+        for rowid, block, revision in stored.fetchall():
+            if self._revisions.get(block) != revision:
+                with sql.blobopen("text_image_embeddings", "data", rowid, readonly=True) as blob:
+                    self._keys[block] = np.frombuffer(blob.read(), np.int8).reshape(BLOCK, -1)
+                self._revisions[block] = revision
 
 
 class VectorCache:

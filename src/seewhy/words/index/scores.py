@@ -1,5 +1,6 @@
 """One word's scores in every moment of an index: `words/probability.py`, applied to the stored arrays."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +29,17 @@ class Scores(NamedTuple):
 
 
 class AllMoments:
-    """Gives `words/probability.py` the model's stored scores of every moment, by id: see `ScoredPictures`."""
+    """Gives `words/probability.py` the model's stored scores of every moment, by id: see `ScoredPictures`.
 
-    def __init__(self, state: Snapshot) -> None:
+    The phrases among the `expected` words are scored together, which is faster than one at a time.
+    """
+
+    def __init__(self, state: Snapshot, expected: Iterable[str] = ()) -> None:
+        #: By moment, whether its scores are needed. A phrase's scores of the others may be too low.
+        self.is_needed = state.present
         self._state = state
+        self._expected = [word for word in expected if state.is_phrase(word)]
+        self._margins: dict[str, np.ndarray] = {}  # of the phrases that were scored and not yet asked for
 
     def __len__(self) -> int:
         return len(self._state.present)
@@ -51,23 +59,30 @@ class AllMoments:
         vocabulary = state.stored_model.model.open
         assert vocabulary
         query = vocabulary.query(word)
-        margins = blocks.read_margins(state.sql, state.model_id, query, len(self))
+        if word not in self._margins:
+            phrases = list(dict.fromkeys([word, *self._expected]))
+            queries = np.stack([vocabulary.query(phrase) for phrase in phrases])
+            self._margins = dict(zip(phrases, state.margins(queries), strict=True))
+        margins = self._margins.pop(word)
         if vocabulary.parts:
             best = best_first(np.flatnonzero(state.present), margins, _RESCORED_MOMENTS)
+            best = best[self.is_needed[best]]
+            whole = margins[best, None]
+            margins += _WITHOUT_PARTS
             parts = blocks.read_parts(state.sql, state.model_id, best)
             if parts is not None:
-                with_parts = vocabulary.parts.margins(parts, margins[best, None], query[None])
-                margins += _WITHOUT_PARTS
-                margins[best] = with_parts[:, 0]
+                margins[best] = vocabulary.parts.margins(parts, whole, query[None])[:, 0]
         return margins + vocabulary.match_log_odds
 
 
-def word_scores(state: Snapshot, word: str, trust_all: bool = False) -> Scores:
+def word_scores(
+    state: Snapshot, word: str, trust_all: bool = False, moments: AllMoments | None = None
+) -> Scores:
     """Return the scores of a word by moment. Unless `trust_all`, a withheld word has only its labels."""
     if state.withholds(word) and not trust_all:
         by_model = np.zeros(len(state.present), np.float32)
     else:
-        by_model = model_probabilities(word, AllMoments(state))
+        by_model = model_probabilities(word, moments or AllMoments(state))
     by_classifier = None
     if word in state.taught_words:
         by_classifier = models.classifier_probabilities(state.sql, state.model_id, word, len(state.present))

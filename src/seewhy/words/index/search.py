@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from seewhy.words.index import items
-from seewhy.words.index.query import Fact, Query, Term, evaluate, facts_of, terms_of, words_of
-from seewhy.words.index.scores import Scores, best_first, fact_scores, word_scores
+from seewhy.words.index.query import Fact, Operation, Query, Term, evaluate, facts_of, words_of
+from seewhy.words.index.scores import AllMoments, Scores, best_first, fact_scores, word_scores
 from seewhy.words.index.snapshot import Snapshot
 from seewhy.words.index.tokens import unquoted
 from seewhy.words.text.vocabulary import fold
@@ -88,11 +88,36 @@ def _wanted_words(query: Query) -> list[str]:
 
 
 def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, Scores]:
-    """Return the scores by moment of each of a query's terms."""
-    return {
-        term: fact_scores(state, term) if isinstance(term, Fact) else word_scores(state, term, trust_all)
-        for term in dict(terms_of(query))
-    }
+    """Return the scores by moment of each of a query's terms.
+
+    Phrases are slow, so of the operands that must all match, theirs come last, and spare what has failed.
+    """
+    moments = AllMoments(state, (word for word, _ in words_of(query)))
+    by_term: dict[Term, Scores] = {}
+
+    def of_term(term: Term) -> Scores:
+        if term not in by_term:
+            if isinstance(term, Fact):
+                by_term[term] = fact_scores(state, term)
+            else:
+                by_term[term] = word_scores(state, term, trust_all, moments)
+        return by_term[term]
+
+    def has_phrase(operand: Query) -> bool:
+        return any(state.is_phrase(word) for word, _ in words_of(operand))
+
+    for operand in sorted(_required(query), key=has_phrase):
+        _, matches = evaluate(operand, of_term)
+        if not trust_all:
+            moments.is_needed = moments.is_needed & matches
+    return by_term
+
+
+def _required(query: Query) -> list[Query]:
+    """Return the parts of a query that must all match."""
+    if isinstance(query, Operation) and query.operator == "AND":
+        return [part for operand in query.operands for part in _required(operand)]
+    return [query]
 
 
 def _evidence_flags(query: Query, by_term: Mapping[Term, Scores]) -> np.ndarray:

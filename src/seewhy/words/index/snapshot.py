@@ -38,6 +38,7 @@ class Snapshots:
         self._latest: Snapshot | None = None
         self._model: StoredModel | None = None
         self._vectors: dict[blocks.Table, blocks.VectorCache] = {}
+        self._keys: blocks.KeyCache | None = None
 
     @contextmanager
     def reading(self) -> Iterator["Snapshot"]:
@@ -74,6 +75,12 @@ class Snapshots:
         if table not in self._vectors or self._vectors[table].model != model:
             self._vectors[table] = blocks.VectorCache(model, table)
         return self._vectors[table]
+
+    def key_cache(self, model: int) -> blocks.KeyCache:
+        """Return the cache of a model's zero-shot keys."""
+        if self._keys is None or self._keys.model != model:
+            self._keys = blocks.KeyCache(model)
+        return self._keys
 
 
 class Snapshot:
@@ -207,6 +214,10 @@ class Snapshot:
     def vectors(self, table: blocks.Table = "vectors") -> np.ndarray:
         """Return unit vectors (len(present), D) by moment. The rows of absent moments are arbitrary."""
         return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
+
+    def margins(self, queries: np.ndarray) -> np.ndarray:
+        """Return the zero-shot margins (Q, len(present)) by moment of phrases, given their `queries`."""
+        return self._source.key_cache(self.model_id).margins(self.sql, queries, len(self.present))
 
 
 @lru_cache(maxsize=4)
