@@ -3,13 +3,17 @@ import os
 import shutil
 from datetime import datetime
 
+import numpy as np
 import pytest
 from albums import write, xmp
+from clips import write_video
 from PIL import ExifTags, Image
 from textures import picture
 
 from seewhy import PhotoLibrary, SeewhyError
+from seewhy.words.collection.annotations import Position, parse_position, parse_rating
 from seewhy.words.library import Scope, origins
+from seewhy.words.library.towns import whereabouts
 from seewhy.words.model import WordsModel
 
 pytest_plugins = ["textures"]
@@ -98,6 +102,7 @@ QUERIES = {
     "phone backup": "c",
     '"Phone backup" stripes': "c",
     "bars": "AIa",
+    '"bars"': "Ia",
     "folder:bars": "A",
     "folder:phone": "c",
     "folder:Phone backup": "c",
@@ -174,6 +179,7 @@ def test_a_rejection_overrules_a_bare_fact_and_no_prefixed_one(opened):
         ("bars taken in July 2019", {"July 2019": "bars", "Bars": "taken in July 2019"}),
         ("rain (Canon OR Paris)", {"Canon": "rain (Paris)", "Paris": "rain (Canon)"}),
         ('rain AND NOT folder:"phone backup" OR stripes', {"Phone backup": "rain OR stripes"}),
+        ("bars", {"Bars": '"bars"'}),
         ("(-rating:5) -rain", {"5 stars": "-rain"}),
     ],
 )
@@ -196,6 +202,46 @@ def test_facts_follow_sidecars_and_moves_and_no_other_file_is_opened(opened, mon
     assert sorted(read) == ["Año (2).jpg", "a.jpg"]
     queries = "5 stars", "Munich", "Lisbon", "place:New York", "old phone"
     assert [initials(opened, query) for query in queries] == ["c", "Ia", "b", "A", "c"]
+
+
+def test_a_video_has_facts_too_and_is_listed_once(opened):
+    said = {
+        "make": "Apple",
+        "model": "iPhone 6",
+        "location": "+38.7139-009.1334/",
+        "date": "2017-05-01T08:00:00+0100",
+    }
+    scenes = [np.asarray(picture(word, word).convert("RGB")) for word in ("bars", "rain") for _ in range(6)]
+    write_video(opened.folder / "video.mov", scenes, rate=2, metadata=said)
+    opened.update(opened.folder)
+    assert [initials(opened, query) for query in ("Apple Lisbon May 2017", "rain 2017")] == ["v", "v"]
+
+
+@pytest.mark.parametrize(
+    ("position", "within", "outside"),
+    [
+        ((40.758, -73.9855), {"Manhattan", "New York City", "New York", "United States"}, {"Brooklyn"}),
+        ((38.7979, -9.3880), {"Sintra", "Portugal"}, {"Lisbon"}),
+        ((-33.8568, 151.2153), {"Sydney"}, set()),
+        ((52.3731, 4.8926), {"Amsterdam", "Netherlands"}, set()),
+    ],
+)
+def test_a_position_lies_in_its_city_and_not_in_the_next(position, within, outside):
+    assert set(whereabouts(Position(*position)).names) & (within | outside) == within
+
+
+def test_positions_and_ratings_are_read_as_programs_write_them():
+    for north, east in [
+        ("38,42.6N", "9,12W"),
+        ("38,42,36N", "9,12,0W"),
+        ("38 deg 42' 36.00\" N", "9 deg 12' 0.00\" West"),
+        ("38/1 42/1 3600/100 N", "9/1 12/1 0/0 W"),
+        ("+38.71", -9.2),
+    ]:
+        assert parse_position(north, east) == pytest.approx((38.71, -9.2))
+    assert [parse_position(*each) for each in [(0, 0), (91, 5), ("", ""), (float("nan"), 1)]] == [None] * 4
+    assert [parse_rating(each) for each in ("4", " 3.0", -1, "99", "", "nan")] == [4, 3, -1, None, None, None]
+    assert whereabouts(Position(0.1, -30)).names == []
 
 
 def test_a_library_of_version_3_gains_its_facts_without_encoding(cli, tmp_path, monkeypatch, request):

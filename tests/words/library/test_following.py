@@ -93,8 +93,8 @@ def test_a_folder_that_is_emptied_drops_nothing(served, photos):
 
 
 def test_only_photos_their_words_and_folders_matter(photos):
-    indexer = FolderIndexer(photos, photos / "my.library", None, IndexOptions())
-    names = ["00.png", "00.xmp", "gone", "my.library-wal", ".1f.lock", "@eaDir/00.png", "notes.pdf"]
+    indexer = FolderIndexer(photos, photos / "0", None, IndexOptions())
+    names = ["00.png", "00.xmp", "gone", "0-wal", ".1f.lock", "@eaDir/00.png", "notes.pdf"]
     write(photos / "notes.pdf", "%PDF")
     assert [name for name in names if indexer.matters(photos / name)] == names[:3]
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seewhy.words.index.parsing import parse
+from seewhy.words.index.parsing import is_plain_in_quotes, parse
 from seewhy.words.index.query import Fact, facts_of, words_of
 from seewhy.words.index.snapshot import Snapshot
 from seewhy.words.index.tokens import tokenise, without
-from seewhy.words.text.vocabulary import has_english, is_ordinary
+from seewhy.words.text.vocabulary import has_english
 
 #: Characters from which text in a script without spaces is taken for several words.
 _SEVERAL_WORDS = 4
@@ -59,11 +59,10 @@ def _is_within(fact: Fact, other: Fact) -> bool:
 
 
 def _without(state: Snapshot, text: str, fact: Fact) -> str:
-    """Return a query without one of its facts. An ordinary word on its own stays, for the pictures alone."""
+    """Return a query without one of its facts. A word on its own stays, for its tags and pictures."""
     assert state.facts
     tokens = tokenise(text, state.lexicon, state.facts.kinds)
-    is_one_word = tokens == [fact.typed] and fact.typed.isalpha()
-    if is_one_word and state.is_open and is_ordinary(fact.typed):
+    if tokens == [fact.typed] and is_plain_in_quotes(fact.typed, state.lexicon):
         return f'"{fact.typed}"'
     return without(tokens, tokenise(fact.typed, state.lexicon, state.facts.kinds))
 

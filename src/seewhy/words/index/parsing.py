@@ -45,6 +45,14 @@ def parse(text: str, lexicon: Lexicon, facts: Facts | None = None) -> Query:
     return _join("OR", readings)
 
 
+def is_plain_in_quotes(text: str, lexicon: Lexicon) -> bool:
+    """Return whether quotes keep text from naming a fact, as they do for one ordinary or known word.
+
+    One word needs no quotes otherwise, so they can say that "apple" is the fruit and "June" the person.
+    """
+    return text.isalpha() and bool(lexicon.spelled(text) or (lexicon.is_open and is_ordinary(text)))
+
+
 @dataclass(frozen=True, eq=False)
 class _Piece:
     """Some typed text, with the known words and the facts that it may stand for."""
@@ -142,10 +150,10 @@ class _Parser:
             raise SeewhyError("the query has quotes with nothing between them")
         piece = self.look_up(text)
         facts = [replace(fact, typed=token) for fact in piece.facts]
+        if facts and is_plain_in_quotes(text, self.lexicon):
+            facts = []
         if self.lexicon.is_open:
-            # One word needs no quotes, so they can say that "apple" is the fruit and not the maker.
-            is_picture_only = facts and " " not in text and is_ordinary(text)
-            return _join("OR", [*([] if is_picture_only else facts), *self.word_readings(piece)])
+            return _join("OR", [*facts, *self.word_readings(piece)])
         readings = self.word_readings(piece)
         parts = [self.lexicon.find(part) for part in text.split() if part.lower() not in FILLERS]
         if not piece.word and parts and all(parts):
@@ -291,7 +299,12 @@ class _Parser:
         """Return the facts that some bare text is the whole name of."""
         if self.facts is None or text == self.taken:
             return []
-        return [replace(fact, typed=text, is_bare=True) for fact in self.facts.named(text)]
+        try:
+            return [replace(fact, typed=text, is_bare=True) for fact in self.facts.named(text)]
+        except SeewhyError:
+            if self.lexicon.spelled(text):  # such as a tag that would be an ambiguous date
+                return []
+            raise
 
     def is_own(self, piece: _Piece) -> bool:
         """Return whether a piece is one of the owner's words."""

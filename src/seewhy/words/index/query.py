@@ -33,7 +33,7 @@ class Facts(Protocol):
     kinds: Collection[str]
 
     def named(self, text: str) -> list[Fact]:
-        """Return the facts that some text is the whole name of."""
+        """Return the facts that some text is the whole name of. Raises `SeewhyError` if it is ambiguous."""
 
     def of_kind(self, kind: str, text: str) -> Fact:
         """Return the fact that follows a prefix. Raises `SeewhyError` if the text cannot be of that kind."""

@@ -30,6 +30,8 @@ _SMALL_FOLDER = 2000
 _CHANGED_SHARE = 0.1
 #: What follows the part of a name that the files of one shot share, as in "a(1).jpg" or "a.jpg.xmp".
 _AFTER_SHOT = re.compile(r"[.(].*", re.DOTALL)
+#: What SQLite adds to the name of a library for its own files beside it.
+_SQLITE_ENDING = re.compile(r"-(wal|shm|journal)$")
 
 
 class FolderIndexer:
@@ -73,10 +75,14 @@ class FolderIndexer:
     def matters(self, path: Path) -> bool:
         """Return whether a change of this file or folder may bear on the library."""
         name = self._name_of(path)
-        if not name or any(map(is_passed_over, name.split("/"))) or path.name.startswith(self._library.name):
+        is_the_library = _SQLITE_ENDING.sub("", path.name) == self._library.name
+        if not name or is_the_library or any(map(is_passed_over, name.split("/"))):
             return False
-        is_read = _is_media(path) or path.suffix.lower() in _SIDECAR_SUFFIXES
-        return is_read or not path.is_file() or bool(find_metadata([path]))
+        if _is_media(path) or path.suffix.lower() in _SIDECAR_SUFFIXES:
+            return True
+        with suppress(OSError):  # what is no file is a folder, or may have been one
+            return not path.is_file() or bool(find_metadata([path]))
+        return False
 
     def _update_all(self, prune: bool) -> Changed:
         options = replace(self._options, prune=prune)
