@@ -1,50 +1,144 @@
-"""The `open` detector: boxes are proposed, and SigLIP 2 names them."""
+"""The `open` detector: boxes are proposed, and SigLIP 2 names the best of them.
+
+A box's score is its quality, the chance that it fits one thing, times the chance that its name is right.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from PIL import Image
+from scipy.special import expit, logit
 
+from seewhy.boxes.classes import COCO_BY_ID, class_key
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import areas, suppress
+from seewhy.boxes.geometry import as_boxes, suppress
 from seewhy.media.frames import Frame
 from seewhy.naming.namer import Namer
-from seewhy.people.detectors.base import HEIGHT_SLACK, Detector
+from seewhy.naming.proposals import SURE, Proposal, Source, distinct, from_heat, overlooked
+from seewhy.naming.regions import find_regions
+from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.detr import Detr
+from seewhy.people.detectors.general import Candidates, is_large
 
-#: The most boxes of DETR's that are named in one picture.
-_MOST_PROPOSALS = 6
-#: DETR's least score for a box that is named.
-_LEAST_OBJECTNESS = 0.3
-#: The IoU from which two boxes are one thing.
-_SAME_THING = 0.6
+#: The default least score.
+THRESHOLD = 0.2
+
+#: A box of a lower quality is not named, and is reported as all but rejected.
+_LEAST_NAMED_QUALITY = 0.08
+#: The most boxes of each phrase's heat map that are named in one picture.
+_MOST_NAMED = 4
+#: The most boxes that are named in one picture though the heat map says nothing of them.
+_MOST_OVERLOOKED = 2
+#: The log odds that a name is right, for each unit of its box's margin.
+_NAME_SLOPE = 1.5
+#: The margin that is assumed for a box that is too poor to be named.
+_UNNAMED_MARGIN = -1.0
+#: Where a phrase is one of DETR's classes, a box of that class reaches the threshold at this score of DETR's.
+_DETR_THRESHOLD = 0.8
 
 
 class OpenDetector(Detector):
     """Finds whatever the phrases in `classes` name. Its weights are downloaded on first use."""
 
-    threshold = 0.4
+    threshold = THRESHOLD
+    min_height = 25
+    wants_movers = True
 
     def __init__(self, classes: Sequence[str]) -> None:
         self.classes = tuple(classes)
+        self.namer = Namer(classes)
         self._detr = Detr()
-        self._namer = Namer(classes)
+        phrase_of_key = {class_key(phrase): number for number, phrase in enumerate(classes)}
+        self._phrase_of_label = [phrase_of_key.get(name) for name in COCO_BY_ID]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenDetector, (self.classes,)
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
-        """Return the boxes that score `threshold` or more, each with its likeliest class, best first."""
+        """Return the boxes that score `threshold` or more, each with its likeliest class, best first.
+
+        At a threshold of 0, the proposals that were rejected are among them. `min_height` applies to a box's
+        longer side.
+        """
         picture = frame.image
-        xyxy, objectness, _ = self._detr.candidates(picture, min_height)
-        xyxy = xyxy.clip(0, np.tile(picture.size, 2))
-        is_large = ((xyxy[:, 2:] - xyxy[:, :2]).max(axis=1) >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
-        rows = np.flatnonzero(is_large & (objectness >= _LEAST_OBJECTNESS))
-        rows = rows[suppress(xyxy[rows], objectness[rows], _SAME_THING, _MOST_PROPOSALS)]
-        margins = np.reshape(
-            [self._namer.margins(picture, box) for box in xyxy[rows]], (-1, len(self.classes))
+        objects = self.objects(picture, min_height)
+        proposals = distinct(self.labelled(objects) + self.surveyed(picture, objects, min_height))
+        return self.scored(proposals, self._margins(picture, proposals), threshold)
+
+    def for_video(self) -> Detector:
+        """Return a detector that names each thing of a video a few times, and then follows it."""
+        from seewhy.naming.video import VideoDetector  # which is built on this class
+
+        return VideoDetector(self)
+
+    def objects(self, picture: Image.Image, min_height: float) -> Candidates:
+        """Return DETR's boxes of any class and any score, without duplicates, best first."""
+        # DETR is not made to look closer than it does for people, since the heat map has the small things.
+        found = self._detr.candidates(picture, max(min_height, MIN_HEIGHT))
+        found = found._replace(xyxy=found.xyxy.clip(0, np.tile(picture.size, 2)))
+        found = found.selected(is_large(found.xyxy, min_height))
+        return found.selected(suppress(found.xyxy, found.scores, self._detr.nms_iou))
+
+    def labelled(self, objects: Candidates) -> list[Proposal]:
+        """Return those of DETR's `objects` that it calls by one of the phrases itself."""
+        proposals = []
+        for box, score, label in zip(*objects, strict=True):
+            phrase = self._phrase_of_label[label]
+            quality = expit(logit(score) - logit(_DETR_THRESHOLD) + logit(THRESHOLD))
+            if phrase is not None and quality >= _LEAST_NAMED_QUALITY:
+                proposals.append(Proposal(box, quality, Source.LABEL, phrase, score))
+        return proposals
+
+    def surveyed(self, picture: Image.Image, objects: Candidates, min_height: float) -> list[Proposal]:
+        """Make each phrase's heat map, and return its regions and DETR's `objects` as it rates them."""
+        view = self.namer.view(picture)
+        proposals = []
+        for phrase, margins in enumerate(view.margins):
+            regions = [
+                each for each in find_regions(self.namer, view, phrase) if is_large(each.box, min_height)
+            ]
+            proposals += from_heat(objects, regions, margins, picture.size, phrase)
+        proposals = [
+            each for each in proposals if each.objectness >= SURE or each.quality >= _LEAST_NAMED_QUALITY
+        ]
+        return proposals + overlooked(objects, view.margins, picture.size)[:_MOST_OVERLOOKED]
+
+    def scored(self, proposals: Sequence[Proposal], margins: np.ndarray, threshold: float) -> Detections:
+        """Return the proposals that reach `threshold`, best first, given their `margins` (n, phrases)."""
+        named = []
+        for proposal, row in zip(proposals, margins, strict=True):
+            score = proposal.quality * expit(_NAME_SLOPE * row.max())
+            named.append(proposal._replace(quality=score, phrase=int(row.argmax())))
+        kept = [each for each in distinct(named) if each.quality >= threshold]
+        kept.sort(key=lambda each: -each.quality)
+        return Detections(
+            as_boxes([each.box for each in kept]),
+            np.array([each.quality for each in kept]),
+            class_name=np.take(self.classes, np.array([each.phrase for each in kept], int)),
         )
-        scores = expit(margins.max(axis=1)) * objectness[rows]
-        found = Detections(xyxy[rows], scores, class_name=np.array(self.classes)[margins.argmax(axis=1)])
-        return found[found.confidence >= threshold].without_duplicates(_SAME_THING)
+
+    def only(self, phrase: int, margin: float) -> np.ndarray:
+        """Return the margins (phrases,) of a box that can show only this phrase."""
+        return np.where(np.arange(len(self.classes)) == phrase, margin, -np.inf)
+
+    def _margins(self, picture: Image.Image, proposals: Sequence[Proposal]) -> np.ndarray:
+        """Name the proposals, which come best first, and return their margins (n, phrases).
+
+        Naming takes long. So of a heat map's many good boxes, the later ones get the median of the first.
+        """
+        named: dict[int, list[float]] = {phrase: [] for phrase in range(len(self.classes))}
+        rows = []
+        for box, quality, source, phrase, _ in proposals:
+            if phrase is None:
+                rows.append(self.namer.name(picture, box))
+            elif source is Source.LABEL:
+                rows.append(self.only(phrase, np.inf))
+            elif quality < _LEAST_NAMED_QUALITY:
+                rows.append(self.only(phrase, _UNNAMED_MARGIN))
+            elif len(named[phrase]) < _MOST_NAMED:
+                rows.append(self.namer.name(picture, box))
+                named[phrase].append(rows[-1][phrase])
+            else:
+                rows.append(self.only(phrase, float(np.median(named[phrase]))))
+        return np.reshape(rows, (len(proposals), len(self.classes)))

@@ -35,6 +35,10 @@ class Candidates(NamedTuple):
         """Give each box its likeliest class, from the scores (n, classes)."""
         return cls(xyxy, class_scores.max(axis=1), class_scores.argmax(axis=1))
 
+    def selected(self, rows: np.ndarray) -> "Candidates":
+        """Return the boxes that a mask or some indices choose."""
+        return Candidates(self.xyxy[rows], self.scores[rows], self.labels[rows])
+
 
 class GeneralDetector(Detector):
     """A detector that knows many classes, and reports those of `classes`, or else people.
@@ -64,11 +68,15 @@ class GeneralDetector(Detector):
         """
         xyxy, scores, labels = self.candidates(frame.image, min_height)
         xyxy = xyxy.clip(0, np.tile(frame.image.size, 2))
-        is_large = (longer_sides(xyxy) >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
-        is_kept = is_large & (scores >= threshold) & np.isin(labels, self._wanted_labels)
+        is_kept = is_large(xyxy, min_height) & (scores >= threshold) & np.isin(labels, self._wanted_labels)
         names = self._names[labels[is_kept]] if self.classes else None
         found = Detections(xyxy[is_kept], scores[is_kept], class_name=names).without_duplicates(self.nms_iou)
         return found[suppress(found.xyxy, found.confidence, _ACROSS_CLASSES_IOU)]
+
+
+def is_large(xyxy: np.ndarray, min_height: float) -> np.ndarray:
+    """Return which of the boxes (..., 4) are large enough to be reported, by their longer sides."""
+    return (longer_sides(xyxy) >= min_height * HEIGHT_SLACK) & (areas(xyxy) > 0)
 
 
 def _labels_of(wanted: str | None, names: Sequence[str], model: str) -> list[int]:

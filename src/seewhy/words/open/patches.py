@@ -64,7 +64,19 @@ def patch_margins(
     described: Described,
     query: np.ndarray,
 ) -> np.ndarray:
-    """Return the smoothed margin of a `query` (M + 2,) at each of DINOv2's patches, (rows, columns)."""
+    """Return the margin of a `query` (M + 2,) at each of DINOv2's patches, (rows, columns).
+
+    That is the photo's `own_margins`, mixed with what the dictionary has seen on such patches.
+    """
+    margins = own_margins(zero_shot, described, query)
+    if rates:
+        by_dictionary = dictionary.posterior(described.patches, _TEMPERATURE) @ (rates.keys @ query)
+        margins += _DICTIONARY_SHARE * (by_dictionary - margins)
+    return margins
+
+
+def own_margins(zero_shot: ZeroShot, described: Described, query: np.ndarray) -> np.ndarray:
+    """Return the margins of a `query` (M + 2,), smoothed among a photo's like patches, (rows, columns)."""
     assert described.text_image_embeddings is not None
     rows, columns, depth = described.patches.shape
     side = len(described.text_image_embeddings)
@@ -75,11 +87,7 @@ def patch_margins(
     patches = described.patches.reshape(-1, depth)
     points = unit(patches - patches.mean(axis=0))
     weights = np.exp((points @ points.T - 1) / np.float32(_SIMILARITY_SPAN))
-    margins = weights @ raw / weights.sum(axis=1)
-    if rates:
-        by_dictionary = dictionary.posterior(patches, _TEMPERATURE) @ (rates.keys @ query)
-        margins += _DICTIONARY_SHARE * (by_dictionary - margins)
-    return margins.reshape(rows, columns)
+    return (weights @ raw / weights.sum(axis=1)).reshape(rows, columns)
 
 
 def _keys_on_grid(zero_shot: ZeroShot, described: Described) -> np.ndarray:

@@ -21,6 +21,7 @@ from seewhy.words.dictionary.dictionary import Dictionary
 from seewhy.words.dictionary.rates import Rates
 from seewhy.words.encoders import Described
 from seewhy.words.stored import Stored, rounded
+from seewhy.words.tagging.heat import relative_heat
 
 #: Pixels on the long side at which a picture is described here. The blurs below are in these pixels.
 LONG_SIDE = 448
@@ -30,8 +31,6 @@ _UPSAMPLING = 4
 _DARK = 32
 # A word is present if its peak's score is this much above the baseline.
 _STANDS_OUT = 0.18
-# Another hot region is an instance too if it gets this share of the peak's heat.
-_INSTANCE_SHARE = 0.85
 
 # Heat from tags.
 # The blur of the map that the peak is taken from.
@@ -40,14 +39,16 @@ _PEAK_BLUR = 17
 _BOX_BLUR = 7
 # A box holds the region that has at least this share of the peak's heat.
 _BOX_SHARE = 0.4
+# Another hot region is an instance too if it gets this share of the peak's heat.
+_INSTANCE_SHARE = 0.85
 
 # Heat from zero-shot margins.
-# The blur of the one map that gives both peak and boxes.
+# The blur of the one map that gives the peak, and that the boxes are fitted to.
 _MARGIN_BLUR = 8
-# A box holds the region that has at least this share of the peak's heat.
-_MARGIN_BOX_SHARE = 0.6
-# The quantile of the margins that has a heat of 0.
-_COLD_QUANTILE = 0.2
+# Another instance is reported if it gets this share of the peak's heat,
+_OTHER_HEAT = 0.75
+# and this share of the area of the one at the peak.
+_OTHER_AREA = 0.1
 # The margin from which SigLIP 2 is taken to see the word in a picture.
 _SEEN_MARGIN = -1.0
 # The margin that the owner's tags add at their peak, for each unit of score beyond `_STANDS_OUT`.
@@ -82,7 +83,8 @@ class Heat(NamedTuple):
 
     heat: np.ndarray  # (rows, columns) from 0 to 1
     peak_map: np.ndarray  # (rows, columns): a map, perhaps smoother, whose maximum is the peak
-    box_share: float  # a box holds the region that has at least this share of the peak's heat
+    # A box holds the region that has at least this share of the peak's heat. With None, it is fitted.
+    box_share: float | None
     score: float  # the chance that a patch like the peak shows the word
     baseline: float = 0.0  # the score of an average patch
 
@@ -129,9 +131,8 @@ def heat_of_margins(margins: np.ndarray, by_tags: Heat | None, knows_word: bool)
         lift = by_tags.score - by_tags.baseline
         smooth = smooth + _TAGS_MARGIN * max(0, lift - _STANDS_OUT) * by_tags.heat
         score = max(score, lift)
-    cold = np.quantile(smooth, _COLD_QUANTILE)
-    heat = (smooth - cold).clip(min=0) / max(smooth.max() - cold, 1e-6)
-    return Heat(heat, heat, _MARGIN_BOX_SHARE, score)
+    heat = relative_heat(smooth)
+    return Heat(heat, heat, None, score)
 
 
 def locate(
@@ -149,7 +150,8 @@ def locate(
     inside = _inside_border(picture)
     has_border = inside != (0, 0, *picture.size)
     source = picture.crop(inside) if has_border else photo  # a whole file's descriptors may be in the cache
-    found = heat_of(dictionary.encoder(source, LONG_SIDE))
+    described = dictionary.encoder(source, LONG_SIDE)
+    found = heat_of(described)
 
     padding = _border_cells(picture.size, inside, found.heat.shape)
     heat = np.pad(found.heat, padding)
@@ -160,10 +162,13 @@ def locate(
     rows, columns = heat.shape
     cell_width = original.width / columns
     cell_height = original.height / rows
-    boxes = tuple(
-        (cell_width * xs.start, cell_height * ys.start, cell_width * xs.stop, cell_height * ys.stop)
-        for ys, xs in _instances(heat, (row, column), found.box_share)
-    )
+    if found.box_share is None:
+        cells = _fitted_boxes(found.heat, described.patches, picture.crop(inside)) + np.tile(
+            padding[::-1, 0], 2
+        )
+    else:
+        cells = _hot_boxes(heat, (row, column), found.box_share)
+    boxes = tuple(map(tuple, (cells * np.tile((cell_width, cell_height), 2)).tolist()))
     is_present = is_likely or found.score >= found.baseline + _STANDS_OUT
     return Place(
         word=word,
@@ -193,14 +198,32 @@ def upsampled(grid: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(grid.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
 
 
-def _instances(heat: np.ndarray, peak: tuple[int, int], box_share: float) -> list[tuple[slice, slice]]:
-    """Return the rows and columns of the hot region round the `peak`, and then of others nearly as hot."""
+def _fitted_boxes(heat: np.ndarray, patches: np.ndarray, picture: Image.Image) -> np.ndarray:
+    """Return the box of the instance at the peak, and then of others nearly as hot, (n, 4) in cells."""
+    from seewhy.words.tagging.instances import find_instances  # scikit-image, which a search does without
+
+    rows, columns = heat.shape
+    per_patch = np.asarray(Image.fromarray(heat.astype(np.float32)).reduce(_UPSAMPLING))
+    instances = find_instances(per_patch, patches, picture)
+    if not instances:
+        return np.array([[0, 0, columns, rows]])
+    first, *others = sorted(instances, key=lambda instance: -(instance.cover * per_patch).max())
+    boxes = [first.box]
+    for other in others:
+        is_hot = per_patch[other.cover > 0].max() >= _OTHER_HEAT * per_patch.max()
+        if is_hot and other.cover.sum() >= _OTHER_AREA * first.cover.sum():
+            boxes.append(other.box)
+    return np.array(boxes) * (columns, rows, columns, rows)
+
+
+def _hot_boxes(heat: np.ndarray, peak: tuple[int, int], box_share: float) -> np.ndarray:
+    """Return the box of the hot region at the `peak`, and then of others nearly as hot, (n, 4) in cells."""
     regions, count = label(heat >= box_share * heat[peak])
     maxima = maximum(heat, regions, np.arange(1, count + 1))
     maxima[regions[peak] - 1] = np.inf  # the peak's region comes first
     instance_count = (maxima >= _INSTANCE_SHARE * heat[peak]).sum()
-    extents = find_objects(regions)
-    return [extents[region] for region in np.argsort(-maxima)[:instance_count]]
+    boxes = np.array([(xs.start, ys.start, xs.stop, ys.stop) for ys, xs in find_objects(regions)])
+    return boxes[np.argsort(-maxima)[:instance_count]]
 
 
 def _inside_border(picture: Image.Image) -> tuple[int, int, int, int]:
