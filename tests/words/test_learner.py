@@ -153,7 +153,7 @@ def test_one_or_two_photos_in_all_give_answers(count):
 def test_leaving_a_photo_out_equals_fitting_without_it():
     points, tags = planted(40, 2)
     labels = label_matrix(csr_array(tags), csr_array(tags.shape))[:, 0]
-    word = learner._learn_word(points, labels, np.full(40, learner.NO_PRIOR, np.float32), 0)
+    word = learner._learn_word(points, labels, np.full(40, learner.NO_PRIOR, np.float32), "")
     kernel = learner._kernel(points[word.rows] @ points[word.rows].T)
     noise = learner._NOISE[labels[word.rows]]
     for row in range(5):
@@ -164,7 +164,7 @@ def test_leaving_a_photo_out_equals_fitting_without_it():
         )
 
 
-def taught(confirmed, rejected=(), known=None, prior_photos=1):
+def taught(confirmed, rejected=(), known=None, name=None):
     """How many photos of each kind match, where a prior gives the word to the `known` kinds."""
     points, tags = planted(300, 2)
     labels = np.zeros((300, 1), np.int8)
@@ -172,38 +172,36 @@ def taught(confirmed, rejected=(), known=None, prior_photos=1):
     labels[list(confirmed)] = FITS
     labels[list(rejected)] = REJECTED
     prior = None if known is None else logit(np.where(np.isin(kinds, known), 0.9, 0.005))[:, None]
-    matches = fit_learner(points, labels, prior, prior_photos).learner(points, prior)[:, 0] >= THRESHOLD
+    matches = fit_learner(points, labels, prior, name and [name]).learner(points, prior)[:, 0] >= THRESHOLD
     return np.bincount(kinds[matches], minlength=KINDS)
 
 
 def test_what_a_prior_knows_stays_but_for_the_photos_like_the_rejected_ones():
-    counts = taught([], range(4, 60, 10), known=[3, 4], prior_photos=20)
+    counts = taught([], range(4, 60, 10), known=[3, 4])
     assert (counts[3], counts.sum() - counts[3] <= 3) == (30, True)
 
 
 def test_confirming_one_kind_does_not_lose_the_others_that_a_prior_knows():
-    counts = taught([3], known=[3, 4, 5], prior_photos=20)
+    counts = taught([3], known=[3, 4, 5])
     assert counts[3:6].sum() == counts.sum() == 90
 
 
 def test_confirming_a_kind_that_a_prior_missed_adds_it():
-    counts = taught([7, 17, 27], known=[3], prior_photos=20)
+    counts = taught([7, 17, 27], known=[3])
     assert (counts[3], counts[7] >= 25, counts.sum() - counts[7]) == (30, True, 30)
 
 
-@pytest.mark.parametrize("prior_photos", [0, 1])
-def test_a_prior_that_the_examples_do_not_bear_out_changes_nothing(prior_photos):
-    assert (
-        taught([7, 17, 27], known=[3, 4], prior_photos=prior_photos).tolist() == taught([7, 17, 27]).tolist()
-    )
+@pytest.mark.parametrize("name", ["zxqv", "Pip", "daisy"])
+def test_a_name_that_the_examples_do_not_bear_out_changes_nothing(name):
+    assert taught([7, 17, 27], known=[3, 4], name=name).tolist() == taught([7, 17, 27]).tolist()
 
 
 def test_a_prior_that_is_wider_than_the_owners_word_counts_for_less():
     points, tags = planted(300, 2)
     labels = label_matrix(csr_array(tags), csr_array(tags.shape))[:, :1]
     exact, wide = (np.where(tags[:, :kinds].any(axis=1, keepdims=True), 4.0, -4.0) for kinds in (1, 2))
-    assert fit_learner(points, labels, exact).learner.trust == pytest.approx(1)
-    assert fit_learner(points, labels, wide).learner.trust == pytest.approx(0.52, abs=0.03)
+    assert fit_learner(points, labels, exact, ["kite"]).learner.trust == pytest.approx(1)
+    assert fit_learner(points, labels, wide, ["kite"]).learner.trust == pytest.approx(0.52, abs=0.03)
 
 
 def test_average_precision_agrees_with_scikit_learn_on_ties():

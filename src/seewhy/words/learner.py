@@ -2,10 +2,10 @@
 
 Each word is learned on its own, in four steps:
 
-1. A *prior*, such as the zero-shot score, is trusted as far as the owner's examples bear it out.
-2. A Gaussian process regression, whose mean is that prior, is fitted to the photos near the word's own.
+1. A Gaussian process regression is fitted to the photos near the word's own.
+2. A *prior*, such as the zero-shot score of the word's name, has the say that `prior.py` gives it.
 3. Untagged photos start as a weak "no". In a few rounds of self-training, each takes the answer that all the
-   other photos give it.
+   other photos give it, unless it is nearer to one that lacks the word.
 4. A logistic curve turns the regression's score into a probability.
 
 So teaching a library one word and learning a model of all words are the same computation. Nothing here knows
@@ -13,16 +13,17 @@ of photos, files or libraries: any unit vectors will do. In the shapes of this m
 and M counts examples.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from scipy.sparse import csc_array, csr_array
 from scipy.special import expit, logit
 
+from seewhy.words.prior import ranking_weight, trust_in
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import chunks, unit
 
@@ -53,43 +54,43 @@ _CENTRE_PHOTOS = 2
 # The most photos of a word that it is learned from, and the most rejections.
 _MOST_EXAMPLES = 300
 # Of the other photos, a word is learned from so many of the nearest.
-_NEAR_PHOTOS = 500
+_NEAR_PHOTOS = 600
+# Nearness is measured to so many of its own photos, at most.
+_ANCHORS = 50
 # It is also learned from a random sample of so many of the rest.
-_FAR_PHOTOS = 100
+_FAR_PHOTOS = 400
 # The cosine above which a photo is taken to be one of the examples.
 _SAME_PHOTO = 0.995
 
-# From score to probability. A normalised score is divided by the typical score of the word's own photos.
-# Rounds of self-training.
+# Self-training. It divides scores by the mean of the best ones.
 _ROUNDS = 5
-# The mean of so many of the best other photos counts as one more of the word's own, in the typical score.
-_BEST_OTHERS = 5
-# The least typical score. Without it, a word that fits no other photo would find some all the same.
-_LEAST_TYPICAL = 0.1
-# The normalised score at which self-training gives an untagged photo the target 0.5.
+# How many the best ones are.
+_BEST_PHOTOS = 8
+# The bounds of that mean. Without the lower, a word that fits no other photo would find some all the same.
+# Without the upper, photos that nearly repeat would set a bar that no other can reach.
+_BEST_SCORES = (0.22, 0.65)
+# The divided score at which an untagged photo gets the target 0.5, and the target's log odds for each unit.
 _GUESS_FROM = 0.6
-# Log odds of that target for each unit of normalised score.
-_GUESS_SLOPE = 16.0
-# The normalised score from which a photo matches, until the owner's tags move the curve.
+_GUESS_SLOPE = 10.0
+# The log odds that a photo may be guessed, for each unit of cosine by which it is nearer to one of the word's
+# own photos than to any that does not have the word.
+_NEARER_SLOPE = 30.0
+# A photo that merely lacks the tag counts as further away than a rejected one, by this cosine.
+_LACKS_DISTANCE = 0.07
+
+# From score to probability. Here, scores are divided by the typical score of the word's photos.
+# The divided score from which a photo matches, until the owner's tags move the curve.
 _MATCH_FROM = 0.72
-# Log odds of the answer for each unit of normalised score, likewise.
+# The share by which that falls under a trusted prior, whose bare matches score far less than its clear ones.
+_TRUSTED_RELIEF = 0.3
+# Log odds of the answer for each unit of divided score.
 _MATCH_SLOPE = 8.0
-# The weight of the prior's log odds in the answer's, likewise. The prior is also a part of the score.
-_PRIOR_WEIGHT = 0.3
 # The standard deviations by which tags may move the curve's slope, its offset and its weight of the prior.
-_CURVE_SPREADS = (2.0, 0.6, 0.3)
+_CURVE_SPREADS = (2.0, 1.0, 0.3)
 # The most log odds by which tags may raise the curve's offset.
 _MOST_OFFSET_RISE = 0.5
 # Newton steps in the fit of the curve.
 _CURVE_STEPS = 8
-
-# The prior. A photo's rank is the share of the other photos that the prior scores lower.
-# The mean ranks of the word's own photos at which trust in the prior is 0, and at which it is 1.
-_TRUST_RANKS = (0.7, 0.9)
-# The rank of each photo on which the prior is assumed to have been right.
-_ASSUMED_RANK = 0.95
-# Log odds. A prior that reaches them on no photo knows nothing of the word.
-_LEAST_PRIOR = -3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,22 +171,25 @@ class _Word(NamedTuple):
 
 
 def fit_learner(
-    vectors: np.ndarray, labels: np.ndarray, prior: np.ndarray | None = None, prior_photos: ArrayLike = 1.0
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    prior: np.ndarray | None = None,
+    names: Sequence[str] | None = None,
 ) -> Fit:
     """Learn W words from unit `vectors` (n, L) and the `labels` (n, W) of each photo and word.
 
-    `prior` (n, W) holds another model's log odds. That model is assumed to have been right on `prior_photos`
-    photos, which is one number or one for each word. Where it is 0, the prior is used only if it matches the
-    word's own photos.
+    `prior` (n, W) holds the zero-shot log odds of the words' `names`. Without those, it comes from a model
+    that has learned the very same words, and is trusted in full.
     """
-    centre = rounded(vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS))
+    centre = _centre(vectors)
     points = unit(vectors - centre)
+    if prior is None:
+        names = [""] * labels.shape[1]
     prior = _prior_or_default(prior, labels.shape)
-    photos_by_word = np.broadcast_to(prior_photos, labels.shape[1])
     words = []
     is_judged = []
-    for word_labels, word_prior, word_prior_photos in zip(labels.T, prior.T, photos_by_word, strict=True):
-        word = _learn_word(points, word_labels, word_prior, word_prior_photos)
+    for column, word_labels in enumerate(labels.T):
+        word = _learn_word(points, word_labels, prior[:, column], names[column] if names else None)
         words.append(word)
         is_judged.append(word_labels[word.rows] >= REJECTED)
 
@@ -214,19 +218,39 @@ def label_matrix(tags: csr_array, rejected: csr_array) -> np.ndarray:
     return labels
 
 
-def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, prior_photos: float) -> _Word:
-    """Learn one word from centred unit `points` (n, L), its `labels` (n,) and its `prior` log odds (n,)."""
-    trust = _trust(prior, labels == FITS, prior_photos)
-    prior_share = trust * _prior_precision(prior, labels, max(prior_photos, 1))
+def _centre(vectors: np.ndarray) -> np.ndarray:
+    """Return what to subtract from unit `vectors` (n, L), so that their mean is no longer than their spread.
 
+    That is nothing for most collections, so photos that are unrelated to a word do not move it. It tells
+    apart pictures that are all alike, such as one camera's portraits.
+    """
+    mean = vectors.sum(axis=0) / (len(vectors) + _CENTRE_PHOTOS)
+    length = np.linalg.norm(mean)
+    spread = np.sqrt(1 - length**2)
+    return rounded(unit(mean) * max(length - spread, 0))
+
+
+def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name: str | None) -> _Word:
+    """Learn one word from centred unit `points` (n, L), its `labels` (n,) and its `prior` log odds (n,)."""
     rows, weights = _training_photos(points, labels)
     labels = labels[rows]
     prior = prior[rows]
     points = points[rows]
     fits = labels == FITS
     is_unknown = labels == UNKNOWN
+    cosines = points @ points.T
+
+    # A trusted prior is the regression's mean, and ranks photos about its own threshold.
+    # Any other ranks them about the level of the word's own photos.
+    margins = _margin(prior)
+    trust = 1.0 if name is None else trust_in(name, margins, cosines, fits, weights)
+    prior_share = 1.0 if name is None else _prior_share(prior, labels, weights, trust)
     mean = prior_share * expit(prior)
-    inverse = _inverse(_kernel(points @ points.T) + np.diag(_NOISE[labels]))
+    default_weight = ranking_weight(margins, cosines, fits)
+    level = (1 - trust) * margins[fits].sum() / max(fits.sum(), 1)
+    advantage = margins - level
+
+    inverse = _inverse(_kernel(cosines) + np.diag(_NOISE[labels]))
 
     def regress(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the coefficients, and each photo's score by all the other photos."""
@@ -234,57 +258,69 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, prior
         return coefficients, targets - coefficients / inverse.diagonal()
 
     targets = np.where(is_unknown, mean, fits).astype(np.float32)
-    # How far each photo counts as one of the word's own. A word's only photo does not count at first, since
-    # its left-out score has nothing to go by until other photos have been guessed.
-    membership = fits if fits.sum() > 1 else np.zeros_like(fits)
+    is_nearer = _is_nearer(cosines, labels)
     for _ in range(_ROUNDS):
         _, left_out = regress(targets)
-        typical = _typical_score(left_out, membership, fits)
-        if trust and fits.sum() > 1:  # the prior's matches must not set a bar that the owner's cannot reach
-            typical = min(typical, max(float(left_out[fits].mean()), _LEAST_TYPICAL))
-        targets[is_unknown] = expit(_GUESS_SLOPE * (left_out[is_unknown] / typical - _GUESS_FROM))
-        membership = np.where(fits | is_unknown, targets, 0)
+        bar = _best_score(left_out)
+        if fits.sum() > 1:  # the prior's matches must not set a bar that the owner's photos cannot reach
+            bar -= prior_share * max(bar - _best_score(left_out[fits]), 0)
+        log_odds = _GUESS_SLOPE * (left_out / bar - _GUESS_FROM) + default_weight * advantage
+        # What the prior says of a photo holds however far it is from the word's own, but for rejections.
+        ceiling = np.maximum(is_nearer, np.minimum(mean, left_out))
+        targets[is_unknown] = (ceiling * expit(log_odds))[is_unknown]
     coefficients, left_out = regress(targets)
-    typical = _typical_score(left_out, membership, fits)
 
+    # The best of the other photos count as one more of the word's own.
+    typical = (targets @ left_out + _best_score(left_out[~fits])) / (targets.sum() + 1)
+    typical = max(typical, _BEST_SCORES[0]) * (1 - _TRUSTED_RELIEF * prior_share)
     # The curve is fitted on the labelled photos, but not on a word's only photo if no other was guessed.
-    calibrates = ~is_unknown if membership.sum() > 1.5 else ~is_unknown & ~fits
-    inputs = np.stack([left_out / typical - _MATCH_FROM, np.ones(len(rows)), trust * _margin(prior)], axis=1)
-    slope, offset, prior_weight = _fit_curve(inputs[calibrates], fits[calibrates], weights[calibrates])
-    curve = np.array([slope / typical, offset - slope * _MATCH_FROM, prior_weight * trust])
+    calibrates = ~is_unknown if targets.sum() > 1.5 else ~is_unknown & ~fits
+    inputs = np.stack([left_out / typical - _MATCH_FROM, np.ones(len(rows)), advantage], axis=1)
+    slope, offset, weight = _fit_curve(
+        inputs[calibrates], fits[calibrates], weights[calibrates], default_weight
+    )
+    curve = np.array([slope / typical, offset - slope * _MATCH_FROM - weight * level, weight])
     scores = targets - _NOISE[labels] * coefficients
     return _Word(rows, coefficients, left_out - scores, prior_share, curve)
 
 
-def _trust(prior: np.ndarray, fits: np.ndarray, prior_photos: float) -> float:
-    """Return the trust in the prior, from 0 to 1, by how highly it ranks the word's photos among the rest."""
-    if prior.max() < _LEAST_PRIOR:
-        return 0.0
-    matches_own_photos = fits.any() and _margin(prior[fits]).mean() >= 0
-    if not prior_photos and not matches_own_photos:
-        return 0.0
-    ranks = np.searchsorted(np.sort(prior[~fits]), prior[fits]) / max((~fits).sum(), 1)
-    mean_rank = (ranks.sum() + prior_photos * _ASSUMED_RANK) / (len(ranks) + prior_photos)
-    return float(np.interp(mean_rank, _TRUST_RANKS, (0, 1)))
+def _is_nearer(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return how surely each photo is nearer to one that has the word than to one that lacks it, (m,).
+
+    By this, look-alike words compete for an untagged photo, and a rejection claims the photos round it.
+    """
+    to_own = cosines[labels == FITS].max(axis=0, initial=-1)
+    to_lacking = cosines[labels == LACKS].max(axis=0, initial=-1)
+    to_rejected = cosines[labels == REJECTED].max(axis=0, initial=-1)
+    return expit(_NEARER_SLOPE * (to_own - np.maximum(to_lacking - _LACKS_DISTANCE, to_rejected)))
 
 
-def _prior_precision(prior: np.ndarray, labels: np.ndarray, prior_photos: float) -> float:
-    """Return the least-squares factor, up to 1, by which the prior's probabilities best fit the tags.
+def _best_score(scores: np.ndarray) -> float:
+    """Return the mean of the best `scores`, within its bounds."""
+    best = np.sort(scores)[-_BEST_PHOTOS:]
+    return float(np.clip(best.sum() / max(len(best), 1), *_BEST_SCORES))
 
-    The owner's word may be narrower than the prior's. Left to the regression, each of the prior's false
-    matches would count against the photos near it, true ones too. Rejections are left out here, because they
-    are not a fair sample of the false matches.
+
+def _prior_share(prior: np.ndarray, labels: np.ndarray, weights: np.ndarray, trust: float) -> float:
+    """Return the factor, up to 1, on the prior's probabilities in the regression's mean.
+
+    It is the least-squares fit to the tags, since the owner's word may be narrower than the prior's.
+    Rejections are left out, because they are not a fair sample of the false matches. The fit is enough
+    where the prior's matches have tags, and needs `trust` where they have none.
     """
     probabilities = expit(prior)
+    is_tagged = (labels == FITS) | (labels == LACKS)
     right = probabilities[labels == FITS].sum()
-    claimed = np.square(probabilities[(labels == FITS) | (labels == LACKS)]).sum()
-    return min(1.0, float((right + prior_photos) / (claimed + prior_photos)))
+    claimed = weights[is_tagged] @ np.square(probabilities[is_tagged])
+    matches = weights * (_margin(prior) >= 0) * (labels < REJECTED)
+    tagged_share = matches[labels == LACKS].sum() / (matches.sum() + 1)
+    return float(max(trust, tagged_share) * min(1, (right + 1) / (claimed + 1)))
 
 
 def _training_photos(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows to learn a word from, and how many photos each stands for.
 
-    They are the judged photos, the others that are nearest to them, and a sample of the far ones, which
+    They are the judged photos, the others that are nearest to any, and a sample of the far ones, which
     change little.
     """
     rng = np.random.default_rng(0)
@@ -296,7 +332,7 @@ def _training_photos(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray
     fits = fits[:_MOST_EXAMPLES]
     rejected = rejected[:_MOST_EXAMPLES]
     anchors = fits if len(fits) else rejected
-    nearness = points @ points[anchors].sum(axis=0)
+    nearness = (points[anchors[:_ANCHORS]] @ points.T).max(axis=0, initial=-1)
     near, far = np.split(others[np.argsort(-nearness[others])], [_NEAR_PHOTOS])
     far_sample = rng.permutation(far)[:_FAR_PHOTOS]
     rows = np.concatenate([fits, rejected, near, far_sample])
@@ -304,20 +340,13 @@ def _training_photos(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray
     return rows, weights
 
 
-def _typical_score(scores: np.ndarray, membership: np.ndarray, fits: np.ndarray) -> float:
-    """Return the mean of `scores` with the weights `membership`, in which the best other photos count too."""
-    best_others = np.sort(scores[~fits])[-_BEST_OTHERS:]
-    total = membership @ scores + (best_others.mean() if len(best_others) else 1)
-    return max(float(total / (membership.sum() + 1)), _LEAST_TYPICAL)
-
-
-def _fit_curve(inputs: np.ndarray, fits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _fit_curve(inputs: np.ndarray, fits: np.ndarray, weights: np.ndarray, prior_weight: float) -> np.ndarray:
     """Return the weights (3,) of a logistic regression from `inputs` (m, 3) to `fits`, by Newton's method.
 
-    A Gaussian penalty keeps them near the default curve while tags are few.
+    A Gaussian penalty keeps them near the default curve, which has the `prior_weight`, while tags are few.
     """
     default_offset = logit(THRESHOLD)
-    default = np.array([_MATCH_SLOPE, default_offset, _PRIOR_WEIGHT])
+    default = np.array([_MATCH_SLOPE, default_offset, prior_weight])
     penalty = 1 / np.square(_CURVE_SPREADS)
     curve = default.copy()
     for _ in range(_CURVE_STEPS):

@@ -23,7 +23,6 @@ from seewhy.words.tagging.reliability import Grades, best_threshold
 from seewhy.words.tagging.search_vectors import SearchVectors
 from seewhy.words.tagging.where import Heat, Place, PlaceRates, heat_of_margins, locate
 from seewhy.words.text.lexicon import Lexicon
-from seewhy.words.text.vocabulary import has_english
 from seewhy.words.vectors import chunks
 
 #: Ends the message for a model that is asked for words and has none.
@@ -104,7 +103,7 @@ class WordsModel:
         tags = learned.word_matrix
         rng = np.random.default_rng(seed)
         features = Features.fit(
-            learned.vectors, dictionary.encoder.vector_segments, learned.gaussian_counts, rng
+            learned.vectors, dictionary.encoder.vector_segments, learned.gaussian_counts, tags, rng
         )
         all_features = _feature_vectors(features, learned)
         sample = rng.permutation(len(all_features))[:_REFERENCES]
@@ -128,9 +127,7 @@ class WordsModel:
         rows = _learner_rows(tags + rejections, rng)
         vectors, prior = learner_inputs(rows)
         labels = label_matrix(tags[rows], rejections[rows])
-        # The zero-shot score of an English word is taken to have been right on one photo.
-        prior_photos = [has_english(word) for word in dictionary.words] if vocabulary else 0
-        learner, _, strict = fit_learner(vectors, labels, prior, prior_photos)
+        learner, _, strict = fit_learner(vectors, labels, prior, dictionary.words)
         held_out = strict(vectors, prior)
         grades = Grades.of(tags.sum(axis=0), held_out, labels)
         threshold = THRESHOLD if vocabulary else best_threshold(held_out, labels)

@@ -82,15 +82,23 @@ def test_questions_leave_out_what_was_answered_or_skipped(opened):
     assert files(photo for photo, _ in asked) == showing() - {"00.png", "01.png"}
 
 
-def test_questions_on_any_word_pair_each_photo_with_its_likeliest(opened):
-    opened.correct("00.png", "bars", True)
-    asked = opened.questions(count=99, skip=[2])
-    assert sorted(photo.file for photo, _ in asked) == sorted(showing() - {"01.png"})
-    assert (asked[-1].photo.file, asked[-1].word) == ("00.png", "stripes")  # it has a label, so it comes last
-    scores = {word: dict(opened.search(word, top=12)) for word in opened.words}
-    for photo, word in asked[:-1]:
-        assert scores[word][photo.file] == max(each[photo.file] for each in scores.values())
-    assert opened.questions(count=3, skip=[2]) == asked[:3]
+def test_review_asks_about_doubtful_results_before_near_misses_and_sure_results(opened):
+    chances = [0.99, 0.3, 0.6, 0.02, 0.8, 0.45, *[0.001] * 6]
+    with opened._database.transaction(write=True) as sql:
+        sql.execute("INSERT INTO words VALUES (1, 'train', 99, 5, 0)")
+        blocks.write_probabilities(sql, 1, np.arange(1, 13), ["train"], np.array([chances]).T)
+    with PhotoLibrary(opened.path) as library:
+        assert [chances[photo.id - 1] for photo, _ in library.questions("train", 5)] == [
+            0.6,
+            0.45,
+            0.8,
+            0.3,
+            0.99,
+        ]
+        on_any_word = library.questions(count=99, skip=[2])
+        assert sorted(photo.file for photo, _ in on_any_word) == sorted(showing() - {"01.png"})
+        assert (on_any_word[0].photo.id, on_any_word[0].word) == (3, "train")
+        assert library.questions(count=3, skip=[2]) == on_any_word[:3]
 
 
 def test_a_topic_leads_with_typical_photos_and_not_with_one_rare_word(opened):
@@ -111,7 +119,7 @@ def test_a_folder_is_not_its_neighbour_with_a_longer_name(opened, photos):
     opened.update(photos)
     assert files(opened.by_date(Scope("a"), EVERYTHING).photos) == {"a/00.png", "a/b/01.png"}
     assert files(opened.results("bars", None, Scope("a"), EVERYTHING).photos) == {"a/00.png"}
-    assert [(name, total, nested) for name, total, _, nested in opened.shelves()[0]] == [
+    assert [(shelf.name, shelf.total, shelf.nested) for shelf in opened.shelves()[0]] == [
         ("a", 2, True),
         ("a b", 1, False),
         ("a0", 1, False),
@@ -183,7 +191,7 @@ def test_without_a_model_a_first_one_makes_photos_searchable_until_a_better_one_
         with watching(lambda *step: steps.append(step)):
             library.update(photos)
         library.update(photos)
-        assert (searchable, len(library), steps[-1]) == ([(3, 0), (8, 8)], 12, ("indexing", 11, 12))
-        counts = [done for what, done, _ in steps if what == "indexing"]
-        assert counts == sorted(counts)
+        assert (searchable, len(library)) == ([(3, 0), (8, 8)], 12)
+        numbers = [int(what.split()[1]) for what, _, _ in steps if what.startswith("step")]
+        assert (numbers, numbers[-1]) == (sorted(numbers), 4)
         assert library.tags("00.png")["raining"] == 1

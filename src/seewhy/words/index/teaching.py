@@ -21,7 +21,6 @@ from seewhy.words.open.vocabulary import Keys
 from seewhy.words.probability import WordClassifier, classifier_prior
 from seewhy.words.stored import from_arrays, to_arrays
 from seewhy.words.tagging.features import learner_vectors
-from seewhy.words.text.vocabulary import has_english
 from seewhy.words.vectors import chunks
 
 #: A word is taught again once the number of moments has changed by this share.
@@ -125,9 +124,8 @@ class _WordTeaching:
         builds_on_model = self.photos_elsewhere > 0
         batch = _Batch(self.snapshots, self.state, moments)
         prior = classifier_prior(self.word, batch, builds_on_model)
-        # The zero-shot score of an English word is taken to have been right on one photo.
-        prior_photos = self.photos_elsewhere or int(prior is not None and has_english(self.word))
-        learner, rows, _ = fit_learner(batch.vectors, self.labels[moments, None], prior, prior_photos)
+        names = None if builds_on_model else [self.word]
+        learner, rows, _ = fit_learner(batch.vectors, self.labels[moments, None], prior, names)
         return _Taught(WordClassifier(learner, builds_on_model), moments[rows], len(self.moments))
 
     def _predict(self, classifier: WordClassifier, moments: np.ndarray) -> np.ndarray:

@@ -9,14 +9,19 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from seewhy.words.index import WordIndex, items
-from seewhy.words.index.labels import moment_tags, sources_by_word
-from seewhy.words.index.scores import moment_probabilities, word_scores
+from seewhy.words.index.labels import moment_tags
+from seewhy.words.index.scores import best_first, word_scores
 from seewhy.words.index.search import best_moments
 from seewhy.words.index.snapshot import Snapshot
 from seewhy.words.library.browsing import entries
 from seewhy.words.library.files import Entry
 from seewhy.words.vectors import chunks, unit
 
+#: Where between a word's threshold and 1 an answer tells most. Doubtful results thus come first: a "no" takes
+#: their look-alikes along. The sure results and the near misses follow.
+_MOST_TELLING = 0.4
+#: So many words are searched at a time, for questions on any word.
+_REVIEWED_WORDS = 16
 #: The probability from which a predicted word counts as naming a photo.
 _SURE = 0.8
 #: The most photos that are clustered. The others join the nearest cluster.
@@ -40,6 +45,15 @@ class Question(NamedTuple):
     word: str
 
 
+class _Candidate(NamedTuple):
+    """A question that may be asked. The best sort first."""
+
+    distance: float  # of its probability from the most telling one
+    word: str
+    moment: int
+    item: int
+
+
 class Unnamed(NamedTuple):
     """A group of similar photos without a word, the most typical first. `guess` is a predicted word."""
 
@@ -48,41 +62,52 @@ class Unnamed(NamedTuple):
 
 
 def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[int]) -> list[Question]:
-    """Return up to `count` questions, on the word `typed` or on any, and none on the photos `skip`."""
-    with index.snapshot() as state:
-        skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
-        if not typed:
-            return _questions_on_any_word(state, count, skipped)
-        words = state.lexicon.tags(typed)
-    if not words:
-        return []
-    index.encode_phrases(words[:1])
-    with index.snapshot() as state:
-        return _questions_on_word(state, words[0], count, skipped)
+    """Return up to `count` questions, on the word `typed` or on any, and none on the photos `skip`.
 
-
-def _questions_on_any_word(state: Snapshot, count: int, skipped: Sequence[int]) -> list[Question]:
-    """Ask about random photos, each with its likeliest word. Those without any label come first.
-
-    The words are the owner's or, while there are none, those of the open vocabulary's list.
+    The first are those whose answers would most likely change the results. Each photo is asked about once.
     """
-    words = _owners_words(state) or state.learned.keys()
-    if not words:
-        return []
-    # With the seed fixed, the order stays the same from one request to the next.
-    shuffled = np.random.default_rng(0).permutation(len(state.present))
-    is_first_moment = state.items_of(shuffled) == shuffled
-    photos = shuffled[state.present[shuffled] & is_first_moment & ~np.isin(shuffled, skipped)]
-    has_label = np.isin(photos, np.append(state.tagged_items, items.judged_items(state.sql)))
-
-    asked: list[Question] = []
-    for photo in np.concatenate([photos[~has_label], photos[has_label]]):
-        if len(asked) >= count:
+    with index.snapshot() as state:
+        words = state.lexicon.tags(typed)[:1] if typed else _words_to_review(state)
+    candidates: list[_Candidate] = []
+    for some in chunks(len(words), _REVIEWED_WORDS):
+        index.encode_phrases(words[some])
+        with index.snapshot() as state:
+            skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
+            for word in words[some]:
+                candidates += _candidates(state, word, count, skipped)
+        if len(candidates) >= count:
             break
-        question = _likeliest_word(state, int(photo), words)
-        if question:
-            asked.append(question)
-    return asked
+    by_item: dict[int, _Candidate] = {}
+    for candidate in sorted(candidates):
+        by_item.setdefault(candidate.item, candidate)
+    with index.snapshot() as state:
+        chosen = list(by_item.values())[:count]
+        return [Question(entry, each.word) for each in chosen for entry in entries(state, [each.moment])]
+
+
+def _words_to_review(state: Snapshot) -> list[str]:
+    """Return the owner's words or, while there are none, the model's, in a random order. None is withheld.
+
+    That order changes with each photo that is judged, and not from one request to the next.
+    """
+    words = sorted(word for word in _owners_words(state) or state.learned if not state.withholds(word))
+    rng = np.random.default_rng(len(items.judged_items(state.sql)))
+    return [words[place] for place in rng.permutation(len(words))]
+
+
+def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[_Candidate]:
+    """Return the best `count` questions on a word, each about an item's best moment without a label."""
+    probabilities = word_scores(state, word, trust_all=True).values
+    if not (state.present & (probabilities > 0) & (probabilities < 1)).any():
+        return []
+    rejected = items.rejected_moments(state.sql, word)
+    moments = np.flatnonzero(state.present & (probabilities < 1))
+    moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
+    moments = best_moments(state, moments, probabilities, words=())
+    most_telling = state.min_probability + _MOST_TELLING * (1 - state.min_probability)
+    distances = np.abs(probabilities - most_telling)
+    best = best_first(moments, -distances, count).tolist()
+    return [_Candidate(distances[moment], word, moment, state.item_of(moment)) for moment in best]
 
 
 def _owners_words(state: Snapshot) -> set[str]:
@@ -91,42 +116,15 @@ def _owners_words(state: Snapshot) -> set[str]:
     return (state.learned.keys() - state.zero_shot_words) | taught
 
 
-def _likeliest_word(state: Snapshot, item: int, words: Collection[str]) -> Question | None:
-    """Return the question on the likeliest of `words` that an item has no label for, at its best moment."""
-    candidates = {}
-    for moment in items.moments_of(state.sql, item):
-        labelled = sources_by_word(state, moment)
-        for word, probability in moment_probabilities(state, moment).items():
-            if word in words and word not in labelled:
-                candidates[moment, word] = probability
-    if not candidates:
-        return None
-    moment, word = max(candidates, key=candidates.__getitem__)
-    (entry,) = entries(state, [moment])
-    return Question(entry, word)
-
-
-def _questions_on_word(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[Question]:
-    """Ask about the photos that have no label for a word, the nearest to its threshold first."""
-    probabilities, _ = word_scores(state, word, trust_all=True)
-    is_predicted = state.present & (probabilities > 0) & (probabilities < 1)
-    if not is_predicted.any():
-        return []
-    rejected = items.rejected_moments(state.sql, word)
-    moments = np.flatnonzero(state.present & (probabilities < 1))
-    moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
-    moments = best_moments(state, moments, probabilities, words=())
-    order = np.argsort(np.abs(probabilities[moments] - state.min_probability), kind="stable")
-    return [Question(entry, word) for entry in entries(state, moments[order[:count]])]
-
-
 def unnamed_groups(index: WordIndex) -> list[Unnamed]:
     """Return groups of similar photos that none of the owner's words fits, the largest first."""
     with index.snapshot() as state:
         confirmed = items.confirmed_words(state.sql)
     index.encode_phrases(confirmed)
     with index.snapshot() as state:
-        photos = np.flatnonzero(state.present)
+        photos = np.unique(
+            state.items_of(np.flatnonzero(state.present))
+        )  # a video's first moment stands for it
         vectors = state.vectors("visual_embeddings")[photos]
         is_unnamed = ~_has_a_word(state)[photos]
     if is_unnamed.sum() < _SMALLEST_GROUP:

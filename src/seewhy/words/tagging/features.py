@@ -21,9 +21,11 @@ HISTOGRAM_WEIGHT = 0.6
 
 # The most photos that the principal axes are fitted on.
 _SAMPLE = 10_000
-# The weights of the class token and of the mean patch in the visual embedding. The mean patch shows sky and
-# grass, but more of it would let backgrounds decide.
-_EMBEDDING_WEIGHTS = (1.0, 0.4)
+# The weight of the mean patch in the visual embedding, beside 1 for the class token, at so many tags a photo.
+# It shows sky and grass, which owners of many tags name. Where a photo has one tag, that names its subject,
+# and the background would mislead.
+_TAGS_A_PHOTO = (1, 3)
+_MEAN_PATCH_WEIGHTS = (0.0, 0.8)
 # The weight of the text-image embedding in the learner's vector, beside 1 for the visual embedding.
 _TEXT_IMAGE_WEIGHT = 1.3
 
@@ -43,11 +45,16 @@ class Features:
 
     @classmethod
     def fit(
-        cls, vectors: np.ndarray | None, vector_segments: int, counts: csr_array, rng: np.random.Generator
+        cls,
+        vectors: np.ndarray | None,
+        vector_segments: int,
+        counts: csr_array,
+        tags: csr_array,
+        rng: np.random.Generator,
     ) -> Self:
         """Fit to n photos' `counts` of patches per Gaussian (n, V), and their photo `vectors` if any.
 
-        A photo vector has `vector_segments` segments.
+        A photo vector has `vector_segments` segments. `tags` (n, W) says which photos have which words.
         """
         sample = np.sort(rng.permutation(counts.shape[0])[:_SAMPLE])
         sample_vectors = None if vectors is None else vectors[sample]
@@ -56,7 +63,7 @@ class Features:
         mean = np.concatenate([segment.sum(axis=0) for segment in segments]) / (len(sample) + 1)
         weights = unit(np.array([1] * vector_segments + [HISTOGRAM_WEIGHT], np.float32))
         axes = principal_axes(_joined(segments, mean, weights), DIMENSIONS)
-        return cls(mean, weights, axes, np.array(_EMBEDDING_WEIGHTS, np.float32))
+        return cls(mean, weights, axes, np.array([1, _mean_patch_weight(tags)], np.float32))
 
     def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
         """Return the features (n, F) of photo `vectors` and dense `counts` (n, V).
@@ -100,6 +107,13 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     scatter[np.diag_indices_from(scatter)] *= 1.01
     axes, _, _ = randomized_svd(scatter, min(count, len(scatter)), n_iter=2, random_state=0)
     return rounded(axes)
+
+
+def _mean_patch_weight(tags: csr_array) -> float:
+    """Return the weight of the mean patch for photos with these `tags` (n, W). Without any, it is halfway."""
+    counts = np.diff(tags.indptr)
+    tags_a_photo = counts[counts > 0].mean() if counts.any() else np.mean(_TAGS_A_PHOTO)
+    return float(np.interp(tags_a_photo, _TAGS_A_PHOTO, _MEAN_PATCH_WEIGHTS))
 
 
 def _segments(vectors: np.ndarray | None, vector_segments: int, counts: np.ndarray) -> list[np.ndarray]:

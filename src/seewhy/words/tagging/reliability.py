@@ -19,6 +19,8 @@ _MOST_MISTAKES = 8
 # The thresholds that are tried. The first whose F1 is within `_F1_SLACK` of the best is taken.
 _THRESHOLDS = (THRESHOLD, 0.3, 0.25, 0.2, 0.15)
 _F1_SLACK = 0.005
+# From this F1 on, few tags are missing. A lower threshold would mostly give words to strangers.
+_COMPLETE_F1 = 0.9
 # With fewer tags than this in all, the default threshold is kept.
 _FEWEST_TAGS = 200
 
@@ -67,7 +69,8 @@ def best_threshold(held_out: np.ndarray, labels: np.ndarray) -> float:
     for threshold in _THRESHOLDS:
         matches = probabilities >= threshold
         f1[threshold] = 2 * fits[matches].sum() / (matches.sum() + fits.sum())
-    return next(threshold for threshold in _THRESHOLDS if f1[threshold] >= max(f1.values()) - _F1_SLACK)
+    enough = min(max(f1.values()) - _F1_SLACK, _COMPLETE_F1)
+    return next(threshold for threshold in _THRESHOLDS if f1[threshold] >= enough)
 
 
 def average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
