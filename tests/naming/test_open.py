@@ -17,7 +17,13 @@ from seewhy.naming import detector
 from seewhy.naming.namer import View
 from seewhy.people.detectors.general import Candidates
 
-COLOURS = {"fox": (230, 110, 20), "bin": (20, 40, 230), "cat": (250, 250, 250), "mole": (0, 0, 0)}
+COLOURS = {
+    "fox": (230, 110, 20),
+    "bin": (20, 40, 230),
+    "cat": (250, 250, 250),
+    "mole": (0, 0, 0),
+    "dog": (120, 60, 120),
+}
 GRASS = (60, 160, 60)
 #: What the stand-in for DETR calls the things that it sees.
 SEEN_BY_DETR = {"fox": "dog", "cat": "cat"}
@@ -99,6 +105,13 @@ def test_a_class_of_detrs_own_needs_no_naming(by_colour):
     cats = detector.OpenDetector(["cat"])
     assert len(PeopleDetector(cats).detect(garden(cat=(130, 20, 230, 120)))) == 1
     assert cats.namer.namings == 0
+
+
+def test_a_thing_that_detr_takes_for_another_of_the_classes_gets_its_own_name(by_colour):
+    picture = garden(fox=(20, 100, 120, 180))
+    both = detector.OpenDetector(["dog", "fox"])
+    for each in (both, both.for_video()):
+        assert list(each.find(Frame(0, 0, np.asarray(picture)), both.threshold, 25).class_name) == ["fox"]
 
 
 def test_without_a_model_people_are_found_by_fast_and_the_rest_by_open(by_colour):

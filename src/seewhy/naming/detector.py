@@ -34,8 +34,10 @@ _MOST_OVERLOOKED = 2
 _NAME_SLOPE = 1.5
 #: The margin that is assumed for a box that is too poor to be named.
 _UNNAMED_MARGIN = -1.0
-#: Where a phrase is one of DETR's classes, a box of that class reaches the threshold at this score of DETR's.
+#: Where a phrase is one of DETR's classes, a box of that class nears the threshold at this score of DETR's.
 _DETR_THRESHOLD = 0.8
+#: The least margin of such a box for that phrase. Another phrase must do better to take the box.
+_LABEL_MARGIN = 1.5
 
 
 class OpenDetector(Detector):
@@ -51,6 +53,7 @@ class OpenDetector(Detector):
         self._detr = Detr()
         phrase_of_key = {class_key(phrase): number for number, phrase in enumerate(classes)}
         self._phrase_of_label = [phrase_of_key.get(name) for name in COCO_BY_ID]
+        self._knows_all = set(phrase_of_key) <= set(COCO_BY_ID)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenDetector, (self.classes,)
@@ -107,7 +110,9 @@ class OpenDetector(Detector):
     def scored(self, proposals: Sequence[Proposal], margins: np.ndarray, threshold: float) -> Detections:
         """Return the proposals that reach `threshold`, best first, given their `margins` (n, phrases)."""
         named = []
-        for proposal, row in zip(proposals, margins, strict=True):
+        for proposal, given in zip(proposals, margins, strict=True):
+            least = _LABEL_MARGIN if proposal.source is Source.LABEL else -np.inf
+            row = np.maximum(given, self._only(proposal.phrase, least))
             score = proposal.quality * expit(_NAME_SLOPE * row.max())
             named.append(proposal._replace(quality=score, phrase=int(row.argmax())))
         kept = [each for each in distinct(named) if each.quality >= threshold]
@@ -118,7 +123,11 @@ class OpenDetector(Detector):
             class_name=np.take(self.classes, np.array([each.phrase for each in kept], int)),
         )
 
-    def only(self, phrase: int, margin: float) -> np.ndarray:
+    def needs_naming(self, proposal: Proposal) -> bool:
+        """Return whether a proposal's name is in doubt. DETR's own is, if it may take a raccoon for a cat."""
+        return proposal.source is not Source.LABEL or not self._knows_all
+
+    def _only(self, phrase: int | None, margin: float) -> np.ndarray:
         """Return the margins (phrases,) of a box that can show only this phrase."""
         return np.where(np.arange(len(self.classes)) == phrase, margin, -np.inf)
 
@@ -129,16 +138,15 @@ class OpenDetector(Detector):
         """
         named: dict[int, list[float]] = {phrase: [] for phrase in range(len(self.classes))}
         rows = []
-        for box, quality, source, phrase, _ in proposals:
+        for proposal in proposals:
+            phrase = proposal.phrase
             if phrase is None:
-                rows.append(self.namer.name(picture, box))
-            elif source is Source.LABEL:
-                rows.append(self.only(phrase, np.inf))
-            elif quality < _LEAST_NAMED_QUALITY:
-                rows.append(self.only(phrase, _UNNAMED_MARGIN))
+                rows.append(self.namer.name(picture, proposal.box))
+            elif proposal.quality < _LEAST_NAMED_QUALITY or not self.needs_naming(proposal):
+                rows.append(self._only(phrase, _UNNAMED_MARGIN))
             elif len(named[phrase]) < _MOST_NAMED:
-                rows.append(self.namer.name(picture, box))
+                rows.append(self.namer.name(picture, proposal.box))
                 named[phrase].append(rows[-1][phrase])
             else:
-                rows.append(self.only(phrase, float(np.median(named[phrase]))))
+                rows.append(self._only(phrase, float(np.median(named[phrase]))))
         return np.reshape(rows, (len(proposals), len(self.classes)))

@@ -20,7 +20,8 @@ from seewhy.words.tagging.heat import relative_heat
 SURE = 0.5
 
 # The two sets of weights are rounded logistic regressions, for a box's having an IoU of 0.5 with a thing of
-# the phrase. They were fitted on the training parts of the sets that docs/open.md names.
+# the phrase. They were fitted on the training parts of the sets that docs/open.md names,
+# by a script that was not kept.
 #: For a box of DETR's: a constant, its margin, its best IoU with a region, and its support.
 _DETR_WEIGHTS = np.array([-5.3, 0.75, 4.0, 4.5])
 #: For a region: a constant, its margin, its heat, the logarithm of its size, and its best IoU with DETR.
@@ -129,6 +130,10 @@ def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
         boxes = as_boxes([each.box for each in kept])
         may_nest = np.array([_may_nest(proposal, each) for each in kept], bool)
         is_duplicate = iou(proposal.box[None], boxes)[0] > _SAME_THING
+        for index in np.flatnonzero(
+            is_duplicate
+        ):  # one that DETR has named may have come before a better one
+            kept[index] = kept[index]._replace(quality=max(kept[index].quality, proposal.quality))
         if not (is_duplicate | (in_same_place(proposal.box, boxes) & ~may_nest)).any():
             kept.append(proposal)
     return kept

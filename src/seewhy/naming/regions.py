@@ -36,6 +36,8 @@ _WINDOW_SIDE = 280
 #: A window's patches take their margins from the like patches of the whole picture. A patch's weight falls by
 #: a factor of e over this fall in cosine.
 _SIMILARITY_SPAN = 0.1
+#: The heat at a region's edge. It suits a thing that covers many patches, as a small one does in its window.
+_EDGE_HEAT = 0.42
 #: A region with this share of its box in a window is taken from the window.
 _IN_WINDOW = 0.9
 
@@ -113,7 +115,7 @@ def _regions_of(picture: Image.Image, patches: np.ndarray, margins: np.ndarray) 
     """Return the regions of `margins` (rows, columns) over a picture with these `patches`, in its pixels."""
     if margins.max() < _LEAST_MARGIN:
         return []
-    instances = find_instances(relative_heat(margins), patches, picture)
+    instances = find_instances(relative_heat(margins), patches, picture, _EDGE_HEAT)
     largest = max((instance.cover.sum() for instance in instances), default=1)
     return [
         Region(

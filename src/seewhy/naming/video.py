@@ -13,7 +13,6 @@ from seewhy.media.frames import Frame
 from seewhy.naming.proposals import (
     SURE,
     Proposal,
-    Source,
     distinct,
     from_motion,
     from_objects,
@@ -81,20 +80,18 @@ class VideoDetector(Detector):
         """Return the next frame's boxes that score `threshold` or more, best first."""
         proposals = self._proposals(frame, min_height)
         tracks = self._follow(as_boxes([each.box for each in proposals]))
-        unlabelled = [
-            track for track, each in zip(tracks, proposals, strict=True) if each.source is not Source.LABEL
-        ]
-        due = sorted((track for track in unlabelled if track.due <= frame.time), key=lambda track: track.due)
+        pairs = list(zip(proposals, tracks, strict=True))
+        in_doubt = [track for proposal, track in pairs if self._detector.needs_naming(proposal)]
+        due = sorted((track for track in in_doubt if track.due <= frame.time), key=lambda track: track.due)
         for track in due[:_MOST_NAMED]:
             track.add_naming(self._detector.namer.name(frame.image, track.box), frame.time)
 
         known = []
         margins = []
-        for proposal, track in zip(proposals, tracks, strict=True):
-            if proposal.source is Source.LABEL:
-                assert proposal.phrase is not None
+        for proposal, track in pairs:
+            if not self._detector.needs_naming(proposal):
                 known.append(proposal)
-                margins.append(self._detector.only(proposal.phrase, np.inf))
+                margins.append(np.full(len(self.classes), -np.inf))
             elif track.margins is not None:
                 known.append(proposal)
                 margins.append(track.margins)

@@ -41,8 +41,10 @@ _COLOUR_PRIOR = 3
 _COLOUR_SHARE = 0.7
 # The blur of the sharpened heat, in cells.
 _BLUR = 1.5
-# The sharpened heat from which a cell belongs to an instance.
-_INSIDE = 0.42
+# The sharpened heats among which the edge of the instances is sought.
+_EDGE_LEVELS = np.linspace(0.35, 0.7, 7)
+# A cell lies on the edge if its sharpened heat is this near to the edge's.
+_EDGE_WIDTH = 0.05
 # Pieces are neighbours if cells of at least this heat connect them.
 _CONNECTING = 0.35
 # A neck is at most this share as wide as the pieces on both sides of it.
@@ -80,17 +82,20 @@ class _Piece:
         )
 
 
-def find_instances(heat: np.ndarray, patches: np.ndarray, picture: Image.Image) -> list[Instance]:
+def find_instances(
+    heat: np.ndarray, patches: np.ndarray, picture: Image.Image, level: float | None = None
+) -> list[Instance]:
     """Return the things in a `picture`, which has a `heat` (rows, columns) and `patches` (rows, columns, D).
 
-    The heat goes from 0 to 1. One that is 0 everywhere has no things.
+    The heat goes from 0 to 1. One that is 0 everywhere has no things. `level` is the heat at a thing's
+    edge. By default, the edge is where the heat falls most steeply.
     """
     if not heat.any():
         return []
     descriptors = patches.reshape(heat.size, -1)
     smooth = _per_cell(_spread(heat / heat.max(), descriptors))
     sharp = _sharpened(smooth, picture)
-    is_inside = sharp >= _INSIDE
+    is_inside = sharp >= (_steepest_level(sharp, smooth) if level is None else level)
     basins = _cut_at_necks(sharp, is_inside, is_inside | (smooth >= _CONNECTING))
     pieces = _joined(_pieces(basins * is_inside), _neighbours(basins), descriptors)
 
@@ -132,6 +137,14 @@ def _sharpened(heat: np.ndarray, picture: Image.Image) -> np.ndarray:
     typical = (hot_shares[colours] / np.quantile(hot_shares[colours[is_hot]], 0.75)).clip(max=1)
     sharp = ndimage.gaussian_filter(heat * (1 - _COLOUR_SHARE + _COLOUR_SHARE * typical), _BLUR)
     return sharp / sharp.max()
+
+
+def _steepest_level(sharp: np.ndarray, smooth: np.ndarray) -> float:
+    """Return the level of the `sharp` heat along whose outline the `smooth` heat falls most steeply."""
+    slopes = np.hypot(*np.gradient(smooth))
+    outlines = np.abs(sharp - _EDGE_LEVELS[:, None, None]) < _EDGE_WIDTH
+    steepness = (outlines * slopes).sum(axis=(1, 2)) / outlines.sum(axis=(1, 2)).clip(min=1)
+    return float(_EDGE_LEVELS[steepness.argmax()])
 
 
 def _cut_at_necks(heat: np.ndarray, is_inside: np.ndarray, is_reached: np.ndarray) -> np.ndarray:
