@@ -174,7 +174,7 @@ def _with_neighbours(
 def _keep_spread_out(samples: Iterable[Sample]) -> list[Sample]:
     """Keep at most `_MOST_SAMPLES`, by dropping the one whose removal leaves the smallest gap in time.
 
-    Unlike `EvenSample`, this keeps the full number, and the last sample: scenery must be there at the end.
+    It keeps the full number, and the last sample: scenery must be there at the end.
     """
     kept: list[Sample] = []
     for sample in samples:
