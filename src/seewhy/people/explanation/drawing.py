@@ -25,6 +25,8 @@ _MOST_CARDS = 24
 _ROW_GAP = 12
 #: A card enlarges its window by this factor, and the picture is enlarged by no more.
 _ZOOM = 2
+#: A card's two windows are at most this many pixels wide together, which leaves room for its bar chart.
+_WIDEST_PAIR = 256
 #: A card is at least this many pixels tall, which leaves room for its bar chart.
 _LEAST_CARD_HEIGHT = 192
 #: The length of the bar of the sheet's largest share, in pixels.
@@ -87,6 +89,7 @@ def _draw_card(number: int, box: BoxExplanation, pixels: np.ndarray, largest_sha
     """Draw, from left to right, a box's window, the window with its saliency, and a bar for each share."""
     heat_map = with_saliency(pixels, box.saliency, np.abs(box.saliency).max())
     pair = Image.fromarray(np.hstack([pixels, heat_map]))
+    pair.thumbnail((_WIDEST_PAIR, pair.height))
     card = Image.new("RGB", (_SHEET_WIDTH // _COLUMNS, max(pair.height, _LEAST_CARD_HEIGHT)), "white")
     card.paste(pair)
 

@@ -65,12 +65,11 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
     plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, plan.min_height * scale))
 
     with TemporaryDirectory() as temporary:
-        stem = (
-            request.output if request.output and not is_stream(request.output) else Path(temporary, "model")
-        )
-        draft = draft_file(
-            stem, samples, (request.teacher, list(request.classes), plan.classes, plan.min_height)
-        )
+        stem = Path(temporary, "model")
+        if request.output and not is_stream(request.output):
+            stem = request.output
+        settings = (request.teacher, list(request.classes), plan.classes, plan.min_height)
+        draft = draft_file(stem, samples, settings)
         trained, held_out = _learn(teacher, samples, draft, request, plan)
         sheet = _draw_sheet(held_out, trained.model, plan)
 
@@ -154,9 +153,11 @@ def _label_all(
 ) -> list[PseudoLabels]:
     """Return the pseudo-labels of each sample, in which the boxes of `scenery` are ignored."""
     student = Network(plan.baseline) if plan.baseline else None
+    # What is too small for the student is labelled too, or an enlarged crop would teach it as background.
+    min_height = min(plan.min_height, teacher.min_height)
 
     def label(sample: Sample) -> PseudoLabels:
-        return pseudo_label(sample, student, teacher, plan.min_height, scenery)
+        return pseudo_label(sample, student, teacher, min_height, scenery)
 
     return [labels for _, labels in map_files(label, progress(samples, "asking the teacher"))]
 
