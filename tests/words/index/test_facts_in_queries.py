@@ -25,6 +25,7 @@ class SomeFacts:
             "phone backup": ("folder", "name"),
             "lisbon 2019": ("folder", "name"),
             "lisbon": ("place", "place"),
+            "no man's land": ("folder", "name"),
             "nice": ("place", "place"),
             "apple": ("camera", "incidental"),
         }
@@ -62,6 +63,13 @@ LISBON = "(place:Lisbon OR Lisbon)"
         ("phone", "phone"),
         ("nice car", "(nice car OR (place:nice AND car))"),
         ("car nice", "((place:nice OR nice) AND car)"),
+        ("a car so nice", "(a car so nice OR (place:nice AND car so))"),
+        ("man in sports gear", "(man in sports gear OR (folder:sports AND man gear))"),
+        ("Anna in Lisbon or Nice", f"(Anna AND ({LISBON} OR (place:Nice OR Nice)))"),
+        ("Anna or Lisbon", f"(Anna OR {LISBON})"),
+        ("No Man's Land", "(folder:No Man's Land OR No Man's Land)"),
+        ("photos of Anna", "Anna"),
+        ("Show me all my photos of Anna & Lisbon; 2019.", f"((Anna AND {LISBON}) AND {YEAR})"),
         ("apple", "(camera:apple OR apple)"),
         ('"apple"', "apple"),
         ("a red apple", "a red apple"),
@@ -121,8 +129,6 @@ def test_any_text_is_a_query_or_an_error_and_stays_a_query_without_one_fact(piec
     except SeewhyError:
         return
     for fact, _ in facts_of(query):
-        rest = without(
-            tokenise(text, LEXICON, SomeFacts.kinds), tokenise(fact.typed, LEXICON, SomeFacts.kinds)
-        )
+        rest = without(tokenise(text, LEXICON, SomeFacts()), tokenise(fact.typed, LEXICON, SomeFacts()))
         assert len(rest) < len(text)
         assert not rest or parse(rest, LEXICON, SomeFacts())

@@ -128,6 +128,23 @@ def test_a_renamed_or_copied_folder_keeps_its_verdicts_and_another_gets_none(
 
     renamed = photos.rename(tmp_path / "renamed")
     assert verdicts_of(renamed) == ["03.png"]
-    assert len(list((tmp_path / "data").glob("*.library"))) == 1
-    assert verdicts_of(shutil.copytree(renamed, tmp_path / "copy")) == verdicts_of(renamed) == ["03.png"]
+    assert verdicts_of(shutil.copytree(renamed, tmp_path / "copy")) == ["03.png"]
+
+    # The folder's own later verdicts win over those under its first name, and over a newer copy's.
+    for folder, file in ((renamed, "04.png"), (tmp_path / "copy", "05.png")):
+        with PhotoLibrary.of_folder(folder) as library:
+            library.correct(file, "favourite", True)
+    assert verdicts_of(renamed.rename(photos)) == ["04.png", "03.png"]
+
+    # It was only unplugged while another copy took over, whose photos have all been moved since.
+    shutil.rmtree(tmp_path / "copy")
+    away = photos.rename(tmp_path / "away")
+    laptop = shutil.copytree(away, tmp_path / "laptop")
+    assert verdicts_of(laptop)
+    shutil.copytree(away, laptop / "best")
+    for photo in laptop.glob("*.png"):
+        photo.unlink()
+    with PhotoLibrary.of_folder(laptop) as library:
+        library.update(laptop)
+    assert verdicts_of(away.rename(photos))
     assert not verdicts_of(write_photos(tmp_path / "others", 12, 500))

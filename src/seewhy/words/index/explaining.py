@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seewhy.words.index.parsing import is_plain_in_quotes, parse
 from seewhy.words.index.query import Fact, facts_of, words_of
 from seewhy.words.index.snapshot import Snapshot
-from seewhy.words.index.tokens import tokenise, without
+from seewhy.words.index.tokens import tokenise, without, without_request
 from seewhy.words.text.vocabulary import has_english
 
 #: Characters from which text in a script without spaces is taken for several words.
@@ -60,11 +60,10 @@ def _is_within(fact: Fact, other: Fact) -> bool:
 
 def _without(state: Snapshot, text: str, fact: Fact) -> str:
     """Return a query without one of its facts. A word on its own stays, for its tags and pictures."""
-    assert state.facts
-    tokens = tokenise(text, state.lexicon, state.facts.kinds)
+    tokens = tokenise(without_request(text), state.lexicon, state.facts)
     if tokens == [fact.typed] and is_plain_in_quotes(fact.typed, state.lexicon):
         return f'"{fact.typed}"'
-    return without(tokens, tokenise(fact.typed, state.lexicon, state.facts.kinds))
+    return without(tokens, tokenise(fact.typed, state.lexicon, state.facts))
 
 
 def _is_foreign_sentence(phrase: str) -> bool:

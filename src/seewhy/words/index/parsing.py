@@ -16,12 +16,13 @@ from typing import Literal
 
 from seewhy.runtime.errors import SeewhyError
 from seewhy.words.index.query import Fact, Facts, Operation, Query
-from seewhy.words.index.tokens import FILLERS, LEAD_INS, PREPOSITIONS, tokenise, unquoted
+from seewhy.words.index.tokens import FILLERS, LEAD_INS, PREPOSITIONS, tokenise, unquoted, without_request
 from seewhy.words.text.lexicon import Lexicon, UnknownWord
 from seewhy.words.text.vocabulary import is_ordinary
 
 #: Tokens in a row that may be one known word, or one fact.
 _LONGEST_PHRASE = 6
+_ARTICLES = ("a", "an", "the")
 _OPERATORS = ("AND", "OR", "NOT")
 _ENDS_OF_WORDS = (*_OPERATORS, "(", ")", ",")
 
@@ -32,11 +33,14 @@ def parse(text: str, lexicon: Lexicon, facts: Facts | None = None) -> Query:
     if lexicon.spelled(text):  # a tag may itself hold brackets, quotes or AND
         parser = _Parser([], lexicon, facts)
         return parser.query_of(parser.look_up(text))
-    tokens = tokenise(text, lexicon, facts.kinds if facts else ())
+    tokens = tokenise(without_request(text), lexicon, facts)
     parser = _Parser(tokens, lexicon, facts)
-    # The name of a folder or a file may be long, and hold brackets or commas.
-    is_one_piece = len(tokens) <= _LONGEST_PHRASE and not any(token in _ENDS_OF_WORDS for token in tokens)
-    readings: list[Query] = [] if is_one_piece else [*parser.facts_named(text)]
+    # The name of a folder or a file may be long, and hold brackets, commas or dashes.
+    is_one_piece = parser.next_words() == text.split()
+    has_negated_word = any(word.lstrip("(").startswith("-") and word != "-" for word in text.split())
+    readings: list[Query] = [] if is_one_piece or has_negated_word else [*parser.facts_named(text)]
+    if readings:
+        parser.tokens = [token for token in tokens if token != "-"]
     try:
         readings.append(parser.whole())
     except SeewhyError:
@@ -61,6 +65,7 @@ class _Piece:
     word: str | None = None  # the known word that it is
     longer_words: Sequence[str] = ()  # the owner's words that contain it
     facts: Sequence[Fact] = ()
+    choices: Sequence["_Piece"] = ()  # its parts, if it is like "Lisbon or London"
 
     @property
     def is_filler(self) -> bool:
@@ -166,9 +171,9 @@ class _Parser:
 
     def words(self, is_negated: bool) -> Query:
         """Parse words in a row, each of which must fit."""
-        pieces = [self.piece()]
+        pieces = [self.choice()]
         while self.tokens[:1] != [","] and (self.next_kind() == "word" or self.has_plain_and()):
-            pieces.append(self.piece())
+            pieces.append(self.choice())
         end = self.end_of_term(pieces, is_negated)
         self.tokens[:0] = [token for piece in pieces[end:] for token in piece.text.split()]
         pieces = pieces[:end]
@@ -247,11 +252,14 @@ class _Parser:
             return False
         if "filter" in roles or not self.lexicon.is_open:
             return True
-        if "place" in roles and place == len(pieces) - 1:
+        if not is_ordinary(piece.text) or (place > 0 and piece.text[0].isupper()):
             return True
-        if place > 0 and (piece.text[0].isupper() or pieces[place - 1].text.lower() in PREPOSITIONS):
+        if place == 0 or not all(other.is_filler or other.facts for other in pieces[place + 1 : place + 2]):
+            return False  # as in "woman in red dress"
+        if pieces[place - 1].text.lower() in PREPOSITIONS:
             return True
-        return not is_ordinary(piece.text)
+        has_article = any(other.text.lower() in _ARTICLES for other in pieces[:place])
+        return "place" in roles and not has_article  # "dog london", but not "a roast turkey"
 
     def apart_from(self, pieces: list[_Piece], taken: list[_Piece]) -> list[_Piece]:
         """Return the other pieces than those `taken`, without the small words that only led to those."""
@@ -261,7 +269,7 @@ class _Parser:
                 rest.append(piece)
             elif piece.facts:
                 rest = self.without_lead_in(rest)
-        if any(piece.facts for piece in taken) and not self.without_lead_in(rest):
+        if taken and not self.without_lead_in(rest):
             return []
         return list(dropwhile(lambda piece: piece.is_filler, rest))
 
@@ -273,6 +281,32 @@ class _Parser:
         return list(kept)[::-1]
 
     # Single pieces
+
+    def choice(self) -> _Piece:
+        """Take a piece, or several facts of one kind with "or" between them, as in "Lisbon or London".
+
+        Nothing has two dates or lies in two towns, so between those, "and" means the same.
+        """
+        choices = [self.piece()]
+        texts = [choices[0].text]
+        while (
+            self.tokens[:1] in (["or"], ["and"]) and self.tokens[1:] and self.kind(self.tokens[1]) == "word"
+        ):
+            before = self.tokens.copy()
+            joint = self.tokens.pop(0)
+            other = self.piece()
+            kinds = {fact.kind for fact in choices[0].facts}
+            shared = [fact for fact in other.facts if fact.kind in kinds]
+            if not any(joint == "or" or fact.role in ("filter", "place") for fact in shared):
+                self.tokens[:] = before
+                break
+            choices.append(other)
+            texts += [joint, other.text]
+        if len(choices) == 1:
+            return choices[0]
+        return _Piece(
+            " ".join(texts), facts=[fact for each in choices for fact in each.facts], choices=choices
+        )
 
     def piece(self) -> _Piece:
         """Take the longest run of tokens that is a known word, a part of one, or the name of a fact."""
@@ -312,6 +346,8 @@ class _Parser:
 
     def query_of(self, piece: _Piece) -> Query:
         """Return a query for any of the facts and the words that a piece may stand for."""
+        if piece.choices:
+            return _join("OR", [self.query_of(choice) for choice in piece.choices])
         readings = self.word_readings(piece)
         if piece.facts and not piece.word and " " in piece.text:
             # A folder "Lisbon 2019" does not hide the other photos of that town and year.

@@ -8,7 +8,7 @@ import numpy as np
 
 #: When text that names a fact is taken for it, among other words in a row:
 #: - "filter", such as a date: always;
-#: - "place": as a name is, and also at the end of the words;
+#: - "place": as a name is, and also at the end of words that have no article;
 #: - "name", such as a folder's: if it is written as a proper name. Otherwise both readings count;
 #: - "incidental", such as the maker Apple: only if it is written as a proper name.
 Role = Literal["filter", "place", "name", "incidental"]

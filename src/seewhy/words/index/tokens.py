@@ -1,21 +1,26 @@
 """The text of a query as tokens: words, "phrases", prefixed facts, operators, brackets and commas."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 from itertools import product
 
 from seewhy.runtime.errors import SeewhyError
+from seewhy.words.index.query import Facts
 from seewhy.words.text.lexicon import Lexicon
 from seewhy.words.text.vocabulary import is_english
 
 #: Words, operators and brackets in a query.
 MAX_TOKENS = 100
 #: Words that are passed over, unless they are known words or within a phrase.
-FILLERS = frozenset(("a", "an", "and", "the", "at", "by", "in", "of", "on", "to", "with", "is", "are"))
+FILLERS = frozenset(("a", "an", "and", "&", "the", "at", "by", "in", "of", "on", "to", "with", "is", "are"))
 #: Words that say that a date, a place or a folder follows.
 PREPOSITIONS = frozenset(("at", "during", "from", "in", "near"))
 #: Words that are passed over before a fact, as in "photos taken in 2019".
-LEAD_INS = FILLERS | PREPOSITIONS | {"photo", "photos", "picture", "pictures", "taken", "shot", "rated"}
+LEAD_INS = (
+    FILLERS
+    | PREPOSITIONS
+    | {"photo", "photos", "picture", "pictures", "images", "taken", "shot", "rated", "all", "my", "our"}
+)
 
 _NEGATIONS = ("not", "no", "without")
 #: "Without" in other languages. It negates only in a query that is not all English.
@@ -34,31 +39,44 @@ _WRITTEN_ON = ("sign", "signs", "notice", "sticker", "symbol", "poster", "banner
 
 _QUOTED = r'"(?:[^"]|"")*"'
 #: After a digit, a quote stands for inches, and a comma before three more digits for thousands.
-_WORD = r'(?:[^\s(),"]|(?<=\d)"|(?<=\d),(?=\d{3}\b))+'
+_WORD = r'(?:[^\s(),;"，、；（）]|(?<=\d)"|(?<=\d),(?=\d{3}\b))+'
 #: A quoted phrase, a bracket, a comma, a stray quote, a minus before a word, or a word.
-_TOKEN = rf'{_QUOTED}|[(),"]|-(?=[^\s-])|{_WORD}'
-_PLAIN_PUNCTUATION = str.maketrans("“”„«»，、（）：", '""""",,():')
+_TOKEN = rf'{_QUOTED}|[(),;"，、；（）]|-(?=[^\s-])|{_WORD}'
+_CURLY_QUOTES = str.maketrans("“”„«»", '"""""')
+_PLAIN_PUNCTUATION = {";": ",", "，": ",", "、": ",", "；": ",", "（": "(", "）": ")"}
+#: The beginning and the end of a query that is written as a request.
+_REQUEST = re.compile(r"^(?:show|find) me (?=\S)|(?<=\w)[.?!]$", re.IGNORECASE)
 
 
-def tokenise(text: str, lexicon: Lexicon, kinds: Collection[str] = ()) -> list[str]:
-    """Split a query into tokens, with NOT for each negation. A prefix of `kinds` stays with its value."""
-    prefixed = [rf"(?i:{kind}):\s*(?:{_QUOTED}|{_WORD})?" for kind in kinds]
-    tokens = re.findall("|".join([*prefixed, _TOKEN]), text.translate(_PLAIN_PUNCTUATION))
+def tokenise(text: str, lexicon: Lexicon, facts: Facts | None) -> list[str]:
+    """Split a query into tokens, with NOT for each negation. A fact's prefix stays with its value."""
+    prefixed = [rf"(?i:{kind}):\s*(?:{_QUOTED}|{_WORD})?" for kind in (facts.kinds if facts else ())]
+    found = re.findall("|".join([*prefixed, _TOKEN]), text.translate(_CURLY_QUOTES))
+    tokens = [_PLAIN_PUNCTUATION.get(token, token) for token in found]
     if len(tokens) > MAX_TOKENS:
         raise SeewhyError(f"the query has more than {MAX_TOKENS} parts; shorten it")
+
+    def is_known(name: str) -> bool:
+        return bool(lexicon.spelled(name) or (facts and facts.named(name)))
+
     result: list[str] = []
     for place, token in enumerate(tokens):
         chinese = _CHINESE_NEGATION.fullmatch(token)
-        if _negates(tokens, place, lexicon):
+        if _negates(tokens, place, is_known):
             while result and result[-1] != "AND" and result[-1].lower() in FILLERS:  # as in "with no hat"
                 result.pop()
             result.append("NOT")
-        elif chinese and not lexicon.spelled(token):
+        elif chinese and not is_known(token):
             thing = chinese["before"] + (chinese["after"] or "")
             result += filter(None, [thing, "NOT", chinese["absent"]])
         else:
             result.append(token)
     return result
+
+
+def without_request(text: str) -> str:
+    """Return a query without "show me" before it, or a full stop or a question mark after it."""
+    return _REQUEST.sub("", text)
 
 
 def unquoted(token: str) -> str:
@@ -99,7 +117,7 @@ def _append_if_complete(kept: list[str], token: str) -> None:
         if kept and _joins(kept[-1]):
             kept[-1] = "OR" if is_either else token
             return
-        if not kept or kept[-1] == "(":
+        if not kept or kept[-1] in ("(", "NOT", "-"):
             return
     kept.append(token)
 
@@ -113,15 +131,15 @@ def _joins(token: str) -> bool:
     return token.upper() in ("AND", "OR", ",")
 
 
-def _negates(tokens: list[str], place: int, lexicon: Lexicon) -> bool:
+def _negates(tokens: list[str], place: int, is_known: Callable[[str], bool]) -> bool:
     """Return whether the token at `place` is a word that stands for NOT."""
     word = tokens[place].lower()
     if _FOREIGN_NEGATIONS.fullmatch(word):
-        return not _is_within_phrase(tokens, place, lexicon) and not is_english(" ".join(tokens))
-    return tokens[place] != "NOT" and word in _NEGATIONS and not _is_within_phrase(tokens, place, lexicon)
+        return not _is_within_phrase(tokens, place, is_known) and not is_english(" ".join(tokens))
+    return tokens[place] != "NOT" and word in _NEGATIONS and not _is_within_phrase(tokens, place, is_known)
 
 
-def _is_within_phrase(tokens: list[str], place: int, lexicon: Lexicon) -> bool:
+def _is_within_phrase(tokens: list[str], place: int, is_known: Callable[[str], bool]) -> bool:
     """Return whether the "not", "no" or "without" at `place` is plain text, and no operator."""
     if place == len(tokens) - 1:
         return True
@@ -131,4 +149,4 @@ def _is_within_phrase(tokens: list[str], place: int, lexicon: Lexicon) -> bool:
     if tokens[place].lower() == "no" and is_on_sign:
         return True
     spans = product(range(max(0, place - 3), place + 1), range(place + 1, place + 4))
-    return any(lexicon.spelled(" ".join(tokens[start:stop])) for start, stop in spans)
+    return any(is_known(" ".join(tokens[start:stop])) for start, stop in spans)

@@ -100,6 +100,8 @@ def parse_dates(text: str) -> Span | None:
         prefixes = [period._replace(year=year).prefix for year in years]
         return Span(period.label, tuple((prefix, prefix + _END) for prefix in prefixes))
     ends = _ends(text, _period)
+    if ends.keys() == {"first", "last"} and not ends["first"].year:  # as in "June to August 2019"
+        ends["first"] = ends["first"]._replace(year=ends["last"].year)
     if not ends or not all(period.year for period in ends.values()):
         return None
     low = ""
@@ -159,6 +161,9 @@ def parse_ratings(text: str) -> Span | None:
     text = _STARS.sub("", text.lower().replace("\ufe0f", ""))  # that character makes a sign an emoji
     if text in ("rejected", str(REJECTED_RATING)):
         return Span("rejected", ((REJECTED_RATING, REJECTED_RATING),))
+    either = [_rating(part) for part in text.split(" or ")]
+    if len(either) == 2 and either[0] is not None and either[1] == either[0] + 1:
+        text = text.replace(" or ", " to ")
     rating = _rating(text)
     ends = _ends(text, _rating) if rating is None else {"first": rating, "last": rating}
     low = ends["after"] + 1 if "after" in ends else ends.get("first", 0)

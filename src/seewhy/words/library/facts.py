@@ -28,6 +28,8 @@ _Range = tuple[object, object]
 _ROLES: dict[str, Role] = {"folder": "name", "place": "place", "camera": "incidental"}
 #: As text, this sorts after any name.
 _LAST_CHARACTER = "\U0010ffff"
+#: The name of a folder in a tree of dates, such as 2019/07/04.
+_MONTH_OR_DAY = re.compile(r"\d\d?")
 #: As in "five star hotel", where it is no rating.
 _STAR_AS_ADJECTIVE = re.compile(r"(?!1|one).*star", re.IGNORECASE)
 
@@ -154,7 +156,9 @@ class LibraryFacts:
                 named = by_key.setdefault(name_key(label), _Named(label))
                 named.ranges.append((f"{path}/", f"{path}/{_LAST_CHARACTER}"))
                 parent = levels[-2] if len(levels) > 1 else ""
-                named.needs_prefix &= is_generic(levels[-1], parent)
+                named.needs_prefix &= is_generic(levels[-1], parent) or bool(
+                    _MONTH_OR_DAY.fullmatch(levels[-1])
+                )
         return by_key
 
     @cached_property

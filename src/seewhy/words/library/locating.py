@@ -3,6 +3,7 @@
 import hashlib
 import os
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -18,6 +19,8 @@ from seewhy.words.library.files import Record
 
 #: How many of a library's files are looked for in a folder. More than half must be there.
 _PROBED_FILES = 20
+#: How the name of a library ends once another has taken its place. None is ever deleted.
+_SET_ASIDE = ".earlier.library"
 
 
 def library_of(folder: Path, path: Path | None) -> Path:
@@ -41,28 +44,39 @@ def library_of(folder: Path, path: Path | None) -> Path:
 
 
 def _inherit(folder: Path, path: Path) -> None:
-    """Put at `path` the library beside it that holds the photos of `folder`, if any. The latest one wins."""
-    for other in sorted(path.parent.glob("*.library"), key=lambda each: each.stat().st_mtime, reverse=True):
-        with (
-            suppress(SeewhyError),
-            closing(Database(other)) as database,
-        ):  # another's fault must not stop this
+    """Put at `path` a copy of the library beside it that holds the photos of `folder`, if there is one.
+
+    A library whose own folder is gone comes first, one that was set aside last, and otherwise the latest.
+    """
+    old_folders = {}
+    for other in path.parent.glob("*.library"):
+        with suppress(SeewhyError), closing(Database(other)) as database:  # another's fault stops nothing
             with database.transaction() as sql:
                 probes = files.some_records(sql, _PROBED_FILES)
             if _holds_most(folder, probes):
-                break
-    else:
+                old_folders[other] = database.folder()
+    if not old_folders:
         return
+
+    def was_renamed(library: Path) -> bool:
+        return not library.name.endswith(_SET_ASIDE) and not old_folders[library].exists()
+
+    def preference(library: Path) -> tuple[bool, bool, float]:
+        return was_renamed(library), not library.name.endswith(_SET_ASIDE), library.stat().st_mtime
+
+    other = max(old_folders, key=preference)
     with claim(path), closing(Database(other)) as database:
-        old_folder = database.folder()
         with atomic_write(path) as temporary:
             database.copy_to(temporary)
         with closing(Database(path)) as copy, copy.transaction(write=True) as sql:
             store_folder(sql, folder, path)
-    log.info("%s: has the photos of %s, so it gets their library and its verdicts", folder, old_folder)
-    if not old_folder.exists():  # if it comes back, it inherits in its turn
-        with suppress(OSError):
-            other.unlink()
+    log.info(
+        "%s: has the photos of %s, so it gets their library and its verdicts", folder, old_folders[other]
+    )
+    # If the old name comes back, it should get the newer verdicts. But its drive may only be unplugged.
+    if was_renamed(other):
+        with suppress(OSError, SeewhyError), claim(other):
+            other.rename(other.with_name(f"{other.stem}-{datetime.now():%Y%m%d-%H%M%S%f}{_SET_ASIDE}"))
 
 
 def _holds_most(folder: Path, records: list[Record]) -> bool:
