@@ -185,6 +185,8 @@ def test_a_rejection_overrules_a_bare_fact_and_no_prefixed_one(opened):
         ("bars taken in July 2019", {"July 2019": "bars", "Bars": "taken in July 2019"}),
         ("rain (Canon OR Paris)", {"Canon": "rain (Paris)", "Paris": "rain (Canon)"}),
         ('rain AND NOT folder:"phone backup" OR stripes', {"Phone backup": "rain OR stripes"}),
+        ("rain not in Lisbon or Paris", {"Lisbon": "rain not in Paris", "Paris": "rain NOT in Lisbon"}),
+        ("July 4, 2019", {"4 July 2019": ""}),
         ("bars", {"Bars": '"bars"'}),
         ("(-rating:5) -rain", {"5 stars": "-rain"}),
     ],

@@ -1,5 +1,6 @@
 """Telling the user how a query is read: the facts that it names, and what may not be as it was meant."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +43,8 @@ def explain(state: Snapshot, text: str) -> QueryReading:
     # A fact within another's name, as 2019 is in the folder "Lisbon 2019", is no part of its own.
     outermost = [fact for fact in is_negated if not any(_is_within(fact, other) for other in is_negated)]
     named = [
-        NamedFact(fact.kind, fact.label, is_negated[fact], _without(state, text, fact)) for fact in outermost
+        NamedFact(fact.kind, fact.label, is_negated[fact], _without(state, text, fact, outermost))
+        for fact in outermost
     ]
 
     notes = state.facts.notes(list(is_negated)) if state.facts else []
@@ -54,12 +56,16 @@ def explain(state: Snapshot, text: str) -> QueryReading:
 
 
 def _is_within(fact: Fact, other: Fact) -> bool:
-    is_part = fact.typed != other.typed and f" {fact.typed} " in f" {other.typed} "
+    is_part = fact.typed != other.typed and f" {fact.typed} " in f" {other.typed} ".replace(",", " ")
     return is_part and fact.is_bare and other.is_bare
 
 
-def _without(state: Snapshot, text: str, fact: Fact) -> str:
+def _without(state: Snapshot, text: str, fact: Fact, others: Sequence[Fact]) -> str:
     """Return a query without one of its facts. A word on its own stays, for its tags and pictures."""
+    for other in others:  # "in Lisbon or London" becomes "in London"
+        choice = rf"(?<!\w){re.escape(fact.typed)} (?:or|and) (?={re.escape(other.typed)})"
+        if other.kind == fact.kind and re.search(choice, text):
+            return re.sub(choice, "", text)
     tokens = tokenise(without_request(text), state.lexicon, state.facts)
     if tokens == [fact.typed] and is_plain_in_quotes(fact.typed, state.lexicon):
         return f'"{fact.typed}"'
