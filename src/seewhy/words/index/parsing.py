@@ -58,14 +58,14 @@ def is_plain_in_quotes(text: str, lexicon: Lexicon) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class _Piece:
+class _TypedText:
     """Some typed text, with the known words and the facts that it may stand for."""
 
     text: str
     word: str | None = None  # the known word that it is
     longer_words: Sequence[str] = ()  # the owner's words that contain it
     facts: Sequence[Fact] = ()
-    choices: Sequence["_Piece"] = ()  # its parts, if it is like "Lisbon or London"
+    choices: Sequence["_TypedText"] = ()  # its parts, if it is like "Lisbon or London"
 
     @property
     def is_filler(self) -> bool:
@@ -197,7 +197,7 @@ class _Parser:
             self.lexicon.is_open and is_and and len(self.tokens) > 1 and self.kind(self.tokens[1]) == "word"
         )
 
-    def end_of_term(self, pieces: list[_Piece], is_negated: bool) -> int:
+    def end_of_term(self, pieces: list[_TypedText], is_negated: bool) -> int:
         """Return how many of some pieces in a row make one term.
 
         "and" ends it between two known things, as in "cat and dog" but not in "black and white". A negation
@@ -213,7 +213,7 @@ class _Parser:
                 return len(self.without_lead_in(pieces[:place]))
         return len(pieces)
 
-    def open_words(self, pieces: list[_Piece]) -> Query:
+    def open_words(self, pieces: list[_TypedText]) -> Query:
         """Return words in a row as one phrase for the zero-shot model, unless the owner has every one.
 
         Proper names and dates stay out of the phrase, since that model does not know them.
@@ -244,7 +244,7 @@ class _Parser:
                 readings.append(_join("AND", [_join("OR", facts), *described]))
         return _join("OR", readings)
 
-    def is_fact_apart(self, pieces: list[_Piece], place: int) -> bool:
+    def is_fact_apart(self, pieces: list[_TypedText], place: int) -> bool:
         """Return whether one of some pieces in a row names a fact, and is no part of a description."""
         piece = pieces[place]
         roles = {fact.role for fact in piece.facts}
@@ -261,9 +261,9 @@ class _Parser:
         has_article = any(other.text.lower() in _ARTICLES for other in pieces[:place])
         return "place" in roles and not has_article  # "dog london", but not "a roast turkey"
 
-    def apart_from(self, pieces: list[_Piece], taken: list[_Piece]) -> list[_Piece]:
+    def apart_from(self, pieces: list[_TypedText], taken: list[_TypedText]) -> list[_TypedText]:
         """Return the other pieces than those `taken`, without the small words that only led to those."""
-        rest: list[_Piece] = []
+        rest: list[_TypedText] = []
         for piece in pieces:
             if piece not in taken:
                 rest.append(piece)
@@ -273,7 +273,7 @@ class _Parser:
             return []
         return list(dropwhile(lambda piece: piece.is_filler, rest))
 
-    def without_lead_in(self, pieces: list[_Piece]) -> list[_Piece]:
+    def without_lead_in(self, pieces: list[_TypedText]) -> list[_TypedText]:
         """Return pieces without the words at their end that may lead to a fact, such as "taken in"."""
         kept = dropwhile(
             lambda piece: piece.text.lower() in LEAD_INS and not self.is_own(piece), pieces[::-1]
@@ -282,7 +282,7 @@ class _Parser:
 
     # Single pieces
 
-    def choice(self) -> _Piece:
+    def choice(self) -> _TypedText:
         """Take a piece, or several facts of one kind with "or" between them, as in "Lisbon or London".
 
         Nothing has two dates or lies in two towns, so between those, "and" means the same.
@@ -304,11 +304,11 @@ class _Parser:
             texts += [joint, other.text]
         if len(choices) == 1:
             return choices[0]
-        return _Piece(
+        return _TypedText(
             " ".join(texts), facts=[fact for each in choices for fact in each.facts], choices=choices
         )
 
-    def piece(self) -> _Piece:
+    def piece(self) -> _TypedText:
         """Take the longest run of tokens that is a known word, a part of one, or the name of a fact."""
         run = self.next_words()
         for length in range(len(run), 0, -1):
@@ -321,12 +321,12 @@ class _Parser:
         del self.tokens[:length]
         return piece
 
-    def look_up(self, text: str) -> _Piece:
+    def look_up(self, text: str) -> _TypedText:
         """Return what is known of some text. One of the owner's words stands for itself alone."""
         word = self.lexicon.spelled(text)
         if not word and text.lower() in FILLERS:
-            return _Piece(text)
-        piece = _Piece(text, word or self.lexicon.find(text), facts=self.facts_named(text))
+            return _TypedText(text)
+        piece = _TypedText(text, word or self.lexicon.find(text), facts=self.facts_named(text))
         return piece if self.is_own(piece) else replace(piece, longer_words=self.lexicon.containing(text))
 
     def facts_named(self, text: str) -> list[Fact]:
@@ -340,11 +340,11 @@ class _Parser:
                 return []
             raise
 
-    def is_own(self, piece: _Piece) -> bool:
+    def is_own(self, piece: _TypedText) -> bool:
         """Return whether a piece is one of the owner's words."""
         return piece.word is not None and piece.word not in self.lexicon.zero_shot
 
-    def query_of(self, piece: _Piece) -> Query:
+    def query_of(self, piece: _TypedText) -> Query:
         """Return a query for any of the facts and the words that a piece may stand for."""
         if piece.choices:
             return _join("OR", [self.query_of(choice) for choice in piece.choices])
@@ -358,7 +358,7 @@ class _Parser:
             raise self.lexicon.unknown(piece.text)
         return _join("OR", [*piece.facts, *readings])
 
-    def word_readings(self, piece: _Piece) -> list[Query]:
+    def word_readings(self, piece: _TypedText) -> list[Query]:
         """Return the words that a piece may stand for, of which there may be none.
 
         What is only a part of the owner's words also goes to the zero-shot model: "dog" must find dogs, and
@@ -409,7 +409,7 @@ class _Parser:
         return True
 
 
-def _text_of(pieces: list[_Piece]) -> str:
+def _text_of(pieces: list[_TypedText]) -> str:
     return " ".join(piece.text for piece in pieces)
 
 
