@@ -62,8 +62,10 @@ def _is_within(fact: Fact, other: Fact) -> bool:
 
 def _without(state: Snapshot, text: str, fact: Fact, others: Sequence[Fact]) -> str:
     """Return a query without one of its facts. A word on its own stays, for its tags and pictures."""
-    for other in others:  # "in Lisbon or London" becomes "in London"
-        choice = rf"(?<!\w){re.escape(fact.typed)} (?:or|and) (?={re.escape(other.typed)})"
+    for other in others:  # "in Lisbon or London" becomes "in London", or "in Lisbon"
+        own = re.escape(fact.typed)
+        kept = re.escape(other.typed)
+        choice = rf"(?<!\w){own} (?:or|and) (?={kept})|(?<={kept}) (?:or|and) {own}(?!\w)"
         if other.kind == fact.kind and re.search(choice, text):
             return re.sub(choice, "", text)
     tokens = tokenise(without_request(text), state.lexicon, state.facts)

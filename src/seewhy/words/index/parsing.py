@@ -289,24 +289,27 @@ class _Parser:
         """
         choices = [self.piece()]
         texts = [choices[0].text]
+        kinds = {fact.kind for fact in choices[0].facts}
+        taken = choices[0]
+        rest = self.tokens.copy()
         while (
-            self.tokens[:1] in (["or"], ["and"]) and self.tokens[1:] and self.kind(self.tokens[1]) == "word"
+            len(self.tokens) > 1
+            and self.tokens[0] in ("or", "and", ",")
+            and self.kind(self.tokens[1]) == "word"
         ):
-            before = self.tokens.copy()
             joint = self.tokens.pop(0)
             other = self.piece()
-            kinds = {fact.kind for fact in choices[0].facts}
             shared = [fact for fact in other.facts if fact.kind in kinds]
-            if not any(joint == "or" or fact.role in ("filter", "place") for fact in shared):
-                self.tokens[:] = before
+            if not any(joint != "and" or fact.role in ("filter", "place") for fact in shared):
                 break
             choices.append(other)
-            texts += [joint, other.text]
-        if len(choices) == 1:
-            return choices[0]
-        return _TypedText(
-            " ".join(texts), facts=[fact for each in choices for fact in each.facts], choices=choices
-        )
+            texts += ["or", other.text]
+            if joint != ",":  # commas count only in a list that goes on with "or" or "and"
+                facts = [fact for choice in choices for fact in choice.facts]
+                taken = _TypedText(" ".join(texts), facts=facts, choices=tuple(choices))
+                rest = self.tokens.copy()
+        self.tokens[:] = rest
+        return taken
 
     def piece(self) -> _TypedText:
         """Take the longest run of tokens that is a known word, a part of one, or the name of a fact."""
