@@ -12,7 +12,7 @@ from seewhy.people.footage.sources import RECONNECT_SECONDS
 model = click.option(
     "-m",
     "--model",
-    metavar="fast|accurate|detr|open|FILE",
+    metavar="fast|accurate|detr|open|motion|FILE",
     help="The detector. FILE is a model of ours, or an ONNX file.  [default: fast for people, else open]",
 )
 threshold = click.option(
@@ -115,7 +115,7 @@ camera_looks = click.option(
     "--looks",
     type=click.FloatRange(min=1),
     metavar="N",
-    help="The most detections in a second; boxes are predicted between.  [default: the camera's, or 5]",
+    help="Detections in a second while nothing outruns a walker.  [default: the camera's, or 5]",
 )
 only_classes = click.option(
     "--class", "classes", multiple=True, metavar="NAME", help="Only this class. May be repeated."
