@@ -68,7 +68,7 @@ def _components_of(name: str, explanation: Explanation) -> dict[str, list[int]]:
     """Return a class's components in each part, by index: those where it is commonest, or its best."""
     chosen = {}
     for part, components in explanation.gallery.items():
-        shares = {k: each.classes[name] for k, each in enumerate(components) if each.classes}
+        shares = {k: each.classes[name] for k, each in enumerate(components) if each.classes.get(name)}
         best_first = sorted(shares, key=lambda k: -shares[k])
         leading = [k for k in best_first if shares[k] == max(components[k].classes.values())]
         chosen[part] = leading or best_first[:1]

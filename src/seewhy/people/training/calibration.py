@@ -59,9 +59,7 @@ def calibrate(
     )
     model = replace(model, arrays={**model.arrays, "calibration": calibration})
     if len(held_out) < _FEWEST_PICTURES:
-        log.info(
-            "%d pictures are too few to choose a threshold on, so it is %g", len(held_out), model.threshold
-        )
+        log.info("too few pictures are held out to choose a threshold on, so it is %g", model.threshold)
         return model, evaluation
     return replace(model, threshold=choose_threshold(evaluation)), evaluation
 

@@ -129,6 +129,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
 
     started_from = start.origins if start else [origins.IMAGENET]
     all_origins = origins.distinct([*started_from, *learned_from])
+    origins.note_terms(all_origins)
     return replace(result, model=replace(result.model, min_height=plan.min_height, origins=all_origins))
 
 
