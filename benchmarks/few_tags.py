@@ -1,4 +1,4 @@
-"""Tags and `where` from a few photos a word: the first of each species in birds/train, the rest untagged."""
+"""Tags and `where` from a few photos a word: the first of each species in `train`, the rest untagged."""
 
 import argparse
 import json
@@ -98,13 +98,14 @@ def score_where(tagger, rounds):
 
 
 def main(root, counts):
-    train, test, strangers = (read_collection(root / part).photos for part in ("train", "test", "strangers"))
+    train, test = (read_collection(root / part).photos for part in ("train", "test"))
+    strangers = read_collection(root.parent / "birds/strangers").photos
     print(
         "| photos a word | likeliest word right, % | logistic regression | recall | strangers given a word |"
     )
     print("|---|---|---|---|---|")
     taggers = {count: tagging(count, train, test, [photo.path for photo in strangers]) for count in counts}
-    if WHERE_COUNT not in taggers:
+    if WHERE_COUNT not in taggers or not (root / "test-boxes.json").exists():
         return
     tags = list(first_tags(train, WHERE_COUNT))
     kmeans = PhotoTagger(method="kmeans").fit([photo.path for photo in train], tags)
@@ -130,5 +131,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--counts", type=int, nargs="+", default=[1, 3, 5, 20], help="`where` is measured at 5"
     )
+    parser.add_argument("--set", default="birds", choices=["birds", "look-alikes"])
     options = parser.parse_args()
-    main(options.data / "words/birds", options.counts)
+    main(options.data / "words" / options.set, options.counts)

@@ -18,15 +18,15 @@ from seewhy.words.text.vocabulary import fold, has_english
 _HINT_MARGINS = (-4.5, -1.5)
 # The name is assumed to have been right on more photos than the owner's. For a listed word, which is a common
 # one, they are so many for each of the owner's. For any other English name, they are so many in all.
-_LISTED_PHOTOS = 10
+_LISTED_PHOTOS = 30
 _ENGLISH_PHOTOS = 1
 # The mean ranks of `trust_in` at which trust is 0, and at which it is 1. A random match has the rank 0.5.
-_TRUST_RANKS = (0.35, 0.45)
+_TRUST_RANKS = (0.4, 0.48)
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
 # The shares of those pairs that it orders rightly, at which its weight is 0, and at which it is the most.
 _RANKING_SHARES = (0.5, 0.8)
-_MOST_WEIGHT = 0.5
+_MOST_WEIGHT = 0.25
 
 
 def trust_in(

@@ -82,19 +82,14 @@ def test_questions_leave_out_what_was_answered_or_skipped(opened):
     assert files(photo for photo, _ in asked) == showing() - {"00.png", "01.png"}
 
 
-def test_review_asks_about_doubtful_results_before_near_misses_and_sure_results(opened):
+def test_review_asks_about_doubtful_results_before_sure_results_and_near_misses(opened):
     chances = [0.99, 0.3, 0.6, 0.02, 0.8, 0.45, *[0.001] * 6]
     with opened._database.transaction(write=True) as sql:
         sql.execute("INSERT INTO words VALUES (1, 'train', 99, 5, 0)")
         blocks.write_probabilities(sql, 1, np.arange(1, 13), ["train"], np.array([chances]).T)
     with PhotoLibrary(opened.path) as library:
-        assert [chances[photo.id - 1] for photo, _ in library.questions("train", 5)] == [
-            0.6,
-            0.45,
-            0.8,
-            0.3,
-            0.99,
-        ]
+        asked = [chances[photo.id - 1] for photo, _ in library.questions("train", 5)]
+        assert asked == [0.6, 0.8, 0.45, 0.99, 0.3]
         on_any_word = library.questions(count=99, skip=[2])
         assert sorted(photo.file for photo, _ in on_any_word) == sorted(showing() - {"01.png"})
         assert (on_any_word[0].photo.id, on_any_word[0].word) == (3, "train")

@@ -17,9 +17,6 @@ from seewhy.words.library.browsing import entries
 from seewhy.words.library.files import Entry
 from seewhy.words.vectors import chunks, unit
 
-#: Where between a word's threshold and 1 an answer tells most. Doubtful results thus come first: a "no" takes
-#: their look-alikes along. The sure results and the near misses follow.
-_MOST_TELLING = 0.4
 #: So many words are searched at a time, for questions on any word.
 _REVIEWED_WORDS = 16
 #: The probability from which a predicted word counts as naming a photo.
@@ -104,7 +101,8 @@ def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) 
     moments = np.flatnonzero(state.present & (probabilities < 1))
     moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
     moments = best_moments(state, moments, probabilities, words=())
-    most_telling = state.min_probability + _MOST_TELLING * (1 - state.min_probability)
+    # Doubtful results come first, since a "no" takes their look-alikes along. Near misses follow the results.
+    most_telling = (state.min_probability + 1) / 2
     distances = np.abs(probabilities - most_telling)
     best = best_first(moments, -distances, count).tolist()
     return [_Candidate(distances[moment], word, moment, state.item_of(moment)) for moment in best]
