@@ -37,6 +37,8 @@ class Aviary:
             "Mangrove Cuckoo": noise + np.select([species == 0, species < 3], [4, 2], -3),
             "Pip": 0.7 * noise - 1.8,
             "bird": 0.5 * noise + 2,
+            "wild animal": 0.5 * noise + 2,
+            "Sunny": 0.3 * noise - 2.5,
         }
 
     def add(self, vectors):
@@ -60,17 +62,17 @@ class Aviary:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip"])
+@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip", "Sunny"])
 def test_a_name_that_matches_other_photos_too_does_no_harm(name, seed):
     aviary = Aviary(seed)
     assert aviary.f1(name) >= aviary.f1("zxqv") - 0.05 > 0.8
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["zxqv", "Mangrove Cuckoo", "bird"])
+@pytest.mark.parametrize("name", ["zxqv", "Mangrove Cuckoo", "bird", "wild animal"])
 def test_a_right_verdict_never_makes_a_word_much_worse(name, seed):
     aviary = Aviary(seed)
-    if name == "bird":
+    if name in ("bird", "wild animal"):
         aviary.truth[:] = True
     before = aviary.f1(name)
     assert before > 0.85

@@ -12,15 +12,15 @@ from functools import cache
 
 import numpy as np
 
-from seewhy.words.text.vocabulary import fold, has_english
+from seewhy.words.text.vocabulary import fold
 
 # The margins between which the prior goes from knowing nothing of a photo to having at least a hint of it.
 _HINT_MARGINS = (-4.5, -1.5)
-# The name is assumed to have been right on more photos than the owner's. For a listed word, which is a common
-# one, they are so many for each of the owner's. For any other English name, they are so many in all.
-_LISTED_PHOTOS = 30
-_ENGLISH_PHOTOS = 1
-# The mean ranks of `trust_in` at which trust is 0, and at which it is 1. A random match has the rank 0.5.
+# Those between which it goes from missing the word's photos to matching them.
+_MATCH_MARGINS = (-1.0, 0.0)
+# A phrase with such margins is taken to be as specific as the name of a species. General ones stay below.
+_SPECIFIC_MARGIN = 5.0
+# The mean ranks at which trust is 0, and at which it is 1. A random match has the rank 0.5.
 _TRUST_RANKS = (0.4, 0.48)
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
@@ -34,27 +34,34 @@ def trust_in(
 ) -> float:
     """Return the trust, from 0 to 1, that the matches of a `name` are what the owner means.
 
-    If they are, the word's own photos are a sample of them, and no more like each other than like the other
-    matches. So each own photo is ranked among the matches, by how like the other own photos it is. If most
-    come first, the owner means something narrower. `weights` (m,) says how many photos each stands for.
-
-    A name that misses the own photos by far means something else, as "daisy" does for a dog.
+    A name in lower case describes, and is trusted if it fits the word's own photos. For a listed word, a hint
+    is enough. A proper or a specific name must also pass `_mean_rank`, whose `weights` these are.
     """
     if not fits.any():
         return 1.0
-    hint = _hint(margins[fits])
-    if not hint:
-        return 0.0
+    is_description = name == name.lower()
+    if is_description and fold(name) in _listed_words():
+        return _hint(margins[fits])
+    own_margin = np.median(margins[fits])
+    trust = np.interp(own_margin, _MATCH_MARGINS, (0, 1))
+    if trust and (not is_description or own_margin >= _SPECIFIC_MARGIN):
+        trust *= np.interp(_mean_rank(margins, cosines, fits, weights), _TRUST_RANKS, (0, 1))
+    return float(trust)
+
+
+def _mean_rank(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray, weights: np.ndarray) -> float:
+    """Return the mean share of the prior's matches that are more like the own photos than each of those is.
+
+    It is about 0.5 if the own photos are a sample of the matches, and less if the owner means something
+    narrower. `weights` (m,) says how many photos each stands for.
+    """
     to_own = cosines[fits]
     to_other_own = to_own.sum(axis=0) - to_own
     is_ahead = to_other_own > to_other_own[:, fits].diagonal()[:, None]
     matches = weights * (margins >= 0) * ~fits * (fits.sum() > 1)
     # One more match, which is ahead half of the time, decides where there are no others to go by.
-    ranks = hint * (is_ahead @ matches + 0.5) / (matches.sum() + 1)
-    is_listed = fold(name) in _listed_words()
-    assumed = hint * (_LISTED_PHOTOS * len(ranks) if is_listed else _ENGLISH_PHOTOS * has_english(name))
-    mean_rank = (ranks.sum() + 0.5 * assumed) / (len(ranks) + assumed)
-    return float(np.interp(mean_rank, _TRUST_RANKS, (0, 1)))
+    ranks = (is_ahead @ matches + 0.5) / (matches.sum() + 1)
+    return float((ranks.sum() + 0.5) / (len(ranks) + 1))
 
 
 def ranking_weight(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray) -> float:

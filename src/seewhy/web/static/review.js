@@ -27,6 +27,7 @@ export async function showReview({ review: word, sample }, signal) {
     const { questions, checked } = await ask(link(parameters, "api/questions"), { signal });
     if (own !== turn) return;
     if (isSample && (!questions.length || (checked && answered.length >= SAMPLE_ANSWERS))) {
+      history.replaceState({ ...history.state, opened: true }, ""); // so that Back skips the finished check
       go(link({ corrections: "" }));
       return showExport();
     }

@@ -42,7 +42,7 @@ class Question(NamedTuple):
     word: str
 
 
-class _Candidate(NamedTuple):
+class _RankedQuestion(NamedTuple):
     """A question that may be asked. The best sort first."""
 
     distance: float  # of its probability from the most telling one
@@ -65,7 +65,7 @@ def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[
     """
     with index.snapshot() as state:
         words = state.lexicon.tags(typed)[:1] if typed else _words_to_review(state)
-    candidates: list[_Candidate] = []
+    candidates: list[_RankedQuestion] = []
     for some in chunks(len(words), _REVIEWED_WORDS):
         index.encode_phrases(words[some])
         with index.snapshot() as state:
@@ -74,7 +74,7 @@ def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[
                 candidates += _candidates(state, word, count, skipped)
         if len(candidates) >= count:
             break
-    by_item: dict[int, _Candidate] = {}
+    by_item: dict[int, _RankedQuestion] = {}
     for candidate in sorted(candidates):
         by_item.setdefault(candidate.item, candidate)
     with index.snapshot() as state:
@@ -92,7 +92,7 @@ def _words_to_review(state: Snapshot) -> list[str]:
     return [words[place] for place in rng.permutation(len(words))]
 
 
-def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[_Candidate]:
+def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[_RankedQuestion]:
     """Return the best `count` questions on a word, each about an item's best moment without a label."""
     probabilities = word_scores(state, word, trust_all=True).values
     if not (state.present & (probabilities > 0) & (probabilities < 1)).any():
@@ -105,7 +105,7 @@ def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) 
     most_telling = (state.min_probability + 1) / 2
     distances = np.abs(probabilities - most_telling)
     best = best_first(moments, -distances, count).tolist()
-    return [_Candidate(distances[moment], word, moment, state.item_of(moment)) for moment in best]
+    return [_RankedQuestion(distances[moment], word, moment, state.item_of(moment)) for moment in best]
 
 
 def _owners_words(state: Snapshot) -> set[str]:

@@ -173,9 +173,11 @@ def without_exported(database: Database, collection: reading.Collection) -> read
 
 
 def _words_taken_back(database: Database, listed: Sequence[_FileWords]) -> set[str]:
-    """Return the words that an export has written as confirmed, and that no file has any longer."""
+    """Return the words that an export has written as confirmed, and that no file or model has any longer."""
     folder = database.folder()
-    in_use = {fold(word) for file in listed for word in file.keywords}
+    with database.index.snapshot() as state:
+        in_use = {fold(word) for word in state.learned.keys() - state.zero_shot_words}
+    in_use.update(fold(word) for file in listed for word in file.keywords)
     taken_back: set[str] = set()
     for file in listed:
         unused = {fold(word) for word in file.exported} - in_use - taken_back
