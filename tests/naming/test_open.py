@@ -14,7 +14,7 @@ from seewhy.boxes.classes import COCO_BY_ID
 from seewhy.boxes.geometry import as_boxes, iou
 from seewhy.media.frames import Frame
 from seewhy.naming import detector
-from seewhy.naming.namer import View
+from seewhy.naming.namer import HeatMaps
 from seewhy.people.detectors.general import Candidates
 
 COLOURS = {
@@ -65,7 +65,7 @@ class ColourNamer:
     def view(self, picture):
         patches = self.patches(picture, 448)
         margins = [np.where(shows(patches, phrase) & (phrase != COLD), 4.0, -5.0) for phrase in self.phrases]
-        return View(picture, patches, np.array(margins))
+        return HeatMaps(picture, patches, np.array(margins))
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import as_boxes, suppress
 from seewhy.media.frames import Frame
 from seewhy.naming.namer import Namer
-from seewhy.naming.proposals import SURE, Proposal, Source, distinct, from_heat, overlooked
+from seewhy.naming.proposals import SURE, Basis, Proposal, distinct, from_heat, overlooked
 from seewhy.naming.regions import find_regions
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.detr import Detr
@@ -90,7 +90,7 @@ class OpenDetector(Detector):
             phrase = self._phrase_of_label[label]
             quality = expit(logit(score) - logit(_DETR_THRESHOLD) + logit(THRESHOLD))
             if phrase is not None and quality >= _LEAST_NAMED_QUALITY:
-                proposals.append(Proposal(box, quality, Source.LABEL, phrase, score))
+                proposals.append(Proposal(box, quality, Basis.LABEL, phrase, score))
         return proposals
 
     def surveyed(self, picture: Image.Image, objects: Candidates, min_height: float) -> list[Proposal]:
@@ -111,7 +111,7 @@ class OpenDetector(Detector):
         """Return the proposals that reach `threshold`, best first, given their `margins` (n, phrases)."""
         named = []
         for proposal, given in zip(proposals, margins, strict=True):
-            least = _LABEL_MARGIN if proposal.source is Source.LABEL else -np.inf
+            least = _LABEL_MARGIN if proposal.basis is Basis.LABEL else -np.inf
             row = np.maximum(given, self._only(proposal.phrase, least))
             score = proposal.quality * expit(_NAME_SLOPE * row.max())
             named.append(proposal._replace(quality=score, phrase=int(row.argmax())))
@@ -125,7 +125,7 @@ class OpenDetector(Detector):
 
     def needs_naming(self, proposal: Proposal) -> bool:
         """Return whether a proposal's name is in doubt. DETR's own is, if it may take a raccoon for a cat."""
-        return proposal.source is not Source.LABEL or not self._knows_all
+        return proposal.basis is not Basis.LABEL or not self._knows_all
 
     def _only(self, phrase: int | None, margin: float) -> np.ndarray:
         """Return the margins (phrases,) of a box that can show only this phrase."""

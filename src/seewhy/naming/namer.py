@@ -22,7 +22,7 @@ from seewhy.words.tagging.where import LONG_SIDE
 _CONTEXT = 0.1
 
 
-class View(NamedTuple):
+class HeatMaps(NamedTuple):
     """A picture, with what the encoders see in each of its patches."""
 
     picture: Image.Image
@@ -60,8 +60,8 @@ class Namer:
         """Return DINOv2's descriptors of a picture at `long_side` pixels, (rows, columns, D)."""
         return self._dinov2(picture, long_side).patches
 
-    def view(self, picture: Image.Image) -> View:
+    def view(self, picture: Image.Image) -> HeatMaps:
         """Describe a picture as `where` does, and give each patch the phrases' margins."""
         described = self._encoder(picture, LONG_SIDE)
         margins = [own_margins(self._zero_shot, described, query) for query in self._queries]
-        return View(picture, described.patches, np.stack(margins))
+        return HeatMaps(picture, described.patches, np.stack(margins))

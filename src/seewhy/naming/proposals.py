@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from seewhy.boxes.geometry import areas, as_boxes, covered, iou
-from seewhy.naming.regions import Region
+from seewhy.naming.regions import HotRegion
 from seewhy.people.detectors.general import Candidates
 from seewhy.words.tagging.heat import relative_heat
 
@@ -50,7 +50,7 @@ _OBJECT_QUALITY = 0.7
 _MOTION_QUALITY = 0.5
 
 
-class Source(Enum):
+class Basis(Enum):
     """What speaks for a box."""
 
     HEAT = auto()  #: the heat map of its phrase
@@ -64,13 +64,13 @@ class Proposal(NamedTuple):
 
     box: np.ndarray  #: (4,) in pixels
     quality: float  #: the chance that it fits one thing, if that is rightly named
-    source: Source
+    basis: Basis
     phrase: int | None = None  #: the number of the phrase, or None if any may fit
     objectness: float = 0  #: DETR's score, if it is a box of DETR's
 
 
 def from_heat(
-    detr: Candidates, regions: Sequence[Region], margins: np.ndarray, size: tuple[int, int], phrase: int
+    detr: Candidates, regions: Sequence[HotRegion], margins: np.ndarray, size: tuple[int, int], phrase: int
 ) -> list[Proposal]:
     """Weigh DETR's boxes and a phrase's `regions` by its `margins` (rows, columns) in a picture of `size`."""
     region_boxes = as_boxes([region.box for region in regions])
@@ -84,7 +84,7 @@ def from_heat(
     features = np.column_stack([np.ones(len(fit)), margin.clip(*_DETR_MARGINS), fit, support])
     qualities = expit(features @ _DETR_WEIGHTS)
     proposals = [
-        Proposal(box, quality, Source.HEAT, phrase, score)
+        Proposal(box, quality, Basis.HEAT, phrase, score)
         for box, quality, score in zip(detr.xyxy, qualities, detr.scores, strict=True)
     ]
 
@@ -92,7 +92,7 @@ def from_heat(
     for region, agreement in zip(regions, overlaps.max(axis=0, initial=0), strict=True):
         if not in_same_place(region.box, better).any():
             terms = (1, min(region.margin, _REGION_MARGIN), region.heat, np.log(region.size), agreement)
-            proposals.append(Proposal(region.box, expit(_REGION_WEIGHTS @ terms), Source.HEAT, phrase))
+            proposals.append(Proposal(region.box, expit(_REGION_WEIGHTS @ terms), Basis.HEAT, phrase))
     return proposals
 
 
@@ -108,7 +108,7 @@ def overlooked(detr: Candidates, margins: np.ndarray, size: tuple[int, int]) -> 
 def from_objects(detr: Candidates) -> list[Proposal]:
     """Return the things that DETR is sure of, in its order."""
     return [
-        Proposal(box, _OBJECT_QUALITY * score, Source.OBJECT, objectness=score)
+        Proposal(box, _OBJECT_QUALITY * score, Basis.OBJECT, objectness=score)
         for box, score in zip(detr.xyxy, detr.scores, strict=True)
         if score >= SURE
     ]
@@ -116,7 +116,7 @@ def from_objects(detr: Candidates) -> list[Proposal]:
 
 def from_motion(movers: np.ndarray) -> list[Proposal]:
     """Return the boxes (n, 4) of what moved as proposals."""
-    return [Proposal(box, _MOTION_QUALITY, Source.MOTION) for box in movers]
+    return [Proposal(box, _MOTION_QUALITY, Basis.MOTION) for box in movers]
 
 
 def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
@@ -141,7 +141,7 @@ def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
 
 def _rank(proposal: Proposal) -> tuple[bool, float]:
     """Order proposals by their quality, but first those that DETR itself calls by their phrase."""
-    is_named = proposal.source is Source.LABEL and proposal.quality >= _GOOD
+    is_named = proposal.basis is Basis.LABEL and proposal.quality >= _GOOD
     return not is_named, -proposal.quality
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from seewhy.boxes.geometry import areas, as_boxes, covered, grown
-from seewhy.naming.namer import Namer, View
+from seewhy.naming.namer import HeatMaps, Namer
 from seewhy.words.tagging.heat import relative_heat
 from seewhy.words.tagging.instances import find_instances
 from seewhy.words.vectors import unit
@@ -42,7 +42,7 @@ _EDGE_HEAT = 0.42
 _IN_WINDOW = 0.9
 
 
-class Region(NamedTuple):
+class HotRegion(NamedTuple):
     """A hot region of one phrase's heat map."""
 
     box: np.ndarray  #: (4,) in the picture's pixels
@@ -51,7 +51,7 @@ class Region(NamedTuple):
     size: float  #: its area, as a share of that of the largest region in its view
 
 
-def find_regions(namer: Namer, whole: View, phrase: int) -> list[Region]:
+def find_regions(namer: Namer, whole: HeatMaps, phrase: int) -> list[HotRegion]:
     """Return the regions of the phrase with this number in a picture, whose `whole` view is given."""
     margins = whole.margins[phrase]
     windows = closer_windows(margins, whole.picture.size)
@@ -111,14 +111,14 @@ def _carried_over(margins: np.ndarray, patches: np.ndarray, others: np.ndarray) 
     return weights @ margins.ravel() / weights.sum(axis=-1)
 
 
-def _regions_of(picture: Image.Image, patches: np.ndarray, margins: np.ndarray) -> list[Region]:
+def _regions_of(picture: Image.Image, patches: np.ndarray, margins: np.ndarray) -> list[HotRegion]:
     """Return the regions of `margins` (rows, columns) over a picture with these `patches`, in its pixels."""
     if margins.max() < _LEAST_MARGIN:
         return []
     instances = find_instances(relative_heat(margins), patches, picture, _EDGE_HEAT)
     largest = max((instance.cover.sum() for instance in instances), default=1)
     return [
-        Region(
+        HotRegion(
             box=instance.box * np.tile(picture.size, 2),
             margin=float(np.average(margins, weights=instance.cover)),
             heat=instance.heat,

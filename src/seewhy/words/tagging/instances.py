@@ -29,7 +29,7 @@ from seewhy.words.vectors import unit
 _CELLS = 6
 # The heat from which a patch is an example of the thing.
 _EXAMPLE_HEAT = 0.6
-# The share of the heat that comes from a patch's likeness to those examples.
+# The share of the heat that comes from a patch's similarity to those examples.
 _SPREAD = 0.5
 # The heat from which a cell's colour is an example of the thing's.
 _COLOUR_EXAMPLE_HEAT = 0.5
@@ -51,9 +51,9 @@ _CONNECTING = 0.35
 _NECK = 0.95
 # A piece with less than this share of its neighbour's area is a part of that.
 _CRUMB = 0.03
-# What a gap counts for, beside the likeness of two pieces.
+# What a gap counts for, beside the similarity of two pieces.
 _GAP_WEIGHT = 2
-# Two pieces are two things if their likeness and their weighted gap add up to this.
+# Two pieces are two things if their similarity and their weighted gap add up to this.
 _APART = 0.75
 # A box is grown by this share on each side, since a thing's thin ends are too cool to be in it.
 _MARGIN = 0.03
@@ -112,11 +112,11 @@ def find_instances(
 
 
 def _spread(heat: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
-    """Mix the `heat` (rows, columns) with each patch's likeness to the hot ones."""
+    """Mix the `heat` (rows, columns) with each patch's similarity to the hot ones."""
     points = unit(descriptors - descriptors.mean(axis=0))
     example = (heat.ravel() - _EXAMPLE_HEAT).clip(min=0) @ points
-    likeness = relative_heat(points @ example).reshape(heat.shape)
-    mixed = (1 - _SPREAD) * heat + _SPREAD * likeness
+    similarity = relative_heat(points @ example).reshape(heat.shape)
+    mixed = (1 - _SPREAD) * heat + _SPREAD * similarity
     return mixed / mixed.max()
 
 
@@ -206,7 +206,7 @@ def _joined(
 
 
 def _apartness(first: _Piece, second: _Piece, parts: np.ndarray) -> float:
-    """Return the evidence that two pieces are two things: their likeness, and the gap between them."""
+    """Return the evidence that two pieces are two things: their similarity, and the gap between them."""
     smaller, larger = sorted([len(first.cells), len(second.cells)])
     of_first = first.cover > second.cover
     of_second = second.cover > first.cover
