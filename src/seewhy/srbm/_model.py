@@ -279,7 +279,8 @@ def _checked(rbm: SwitchableRBM, x: Tensor, y: Tensor | None) -> tuple[Tensor, T
         raise SeewhyError(f"y has shape {tuple(y.shape)}; it needs {(len(x), len(rbm.d))}")
     for name, values in (("x", x), ("y", y)):
         if not ((values >= 0) & (values <= 1)).all():
-            raise SeewhyError(f"{name} has values outside [0, 1]; scale them")
+            advice = "scale them" if name == "x" else "for class labels, use SwitchableRBMClassifier"
+            raise SeewhyError(f"{name} has values outside [0, 1]; {advice}")
     return x, y
 
 
