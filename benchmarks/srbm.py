@@ -126,7 +126,9 @@ def clutter(options):
             for mean, spread in zip(np.mean(scores, 0), np.std(scores, 0), strict=True)
         )
         print(f"| {kind} | {' | '.join(cells)} |", flush=True)
-        rows.append(f"| {kind} | {' | '.join(f'{value:.2f}' for value in np.mean(workings, 0)).replace('nan', '')} |")
+        rows.append(
+            f"| {kind} | {' | '.join(f'{value:.2f}' for value in np.mean(workings, 0)).replace('nan', '')} |"
+        )
         pictures += list(examples[0])
     print(
         "\n| background | mask on the digit | on clutter | the switch's NMI with the pose | with the digit |"

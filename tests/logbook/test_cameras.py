@@ -6,7 +6,8 @@ import shutil
 import time
 
 import pytest
-from recorders import GATE, record, segment, spans
+from clips import write_video
+from recorders import GATE, footage, record, segment, spans
 
 from seewhy import Logbook, SeewhyError
 from seewhy.runtime.errors import collecting_skipped
@@ -46,6 +47,22 @@ LAYOUTS = {
         {f"2026-03-02/00{n + 1}/dav/08/08.00.00-08.00.06[R].mp4": n for n in (0, 1)},
         [("001", "08:00"), ("002", "08:00")],
     ),
+    "channels never record at one time": (
+        {f"2026-03-02/00{n % 2 + 1}/dav/0{n + 7}/0{n + 7}.00.00[M].mp4": n % 2 for n in (0, 2, 1)},
+        [("001", "07:00"), ("001", "09:00"), ("002", "08:00")],
+    ),
+    "a counter after the name": (
+        {"door-01-20260302080000.mp4": 0, "door-02-20260302093000.mp4": 0},
+        [("door", "08:00"), ("door", "09:30")],
+    ),
+    "a counter like an offset": (
+        {"20260302-080000-0099.mp4": 0, "20260302-093000-0100.mp4": 0},
+        [("in", "08:00"), ("in", "09:30")],
+    ),
+    "front and rear": (
+        {"2026_0302_080000_001F.mp4": 0, "2026_0302_080000_002R.mp4": 1},
+        [("F", "08:00"), ("R", "08:00")],
+    ),
     "events are numbers": (
         {"01-20260302080000.mp4": 0, "02-20260302093000.mp4": 0},
         [("in", "08:00"), ("in", "09:30")],
@@ -81,7 +98,7 @@ def test_folders_as_recorders_leave_them(tmp_path, index, layout, one_by_one):
         lay_out(tmp_path, some)
         logbook = index()
     found = visits(logbook)
-    if one_by_one and layout == "main and sub":  # the first alone could not tell which folder names it
+    if one_by_one and layout in ("main and sub", "a counter after the name"):  # the first alone names it
         found = [("door", start) for _, start in found]
     assert found == expected
 
@@ -89,6 +106,26 @@ def test_folders_as_recorders_leave_them(tmp_path, index, layout, one_by_one):
 def test_one_name_with_two_views_is_two_cameras(tmp_path, index):
     lay_out(tmp_path, {"shop/cam_20260302_080000.mp4": 0, "store/cam_20260302_093000.mp4": 1})
     assert visits(index()) == [("shop cam", "08:00"), ("store cam", "09:30")]
+
+
+def test_two_cameras_stay_two_in_the_dark(tmp_path, index):
+    for name, view in ("door", 0), ("yard", 1):
+        (tmp_path / "in" / name).mkdir(parents=True)
+        write_video(tmp_path / f"in/{name}/20260302_000000.mp4", [each // 20 for each in footage(0, 1, view)])
+    assert index().cameras == ["door", "yard"]
+
+
+def test_files_from_a_shells_star_are_read_as_their_folders(tmp_path, index):
+    lay_out(tmp_path, {"20260302_080000_door.mp4": 0, "20260302_080000_yard.mp4": 1})
+    assert index(sorted((tmp_path / "in").iterdir())).cameras == ["door", "yard"]
+
+
+def test_a_counter_in_a_days_folder_is_no_time(tmp_path, index):
+    (tmp_path / "in/2026-03-02").mkdir(parents=True)
+    for hour, name in enumerate(("GX010042", "IMG_000043", "IMG_0044"), 7):
+        dated = {"creation_time": f"2026-03-02T0{hour}:00:00Z"}
+        write_video(tmp_path / f"in/2026-03-02/{name}.mp4", footage(hour - 7, hour - 6), metadata=dated)
+    assert [row["start"][11:16] for row in index().files()] == ["08:00", "09:00", "10:00"]
 
 
 def test_a_given_name_is_one_camera(tmp_path, index):
@@ -223,7 +260,7 @@ def test_files_that_come_later_go_on_from_the_clock(tmp_path, index):
     record(tmp_path / "in/9.mp4", 0, 4)
     index(clock="2026-03-02T08:00")
     record(tmp_path / "in/10.mp4", 4, 12)
-    assert spans(index()) == [(2, 6), (7, 11)]
+    assert spans(index(clock="2026-03-02T08:00")) == [(2, 6), (7, 11)]
 
 
 def test_a_file_that_is_renamed_to_another_time_takes_its_visits_along(tmp_path, index):

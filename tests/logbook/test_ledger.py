@@ -126,6 +126,14 @@ def test_other_pictures_at_one_time_are_named_and_a_visit_keeps_its_own_file(tmp
     assert spans(logbook, camera="door") == spans(logbook, camera="yard") == BOTH
 
 
+@pytest.mark.parametrize("name", ["door_20260302_080000.mp4", "door_20260302_080001.mp4"])
+def test_other_footage_of_one_view_at_a_time_that_was_watched_is_named(tmp_path, index, name):
+    aged(write_video(tmp_path / "in/door_20260302_080000.mp4", footage(0, 1) * 12))
+    index()
+    record(tmp_path / "in" / name, 3, 12)
+    assert ["were not read" in message for message in index()[1]] == [True]
+
+
 def test_a_short_segment_that_comes_late_is_read(tmp_path, index):
     segment(tmp_path / "in", 0, 4)
     segment(tmp_path / "in", 5, 12)

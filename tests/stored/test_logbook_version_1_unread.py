@@ -26,11 +26,11 @@ def test_the_next_index_reads_them(blocks, tmp_path):
     rows = {row["camera"]: row for row in logbook.counts()}
     assert {name: row["watched"] for name, row in rows.items()} == {
         "gate": 12,
-        "shop door": 7,
-        "shop yard": 7,
+        "door": 7,
+        "yard": 7,
     }
-    assert (rows["gate"]["in"], rows["gate"]["out"], rows["shop door"]["in"]) == (1, 1, 1)
-    assert (spans(logbook, camera="gate"), spans(logbook, camera="shop yard")) == (
+    assert (rows["gate"]["in"], rows["gate"]["out"], rows["door"]["in"]) == (1, 1, 1)
+    assert (spans(logbook, camera="gate"), spans(logbook, camera="yard")) == (
         [(2, 6), (7, 11)],
         [(1, 5)],
     )

@@ -66,7 +66,7 @@ class Logbook:
         """Make the logbook at `path`, or add what is new in some videos and recorders' folders, and open it.
 
         A source may begin with `NAME=`. `pattern` says how its files' names are read, `timezone` where their
-        times are local, and `clock` when the footage begins if they do not say. These hold for later runs
+        times are local, and `clock` when the footage begins if they do not say. The first two hold for later runs
         too, and so do `classes`, `dwell`, `looks`, `words` and `keep`, the days for which portraits are kept.
         """
         # These bring SciPy and FFmpeg, which take 0.5 s, and counting and searching need neither.
@@ -97,7 +97,9 @@ class Logbook:
                 logbook.expire_portraits()
         with logbook.store.reading() as tables:
             if not any(tables.watched.extent(camera.id) for camera in tables.cameras.all()):
-                raise SeewhyError(f"{given[0].address}: holds no recording that could be read")
+                raise SeewhyError(
+                    f"{given[0].address}: holds no recording that could be read; `people files` says why"
+                )
             count = tables.visits.count()
         log.info("%s: %d %s", path, count, "visit" if count == 1 else "visits")
         return logbook

@@ -42,6 +42,9 @@ def move_recordings(tables: Tables, changes: Iterable[tuple[Recording, Recording
         assert after.camera is not None
         spans[_Route(before.camera, after.camera, round(after.start - before.start, 6))] += before.read_times
         moved.append(after)
+    for route in islice((route for route in spans if route.seconds), 1):
+        name = tables.cameras.get(route.target).name
+        log.info("%s: recordings have moved with their visits, the first by %+.0f s", name, route.seconds)
     taken = _move(tables, [(route, span) for route in spans for span in union(spans[route], JOINT_SECONDS)])
     _store_moved(tables, moved, taken)
     for camera in {route.camera for route in spans}:
@@ -49,14 +52,17 @@ def move_recordings(tables: Tables, changes: Iterable[tuple[Recording, Recording
 
 
 def merge_cameras(tables: Tables, camera: StoredCamera, target: StoredCamera) -> None:
-    """Let `target` have all of a camera's footage, and those of its marks whose names are free.
+    """Let `target` have all of a camera's footage, and its marks.
 
     Where both were watched at one time, the target's visits stay.
     """
     marks = tables.events.marks(target.id)
     for mark in tables.events.marks(camera.id).values():
-        if mark.name not in marks:
-            recount_mark(tables, target, tables.events.add_mark(target.id, mark))
+        if mark.name not in marks or marks[mark.name].corners != mark.corners:
+            name = mark.name
+            while name in tables.events.marks(target.id):
+                name = f"{name} of {camera.name}"
+            recount_mark(tables, target, tables.events.add_mark(target.id, replace(mark, name=name)))
     taken = _move(tables, [(_Route(camera.id, target.id, 0), (-inf, inf))])
     _store_moved(
         tables, [replace(each, camera=target.id) for each in tables.recordings.of_camera(camera.id)], taken

@@ -73,7 +73,7 @@ class Watch:
         """Why such work failed when it was last tried, and the first thing that it skipped."""
         failures = [task.failure for task in self._work_tasks]
         return [failure for failure in failures if failure is not None] + (
-            self._folders.skipped[:1] if self._folders else []
+            self._folders.faults if self._folders else []
         )
 
     def start(self) -> None:

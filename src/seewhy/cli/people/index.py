@@ -41,7 +41,7 @@ def command(sources: tuple[str, ...], output: Path, **settings: Any) -> None:
     """Make or update a logbook of the visits in videos and recorders' folders.
 
     NAME= makes a source one camera. Without it, the folders and files name the cameras. Only what is new is
-    read, so it is safe to run again at any time. The logbook keeps --class, --dwell, --looks, --clock,
+    read, so it is safe to run again at any time. The logbook keeps --class, --dwell, --looks,
     --pattern and --timezone for later runs.
     """
     Logbook.index(sources, output, **settings).close()

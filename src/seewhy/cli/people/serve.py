@@ -68,7 +68,7 @@ def command(
     """Watch cameras and recorders' folders, and open a page of their counts and visits.
 
     A SOURCE is a stream URL, env:VARIABLE for a URL with a password, a camera, a video or a folder. A LOGBOOK
-    alone is only shown. Ctrl-C ends it. The logbook keeps --class, --dwell, --looks, --clock, --pattern and
+    alone is only shown. Ctrl-C ends it. The logbook keeps --class, --dwell, --looks, --pattern and
     --timezone for later runs.
     """
     password = os.environ.get("SEEWHY_PASSWORD", "") if host else ""

@@ -6,9 +6,10 @@ from itertools import combinations
 
 from seewhy.logbook.ingest.grouping import CameraFiles, group_series
 from seewhy.logbook.ingest.path_reader import NamedFile, PathReader
-from seewhy.logbook.spans import Span, intersection, total, union
+from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.spans import intersection, total, union
 from seewhy.logbook.store import Tables, VisitStore
-from seewhy.logbook.store.recordings import StoredSource
+from seewhy.logbook.store.recordings import Recording, StoredSource
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.runtime.errors import BadFile
 
@@ -72,13 +73,15 @@ def _camera_of_originals(tables: Tables, files: Sequence[NamedFile]) -> int | No
 
 
 def _check_one_camera(tables: Tables, source: StoredSource, files: Sequence[NamedFile]) -> None:
-    """Refuse to make one camera of several that were watched at the same time."""
-    read: dict[int, list[Span]] = defaultdict(list)
+    """Refuse to make one camera of several that were watched at the same time, or have different views."""
+    own: dict[int, list[Recording]] = defaultdict(list)
     for recording, _ in files:
         if recording.camera is not None:
-            read[recording.camera] += recording.read_times
-    for first, second in combinations(read, 2):
-        if total(intersection(union(read[first]), union(read[second]))) > JOINT_SECONDS:
+            own[recording.camera].append(recording)
+    read = {camera: union(span for each in own[camera] for span in each.read_times) for camera in own}
+    for first, second in combinations(own, 2):
+        were_simultaneous = total(intersection(read[first], read[second])) > JOINT_SECONDS
+        if were_simultaneous or compare_views(own[first], own[second]) is Verdict.OTHER:
             names = " and ".join(tables.cameras.get(each).name for each in (first, second))
             raise BadFile(
                 source.address,

@@ -26,8 +26,7 @@ class FolderFollower:
     def __init__(
         self, store: VisitStore, sources: Sequence[CameraSource], setup: CameraSetup, live: Collection[str]
     ) -> None:
-        #: The messages about what was last passed over.
-        self.skipped: list[str] = []
+        self._skipped: list[str] = []  # by the latest reading
         self._store = store
         self._sources = sources
         self._setup = setup
@@ -42,6 +41,14 @@ class FolderFollower:
     def task(self) -> BackgroundTask:
         """The task that reads."""
         return self._watch.task
+
+    @property
+    def faults(self) -> list[str]:
+        """The sources that are missing or, if none is, the first thing that was last passed over."""
+        missing = [
+            f"{each.address}: no such file or folder" for each in self._sources if not each.path.exists()
+        ]
+        return missing or self._skipped[:1]
 
     def start(self) -> None:
         """Begin with all that is there. This returns at once."""
@@ -66,8 +73,7 @@ class FolderFollower:
         with collecting_skipped(pass_on=False) as skipped:
             unfinished = index_recordings(self._store, self._sources, self._setup, changed, self._live)
         self._wait(unfinished, _AGAIN_SECONDS)
-        if skipped or changed is None:
-            self.skipped = skipped
+        self._skipped = skipped
 
     def _wait(self, paths: Collection[Path], seconds: float) -> None:
         due = time.monotonic() + seconds

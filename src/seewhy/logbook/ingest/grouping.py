@@ -1,25 +1,26 @@
 """Which camera a new series belongs to, and what a new camera is called.
 
-Series are one camera's if their files of the same time show the same pictures, as a main stream and its
-sub-stream do. With no such files, they are if they have the same name and do not show different views.
+Two series are never one camera's if they have different views, or different footage at one time. Otherwise
+they are if they have the same name; or the same view, and the same footage or names that differ in a number.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
 from seewhy.logbook.ingest.names import PathName
 from seewhy.logbook.ingest.path_reader import NamedFile
-from seewhy.logbook.ingest.pictures import is_other_view, is_same_footage
+from seewhy.logbook.ingest.pictures import compare_footage
 from seewhy.logbook.ingest.series import simultaneous_pairs
 from seewhy.logbook.ingest.sources import valid_text
+from seewhy.logbook.ingest.views import Verdict, compare_views
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
-from seewhy.media.sampling import subsample
 from seewhy.runtime.errors import SeewhyError
 
-#: Two series are told apart by at most this many of each one's files.
-_FILES_COMPARED = 3
+#: The footage of at most this many pairs of files is compared.
+_PAIRS_COMPARED = 2
 _SEPARATORS = "-_. "
 
 
@@ -65,39 +66,45 @@ def check_mergeable(store: VisitStore, camera: str, into: str) -> None:
             ]
             for name in (camera, into)
         )
-    if _show_the_same(first, second, None) is False:
+    if _compare_simultaneous(first, second, None) is Verdict.OTHER:
         raise SeewhyError(
             f"{camera} and {into}: show different pictures at the same time, so they are two cameras"
         )
 
 
 def _belongs(series: list[NamedFile], camera: CameraFiles, rate: float | None) -> bool:
-    is_same = _show_the_same(series, camera.files, rate)
-    if is_same is not None:
-        return is_same
-    namesakes = [file for file in camera.files if file.name.names[-1:] == series[0].name.names[-1:]]
-    return bool(namesakes) and not is_other_view(_some(series), _some(namesakes), rate)
+    views = compare_views(_recordings(series), _recordings(camera.files))
+    footage = _compare_simultaneous(series, camera.files, rate)
+    if Verdict.OTHER in (views, footage):
+        return False
+    if views is Verdict.SAME and footage is Verdict.SAME:
+        return True
+    name = series[0].name.names[-1:]
+    others = [each[0].name.names[-1:] for each in camera.series]
+    return name in others or (views is Verdict.SAME and _unnumbered(name) in map(_unnumbered, others))
 
 
-def _some(files: Sequence[NamedFile]) -> list[Recording]:
-    present = [file.recording for file in files if file.recording.exists]
-    return list(subsample(present, _FILES_COMPARED))
+def _unnumbered(names: Sequence[str]) -> list[str]:
+    """Names without the numbers that stand among their words, as in `door-02`. A bare number stays."""
+    return [name if name.isdecimal() else re.sub(r"(?<![^\W_])\d[^\W_]*", "", name) for name in names]
 
 
-def _show_the_same(
+def _recordings(files: Iterable[NamedFile]) -> list[Recording]:
+    return [file.recording for file in files]
+
+
+def _compare_simultaneous(
     first: Sequence[NamedFile], second: Sequence[NamedFile], rate: float | None
-) -> bool | None:
-    """Whether the files of the same time in two lists all show the same pictures, or None if none tell."""
+) -> Verdict:
+    """Whether the files of the same time in two lists show the same footage. The latest are compared."""
     paths = {file.recording.path for file in first}
-    pairs = (
+    pairs = [
         (one.recording, other.recording)
         for one, other in simultaneous_pairs([*first, *second])
         if (one.recording.path in paths) != (other.recording.path in paths)
-        and one.recording.exists
-        and other.recording.exists
-    )
-    verdicts = {is_same_footage(*pair, rate) for pair in islice(pairs, _FILES_COMPARED)} - {None}
-    return all(verdicts) if verdicts else None
+    ]
+    verdicts = {compare_footage(*pair, rate) for pair in pairs[-_PAIRS_COMPARED:]}
+    return next((each for each in (Verdict.OTHER, Verdict.SAME) if each in verdicts), Verdict.UNKNOWN)
 
 
 def _name(store: VisitStore, camera: CameraFiles, cameras: Sequence[CameraFiles], rate: float | None) -> None:
@@ -129,14 +136,13 @@ def _is_free_for(
         stored = tables.cameras.find(name)
         if stored is None:
             return True
-        start = min(file.recording.start for file in files)
-        end = max(file.recording.end for file in files)
-        meanwhile = tables.recordings.during(stored.id, start, end)
+        recordings = tables.recordings.of_camera(stored.id)
     if any(each.camera == stored.id for each in cameras):
         return False
     paths = {file.recording.path for each in cameras for file in each.files}
-    others = [NamedFile(each, PathName()) for each in meanwhile if each.path not in paths]
-    return _show_the_same(files, others, rate) is not False
+    others = [NamedFile(each, PathName()) for each in recordings if each.path not in paths]
+    views = compare_views(_recordings(files), _recordings(others))
+    return Verdict.OTHER not in (views, _compare_simultaneous(files, others, rate))
 
 
 def _shared_names(camera: CameraFiles) -> list[str]:

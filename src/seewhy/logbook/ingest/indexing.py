@@ -8,11 +8,12 @@ from functools import partial
 from math import inf
 from pathlib import Path
 
-from seewhy.logbook.cameras import CameraSetup, CameraTracking
+from seewhy.logbook.cameras import CameraSetup, CameraTracking, RunOptions
 from seewhy.logbook.ingest.ledger import update_ledger
+from seewhy.logbook.ingest.names import read_name
 from seewhy.logbook.ingest.planning import CLOCK_DOUBT_SECONDS, Stretch, plan
 from seewhy.logbook.ingest.reading import Decoded, StretchWriter, new_log, track_stretch
-from seewhy.logbook.ingest.sources import CameraSource
+from seewhy.logbook.ingest.sources import CameraSource, is_recording
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.visits import VisitBatch
@@ -48,13 +49,14 @@ def index_recordings(
     looked at again in a while, since they are still being written or reach into the present.
     """
     source_ids = []
-    for source in sources:
-        inner = [other.path for other in sources if source.path in other.path.parents]
+    for source, only in _with_named_files_by_folder(sources, setup.options).items():
+        inner = [other.path for other in sources if source.path in other.path.parents and only is None]
         if changed is not None and not source.path.exists():  # it was named when it went
             continue
+        paths = changed if only is None else [path for path in only if changed is None or path in changed]
         try:
             source.check_present()
-            source_ids.append(update_ledger(store, source, setup.options, changed, inner))
+            source_ids.append(update_ledger(store, source, setup.options, paths, inner))
         except BadFile as error:
             report_skipped(error)
     with store.reading() as tables:
@@ -84,6 +86,28 @@ def index_recordings(
         return [
             each.path for source in source_ids for each in tables.recordings.to_read(source) if each.exists
         ]
+
+
+def _with_named_files_by_folder(
+    sources: Sequence[CameraSource], options: RunOptions
+) -> dict[CameraSource, list[Path] | None]:
+    """Each source, with None for all of its files.
+
+    Single files whose names give their times, as from a shell's `*`, are instead some files of their folder.
+    """
+    grouped: dict[CameraSource, list[Path] | None] = {}
+    files = defaultdict(list)
+    folders = {source.path for source in sources}
+    for source in sources:
+        path = source.path
+        is_by_name = source.name is None and options.clock is None and path.parent not in folders
+        if is_by_name and path.is_file() and is_recording(path) and read_name(path, path.parent).time:
+            folder = CameraSource(None, str(path.parent))
+            files[folder].append(path)
+            grouped[folder] = files[folder]
+        else:
+            grouped[source] = None
+    return grouped
 
 
 def _to_read(store: VisitStore, sources: Iterable[int]) -> dict[int, list[Recording]]:

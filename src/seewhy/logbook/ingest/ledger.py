@@ -57,15 +57,12 @@ def update_ledger(
         if len(found) == _FILES_AT_ONCE or path == paths[-1]:
             recordings += _enter(store, stored, found, faults)
             found.clear()
-    is_same_clock_given = options.clock is not None and source.clock == stored.clock
-    if stored.clock is not None and not is_same_clock_given:
-        is_other_footage = _retire_if_all_gone(store, stored)
-        if is_other_footage and options.clock is None:
-            source = replace(source, clock=None)
-    is_laid_anew = source.clock is not None  # a file that has grown moves those after it
-    Placing(store, source, options.rate).place(
-        [each for each in recordings if each.camera is None or is_laid_anew]
-    )
+    is_by_clock = options.clock is not None
+    if is_by_clock and source.clock != stored.clock:
+        _retire_if_all_gone(store, stored)
+    # By a clock, a file that has grown moves those after it.
+    unplaced = [each for each in recordings if each.camera is None or is_by_clock]
+    Placing(store, source, is_by_clock, options.rate).place(unplaced)
     for number, cause in faults.items():
         with store.writing() as tables:
             recording = tables.recordings.get(number)
@@ -111,8 +108,9 @@ def _stored_source(store: VisitStore, given: CameraSource, paths: Sequence[Path]
             camera = tables.cameras.find(given.name or "")
             source = replace(source, timezone=camera.timezone if camera else tables.settings.timezone())
         else:
-            clock = None if Path(former.address).exists() else former.clock
-            source = replace(source, pattern=former.pattern, timezone=former.timezone, clock=clock)
+            source = replace(source, pattern=former.pattern, timezone=former.timezone)
+            if not Path(former.address).exists():  # it has moved
+                source = replace(former, id=source.id, address=address)
         tables.sources.save(source)
         tables.recordings.adopt(source)
     return source
@@ -131,18 +129,13 @@ def _with_options(source: StoredSource, given: CameraSource, options: RunOptions
     return source
 
 
-def _retire_if_all_gone(store: VisitStore, source: StoredSource) -> bool:
-    """Whether a source holds none of the files that its clock timed, as when a card is copied to it anew.
-
-    If so, those keep their times whatever clock is given from now on.
-    """
+def _retire_if_all_gone(store: VisitStore, source: StoredSource) -> None:
+    """If a source holds none of its placed files any more, a new clock is not theirs, and they stay put."""
     with store.writing() as tables:
         placed = [each for each in tables.recordings.of_source(source.id) if each.camera is not None]
-        if not placed or any(each.exists for each in placed):
-            return False
-        for recording in placed:
-            tables.recordings.put(replace(recording, is_replaced=True, is_done=True))
-    return True
+        if not any(each.exists for each in placed):
+            for recording in placed:
+                tables.recordings.put(replace(recording, is_replaced=True, is_done=True))
 
 
 def _check_pattern(source: StoredSource, paths: Sequence[Path]) -> None:
@@ -179,21 +172,31 @@ def _enter(
 def _followed(
     tables: Tables, source: StoredSource, reader: PathReader, known: Recording, recording: Recording
 ) -> Recording:
-    """The row of a placed file that has been renamed, has grown, or has been written over."""
-    if known.step == 0 and not known.is_done and recording.step > 0:
-        return credit_watched(tables, recording)
+    """The row of a placed file that has been moved or renamed, has grown, or has been written over."""
     name = reader.named(recording).name
-    is_timed_by_name = name.time is not None and source.clock is None
-    if is_timed_by_name:
-        is_renamed = name.time != reader.named(known).name.time
-        if is_renamed:
-            start = start_of(recording, name, reader.zone, reader.folder, ()).seconds
-            move_recordings(tables, [(known, replace(recording, start=start))])
-            return tables.recordings.get(recording.id) or recording
-    elif recording.fingerprint != known.fingerprint and _is_other_footage(source, reader, known, recording):
+    if recording.fingerprint != known.fingerprint and _is_other_footage(source, reader, known, recording):
+        if not known.read:
+            return replace(recording.as_new(), id=known.id)
         tables.recordings.put(replace(known, is_replaced=True, is_done=True))
         return recording.as_new()
-    return recording
+    is_of_version_1 = not known.series
+    if is_of_version_1 and known.needs_measuring and recording.step > 0:
+        known = recording = credit_watched(tables, recording)
+        if recording.camera is None:
+            return recording
+
+    wanted = recording
+    # Version 1 passed over offsets, and took the second of two times in a name.
+    is_misread = is_of_version_1 and name.time is not None and name.time.tzinfo is not None
+    if name.time is not None and (is_misread or name.time != reader.named(known).name.time):
+        wanted = replace(wanted, start=start_of(recording, name, reader.zone, reader.folder, ()).seconds)
+    if recording.path != known.path and recording.series != known.series and not is_of_version_1:
+        for latest in tables.recordings.of_series(recording.series, 1):
+            wanted = replace(wanted, camera=latest.camera)
+    if wanted == recording:
+        return recording
+    move_recordings(tables, [(known, wanted)])
+    return tables.recordings.get(recording.id) or recording
 
 
 def _is_other_footage(
@@ -202,10 +205,11 @@ def _is_other_footage(
     """Whether a file that has changed was written anew, and has not merely grown."""
     if known.opening and recording.opening != known.opening:
         return True
-    if source.clock is not None:
+    name = reader.named(recording).name
+    if source.clock is not None or name.time is not None:
         return False
     try:
-        start = start_of(recording, reader.named(recording).name, reader.zone, reader.folder, ())
+        start = start_of(recording, name, reader.zone, reader.folder, ())
     except BadFile:
         return False
     return abs(start.seconds - known.start) > JOINT_SECONDS

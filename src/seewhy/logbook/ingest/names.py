@@ -7,6 +7,7 @@ times and variables are a series, and `series.py` finds out whether a variable t
 """
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, timezone
@@ -26,22 +27,24 @@ _CLOCK = (
 #: An offset from UTC. The last lookahead keeps the start of a second time from being taken for one.
 OFFSET = (
     r"Z(?![a-z])|(?:UTC|GMT)(?![-+])|(?:UTC|GMT)[-+]\d\d?(?![\d:])"
-    r"|(?:UTC|GMT)?[-+][01]\d[:_]?(?:00|30|45)(?!\d|[:_]\d\d(?!\d))"
+    r"|(?:UTC|GMT)?(?!-00[34])[-+][01]\d[:_]?(?:00|30|45)(?!\d|[:_]\d\d(?!\d))"
 )
 _ZONE = rf"(?:[ _]?(?P<z>{OFFSET}))?"
 #: Seconds since 1970, up to the year 2033, with any fraction.
 EPOCH = r"1\d{9}(?:\d{3}|\d{6})?(?:\.\d+)?"
 _FULL_TIME = re.compile(rf"{_DAY}(?:[-_T .,]*| at ){_CLOCK}{_ZONE}")
-_TIME_OF_DAY = re.compile(rf"(?<!\d){_CLOCK}{_ZONE}")
-_SECONDS = re.compile(rf"(?<![\dA-Za-z])(?P<s>{EPOCH})(?![\dA-Za-z])")
+_TIME_OF_DAY = re.compile(rf"(?<![^\W_]){_CLOCK}{_ZONE}")
+_SECONDS = re.compile(rf"(?<!\d)(?P<s>{EPOCH})(?![\dA-Za-z])")
 _DAY_FOLDER = re.compile(rf"(?<=/){_DAY}(?!\d)")
+_YEARS = range(1971, 2100)
 _WORD = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"20\d\d")
 #: A variable word of this kind could be a camera's name, as `door` and `ch2` could.
 _LIKE_A_NAME = re.compile(r"[^\W\d_]{2,}\d{0,2}")
 #: Words that recorders put where a camera's name could stand.
 _NO_CAMERA = re.compile(
-    r"(?i)(out(put)?|rec(ord(ing)?)?|rec[ms]\w\w|seg(ment)?|vid(eo)?|capture|clip|event|export|preview|dst)s?"
+    r"(?i)(out(put)?|rec(ord(ing)?)?|rec[ms]\w\w|seg(ment)?|vid(eo)?|capture|clip|export|preview|dst"
+    r"|event|(md)?alarm|motion|schedule|manual)s?"
 )
 
 
@@ -60,6 +63,8 @@ class PathName:
 
     #: When it began. Without an offset, that is by the camera's own clock.
     time: datetime | None = None
+    #: Whether that rests on six digits after other words, which may as well be a counter.
+    may_be_counter: bool = False
     #: The day alone, where no time of day is given.
     day: date | None = None
     #: The names that its camera could have, with the nearest to the file last.
@@ -72,12 +77,18 @@ class PathName:
     #: The pieces of a `--pattern` that reads it, below its source's folder.
     template: list[str] = field(default_factory=list)
 
-    def pattern(self, telling: Variable | None = None) -> str:
-        """A `--pattern` for its series, in which the variable `telling` is a part of the camera's name."""
+    def pattern(self, telling: Iterable[Variable] = ()) -> str:
+        """A `--pattern` for its series, in which the `telling` variables are a part of the camera's name.
+
+        It begins with the first folder that has one of those or a part of the time.
+        """
         pieces = list(self.template)
-        if telling is not None:
-            pieces[telling.place] = CAMERA
-        return re.sub(rf"{CAMERA}(?:[-_. ]*{CAMERA})+", CAMERA, "".join(pieces))
+        places = [variable.place for variable in telling]
+        for place in places:
+            pieces[place] = CAMERA
+        first = min(places + [place for place, piece in enumerate(pieces) if re.search(r"%\w", piece)] or [0])
+        start = max((place + 1 for place in range(first) if pieces[place] == "/"), default=0)
+        return re.sub(rf"{CAMERA}(?:[-_. ]*{CAMERA})+", CAMERA, "".join(pieces[start:]))
 
     def add_name(self, text: str, is_named: bool = True) -> None:
         """Go on with a name, or with a word that names nothing and still sets a series apart."""
@@ -112,6 +123,9 @@ def read_name(path: Path, folder: Path) -> PathName:
     if time_match is None or name.time is None:
         name.template.append(ANYTHING)
     else:
+        name.may_be_counter = (
+            time_match.re is _TIME_OF_DAY and time_match[0].isdecimal() and time_match.start() > 0
+        )
         _read_before_time(name, path.stem[: time_match.start()])
         name.template.append(_with_codes(time_match))
         _read_after_time(name, path.stem[time_match.end() :])
@@ -144,7 +158,8 @@ def day_of(fields: dict[str, str | None]) -> date | None:
     has_day = "j" in given or ("d" in given and given.keys() & set("mbB"))
     if has_day and given.keys() & set("Yy"):
         with suppress(ValueError):
-            return datetime.strptime(" ".join(given.values()), " ".join(f"%{code}" for code in given)).date()
+            day = datetime.strptime(" ".join(given.values()), " ".join(f"%{code}" for code in given)).date()
+            return day if day.year in _YEARS else None
     return None
 
 
@@ -223,9 +238,11 @@ def _read_after_time(name: PathName, text: str) -> None:
     """Take each word after the time for a variable, and those that could be a name together for one."""
     word = rf"{_LIKE_A_NAME.pattern}(?![^\W_])"
     done = 0
-    for variable in re.finditer(rf"{word}(?:[-_. ]+{word})*|{_WORD.pattern}", text):
+    for variable in re.finditer(rf"{word}(?:[-_. ]+{word})*|(?P<count>\d+(?=[A-Z]$))|{_WORD.pattern}", text):
         name.template.append(literal(text[done : variable.start()]))
         name.add_variable(variable[0], is_before_time=False)
+        if variable["count"]:  # a pattern has to tell it from the letter that follows, as in 001F
+            name.template[-1] = "%f"
         done = variable.end()
     name.template.append(literal(text[done:]))
 

@@ -17,6 +17,7 @@ from seewhy.logbook.ingest.names import (
     read_name,
     time_of,
 )
+from seewhy.media.finding import is_video
 from seewhy.runtime.errors import SeewhyError
 
 _CODES = {
@@ -52,6 +53,8 @@ class NamePattern:
         self._is_utc = is_utc
         self._groups: list[str] = []  # the code of each, or CAMERA
         spelled_out = re.sub(r"%.", lambda code: _SHORTHANDS.get(code[0], code[0]), text.replace("\\", "/"))
+        if is_video(Path(spelled_out)):  # the suffix was typed too
+            spelled_out = spelled_out.rpartition(".")[0]
         tokens = re.findall(r"%.?|\{\w*\}|.", spelled_out.removeprefix("./").lstrip("/"), re.DOTALL)
         self._regex = re.compile("/" + "".join(map(self._expression, tokens)) + "$")
 
@@ -73,9 +76,11 @@ class NamePattern:
 
         above = read_name(Path(text[: found.start()] or "/", "_"), folder)
         camera = " ".join(dict.fromkeys(value for code, value in groups if code == CAMERA))
-        if not camera:
-            return PathName(time, day_of(fields), above.names, series=above.series)
-        return PathName(time, day_of(fields), [*above.names, camera], series=f"{above.series}/{camera}")
+        name = PathName(time, day=day_of(fields), names=above.names, series=above.series)
+        if camera:
+            name.add_name(camera)
+            name.template.clear()
+        return name
 
     def _expression(self, token: str) -> str:
         if token == ANYTHING:

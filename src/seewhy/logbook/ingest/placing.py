@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from shlex import quote
 
 from seewhy.logbook.ingest.assigning import assign_cameras
 from seewhy.logbook.ingest.path_reader import NamedFile, PathReader
-from seewhy.logbook.ingest.series import doubt, telling_pattern
+from seewhy.logbook.ingest.series import counter_pattern, doubt, telling_pattern
 from seewhy.logbook.ingest.storing import store_places
 from seewhy.logbook.ingest.timing import start_of
 from seewhy.logbook.store import VisitStore
@@ -22,15 +23,21 @@ class Placing:
     """One decision on where some of a source's recordings belong.
 
     `source` has the settings that are to hold. Where they differ from the stored ones, all its files are
-    placed anew. Pictures are compared first, and then everything is stored in one transaction.
+    placed anew. With `is_by_clock`, they lie end to end from its clock.
+
+    Pictures are compared first, and then everything is stored in one transaction.
     """
 
-    def __init__(self, store: VisitStore, source: StoredSource, rate: float | None) -> None:
+    def __init__(
+        self, store: VisitStore, source: StoredSource, is_by_clock: bool, rate: float | None
+    ) -> None:
         self._store = store
         self._source = source
+        self._is_by_clock = is_by_clock
         self._rate = rate
         self._reader = PathReader(source)
         self._doubts: dict[str, list[Recording]] = defaultdict(list)
+        self._zones: dict[str, tzinfo | None] = {}
         self._timed_by: Counter[str] = Counter()
         with store.reading() as tables:
             self._before = tables.sources.get(source.id)
@@ -44,15 +51,15 @@ class Placing:
         elif not recordings:
             return
         series = self._timed_series(recordings)
-        if source.name is None and source.clock is None:
+        if not self._is_by_clock:
             pattern = self._drop_doubtful(series)
             if pattern is not None:
-                log.info("%s: holds several cameras, and is read by %s", source.address, quote(pattern))
-                Placing(self._store, replace(source, pattern=pattern), self._rate).place(recordings)
+                log.info("%s: its names are read by the pattern %s", source.address, quote(pattern))
+                Placing(self._store, replace(source, pattern=pattern), False, self._rate).place(recordings)
                 return
         cameras = assign_cameras(self._store, source, series, self._rate)
         with self._store.writing() as tables:
-            store_places(tables, source, recordings, cameras)
+            store_places(tables, source, recordings, cameras, self._is_by_clock)
             for cause, doubtful in self._doubts.items():
                 for recording in doubtful:
                     tables.recordings.put(replace(recording, why=cause, is_done=True))
@@ -66,7 +73,7 @@ class Placing:
         for stored in sorted(recordings, key=lambda each: each.path):
             recording, name = self._reader.named(stored)
             needs_time = recording.camera is None or (is_retimed and name.time is not None)
-            if source.clock is not None:
+            if self._is_by_clock:
                 self._timed_by["--clock"] += recording.camera is None
             elif needs_time:
                 others = (file.recording for file in series[recording.series])
@@ -86,9 +93,19 @@ class Placing:
                 original = tables.recordings.original_of(recording)
             if original is not None:
                 return replace(recording, start=original.start)
-        start = start_of(recording, name, self._reader.zone, self._reader.folder, others)
+        start = start_of(recording, name, self._zone_of(recording.series), self._reader.folder, others)
         self._timed_by[start.timed_by] += recording.camera is None and bool(recording.held)
         return replace(recording, start=start.seconds)
+
+    def _zone_of(self, series: str) -> tzinfo | None:
+        """The zone of a series' camera, unless the series is new or the source's zone is being changed."""
+        if series not in self._zones:
+            self._zones[series] = self._reader.zone
+            with self._store.reading() as tables:
+                for latest in tables.recordings.of_series(series, 1):
+                    if latest.camera is not None and self._source.timezone == self._before.timezone:
+                        self._zones[series] = tables.cameras.get(latest.camera).zone
+        return self._zones[series]
 
     def _drop_doubtful(self, series: dict[str, list[NamedFile]]) -> str | None:
         """Take out the new files of each series that may be several cameras'.
@@ -103,12 +120,15 @@ class Placing:
             judged = [file for file in files + self._neighbours(key, files) if file.recording.held]
             if not judged:
                 continue
-            pattern = telling_pattern(judged, self._rate, only_new=not is_renamed)
+            is_one_camera = self._source.name is not None
+            pattern = counter_pattern(judged)
+            if pattern is None and not is_one_camera:
+                pattern = telling_pattern(judged, self._rate, only_new=not is_renamed)
             if pattern is not None and self._source.pattern is None:
                 return pattern
-            cause = doubt(judged)
+            cause = None if is_one_camera else doubt(judged)
             if pattern is not None:
-                cause = f"is of several cameras; give their own folder, with --pattern {quote(pattern)}"
+                cause = f"needs a pattern of its own; give its folder alone, with --pattern {quote(pattern)}"
             if cause is not None and new:
                 self._doubts[cause] += [file.recording for file in new]
                 series[key] = [file for file in files if file.recording.camera is not None]

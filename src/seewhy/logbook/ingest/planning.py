@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from seewhy.logbook.ingest.pictures import is_same_footage
+from seewhy.logbook.ingest.pictures import compare_footage
+from seewhy.logbook.ingest.views import Verdict, compare_views
 from seewhy.logbook.joints import CONTEXT_SECONDS, visits_between
 from seewhy.logbook.spans import Span, difference, intersection, longer_than, total, union
 from seewhy.logbook.store import Tables, VisitStore
@@ -67,7 +68,7 @@ def plan(
     for recording in sorted(recordings, key=_preference):
         with store.reading() as tables:
             unread = _unread(tables, camera, recording)
-        if not unread and recording.modified:
+        if not unread and not recording.needs_measuring:
             _close(store, camera, recording, rate)
         for start, end in _worth_reading(recording, difference(unread, planned)):
             if start < until:
@@ -115,9 +116,12 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
     stand_ins = sorted(filter(stands_in_for, meanwhile), key=stands_in_for, reverse=True)
     why = recording.why
     other = stand_ins[0] if stand_ins else None
-    if other and stands_in_for(other) > JOINT_SECONDS and _shows_other_pictures(recording, other, rate):
+    is_in_doubt = other is not None and stands_in_for(other) > JOINT_SECONDS
+    verdict = _compare(recording, other, rate) if other and is_in_doubt else Verdict.SAME
+    if other and verdict is not Verdict.SAME:
+        pictures = "shows other pictures than" if verdict is Verdict.OTHER else "cannot be compared with"
         why = (
-            f"shows other pictures than {other.path} at the same time, so {total(left):.0f} s were not read; "
+            f"{pictures} {other.path}, which has the same time, so {total(left):.0f} s were not read; "
             "if it is of another camera or time, say so with NAME=, --pattern or --clock"
         )
         if why != recording.why:
@@ -130,9 +134,11 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
             tables.recordings.put(replace(recording, why=why, is_done=True))
 
 
-def _shows_other_pictures(recording: Recording, other: Recording, rate: float | None) -> bool:
-    was_written_over = other.is_replaced and other.path == recording.path
-    return was_written_over or is_same_footage(recording, other, rate) is False
+def _compare(recording: Recording, other: Recording, rate: float | None) -> Verdict:
+    """Whether a file shows what was read in another. One view at two sizes is two streams of one camera."""
+    if recording.pixels != other.pixels and compare_views([recording], [other]) is Verdict.SAME:
+        return Verdict.SAME
+    return compare_footage(recording, other, rate)
 
 
 def _stretches(tables: Tables, camera: int, pieces: Sequence[Piece]) -> list[Stretch]:

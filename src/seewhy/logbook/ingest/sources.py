@@ -16,6 +16,7 @@ CLOSED_FORMATS = {
     ".g64": "Genetec's G64 format",
     ".g64x": "Genetec's G64x format",
     ".sec": "Hanwha's SEC format",
+    ".media": "Tuya's own format",
     ".zxvideo": "eufy's own format",
 }
 

@@ -17,7 +17,11 @@ _LEAST_SHIFT = 0.5
 
 
 def store_places(
-    tables: Tables, source: StoredSource, recordings: Sequence[Recording], cameras: Sequence[CameraFiles]
+    tables: Tables,
+    source: StoredSource,
+    recordings: Sequence[Recording],
+    cameras: Sequence[CameraFiles],
+    is_by_clock: bool,
 ) -> None:
     """Store a source's settings, and the times and cameras that `cameras` gives its `recordings`."""
     counts = Counter(each.camera for each in recordings if each.camera is not None)
@@ -34,7 +38,7 @@ def store_places(
         for file in camera.files
         if file.recording.id in wanted
     ]
-    if source.clock is not None:
+    if is_by_clock and source.clock is not None:
         placed = list(_by_clock(tables, placed, source.clock))
     changes = list(_changes(tables, placed))
     move_recordings(tables, changes)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.logbook.ingest.sources import CLOSED_FORMATS
+from seewhy.logbook.ingest.views import view_of
 from seewhy.logbook.spans import Span, difference, intersection, shifted, total, union
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.recordings import Recording, StoredSource
@@ -66,7 +67,7 @@ def former_source(store: VisitStore, paths: Sequence[Path]) -> StoredSource | No
             content = fingerprint(path)
             with store.reading() as tables:
                 for known in tables.recordings.with_fingerprint(content):
-                    if known.source is not None:
+                    if known.source is not None and known.held:
                         return tables.sources.get(known.source)
     return None
 
@@ -76,7 +77,12 @@ def survey(store: VisitStore, path: Path, rate: float | None) -> Finding:
     size, modified = _state(path)
     with store.reading() as tables:
         known = tables.recordings.at_path(path)
-    if known and known.held and (known.size, known.modified) == (size, modified) and _is_trusted(known):
+    if (
+        known
+        and known.held
+        and (known.size, known.modified) == (size, modified)
+        and not known.needs_measuring
+    ):
         return Finding(known, known)
 
     recording = replace(known or Recording(None, None, path, 0, 0, ""), size=size, modified=modified)
@@ -84,7 +90,7 @@ def survey(store: VisitStore, path: Path, rate: float | None) -> Finding:
         recording = replace(recording, fingerprint=fingerprint(path))
         if known is None:
             known = _before_its_move(store, recording)
-        if known and known.held and known.fingerprint == recording.fingerprint and _is_trusted(known):
+        if known and known.held and known.fingerprint == recording.fingerprint and not known.needs_measuring:
             return Finding(known, replace(known, path=path, modified=modified))
         if known is not None:
             recording = replace(
@@ -131,11 +137,6 @@ def _state(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _is_trusted(recording: Recording) -> bool:
-    """Whether the ledger's spans of a file need no measuring, as long as the file stays as it is."""
-    return recording.modified != 0 and (recording.step > 0 or recording.is_done)
-
-
 def _before_its_move(store: VisitStore, recording: Recording) -> Recording | None:
     """The row of a file that is gone, and had this one's content and either its name or its date."""
     with store.reading() as tables:
@@ -177,6 +178,7 @@ def _measured(recording: Recording, rate: float | None) -> tuple[Recording, str 
         step=1 / header.rate,
         pixels=header.width * header.height,
         opening=hashlib.sha256(first_frame.grey(_OPENING_STEP).tobytes()).hexdigest(),
+        view=view_of(first_frame),
         why=None,
         is_done=False,
     )

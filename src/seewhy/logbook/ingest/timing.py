@@ -33,19 +33,19 @@ def start_of(
     recording: Recording, name: PathName, zone: tzinfo | None, folder: Path, others: Iterable[Recording]
 ) -> Start:
     """When a file in `folder` begins. `others` are of its series. Raises `BadFile` if nothing says."""
-    if name.time is not None:
+    stated = _container_date(recording.path, zone) if name.time is None or name.may_be_counter else None
+    if name.time is not None and stated is None:
         return Start(_named_start(recording, name.time, zone, others), "their names")
 
-    stated = _container_date(recording.path, zone)
     dates = [] if stated is None else [Start(stated, "their containers")]
     if name.day is not None:
-        dates.append(Start(_written_from(recording), "the files' dates"))
-        dates = [each for each in dates if datetime.fromtimestamp(each.seconds, zone).date() == name.day] or [
-            each for each in dates if each.seconds == stated
-        ]
+        if dates and datetime.fromtimestamp(dates[0].seconds, zone).date() == name.day:
+            return dates[0]
+        if datetime.fromtimestamp(_written_from(recording), zone).date() == name.day:
+            dates.insert(0, Start(_written_from(recording), "the files' dates"))
 
     # Numbers that spell a time in an order of their own are not passed over for a date that says otherwise.
-    guesses = guess_patterns(recording.path, folder) if name.template else []
+    guesses = guess_patterns(recording.path, folder) if name.template and name.time is None else []
     spelled = [guess.read(recording.path, folder) for guess in guesses]
     times = [moment for each in spelled if each and each.time for moment in _moments(each.time, zone)]
     for date in dates:
@@ -56,7 +56,7 @@ def start_of(
         raise BadFile(
             recording.path, f"has a time in its name that could be misread; if it fits, give {options}"
         )
-    advice = "give its start with --clock TIME, or say where its name has one with --pattern"
+    advice = "give the start of such files alone with --clock TIME, or a --pattern that reads their names"
     if name.day is not None:
         raise BadFile(
             recording.path, f"has only a day in its path, and was last written on another; {advice}"

@@ -15,6 +15,8 @@ from seewhy.runtime.database import decode_path, encode_path, scalar
 _ROUNDING_SECONDS = 1e-3
 #: A camera with no signal writes the same file again and again. Only this many such twins are looked through.
 _MOST_TWINS = 32
+#: The date of a file that is to be measured again. No file has it.
+_UNMEASURED = -1
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Recording:
     source: int | None
     path: Path
     size: int  #: in bytes
-    modified: int  #: in nanoseconds since 1970, or 0 if it is to be measured again
+    modified: int  #: in nanoseconds since 1970, or `_UNMEASURED`
     fingerprint: str  #: a hash of its size and its two ends
     series: str = ""  #: its path, less the time and the numbers
     camera: int | None = None  #: None until it is placed
@@ -102,6 +104,7 @@ class Recording:
     step: float = 0  #: the usual seconds between frames; 0 until it is measured
     pixels: int = 0  #: in a frame
     opening: str = ""  #: a hash of its first frame, which stays the same while it grows
+    view: bytes = b""  #: how brightness falls across that frame; empty if it is blank
     why: str | None = None  #: the rest of it was not watched
     is_done: bool = False  #: nothing more is to be read of it
     is_replaced: bool = False  #: other footage has taken its place
@@ -131,13 +134,18 @@ class Recording:
         """Whether its pictures can still be seen at its path."""
         return not self.is_replaced and self.path.is_file()
 
+    @property
+    def needs_measuring(self) -> bool:
+        """Whether its spans are not to be relied on: it was marked so, or its header claimed them."""
+        return self.modified == _UNMEASURED or (self.step == 0 and not self.is_done)
+
     def as_new(self) -> "Recording":
         """The same file, as one that has no row yet and of which nothing has been read."""
         return replace(self, id=None, camera=None, read=(), why=None, is_done=False)
 
     def to_be_measured(self) -> "Recording":
         """The same recording, marked so that it is measured again whether or not its file changes."""
-        return replace(self, modified=0, is_done=False)
+        return replace(self, modified=_UNMEASURED, is_done=False)
 
     def having_read(self, times: Iterable[Span]) -> "Recording":
         """The same recording, with some more spans in `read`. They are given in seconds since 1970."""

@@ -66,6 +66,7 @@ CREATE TABLE recordings (
     step REAL NOT NULL DEFAULT 0,      -- the usual seconds between frames; 0 until it is measured
     pixels INTEGER NOT NULL DEFAULT 0, -- in a frame
     opening TEXT NOT NULL DEFAULT '',  -- a hash of its first frame, which stays the same while it grows
+    view BLOB NOT NULL DEFAULT x'',    -- which way brightness falls between 32 by 18 places of that frame
     why TEXT,                          -- the rest of it was not watched
     is_done INTEGER NOT NULL,          -- nothing more is to be read of it
     is_replaced INTEGER NOT NULL DEFAULT 0 -- other footage has taken its place
