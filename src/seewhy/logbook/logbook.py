@@ -66,8 +66,9 @@ class Logbook:
         """Make the logbook at `path`, or add what is new in some videos and recorders' folders, and open it.
 
         A source may begin with `NAME=`. `pattern` says how its files' names are read, `timezone` where their
-        times are local, and `clock` when the footage begins if they do not say. The first two hold for later runs
-        too, and so do `classes`, `dwell`, `looks`, `words` and `keep`, the days for which portraits are kept.
+        times are local, and `clock` when the footage begins if they do not say. The first two hold for later
+        runs too, and so do `classes`, `dwell`, `looks`, `words` and `keep`, the days for which portraits are
+        kept.
         """
         # These bring SciPy and FFmpeg, which take 0.5 s, and counting and searching need neither.
         from seewhy.logbook.cameras import CameraSetup, RunOptions

@@ -29,7 +29,7 @@ def unwatched_between(
     A hole of up to `JOINT_SECONDS` is left out, since footage that is so near goes on without a break.
     """
     holes = longer_than(difference([(start, end)], union([*watched, *moved])), JOINT_SECONDS)
-    gaps = [Unwatched(first, last, NOT_WATCHED) for first, last in holes]
+    gaps = [Unwatched(float(first), float(last), NOT_WATCHED) for first, last in holes]
     gaps += [Unwatched(first, last, CAMERA_MOVED) for first, last in moved]
     return sorted(gaps)
 

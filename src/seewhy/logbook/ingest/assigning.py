@@ -6,7 +6,7 @@ from itertools import combinations
 
 from seewhy.logbook.ingest.grouping import CameraFiles, group_series
 from seewhy.logbook.ingest.path_reader import NamedFile, PathReader
-from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views
 from seewhy.logbook.spans import intersection, total, union
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.recordings import Recording, StoredSource
@@ -81,7 +81,7 @@ def _check_one_camera(tables: Tables, source: StoredSource, files: Sequence[Name
     read = {camera: union(span for each in own[camera] for span in each.read_times) for camera in own}
     for first, second in combinations(own, 2):
         were_simultaneous = total(intersection(read[first], read[second])) > JOINT_SECONDS
-        if were_simultaneous or compare_views(own[first], own[second]) is Verdict.OTHER:
+        if were_simultaneous or compare_views(own[first], own[second]) is Comparison.OTHER:
             names = " and ".join(tables.cameras.get(each).name for each in (first, second))
             raise BadFile(
                 source.address,

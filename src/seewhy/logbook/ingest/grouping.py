@@ -14,7 +14,7 @@ from seewhy.logbook.ingest.path_reader import NamedFile
 from seewhy.logbook.ingest.pictures import compare_footage
 from seewhy.logbook.ingest.series import simultaneous_pairs
 from seewhy.logbook.ingest.sources import valid_text
-from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.runtime.errors import SeewhyError
@@ -66,7 +66,7 @@ def check_mergeable(store: VisitStore, camera: str, into: str) -> None:
             ]
             for name in (camera, into)
         )
-    if _compare_simultaneous(first, second, None) is Verdict.OTHER:
+    if _compare_simultaneous(first, second, None) is Comparison.OTHER:
         raise SeewhyError(
             f"{camera} and {into}: show different pictures at the same time, so they are two cameras"
         )
@@ -75,13 +75,13 @@ def check_mergeable(store: VisitStore, camera: str, into: str) -> None:
 def _belongs(series: list[NamedFile], camera: CameraFiles, rate: float | None) -> bool:
     views = compare_views(_recordings(series), _recordings(camera.files))
     footage = _compare_simultaneous(series, camera.files, rate)
-    if Verdict.OTHER in (views, footage):
+    if Comparison.OTHER in (views, footage):
         return False
-    if views is Verdict.SAME and footage is Verdict.SAME:
+    if views is Comparison.SAME and footage is Comparison.SAME:
         return True
     name = series[0].name.names[-1:]
     others = [each[0].name.names[-1:] for each in camera.series]
-    return name in others or (views is Verdict.SAME and _unnumbered(name) in map(_unnumbered, others))
+    return name in others or (views is Comparison.SAME and _unnumbered(name) in map(_unnumbered, others))
 
 
 def _unnumbered(names: Sequence[str]) -> list[str]:
@@ -95,7 +95,7 @@ def _recordings(files: Iterable[NamedFile]) -> list[Recording]:
 
 def _compare_simultaneous(
     first: Sequence[NamedFile], second: Sequence[NamedFile], rate: float | None
-) -> Verdict:
+) -> Comparison:
     """Whether the files of the same time in two lists show the same footage. The latest are compared."""
     paths = {file.recording.path for file in first}
     pairs = [
@@ -104,7 +104,9 @@ def _compare_simultaneous(
         if (one.recording.path in paths) != (other.recording.path in paths)
     ]
     verdicts = {compare_footage(*pair, rate) for pair in pairs[-_PAIRS_COMPARED:]}
-    return next((each for each in (Verdict.OTHER, Verdict.SAME) if each in verdicts), Verdict.UNKNOWN)
+    return next(
+        (each for each in (Comparison.OTHER, Comparison.SAME) if each in verdicts), Comparison.UNKNOWN
+    )
 
 
 def _name(store: VisitStore, camera: CameraFiles, cameras: Sequence[CameraFiles], rate: float | None) -> None:
@@ -142,7 +144,7 @@ def _is_free_for(
     paths = {file.recording.path for each in cameras for file in each.files}
     others = [NamedFile(each, PathName()) for each in recordings if each.path not in paths]
     views = compare_views(_recordings(files), _recordings(others))
-    return Verdict.OTHER not in (views, _compare_simultaneous(files, others, rate))
+    return Comparison.OTHER not in (views, _compare_simultaneous(files, others, rate))
 
 
 def _shared_names(camera: CameraFiles) -> list[str]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views
 from seewhy.logbook.spans import Span, intersection, total
 from seewhy.logbook.store.recordings import Recording
 from seewhy.media.sampling import Pacer, frames_between
@@ -30,16 +30,18 @@ def are_simultaneous(first: Recording, second: Recording) -> bool:
     return shared > 0 and shared >= min(total(first.held), total(second.held)) / 2
 
 
-def compare_footage(first: Recording, second: Recording, rate: float | None) -> Verdict:
+def compare_footage(first: Recording, second: Recording, rate: float | None) -> Comparison:
     """Whether two files show the same pictures in the time that they share.
 
     That is unknown if one of them is gone, unless its content or its view tells.
     """
     if first.fingerprint == second.fingerprint and abs(first.start - second.start) <= _SLACK_SECONDS:
-        return Verdict.SAME
+        return Comparison.SAME
     shared = intersection(first.held_times, second.held_times)
     if not (shared and first.exists and second.exists):
-        return Verdict.OTHER if compare_views([first], [second]) is Verdict.OTHER else Verdict.UNKNOWN
+        return (
+            Comparison.OTHER if compare_views([first], [second]) is Comparison.OTHER else Comparison.UNKNOWN
+        )
     start, end = max(shared, key=lambda span: span[1] - span[0])
     # At the edges, the other file may lack the very picture. One stream's names only round to seconds.
     is_one_stream = first.series == second.series and first.pixels == second.pixels
@@ -56,10 +58,10 @@ def compare_footage(first: Recording, second: Recording, rate: float | None) -> 
         verdicts.add(_look_for(one, other, (start, end)))
     if second.step * 2 >= first.step:
         verdicts.add(_look_for(other, one, (start, end)))
-    return next(each for each in (Verdict.OTHER, Verdict.SAME, Verdict.UNKNOWN) if each in verdicts)
+    return next(each for each in (Comparison.OTHER, Comparison.SAME, Comparison.UNKNOWN) if each in verdicts)
 
 
-def _look_for(pictures: dict[float, np.ndarray], among: dict[float, np.ndarray], span: Span) -> Verdict:
+def _look_for(pictures: dict[float, np.ndarray], among: dict[float, np.ndarray], span: Span) -> Comparison:
     """Whether one picture of each second of a span is `among` those of about its time."""
     pacer = Pacer.spaced(1)
     is_missing = []
@@ -70,8 +72,8 @@ def _look_for(pictures: dict[float, np.ndarray], among: dict[float, np.ndarray],
                 shares = (np.abs(np.array(near) - picture) > _LEVELS).any(axis=3).mean(axis=(1, 2))
                 is_missing.append(shares.min() > _PIXEL_SHARE)
     if not is_missing:
-        return Verdict.UNKNOWN
-    return Verdict.OTHER if sum(is_missing) >= min(_PICTURES, len(is_missing) / 2) else Verdict.SAME
+        return Comparison.UNKNOWN
+    return Comparison.OTHER if sum(is_missing) >= min(_PICTURES, len(is_missing) / 2) else Comparison.SAME
 
 
 def _pictures(recording: Recording, span: Span, rate: float | None) -> dict[float, np.ndarray]:

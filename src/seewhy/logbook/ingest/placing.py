@@ -115,7 +115,8 @@ class Placing:
         is_renamed = self._source.name != self._before.name
         for key, files in list(series.items()):
             new = [file for file in files if file.recording.camera is None]
-            if not (new or is_renamed) or not any(file.name.variables for file in files):
+            has_offset = any(file.name.time and file.name.time.utcoffset() for file in files)
+            if not (new or is_renamed) or not (has_offset or any(file.name.variables for file in files)):
                 continue
             judged = [file for file in files + self._neighbours(key, files) if file.recording.held]
             if not judged:

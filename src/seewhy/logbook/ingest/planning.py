@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seewhy.logbook.ingest.pictures import compare_footage
-from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views
 from seewhy.logbook.joints import CONTEXT_SECONDS, visits_between
 from seewhy.logbook.spans import Span, difference, intersection, longer_than, total, union
 from seewhy.logbook.store import Tables, VisitStore
@@ -117,9 +117,9 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
     why = recording.why
     other = stand_ins[0] if stand_ins else None
     is_in_doubt = other is not None and stands_in_for(other) > JOINT_SECONDS
-    verdict = _compare(recording, other, rate) if other and is_in_doubt else Verdict.SAME
-    if other and verdict is not Verdict.SAME:
-        pictures = "shows other pictures than" if verdict is Verdict.OTHER else "cannot be compared with"
+    verdict = _compare(recording, other, rate) if other and is_in_doubt else Comparison.SAME
+    if other and verdict is not Comparison.SAME:
+        pictures = "shows other pictures than" if verdict is Comparison.OTHER else "cannot be compared with"
         why = (
             f"{pictures} {other.path}, which has the same time, so {total(left):.0f} s were not read; "
             "if it is of another camera or time, say so with NAME=, --pattern or --clock"
@@ -134,10 +134,10 @@ def _close(store: VisitStore, camera: int, recording: Recording, rate: float | N
             tables.recordings.put(replace(recording, why=why, is_done=True))
 
 
-def _compare(recording: Recording, other: Recording, rate: float | None) -> Verdict:
+def _compare(recording: Recording, other: Recording, rate: float | None) -> Comparison:
     """Whether a file shows what was read in another. One view at two sizes is two streams of one camera."""
-    if recording.pixels != other.pixels and compare_views([recording], [other]) is Verdict.SAME:
-        return Verdict.SAME
+    if recording.pixels != other.pixels and compare_views([recording], [other]) is Comparison.SAME:
+        return Comparison.SAME
     return compare_footage(recording, other, rate)
 
 

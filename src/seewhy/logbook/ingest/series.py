@@ -9,7 +9,7 @@ from string import ascii_letters
 
 from seewhy.logbook.ingest.path_reader import NamedFile
 from seewhy.logbook.ingest.pictures import are_simultaneous, compare_footage
-from seewhy.logbook.ingest.views import Verdict, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.store.watched import JOINT_SECONDS
 
@@ -54,7 +54,7 @@ def telling_pattern(files: Sequence[NamedFile], rate: float | None, only_new: bo
     )
     unparted = (pair for pair in pairs if _differing(*pair) and not _differing(*pair) & telling)
     for first, second in islice(unparted, _PAIRS_COMPARED):
-        if compare_footage(first.recording, second.recording, rate) is not Verdict.OTHER:
+        if compare_footage(first.recording, second.recording, rate) is not Comparison.OTHER:
             continue
         is_word = [variable.is_word for variable in first.name.variables]
         has_letters = [not variable.text.isdecimal() for variable in first.name.variables]
@@ -120,7 +120,7 @@ def _parts(files: Sequence[NamedFile], place: int) -> bool:
     if len(known) > 1 and len(set().union(*known)) == sum(map(len, known)):
         return True
     verdicts = {compare_views(*pair) for pair in combinations(groups, 2)}
-    return Verdict.OTHER in verdicts and Verdict.SAME not in verdicts
+    return Comparison.OTHER in verdicts and Comparison.SAME not in verdicts
 
 
 def _differing(first: NamedFile, second: NamedFile) -> set[int]:

@@ -28,7 +28,7 @@ _OTHER = 0.2
 _FILES_COMPARED = 20
 
 
-class Verdict(Enum):
+class Comparison(Enum):
     """What pictures say of two sets of files."""
 
     SAME = auto()
@@ -46,15 +46,15 @@ def view_of(frame: Frame) -> bytes:
     return np.packbits([is_edge & (steps > 0), is_edge & (steps < 0)], axis=1).tobytes()
 
 
-def compare_views(first: Iterable[Recording], second: Iterable[Recording]) -> Verdict:
+def compare_views(first: Iterable[Recording], second: Iterable[Recording]) -> Comparison:
     """Whether any of some files has the same view as one of some others, or all have another."""
     one, other = (_unit_vectors(recordings) for recordings in (first, second))
     if not one or not other:
-        return Verdict.UNKNOWN
+        return Comparison.UNKNOWN
     best = np.max(np.array(one) @ np.array(other).T)
     if best > _SAME:
-        return Verdict.SAME
-    return Verdict.OTHER if best < _OTHER else Verdict.UNKNOWN
+        return Comparison.SAME
+    return Comparison.OTHER if best < _OTHER else Comparison.UNKNOWN
 
 
 def _view(recording: Recording) -> bytes:
