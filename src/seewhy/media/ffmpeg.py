@@ -14,6 +14,7 @@ import numpy as np
 from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_stamps, recorded_times
 from seewhy.media.decoding import Decoder, open_video_file
 from seewhy.media.frames import PendingFrame
+from seewhy.media.skimming import declared_seconds
 from seewhy.runtime.errors import BadFile
 
 #: Containers that declare their duration. For others FFmpeg guesses it, so it cannot show a cut-off file.
@@ -88,7 +89,9 @@ class FfmpegVideo:
     def _check_whole(self, count: int, is_at_end: bool) -> None:
         """Raise `BadFile` if what has been read, which is `count` frames, shows damage or ends too early."""
         if is_at_end and self._ends_early():
-            raise BadFile(self._path, f"is cut off after {count} frames, of {self._duration:.1f} s")
+            raise BadFile(
+                self._path, f"is cut off after {count} frames, of {declared_seconds(self._container):.1f} s"
+            )
         if self._decoder.damaged:
             raise BadFile(self._path, "is damaged or cut off; the frames that decode were read")
 

@@ -44,6 +44,12 @@ def test_a_video_has_its_length_and_its_date_and_counts_as_a_video(opened, photo
     assert [(month.total, month.videos) for month in months] == [(12, 0), (1, 1)]
 
 
+def test_a_video_is_found_by_a_word_or_by_its_negation_and_not_by_both(opened, photos):
+    write_scenes(photos / "clip.mp4", "bars", "rain")
+    opened.update(photos)
+    assert [len(times(opened, query)) for query in ("rain", "NOT rain", "bars AND NOT rain")] == [1, 0, 0]
+
+
 def test_equal_videos_are_copies(opened, photos):
     write_scenes(photos / "a.mp4", "bars", "rain")
     write_scenes(photos / "b.mp4", "bars", "bars")

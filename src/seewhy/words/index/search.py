@@ -91,8 +91,10 @@ def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, S
     """Return the scores by moment of each of a query's terms.
 
     Phrases are slow, so of the operands that must all match, theirs come last, and spare what has failed.
+    A negated word holds for all of an item, so that a video is either `rain` or `NOT rain`.
     """
     moments = AllMoments(state, (word for word, _ in words_of(query)))
+    negated = {word for word, is_negated in words_of(query) if is_negated}
     by_term: dict[Term, Scores] = {}
 
     def of_term(term: Term) -> Scores:
@@ -101,6 +103,8 @@ def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, S
                 by_term[term] = fact_scores(state, term)
             else:
                 by_term[term] = word_scores(state, term, trust_all, moments)
+            if term in negated:
+                by_term[term] = Scores(*map(state.most_of_item, by_term[term]))
         return by_term[term]
 
     def has_phrase(operand: Query) -> bool:
@@ -109,7 +113,7 @@ def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, S
     for operand in sorted(_required(query), key=has_phrase):
         _, matches = evaluate(operand, of_term)
         if not trust_all:
-            moments.is_needed = moments.is_needed & matches
+            moments.is_needed = moments.is_needed & state.most_of_item(matches)
     return by_term
 
 

@@ -184,6 +184,17 @@ class Snapshot:
         is_wanted = np.isin(self._item_by_moment[self._further_ids], item_ids)
         return np.concatenate([item_ids, self._further_ids[is_wanted]])
 
+    def most_of_item(self, values: np.ndarray) -> np.ndarray:
+        """Return values by moment, each raised to the highest at any present moment of its item."""
+        if not self._further_moments:
+            return values
+        further = self._further_ids[self.present[self._further_ids]]
+        firsts = self.items_of(further)
+        highest = values.copy()
+        np.maximum.at(highest, firsts, values[further])
+        highest[further] = highest[firsts]
+        return highest
+
     @cached_property
     def tagged_items(self) -> np.ndarray:
         """The ids of the items that have any tag."""
