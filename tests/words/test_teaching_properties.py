@@ -34,7 +34,7 @@ class Aviary:
         noise = self.rng.normal(size=len(species))
         self.priors = {
             "zxqv": noise - 12,
-            "Mangrove Cuckoo": noise + np.select([species == 0, species < 3], [4, 2], -3),
+            "Mangrove Cuckoo": noise + np.select([species == 0, species < 3], [5, 2], -3),
             "Pip": 0.7 * noise - 1.8,
             "bird": 0.5 * noise + 2,
             "wild animal": 0.5 * noise + 2,
@@ -66,6 +66,13 @@ class Aviary:
 def test_a_name_that_matches_other_photos_too_does_no_harm(name, seed):
     aviary = Aviary(seed)
     assert aviary.f1(name) >= aviary.f1("zxqv") - 0.05 > 0.8
+
+
+@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "wild animal", "bird"])
+def test_the_case_of_a_name_does_not_matter(name):
+    aviary = Aviary(0)
+    aviary.priors[name.swapcase()] = aviary.priors[name]
+    assert np.array_equal(aviary.results(name), aviary.results(name.swapcase()))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

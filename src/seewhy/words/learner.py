@@ -23,7 +23,7 @@ from scipy.linalg import lapack
 from scipy.sparse import csc_array, csr_array
 from scipy.special import expit, logit
 
-from seewhy.words.prior import ranking_weight, trust_in
+from seewhy.words.prior import ranking_skill, trust_in
 from seewhy.words.stored import Stored, rounded
 from seewhy.words.vectors import chunks, unit
 
@@ -68,7 +68,7 @@ _ROUNDS = 5
 _BEST_PHOTOS = 8
 # The bounds of that mean. Without the lower, a word that fits no other photo would find some all the same.
 # Without the upper, photos that nearly repeat would set a bar that no other can reach.
-_BEST_SCORES = (0.22, 0.65)
+_BEST_SCORES = (0.15, 0.65)
 # The divided score at which an untagged photo gets the target 0.5, and the target's log odds for each unit.
 _GUESS_FROM = 0.6
 _GUESS_SLOPE = 10.0
@@ -83,8 +83,10 @@ _LACKS_DISTANCE = 0.07
 _MATCH_FROM = 0.72
 # The share by which that falls under a trusted prior, whose bare matches score far less than its clear ones.
 _TRUSTED_RELIEF = 0.3
-# Log odds of the answer for each unit of divided score.
+# Log odds of the answer for each unit of divided score, likewise.
 _MATCH_SLOPE = 8.0
+# The weight in the answer's log odds of those of a prior that ranks well, likewise.
+_PRIOR_WEIGHT = 0.25
 # The standard deviations by which tags may move the curve's slope, its offset and its weight of the prior.
 _CURVE_SPREADS = (2.0, 1.0, 0.3)
 # The most log odds by which tags may raise the curve's offset.
@@ -246,7 +248,7 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     trust = 1.0 if name is None else trust_in(name, margins, cosines, fits, weights)
     prior_share = 1.0 if name is None else _prior_share(prior, labels, weights, trust)
     mean = prior_share * expit(prior)
-    default_weight = ranking_weight(margins, cosines, fits)
+    default_weight = _PRIOR_WEIGHT * ranking_skill(margins, cosines, fits)
     level = (1 - trust) * margins[fits].sum() / max(fits.sum(), 1)
     advantage = margins - level
 

@@ -17,16 +17,17 @@ from seewhy.words.text.vocabulary import fold
 # The margins between which the prior goes from knowing nothing of a photo to having at least a hint of it.
 _HINT_MARGINS = (-4.5, -1.5)
 # Those between which it goes from missing the word's photos to matching them.
-_MATCH_MARGINS = (-1.0, 0.0)
-# A phrase with such margins is taken to be as specific as the name of a species. General ones stay below.
-_SPECIFIC_MARGIN = 5.0
-# The mean ranks at which trust is 0, and at which it is 1. A random match has the rank 0.5.
+_MATCH_MARGINS = (-0.5, 0.25)
+# The doubt in a name, by the mean margin of so many of its best matches. A faint name, as "Pip" is, matches
+# by chance. A general one, as "wild bird", has a listed word for a rival. A species scores far higher.
+_BEST_MATCHES = 5
+_DOUBT_BY_MARGIN = {0.5: 1, 1.2: 0, 4.0: 0, 5.0: 1}
+# The mean ranks at which a name in doubt loses all trust, and none. A random match has the rank 0.5.
 _TRUST_RANKS = (0.4, 0.48)
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
-# The shares of those pairs that it orders rightly, at which its weight is 0, and at which it is the most.
+# The shares of those pairs that it orders rightly, at which its skill is 0, and at which it is 1.
 _RANKING_SHARES = (0.5, 0.8)
-_MOST_WEIGHT = 0.25
 
 
 def trust_in(
@@ -34,19 +35,19 @@ def trust_in(
 ) -> float:
     """Return the trust, from 0 to 1, that the matches of a `name` are what the owner means.
 
-    A name in lower case describes, and is trusted if it fits the word's own photos. For a listed word, a hint
-    is enough. A proper or a specific name must also pass `_mean_rank`, whose `weights` these are.
+    The name must match the word's own photos. For a listed word, such as "cup", it is enough to rank them
+    well, since owners also confirm what it has missed. A faint or a very specific name is in doubt, and
+    must also pass `_mean_rank`, whose `weights` these are.
     """
     if not fits.any():
         return 1.0
-    is_description = name == name.lower()
-    if is_description and fold(name) in _listed_words():
-        return _hint(margins[fits])
-    own_margin = np.median(margins[fits])
-    trust = np.interp(own_margin, _MATCH_MARGINS, (0, 1))
-    if trust and (not is_description or own_margin >= _SPECIFIC_MARGIN):
-        trust *= np.interp(_mean_rank(margins, cosines, fits, weights), _TRUST_RANKS, (0, 1))
-    return float(trust)
+    trust = float(np.interp(np.median(margins[fits]), _MATCH_MARGINS, (0, 1)))
+    if fold(name) in _listed_words():
+        return max(trust, ranking_skill(margins, cosines, fits))
+    best_margin = np.sort(margins)[-_BEST_MATCHES:].mean()
+    doubt = np.interp(best_margin, list(_DOUBT_BY_MARGIN), list(_DOUBT_BY_MARGIN.values()))
+    narrowness = np.interp(_mean_rank(margins, cosines, fits, weights), _TRUST_RANKS, (1, 0))
+    return float(trust * (1 - doubt * narrowness))
 
 
 def _mean_rank(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray, weights: np.ndarray) -> float:
@@ -64,19 +65,15 @@ def _mean_rank(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray, weigh
     return float((ranks.sum() + 0.5) / (len(ranks) + 1))
 
 
-def ranking_weight(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray) -> float:
-    """Return the weight of the prior's log odds, by how well it tells the word's photos from the nearest."""
+def ranking_skill(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray) -> float:
+    """Return how well the prior tells the word's photos from their nearest neighbours, from 0 to 1."""
     if fits.all() or not fits.any():
         return 0.0
     nearness = cosines[fits].mean(axis=0)[~fits]
     neighbours = margins[~fits][np.argsort(-nearness)[:_NEIGHBOURS]]
     share = (margins[fits][:, None] > neighbours).mean()
-    return _hint(margins[fits]) * float(np.interp(share, _RANKING_SHARES, (0, _MOST_WEIGHT)))
-
-
-def _hint(own_margins: np.ndarray) -> float:
-    """Return how far the prior sees the word in its own photos, from 0 to 1."""
-    return float(np.interp(own_margins, _HINT_MARGINS, (0, 1)).mean())
+    hint = np.interp(margins[fits], _HINT_MARGINS, (0, 1)).mean()
+    return float(hint * np.interp(share, _RANKING_SHARES, (0, 1)))
 
 
 @cache
