@@ -4,12 +4,14 @@ import json
 import shlex
 import shutil
 import time
+from datetime import datetime, timedelta
 
 import pytest
 from clips import write_video
 from recorders import GATE, footage, record, segment, spans
 
 from seewhy import Logbook, SeewhyError
+from seewhy.logbook.zones import machine_zone, zone_named
 from seewhy.runtime.errors import collecting_skipped
 
 pytest_plugins = ["recorders"]
@@ -273,3 +275,13 @@ def test_a_file_that_is_renamed_to_another_time_takes_its_visits_along(tmp_path,
 def test_an_unknown_time_zone_is_named(index):
     with pytest.raises(SeewhyError, match="CEST: is no time zone"):
         index(".", timezone="CEST")
+
+
+@pytest.mark.parametrize(
+    ("variable", "hours"),
+    [("Asia/Tokyo", 9), (":Asia/Tokyo", 9), ("CST-8", 8), ("UTC-8", 8), ("<+03>-3", None)],
+)
+def test_the_variable_tz_means_what_it_means_to_the_system(monkeypatch, variable, hours):
+    monkeypatch.setenv("TZ", variable)
+    zone = zone_named(machine_zone())
+    assert (zone and zone.utcoffset(datetime(2026, 3, 2)) / timedelta(hours=1)) == hours

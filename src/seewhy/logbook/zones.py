@@ -1,6 +1,7 @@
 """Time zones, by the names under which a logbook stores them."""
 
 import os
+from contextlib import suppress
 from datetime import tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -18,10 +19,13 @@ def checked_zone(name: str) -> str:
 
 
 def machine_zone() -> str | None:
-    """The name of this machine's time zone, if it has one."""
+    """The name of this machine's time zone, if it has one that `zone_named` knows."""
     import tzlocal
 
-    return os.environ.get("TZ", "").removeprefix(":") or tzlocal.get_localzone_name()
+    with suppress(KeyError, ValueError):
+        name = os.environ.get("TZ", "").removeprefix(":") or tzlocal.get_localzone_name()
+        return name if zone_named(name) else None
+    return None
 
 
 @cache

@@ -6,6 +6,7 @@ import pytest
 from certificates import self_signed
 from receivers import eventually, free_port, web_server
 
+from seewhy.people.camera_state import CameraState
 from seewhy.people.delivery import Camera, receivers_for
 from seewhy.runtime.errors import SeewhyError
 
@@ -32,7 +33,7 @@ def test_events_arrive_in_order_with_their_snapshots_and_the_login(monkeypatch, 
         with webhook("env:HOOK") as hook:
             hook.send(enter(3), b"\xff\n\xd8")
             hook.occupancy("door", 1)
-            hook.availability(False)
+            hook.camera_state(CameraState.LOST)
             hook.send(enter(4))
     said = "Person 3 entered door (gate.mp4)"
     assert server.taken[0] == enter(3) | {"snapshot": "/wrY", "text": said, "content": said}
