@@ -108,6 +108,17 @@ def test_an_exported_word_does_not_come_back_as_a_tag(album, target):
     assert ("plaid" in album.words, [match.file for match in album.search("mine")]) == (False, ["00.png"])
 
 
+def test_a_word_that_has_left_the_table_is_the_owners_to_give_again(album):
+    undo = album.correct("00.png", "plaid", True)
+    album.export_csv(album.folder / "metadata.csv")
+    album.restore(undo)
+    album.export_csv(album.folder / "metadata.csv")
+    (album.folder / "metadata.csv").unlink()
+    write(album.folder / "00.png.xmp", xmp(dc_subject=["plaid"]))
+    album.update(album.folder)
+    assert album.tags("00.png")["plaid"] == 1
+
+
 def test_an_export_with_nothing_to_change_says_so(album, cli):
     undo = album.correct(["00.png", "01.png"], "plaid", True)
     assert (album.unexported(), list(album.folder.glob("*.xmp"))) == (2, [])

@@ -65,13 +65,16 @@ def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[
     """
     with index.snapshot() as state:
         words = state.lexicon.tags(typed)[:1] if typed else _words_to_review(state)
+        # An owner who reviews one word wants its results right, and a "no" takes their look-alikes along.
+        # Over all words, the near misses teach as much.
+        most_telling = (state.min_probability + 1) / 2 if typed else state.min_probability
     candidates: list[_RankedQuestion] = []
     for some in chunks(len(words), _REVIEWED_WORDS):
         index.encode_phrases(words[some])
         with index.snapshot() as state:
             skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
             for word in words[some]:
-                candidates += _candidates(state, word, count, skipped)
+                candidates += _candidates(state, word, most_telling, count, skipped)
         if len(candidates) >= count:
             break
     by_item: dict[int, _RankedQuestion] = {}
@@ -92,8 +95,13 @@ def _words_to_review(state: Snapshot) -> list[str]:
     return [words[place] for place in rng.permutation(len(words))]
 
 
-def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) -> list[_RankedQuestion]:
-    """Return the best `count` questions on a word, each about an item's best moment without a label."""
+def _candidates(
+    state: Snapshot, word: str, most_telling: float, count: int, skipped: Sequence[int]
+) -> list[_RankedQuestion]:
+    """Return the `count` questions on a word whose probabilities are nearest to the `most_telling` one.
+
+    Each is about the best moment of an item that has no label for the word.
+    """
     probabilities = word_scores(state, word, trust_all=True).values
     if not (state.present & (probabilities > 0) & (probabilities < 1)).any():
         return []
@@ -101,8 +109,6 @@ def _candidates(state: Snapshot, word: str, count: int, skipped: Sequence[int]) 
     moments = np.flatnonzero(state.present & (probabilities < 1))
     moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
     moments = best_moments(state, moments, probabilities, words=())
-    # Doubtful results come first, since a "no" takes their look-alikes along. Near misses follow the results.
-    most_telling = (state.min_probability + 1) / 2
     distances = np.abs(probabilities - most_telling)
     best = best_first(moments, -distances, count).tolist()
     return [_RankedQuestion(distances[moment], word, moment, state.item_of(moment)) for moment in best]

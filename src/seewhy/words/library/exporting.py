@@ -224,11 +224,17 @@ def write_table(database: Database, path: Path | None, predictions: Collection[s
     data = "".join(lines).encode("utf-8-sig", "replace")
     if path is not None:
         check_writable(path, [database.path])
-        if path.resolve().is_relative_to(database.folder()):  # indexing may read it there
-            for file in listed:
-                _note_verdicts(database, file)
+        folder = database.folder()
+        readable = listed if path.resolve().is_relative_to(folder) else []  # indexing may read it there
+        for file in readable:
+            _note_verdicts(database, file)
         with atomic_write(path) as temporary:
             temporary.write_bytes(data)
+        for file in readable:
+            withdrawal = KeywordEdit(withdrawn=file.withdrawn)
+            with suppress(BadFile):  # an export to sidecars will name it
+                if file.withdrawn and not edited_sidecars(folder / file.record.name, withdrawal):
+                    _forget_withdrawn(database, file)
     return data
 
 
