@@ -15,6 +15,7 @@ from walkers import BLUE, GREEN, RED, box, picture
 from seewhy.boxes.detections import Detections
 from seewhy.people.detectors import loading
 from seewhy.people.detectors.base import Detector
+from seewhy.people.network.running import Network
 
 GATE = {"gate": [(0.5, 1), (0.5, 0.3)]}  # in is to the right
 
@@ -32,10 +33,16 @@ class Blocks(Detector):
         return Detections(boxes, [0.9] * len(boxes)) if boxes else Detections.empty()
 
 
+def _blocks_for(model, classes=()):
+    if set(classes) - {"person"}:
+        Network(model, classes)  # which refuses them
+    return Blocks()
+
+
 @pytest.fixture
 def blocks(monkeypatch):
     """Blocks are found, and the clocks are Berlin's."""
-    monkeypatch.setattr(loading, "Network", lambda *_, **__: Blocks())
+    monkeypatch.setattr(loading, "Network", _blocks_for)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
         time.tzset()

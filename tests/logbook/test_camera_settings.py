@@ -1,5 +1,6 @@
 """What `track` has, for each camera of a logbook: classes, a shortest stay, and a rate of detections."""
 
+import csv
 import json
 from dataclasses import replace
 
@@ -75,8 +76,8 @@ def test_a_camera_keeps_its_classes_and_another_has_its_own(index, tmp_path):
     index(model="detr", classes="car")
     record(tmp_path / "in/door/2026-03-02/08.01.00.mp4", 1, 12)
     with collecting_skipped() as skipped:
-        index()
-    assert "door: is set to look for car, but fast: finds only people" in skipped[0]
+        index(model="fast")
+    assert "door: is set to look for car, but --class car: this model finds only people" in skipped[0]
     assert [visit["class"] for visit in index(model="detr").search()] == ["car", "car"]
 
     yard = record(tmp_path / "yard/2026-03-02/08.00.00.mp4", 2, 12)
@@ -88,7 +89,7 @@ def test_a_camera_whose_classes_the_model_lacks_does_not_hold_up_another(index, 
     index(model="detr", classes="car")
     record(tmp_path / "in/door/2026-03-02/08.01.00.mp4", 1, 12)
     record(tmp_path / "in/yard/2026-03-02/08.00.00.mp4", 2, 12)
-    assert [visit["class"] for visit in index().search(camera="yard")] == ["person", "person"]
+    assert [visit["class"] for visit in index(model="fast").search(camera="yard")] == ["person", "person"]
 
 
 def test_a_class_has_no_count_where_it_was_not_looked_for(index, tmp_path):
@@ -131,12 +132,11 @@ def test_the_commands_take_and_show_classes(cli, tmp_path):
     )
     line = ["--line", "gate=.5,1 .5,.3"]
     header, _rule, *rows = (each.split() for each in cli("people", "counts", logbook, *line).out.splitlines())
-    assert header == ["camera", "name", "start", "class", "watched", "in", "out"]
-    assert [row[3:] for row in rows] == [["bus", "12.0", "0", "1"], ["car", "12.0", "1", "0"]]
+    assert header == ["camera", "name", "start", "class", "watched", "in", "out", "gaps"]
+    assert [[row[3], *row[-3:-1]] for row in rows] == [["bus", "0", "1"], ["car", "1", "0"]]
     cli("people", "counts", logbook, *line, "--class", "car", "-o", tmp_path / "cars.csv")
-    assert [line.split(",")[-1] for line in (tmp_path / "cars.csv").read_text().splitlines()] == [
-        "class",
-        "car",
+    assert [row["class"] for row in csv.DictReader((tmp_path / "cars.csv").read_text().splitlines())] == [
+        "car"
     ]
     (bus,) = json.loads(cli("people", "search", logbook, "--class", "bus", "--json").out)
     assert bus["class"] == "bus"

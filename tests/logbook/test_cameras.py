@@ -77,6 +77,10 @@ LAYOUTS = {
         {"door/main/20260302_080000.mp4": 0, "door/sub/20260302_080000.mp4": 0},
         [("door", "08:00")],
     ),
+    "two names for the same pictures": (
+        {"door/20260302_080000.mp4": 0, "yard/20260302_080000.mp4": 0},
+        [("door", "08:00"), ("yard", "08:00")],
+    ),
     "frigate": (
         {
             "recordings/2026-03-02/07/door/00.00.mp4": 0,
@@ -100,7 +104,7 @@ def test_folders_as_recorders_leave_them(tmp_path, index, layout, one_by_one):
         lay_out(tmp_path, some)
         logbook = index()
     found = visits(logbook)
-    if one_by_one and layout in ("main and sub", "a counter after the name"):  # the first alone names it
+    if one_by_one and layout == "a counter after the name":  # the first alone names it
         found = [("door", start) for _, start in found]
     assert found == expected
 
@@ -108,6 +112,13 @@ def test_folders_as_recorders_leave_them(tmp_path, index, layout, one_by_one):
 def test_one_name_with_two_views_is_two_cameras(tmp_path, index):
     lay_out(tmp_path, {"shop/cam_20260302_080000.mp4": 0, "store/cam_20260302_093000.mp4": 1})
     assert visits(index()) == [("shop cam", "08:00"), ("store cam", "09:30")]
+
+
+def test_the_same_footage_at_another_size_is_one_cameras(tmp_path, index):
+    lay_out(tmp_path, {"door/sharp/20260302_080000.mp4": 0})
+    (tmp_path / "in/door/small").mkdir()
+    write_video(tmp_path / "in/door/small/20260302_080002.mp4", [each[::2, ::2] for each in footage(1, 7)])
+    assert visits(index()) == [("door", "08:00")]
 
 
 def test_two_cameras_stay_two_in_the_dark(tmp_path, index):

@@ -64,10 +64,10 @@ def _by_known_camera(tables: Tables, key: str, files: Sequence[NamedFile]) -> di
 
 
 def _camera_of_originals(tables: Tables, files: Sequence[NamedFile]) -> int | None:
-    """The camera that has one of some new files already, under another path and at the same time."""
+    """The camera that has one of some new files already, from another source and at the same time."""
     for copy, _ in files:
         original = tables.recordings.original_of(copy) if copy.camera is None else None
-        if original is not None and abs(original.start - copy.start) <= JOINT_SECONDS:
+        if original and original.source != copy.source and abs(original.start - copy.start) <= JOINT_SECONDS:
             return original.camera
     return None
 

@@ -1,7 +1,8 @@
 """Which camera a new series belongs to, and what a new camera is called.
 
 Two series are never one camera's if they have different views, or different footage at one time. Otherwise
-they are if they have the same name; or the same view, and the same footage or names that differ in a number.
+they are if they have the same name. With one view, they also are if their names differ only in a number, or
+if they show the same footage at another size or under a name that has a word of the other's.
 """
 
 import re
@@ -77,11 +78,18 @@ def _belongs(series: list[NamedFile], camera: CameraFiles, rate: float | None) -
     footage = _compare_simultaneous(series, camera.files, rate)
     if Comparison.OTHER in (views, footage):
         return False
-    if views is Comparison.SAME and footage is Comparison.SAME:
-        return True
     name = series[0].name.names[-1:]
     others = [each[0].name.names[-1:] for each in camera.series]
-    return name in others or (views is Comparison.SAME and _unnumbered(name) in map(_unnumbered, others))
+    if name in others or views is not Comparison.SAME:
+        return name in others
+    has_other_size = all(file.recording.pixels != series[0].recording.pixels for file in camera.files)
+    shares_a_word = any(_words(name) & _words(other) for other in others)
+    is_other_stream = footage is Comparison.SAME and (has_other_size or shares_a_word)
+    return is_other_stream or _unnumbered(name) in map(_unnumbered, others)
+
+
+def _words(names: Sequence[str]) -> set[str]:
+    return set(re.findall(r"[^\W_]+", " ".join(names)))
 
 
 def _unnumbered(names: Sequence[str]) -> list[str]:

@@ -44,7 +44,7 @@ _LIKE_A_NAME = re.compile(r"[^\W\d_]{2,}\d{0,2}")
 #: Words that recorders put where a camera's name could stand.
 _NO_CAMERA = re.compile(
     r"(?i)(out(put)?|rec(ord(ing)?)?|rec[ms]\w\w|seg(ment)?|vid(eo)?|capture|clip|export|preview|dst"
-    r"|event|(md)?alarm|motion|schedule|manual)s?"
+    r"|event|(md)?alarm|motion|schedule|manual|(main|sub)(stream)?)s?"
 )
 
 
