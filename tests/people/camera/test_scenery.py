@@ -96,5 +96,5 @@ def test_a_wrong_box_is_named_by_its_corners_or_a_point():
         scenery = SceneryLearner(None, 0.5)
         scenery.learn_wrong_box(both, place)
         assert [round(box.xyxy[0]) for box in scenery.detections([both], 0.5)] == [200]
-    with pytest.raises(SeewhyError, match="nobody at 130,5; its boxes are: 20,40,72,170 200,60,252,190"):
+    with pytest.raises(SeewhyError, match="nothing at 130,5; its boxes are: 20,40,72,170 200,60,252,190"):
         scenery.learn_wrong_box(both, (130, 5))
