@@ -20,6 +20,10 @@ FOLDER = Path(__file__).with_name("v3-library")
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 # That release did not find a photo by its folder if it had keywords.
 ANSWERS["searches"]["home AND rain"] = [["home/4.jpg", 1.0, None]]
+# It also listed the video both for "bars" and for "NOT bars".
+ANSWERS["searches"]["stripes NOT bars"] = [
+    match for match in ANSWERS["searches"]["stripes NOT bars"] if match[0] != "trip/clip.mp4"
+]
 SOURCES = ["sidecar", "folder"]
 
 
