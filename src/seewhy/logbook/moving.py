@@ -89,9 +89,8 @@ def _move(tables: Tables, moves: Sequence[tuple[_Route, Span]]) -> dict[int, lis
         )
         for route, (start, end) in moves
     ]
-    taken = {
-        route.target: longer_than(tables.watched.spans(route.target), JOINT_SECONDS) for route, _ in moves
-    }
+    targets = {route.target for route, _ in moves}
+    taken = {target: longer_than(tables.watched.spans(target), JOINT_SECONDS) for target in targets}
     for (route, _), (_, visits) in zip(moves, lifted, strict=True):
         tables.visits.move(visits, route.target, route.seconds)
 

@@ -108,8 +108,7 @@ class SwitchableRBMClassifier(
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the hidden units (n, n_hidden), averaged over the switch."""
-        field = self.mean_field(X)
-        return torch.einsum("nk,nkm->nm", field.switch, field.hidden).numpy()
+        return self.mean_field(X).mean_hidden.numpy()
 
     def saliency(self, X: ArrayLike) -> np.ndarray:
         """Return how much each feature is looked at (n, N): the mask, averaged over the switch."""

@@ -41,6 +41,11 @@ class MeanField(NamedTuple):
     bound: Tensor  # (n, K), at most `log_marginal`: the negative free energy
     switch: Tensor  # (n, K), the softmax of the bounds
 
+    @property
+    def mean_hidden(self) -> Tensor:
+        """The hidden units (n, M), averaged over the switch."""
+        return torch.einsum("nk,nkm->nm", self.switch, self.hidden)
+
 
 class SwitchableRBM(nn.Module):
     """A mixture of K restricted Boltzmann machines, each of which masks the inputs that it looks at.
@@ -84,7 +89,7 @@ class SwitchableRBM(nn.Module):
 
     def label_logits(self, field: MeanField) -> Tensor:
         """Return the labels' logits U h + d (n, L) at a mean field, with h averaged over the switch."""
-        return torch.einsum("nk,nkm->nm", field.switch, field.hidden) @ self.U.T + self.d
+        return field.mean_hidden @ self.U.T + self.d
 
     def fit(
         self,

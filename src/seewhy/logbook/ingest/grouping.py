@@ -8,14 +8,14 @@ if they show the same footage at another size or under a name that has a word of
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from seewhy.logbook.ingest.names import PathName
 from seewhy.logbook.ingest.path_reader import NamedFile
 from seewhy.logbook.ingest.pictures import compare_footage
 from seewhy.logbook.ingest.series import simultaneous_pairs
 from seewhy.logbook.ingest.sources import valid_text
-from seewhy.logbook.ingest.views import Comparison, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views, overall
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.runtime.errors import SeewhyError
@@ -75,8 +75,10 @@ def check_mergeable(store: VisitStore, camera: str, into: str) -> None:
 
 def _belongs(series: list[NamedFile], camera: CameraFiles, rate: float | None) -> bool:
     views = compare_views(_recordings(series), _recordings(camera.files))
+    if views is Comparison.OTHER:  # which spares the decoding of their footage
+        return False
     footage = _compare_simultaneous(series, camera.files, rate)
-    if Comparison.OTHER in (views, footage):
+    if footage is Comparison.OTHER:
         return False
     name = series[0].name.names[-1:]
     others = [each[0].name.names[-1:] for each in camera.series]
@@ -111,10 +113,7 @@ def _compare_simultaneous(
         for one, other in simultaneous_pairs([*first, *second])
         if (one.recording.path in paths) != (other.recording.path in paths)
     ]
-    verdicts = {compare_footage(*pair, rate) for pair in pairs[-_PAIRS_COMPARED:]}
-    return next(
-        (each for each in (Comparison.OTHER, Comparison.SAME) if each in verdicts), Comparison.UNKNOWN
-    )
+    return overall({compare_footage(*pair, rate) for pair in pairs[-_PAIRS_COMPARED:]})
 
 
 def _name(store: VisitStore, camera: CameraFiles, cameras: Sequence[CameraFiles], rate: float | None) -> None:
@@ -129,13 +128,11 @@ def _name(store: VisitStore, camera: CameraFiles, cameras: Sequence[CameraFiles]
     ]
     names = (valid_text(" ".join(own[-depth:])) for depth in depths)
     numbered = (valid_text(f"{own[-1]} {number}") for number in count(1))
-    for candidates in (names, numbered):
-        for name in candidates:
-            if all(name != each.name for each in cameras) and _is_free_for(
-                store, name, camera, cameras, rate
-            ):
-                camera.name = name
-                return
+    taken = {each.name for each in cameras}
+    for name in chain(names, numbered):
+        if name not in taken and _is_free_for(store, name, camera, cameras, rate):
+            camera.name = name
+            return
 
 
 def _is_free_for(
@@ -151,8 +148,9 @@ def _is_free_for(
         return False
     paths = {file.recording.path for each in cameras for file in each.files}
     others = [NamedFile(each, PathName()) for each in recordings if each.path not in paths]
-    views = compare_views(_recordings(files), _recordings(others))
-    return Comparison.OTHER not in (views, _compare_simultaneous(files, others, rate))
+    if compare_views(_recordings(files), _recordings(others)) is Comparison.OTHER:
+        return False
+    return _compare_simultaneous(files, others, rate) is not Comparison.OTHER
 
 
 def _shared_names(camera: CameraFiles) -> list[str]:

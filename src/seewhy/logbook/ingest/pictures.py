@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from seewhy.logbook.ingest.views import Comparison, compare_views
+from seewhy.logbook.ingest.views import Comparison, compare_views, overall
 from seewhy.logbook.spans import Span, intersection, total
 from seewhy.logbook.store.recordings import Recording
 from seewhy.media.sampling import Pacer, frames_between
@@ -58,7 +58,7 @@ def compare_footage(first: Recording, second: Recording, rate: float | None) -> 
         verdicts.add(_look_for(one, other, (start, end)))
     if second.step * 2 >= first.step:
         verdicts.add(_look_for(other, one, (start, end)))
-    return next(each for each in (Comparison.OTHER, Comparison.SAME, Comparison.UNKNOWN) if each in verdicts)
+    return overall(verdicts)
 
 
 def _look_for(pictures: dict[float, np.ndarray], among: dict[float, np.ndarray], span: Span) -> Comparison:

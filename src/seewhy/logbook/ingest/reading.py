@@ -82,8 +82,9 @@ class _JoinedPieces(Source):
         start = piece.start - recording.start - _SLACK_SECONDS
         end = piece.end - recording.start - _SLACK_SECONDS
         is_last = piece.end >= recording.end - _SLACK_SECONDS
+        fetched_until = end + JOINT_SECONDS if is_last else end
         try:
-            for frame in frames_between(recording.path, start, end + is_last * JOINT_SECONDS, self.rate):
+            for frame in frames_between(recording.path, start, fetched_until, self.rate):
                 if frame.time < end:
                     decoded.coverage.add(recording.start + frame.time)
                     yield frame, max(piece.start, recording.start + frame.time)

@@ -3,7 +3,7 @@
 That outlasts a change of light, and is no picture of anyone, so the ledger keeps it after a file has gone.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from enum import Enum, auto
 
@@ -34,6 +34,13 @@ class Comparison(Enum):
     SAME = auto()
     OTHER = auto()
     UNKNOWN = auto()
+
+
+def overall(comparisons: Collection[Comparison]) -> Comparison:
+    """What several comparisons say together. One difference decides, and else one agreement."""
+    if Comparison.OTHER in comparisons:
+        return Comparison.OTHER
+    return Comparison.SAME if Comparison.SAME in comparisons else Comparison.UNKNOWN
 
 
 def view_of(frame: Frame) -> bytes:
