@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+from processes import seconds_so_far
 
 from seewhy import Logbook
 from seewhy.media.recording import recording
@@ -50,11 +51,6 @@ def archive(folder, logbook_path, segments):
     return first
 
 
-def processor_seconds(pid):
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-
-
 def seconds_until_read(logbook, example, path):
     written = time.monotonic()
     shutil.copy(example, path)
@@ -80,13 +76,13 @@ def measure(options, scratch):
         try:
             seconds_until_read(logbook, example, path_of(folder, options.segments))  # it has started up
             time.sleep(min(10, options.seconds))
-            before = processor_seconds(serving.pid)
+            before = seconds_so_far(serving.pid)
             time.sleep(options.seconds)
-            share = (processor_seconds(serving.pid) - before) / options.seconds
+            share = (seconds_so_far(serving.pid) - before) / options.seconds
             print(f"| `serve` with nothing new, over {options.seconds:.0f} s | {share:.2%} of a core |")
-            before = processor_seconds(serving.pid)
+            before = seconds_so_far(serving.pid)
             delay = seconds_until_read(logbook, example, path_of(folder, options.segments + 1))
-            cost = processor_seconds(serving.pid) - before
+            cost = seconds_so_far(serving.pid) - before
             print(f"| a new file is read after; at a cost of | {delay:.1f} s; {cost:.2f} s |")
         finally:
             serving.kill()

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from processes import seconds_so_far
 
 from seewhy import Logbook
 from seewhy.logbook.cameras import CameraSetup, RunOptions
@@ -184,8 +185,7 @@ def camera_server(packets):
 def usage(pid):
     """Megabytes in memory, and processor seconds so far."""
     memory = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return int(memory) * 1024 / 1e6, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return int(memory) * 1024 / 1e6, seconds_so_far(pid)
 
 
 def live(options, scratch):

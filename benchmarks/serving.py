@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 from PIL import Image
+from processes import seconds_so_far
 
 from seewhy import PhotoLibrary
 from seewhy.runtime.cache import content_hash
@@ -89,12 +90,6 @@ def time_migrations(scratch, names):
         print(f"| migrating version {version} | {time.process_time() - started:.1f} s |", flush=True)
 
 
-def processor_seconds(process):
-    """Return a process's user and system time, on Linux."""
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def time_serving(scratch, names, idle_seconds):
     folder = scratch / "photos"
     make_old_library(3, scratch / "library", folder, names)
@@ -112,12 +107,12 @@ def time_serving(scratch, names, idle_seconds):
                 time.sleep(1)
             assert not status()["failure"], status()["failure"]
             print(
-                f"| the first scan, which reads the facts | {processor_seconds(server):.0f} s |", flush=True
+                f"| the first scan, which reads the facts | {seconds_so_far(server.pid):.0f} s |", flush=True
             )
 
-            before = processor_seconds(server)
+            before = seconds_so_far(server.pid)
             time.sleep(idle_seconds)
-            share = (processor_seconds(server) - before) / idle_seconds
+            share = (seconds_so_far(server.pid) - before) / idle_seconds
             print(f"| nothing new for {idle_seconds} s | {100 * share:.2f}% of a core |", flush=True)
 
             new = (folder / names[-1]).with_name("new.jpg")
@@ -129,12 +124,12 @@ def time_serving(scratch, names, idle_seconds):
             }
             for name, change in changes.items():
                 old = status()["changed"]
-                before = processor_seconds(server)
+                before = seconds_so_far(server.pid)
                 started = time.monotonic()
                 change()
                 while status()["changed"] == old:
                     time.sleep(0.2)
-                used = processor_seconds(server) - before
+                used = seconds_so_far(server.pid) - before
                 print(f"| {name} | {used:.1f} s; seen after {time.monotonic() - started:.1f} s |", flush=True)
         finally:
             server.terminate()
