@@ -4,7 +4,6 @@ PYTEST_DONT_REWRITE, since it is imported before it is named as a plugin.
 """
 
 import os
-import time
 from datetime import datetime
 
 import numpy as np
@@ -40,14 +39,10 @@ def _blocks_for(model, classes=()):
 
 
 @pytest.fixture
-def blocks(monkeypatch):
+def blocks(monkeypatch, set_machine_zone):
     """Blocks are found, and the clocks are Berlin's."""
     monkeypatch.setattr(loading, "Network", _blocks_for)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        time.tzset()
-        yield
-    time.tzset()
+    set_machine_zone("CET-1CEST,M3.5.0,M10.5.0/3")
 
 
 def footage(first=0, last=12, view=0):

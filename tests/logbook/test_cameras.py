@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-import time
 from datetime import datetime, timedelta
 
 import pytest
@@ -227,16 +226,14 @@ def test_two_cameras_are_not_merged_and_one_can_be_removed(tmp_path, index):
     assert (tmp_path / "in/yard_20260302_080000.mp4").exists()
 
 
-def test_the_logbook_knows_its_time_zone(tmp_path, index, monkeypatch):
+def test_the_logbook_knows_its_time_zone(tmp_path, index, set_machine_zone):
     segment(tmp_path / "in", 0, 4)
     index()
     segment(tmp_path / "in", 4, 12)
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "America/New_York")
-        time.tzset()
-        logbook = index()
-        assert spans(logbook) == [(2, 6), (7, 11)]
-        assert [row["start"] for row in logbook.files()] == [f"2026-03-02T08:00:0{n}+01:00" for n in (0, 4)]
+    set_machine_zone("America/New_York")
+    logbook = index()
+    assert spans(logbook) == [(2, 6), (7, 11)]
+    assert [row["start"] for row in logbook.files()] == [f"2026-03-02T08:00:0{n}+01:00" for n in (0, 4)]
 
 
 @pytest.mark.parametrize(
@@ -292,7 +289,7 @@ def test_an_unknown_time_zone_is_named(index):
     ("variable", "hours"),
     [("Asia/Tokyo", 9), (":Asia/Tokyo", 9), ("CST-8", 8), ("UTC-8", 8), ("<+03>-3", None)],
 )
-def test_the_variable_tz_means_what_it_means_to_the_system(monkeypatch, variable, hours):
-    monkeypatch.setenv("TZ", variable)
+def test_the_variable_tz_means_what_it_means_to_the_system(set_machine_zone, variable, hours):
+    set_machine_zone(variable)
     zone = zone_named(machine_zone())
     assert (zone and zone.utcoffset(datetime(2026, 3, 2)) / timedelta(hours=1)) == hours

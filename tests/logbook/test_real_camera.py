@@ -1,6 +1,5 @@
 """MediaMTX as an RTSP camera that stalls and restarts, and as a recorder."""
 
-import os
 import time
 from datetime import datetime
 from itertools import groupby
@@ -70,9 +69,8 @@ def test_a_stall_and_a_restart_show_as_what_they_are_and_add_no_crossing(blocks,
 
 
 @pytest.mark.parametrize("container", ["fmp4", "mpegts"])
-def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, tmp_path, container):
-    os.environ["TZ"] = "Europe/Berlin"  # MediaMTX knows zones only by name; `blocks` puts the variable back
-    time.tzset()
+def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, set_machine_zone, tmp_path, container):
+    set_machine_zone("Europe/Berlin")  # MediaMTX knows zones only by name
     with RtspCamera(tmp_path, record=True, recordFormat=container, recordSegmentDuration="2s") as camera:
         began = time.time()
         camera.play(footage(1, 7))

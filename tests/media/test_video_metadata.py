@@ -1,5 +1,3 @@
-import time
-
 import av
 import pytest
 from albums import exiftool
@@ -8,15 +6,6 @@ from clips import numbered, transport_stream, write_video
 from seewhy.media.video_metadata import VideoMetadata, read_video_metadata
 
 APPLE = "com.apple.quicktime."
-
-
-@pytest.fixture
-def in_berlin(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "Europe/Berlin")
-        time.tzset()
-        yield
-    time.tzset()
 
 
 @pytest.mark.parametrize(
@@ -29,7 +18,10 @@ def in_berlin(monkeypatch):
         ("a.mp4", {"creation_time": "1970-01-01T00:00:05Z"}, None),
     ],
 )
-def test_the_date_is_by_the_clock_of_the_place_or_else_by_ours(tmp_path, in_berlin, name, fields, taken):
+def test_the_date_is_by_the_clock_of_the_place_or_else_by_ours(
+    tmp_path, set_machine_zone, name, fields, taken
+):
+    set_machine_zone("Europe/Berlin")
     path = write_video(tmp_path / name, 3, metadata={"creation_time": "2024-04-30T23:00:00Z", **fields})
     assert read_video_metadata(path).taken == taken
 

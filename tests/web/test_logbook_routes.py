@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import shutil
-import time
 from datetime import date
 
 import av
@@ -256,7 +255,7 @@ def test_why_shows_what_the_network_saw_and_a_wrong_visit_is_not_found_again(ser
         assert [visit["camera"] for visit in logbook.search()] == ["yard"]
 
 
-def test_a_cameras_times_are_in_its_own_zone_whatever_the_machines(site, page, monkeypatch):
+def test_a_cameras_times_are_in_its_own_zone_whatever_the_machines(site, page, set_machine_zone):
     def answers():
         counts = page.get("/api/counts?camera=door&at=2026-03-02").json
         visits = page.get("/api/visits?from=2026-03-02T09:00&to=2026-03-02").json
@@ -269,13 +268,8 @@ def test_a_cameras_times_are_in_its_own_zone_whatever_the_machines(site, page, m
         )
 
     at_home = answers()
-    try:
-        with monkeypatch.context() as patch:
-            patch.setenv("TZ", "HST10")
-            time.tzset()
-            assert answers() == at_home
-    finally:
-        time.tzset()
+    set_machine_zone("HST10")
+    assert answers() == at_home
 
 
 def test_the_ledger_is_paged_with_what_was_left_out_first(site, page, cli, tmp_path, monkeypatch):
