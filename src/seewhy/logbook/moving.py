@@ -100,7 +100,7 @@ def _move(tables: Tables, moves: Sequence[tuple[_Route, Span]]) -> dict[int, lis
         free = []
         for row in rows:
             for start, end in difference(shifted([(row.start, row.end)], route.seconds), taken[route.target]):
-                tables.watched.add(route.target, row.classes, start, end, row.is_moved)
+                tables.watched.add(route.target, row.classes, start, end, row.is_moved, row.setup)
                 free.append((start, end))
         changed[route.target] |= _settle(
             tables, route.target, visits, moved, union(free), taken[route.target]

@@ -143,8 +143,14 @@ class CameraTable:
         return self._blob("home_view", camera)
 
     def set_home_view(self, camera: int, view: bytes | None) -> None:
-        """Store the view on which a camera's marks were drawn, or forget it."""
-        self._sql.execute("UPDATE cameras SET home_view = ? WHERE id = ?", (view, camera))
+        """Store the view on which a camera's marks were drawn, or forget it, since it has a new one."""
+        statement = "UPDATE cameras SET home_view = ?1, moves = moves + (?1 IS NULL) WHERE id = ?2"
+        self._sql.execute(statement, (view, camera))
+
+    def set_detector(self, camera: int, detector: str) -> None:
+        """Store a text that stands for the model and the settings with which a camera is read from now on."""
+        statement = "UPDATE cameras SET detector = ?1 WHERE id = ?2 AND detector != ?1"
+        self._sql.execute(statement, (detector, camera))
 
     def set_view(self, camera: int, size: Size, picture: bytes | None) -> None:
         """Store the size of a camera's pictures and, if one is given, a JPEG in which nobody was found."""

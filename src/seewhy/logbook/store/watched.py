@@ -27,10 +27,11 @@ class ReadSpan(NamedTuple):
     end: float
     classes: list[str]  #: that were looked for, in order
     is_moved: bool
+    setup: str  #: stands for the detector and the view that the camera had
 
     def is_continued_by(self, later: "ReadSpan") -> bool:
         """Whether a later span is of the same kind, and begins soon enough to be one with this."""
-        is_alike = self.classes == later.classes and self.is_moved == later.is_moved
+        is_alike = (self.classes, self.is_moved, self.setup) == (later.classes, later.is_moved, later.setup)
         return is_alike and later.start - self.end <= JOINT_SECONDS
 
 
@@ -60,6 +61,10 @@ class WatchedTable:
             {"camera": camera, "start": start, "end": end, "is_moved": is_moved, "class": class_name},
         )
 
+    def between(self, camera: int, start: float = -inf, end: float = inf) -> list[ReadSpan]:
+        """All that is known of the spans that reach between two times, in order."""
+        return self._rows(f"{_REACHING} ORDER BY start", {"camera": camera, "start": start, "end": end})
+
     def latest(self, camera: int) -> ReadSpan | None:
         """The camera's last span, if it has any."""
         return next(iter(self._rows("camera = ? ORDER BY start DESC LIMIT 1", (camera,))), None)
@@ -74,16 +79,26 @@ class WatchedTable:
         return None if first is None else (first, last)
 
     def add(
-        self, camera: int, classes: Collection[str], start: float, end: float, is_moved: bool = False
+        self,
+        camera: int,
+        classes: Collection[str],
+        start: float,
+        end: float,
+        is_moved: bool = False,
+        setup: str | None = None,
     ) -> None:
         """Note a span in which the camera looked for some classes, in place of what was known of that time.
 
         It joins the span before it and the one after it, if they are alike and within `JOINT_SECONDS`.
+        Without a `setup`, it has the camera's present one.
         """
         if end <= start:
             return
         self.remove(camera, start, end)
-        row = ReadSpan(start, end, sorted(classes), is_moved)
+        if setup is None:
+            statement = "SELECT detector || ' ' || moves FROM cameras WHERE id = ?"
+            (setup,) = self._sql.execute(statement, (camera,)).fetchone()
+        row = ReadSpan(start, end, sorted(classes), is_moved, setup)
         for before in self._rows("camera = ? AND start < ? ORDER BY start DESC LIMIT 1", (camera, start)):
             if before.is_continued_by(row):
                 row = row._replace(start=before.start)
@@ -99,7 +114,7 @@ class WatchedTable:
         Spans that reach beyond it are cut.
         """
         removed = []
-        for row in self._rows(f"{_REACHING} ORDER BY start", {"camera": camera, "start": start, "end": end}):
+        for row in self.between(camera, start, end):
             self._sql.execute("DELETE FROM watched WHERE camera = ? AND start = ?", (camera, row.start))
             if row.start < start:
                 self._put(camera, row._replace(end=start))
@@ -114,12 +129,15 @@ class WatchedTable:
 
     def _rows(self, condition: str, values: tuple[float, ...] | dict[str, float]) -> list[ReadSpan]:
         rows = self._sql.execute(
-            f"SELECT start, end, classes, is_moved FROM watched WHERE {condition}", values
+            f"SELECT start, end, classes, is_moved, setup FROM watched WHERE {condition}", values
         )
-        return [ReadSpan(start, end, json.loads(classes), bool(moved)) for start, end, classes, moved in rows]
+        return [
+            ReadSpan(start, end, json.loads(classes), bool(is_moved), setup)
+            for start, end, classes, is_moved, setup in rows
+        ]
 
     def _put(self, camera: int, row: ReadSpan) -> None:
         self._sql.execute(
-            "REPLACE INTO watched (camera, start, end, classes, is_moved) VALUES (?, ?, ?, ?, ?)",
-            (camera, row.start, row.end, json.dumps(row.classes), row.is_moved),
+            "REPLACE INTO watched (camera, start, end, classes, is_moved, setup) VALUES (?, ?, ?, ?, ?, ?)",
+            (camera, row.start, row.end, json.dumps(row.classes), row.is_moved, row.setup),
         )

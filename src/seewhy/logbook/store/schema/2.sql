@@ -141,3 +141,33 @@ FROM (SELECT word, min(visit) AS first FROM old_kept_words WHERE word IN (SELECT
 JOIN (SELECT DISTINCT visit FROM old_kept_words) ON visit > first;
 DROP TABLE old_kept_words;
 CREATE INDEX kept_words_by_visit ON kept_words (visit);
+
+-- Where the class of a visit that no detector explained came from: 0 if it has none yet, or is a detector's; 1 if
+-- the owner named it; 2 if it looks like one that they named.
+ALTER TABLE visits ADD COLUMN naming INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX named_visits ON visits (camera, naming) WHERE naming;
+
+ALTER TABLE cameras ADD COLUMN verdict TEXT; -- JSON: how the latest taught model did, beside the one before it
+
+-- A camera's setup is its detector and its view. A check of its counts holds for the time that had the same one.
+ALTER TABLE cameras ADD COLUMN detector TEXT NOT NULL DEFAULT ''; -- a hash of the model and its settings
+ALTER TABLE cameras ADD COLUMN moves INTEGER NOT NULL DEFAULT 0;  -- how often a new view has been accepted
+ALTER TABLE watched ADD COLUMN setup TEXT NOT NULL DEFAULT '';
+
+-- The stretches of time that were drawn for checking a line's count. A line is known here by its corners.
+CREATE TABLE checks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    camera INTEGER NOT NULL REFERENCES cameras ON DELETE CASCADE,
+    corners TEXT NOT NULL,
+    class TEXT NOT NULL,
+    setup TEXT NOT NULL,
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    is_still INTEGER NOT NULL, -- nothing was seen near the line
+    still_share REAL NOT NULL, -- of all the stretches from which it was drawn
+    findings TEXT,             -- JSON, once the owner has looked: what was counted, what was false, what was missed
+    slice BLOB,                -- for a camera without recordings: the line's pixels and a clip, which expire
+    clip BLOB,
+    stored REAL
+);
+CREATE INDEX checks_by_line ON checks (camera, corners, class);
