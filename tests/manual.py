@@ -4,4 +4,6 @@ import re
 
 
 def blocks(page, language):
-    return re.findall(rf"^```(?:{language})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    """The page's fenced code whose language matches a pattern."""
+    fenced = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [code for name, code in fenced if re.fullmatch(language, name)]

@@ -1,6 +1,6 @@
 """The application of the photo page: its table of routes, and its errors as JSON.
 
-docs/page.md names the routes that must last.
+docs/python.md names the routes that must last.
 """
 
 from flask import Flask
