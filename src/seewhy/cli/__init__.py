@@ -24,6 +24,7 @@ _PEOPLE_COMMANDS = {
     "files": "List a logbook's recordings, and how much of each was watched.",
     "cameras": "List, rename, merge or remove a logbook's cameras.",
     "counts": "Count a logbook's visits by the hour or the day.",
+    "check": "Draw a line's time slice, to see what its count has missed.",
     "search": "Find a logbook's visits by time, place and words.",
     "explain": "Write a page that shows why each box scored as it did.",
     "train": "Train a detector, or teach one your camera.",

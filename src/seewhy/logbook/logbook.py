@@ -8,11 +8,14 @@ from math import inf
 from pathlib import Path
 from typing import Self
 
+from PIL import Image
+
+from seewhy.logbook.checking.sampling import ROUND
 from seewhy.logbook.counts import Row
 from seewhy.logbook.files import camera_row, file_rows
-from seewhy.logbook.listing import VisitFilter
+from seewhy.logbook.listing import VisitFilter, classes_among
 from seewhy.logbook.marks import WHOLE_PICTURE, in_shares, replace_marks
-from seewhy.logbook.queries import Queries
+from seewhy.logbook.queries import Queries, classes_of
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
 from seewhy.logbook.times import DAY, By, When
@@ -26,6 +29,9 @@ from seewhy.runtime.pretrained import using_weights
 from seewhy.runtime.text import clean
 
 _Path = str | os.PathLike[str]
+
+#: A drawing of a time slice has at most this many rows, which make an hour.
+_MOST_STRETCHES = 180
 
 
 class Logbook:
@@ -216,6 +222,7 @@ class Logbook:
 
         The marks are the stored ones, unless `zones` or `lines` are given. A camera with none has the zone
         "all". `words` is a query, such as "NOT staff", that visits must match. `classes` keeps only those.
+        A line's row has `accuracy` if the owner has checked its count on the page.
         """
         given = Marks.parse(zones, lines)
         self.queries.check_classes(_listed(classes))
@@ -227,6 +234,34 @@ class Logbook:
             marks = in_shares(given, stored) or stored_marks or [WHOLE_PICTURE]
             rows += self.queries.counts(stored, marks, by, start, end, words, _listed(classes))
         return rows
+
+    def check(
+        self,
+        camera: str,
+        line: str,
+        *,
+        start: When = None,
+        end: When = None,
+        classes: str | Sequence[str] = (),
+        stretches: int = ROUND,
+        seed: int = 0,
+    ) -> Image.Image:
+        """Draw a line's time slice from the recordings, with a marker at each crossing of some `classes`.
+
+        `line` is the name of a stored one, or `NAME=x,y x,y`. A row shows a stretch of 20 seconds. If the
+        time has more than `stretches` of them, they are chosen at random, most where anything moved.
+        """
+        from seewhy.logbook.checking import slicing  # it brings FFmpeg
+
+        if not 1 <= stretches <= _MOST_STRETCHES:
+            raise SeewhyError(f"stretches is {stretches}; ask for 1 to {_MOST_STRETCHES}")
+        self.queries.check_classes(_listed(classes))
+        with self.store.reading() as tables:
+            stored = tables.cameras.named(camera)
+            mark = slicing.given_line(tables, stored, line)
+            spans = slicing.stretches_to_draw(tables, stored, mark, start, end, stretches, seed)
+            shown = classes_among(classes_of(tables, stored), _listed(classes))
+        return slicing.draw_line(self.store, stored, mark, spans, shown)
 
     def search(
         self,
@@ -284,6 +319,7 @@ class Logbook:
         with self.store.writing() as tables:
             tables.cameras.delete_sheets(stored_until)
             tables.cameras.delete_pictures(stored_until)
+            tables.checks.delete_pictures(stored_until)
 
     def close(self) -> None:
         """Close the file."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from seewhy.logbook.store.cameras import CameraTable, SettingTable
+from seewhy.logbook.store.checks import CheckTable
 from seewhy.logbook.store.events import EventTables
 from seewhy.logbook.store.recordings import RecordingTable, SourceTable
 from seewhy.logbook.store.visits import KeptWordTables, PortraitTable, VisitTables
@@ -41,6 +42,7 @@ class Tables:
         self.portraits = PortraitTable(sql)
         self.kept_words = KeptWordTables(sql)
         self.events = EventTables(sql)
+        self.checks = CheckTable(sql)
 
 
 class VisitStore(SqliteFile):

@@ -1,0 +1,165 @@
+"""The check of one count: its stretches, what the owner found in them, and for which time that holds."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from seewhy.logbook.checking.accuracy import Tally, estimate_accuracy
+from seewhy.logbook.checking.sampling import (
+    RECENT_SECONDS,
+    ROUND,
+    choose_stretches,
+    cut_into_stretches,
+    find_still,
+    recorded_between,
+)
+from seewhy.logbook.counts import Row, seconds_in_periods
+from seewhy.logbook.marks import events_at
+from seewhy.logbook.spans import Span, intersection, total, union
+from seewhy.logbook.store import Tables
+from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.store.checks import CheckedCount, DrawnStretch, Findings
+from seewhy.logbook.store.events import CameraMark
+from seewhy.logbook.store.watched import ReadSpan
+from seewhy.logbook.times import iso
+from seewhy.people.events.rule import EventKind
+from seewhy.runtime.errors import SeewhyError
+
+#: A crossing that is counted again is the same one if its time differs by no more than this many seconds.
+_SAME_SECONDS = 0.5
+#: Two stretches that share no more than this many seconds only touch.
+_TOUCHING_SECONDS = 0.01
+
+
+class LineCheck:
+    """The check of one class at one line, within one transaction.
+
+    Each setup of the camera has a check of its own, which holds for the time that was watched with it.
+    """
+
+    def __init__(self, tables: Tables, camera: StoredCamera, line: CameraMark, class_name: str) -> None:
+        self.count = CheckedCount(camera.id, line.corners, class_name)
+        self._tables = tables
+        self._camera = camera
+        self._line = line
+        self._drawn = tables.checks.of_count(self.count)
+
+    @property
+    def setup(self) -> str | None:
+        """The setup of the camera's latest footage, if it has any."""
+        latest = self._tables.watched.latest(self._camera.id)
+        return None if latest is None else latest.setup
+
+    @property
+    def has_other_setups(self) -> bool:
+        """Whether the owner has checked this count with another detector or view than the latest."""
+        setup = self.setup
+        return any(each.findings is not None and each.setup != setup for each in self._drawn)
+
+    def stretches(self, setup: str | None) -> list[DrawnStretch]:
+        """The stretches that were drawn of a setup, in the order in which the owner is shown them."""
+        return [each for each in self._drawn if each.setup == setup]
+
+    def counted(self, span: Span) -> list[tuple[float, bool]]:
+        """The crossings that are counted in a span, in order: when, and whether inwards."""
+        events = events_at(self._tables, self._camera, self._line, *span)
+        events = events.of_visits(self._tables.visits.with_class(events.visits, [self.count.class_name]))
+        crossings = zip(events.times.tolist(), (events.kinds == EventKind.IN).tolist(), strict=True)
+        return sorted(crossing for crossing in crossings if span[0] <= crossing[0] < span[1])
+
+    def is_outdated(self, setup: str | None) -> bool:
+        """Whether the count has been corrected in a stretch since the owner looked at it.
+
+        Then none of the check holds. To drop only that stretch would drop the errors, and keep the rest.
+        """
+        return any(
+            each.findings is not None and not _are_same(each.findings.counted, self.counted(each.span))
+            for each in self.stretches(setup)
+        )
+
+    def accuracy(self, setup: str | None) -> Row | None:
+        """What the check of a setup shows, as a row of counts carries it, or None if it shows nothing."""
+        judged = [each for each in self.stretches(setup) if each.findings is not None]
+        if not judged or self.is_outdated(setup):
+            return None
+        tallies = [_tally(each) for each in judged]
+        accuracy = estimate_accuracy(tallies, fmean(each.still_share for each in judged))
+        if accuracy is None:
+            return None
+        spans = sorted(each.span for each in judged)
+        return {
+            **{name: round(share, 3) for name, share in accuracy._asdict().items()},
+            "counted": sum(each.counted for each in tallies),
+            "missed": sum(each.missed for each in tallies),
+            "false": sum(each.false for each in tallies),
+            "seconds": round(total(spans), 1),
+            "start": iso(spans[0][0], self._camera.zone),
+            "end": iso(spans[-1][1], self._camera.zone),
+            "text": str(accuracy),
+        }
+
+    def accuracy_by_period(self, edges: np.ndarray) -> list[Row | None]:
+        """For each of n periods between (n + 1,) `edges`, the accuracy that holds for all that it counted."""
+        by_period: list[Row | None] = [None] * (len(edges) - 1)
+        for setup in {each.setup for each in self._drawn}:
+            accuracy = self.accuracy(setup)
+            watched = self._watched(edges[0], edges[-1])
+            own = seconds_in_periods([span[:2] for span in watched if span.setup == setup], edges)
+            other = seconds_in_periods([span[:2] for span in watched if span.setup != setup], edges)
+            for period in np.flatnonzero((own.round(1) > 0) & (other.round(1) == 0)):
+                by_period[period] = accuracy
+        return by_period
+
+    def recorded_stretches(self) -> list[Span]:
+        """The stretches of the latest setup's recent time that the camera's recordings still hold."""
+        latest = self._tables.watched.latest(self._camera.id)
+        if latest is None:
+            return []
+        recent = (latest.end - RECENT_SECONDS, latest.end)
+        watched = [span[:2] for span in self._watched(*recent) if span.setup == latest.setup]
+        recorded = recorded_between(self._tables, self._camera.id, *recent)
+        return cut_into_stretches(intersection(intersection([recent], watched), recorded))
+
+    def plan_round(self, random: np.random.Generator) -> list[tuple[Span, bool, float]]:
+        """Choose a round of recorded stretches that are not part of the check yet. It only reads.
+
+        Each comes with whether it is still, and the share of still ones among all.
+        """
+        stretches = self.recorded_stretches()
+        if not stretches:
+            return []
+        is_still = find_still(self._tables, self._camera, self._line, stretches)
+        taken = union(each.span for each in self.stretches(self.setup))
+        free = np.flatnonzero([total(intersection([span], taken)) <= _TOUCHING_SECONDS for span in stretches])
+        chosen = free[choose_stretches(is_still[free], ROUND, random)]
+        return [(stretches[index], bool(is_still[index]), float(is_still.mean())) for index in chosen]
+
+    def judge(self, stretch: DrawnStretch, findings: Findings) -> None:
+        """Store what the owner found in a stretch, unless they were shown other crossings than it has now."""
+        if not _are_same(findings.counted, self.counted(stretch.span)):
+            raise SeewhyError("the count of this stretch has changed meanwhile; look at it again")
+        self._tables.checks.set_findings(stretch.id, findings)
+
+    def _watched(self, start: float, end: float) -> list[ReadSpan]:
+        """The spans that reach between two times in which the line counted the class."""
+        spans = self._tables.watched.between(self._camera.id, start, end)
+        return [span for span in spans if not span.is_moved and self.count.class_name in span.classes]
+
+
+def _tally(stretch: DrawnStretch) -> Tally:
+    assert stretch.findings is not None
+    counted, false, missed = map(len, stretch.findings)
+    return Tally(counted, false, missed, stretch.is_still)
+
+
+def _are_same(crossings: Sequence[tuple[float, bool]], others: Sequence[tuple[float, bool]]) -> bool:
+    if len(crossings) != len(others):
+        return False
+    pairs = zip(sorted(crossings, key=_by_direction), sorted(others, key=_by_direction), strict=True)
+    return all(one[1] == other[1] and abs(one[0] - other[0]) <= _SAME_SECONDS for one, other in pairs)
+
+
+def _by_direction(crossing: tuple[float, bool]) -> tuple[bool, float]:
+    time, is_inward = crossing
+    return is_inward, time
