@@ -76,6 +76,10 @@ class DetectedFrame(SourceFrame):
     """A photo or a frame with the detector's boxes."""
 
     status: BoxStatus = field(default=BoxStatus.FRESH, repr=False)
+    #: The (n, 4) boxes of all that has moved, whether it was detected or not. None if it was not examined.
+    movers: np.ndarray | None = field(default=None, repr=False)
+    #: If they were asked for, (n, 4) boxes round all that is not background. None while that is not known.
+    foreground: np.ndarray | None = field(default=None, repr=False)
     #: What `HomeView` needs to go on in another run, if that has changed with this frame.
     home_view: bytes | None = field(default=None, repr=False)
 
@@ -90,6 +94,9 @@ class TrackedFrame(SourceFrame):
     events: tuple[Event, ...]  #: those that this frame made certain
     occupancy: Mapping[str, int]  #: how many have entered each zone and not left it
     pending: frozenset[tuple[int, int]]  #: the pairs of an id and a frame to which an event may yet be dated
+    #: What this frame settles of the things that moved and that no track explains, as frames of their own.
+    #: There are none while nothing moves. In a live run, they may be of some seconds ago.
+    unknown: tuple["TrackedFrame", ...] = field(default=(), repr=False)
 
     @property
     def ids(self) -> list[int]:
@@ -115,6 +122,8 @@ class Gap:
     events: tuple[Event, ...]
     #: How many have entered each zone and not left it.
     occupancy: Mapping[str, int]
+    #: If the tracks end here: the last frames of the unknown things, and their own gap.
+    unknown: tuple["TrackedFrame | Gap", ...] = field(default=(), repr=False)
 
 
 #: What a tracker gives.

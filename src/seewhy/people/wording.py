@@ -9,6 +9,8 @@ from seewhy.boxes.detections import PERSON
 
 #: The one class of `-m motion`.
 MOVING = "moving"
+#: The class of what moved and no detector explained.
+UNKNOWN = "unknown"
 
 #: In "man with a dog", the noun that is counted stands before the first of these words.
 _PREPOSITION = re.compile(r" (?=(?:at|from|in|of|on|with|without) )")
@@ -16,7 +18,7 @@ _PREPOSITION = re.compile(r" (?=(?:at|from|in|of|on|with|without) )")
 
 def singular(class_name: str) -> str:
     """One thing of a class, as a noun."""
-    return "moving thing" if class_name == MOVING else class_name
+    return f"{class_name} thing" if class_name in (MOVING, UNKNOWN) else class_name
 
 
 def plural(class_name: str) -> str:

@@ -6,6 +6,7 @@ from clips import write_video
 from spotter import parse
 from walkers import BLUE, RED, box, picture
 
+from seewhy import Detections
 from seewhy.media.frames import Frame
 from seewhy.people.background.model import Background, as_planes
 from seewhy.people.background.movers import Movers
@@ -20,7 +21,11 @@ def with_red(x):
 
 def movers_in(pictures, known=NO_BOXES, pace=0.2):
     movers = Movers()
-    return [movers.find(Frame(n, n * pace, pixels), known).tolist() for n, pixels in enumerate(pictures)]
+    found = []
+    for n, pixels in enumerate(pictures):
+        found.append(movers.find(Frame(n, n * pace, pixels)).tolist())
+        movers.learn(Detections(known, np.ones(len(known))) if n else Detections.empty())
+    return found
 
 
 def at(x):
@@ -40,15 +45,13 @@ def test_the_background_is_learned_only_where_no_box_is():
 
 
 def test_what_comes_is_a_mover_until_it_has_stood_for_ten_seconds():
-    found = movers_in([EMPTY, *[with_red(100)] * 12], pace=1)
-    assert found == [[], *[at(100)] * 10, [], []]
+    found = movers_in([EMPTY, *[with_red(100)] * 13], pace=1)
+    assert found == [[], *[at(100)] * 11, [], []]
 
 
 def test_what_a_detector_knows_stays_a_mover():
-    movers = Movers()
-    movers.find(Frame(0, 0, EMPTY), NO_BOXES)
-    for second in range(1, 60, 4):
-        assert movers.find(Frame(second, second, with_red(100)), np.array([box(100)])).tolist() == at(100)
+    found = movers_in([EMPTY, *[with_red(100)] * 15], known=[box(100)], pace=4)
+    assert found[1:] == [at(100)] * 15
 
 
 def test_the_place_that_something_has_left_is_no_mover():

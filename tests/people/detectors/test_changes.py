@@ -10,6 +10,7 @@ from street import street
 from seewhy import Detections, Tracker
 from seewhy.boxes.geometry import iou
 from seewhy.media.frames import Frame
+from seewhy.people.background.movers import Movers
 from seewhy.people.background.shift import camera_shift
 from seewhy.people.detectors.base import Cost, Detector
 from seewhy.people.detectors.changes import ChangesOnly
@@ -39,11 +40,15 @@ def watch(pictures, rate=10, cost=Cost.AREA):
     network = Counting(PeopleModel.load("fast"))
     found = []
     network.cost = cost
-    changes = ChangesOnly(network, network.threshold, network.threshold / 3, 50)
+    movers = Movers(50)
+    changes = ChangesOnly(network, network.threshold, network.threshold / 3, 50, movers)
     for n, picture in enumerate([first] * (2 * rate + 1) + rest):
         network.full_looks *= n != 2 * rate
-        fresh = changes.update(Frame(n, n / rate, np.asarray(picture)), is_opening=n <= rate)
+        frame = Frame(n, n / rate, np.asarray(picture))
+        movers.find(frame)
+        fresh = changes.update(frame, is_opening=n <= rate)
         found.append(found[-1] if fresh is None else fresh)
+        movers.learn(found[-1])
     return [each[each.confidence >= network.threshold].xyxy for each in found[2 * rate :]], network
 
 

@@ -114,7 +114,9 @@ def command(
     min_height = min_height or detector.min_height
     if outputs["blur"]:  # nobody may come into view between two detections
         looks = math.inf
-    settings = DetectionSettings(detector, threshold, min_height, every, looks=looks)
+    settings = DetectionSettings(
+        detector, threshold, min_height, every, looks=looks, with_foreground=outputs["blur"]
+    )
     tracker = Tracker(
         zones=zones, lines=lines, dwell=dwell, threshold=settings.min_score, min_height=min_height
     )

@@ -1,6 +1,6 @@
 """The background model: what each place of a camera's picture shows when nothing is there.
 
-It decides where the detector looks, what `--blur` hides and what has moved, and it is the scene of a report.
+`movers.py` keeps the one of a running camera. `scene.py` learns a larger one, as the picture of a report.
 """
 
 import numpy as np
@@ -84,13 +84,8 @@ class Background:
         """Where a picture differs from the empty view, other than by its overall light."""
         return np.logical_or.reduce(differ(picture, self.lit_as(picture)))
 
-    def learn(
-        self, picture: np.ndarray, time: float, is_covered: np.ndarray, is_searched: np.ndarray | None = None
-    ) -> bool:
-        """Take in the next picture. Returns False if it is so unlike the view that the model began anew.
-
-        If boxes were looked for only in some parts, `is_searched` is where. Only those are taken as seen.
-        """
+    def learn(self, picture: np.ndarray, time: float, is_covered: np.ndarray) -> bool:
+        """Take in the next picture. Returns False if it is so unlike the view that the model began anew."""
         sample = np.s_[..., ::_SAMPLING, ::_SAMPLING]
         is_unlike = differ(picture[sample], self._levels[sample]).any(axis=0) & ~is_covered[sample]
         if is_unlike.mean() > _ALL_CHANGED and (self.foreground(picture) & ~is_covered).mean() > _ALL_CHANGED:
@@ -98,7 +93,7 @@ class Background:
             return False
 
         has_changed = self.changes(picture)
-        np.copyto(self._latest, picture, where=has_changed if is_searched is None else is_searched)
+        np.copyto(self._latest, picture, where=has_changed)
         self._still_since[has_changed | is_covered] = time
         drift = np.float32(min(_DRIFT * (time - self._time), _MOST_DRIFT))
         self._levels += (picture - self._levels).clip(-drift, drift) * ~is_covered
@@ -108,8 +103,9 @@ class Background:
 
     def take(self, picture: np.ndarray, is_background: np.ndarray) -> None:
         """Take some places of a picture for background at once."""
-        np.copyto(self._levels, picture, where=is_background)
-        self._is_unseen &= ~is_background
+        if is_background.any():
+            np.copyto(self._levels, picture, where=is_background)
+            self._is_unseen &= ~is_background
 
     def _begin(self, picture: np.ndarray, time: float, is_covered: np.ndarray) -> None:
         self._levels = picture.astype(np.float32)

@@ -1,92 +1,147 @@
-"""Boxes round whatever differs from a camera's background, found with no weights at all."""
+"""What has come into a camera's view, by its one background model.
+
+The *foreground* is all that differs from the empty view. The detector looks there, and `--blur` hides it.
+*Movers* are the parts of it that look like things.
+"""
+
+import math
 
 import numpy as np
 from scipy import ndimage
 
-from seewhy.boxes.geometry import as_boxes
+from seewhy.boxes.detections import Detections
+from seewhy.boxes.geometry import areas, as_boxes, covered, heights
 from seewhy.media.frames import Frame
+from seewhy.people.background.blobs import Blobs
 from seewhy.people.background.model import Background, as_planes, box_mask
+from seewhy.people.footage.pacing import LookSchedule
+from seewhy.people.wording import MOVING, UNKNOWN
 
-#: Movers are found in a picture whose longer side has this many pixels.
+#: The background's longer side has at least this many pixels,
 _SIDE = 192
-#: A pixel is of a mover if the logarithms of its channels are this far from the background's.
-_DISTANCE = 0.25
-#: This many levels are added to both first, so that noise in dim parts is no mover.
-_DIM = 16
-#: A shadow may take this much from the logarithm of every channel.
-_SHADE = 0.1
-#: Parts that are up to this many pixels apart are one mover.
-_JOINING = 4
-#: A mover covers at least this share of the picture.
-_LEAST_AREA = 1 / 500
+#: and more if the shortest thing that a detector looks for would be under this many pixels tall.
+_SHORTEST = 6
+#: Up to this many of its pixels may change by noise alone.
+_NOISE_PIXELS = 2
+#: A picture in which no more has changed is examined again after this many seconds.
+_RESTING_SECONDS = 1
+
+#: A box of foreground holds at least this many pixels of it,
+_LEAST_FOREGROUND = 3
+#: and reaches this many pixels beyond them.
+_FOREGROUND_MARGIN = 3
+
+#: What someone carries or pulls, and their shadow, begin within this many of their heights: across, and down.
+_REACH = np.array([0.4, 0.15])
+#: A box explains a mover if this share of the smaller lies in the other, counting that reach,
+_SHARED = 0.3
+#: unless the mover is this many times as large, as a bus is behind a walker.
+_TOWERING = 12
 
 
-def small_planes(frame: Frame) -> np.ndarray:
-    """A frame at the size at which movement is looked for, as (3, height, width)."""
-    width, height = (np.multiply(frame.size, _SIDE) / max(frame.size)).round().clip(1).astype(int).tolist()
-    return as_planes(frame.resized(width, height))
+def are_explained(movers: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Which of (n, 4) `movers` are the things in (m, 4) `known` boxes, or what comes with those, (n,)."""
+    if not len(movers) or not len(known):
+        return np.zeros(len(movers), bool)
+    margins = heights(known)[:, None] * _REACH
+    reaches = known + np.hstack([-margins, margins])
+    is_shared = np.maximum(covered(movers, reaches), covered(known, movers).T) >= _SHARED
+    return areas(movers) <= _TOWERING * (is_shared @ areas(known))
 
 
-def boxes_round(blobs: np.ndarray, frame: Frame) -> np.ndarray:
-    """The (n, 4) boxes of the blobs that are numbered from 1 in a small picture, in a frame's pixels."""
-    boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(blobs)])
-    return boxes * np.tile(np.divide(frame.size, blobs.shape[::-1]), 2)
+def as_unknown(xyxy: np.ndarray) -> Detections:
+    """Some (n, 4) movers as sure boxes of the class "unknown"."""
+    return Detections(xyxy, np.ones(len(xyxy)), class_name=np.full(len(xyxy), UNKNOWN))
 
 
 class Movers:
-    """Finds the things that have come into one video's view, frame by frame."""
+    """Keeps one video's background. Give each frame to `find`, and then the detector's boxes to `learn`.
 
-    def __init__(self) -> None:
+    The background is fine enough to show things that are `min_height` pixels tall. A frame `is_due` `looks`
+    times a second, and more often while something quick is not detected, which hurries no detector.
+    """
+
+    def __init__(self, min_height: float = math.inf, looks: float = math.inf) -> None:
+        self._schedule = LookSchedule(looks, threshold=0)
+        self._min_height = min_height
         self._background: Background | None = None
+        self._frame: Frame  # the latest that was examined
+        self._picture: np.ndarray  # the same at the background's size, (3, height, width)
+        self._boxes = as_boxes([])  # its movers
+        self._is_learned = True  # whether `learn` has taken it in
+        self._is_new_view = False  # whether the background has begun anew with it
 
-    def find(self, frame: Frame, known: np.ndarray) -> np.ndarray:
-        """The (n, 4) boxes of the movers in the next frame, in its stored pixels.
+    def is_due(self, frame: Frame) -> bool:
+        """Whether the next frame must be examined to follow what moves."""
+        return frame.time >= self._schedule.due
 
-        What lies in the `known` boxes (m, 4) never becomes background, however long it keeps still.
+    def find(self, frame: Frame) -> np.ndarray:
+        """The (n, 4) boxes of the movers in the next frame, in its stored pixels."""
+        picture = self._planes(frame)
+        if self._background is not None and frame.size != self._frame.size:
+            self._background = None
+        if self._background is not None and self._is_at_rest(self._background, picture, frame.time):
+            self._schedule.add(frame.time, None)
+            return self._boxes
+
+        self._frame = frame
+        self._picture = picture
+        self._is_learned = False
+        self._boxes = as_boxes([])
+        if self._background is not None:
+            blobs = Blobs(picture, self._background.lit_as(picture))
+            self._background.take(picture, blobs.ghosts)
+            self._boxes = self._in_frame(blobs.things)
+        return self._boxes
+
+    def learn(self, found: Detections) -> None:
+        """Take in the latest frame. What a detector has `found` there never becomes background.
+
+        A mere mover does, when it stops.
         """
-        picture = small_planes(frame)
-        is_covered = box_mask(known, frame.size, picture.shape[1:])
-        if self._background is None or self._background.shape != picture.shape:
-            self._background = Background(picture, frame.time, is_covered)
-        self._background.learn(picture, frame.time, is_covered)
+        if self._is_learned:
+            return
+        self._is_learned = True
+        known = found.xyxy[found.classes != MOVING]
+        self._schedule.add(self._frame.time, as_unknown(self._boxes[~are_explained(self._boxes, found.xyxy)]))
+        is_covered = box_mask(known, self._frame.size, self._picture.shape[1:])
+        if self._background is None:
+            self._background = Background(self._picture, self._frame.time, is_covered)
+        else:
+            self._is_new_view = not self._background.learn(self._picture, self._frame.time, is_covered)
 
-        empty = self._background.lit_as(picture)
-        is_different = _differs(picture, empty)
-        if is_different.mean() < _LEAST_AREA / 2:
-            return as_boxes([])
-        without_specks = ndimage.grey_opening(is_different, size=2)
-        blobs, count = ndimage.label(ndimage.grey_closing(without_specks, size=_JOINING + 1))
+    def foreground(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Where the latest frame differs from the empty view, as a mask of any (height, width)."""
+        if self._background is None:
+            return np.ones(shape, bool)
+        is_different = self._background.foreground(self._picture)
+        rows, columns = (
+            ((np.arange(wanted) + 0.5) * own / wanted).astype(int)
+            for wanted, own in zip(shape, is_different.shape, strict=True)
+        )
+        return is_different[rows][:, columns]
 
-        is_ghost = _are_ghosts(blobs, count, picture, empty)
-        self._background.take(picture, np.append(False, is_ghost)[blobs])
-        areas = np.bincount(blobs.ravel(), minlength=count + 1)[1:]
-        return boxes_round(blobs, frame)[~is_ghost & (areas >= _LEAST_AREA * blobs.size)]
+    def foreground_boxes(self) -> np.ndarray | None:
+        """After `learn`: (n, 4) boxes round all the foreground, or None if the whole view has changed."""
+        if self._is_new_view:
+            return None
+        is_different = self.foreground(self._picture.shape[1:])
+        blobs, count = ndimage.label(ndimage.maximum_filter(is_different, 2 * _FOREGROUND_MARGIN + 1))
+        pixels = np.bincount(blobs[is_different], minlength=count + 1)[1:]
+        boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(blobs)])
+        return self._in_frame(boxes[pixels >= _LEAST_FOREGROUND])
 
+    def _is_at_rest(self, background: Background, picture: np.ndarray, time: float) -> bool:
+        """Whether the last answers still hold for a picture."""
+        if self._is_new_view or time >= self._frame.time + _RESTING_SECONDS:
+            return False
+        return int(np.count_nonzero(background.changes(picture))) <= _NOISE_PIXELS
 
-def _differs(picture: np.ndarray, empty: np.ndarray) -> np.ndarray:
-    """Where a picture shows something other than the `empty` view, a soft shadow, or leaves that sway."""
-    darkest = _in_neighbourhood(np.minimum, empty)
-    brightest = _in_neighbourhood(np.maximum, empty)
-    levels = picture.astype(np.float32)
-    log_ratios = np.log((levels + _DIM) / (levels.clip(darkest, brightest) + _DIM))
-    log_ratios -= log_ratios.mean(axis=0).clip(-_SHADE, 0)
-    return (log_ratios**2).sum(axis=0) > _DISTANCE**2
+    def _planes(self, frame: Frame) -> np.ndarray:
+        scale = max(_SIDE / max(frame.size), _SHORTEST / self._min_height)
+        width, height = (max(1, round(side * scale)) for side in frame.size)
+        return as_planes(frame.resized(width, height))
 
-
-def _in_neighbourhood(extreme: np.ufunc, levels: np.ndarray) -> np.ndarray:
-    """The least or the greatest of each 3 × 3 pixels of each channel."""
-    padded = np.pad(levels, ((0, 0), (1, 1), (1, 1)), "edge")
-    rows = extreme(extreme(padded[:, :-2], padded[:, 1:-1]), padded[:, 2:])
-    return extreme(extreme(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
-
-
-def _are_ghosts(blobs: np.ndarray, count: int, picture: np.ndarray, empty: np.ndarray) -> np.ndarray:
-    """Which blobs are only where something was, (count,): their outline is in the `empty` view."""
-    sharper_in_empty = np.zeros(count + 1)
-    for first, second in (np.s_[..., :-2], np.s_[..., 2:]), (np.s_[..., :-2, :], np.s_[..., 2:, :]):
-        is_outline = blobs[first] != blobs[second]
-        blob = np.maximum(blobs[first], blobs[second])[is_outline]
-        for sign, levels in (1, empty), (-1, picture):
-            steps = levels[first][:, is_outline].astype(np.float32) - levels[second][:, is_outline]
-            sharper_in_empty += sign * np.bincount(blob, np.abs(steps).sum(axis=0), count + 1)
-    return sharper_in_empty[1:] > 0
+    def _in_frame(self, xyxy: np.ndarray) -> np.ndarray:
+        """(n, 4) boxes of the background's picture, in the frame's pixels."""
+        return xyxy * np.tile(np.divide(self._frame.size, self._picture.shape[:0:-1]), 2)

@@ -12,7 +12,8 @@ from scipy import ndimage
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.frames import Frame
-from seewhy.people.background.model import Background, box_mask
+from seewhy.people.background.model import differ
+from seewhy.people.background.movers import Movers
 from seewhy.people.detectors.base import HEIGHT_SLACK, Cost, Detector, Region
 from seewhy.people.marks import Size
 
@@ -54,15 +55,19 @@ class ChangesOnly:
     """Keeps a detector's boxes up to date over one video's frames. They stand wherever nothing has changed.
 
     Boxes are kept from a score of `weakest`. Those from `threshold` up are people, whose own movement
-    explains a change round them. People from `min_height` pixels are looked for.
+    explains a change round them. People from `min_height` pixels are looked for. `movers` has the
+    camera's background, and must be shown each frame first.
     """
 
-    def __init__(self, detector: Detector, threshold: float, weakest: float, min_height: float) -> None:
+    def __init__(
+        self, detector: Detector, threshold: float, weakest: float, min_height: float, movers: Movers
+    ) -> None:
+        self._movers = movers
         self._detector = detector.for_video()
         self._threshold = threshold
         self._weakest = weakest
         self._min_height = min_height
-        self._background: Background | None = None  # in grey, learned where and when the detector looks
+        self._searched = np.empty((0, 0), np.uint8)  # each place in grey, as the detector last saw it
         self._found = Detections.empty()
         self._whole_frame_due = -math.inf
 
@@ -71,36 +76,29 @@ class ChangesOnly:
 
         `is_opening` says whether the footage has only just begun.
         """
-        grey = frame.shared_grey(max(1, round(self._min_height / _SHORTEST)))[None]
+        grey = frame.shared_grey(max(1, round(self._min_height / _SHORTEST)))
         size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
-        if self._background is not None and self._background.shape != grey.shape:
-            self._background = None
-
-        is_searched = None
-        if self._background is not None and frame.time < self._whole_frame_due:
-            crops = self._crops_round(self._background, grey, size)
+        if self._searched.shape == grey.shape and frame.time < self._whole_frame_due:
+            crops = self._crops_round(grey, size)
             if not crops:
                 return None
-            is_searched = self._detect_in_crops(frame, crops, size, grey.shape[1:])
-        if is_searched is None:
-            self._found = self._detector.find(frame, self._weakest, self._min_height)
-            is_searched = np.ones(grey.shape[1:], bool)
-            pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
-            self._whole_frame_due = frame.time + pause
+            is_searched = self._detect_in_crops(frame, crops, size, grey.shape)
+            if is_searched is not None:
+                np.copyto(self._searched, grey, where=is_searched)
+                return self._found
 
-        is_covered = box_mask(self._found.xyxy, size, grey.shape[1:])
-        if self._background is None:
-            self._background = Background(grey, frame.time, is_covered)
-        else:
-            self._background.learn(grey, frame.time, is_covered, is_searched)
+        self._found = self._detector.find(frame, self._weakest, self._min_height)
+        self._searched = grey.copy()
+        pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
+        self._whole_frame_due = frame.time + pause
         return self._found
 
-    def _crops_round(self, background: Background, grey: np.ndarray, size: Size) -> list["_Crop"]:
+    def _crops_round(self, grey: np.ndarray, size: Size) -> list["_Crop"]:
         """Where to detect: round the known boxes that have changed, and round whatever else has come.
 
         A place that has changed back to the background needs no look, nor does a change of the overall light.
         """
-        changed = background.changes(grey)
+        changed = differ(grey, self._searched)
         if np.count_nonzero(changed) <= _NOISE_PIXELS:
             return []
         cells = _cells(changed)
@@ -118,7 +116,7 @@ class ChangesOnly:
                 unexplained[area] = False
 
         if unexplained.any():
-            unexplained &= _cells(changed & background.foreground(grey))
+            unexplained &= _cells(changed & self._movers.foreground(grey.shape))
         if unexplained.any():
             blobs, _ = ndimage.label(unexplained, np.ones((3, 3)))
             for down, across in ndimage.find_objects(blobs):

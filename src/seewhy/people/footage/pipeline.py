@@ -3,6 +3,7 @@
 `detect_all` gives every frame its own boxes. `detect_for_tracking` does only the work that a tracker needs.
 """
 
+import math
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -23,7 +24,6 @@ from seewhy.people.footage.resuming import journalled
 from seewhy.people.footage.sources import Source, pieces
 from seewhy.people.footage.timeline import Timeline
 from seewhy.people.frames import BoxStatus, DetectedFrame, SourceFrame
-from seewhy.people.wording import MOVING
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import has_cluster, map_files, map_on_workers
@@ -51,6 +51,7 @@ class DetectionSettings:
     every: int = 1
     start: int = 0
     looks: float = LOOKS  #: for a tracker, the detections in a second while nothing outruns a walker
+    with_foreground: bool = False  #: for a tracker, whether each look is to come with its `foreground`
 
     def __post_init__(self) -> None:
         check_threshold(self.min_score)
@@ -126,8 +127,8 @@ def _where_changed(
     from seewhy.people.detectors.changes import ChangesOnly
 
     detector = settings.detector
-    changes = ChangesOnly(detector, settings.min_score, weakest, settings.min_height)
-    movers = Movers() if detector.wants_movers else None
+    movers = Movers(settings.min_height if detector.cost is Cost.AREA else math.inf, settings.looks)
+    changes = ChangesOnly(detector, settings.min_score, weakest, settings.min_height, movers)
     schedule = LookSchedule(settings.looks, settings.min_score)
     timeline = Timeline()
     last: DetectedFrame | None = None
@@ -137,17 +138,15 @@ def _where_changed(
             continue
         wall_time = _wall_time(source)
         timeline.add(frame.time)
-        is_due = detector.cost is Cost.NOTHING or frame.time >= schedule.due
-        if last is not None and not is_due and frame.size == last.size:
-            yield _detected(source, frame, last.detections, wall_time, BoxStatus.STALE)
-            continue
+        is_due = last is None or frame.size != last.size or frame.time >= schedule.due
+        is_free = detector.cost is Cost.NOTHING
+        if (detector.wants_movers if is_free else is_due) or movers.is_due(frame):
+            frame.movers = movers.find(frame)
 
-        if movers is not None:
-            frame.movers = movers.find(frame, _known_boxes(last))
-        found: Detections | None
-        if detector.cost is Cost.NOTHING:
+        found: Detections | None = None
+        if is_free:
             found = detector.find(frame, weakest, settings.min_height)
-        else:
+        elif is_due:
             found = changes.update(frame, timeline.is_opening)
             schedule.add(frame.time, found)
 
@@ -155,14 +154,11 @@ def _where_changed(
             last = _detected(source, frame, _unstretched(found, frame), wall_time)
         else:
             assert last is not None  # the first frame is always new
-            last = _detected(source, frame, last.detections, wall_time, BoxStatus.UNCHANGED)
-        yield last
-
-
-def _known_boxes(frame: DetectedFrame | None) -> np.ndarray:
-    """The (n, 4) boxes of a frame that are more than movers. A mere mover becomes background if it stops."""
-    found = Detections.empty() if frame is None else frame.detections
-    return found.xyxy[found.classes != MOVING]
+            status = BoxStatus.UNCHANGED if is_due else BoxStatus.STALE
+            last = _detected(source, frame, last.detections, wall_time, status)
+        if frame.movers is not None:
+            movers.learn(last.detections)
+        yield replace(last, foreground=movers.foreground_boxes()) if settings.with_foreground else last
 
 
 def _in_turn(source: Source, settings: DetectionSettings) -> Generator[DetectedFrame, None, None]:
@@ -250,6 +246,7 @@ def _detected(
         picture=frame,
         wall_time=wall_time,
         status=status,
+        movers=frame.movers,
     )
 
 

@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from seewhy.boxes.detections import Detections
 from seewhy.people.footage.sources import Source
 from seewhy.people.frames import BoxStatus, DetectedFrame
@@ -52,13 +54,15 @@ def _to_record(frame: DetectedFrame) -> list[Any]:
         boxes = {"xyxy": found.xyxy.tolist(), "confidence": found.confidence.tolist()}
         if found.class_name is not None:
             boxes["class_name"] = found.class_name.tolist()
-    return [frame.source, frame.frame, frame.time, frame.size, frame.status.value, boxes]
+    moved = [None if each is None else each.tolist() for each in (frame.movers, frame.foreground)]
+    return [frame.source, frame.frame, frame.time, frame.size, frame.status.value, boxes, *moved]
 
 
 def _from_record(
     record: list[Any], sources: Sequence[Source], earlier: DetectedFrame | None
 ) -> DetectedFrame:
-    number, index, time, size, status, boxes = record
+    number, index, time, size, status, boxes, *moved = record
+    movers, foreground = (None if each is None else np.reshape(each, (-1, 4)) for each in moved)
     source = sources[number]
     found = earlier.detections if earlier is not None and boxes is None else Detections(**boxes)
     return DetectedFrame(
@@ -71,4 +75,6 @@ def _from_record(
         size=tuple(size),
         source=number,
         status=BoxStatus(status),
+        movers=movers,
+        foreground=foreground,
     )

@@ -9,11 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from seewhy.boxes.geometry import heights
-from seewhy.people.background.model import Background, box_mask
-from seewhy.people.background.movers import boxes_round, small_planes
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
 
 #: A place is hidden for this many seconds before and after someone is seen there.
@@ -25,16 +22,12 @@ _CELLS = 6
 #: A cell is at least this share of the picture's height, since a small box may be a part of someone.
 _SMALLEST_CELL = 0.03
 
-#: Something is there if this many pixels of a small picture differ from the background.
-_LEAST_MOVING_PIXELS = 3
-#: This many of those pixels are hidden round it.
-_MOVING_MARGIN = 3
 #: While the camera moves, the background is not known. Then this much is hidden round a box, in its heights.
 _WIDE_MARGIN = 0.5
 
 
 def blurred(results: Iterable[Tracked], is_live: bool) -> Iterator[Tracked]:
-    """Yield the same results with everyone hidden.
+    """Yield the same results with everyone hidden. Their frames must have their `foreground`.
 
     A live source cannot wait to learn where someone will be.
     """
@@ -55,7 +48,6 @@ class _Blurrer:
         self._lookahead = lookahead
         self._waiting: deque[TrackedFrame] = deque()
         self._recent_boxes: deque[tuple[float, np.ndarray]] = deque()  # each frame's time and (n, 4) boxes
-        self._background: Background | None = None
 
     def add(self, frame: TrackedFrame) -> Iterator[TrackedFrame]:
         """Take the next frame, and yield those that have waited long enough. Weak boxes are hidden too."""
@@ -77,25 +69,11 @@ class _Blurrer:
         people = np.concatenate(
             [xyxy for time, xyxy in self._recent_boxes if time <= frame.seconds + _SECONDS]
         )
-        moving = self._foreground_boxes(frame, people)
+        moving = frame.detected.foreground
         if moving is None:
             moving = _grown(people, _WIDE_MARGIN)
         boxes = np.concatenate([_grown(people, _MARGIN), moving])
         return frame.with_pixels(_blur(frame.pixels, boxes)) if len(boxes) else frame
-
-    def _foreground_boxes(self, frame: TrackedFrame, people: np.ndarray) -> np.ndarray | None:
-        """A box round all that differs from the background, (n, 4), or None if the whole picture does."""
-        assert frame.picture is not None
-        picture = small_planes(frame.picture)
-        is_covered = box_mask(people, frame.size, picture.shape[1:])
-        if self._background is None or self._background.shape != picture.shape:
-            self._background = Background(picture, frame.seconds, is_covered)
-        is_different = self._background.foreground(picture)
-        if not self._background.learn(picture, frame.seconds, is_covered):
-            return None
-        blobs, count = ndimage.label(ndimage.binary_dilation(is_different, np.ones((3, 3)), _MOVING_MARGIN))
-        pixels = np.bincount(blobs[is_different], minlength=count + 1)[1:]
-        return boxes_round(blobs, frame.picture)[pixels >= _LEAST_MOVING_PIXELS]
 
 
 def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:

@@ -13,6 +13,7 @@ from seewhy.people.footage.pipeline import with_pictures
 from seewhy.people.footage.sources import Source
 from seewhy.people.frames import DetectedFrame, Gap, SourceFrame, Tracked, TrackedFrame
 from seewhy.people.outputs.base import Output, feed
+from seewhy.people.outputs.blurring import blurred
 from seewhy.people.outputs.counts import PLOT_SUFFIXES, CountsPlot, CountsTable
 from seewhy.people.outputs.events import Announcements, EventsFile
 from seewhy.people.outputs.snapshots import with_snapshots
@@ -102,8 +103,6 @@ class OutputPlan:
         if self._needs_pictures:
             results = with_pictures(results, [source])
         if self.blur:  # before anything keeps or writes a picture
-            from seewhy.people.outputs.blurring import blurred  # SciPy takes 0.2 s, and `detect` needs none
-
             results = blurred(results, is_live)
         if self.snapshot:
             results = with_snapshots(results)

@@ -20,6 +20,7 @@ from seewhy.people.frames import DetectedFrame, Gap, Tracked, TrackedFrame
 from seewhy.people.marks import GivenMarks, Marks, Size
 from seewhy.people.tracking.following import WEAKEST
 from seewhy.people.tracking.identities import HindsightIds, Identified, LiveIds
+from seewhy.people.tracking.unexplained import UnknownIds
 from seewhy.people.tracking.unknown_size import EdgeGuard
 from seewhy.runtime.errors import SeewhyError
 
@@ -42,6 +43,8 @@ class _Run:
 
     ids: LiveIds | HindsightIds
     counter: EventCounter
+    unknown_ids: UnknownIds
+    unknown_counter: EventCounter
 
 
 class Tracker:
@@ -169,7 +172,12 @@ class Tracker:
         if self._run is None:
             kind = HindsightIds if hindsight else LiveIds
             ids = kind(frame, self.threshold, self._new_ids)
-            self._run = _Run(ids, EventCounter(frame.seconds, self._dwell))
+            self._run = _Run(
+                ids,
+                EventCounter(frame.seconds, self._dwell),
+                UnknownIds(self._new_ids, is_live=not hindsight),
+                EventCounter(frame.seconds, self._dwell),
+            )
             self._timeline.begin_at(frame.seconds)
         if self._home is not None:
             if self._timeline.stalls_before(frame.seconds):
@@ -179,7 +187,7 @@ class Tracker:
         self._timeline.add(frame.seconds)
         self._last = frame
         settled = self._run.ids.add(frame, self._timeline.is_opening)
-        return results + [self._counted(each, self._run.counter) for each in settled]
+        return results + [self._accounted(each, self._run) for each in settled]
 
     def _add_outage(self, outage: Outage) -> list[Tracked]:
         if self._run is not None and self._timeline.breaks_before(outage.time + outage.seconds):
@@ -192,11 +200,19 @@ class Tracker:
             return []
         run = self._run
         self._run = None
-        rest = [self._counted(each, run.counter) for each in run.ids.finish()]
-        events = _dated(run.counter.finish(), self._last)
-        return [*rest, Gap(ends_tracks=True, events=events, occupancy=run.counter.occupancy())]
+        rest = [self._accounted(each, run) for each in run.ids.finish()]
+        unknown = [self._counted(each, run.unknown_counter) for each in run.unknown_ids.finish()]
+        unknown_gap = _last_gap(run.unknown_counter, self._last)
+        return [*rest, replace(_last_gap(run.counter, self._last), unknown=(*unknown, unknown_gap))]
 
-    def _counted(self, identified: Identified, counter: EventCounter) -> TrackedFrame:
+    def _accounted(self, identified: Identified, run: _Run) -> TrackedFrame:
+        """A frame with the events of its tracks, and with what else has moved."""
+        unknown = [self._counted(each, run.unknown_counter) for each in run.unknown_ids.add(identified)]
+        return self._counted(identified, run.counter, tuple(unknown))
+
+    def _counted(
+        self, identified: Identified, counter: EventCounter, unknown: tuple[TrackedFrame, ...] = ()
+    ) -> TrackedFrame:
         frame = identified.frame
         marks = self.marks.placed(frame.size, self._first_size)
         if frame.camera_moved:
@@ -211,6 +227,7 @@ class Tracker:
             events=_dated(events, frame),
             occupancy=counter.occupancy(),
             pending=counter.pending(),
+            unknown=unknown,
         )
 
     def _publish(self, results: list[Tracked]) -> None:
@@ -220,6 +237,12 @@ class Tracker:
         self.counts.update((event.mark, event.action) for event in events)
         if results:
             self.occupancy = dict(results[-1].occupancy)
+
+
+def _last_gap(counter: EventCounter, last: DetectedFrame) -> Gap:
+    """End a counter's run after its `last` frame."""
+    events = _dated(counter.finish(), last)
+    return Gap(ends_tracks=True, events=events, occupancy=counter.occupancy())
 
 
 def _dated(events: Iterable[Event], frame: DetectedFrame) -> tuple[Event, ...]:

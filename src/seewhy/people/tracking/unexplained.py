@@ -1,0 +1,176 @@
+"""Following what moves and no track explains, as things of the class "unknown".
+
+Movers are judged against tracks and not against the detector's boxes, so a stretch in which the detector
+missed someone is explained if their track goes on after it. The rest are followed as any boxes are. One is a
+thing once it has travelled, which leaves, rain and a bag that was put down do not.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from seewhy.boxes.geometry import areas, heights
+from seewhy.people.background.movers import are_explained, as_unknown
+from seewhy.people.events.rule import Step
+from seewhy.people.frames import BoxStatus, DetectedFrame
+from seewhy.people.marks import Size
+from seewhy.people.tracking.identities import Identified, LiveIds
+from seewhy.people.tracking.linking import LONGEST_GAP
+
+#: A live track gets its id within this many seconds of its first box.
+_PROVING_SECONDS = 1.5
+#: Someone who is lost may go this many of their heights in a second.
+_PACE = 2
+
+#: A thing travels this many times its own size,
+_TRAVEL = 1.5
+#: but at least and at most these shares of the picture's shorter side.
+_TRAVEL_SHARES = (0.12, 0.3)
+#: It does that in one go, with no pause of more than this many seconds out of sight,
+_LONGEST_PAUSE = 0.5
+#: within this many seconds,
+_TRAVEL_SECONDS = 20
+#: and by a way that is at most this many times as long as a straight one.
+_MOST_DETOUR = 1.3
+
+
+@dataclass
+class _Waiting:
+    """A frame, and those of its movers that no track has explained so far, (n, 4)."""
+
+    frame: DetectedFrame
+    movers: np.ndarray
+
+
+class UnknownIds:
+    """Takes the frames of one unbroken run with their tracks, and gives frames of the unknown things.
+
+    Those take their ids from `new_ids`. If the run `is_live`, a track may yet explain a mover of some seconds
+    ago, and that frame waits. While nothing is unexplained, no frames are given.
+    """
+
+    def __init__(self, new_ids: Iterator[int], is_live: bool) -> None:
+        self._new_ids = new_ids
+        self._is_live = is_live
+        self._waiting: deque[_Waiting] = deque()
+        self._last_steps: dict[int, Step] = {}  # of the known tracks that are not gone, in a live run
+        self._candidates: LiveIds | None = None
+        self._busy_until = -math.inf  # when the candidates will all be gone, if no mover comes
+        self._paths: dict[int, list[Step]] = {}  # of the candidates that have not travelled yet
+        self._ids: dict[int, int] = {}  # of those that have
+
+    def add(self, known: Identified) -> list[Identified]:
+        """Take in the next frame, and return the frames of unknown things that are settled by now."""
+        frame = known.frame
+        if self._is_live:
+            self._explain_earlier(known)
+        movers = np.zeros((0, 4)) if frame.movers is None else frame.movers
+        movers = movers[~are_explained(movers, known.tracks.xyxy)]
+        if len(movers) or self._waiting or self._candidates is not None:
+            self._waiting.append(_Waiting(frame, movers))
+        settled = []
+        while self._waiting and not (
+            self._is_live and self._may_be_explained(self._waiting[0], frame.seconds)
+        ):
+            settled += self._follow(self._waiting.popleft())
+        return settled
+
+    def finish(self) -> list[Identified]:
+        """Settle and return all the frames that still wait."""
+        settled = [each for waiting in self._waiting for each in self._follow(waiting)]
+        self._waiting.clear()
+        return settled
+
+    def _explain_earlier(self, known: Identified) -> None:
+        """Strike out the waiting movers that lie on the way by which a track has come to this frame."""
+        for move in known.moves:
+            last = self._last_steps.get(move.track)
+            steps = move.steps if last is None else [last, *(s for s in move.steps if s.time > last.time)]
+            self._last_steps[move.track] = steps[-1]
+            for waiting in reversed(self._waiting):
+                if waiting.frame.seconds < steps[0].time:
+                    break
+                if len(waiting.movers):
+                    box = _box_at(steps, waiting.frame.seconds)
+                    waiting.movers = waiting.movers[~are_explained(waiting.movers, box[None])]
+        for track in known.gone:
+            self._last_steps.pop(track, None)
+
+    def _may_be_explained(self, waiting: _Waiting, now: float) -> bool:
+        """Whether a frame's movers may be someone who has no id yet, or who is lost for the moment."""
+        if not len(waiting.movers):
+            return False
+        time = waiting.frame.seconds
+        if (
+            now - time < _PROVING_SECONDS
+            and are_explained(waiting.movers, waiting.frame.detections.xyxy).any()
+        ):
+            return True
+        for last in self._last_steps.values():
+            if last.time < time:
+                box = np.array([last.xyxy])
+                reach = _PACE * (time - last.time) * heights(box)
+                if are_explained(waiting.movers, box + reach * (-1, -1, 1, 1)).any():
+                    return True
+        return False
+
+    def _follow(self, waiting: _Waiting) -> list[Identified]:
+        """Follow a frame's unexplained movers. Returns it with its things, unless nothing is followed."""
+        status = BoxStatus.STALE if waiting.frame.movers is None else BoxStatus.FRESH
+        frame = replace(waiting.frame, detections=as_unknown(waiting.movers), status=status, picture=None)
+        if len(waiting.movers):
+            self._busy_until = frame.seconds + LONGEST_GAP
+            self._candidates = self._candidates or LiveIds(frame, 0.5, count(1))
+        if self._candidates is None:
+            return []
+        (candidates,) = self._candidates.add(frame, is_opening=False)
+        if frame.seconds > self._busy_until and not self._ids and not self._paths:
+            self._candidates = None
+        return [self._things_among(replace(candidates, frame=replace(frame, picture=waiting.frame.picture)))]
+
+    def _things_among(self, candidates: Identified) -> Identified:
+        """Keep the candidates that have travelled. One that has just done so brings its whole path."""
+        frame = candidates.frame
+        rows = []
+        moves = []
+        for row, move in enumerate(candidates.moves):
+            if move.track not in self._ids:
+                if frame.status is BoxStatus.STALE:
+                    continue
+                path = [*self._paths.get(move.track, ()), *move.steps]
+                self._paths[move.track] = [
+                    step for step in path if step.time > frame.seconds - _TRAVEL_SECONDS
+                ]
+                if not _has_travelled(self._paths[move.track], frame.size):
+                    continue
+                move = replace(move, steps=self._paths.pop(move.track))
+                self._ids[move.track] = next(self._new_ids)
+            rows.append(row)
+            moves.append(replace(move, track=self._ids[move.track]))
+
+        gone = tuple(self._ids.pop(track) for track in candidates.gone if track in self._ids)
+        for track in candidates.gone:
+            self._paths.pop(track, None)
+        ids = np.array([move.track for move in moves], int)
+        return Identified(frame, replace(candidates.tracks[rows], tracker_id=ids), moves, gone)
+
+
+def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
+    """The box (4,) of a path at a time between its steps."""
+    times = [step.time for step in steps]
+    return np.array([np.interp(time, times, side) for side in np.transpose([step.xyxy for step in steps])])
+
+
+def _has_travelled(path: Sequence[Step], size: Size) -> bool:
+    """Whether a path has come to its last step from far enough, and fairly straight, as things do."""
+    pauses = np.flatnonzero(np.diff([step.time for step in path]) > _LONGEST_PAUSE)
+    boxes = np.array([step.xyxy for step in path[pauses.max(initial=-1) + 1 :]])
+    centres = (boxes[::-1, :2] + boxes[::-1, 2:]) / 2
+    distances = np.linalg.norm(centres[1:] - centres[0], axis=1)
+    ways = np.linalg.norm(np.diff(centres, axis=0), axis=1).cumsum()
+    needed = np.clip(_TRAVEL * np.sqrt(np.median(areas(boxes))), *np.multiply(_TRAVEL_SHARES, min(size)))
+    return bool(((distances >= needed) & (ways <= _MOST_DETOUR * distances)).any())
