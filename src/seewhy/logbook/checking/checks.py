@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ _SAME_SECONDS = 0.5
 _TOUCHING_SECONDS = 0.01
 
 
+class PlannedStretch(NamedTuple):
+    """A stretch that was chosen for a check."""
+
+    span: Span
+    is_still: bool
+    still_share: float  #: of all the stretches from which it was chosen
+
+
 class LineCheck:
     """The check of one class at one line, within one transaction.
 
@@ -56,6 +65,13 @@ class LineCheck:
         """Whether the owner has checked this count with another detector or view than the latest."""
         setup = self.setup
         return any(each.findings is not None and each.setup != setup for each in self._drawn)
+
+    def setup_of(self, span: Span) -> str | None:
+        """The setup with which the line counted the class throughout a span, if there is one."""
+        start, end = span
+        return next(
+            (each.setup for each in self._watched(*span) if each.start <= start < end <= each.end), None
+        )
 
     def stretches(self, setup: str | None) -> list[DrawnStretch]:
         """The stretches that were drawn of a setup, in the order in which the owner is shown them."""
@@ -121,11 +137,14 @@ class LineCheck:
         recorded = recorded_between(self._tables, self._camera.id, *recent)
         return cut_into_stretches(intersection(intersection([recent], watched), recorded))
 
-    def plan_round(self, random: np.random.Generator) -> list[tuple[Span, bool, float]]:
-        """Choose a round of recorded stretches that are not part of the check yet. It only reads.
+    def clear(self) -> None:
+        """Delete the latest setup's stretches that the owner has not looked at, or all if it is outdated."""
+        is_outdated = self.is_outdated(self.setup)
+        stretches = self.stretches(self.setup)
+        self._tables.checks.delete(each.id for each in stretches if is_outdated or each.findings is None)
 
-        Each comes with whether it is still, and the share of still ones among all.
-        """
+    def plan_round(self, random: np.random.Generator) -> list[PlannedStretch]:
+        """Choose a round of recorded stretches that are not part of the check yet. This only reads."""
         stretches = self.recorded_stretches()
         if not stretches:
             return []
@@ -133,7 +152,14 @@ class LineCheck:
         taken = union(each.span for each in self.stretches(self.setup))
         free = np.flatnonzero([total(intersection([span], taken)) <= _TOUCHING_SECONDS for span in stretches])
         chosen = free[choose_stretches(is_still[free], ROUND, random)]
-        return [(stretches[index], bool(is_still[index]), float(is_still.mean())) for index in chosen]
+        share = float(is_still.mean())
+        return [PlannedStretch(stretches[index], bool(is_still[index]), share) for index in chosen]
+
+    def add_round(self, setup: str, planned: Sequence[PlannedStretch]) -> None:
+        """Store a round for the owner to look at, unless another device has just stored one."""
+        if all(each.findings is not None for each in self.stretches(setup)):
+            for each in planned:
+                self._tables.checks.add(self.count, setup, *each)
 
     def judge(self, stretch: DrawnStretch, findings: Findings) -> None:
         """Store what the owner found in a stretch, unless they were shown other crossings than it has now."""
@@ -145,6 +171,14 @@ class LineCheck:
         """The spans that reach between two times in which the line counted the class."""
         spans = self._tables.watched.between(self._camera.id, start, end)
         return [span for span in spans if not span.is_moved and self.count.class_name in span.classes]
+
+
+def accuracy_fields(
+    tables: Tables, camera: StoredCamera, mark: CameraMark, class_name: str, edges: np.ndarray
+) -> list[Row]:
+    """For each of n periods between (n + 1,) `edges`, the field `accuracy` of its row, if a check holds."""
+    by_period = LineCheck(tables, camera, mark, class_name).accuracy_by_period(edges)
+    return [{} if accuracy is None else {"accuracy": accuracy} for accuracy in by_period]
 
 
 def _tally(stretch: DrawnStretch) -> Tally:

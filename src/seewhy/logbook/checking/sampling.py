@@ -18,8 +18,8 @@ from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.store.visits import PathBatch
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.logbook.times import DAY
-from seewhy.people.outputs.slices import MARGIN_SECONDS, STRETCH_SECONDS, UNKNOWN
-from seewhy.people.wording import MOVING
+from seewhy.people.outputs.slices import MARGIN_SECONDS, STRETCH_SECONDS
+from seewhy.people.wording import MOVING, UNKNOWN
 
 #: One round of a check has this many stretches, which make five minutes.
 ROUND = 15

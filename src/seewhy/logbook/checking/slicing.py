@@ -33,13 +33,14 @@ from seewhy.people.marks import Line, Marks
 from seewhy.people.outputs.slices import (
     FRAME_SIDE,
     MARGIN_SECONDS,
-    UNKNOWN,
     Crossing,
     TimeSlice,
     draw_slices,
     line_pixels,
     place_along,
 )
+from seewhy.people.outputs.stretches import SliceSampler
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.progress import progress
 
@@ -134,6 +135,20 @@ def draw_line(
     if len(days) == 1:
         title += f", {min(days)}"
     return draw_slices(line, TimeSlice.of(frames), spans, crossings, title, _clock(camera, len(days) > 1))
+
+
+def draw_sampled(
+    tables: Tables, camera: StoredCamera, sampler: SliceSampler, clock: Callable[[float], str]
+) -> list[tuple[str, Image.Image]]:
+    """Each line's name with a drawing of the stretches that a run has kept of it. `clock` writes a time."""
+    drawings = []
+    for index, line in enumerate(sampler.lines):
+        spans, time_slice = sampler.sample(index)
+        if spans:
+            mark = mark_named(tables, camera, line.name)
+            crossings = crossings_in(tables, camera, mark, spans, tables.visits.classes(camera.id))
+            drawings.append((line.name, draw_slices(line, time_slice, spans, crossings, line.name, clock)))
+    return drawings
 
 
 def _with_margins(spans: Sequence[Span]) -> list[Span]:

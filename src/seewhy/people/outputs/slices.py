@@ -13,9 +13,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from seewhy.people.marks import Line
+from seewhy.people.wording import UNKNOWN
 
-#: The class of what moved and no detector explained.
-UNKNOWN = "unknown"
 #: A row of a drawing shows this many seconds.
 STRETCH_SECONDS = 20
 #: It also shows this many before and after them, paler, so that no shape is cut in two.
