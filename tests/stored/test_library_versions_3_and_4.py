@@ -62,6 +62,10 @@ def test_it_keeps_its_tags_verdicts_and_classifiers(library):
     assert {file: library.tags(file) for file in ANSWERS["tags"]} == ANSWERS["tags"]
     assert [list(verdict) for verdict in library.corrections()] == ANSWERS["verdicts"]
     assert library.export_csv().decode("utf-8-sig") == ANSWERS["table"]
+
+
+def test_its_words_are_taught_again_by_the_present_learner(library):
+    assert set(library.teach()) == {verdict.word for verdict in library.corrections()}
     assert library.teach() == []
 
 

@@ -1,7 +1,9 @@
 """What an export writes, what it takes out again, and how it knows that a word is right."""
 
+import numpy as np
 import pytest
 from albums import exif_fields, write, xmp
+from clips import write_video
 from textures import picture, showing, write_photos
 
 from seewhy import PhotoLibrary
@@ -112,7 +114,6 @@ def test_a_word_that_has_left_the_table_is_the_owners_to_give_again(album):
     undo = album.correct("00.png", "plaid", True)
     album.export_csv(album.folder / "metadata.csv")
     album.restore(undo)
-    album.export_csv(album.folder / "metadata.csv")
     (album.folder / "metadata.csv").unlink()
     write(album.folder / "00.png.xmp", xmp(dc_subject=["plaid"]))
     album.update(album.folder)
@@ -129,3 +130,56 @@ def test_an_export_with_nothing_to_change_says_so(album, cli):
     assert album.unexported() == 2
     album.export_xmp()
     assert exif_fields(album.folder / "00.png.xmp", "-XMP:all").keys() == {"SourceFile"}
+
+
+def own_words(library):
+    """The photos that each word is certain on, once the folder has been read again."""
+    library.update(library.folder)
+    found = {}
+    for file in [match.file for match in library.search("name:*")]:
+        for word, probability in library.tags(file).items():
+            if probability == 1:
+                found.setdefault(word, set()).add(file)
+    return found
+
+
+def test_a_clip_does_not_take_the_words_of_the_photo_whose_name_it_shares(album):
+    write(album.folder / "00.xmp", xmp(dc_subject=["mine"]))
+    write_video(album.folder / "00.mp4", [np.asarray(picture("rain", "rain").convert("RGB"))] * 12, rate=2)
+    album.update(album.folder)
+    album.correct("00.png", "plaid", True)
+    album.correct("00.mp4", "film", True)
+    album.export_xmp()
+    assert own_words(album) == {"mine": {"00.png"}, "plaid": {"00.png"}, "film": {"00.mp4"}}
+
+
+@pytest.mark.parametrize("fits", [True, False])
+@pytest.mark.parametrize("tagged", ["a.png", "b.png"])
+def test_an_identical_copy_does_not_get_the_keyword_of_its_twin(album, tagged, fits):
+    (album.folder / "old").mkdir()
+    for name in ("a.png", "b.png"):
+        picture("bars", "rain", 500).save(album.folder / "old" / name)
+    write(album.folder / f"old/{tagged}.xmp", xmp(dc_subject=["mine"]))
+    album.update(album.folder)
+    undo = album.correct("old/a.png", "mine", fits)
+    album.export_xmp()
+    (album.folder / "old").rename(album.folder / "new")
+    album.update(album.folder)
+    album.restore(undo)
+    album.export_xmp()
+    assert own_words(album) == {"mine": {f"new/{tagged}"}}
+
+
+@pytest.mark.parametrize("then", ["nothing", "sidecars", "table"])
+def test_a_rejected_keyword_returns_when_that_is_taken_back_after_a_table(album, then):
+    write(album.folder / "00.png.xmp", xmp(dc_subject=["mine"]))
+    album.update(album.folder)
+    undo = album.correct("00.png", "mine", False) + album.correct("01.png", "plaid", True)
+    album.export_csv(album.folder / "metadata.csv")
+    assert own_words(album) == {"plaid": {"01.png"}}
+    album.restore(undo)
+    if then == "sidecars":
+        album.export_xmp()
+    if then == "table":
+        album.export_csv(album.folder / "metadata.csv")
+    assert own_words(album) == {"mine": {"00.png"}}

@@ -26,6 +26,16 @@ def test_a_phrase_that_was_confirmed_can_be_rejected(library):
     assert "a red kite" not in library.words
 
 
+def test_a_listed_word_keeps_its_exported_predictions_when_its_last_confirmation_goes(library):
+    with library._database.transaction(write=True) as sql:
+        blocks.write_probabilities(sql, 1, np.arange(1, 13), ["bird"], np.full((12, 1), 0.99))
+    undo = library.correct("00.png", "bird", True)
+    library.export_xmp(predictions=["bird"])
+    library.restore(undo)
+    library.export_xmp()
+    assert sum("bird" in path.read_text() for path in library.folder.glob("*.xmp")) == 11
+
+
 def test_a_rejection_names_no_group(library):
     with library._database.transaction(write=True) as sql:
         blocks.write_probabilities(sql, 1, np.arange(1, 13), ["bird"], np.full((12, 1), 0.99))

@@ -13,6 +13,7 @@ from seewhy.runtime.text import read_text
 from seewhy.words.collection.annotations import Annotations, first_annotations
 from seewhy.words.collection.formats import json_sidecar, text
 from seewhy.words.collection.formats.embedded import read_embedded
+from seewhy.words.collection.formats.sidecar import is_video_beside_picture
 from seewhy.words.collection.formats.xmp import parse_xmp
 from seewhy.words.collection.tags import Keywords, PhotoRecord
 from seewhy.words.text.vocabulary import fold
@@ -111,6 +112,8 @@ class NearbyWords:
         keys: Iterable[str]
         if suffix == ".json":
             keys = json_sidecar.keys_of_photo(fold(photo.name))
+        elif suffix == ".xmp" and is_video_beside_picture(photo):
+            keys = (fold(photo.name),)
         else:
             keys = (fold(photo.name), fold(photo.stem))
         names = (name for key in keys for name in listing.get((key, suffix), ()))

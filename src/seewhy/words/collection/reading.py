@@ -53,6 +53,8 @@ class Photo:
     taken: str | None = None
     #: The rating and the position that a sidecar gives, which overrule the photo's own.
     annotations: Annotations = _NO_ANNOTATIONS
+    #: The owner's verdicts that `words export` noted in its sidecars or in a table.
+    verdicts: Keywords = _NO_VERDICTS
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -129,9 +131,9 @@ def read_collection(
     catalogue = _catalogue(Path(path), with_videos, only)
     if not catalogue.paths and not may_be_empty:
         raise BadFile(path, f"holds no photos; {_WAY_OUT}")
-    photos, verdicts = _read_words(catalogue, kinds or SOURCES)
+    photos = _read_words(catalogue, kinds or SOURCES)
 
-    is_untagged = list(map(_is_untagged, photos, verdicts))
+    is_untagged = list(map(_is_untagged, photos))
     # Beside a metadata file, folders are often named for the `label`, which must not reach learning.
     has_no_other_source = catalogue.records is None and all(is_untagged)
     if "folder" in kinds or (not kinds and has_no_other_source):
@@ -140,7 +142,7 @@ def read_collection(
             for photo, untagged in zip(photos, is_untagged, strict=True)
         ]
     left_out = _matching_words(photos, _as_list(leave_out), warn=only is None) if leave_out else set()
-    photos = _without_unwanted(photos, verdicts, left_out)
+    photos = _without_unwanted(photos, left_out)
     records_of = catalogue.records or {}
     metadata = frozenset(record.file for records in records_of.values() for record in records)
     return Collection(catalogue.root, _with_common_spellings(photos), metadata)
@@ -177,17 +179,13 @@ def _catalogue(path: Path, with_videos: bool, only: Sequence[Path] | None) -> Ca
     return Catalogue(path.parent, {path.name: path}) if is_image(path) else catalogue_file(path)
 
 
-def _read_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo], list[Keywords]]:
-    """Give each photo its words, from metadata files or else from beside and inside it.
-
-    Also return for each photo the owner's verdicts that `words export` wrote earlier.
-    """
+def _read_words(catalogue: Catalogue, kinds: Sequence[str]) -> list[Photo]:
+    """Give each photo its words, from metadata files or else from beside and inside it."""
     nearby_words = NearbyWords(kinds)
     records_of = catalogue.records or {}
     source_name = lru_cache(lambda file: relative_name(file, catalogue.root))
     photos = []
     captions = []
-    all_verdicts = []
     for name, path in progress(catalogue.paths.items(), "reading words"):
         rows = records_of.get(name, [])
         kind = "metadata"
@@ -210,13 +208,13 @@ def _read_words(catalogue: Catalogue, kinds: Sequence[str]) -> tuple[list[Photo]
             folders=folders,
             taken=next((row.taken for row in rows if row.taken), nearby.taken),
             annotations=nearby.annotations,
+            verdicts=verdicts if verdicts.confirmed or verdicts.rejected else _NO_VERDICTS,
         )
         photos.append(photo)
         captions.append([caption for record in records for caption in record.captions])
-        all_verdicts.append(verdicts if verdicts.confirmed or verdicts.rejected else _NO_VERDICTS)
     if any(captions):
         photos = _with_caption_words(photos, captions)
-    return photos, all_verdicts
+    return photos
 
 
 def _with_caption_words(photos: Sequence[Photo], captions: list[list[str]]) -> list[Photo]:
@@ -228,9 +226,9 @@ def _with_caption_words(photos: Sequence[Photo], captions: list[list[str]]) -> l
     ]
 
 
-def _is_untagged(photo: Photo, verdicts: Keywords) -> bool:
+def _is_untagged(photo: Photo) -> bool:
     """Tell whether a photo has no words of its own. Those that `words export` confirmed do not count."""
-    return all(word in verdicts.confirmed for word in photo.words)
+    return all(word in photo.verdicts.confirmed for word in photo.words)
 
 
 def _with_folder_words(photo: Photo) -> Photo:
@@ -244,14 +242,12 @@ def _with_folder_words(photo: Photo) -> Photo:
     return replace(photo, words=(*folders, *photo.words), folders=only_folders)
 
 
-def _without_unwanted(
-    photos: Sequence[Photo], verdicts: Sequence[Keywords], left_out: set[str]
-) -> list[Photo]:
+def _without_unwanted(photos: Sequence[Photo], left_out: set[str]) -> list[Photo]:
     """Remove the words that are left out of all photos, and those that the owner rejected for one."""
     kept = []
-    for photo, own_verdicts in zip(photos, verdicts, strict=True):
-        if left_out or own_verdicts.rejected:
-            rejected = own_verdicts.still_rejected()
+    for photo in photos:
+        if left_out or photo.verdicts.rejected:
+            rejected = photo.verdicts.still_rejected()
             words = tuple(
                 word for word in photo.words if fold(word) not in left_out and fold(word) not in rejected
             )
@@ -290,6 +286,7 @@ def _with_common_spellings(photos: Sequence[Photo]) -> tuple[Photo, ...]:
             folders=tuple(dict.fromkeys(map(spell_word, photo.folders))),
             taken=photo.taken,
             annotations=photo.annotations,
+            verdicts=photo.verdicts,
         )
         for photo in photos
     )

@@ -23,6 +23,8 @@ from seewhy.words.stored import from_arrays, to_arrays
 from seewhy.words.tagging.features import learner_vectors
 from seewhy.words.vectors import chunks
 
+#: Raise this when the learner improves, so that the next teaching fits every stored classifier again.
+_LEARNER_VERSION = 2
 #: A word is taught again once the number of moments has changed by this share.
 _GROWTH = 0.2
 #: A moment with labels for other words only is a weak negative example. If it gains or loses those labels,
@@ -138,11 +140,12 @@ class _WordTeaching:
         return probabilities
 
     def _digest(self) -> str:
-        """Return a hash of the labels that matter to the classifier, given its current probabilities."""
+        """Return a hash of the learner's version and of the labels that matter, given the probabilities."""
         as_stored = self.probabilities.astype(blocks.PROBABILITY)
         is_relevant = (self.labels == LACKS) & (as_stored >= _RELEVANT_PROBABILITY)
         moments = np.flatnonzero(self.is_judged | is_relevant)
-        return hashlib.sha256(moments.astype("<i8").tobytes() + self.labels[moments].tobytes()).hexdigest()
+        labels = moments.astype("<i8").tobytes() + self.labels[moments].tobytes()
+        return hashlib.sha256(bytes([_LEARNER_VERSION]) + labels).hexdigest()
 
     def _write(self, taught: _Taught) -> None:
         """Store a classifier with the current probabilities, unless another model has taken over."""

@@ -38,6 +38,16 @@ class Changes:
     new: list[Found] = field(default_factory=list)
     missing: list[Record] = field(default_factory=list)
 
+    @property
+    def found(self) -> tuple[list[Found], ...]:
+        """The lists of the files that are in the folder."""
+        return self.unchanged, self.moved, self.edited, self.new
+
+    def photos(self) -> tuple[Photo, ...]:
+        """Return the files that are in the folder, by name."""
+        photos = (found.photo for of_one_kind in self.found for found in of_one_kind)
+        return tuple(sorted(photos, key=lambda photo: photo.name))
+
 
 def compare(records: Sequence[Record], photos: Sequence[Photo]) -> Changes:
     """Pair a folder's files with a library's: by name, size and date; then by content; then by name alone."""
@@ -81,12 +91,13 @@ def _pair_by_content(arrivals: Sequence[Found], unpaired: dict[str, Record]) -> 
         if name in unpaired and unpaired[name].content == content:
             paired[name] = unpaired.pop(name)
 
+    # Copies that move together keep their order, and so each its own record.
     old_names = defaultdict(list)
-    for name, record in unpaired.items():
+    for name, record in sorted(unpaired.items()):
         old_names[record.content].append(name)
     for name, content in contents.items():
         if name not in paired and old_names.get(content):
-            paired[name] = unpaired.pop(old_names[content].pop())
+            paired[name] = unpaired.pop(old_names[content].pop(0))
     return paired
 
 

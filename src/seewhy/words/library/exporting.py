@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from seewhy.runtime.cache import content_hash
 from seewhy.runtime.errors import BadFile, report_skipped
 from seewhy.runtime.progress import progress
 from seewhy.runtime.tables import csv_line, file_cell
-from seewhy.words.collection import reading
 from seewhy.words.collection.columns import FOLDERS, REJECTED
 from seewhy.words.collection.formats.sidecar import (
     KeywordEdit,
@@ -26,7 +25,7 @@ from seewhy.words.index.labels import item_verdicts
 from seewhy.words.library import files
 from seewhy.words.library.checking import known_word, predicted_items, preview
 from seewhy.words.library.database import Database
-from seewhy.words.library.files import Record
+from seewhy.words.library.files import ExportedWord, Record, Target
 from seewhy.words.text.vocabulary import fold
 
 #: A word that a spreadsheet would run as a formula, or that holds a separator.
@@ -48,8 +47,7 @@ class _FileWords:
     words_from: str | None  # the kind of source that its own words came from
     own: list[str]
     folders: list[str]
-    #: The words whose verdicts were exported, and whether each was one of its own words before.
-    exported: dict[str, bool]
+    exported: list[ExportedWord]  # for itself and for its copies
     verdicts: dict[str, bool] = field(default_factory=dict)
     predicted: list[str] = field(default_factory=list)
 
@@ -63,37 +61,28 @@ class _FileWords:
         """The words that the owner has rejected for it, sorted."""
         return sorted(word for word, fits in self.verdicts.items() if not fits)
 
-    @property
-    def withdrawn(self) -> list[str]:
-        """The words whose verdicts were exported, and have been taken back since."""
-        return sorted(self.exported.keys() - self.verdicts.keys())
+    def withdrawn(self, target: Target) -> list[str]:
+        """Return the words whose verdicts were exported to a target, and have been taken back since."""
+        return sorted({each.word for each in self.exported if each.target == target} - self.verdicts.keys())
 
     @property
     def is_judged(self) -> bool:
         """Whether it has verdicts to write to its sidecar, or to take out of it."""
-        return bool(self.verdicts or self.exported)
+        return bool(self.verdicts or self.withdrawn("sidecar"))
 
     @property
     def keywords(self) -> list[str]:
-        """Its own and confirmed words, less the rejected ones.
-
-        A word that only an export put into its sidecar does not count as its own.
-        """
-        own = {word for word in [*self.own, *self.withdrawn] if self.was_own(word)}
-        return sorted(own.union(self.confirmed).difference(self.rejected))
-
-    def was_own(self, word: str) -> bool:
-        """Return whether one of its words was there before any export."""
-        return self.exported.get(word, True)
+        """Its own and confirmed words, less the rejected ones."""
+        return sorted({*self.own, *self.confirmed}.difference(self.rejected))
 
     def edit(self, outdated: Collection[str]) -> KeywordEdit:
         """Return the edit of its sidecars, which also takes out the `outdated` machine-made tags."""
+        withdrawn = self.withdrawn("sidecar")
+        own = set(self.own).difference(self.rejected)
         # Other programs read only the sidecar, so it also gets the own words from a table or a text file.
-        missing = set(self.withdrawn)
-        if self.is_judged and self.words_from in ("metadata", "text"):
-            missing.update(self.own)
-        own = sorted(word for word in missing.intersection(self.keywords) if self.was_own(word))
-        return KeywordEdit(self.confirmed, self.rejected, self.withdrawn, own, self.predicted, outdated)
+        if not self.is_judged or self.words_from not in ("metadata", "text"):
+            own.intersection_update(withdrawn)
+        return KeywordEdit(self.confirmed, self.rejected, withdrawn, sorted(own), self.predicted, outdated)
 
 
 def chosen_words(index: WordIndex, asked: bool | Collection[str]) -> list[str] | None:
@@ -121,9 +110,9 @@ def write_sidecars(database: Database, predictions: Collection[str] | None) -> E
             # The name may now be another photo's.
             if (file.is_judged or file.predicted) and content_hash(path) != file.record.content:
                 raise BadFile(path, "has changed since it was indexed; index again, then export")
-            _note_verdicts(database, file)
+            _note_verdicts(database, file, "sidecar")
             changed += bool(edit_sidecars(path, file.edit(outdated)))
-            _forget_withdrawn(database, file)
+            _forget_withdrawn(database, file, "sidecar")
         except BadFile as error:
             report_skipped(error)
             skipped.append(error)
@@ -142,68 +131,35 @@ def count_unexported(database: Database) -> int:
     return count
 
 
-def without_exported(database: Database, collection: reading.Collection) -> reading.Collection:
-    """Return a collection without the words that this library's exports gave its photos.
-
-    The library knows them as verdicts, which can be taken back. As tags, they would outlast that.
-    """
-    with database.transaction() as sql:
-        exported = files.exported_by_content(sql)
-    if not exported:
-        return collection
-    added = {
-        content: {fold(word) for word, was_own in words.items() if not was_own}
-        for content, words in exported.items()
-    }
-    any_added = set().union(*added.values())
-
-    def as_before(photo: reading.Photo) -> reading.Photo:
-        if any_added.isdisjoint(map(fold, photo.tags)):
-            return photo
-        with database.transaction() as sql:
-            file = files.id_of(sql, photo.name)
-            content = files.record(sql, file).content if file else None
-        try:  # a file that was moved is known by its hash
-            unwanted = added.get(content or content_hash(photo.path), set())
-        except BadFile:  # indexing will name it
-            return photo
-        return replace(photo, words=tuple(word for word in photo.words if fold(word) not in unwanted))
-
-    return replace(collection, photos=tuple(map(as_before, collection.photos)))
-
-
 def _words_taken_back(database: Database, listed: Sequence[_FileWords]) -> set[str]:
     """Return the words that an export has written as confirmed, and that no file or model has any longer."""
     folder = database.folder()
     with database.index.snapshot() as state:
-        in_use = {fold(word) for word in state.learned.keys() - state.zero_shot_words}
+        in_use = {fold(word) for word in state.learned}
     in_use.update(fold(word) for file in listed for word in file.keywords)
     taken_back: set[str] = set()
     for file in listed:
-        unused = {fold(word) for word in file.exported} - in_use - taken_back
+        unused = {fold(each.word) for each in file.exported} - in_use - taken_back
         if unused:
             with suppress(BadFile):  # the export will name it
                 taken_back |= unused.intersection(map(fold, confirmed_in_sidecars(folder / file.record.name)))
     return taken_back
 
 
-def _note_verdicts(database: Database, file: _FileWords) -> None:
+def _note_verdicts(database: Database, file: _FileWords, target: Target) -> None:
     """Store which verdicts are exported. This comes first, since indexing may read them back at once."""
-    new = file.verdicts.keys() - file.exported.keys()
-    if new:
+    notes = {ExportedWord(word, file.record.id, target, word in file.own) for word in file.verdicts}
+    if not notes.issubset(file.exported):
         with database.transaction(write=True) as sql:
-            for word in new:
-                files.note_exported(sql, file.record.content, word, was_own=word in file.own)
+            files.note_exported(sql, file.record.content, notes)
 
 
-def _forget_withdrawn(database: Database, file: _FileWords) -> None:
-    """Store that a file's withdrawn verdicts have left its sidecar, and give it back the tags that it had."""
-    if file.withdrawn:
-        record = file.record
+def _forget_withdrawn(database: Database, file: _FileWords, target: Target) -> None:
+    """Store that a file's withdrawn verdicts have left a target."""
+    withdrawn = file.withdrawn(target)
+    if withdrawn:
         with database.transaction(write=True) as sql:
-            files.forget_exported(sql, record.content, file.withdrawn)
-            others = items.tags_of(sql, record.id).difference(file.withdrawn)
-            items.set_tags(sql, record.id, others.union(filter(file.was_own, file.withdrawn)))
+            files.forget_exported(sql, file.record, target, withdrawn)
 
 
 def write_table(database: Database, path: Path | None, predictions: Collection[str] | None) -> bytes:
@@ -227,14 +183,11 @@ def write_table(database: Database, path: Path | None, predictions: Collection[s
         folder = database.folder()
         readable = listed if path.resolve().is_relative_to(folder) else []  # indexing may read it there
         for file in readable:
-            _note_verdicts(database, file)
+            _note_verdicts(database, file, "table")
         with atomic_write(path) as temporary:
             temporary.write_bytes(data)
         for file in readable:
-            withdrawal = KeywordEdit(withdrawn=file.withdrawn)
-            with suppress(BadFile):  # an export to sidecars will name it
-                if file.withdrawn and not edited_sidecars(folder / file.record.name, withdrawal):
-                    _forget_withdrawn(database, file)
+            _forget_withdrawn(database, file, "table")
     return data
 
 
@@ -256,7 +209,7 @@ def _read_words(database: Database, predictions: Collection[str] | None) -> list
                 words_from=sources.get(record.id),
                 own=tags.get(record.id, []),
                 folders=folders.get(record.id, []),
-                exported=exported.get(record.content, {}),
+                exported=exported.get(record.content, []),
             )
             for record in files.all_records(state.sql)
         }

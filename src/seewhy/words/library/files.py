@@ -30,6 +30,8 @@ _IDS_PER_STATEMENT = 5000
 
 #: The columns of the table `facts` that a query may name.
 FactColumn = Literal["date", "folder", "name", "camera", "place", "rating"]
+#: Where an export writes.
+Target = Literal["sidecar", "table"]
 #: What separates a camera's make from its model there, and the places that a file lies in.
 BETWEEN_NAMES = "\t"
 #: What counts as a space in a name.
@@ -200,7 +202,7 @@ def lacking_details(sql: sqlite3.Connection) -> set[int]:
 
 
 def unscanned_videos(sql: sqlite3.Connection) -> set[int]:
-    """Return the ids of the videos of which an older version has compared only some frames."""
+    """Return the ids of the videos that have no stored length, whose scenes are still to be found."""
     videos = "moments LEFT JOIN details ON file = id WHERE id = item AND time IS NOT NULL"
     return set(id_list(sql, f"SELECT id FROM {videos} AND seconds IS NULL").tolist())
 
@@ -436,32 +438,45 @@ def word_sources(sql: sqlite3.Connection) -> dict[int, str]:
     return dict(sql.execute("SELECT file, words_from FROM details WHERE words_from IS NOT NULL"))
 
 
-def exported_by_content(sql: sqlite3.Connection) -> dict[str, dict[str, bool]]:
-    """Return the words whose verdicts were exported, by a file's hash.
+class ExportedWord(NamedTuple):
+    """A word whose verdict an export wrote for a file."""
 
-    Each word maps to whether the file had it as a tag before the export.
-    """
-    words: dict[str, dict[str, bool]] = defaultdict(dict)
-    for word, content, was_own in sql.execute("SELECT word, content, was_own FROM exported"):
-        words[content][word] = bool(was_own)
-    return words
+    word: str
+    file: int | None  # None if the file has left the library since, or is not known
+    target: Target
+    was_own: bool  # whether the file had the word as a tag before
 
 
-def note_exported(sql: sqlite3.Connection, content: str, word: str, was_own: bool) -> None:
-    """Note that the verdict on a word was written to a file's sidecar."""
-    sql.execute("INSERT OR IGNORE INTO exported VALUES (?, ?, ?)", (word, content, was_own))
+def exported_by_content(sql: sqlite3.Connection) -> dict[str, list[ExportedWord]]:
+    """Return the words whose verdicts were exported, by the hashes of their files."""
+    words = defaultdict(list)
+    rows = sql.execute(
+        "SELECT exported.content, word, id, target, was_own FROM exported LEFT JOIN files ON id = file"
+    )
+    for content, word, file, target, was_own in rows:
+        words[content].append(ExportedWord(word, file, target, bool(was_own)))
+    return dict(words)
 
 
-def forget_exported(sql: sqlite3.Connection, content: str, words: Iterable[str]) -> None:
-    """Note that a file's sidecar no longer holds the verdicts on some words."""
+def note_exported(sql: sqlite3.Connection, content: str, exported: Iterable[ExportedWord]) -> None:
+    """Note that the verdicts on some words were written for a file with this hash."""
     sql.executemany(
-        "DELETE FROM exported WHERE content = ? AND word = ?", [(content, word) for word in words]
+        "REPLACE INTO exported VALUES (?, ?, ?, ?, ?)", [(content, *each) for each in exported]
+    )
+
+
+def forget_exported(sql: sqlite3.Connection, file: Record, target: Target, words: Iterable[str]) -> None:
+    """Note that a target no longer holds the verdicts on some words of a file. Its copies keep their notes."""
+    sql.executemany(
+        "DELETE FROM exported WHERE content = ?1 AND word = ?2 AND target = ?3"
+        " AND file NOT IN (SELECT id FROM files WHERE content = ?1 AND id != ?4)",
+        [(file.content, word, target, file.id) for word in words],
     )
 
 
 def copy_exported(sql: sqlite3.Connection, old_content: str, new_content: str) -> None:
     """Copy the record of what was exported for a file to the hash of its edited version."""
-    rows = "SELECT word, ?, was_own FROM exported WHERE content = ?"
+    rows = "SELECT ?, word, file, target, was_own FROM exported WHERE content = ?"
     sql.execute(f"INSERT OR IGNORE INTO exported {rows}", (new_content, old_content))
 
 

@@ -23,8 +23,8 @@ from seewhy.words.library import files, storing
 from seewhy.words.library.changes import Changes, Found, compare
 from seewhy.words.library.database import Database, store_folder
 from seewhy.words.library.details import Details, read_details
-from seewhy.words.library.exporting import without_exported
 from seewhy.words.library.origins import update_facts
+from seewhy.words.library.own_words import undo_exports
 from seewhy.words.library.stages import Stage, load_copy, own_stages
 from seewhy.words.library.storing import FileReader, FileReading
 from seewhy.words.text.lexicon import Lexicon
@@ -136,12 +136,11 @@ def _update(
     part: FolderPart | None = None,
 ) -> Changed:
     """Run each stage of indexing."""
-    collection = without_exported(database, collection)
     changes = _find_changes(database, collection, options, part)
     moved = sum(found.photo.name != found.record.name for found in changes.moved if found.record)
     dropped = len(changes.missing)
     encoded: set[str] = set()
-    stages = [Stage(model)] if model else own_stages(database, collection)
+    stages = [Stage(model)] if model else own_stages(database, replace(collection, photos=changes.photos()))
     for number, stage in enumerate(stages):
         if number > 0:
             changes = _find_changes(database, collection, options, part)
@@ -170,6 +169,7 @@ def _find_changes(
             f"{collection.root}: {lost} of the {total} photos of {database.path} are not there;"
             " is a drive not mounted? Nothing was changed; `words index --prune` drops them"
         )
+    undo_exports(database, changes)
     return changes
 
 

@@ -29,7 +29,7 @@ from seewhy.words.vectors import unit
 
 # These four were set on corel5k's train, from a logistic regression whose script was not kept.
 # `benchmarks/zero_shot_weights.py` repeats such a fit and does not reproduce them: it gives 98, 76, -5.7 and
-# 3.4. Both sets rank photos equally well, and these match more of them. See docs/open-vocabulary.md.
+# 3.4. Both sets rank photos equally well, and these match more of them. See docs/figures-words.md.
 #: Log odds for each unit of similarity.
 SLOPE = 87.0
 #: Log odds for each unit of the best rival's similarity.

@@ -9,7 +9,7 @@ neighbours melt together in it. So:
 4. Pieces are joined again unless they are alike and have a gap between them. The parts of one thing differ
    and make a compact whole, whereas two things repeat each other's parts.
 
-The constants were chosen on the training parts of the sets that docs/open.md names.
+The constants were chosen on the training parts of the sets that docs/figures-people.md names.
 """
 
 from dataclasses import dataclass

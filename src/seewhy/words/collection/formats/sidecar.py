@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from seewhy.media.finding import RAW_SUFFIXES, is_raw
+from seewhy.media.finding import RAW_SUFFIXES, is_raw, is_video
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.text import clean, read_text
@@ -17,7 +17,7 @@ from seewhy.words.collection.tags import Keywords, TagPath
 from seewhy.words.text.vocabulary import fold
 
 # The suffixes of other pictures of one shot, which would share the sidecar `a.xmp`.
-_SIBLING_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".webp")
+_SIBLING_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif", ".webp")
 
 
 class KeywordEdit(NamedTuple):
@@ -81,6 +81,11 @@ def confirmed_in_sidecars(photo: Path) -> set[str]:
     """Return the keywords that exports have added to a photo's sidecars. Raises `BadFile`."""
     _, packets = _read_sidecars(photo)
     return {word for path, packet in packets.items() for word in parse_xmp(packet, path).keywords.confirmed}
+
+
+def is_video_beside_picture(path: Path) -> bool:
+    """Return whether a file is a video that shares its stem with a picture, whose sidecar `a.xmp` is."""
+    return is_video(path) and _sibling(path, _SIBLING_SUFFIXES + RAW_SUFFIXES) is not None
 
 
 def _read_sidecars(photo: Path) -> tuple[dict[Path, Path], dict[Path, str]]:
@@ -176,12 +181,14 @@ def _sidecars(photo: Path) -> dict[Path, Path]:
     """Choose the sidecars to write, each with the picture that it describes.
 
     They are those that exist, or else digiKam's `a.jpg.xmp`; and for a shot with a RAW file, also
-    Lightroom's `a.xmp`.
+    Lightroom's `a.xmp`. None is written that another item would take its words from.
     """
     by_name = _in_either_case(photo.with_name(f"{photo.name}.xmp"))
     by_stem = _in_either_case(photo.with_name(f"{photo.stem}.xmp"))
     if is_raw(photo):
         return {by_name: photo, by_stem: photo}
+    if _sibling(photo, _SIBLING_SUFFIXES) or is_video_beside_picture(photo):
+        return {by_name: photo}
     raw = _sibling(photo, RAW_SUFFIXES)
     if raw:
         sidecars = {by_name: photo, by_stem: raw}
@@ -189,7 +196,7 @@ def _sidecars(photo: Path) -> dict[Path, Path]:
         if by_raw_name.exists():
             sidecars[by_raw_name] = raw
         return sidecars
-    if by_stem.exists() and not _sibling(photo, _SIBLING_SUFFIXES):
+    if by_stem.exists():
         return {by_name: photo, by_stem: photo} if os.path.lexists(by_name) else {by_stem: photo}
     return {by_name: photo}
 

@@ -71,6 +71,24 @@ CREATE TABLE place_names (
     PRIMARY KEY (key, place)
 ) WITHOUT ROWID;
 
+-- The verdicts that exports wrote where indexing may read them back. Like verdicts, they outlast a file.
+ALTER TABLE exported RENAME TO old_exported;
+CREATE TABLE exported (
+    content TEXT NOT NULL,
+    word TEXT NOT NULL,
+    file INTEGER NOT NULL,    -- which of the files with that content; 0 if that is not known
+    target TEXT NOT NULL CHECK (target IN ('sidecar', 'table')),
+    was_own INTEGER NOT NULL, -- whether the file had the word before
+    PRIMARY KEY (content, word, file, target)
+) WITHOUT ROWID;
+INSERT INTO exported SELECT content, word, 0, 'sidecar', was_own FROM old_exported;
+-- From this version on, a file's tags are those that it had before any export.
+DELETE FROM tags
+WHERE (word, photo) IN (SELECT word, id FROM old_exported JOIN files USING (content) WHERE NOT was_own);
+INSERT OR IGNORE INTO tags (word, photo)
+SELECT word, id FROM old_exported JOIN files USING (content) WHERE was_own;
+DROP TABLE old_exported;
+
 -- The files that were drawn at random from a word's matches, to measure how often it is right.
 CREATE TABLE sampled (
     word TEXT NOT NULL,
