@@ -95,6 +95,17 @@ QUERIES = {
     "bars in 2018 or 2020": "I",
     "bars in 2018, 2019 or 2020": "Ia",
     "Lisbon, France": "",
+    "July or August 2019": "ab",
+    "bars in June, July or August 2020": "",
+    "rain in June, July or August 2020": "c",
+    "summer 2019": "ab",
+    "bars in the summer of 2019": "a",
+    "spring 2019": "",
+    "winter 2018": "I",
+    "date:winter 2019": "I",
+    "before last year": "AIabc",
+    "this year": "",
+    "iPhone": "I",
     "2018 and 2020": "Ic",
     "4 or 5 stars": "abc",
     "2018-2019": "Iab",
@@ -210,8 +221,8 @@ def test_facts_follow_sidecars_and_moves_and_no_other_file_is_opened(opened, mon
     (photos / "Phone backup").rename(photos / "Old phone")
     assert opened.update(photos).read == 0
     assert sorted(read) == ["Año (2).jpg", "a.jpg"]
-    queries = "5 stars", "Munich", "Lisbon", "place:New York", "old phone"
-    assert [initials(opened, query) for query in queries] == ["c", "Ia", "b", "A", "c"]
+    queries = "5 stars", "Munich", "Lisbon", "place:New York", "old phone", "USA"
+    assert [initials(opened, query) for query in queries] == ["c", "Ia", "b", "A", "c", "A"]
 
 
 def test_a_video_has_facts_too_and_is_listed_once(opened):
@@ -234,6 +245,7 @@ def test_a_video_has_facts_too_and_is_listed_once(opened):
         ((38.7979, -9.3880), {"Sintra", "Portugal"}, {"Lisbon"}),
         ((-33.8568, 151.2153), {"Sydney"}, set()),
         ((52.3731, 4.8926), {"Amsterdam", "Netherlands"}, set()),
+        ((55.9486, -3.1999), {"Edinburgh", "Scotland", "United Kingdom"}, {"England"}),
     ],
 )
 def test_a_position_lies_in_its_city_and_not_in_the_next(position, within, outside):

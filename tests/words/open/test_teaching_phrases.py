@@ -5,7 +5,7 @@ import pytest
 from textures import write_photos
 
 from seewhy import PhotoLibrary
-from seewhy.words.index import blocks
+from seewhy.words.index import blocks, scores
 from seewhy.words.open import learning
 
 pytest_plugins = ["tiny_encoders"]
@@ -48,3 +48,14 @@ def test_a_rejection_names_no_group(library):
     library.teach()
     assert before
     assert groups() == before
+
+
+def test_a_phrase_scores_a_photo_the_same_whatever_else_is_asked_for(library, monkeypatch):
+    monkeypatch.setattr(scores, "_RESCORED_MOMENTS", 6)
+    monkeypatch.setattr(scores, "_SAMPLED_MOMENTS", 5)
+    with library._index.snapshot() as state:
+        is_needed = state.present & (np.arange(len(state.present)) % 2 == 0)
+        of_all = scores.AllMoments(state).zero_shot_log_odds("a red kite")
+        of_some = scores.AllMoments(state, is_needed=is_needed).zero_shot_log_odds("a red kite")
+    assert of_some[is_needed] == pytest.approx(of_all[is_needed], abs=1e-4)
+    assert np.isinf(of_some[state.present]).any()

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from seewhy.runtime.database import scalar
+from seewhy.words.vectors import chunks
 
 #: Moments in a row of a table.
 BLOCK = 4096
@@ -163,26 +164,30 @@ class KeyCache:
         self._keys: dict[int, np.ndarray] = {}
         self._revisions: dict[int, int] = {}
 
-    def margins(self, sql: sqlite3.Connection, queries: np.ndarray, length: int) -> np.ndarray:
-        """Return the zero-shot margins (Q, length) of phrases: their `queries` (Q, M + 2) times each key.
+    def margins(self, sql: sqlite3.Connection, queries: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+        """Return the zero-shot margins (Q, n) of phrases: their `queries` (Q, M + 2) times each key.
 
-        A moment without a key has -inf. The phrases share the work of unpacking the keys.
+        A moment that has no key, or for which `is_wanted` (n,) is false, has -inf. The phrases share the work
+        of unpacking the keys.
         """
         self._refresh(sql)
-        count, size = queries.shape
-        margins = np.full((count, length // BLOCK, BLOCK), -np.inf, np.float32)
-        unpacked = np.empty((_KEYS_AT_ONCE, size), np.float32)
-        products = np.empty((count, BLOCK), np.float32)
-        scales = np.empty(BLOCK, np.float32)
+        margins = np.full((len(queries), len(is_wanted)), -np.inf, np.float32)
+        columns = np.ascontiguousarray(queries.T, np.float32)
+        unpacked = np.empty((_KEYS_AT_ONCE, len(columns)), np.float32)
         for block, keys in self._keys.items():
-            for start in range(0, BLOCK, _KEYS_AT_ONCE):
-                places = slice(start, start + _KEYS_AT_ONCE)
-                unpacked[:] = keys[places]
-                scales[places] = unpacked[:, -1]
-                for query, row in zip(queries, products, strict=True):  # faster than one product of so few
-                    row[places] = unpacked @ query
-            np.divide(products, scales, out=margins[:, block], where=scales != 0)
-        return margins.reshape(count, length)
+            start = block * BLOCK
+            places = np.flatnonzero(is_wanted[start : start + BLOCK])
+            wanted = keys if len(places) == BLOCK else keys[places]  # a copy would take a third longer
+            products = np.empty((len(places), len(queries)), np.float32)
+            scales = np.empty(len(places), np.float32)
+            for rows in chunks(len(places), _KEYS_AT_ONCE):
+                some = unpacked[: len(wanted[rows])]
+                some[:] = wanted[rows]
+                scales[rows] = some[:, -1]
+                np.dot(some, columns, out=products[rows])
+            has_key = scales != 0
+            margins[:, start + places[has_key]] = products[has_key].T / scales[has_key]
+        return margins
 
     def _refresh(self, sql: sqlite3.Connection) -> None:
         stored = sql.execute(

@@ -302,7 +302,7 @@ class _Parser:
             shared = [fact for fact in other.facts if fact.kind in kinds]
             if not any(joint != "and" or fact.role in ("filter", "place") for fact in shared):
                 break
-            choices.append(other)
+            choices = [*(self.with_end_of(other, choice) for choice in choices), other]
             texts += ["or", other.text]
             if joint != ",":  # commas count only in a list that goes on with "or" or "and"
                 facts = [fact for choice in choices for fact in choice.facts]
@@ -310,6 +310,13 @@ class _Parser:
                 rest = self.tokens.copy()
         self.tokens[:] = rest
         return taken
+
+    def with_end_of(self, later: _TypedText, earlier: _TypedText) -> _TypedText:
+        """Return a choice with the last word of a later one if that narrows it, as in "May or June 2019"."""
+        _, *rest = later.text.split()
+        facts = self.facts_named(f"{earlier.text} {rest[-1]}") if rest else []
+        narrower = [replace(fact, typed=earlier.text) for fact in facts if fact.role == "filter"]
+        return replace(earlier, facts=narrower) if narrower else earlier
 
     def piece(self) -> _TypedText:
         """Take the longest run of tokens that is a known word, a part of one, or the name of a fact."""

@@ -14,6 +14,8 @@ from seewhy.words.text.vocabulary import fold
 
 #: How many moments have their parts searched for a phrase: those that fit it best as a whole.
 _RESCORED_MOMENTS = 4096
+#: The most moments in the even sample that tells how well those fit. So a search need not score them all.
+_SAMPLED_MOMENTS = 32_768
 #: Log odds that are added to the margins of the other moments.
 _WITHOUT_PARTS = -0.5
 #: The probability of a fact that was typed as one bare word, such as the maker Apple. It is 1 as a float32,
@@ -31,12 +33,14 @@ class Scores(NamedTuple):
 class AllMoments:
     """Gives `words/probability.py` the model's stored scores of every moment, by id: see `ScoredPictures`.
 
-    The phrases among the `expected` words are scored together, which is faster than one at a time.
+    The phrases among the `expected` words are scored together, which is faster than one at a time. Where
+    `is_needed` is false for a moment, their scores may be too low.
     """
 
-    def __init__(self, state: Snapshot, expected: Iterable[str] = ()) -> None:
-        #: By moment, whether its scores are needed. A phrase's scores of the others may be too low.
-        self.is_needed = state.present
+    def __init__(
+        self, state: Snapshot, expected: Iterable[str] = (), is_needed: np.ndarray | None = None
+    ) -> None:
+        self._is_needed = state.present if is_needed is None else is_needed
         self._state = state
         self._expected = [word for word in expected if state.is_phrase(word)]
         self._margins: dict[str, np.ndarray] = {}  # of the phrases that were scored and not yet asked for
@@ -59,14 +63,21 @@ class AllMoments:
         vocabulary = state.stored_model.model.open
         assert vocabulary
         query = vocabulary.query(word)
+        present = np.flatnonzero(state.present)
+        step = len(present) // _SAMPLED_MOMENTS + 1
+        sample = present[::step]
         if word not in self._margins:
+            is_wanted = self._is_needed.copy()
+            is_wanted[sample] = True
             phrases = list(dict.fromkeys([word, *self._expected]))
             queries = np.stack([vocabulary.query(phrase) for phrase in phrases])
-            self._margins = dict(zip(phrases, state.margins(queries), strict=True))
+            self._margins = dict(zip(phrases, state.margins(queries, is_wanted), strict=True))
         margins = self._margins.pop(word)
         if vocabulary.parts:
-            best = best_first(np.flatnonzero(state.present), margins, _RESCORED_MOMENTS)
-            best = best[self.is_needed[best]]
+            least = margins[best_first(sample, margins, _RESCORED_MOMENTS // step)].min(initial=np.inf)
+            best = best_first(
+                np.flatnonzero(self._is_needed & (margins >= least)), margins, _RESCORED_MOMENTS
+            )
             whole = margins[best, None]
             margins += _WITHOUT_PARTS
             parts = blocks.read_parts(state.sql, state.model_id, best)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -93,11 +93,10 @@ def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, S
     Phrases are slow, so of the operands that must all match, theirs come last, and spare what has failed.
     A negated word holds for all of an item, so that a video is either `rain` or `NOT rain`.
     """
-    moments = AllMoments(state, (word for word, _ in words_of(query)))
     negated = {word for word, is_negated in words_of(query) if is_negated}
     by_term: dict[Term, Scores] = {}
 
-    def of_term(term: Term) -> Scores:
+    def of_term(moments: AllMoments, term: Term) -> Scores:
         if term not in by_term:
             if isinstance(term, Fact):
                 by_term[term] = fact_scores(state, term)
@@ -110,10 +109,12 @@ def _term_scores(state: Snapshot, query: Query, trust_all: bool) -> dict[Term, S
     def has_phrase(operand: Query) -> bool:
         return any(state.is_phrase(word) for word, _ in words_of(operand))
 
+    is_needed = state.present
     for operand in sorted(_required(query), key=has_phrase):
-        _, matches = evaluate(operand, of_term)
+        moments = AllMoments(state, (word for word, _ in words_of(operand)), is_needed)
+        _, matches = evaluate(operand, partial(of_term, moments))
         if not trust_all:
-            moments.is_needed = moments.is_needed & state.most_of_item(matches)
+            is_needed = is_needed & state.most_of_item(matches)
     return by_term
 
 

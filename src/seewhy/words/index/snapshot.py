@@ -226,9 +226,9 @@ class Snapshot:
         """Return unit vectors (len(present), D) by moment. The rows of absent moments are arbitrary."""
         return self._source.vector_cache(self.model_id, table).read(self.sql, len(self.present))
 
-    def margins(self, queries: np.ndarray) -> np.ndarray:
-        """Return the zero-shot margins (Q, len(present)) by moment of phrases, given their `queries`."""
-        return self._source.key_cache(self.model_id).margins(self.sql, queries, len(self.present))
+    def margins(self, queries: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+        """Return phrases' zero-shot margins (Q, len(present)) by moment, or -inf where not `is_wanted`."""
+        return self._source.key_cache(self.model_id).margins(self.sql, queries, is_wanted)
 
 
 @lru_cache(maxsize=4)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple, TypeVar
 
 from seewhy.runtime.errors import SeewhyError
@@ -25,6 +25,9 @@ _MONTHS = (
     "November",
     "December",
 )
+#: The first month of each season, as it is north of the equator.
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_MONTHS_OF_SEASON = 3
 #: The years in which a photo may have been taken.
 _YEARS = range(1826, 2100)
 _LEAP_YEAR = 2000
@@ -45,6 +48,8 @@ _DATE_FORMS = [
     rf"{_MONTH_NAME} {_DAY}(?:,? {_YEAR})?",
     rf"{_YEAR} {_MONTH_NAME}",
 ]
+
+_SEASON = re.compile(rf"(?P<season>{'|'.join(_SEASONS)}) (?:of )?{_YEAR}")
 
 _NUMBERS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5}
 _STARS = re.compile(r"[ -]?stars?\b|(?<=\d)[★⭐*]")
@@ -122,8 +127,41 @@ def parse_dates(text: str) -> Span | None:
     return Span(" ".join(f"{words[end]} {period.label}" for end, period in ends.items()), ((low, high),))
 
 
+def parse_season(text: str) -> Span | None:
+    """Return the dates of a season such as "summer 2019", or None. A year has a winter at either end."""
+    match = _SEASON.fullmatch(text.lower())
+    if not match or int(match["year"]) not in _YEARS:
+        return None
+    first = _SEASONS[match["season"]]
+    years_later, last = divmod(first + _MONTHS_OF_SEASON - 1, len(_MONTHS))
+    year = int(match["year"])
+    ranges = tuple(
+        (_Period(start, first, None).prefix, _Period(start + years_later, last, None).prefix + _END)
+        for start in range(year - years_later, year + 1)
+    )
+    return Span(f"{match['season']} {year}, {_MONTHS[first - 1]} to {_MONTHS[last - 1]}", ranges)
+
+
+def _recent_periods() -> dict[str, _Period]:
+    """Return the periods that are named by how long ago they were."""
+    today = date.today()
+    yesterday = today - timedelta(days=1)
+    last_month = today - timedelta(days=today.day)
+    return {
+        "today": _Period(today.year, today.month, today.day),
+        "yesterday": _Period(yesterday.year, yesterday.month, yesterday.day),
+        "this month": _Period(today.year, today.month, None),
+        "last month": _Period(last_month.year, last_month.month, None),
+        "this year": _Period(today.year, None, None),
+        "last year": _Period(today.year - 1, None, None),
+    }
+
+
 def _period(text: str) -> _Period | None:
     """Return the year, the month or the day that text in lower case names."""
+    recent = _recent_periods().get(text)
+    if recent:
+        return recent
     periods = set()
     for form in _DATE_FORMS:
         match = re.fullmatch(form, text)

@@ -17,9 +17,10 @@ import numpy as np
 from seewhy.runtime.errors import SeewhyError
 from seewhy.words.index.query import Fact, Role
 from seewhy.words.library import files
-from seewhy.words.library.fact_values import mentions_stars, parse_dates, parse_ratings
+from seewhy.words.library.fact_values import mentions_stars, parse_dates, parse_ratings, parse_season
 from seewhy.words.library.files import BETWEEN_NAMES, FactColumn, name_key
 from seewhy.words.text.folders import is_generic
+from seewhy.words.text.vocabulary import is_ordinary
 
 #: The values of a column from one to another, both included.
 _Range = tuple[object, object]
@@ -57,6 +58,9 @@ class LibraryFacts:
         dates = parse_dates(text)
         if dates:  # "may" and "march" are words too
             found.append(Fact("date", dates.label, dates.ranges, "name" if text.isalpha() else "filter"))
+        season = parse_season(text)
+        if season:  # as a name, it also finds what shows that season within the year
+            found.append(Fact("date", season.label, season.ranges, "name"))
         ratings = parse_ratings(text) if mentions_stars(text) else None
         if ratings:
             role: Role = "incidental" if _STAR_AS_ADJECTIVE.fullmatch(text) else "filter"
@@ -74,7 +78,7 @@ class LibraryFacts:
     def of_kind(self, kind: str, text: str) -> Fact:
         """Return the fact after a prefix. A name that is not whole stands for those that have its words."""
         if kind == "date":
-            dates = parse_dates(text)
+            dates = parse_dates(text) or parse_season(text)
             if dates is None:
                 raise SeewhyError(f'{text!r} is no date; write 2019, 2019-07-04, "July 2019" or 2018..2020')
             return Fact(kind, dates.label, dates.ranges)
@@ -184,11 +188,18 @@ class LibraryFacts:
 
 
 def _camera_names(make: str, model: str) -> list[str]:
-    """Return what a camera is called: "NIKON CORPORATION", "NIKON", "D70" and "NIKON D70"."""
+    """Return what a camera is called: "NIKON CORPORATION", "NIKON", "D70" and "NIKON D70".
+
+    It also goes by its series, as "iPhone", unless that is an ordinary word, as "Galaxy".
+    """
     brand, _, _ = make.replace(",", " ").partition(" ")
     if model.lower().startswith(f"{brand.lower()} "):
         model = model[len(brand) :].strip()
-    return [make, brand, model, f"{brand} {model}".strip()]
+    names = [make, brand, model, f"{brand} {model}".strip()]
+    series, _, _ = model.partition(" ")
+    if series.isalpha() and not is_ordinary(series):
+        names.append(series)
+    return names
 
 
 def _by_key(names_by_value: dict[str, list[str]]) -> dict[str, _Named]:

@@ -460,13 +460,11 @@ def exported_by_content(sql: sqlite3.Connection) -> dict[str, list[ExportedWord]
 
 def note_exported(sql: sqlite3.Connection, content: str, exported: Iterable[ExportedWord]) -> None:
     """Note that the verdicts on some words were written for a file with this hash."""
-    sql.executemany(
-        "REPLACE INTO exported VALUES (?, ?, ?, ?, ?)", [(content, *each) for each in exported]
-    )
+    sql.executemany("REPLACE INTO exported VALUES (?, ?, ?, ?, ?)", [(content, *each) for each in exported])
 
 
 def forget_exported(sql: sqlite3.Connection, file: Record, target: Target, words: Iterable[str]) -> None:
-    """Note that a target no longer holds the verdicts on some words of a file. Its copies keep their notes."""
+    """Note that a target no longer has the verdicts on some words of one file. Copies keep their notes."""
     sql.executemany(
         "DELETE FROM exported WHERE content = ?1 AND word = ?2 AND target = ?3"
         " AND file NOT IN (SELECT id FROM files WHERE content = ?1 AND id != ?4)",

@@ -23,10 +23,24 @@ _MUCH_LARGER = 2
 #: Kilometres. A position that is farther from every town has no place.
 _FARTHEST = 50.0
 _KM_PER_DEGREE = 111.2
+#: What people call some countries. GeoNames' list of countries has only one name for each.
+_OTHER_COUNTRY_NAMES = {
+    "United States": ["USA", "U.S.", "U.S.A.", "America", "United States of America"],
+    "United Kingdom": ["UK", "U.K.", "Britain", "Great Britain"],
+    "United Arab Emirates": ["UAE"],
+    "Netherlands": ["Holland"],
+    "Czechia": ["Czech Republic"],
+    "South Korea": ["Korea"],
+    "Turkey": ["Türkiye"],
+    "Ivory Coast": ["Côte d'Ivoire"],
+    "Myanmar": ["Burma"],
+}
+#: The countries of the United Kingdom, by GeoNames' codes.
+_BRITISH_COUNTRIES = {"ENG": "England", "SCT": "Scotland", "WLS": "Wales", "NIR": "Northern Ireland"}
 
 
 class Whereabouts(NamedTuple):
-    """The `names` of the places that a position lies in, and the `other_names` of its towns, by name."""
+    """The `names` of the places that a position lies in, and any `other_names` of them, by name."""
 
     names: list[str]
     other_names: dict[str, list[str]]
@@ -40,7 +54,7 @@ class _Towns(NamedTuple):
     populations: np.ndarray
     names: np.ndarray
     other_names: np.ndarray  # each town's as one text, with line breaks between them
-    regions: list[tuple[str, ...]]  # its state, in the United States, and its country
+    regions: list[tuple[str, ...]]  # its state, in the United States and the United Kingdom, and its country
 
 
 def whereabouts(position: Position) -> Whereabouts:
@@ -62,6 +76,7 @@ def whereabouts(position: Position) -> Whereabouts:
             around.append(town)
     names = [*(towns.names[town] for town in around), *towns.regions[nearest]]
     other_names = {towns.names[town]: _usable_names(towns.other_names[town]) for town in around}
+    other_names |= {name: _OTHER_COUNTRY_NAMES.get(name, []) for name in towns.regions[nearest][-1:]}
     return Whereabouts(list(dict.fromkeys(names)), other_names)
 
 
@@ -84,11 +99,12 @@ def _load_towns() -> _Towns:
     countries = {
         code: country["name"].removeprefix("The ") for code, country in geonames.get_countries().items()
     }
-    states = {code: state["name"] for code, state in geonames.get_us_states().items()}
+    states = {("US", code): state["name"] for code, state in geonames.get_us_states().items()}
+    states |= {("GB", code): name for code, name in _BRITISH_COUNTRIES.items()}
 
     @cache
     def region(country: str, state: str) -> tuple[str, ...]:
-        return tuple(filter(None, [states.get(state) if country == "US" else None, countries.get(country)]))
+        return tuple(filter(None, [states.get((country, state)), countries.get(country)]))
 
     towns = sorted(geonames.get_cities().values(), key=lambda town: town["latitude"])
     return _Towns(
