@@ -23,11 +23,12 @@ from seewhy.people.footage.pipeline import (
     with_pictures,
 )
 from seewhy.people.footage.sources import RECONNECT_SECONDS, Source, find_video
-from seewhy.people.frames import DetectedFrame, SourceFrame
+from seewhy.people.frames import DetectedFrame, SourceFrame, with_unknown
 from seewhy.people.marks import GivenMarks
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.results import TrackResult, results_of_file, results_of_stream
+from seewhy.people.wording import split_unknown
 from seewhy.runtime.mapping import map_all
 
 #: A video file, a stream's URL, or a camera's number or name.
@@ -42,7 +43,8 @@ T = TypeVar("T")
 class PeopleDetector:
     """Finds, follows and explains people. Make one with `PeopleDetector.load`."""
 
-    def __init__(self, detector: Detector, name: str | None = None) -> None:
+    def __init__(self, detector: Detector, name: str | None = None, shows_unknown: bool = False) -> None:
+        self._shows_unknown = shows_unknown
         self._detector = detector
         self._name = name  # by which it was loaded
 
@@ -53,10 +55,12 @@ class PeopleDetector:
         """Load "fast", "accurate", "detr", "open", an ONNX file, or a file from `save` or `people train`.
 
         `classes` are what to look for. For "open" they are any phrases. Without a `model`, people are found
-        by "fast", and any other class by "open".
+        by "fast", and any other class by "open". With "unknown", `track` also gives what moved and was not
+        detected.
         """
-        detector = choose_detector(model, [classes] if isinstance(classes, str) else classes)
-        return cls(detector, None if model is None else os.fspath(model))
+        known_classes, shows_unknown = split_unknown([classes] if isinstance(classes, str) else classes)
+        detector = choose_detector(model, known_classes)
+        return cls(detector, None if model is None else os.fspath(model), shows_unknown)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file, which `load` opens."""
@@ -187,6 +191,8 @@ class PeopleDetector:
             with closing(detect_for_tracking(video, settings, tracker.weakest)) as frames:
                 tracked = tracker.follow(frames, hindsight and not video.live)
                 tracked = _with_or_without_pictures(tracked, video, pixels)
+                if self._shows_unknown:
+                    tracked = map(with_unknown, tracked)
                 yield from results_of_stream(tracked) if video.live else results_of_file(tracked)
 
         return results()

@@ -69,6 +69,7 @@ def test_a_zone_has_its_entries_its_mean_whole_stay_and_its_most_at_once(site, i
         "entered",
         "mean_seconds",
         "most",
+        "unknown",
         "unwatched",
         "gaps",
     ]
@@ -190,11 +191,11 @@ def test_the_command_prints_a_table_json_or_csv(site, cli, tmp_path):
     ]
     assert cli(*asked, "-o", tmp_path / "counts.csv").out == ""
     assert (tmp_path / "counts.csv").read_text().splitlines() == [
-        "camera,name,start,watched,in,out,entered,mean_seconds,most,unwatched,gaps",
-        "door,right,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00",
-        f"door,right,2026-03-02T11:00:00+01:00,8.0,,,2,{mean},2,3592.0,11:00:08-12:00:00",
-        "door,gate,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00",
-        "door,gate,2026-03-02T11:00:00+01:00,8.0,1,0,,,,3592.0,11:00:08-12:00:00",
+        "camera,name,start,watched,in,out,entered,mean_seconds,most,unwatched,gaps,unknown",
+        "door,right,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00,",
+        f"door,right,2026-03-02T11:00:00+01:00,8.0,,,2,{mean},2,3592.0,11:00:08-12:00:00,0",
+        "door,gate,2026-03-02T10:00:00+01:00,0.0,,,,,,3600.0,10:00:00-11:00:00,",
+        "door,gate,2026-03-02T11:00:00+01:00,8.0,1,0,,,,3592.0,11:00:08-12:00:00,0",
     ]
 
 

@@ -127,7 +127,7 @@ def test_the_totals_say_what_time_they_leave_out():
     assert totals(footage) == [
         "1 person",
         "gate: 0 in, 0 out",
-        "camera moved for 1.5 s, in which the marks did not count",
+        "camera moved for 1.5 s, in which lines and zones did not count",
         "not watched for 3.0 s, in which no frames came",
     ]
 

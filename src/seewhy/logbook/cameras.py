@@ -13,6 +13,7 @@ from PIL import Image
 
 from seewhy.boxes.classes import people_among
 from seewhy.boxes.detections import PERSON
+from seewhy.logbook.checking.setups import detector_key, model_key
 from seewhy.logbook.ingest.patterns import NamePattern
 from seewhy.logbook.marks import recount_mark
 from seewhy.logbook.portraits import PortraitCutter
@@ -32,6 +33,7 @@ from seewhy.people.frames import Tracked
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.tracking.tracker import Tracker, check_dwell
+from seewhy.people.wording import UNKNOWN, split_unknown
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.progress import cancellable
 
@@ -70,7 +72,7 @@ class CameraTracking:
     @property
     def classes(self) -> tuple[str, ...]:
         """The classes that its visits can have."""
-        return self.detection.detector.classes or (PERSON,)
+        return *(self.detection.detector.classes or [PERSON]), UNKNOWN
 
     def portrait_cutter(self) -> PortraitCutter | None:
         """A new cutter for one run, unless the logbook is to store no pictures."""
@@ -99,9 +101,13 @@ class CameraSetup:
         NamePattern(options.pattern or "")
         seconds_of(options.clock, 0)
         self.options = options
-        detector = choose_detector(options.model, options.classes)
+        classes, asks_for_unknown = split_unknown(options.classes)
+        #: Whether the events of unknown things are announced in this run. They are always stored.
+        self.announces_unknown = asks_for_unknown
+        detector = choose_detector(options.model, classes)
         self._classes = detector.classes  # as the model spells them
         self._detectors = {self._classes: detector}
+        self._model_key = model_key(options.model)
         check_threshold(options.threshold or 0)
         check_min_height(MIN_HEIGHT if options.min_height is None else options.min_height)
         check_dwell(options.dwell or 0)
@@ -139,6 +145,9 @@ class CameraSetup:
             has_pictures = tables.settings.keep_days() > 0
         min_height = self.options.min_height or detector.min_height
         detection = DetectionSettings(detector, self.options.threshold, min_height, looks=camera.looks)
+        with store.writing() as tables:
+            model = tables.cameras.adopted_model(camera.id) or self._model_key
+            tables.cameras.set_detector(camera.id, detector_key(model, detection))
         return CameraTracking(detection, has_pictures, home_view)
 
     def detector(self, store: VisitStore, name: str) -> Detector:
@@ -147,7 +156,10 @@ class CameraSetup:
             camera = tables.cameras.named(name)
             adopted = tables.cameras.adopted_model(camera.id)
             false_alarms = []
-            for visit in sorted(tables.visits.wrong(camera.id).tolist(), reverse=True):
+            detected = tables.visits.with_class(
+                tables.visits.wrong(camera.id), tables.visits.classes(camera.id)
+            )
+            for visit in sorted(detected.tolist(), reverse=True):
                 portrait = tables.portraits.get(visit)
                 if portrait is not None:
                     false_alarms.append((tables.visits.get(visit), portrait))

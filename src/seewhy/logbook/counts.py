@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seewhy.logbook.spans import Span
+from seewhy.logbook.spans import Span, difference, union
 from seewhy.logbook.store.events import MarkEvents
 from seewhy.logbook.times import DAY, HOUR
 from seewhy.logbook.unwatched import CAMERA_MOVED, NOT_WATCHED
@@ -17,8 +17,12 @@ Row = dict[str, Any]
 
 COUNT_COLUMNS = ("camera", "name", "start", "watched", "in", "out", "entered", "mean_seconds", "most")
 #: These follow the `COUNT_COLUMNS`, and say what is not known.
-UNKNOWN_COLUMNS = ("undecided", "unwatched", "gaps")
+UNKNOWN_COLUMNS = ("undecided", "unwatched", "gaps", "unknown")
+#: These come last, if any row has an `accuracy`. Each is one of its fields.
+_ACCURACY_COLUMNS = {"accuracy": "right", "accuracy_low": "low", "accuracy_high": "high"}
 VISIT_COLUMNS = ("camera", "start", "end", "file", "time", "score", "id")
+#: Fewer seconds than this are shown as none.
+_ROUNDING_SECONDS = 0.05
 
 
 def events_in_periods(events: MarkEvents, edges: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -91,6 +95,19 @@ def count_rows(
         yield {"watched": seconds, **figures}
 
 
+def unknown_counts(
+    events: MarkEvents, edges: np.ndarray, watched: Sequence[Span], examined: Sequence[Span]
+) -> list[int | None]:
+    """How many of the `events` of unknown things each period has.
+
+    It is None unless all the time that was `watched` was also `examined` for what moved.
+    """
+    missed = seconds_in_periods(difference(union(watched), union(examined)), edges)
+    is_known = (missed < _ROUNDING_SECONDS) & (seconds_in_periods(watched, edges) >= _ROUNDING_SECONDS)
+    counts = events_in_periods(events, edges).tolist()
+    return [count if known else None for count, known in zip(counts, is_known, strict=True)]
+
+
 def with_class_column(columns: Sequence[str], rows: Sequence[Row]) -> list[str]:
     """Some `columns` of a table, and "class" after them if any of its rows has one."""
     has_class = any("class" in row for row in rows)
@@ -102,11 +119,11 @@ def watched_text(row: Row) -> str:
     if not row["watched"]:
         return CAMERA_MOVED if any(gap["why"] == CAMERA_MOVED for gap in row["gaps"]) else NOT_WATCHED
     if not row["unwatched"]:
-        return _duration(row["watched"])
-    return f"{_duration(row['watched'])} of {_duration(row['watched'] + row['unwatched'])}"
+        return duration_text(row["watched"])
+    return f"{duration_text(row['watched'])} of {duration_text(row['watched'] + row['unwatched'])}"
 
 
-def _duration(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     """Seconds in their largest unit and the next, such as "23 h 58 min" or "4 s"."""
     if seconds < 1:
         return f"{seconds} s"
@@ -123,11 +140,22 @@ def gap_text(gap: Row) -> str:
     return times if gap["why"] == NOT_WATCHED else f"{times} {gap['why']}"
 
 
-def counts_csv(rows: Sequence[Row]) -> str:
-    """Rows of counts as CSV under a header. It has `undecided` only if they were counted by a query."""
+def counts_csv(rows: Sequence[Row], only: str = "") -> str:
+    """Rows of counts as CSV under a header. It has `undecided` only if they were counted by a query.
+
+    That query, if it is given as `only`, is written in a last column.
+    """
     unknown = [name for name in UNKNOWN_COLUMNS if name != "undecided" or any(name in row for row in rows)]
-    with_text = [row | {"gaps": "; ".join(map(gap_text, row["gaps"]))} for row in rows]
-    return "".join(csv_lines(with_text, [*with_class_column(COUNT_COLUMNS, rows), *unknown]))
+    accuracy = list(_ACCURACY_COLUMNS) if any("accuracy" in row for row in rows) else []
+    query = {"only": only} if only.strip() else {}
+    columns = [*with_class_column(COUNT_COLUMNS, rows), *unknown, *accuracy, *query]
+    return "".join(csv_lines((_flat(row) | query for row in rows), columns))
+
+
+def _flat(row: Row) -> Row:
+    """A row of counts with its gaps as text, and its accuracy in columns."""
+    accuracy = {column: row.get("accuracy", {}).get(field) for column, field in _ACCURACY_COLUMNS.items()}
+    return row | accuracy | {"gaps": "; ".join(map(gap_text, row["gaps"]))}
 
 
 def csv_lines(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:

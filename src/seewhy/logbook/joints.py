@@ -18,6 +18,7 @@ from seewhy.logbook.visits import hold_until
 from seewhy.logbook.writing import offer_portrait
 from seewhy.people.events.rule import BORDER_SECONDS, Ending
 from seewhy.people.tracking.linking import LONGEST_GAP
+from seewhy.people.wording import UNKNOWN
 from seewhy.words.index import items
 
 #: The seconds of stored footage that let the tracker find someone again who was hidden for as long as it
@@ -57,7 +58,7 @@ def visits_between(tables: Tables, camera: int, start: float, end: float) -> lis
     """A camera's visits of any class that went on between two times, with the false alarms."""
     ranges = [
         VisitRange(camera, class_name, start, end, is_wrong)
-        for class_name in tables.visits.classes(camera)
+        for class_name in [*tables.visits.classes(camera), UNKNOWN]
         for is_wrong in (False, True)
     ]
     ids = [visit for each in ranges for _, visit in tables.visits.in_range(each, latest_first=False)]

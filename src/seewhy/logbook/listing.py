@@ -17,6 +17,7 @@ from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import VisitRange
 from seewhy.logbook.times import When, span_of
 from seewhy.people.events.rule import EventKind
+from seewhy.people.wording import UNKNOWN
 
 _DIRECTIONS = {"in": EventKind.IN, "out": EventKind.OUT}
 #: The visits at a mark must be read to be counted, and the count stops at this many.
@@ -68,9 +69,12 @@ def visit_total(tables: Tables, wanted: VisitFilter) -> VisitTotal:
 
 
 def classes_among(classes: Collection[str], wanted: Collection[str]) -> list[str]:
-    """Those of some classes that are `wanted`, in any spelling, or all of them if none is named."""
+    """Those of some classes that are `wanted`, in any spelling, or all of them if none is named.
+
+    Every camera has the class "unknown" too, but it is given only to who asks for it.
+    """
     keys = set(map(class_key, wanted))
-    return [name for name in classes if not keys or class_key(name) in keys]
+    return [name for name in (*classes, UNKNOWN) if class_key(name) in keys] if keys else list(classes)
 
 
 def _cameras(tables: Tables, wanted: VisitFilter) -> list[StoredCamera]:
@@ -101,7 +105,7 @@ def _at_mark(
         events = events[events.times >= start]
         if wanted.direction in _DIRECTIONS:
             events = events.of_kind(_DIRECTIONS[wanted.direction])
-        if wanted.classes:
+        if len(events):
             events = events.of_visits(tables.visits.with_class(events.visits, classes))
         for time, visit in zip(events.times.tolist(), events.visits.tolist(), strict=True):
             if visit not in seen:

@@ -8,6 +8,7 @@ from math import inf
 
 from seewhy.boxes.detections import Detections
 from seewhy.logbook.cameras import CameraSetup
+from seewhy.logbook.checking.next_minutes import LiveChecker
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.news import NewsReader
 from seewhy.logbook.store.events import CameraMark
@@ -64,10 +65,11 @@ class LiveCamera:
         #: The latest frame, with its picture.
         self.latest: TrackedFrame | None = None
         self.condition = Condition(CameraState.CONNECTING, time.time())
+        self.checker = LiveChecker()
         self._store = logbook.store
         self._setup = setup
         self._destinations = destinations
-        self._news = NewsReader(logbook, name, query)
+        self._news = NewsReader(logbook, name, query, setup.announces_unknown)
         self._has_query = bool(query)
         self._announcer: Announcer | None = None
         self._connections = ExitStack()
@@ -146,6 +148,7 @@ class LiveCamera:
         cutter = tracking.portrait_cutter()
         clock = StreamClock()
         results = clock.following(self._noting(tracking.track(source, cutter, hindsight=False), source.live))
+        results = self.checker.following(results, clock.origin, source.live)
         waiting: VisitBatch | None = None
         for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, clock.origin):
             if waiting is not None and _goes_on_from(batch, waiting):

@@ -18,6 +18,7 @@ from seewhy.people.camera_state import CameraState
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import Ending, EventKind
 from seewhy.people.marks import Line
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.errors import SeewhyError, log
 
 #: While portraits are being described, the totals are counted again after this many seconds.
@@ -28,9 +29,13 @@ _Totals = dict[tuple[str, str], int]
 
 
 class NewsReader:
-    """Gathers what has not been told yet of one camera. With a `query`, only the visits that match count."""
+    """Gathers what has not been told yet of one camera. With a `query`, only the visits that match count.
 
-    def __init__(self, logbook: Logbook, camera: str, query: str) -> None:
+    The events of unknown things are told only `with_unknown`, and are in no total.
+    """
+
+    def __init__(self, logbook: Logbook, camera: str, query: str, with_unknown: bool = False) -> None:
+        self._with_unknown = with_unknown
         #: What the camera looks for now. The totals leave out any other class that it once looked for.
         self.classes: Collection[str] = ()
         self._logbook = logbook
@@ -105,9 +110,16 @@ class NewsReader:
         """The visits that may have more to tell."""
         with self._store.reading() as tables:
             for number in list(self._told):
-                if not tables.visits.exists(number):  # it was merged into another
+                is_merged = not tables.visits.exists(number)
+                if is_merged or not self._is_told(tables.visits.get(number)):
                     del self._told[number]
             return [tables.visits.get(number) for number in sorted(self._told)]
+
+    def _is_told(self, visit: Visit) -> bool:
+        """Whether a visit is of a class that is announced. One that the owner has named may be of any."""
+        if visit.class_name == UNKNOWN:
+            return self._with_unknown
+        return self._with_unknown or not self.classes or visit.class_name in self.classes
 
     def _waiting_for_words(self, visits: Sequence[Visit]) -> set[int]:
         """The ids of those visits whose portraits are still to be described, if there is a query."""
@@ -192,7 +204,9 @@ class NewsReader:
         if not totals:
             return {}
         steps = Counter(
-            (event.mark, "entered" if event.action == "enter" else event.action) for event in events
+            (event.mark, "entered" if event.action == "enter" else event.action)
+            for event in events
+            if (event.class_name or PERSON) in self.classes and event.class_name != UNKNOWN
         )
         with self._store.writing() as tables:
             camera = tables.cameras.named(self._camera).id
@@ -204,7 +218,8 @@ class NewsReader:
 
 
 def _occupancy(marks: Mapping[str, CameraMark], events: Sequence[Event]) -> dict[str, int]:
-    """How many are in each zone, going by all the events of some visits."""
+    """How many are in each zone, going by all the events of some visits. Unknown things are not counted."""
+    events = [event for event in events if event.class_name != UNKNOWN]
     present = Counter(event.mark for event in events if event.action == "enter")
     present.subtract(event.mark for event in events if event.action == "leave")
     return {name: present[name] for name, mark in marks.items() if not mark.is_line}

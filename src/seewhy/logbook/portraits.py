@@ -12,14 +12,22 @@ from seewhy.logbook.store.visits import Portrait
 from seewhy.media.frames import Frame
 from seewhy.media.images import encode_image
 from seewhy.media.live import Outage
+from seewhy.people.background.movers import are_explained
 from seewhy.people.camera.similarity import surroundings
 from seewhy.people.frames import SAME_BOX, BoxStatus, DetectedFrame, TrackedFrame
+from seewhy.people.marks import Size
 
 #: Where the person's box lies in a portrait, xyxy in shares of it.
 BOX_IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])
 
 #: The seconds between two frames from which portraits are cut.
 _PORTRAIT_SECONDS = 0.6
+#: The same for the movers that no box explains, which may be in view for under a second.
+_MOVER_SECONDS = 0.25
+#: Their cuts wait this many seconds for the tracker to take them for things.
+_MOVER_PATIENCE = 30
+#: A mover's tracked box, which lags behind its changing shape, has this IoU with the mover itself.
+_SAME_MOVER = 0.3
 #: A portrait is at most this many pixels tall.
 _PORTRAIT_HEIGHT = 360
 #: A box of more than this many times the picture's area, as a file of saved boxes may hold, gets no portrait.
@@ -45,7 +53,7 @@ class PortraitCutter:
     """Cuts a picture of each box from `threshold` up, and hands it out once the tracker says whose it is.
 
     With hindsight, the ids come minutes after the pictures are gone. So it sees each frame twice: with its
-    picture in `cut`, and with its ids in `portraits`.
+    picture in `cut`, and with its ids in `portraits`. The same goes for the movers that no box explains.
     """
 
     def __init__(self, threshold: float) -> None:
@@ -53,6 +61,8 @@ class PortraitCutter:
         self._cuts: dict[float, _Cuts] = {}  # by the frame's time
         self._has_new_boxes = False
         self._cut_due = -inf
+        self._mover_cuts: dict[float, _Cuts] = {}
+        self._movers_due = -inf
         self._scene: bytes | None = None
         self._scene_due = -inf
 
@@ -73,17 +83,21 @@ class PortraitCutter:
             xyxy = found.xyxy[found.confidence >= self._threshold]
             xyxy = xyxy[areas(xyxy) <= _LARGEST_BOX * np.prod(picture.size)]
             if len(xyxy):
-                image = Image.fromarray(picture.pixels)
-                self._cuts[frame.seconds] = _Cuts(
-                    xyxy, [_cut_out(image, box, picture.stretch) for box in xyxy]
-                )
+                self._cuts[frame.seconds] = _cuts_of(picture, xyxy)
                 self._cut_due = frame.seconds + _PORTRAIT_SECONDS
+        if frame.movers is not None and frame.seconds >= self._movers_due:
+            xyxy = frame.movers[~are_explained(frame.movers, found.xyxy[found.confidence >= self._threshold])]
+            if len(xyxy):
+                self._mover_cuts[frame.seconds] = _cuts_of(picture, xyxy)
+                self._movers_due = frame.seconds + _MOVER_SECONDS
         if not len(found) and frame.seconds >= self._scene_due:
             self._scene = as_jpeg(scene_picture(picture))
             self._scene_due = frame.seconds + _SCENE_SECONDS
 
     def portraits(self, frame: TrackedFrame, time: float) -> dict[int, Portrait]:
         """The portraits that were cut from a frame, by the id of their track, and dated `time`."""
+        while next(iter(self._mover_cuts), inf) < frame.seconds - _MOVER_PATIENCE:
+            del self._mover_cuts[next(iter(self._mover_cuts))]
         cuts = self._cuts.pop(frame.seconds, None)
         if cuts is None or not len(frame.detections):
             return {}
@@ -96,6 +110,28 @@ class PortraitCutter:
                 portraits[track] = Portrait(
                     float(quality * overlaps[best] ** 0.5), time, box, cuts.jpegs[best]
                 )
+        return portraits
+
+    def mover_portraits(self, frame: TrackedFrame, origin: float) -> dict[int, Portrait]:
+        """The best portrait of each unknown thing over the steps that a frame adds, by the id of its track.
+
+        `origin` is the portraits' time at the frames' 0.
+        """
+        portraits: dict[int, Portrait] = {}
+        for move in frame.moves:
+            offers = []
+            for step in move.steps:
+                cuts = self._mover_cuts.get(step.time)
+                if cuts is None:
+                    continue
+                overlaps = iou(np.array([step.xyxy]), cuts.xyxy)[0]
+                qualities = overlaps * np.sqrt(areas(cuts.xyxy)) * _wholeness(cuts.xyxy, frame.size)
+                best = int(overlaps.argmax())
+                if overlaps[best] >= _SAME_MOVER:
+                    box = cuts.xyxy[best] / np.tile(frame.size, 2)
+                    offers.append(Portrait(float(qualities[best]), origin + step.time, box, cuts.jpegs[best]))
+            if offers:
+                portraits[move.track] = max(offers, key=lambda portrait: portrait.quality)
         return portraits
 
     def take_scene(self) -> bytes | None:
@@ -120,10 +156,19 @@ def as_jpeg(picture: Image.Image) -> bytes:
 def _qualities(frame: TrackedFrame) -> np.ndarray:
     """For each track, a number that is high if its box is sure, tall and whole, with nobody in front."""
     found = frame.detections
-    is_at_edge = (found.xyxy < _EDGE_PIXELS) | (found.xyxy > np.tile(frame.size, 2) - _EDGE_PIXELS)
-    is_cut_off = is_at_edge[:, [0, 2, 3]].any(axis=1)
     clearness = (1.01 - frame.hidden_shares()) ** 4
-    return found.confidence * heights(found.xyxy) * clearness * np.where(is_cut_off, _CUT_OFF_QUALITY, 1)
+    return found.confidence * heights(found.xyxy) * clearness * _wholeness(found.xyxy, frame.size)
+
+
+def _wholeness(xyxy: np.ndarray, size: Size) -> np.ndarray:
+    """The share of its quality that each of (n, 4) boxes keeps: less if the picture's edge cuts it off."""
+    is_at_edge = (xyxy < _EDGE_PIXELS) | (xyxy > np.tile(size, 2) - _EDGE_PIXELS)
+    return np.where(is_at_edge[:, [0, 2, 3]].any(axis=1), _CUT_OFF_QUALITY, 1)
+
+
+def _cuts_of(picture: Frame, xyxy: np.ndarray) -> _Cuts:
+    image = Image.fromarray(picture.pixels)
+    return _Cuts(xyxy, [_cut_out(image, box, picture.stretch) for box in xyxy])
 
 
 def _cut_out(image: Image.Image, box: np.ndarray, stretch: tuple[float, float]) -> bytes:

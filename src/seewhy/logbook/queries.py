@@ -1,5 +1,6 @@
 """The questions that a logbook answers: counts by period, and which visits there were."""
 
+import operator
 import time
 from collections.abc import Collection, Mapping, Sequence
 from datetime import tzinfo
@@ -10,7 +11,8 @@ import numpy as np
 
 from seewhy.boxes.classes import class_key
 from seewhy.boxes.detections import PERSON
-from seewhy.logbook.counts import Row, count_rows, seconds_in_periods
+from seewhy.logbook.checking.checks import accuracy_fields
+from seewhy.logbook.counts import Row, count_rows, seconds_in_periods, unknown_counts
 from seewhy.logbook.listing import VisitFilter, classes_among, visit_ids
 from seewhy.logbook.marks import events_at
 from seewhy.logbook.spans import Span
@@ -27,6 +29,7 @@ from seewhy.logbook.unwatched import (
 )
 from seewhy.logbook.words import Judgement, VisitWords
 from seewhy.people.events.rule import EventKind
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.errors import SeewhyError, log
 
 #: A hole in a camera's footage of more seconds than this is one row, and not one for each of its periods.
@@ -44,6 +47,10 @@ class _Coverage(NamedTuple):
     in_place: list[Span]
     moved: list[Span]
     gaps: list[list[Unwatched]]  #: for each period, the times that are not `in_place`
+
+    def at(self, mark: CameraMark) -> list[Span]:
+        """When a mark was counted. The whole picture is, wherever the camera looks."""
+        return self.in_place if mark.corners else self.in_place + self.moved
 
 
 def classes_of(tables: Tables, camera: StoredCamera) -> list[str]:
@@ -79,7 +86,7 @@ class Queries:
         """A row for each mark, class and period of one camera. With a `query`, only matching visits count.
 
         Without `start` or `end`, the periods reach as far as the camera was watched. A row names its class
-        unless the logbook has only people.
+        unless the logbook has only people. Its `unknown` does not depend on the query.
         """
         with self._store.reading() as tables:
             extent = tables.watched.extent(camera.id)
@@ -90,12 +97,21 @@ class Queries:
             edges = starts.clip(-inf if start is None else first, inf if end is None else last)
             events = [events_at(tables, camera, mark, edges[0], edges[-1]) for mark in marks]
             visits = np.unique(np.concatenate([each.visits for each in events]))
-            has_classes = all_classes(tables) != [PERSON]
-            coverage = {}
-            members = {}
-            for name in classes_among(classes_of(tables, camera), classes):
-                coverage[name] = _coverage(tables, camera, name, edges)
-                members[name] = tables.visits.with_class(visits, [name]) if has_classes else visits
+            unknown = tables.visits.with_class(visits, [UNKNOWN])
+            examined = _coverage(tables, camera, UNKNOWN, edges)
+            names = classes_among(classes_of(tables, camera), classes)
+            has_classes = all_classes(tables) != [PERSON] or UNKNOWN in names
+            if UNKNOWN not in names:
+                visits = np.setdiff1d(visits, unknown, assume_unique=True)
+            coverage = {name: _coverage(tables, camera, name, edges) for name in names}
+            members = {
+                name: tables.visits.with_class(visits, [name]) if has_classes else visits for name in names
+            }
+            checked = {
+                (mark.name, name): accuracy_fields(tables, camera, mark, name, edges)
+                for mark in marks
+                for name in members
+            }
         judgement = self._counted_by(query, visits) if query.strip() else None
 
         rows = []
@@ -107,12 +123,15 @@ class Queries:
                 if judgement is not None:
                     undecided = counted.of_visits(judgement.undecided)
                     counted = counted.of_visits(judgement.matching)
-                in_place, moved, gaps = coverage[name]
-                # The whole picture is counted wherever the camera looks.
-                watched = in_place if mark.corners else in_place + moved
+                watched = coverage[name].at(mark)
                 all_figures = count_rows(counted, mark.is_line, edges, watched, undecided)
-                for period, figures, own_gaps in zip(period_names, all_figures, gaps, strict=True):
+                if judgement is None:  # a check says nothing of a query
+                    all_figures = map(operator.or_, all_figures, checked[mark.name, name])
+                others = unknown_counts(mark_events.of_visits(unknown), edges, watched, examined.at(mark))
+                periods = zip(period_names, all_figures, others, coverage[name].gaps, strict=True)
+                for period, figures, other, own_gaps in periods:
                     row = {"camera": camera.name, "name": mark.name, "start": period, **figures}
+                    row["unknown"] = other
                     if has_classes:
                         row["class"] = name
                     rows.append(row | _gap_fields(own_gaps, camera.zone, moved_is_watched=not mark.corners))
@@ -139,6 +158,7 @@ class Queries:
         with self._store.reading() as tables:
             stored = tables.cameras.named(camera)
             other_classes = [name for name in tables.visits.classes(stored.id) if name not in classes]
+            other_classes.append(UNKNOWN)
             left_out = np.append(
                 tables.visits.wrong(stored.id), tables.visits.of_classes(stored.id, other_classes)
             )
@@ -208,7 +228,7 @@ class Queries:
                     "time": None if recording is None else round(max(0, visit.start - recording.start), 3),
                     "score": round(visit.score if score is None else score, 4),
                 }
-                if has_classes:
+                if has_classes or visit.class_name != PERSON:
                     row["class"] = visit.class_name
                 rows.append(row)
         return rows

@@ -9,9 +9,11 @@ from itertools import pairwise
 from math import inf
 
 import numpy as np
+from PIL import Image
 
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook import counts
+from seewhy.logbook.checking.slicing import draw_sampled
 from seewhy.logbook.marks import WHOLE_PICTURE, events_at
 from seewhy.logbook.paths import HEAT_MAP_VISITS
 from seewhy.logbook.portraits import PortraitCutter
@@ -22,10 +24,11 @@ from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.people.background.scene import EmptyScene
 from seewhy.people.events.event import Event
 from seewhy.people.events.rule import EventKind
-from seewhy.people.frames import Gap, TrackedFrame
+from seewhy.people.frames import Gap, TrackedFrame, unknown_events
 from seewhy.people.marks import Line, Mark
 from seewhy.people.outputs.base import Output
-from seewhy.people.wording import counted
+from seewhy.people.outputs.stretches import SliceSampler
+from seewhy.people.wording import UNKNOWN, counted
 from seewhy.runtime.errors import log
 
 #: A report lists the latest so many people, stays and crossings. Its totals and charts count everyone.
@@ -43,6 +46,7 @@ class MarkTotals:
     mark: Mark
     class_name: str
     events: MarkEvents
+    unknown: int = 0  #: the crossings or stays there of things that no detector explained
 
     def count(self, kind: EventKind) -> int:
         """How many events are of one kind."""
@@ -82,6 +86,8 @@ class RunTotals:
     at_marks: list[MarkTotals]
     moved: Sequence[Span] = ()  #: when the camera had moved
     unwatched: Sequence[Span] = ()  #: when no frames came
+    #: The visits of things that no detector explained. None if the frames were not examined for them.
+    unknown: int | None = None
 
     @property
     def who_came(self) -> str:
@@ -93,7 +99,9 @@ class RunTotals:
         """The time that the counts leave out, in words: one phrase for each cause that there is."""
         phrases = []
         if self.moved:
-            phrases.append(f"camera moved for {_length(self.moved):.1f} s, in which the marks did not count")
+            phrases.append(
+                f"camera moved for {_length(self.moved):.1f} s, in which lines and zones did not count"
+            )
         if self.unwatched:
             phrases.append(f"not watched for {_length(self.unwatched):.1f} s, in which no frames came")
         return phrases
@@ -105,10 +113,10 @@ class RunTotals:
         return f"{totals.mark.name} ({totals.class_name})"
 
     def __str__(self) -> str:
-        parts = [self.who_came]
+        parts = [self.who_came if self.unknown is None else f"{self.who_came}, {self.unknown} {UNKNOWN}"]
         for totals in self.at_marks:
-            text = f"{self.title(totals)}: {totals.figures}"
-            parts.append(f"{text}, {totals.staying}" if totals.staying else text)
+            phrases = [totals.figures, totals.staying, f"{totals.unknown} {UNKNOWN}" if self.unknown else ""]
+            parts.append(f"{self.title(totals)}: {', '.join(filter(None, phrases))}")
         return "; ".join([*parts, *self.unknown_times])
 
 
@@ -141,6 +149,7 @@ class RunSummary(Output[TrackedFrame]):
         self._write_report = write_report
         self._classes = classes
         self._camera_moved = False
+        self._is_examined = False  # for what moved
         self._cutter = PortraitCutter(threshold) if write_report else None
         self._builder = VisitBuilder(_BATCH_SECONDS, self._cutter)
         self._report_due: float = _BATCH_SECONDS
@@ -155,14 +164,18 @@ class RunSummary(Output[TrackedFrame]):
             self._begin(frame)
         self._write(self._builder.batch_before(frame, origin=0))
         self.seconds = frame.seconds
-        self._unwritten += frame.events
+        self._unwritten += [*frame.events, *unknown_events(frame)]
+        self._is_examined |= frame.detected.movers is not None
         if self._cutter is not None:
             self._cutter.cut(frame.detected, frame.picture)
             self.scene.add(frame)
+            self._slices.add(frame)
         self._write(self._builder.add_frame(frame, origin=0))
         is_live = frame.wall_time is not None
         if is_live and frame.camera_moved and not self._camera_moved:
-            log.warning("%s: camera moved; its marks count nothing until the view is back", frame.file)
+            log.warning(
+                "%s: camera moved; its lines and zones count nothing until the view is back", frame.file
+            )
         self._camera_moved = frame.camera_moved
         if is_live and frame.seconds >= self._report_due:
             self._report_due = frame.seconds + _BATCH_SECONDS
@@ -171,7 +184,7 @@ class RunSummary(Output[TrackedFrame]):
 
     def add_gap(self, gap: Gap) -> None:
         """Store all that has been gathered."""
-        self._unwritten += gap.events
+        self._unwritten += [*gap.events, *unknown_events(gap)]
         self._write(self._builder.add_gap(gap))
 
     def finish(self) -> None:
@@ -179,12 +192,22 @@ class RunSummary(Output[TrackedFrame]):
         if self._write_report is not None:
             self._write_report(self)
 
-    def events_at(self, mark: Mark | None) -> MarkEvents:
-        """All the events at one of the marks, or with None each visit as a stay in the whole picture."""
+    def events_at(self, mark: Mark | None, of_unknown: bool = False) -> MarkEvents:
+        """All the events at one of the marks, or with None each visit as a stay in the whole picture.
+
+        They are those of the detector's classes, or else those `of_unknown` things.
+        """
         assert self._marks is not None
         stored = WHOLE_PICTURE if mark is None else self._marks[mark.name]
         with self.store.reading() as tables:
-            return events_at(tables, self._camera, stored, -inf, inf)
+            events = events_at(tables, self._camera, stored, -inf, inf)
+            unknown = tables.visits.of_classes(self._camera.id, [UNKNOWN])
+        return events[np.isin(events.visits, unknown) == of_unknown]
+
+    def slices(self, clock: Callable[[float], str]) -> list[tuple[str, Image.Image]]:
+        """Each line's name with a drawing of some of its time slice, if there is a report."""
+        with self.store.reading() as tables:
+            return draw_sampled(tables, self._camera, self._slices, clock)
 
     def totals(self) -> RunTotals:
         """The totals of all that has been stored."""
@@ -194,18 +217,21 @@ class RunSummary(Output[TrackedFrame]):
             moved = tables.watched.spans_for(self._camera.id, _ANY_CLASS, -inf, inf, is_moved=True)
             members = {name: tables.visits.of_classes(self._camera.id, [name]) for name in classes}
         events = {mark: self.events_at(mark) for mark in self.first.marks}
+        unknown = {mark: len(self.events_at(mark, of_unknown=True)) for mark in [None, *events]}
         at_marks = [
-            MarkTotals(mark, name, events[mark].of_visits(members[name]))
+            MarkTotals(mark, name, events[mark].of_visits(members[name]), unknown[mark])
             for name in classes
             for mark in events
         ]
         unwatched = [(end, start) for (_, end), (start, _) in pairwise(read) if start > end]
-        return RunTotals({name: len(members[name]) for name in classes}, at_marks, moved, unwatched)
+        visits = {name: len(members[name]) for name in classes}
+        return RunTotals(visits, at_marks, moved, unwatched, unknown[None] if self._is_examined else None)
 
     def _begin(self, first: TrackedFrame) -> None:
         self.first = first
         if self._write_report is not None:
             self.scene = EmptyScene(first)
+            self._slices = SliceSampler(first)
         self._marks = {}
         with self.store.writing() as tables:
             for mark in first.marks:

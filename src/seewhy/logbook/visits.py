@@ -9,7 +9,7 @@ import numpy as np
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import Tables
-from seewhy.logbook.store.visits import PathStep, VisitUpdate
+from seewhy.logbook.store.visits import PathStep, Portrait, VisitUpdate
 from seewhy.people.events.counter import TrackSteps
 from seewhy.people.events.rule import BORDER_SECONDS, EXIT_SECONDS, LONGEST_STEP, STORED_ROUNDING, Ending
 from seewhy.people.footage.timeline import Timeline
@@ -92,16 +92,8 @@ class VisitBuilder:
         if self._batch_start is None:
             self._batch_start = self._now
 
-        for move, score in zip(frame.moves, frame.detections.confidence.tolist(), strict=True):
-            self._add_move(move, score, origin, self._footage_start)
-        if self._cutter is not None:
-            for track, portrait in self._cutter.portraits(frame, self._now).items():
-                best = self._updates[track].portrait
-                if portrait.quality > (best.quality if best else 0):
-                    self._updates[track].portrait = portrait
-        for track in frame.gone:
-            if track in self._paths:
-                self._end(track, Ending.WENT)
+        self._add_tracks(frame, self._cutter.portraits(frame, self._now) if self._cutter else {})
+        self._add_unknown(frame)
 
         if self._now < self._batch_start + self._batch_seconds:
             return None
@@ -114,8 +106,9 @@ class VisitBuilder:
     def add_gap(self, gap: Gap) -> VisitBatch | None:
         """End the batch, since a gap is not watched, and the visits too if the gap ends their tracks."""
         if gap.ends_tracks:
+            self._add_unknown(gap)
             self._footage_start = None
-            if self._paths and self._batch_start is None:
+            if self._updates and self._batch_start is None:
                 self._batch_start = self._now  # a batch of no length, for the endings alone
             for track, path in list(self._paths.items()):
                 is_in_view = self._now - path.latest.time <= BORDER_SECONDS
@@ -143,6 +136,25 @@ class VisitBuilder:
             for track in self._paths
         }
         return batch
+
+    def _add_unknown(self, result: Tracked) -> None:
+        for frame in result.unknown:
+            if isinstance(frame, TrackedFrame):
+                self._add_tracks(
+                    frame, self._cutter.mover_portraits(frame, self._origin) if self._cutter else {}
+                )
+
+    def _add_tracks(self, frame: TrackedFrame, portraits: dict[int, Portrait]) -> None:
+        assert self._footage_start is not None
+        for move, score in zip(frame.moves, frame.detections.confidence.tolist(), strict=True):
+            self._add_move(move, score, self._origin, self._footage_start)
+        for track, portrait in portraits.items():
+            best = self._updates[track].portrait
+            if portrait.quality > (best.quality if best else 0):
+                self._updates[track].portrait = portrait
+        for track in frame.gone:
+            if track in self._paths:
+                self._end(track, Ending.WENT)
 
     def _advance(self, now: float) -> None:
         """Move on to the next frame's time. A hole in the footage is no time out of sight."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from seewhy.boxes.detections import FrameResult
+from seewhy.boxes.detections import Detections, FrameResult
 from seewhy.boxes.geometry import covered, iou
 from seewhy.media.frames import Frame
 from seewhy.people.events.counter import TrackSteps
@@ -128,3 +128,28 @@ class Gap:
 
 #: What a tracker gives.
 Tracked = TrackedFrame | Gap
+
+
+def unknown_events(result: Tracked) -> tuple[Event, ...]:
+    """The events of unknown things that a frame or a gap has made certain."""
+    return tuple(event for each in result.unknown for event in each.events)
+
+
+def with_unknown(result: Tracked) -> Tracked:
+    """A frame or a gap with the unknown things among its own tracks and events, but not in its occupancy."""
+    events = result.events + unknown_events(result)
+    if isinstance(result, Gap):
+        return replace(result, events=events)
+    present = [result, *(each for each in result.unknown if each.seconds == result.seconds)]
+    tracks = Detections.joined([each.detections for each in present])
+    moves = [move for each in present for move in each.moves]
+    return replace(
+        result,
+        detections=replace(
+            tracks, tracker_id=np.array([move.track for move in moves]), class_name=tracks.classes
+        ),
+        moves=moves,
+        gone=tuple(track for each in (result, *result.unknown) for track in each.gone),
+        events=events,
+        pending=result.pending.union(*(each.pending for each in result.unknown)),
+    )

@@ -1,10 +1,11 @@
 """How a message or a page names the things of a class."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from inflection import pluralize
 
+from seewhy.boxes.classes import class_key
 from seewhy.boxes.detections import PERSON
 
 #: The one class of `-m motion`.
@@ -14,6 +15,12 @@ UNKNOWN = "unknown"
 
 #: In "man with a dog", the noun that is counted stands before the first of these words.
 _PREPOSITION = re.compile(r" (?=(?:at|from|in|of|on|with|without) )")
+
+
+def split_unknown(classes: Sequence[str]) -> tuple[list[str], bool]:
+    """Of the classes that a user asks for, those that a detector is to find, and whether "unknown" is one."""
+    others = [name for name in classes if class_key(name) != UNKNOWN]
+    return others, len(others) < len(classes)
 
 
 def singular(class_name: str) -> str:

@@ -22,7 +22,7 @@ from seewhy.people.events.event import local_iso
 from seewhy.people.events.rule import EventKind
 from seewhy.people.marks import Mark
 from seewhy.people.outputs.drawing import colour_of
-from seewhy.people.wording import common_class, plural, singular
+from seewhy.people.wording import UNKNOWN, common_class, plural, singular
 from seewhy.web.pages import picture_uri, write_page
 
 #: A chart has at most this many bars. Each stands for a number of seconds that is a power of two.
@@ -39,6 +39,8 @@ _HEAT_CELLS = 96
 _HEAT_COLOURS = np.array([(40, 70, 220, 0), (30, 170, 230, 0.55), (250, 220, 40, 0.75), (225, 40, 30, 0.85)])
 #: A person's picture has this width and height, in pixels.
 _PORTRAIT_SIZE = (72, 144)
+#: That of an unknown thing, which may have any shape, has these.
+_UNKNOWN_SIZE = (144, 144)
 #: It leaves out this share of a stored portrait's height at the top, and as much at the bottom.
 _PORTRAIT_TRIM = 0.13
 
@@ -92,7 +94,9 @@ def write_report(path: Path, summary: RunSummary) -> None:
 
     visits = summary.events_at(None)
     ids = sorted(visits.visits.tolist())
+    unknown_ids = sorted(summary.events_at(None, of_unknown=True).visits.tolist())
     with summary.store.reading() as tables:
+        unknown = [_listed_person(tables, visit) for visit in unknown_ids[-LISTED:]]
         people = [_listed_person(tables, visit) for visit in ids[-LISTED:]]
         seconds_at_places = heat_map(tables, ids[-HEAT_MAP_VISITS:], _HEAT_CELLS)
     most_in_view = counts.most_at_once(visits, edges).tolist()
@@ -117,9 +121,11 @@ def write_report(path: Path, summary: RunSummary) -> None:
         ],
         bar_seconds=bar_seconds,
         ticks=[when(seconds) for seconds in np.linspace(0, edges[-1], _TICKS)],
+        slices=summary.slices(when),
         crossings=_latest_events(summary, first.marks.lines),
         stays=_latest_events(summary, first.marks.zones),
         people=people,
+        unknown=unknown,
         has_more_people=len(ids) > LISTED,
         listed=LISTED,
         when=when,
@@ -171,7 +177,8 @@ def _listed_person(tables: Tables, number: int) -> _ListedPerson:
     if stored is not None:
         picture = Image.open(io.BytesIO(stored.jpeg))
         trim = round(_PORTRAIT_TRIM * picture.height)
-        portrait = ImageOps.fit(ImageOps.crop(picture, (0, trim)), _PORTRAIT_SIZE)
+        size = _UNKNOWN_SIZE if visit.class_name == UNKNOWN else _PORTRAIT_SIZE
+        portrait = ImageOps.fit(ImageOps.crop(picture, (0, trim)), size)
     path = floor_path(tables, number, _PATH_POINTS).tolist()
     return _ListedPerson(number, singular(visit.class_name), visit.start, visit.end, path, portrait)
 

@@ -35,7 +35,10 @@ def test_every_frame_has_a_line_with_ids_and_the_totals_come_last(track, tmp_pat
     lines = parse(outcome.out)
     assert [line["ids"] for line in lines] == [[]] * 20 + [[1]] * 40 + [[]] * 40 + [[2]] * 40
     assert lines[30]["boxes"] == [pytest.approx(box(102), abs=0.5)]
-    assert outcome.err == "2 people; door <b>: 2 entered, staying 1.6 s on average; gate: 1 in, 1 out\n"
+    assert (
+        outcome.err
+        == "2 people, 0 unknown; door <b>: 2 entered, staying 1.6 s on average; gate: 1 in, 1 out\n"
+    )
     events = parse((tmp_path / "events.jsonl").read_text())
     assert [(each["id"], each["event"], each["frame"]) for each in events] == [
         *[(1, "enter", 30), (1, "cross", 40), (1, "leave", 46)],
@@ -59,7 +62,7 @@ def test_mot_output_carries_the_ids_and_can_be_tracked_again(track, cli, tmp_pat
     track("-o", "tracks.txt")
     rows = np.loadtxt(tmp_path / "tracks.txt", delimiter=",")
     assert rows[[0, -1], :2].tolist() == [[21, 1], [140, 2]]
-    assert cli("people", "track", "walk.mp4", "--detections", "tracks.txt").err == "2 people\n"
+    assert cli("people", "track", "walk.mp4", "--detections", "tracks.txt").err == "2 people, 0 unknown\n"
 
 
 def test_boxes_that_were_saved_with_every_are_followed_in_their_frames(track, tmp_path):
@@ -67,7 +70,7 @@ def test_boxes_that_were_saved_with_every_are_followed_in_their_frames(track, tm
     saved.write_text("".join(saved.read_text().splitlines(keepends=True)[::3]))
     outcome = track()
     assert [line["frame"] for line in parse(outcome.out)] == list(range(0, 140, 3))
-    assert outcome.err == "2 people\n"
+    assert outcome.err == "2 people, 0 unknown\n"
 
 
 def test_the_report_is_one_page_in_which_names_stay_text(track, tmp_path):

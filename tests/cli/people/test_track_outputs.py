@@ -94,7 +94,7 @@ def test_the_reports_chart_and_table_count_the_same_stays(track):
         return [[]] * 70 + [[(colour, box(150))]] * (10 * seconds + 1)
 
     outcome = track(stay(RED, 2) + stay(BLUE, 6) + stay(RED, 4), *ZONE, "--dwell", 3, "--report", "r.html")
-    assert outcome.err == "3 people; door: 2 entered, staying 6.0 s on average\n"
+    assert outcome.err == "3 people, 0 unknown; door: 2 entered, staying 6.0 s on average\n"
     page = Path("r.html").read_text()
     assert re.findall(r"<td>((?:over )?\d+\.\d)</td>", page) == ["6.0", "over 4.0"]
     chart = page.split('aria-label="In door"')[1].split("</svg>")[0]

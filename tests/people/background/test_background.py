@@ -77,7 +77,7 @@ def road(tmp_path_factory):
 @pytest.mark.parametrize("hindsight", [[], ["--no-hindsight"]])
 def test_whatever_moves_is_counted_with_no_weights(cli, road, hindsight):
     outcome = cli("people", "track", road, "-m", "motion", "--line", "gate=0.5,1 0.5,0", *hindsight)
-    assert outcome.err == "2 moving things; gate (moving): 2 in, 0 out\n"
+    assert outcome.err == "2 moving things, 0 unknown; gate (moving): 2 in, 0 out\n"
     assert {name for line in parse(outcome.out) for name in line.get("classes", ())} == {"moving"}
 
 

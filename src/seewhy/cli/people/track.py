@@ -23,6 +23,7 @@ from seewhy.people.marks import Marks
 from seewhy.people.outputs.plan import OutputPlan
 from seewhy.people.run import run_track
 from seewhy.people.tracking.tracker import Tracker
+from seewhy.people.wording import split_unknown
 from seewhy.runtime.errors import log
 from seewhy.web.tracking import write_report
 
@@ -100,15 +101,17 @@ def command(
     """Follow and count people in a video or a live source.
 
     INPUT is one video, a stream URL, a camera (0, /dev/video0, camera:NAME), or - for standard input. Each
-    frame gives a line with the people's boxes and ids, and the totals come last, on standard error.
+    frame gives a line with the people's boxes and ids, and the totals come last, on standard error. They
+    say how many things moved that no detector explained, and --class unknown puts those in the lines too.
     """
     video = find_video(source, reconnect, rate)
+    known_classes, shows_unknown = split_unknown(classes)
     detector: Detector
     if detections is None:
-        detector = choose_detector(model, classes)
+        detector = choose_detector(model, known_classes)
         other_inputs = model_files(model)
     else:
-        detector = SavedBoxes(detections, video, classes)
+        detector = SavedBoxes(detections, video, known_classes)
         other_inputs = [detections]
         video = detector.video
     min_height = min_height or detector.min_height
@@ -121,7 +124,9 @@ def command(
         zones=zones, lines=lines, dwell=dwell, threshold=settings.min_score, min_height=min_height
     )
     announcer = _announcer(video, tracker.marks, Destinations(webhook, mqtt))
-    plan = OutputPlan(format_name or format_for(output), output, announcer=announcer, **outputs)
+    plan = OutputPlan(
+        format_name or format_for(output), output, announcer=announcer, shows_unknown=shows_unknown, **outputs
+    )
     if video.live:
         plan = plan.keeping_earlier_runs()
     report = partial(write_report, plan.report) if plan.report else None

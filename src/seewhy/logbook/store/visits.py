@@ -5,12 +5,14 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from seewhy.people.events.rule import Ending, StoredPaths
 from seewhy.people.marks import Size
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.database import id_list, scalar
 from seewhy.runtime.errors import SeewhyError
 
@@ -128,8 +130,8 @@ class VisitTables:
         return bool(scalar(self._sql, "SELECT count(*) FROM visits WHERE id = ?", visit))
 
     def count(self) -> int:
-        """How many visits there are at all cameras, less the false alarms."""
-        return scalar(self._sql, "SELECT count(*) FROM visits WHERE NOT is_wrong")
+        """How many visits there are at all cameras, less the false alarms and the unknown things."""
+        return scalar(self._sql, "SELECT count(*) FROM visits WHERE NOT is_wrong AND class != ?", UNKNOWN)
 
     def revision(self) -> tuple[int | None, float | None]:
         """Two values that change when a visit is added or a recent one goes on."""
@@ -177,7 +179,7 @@ class VisitTables:
         return id_list(self._sql, statement, json.dumps(visits.tolist()), json.dumps(classes))
 
     def classes(self, camera: int) -> list[str]:
-        """The classes of a camera's visits, in order.
+        """The classes of a camera's visits, in order. That of the unknown things is left out.
 
         It jumps from one class to the next in the index, where SELECT DISTINCT would read every visit.
         """
@@ -188,7 +190,7 @@ class VisitTables:
                 (camera, names[-1] if names else ""),
             ).fetchone()
             if name is None:
-                return names
+                return [name for name in names if name != UNKNOWN]
             names.append(name)
 
     def path(self, visit: int) -> np.ndarray:
@@ -285,12 +287,17 @@ class VisitTables:
             raise NoSuchVisit(visit)
 
     def keep_latest(self, paths: int, portraits: int) -> None:
-        """Keep only so many of the latest paths and portraits, and those of the visits that are open."""
-        for table, count in ("paths", paths), ("portraits", portraits):
+        """Keep only so many of the latest paths and portraits, and those of the visits that are open.
+
+        The unknown things are numbered apart, so that they displace nobody.
+        """
+        for (table, count), is_unknown in product([("paths", paths), ("portraits", portraits)], [0, 1]):
+            of_kind = "FROM visits WHERE (class = :unknown) = :is_unknown"
             self._sql.execute(
-                f"DELETE FROM {table} WHERE visit <= (SELECT max(id) FROM visits) - ?"
-                " AND (SELECT ending FROM visits WHERE id = visit) != ?",
-                (count, Ending.OPEN),
+                f"DELETE FROM {table}"
+                f" WHERE visit <= (SELECT id {of_kind} ORDER BY id DESC LIMIT 1 OFFSET :count)"
+                f" AND EXISTS (SELECT 1 {of_kind} AND id = visit AND ending != {Ending.OPEN:d})",
+                {"unknown": UNKNOWN, "is_unknown": is_unknown, "count": count},
             )
 
     def _lengthen(self, visit: int, steps: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from scipy import ndimage
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import areas, as_boxes, covered, heights
 from seewhy.media.frames import Frame
-from seewhy.people.background.blobs import Blobs
+from seewhy.people.background.blobs import boxes_of, things_and_ghosts
 from seewhy.people.background.model import Background, as_planes, box_mask
 from seewhy.people.footage.pacing import LookSchedule
 from seewhy.people.wording import MOVING, UNKNOWN
@@ -89,9 +89,9 @@ class Movers:
         self._is_learned = False
         self._boxes = as_boxes([])
         if self._background is not None:
-            blobs = Blobs(picture, self._background.lit_as(picture))
-            self._background.take(picture, blobs.ghosts)
-            self._boxes = self._in_frame(blobs.things)
+            things, ghosts = things_and_ghosts(picture, self._background.lit_as(picture))
+            self._background.take(picture, ghosts)
+            self._boxes = self._in_frame(things)
         return self._boxes
 
     def learn(self, found: Detections) -> None:
@@ -128,8 +128,7 @@ class Movers:
         is_different = self.foreground(self._picture.shape[1:])
         blobs, count = ndimage.label(ndimage.maximum_filter(is_different, 2 * _FOREGROUND_MARGIN + 1))
         pixels = np.bincount(blobs[is_different], minlength=count + 1)[1:]
-        boxes = as_boxes([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(blobs)])
-        return self._in_frame(boxes[pixels >= _LEAST_FOREGROUND])
+        return self._in_frame(boxes_of(blobs)[pixels >= _LEAST_FOREGROUND])
 
     def _is_at_rest(self, background: Background, picture: np.ndarray, time: float) -> bool:
         """Whether the last answers still hold for a picture."""

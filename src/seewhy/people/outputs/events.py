@@ -13,6 +13,7 @@ from seewhy.people.frames import Gap, Tracked, TrackedFrame
 from seewhy.people.outputs.base import Output
 from seewhy.people.outputs.text import text_output
 from seewhy.people.outputs.videos import prepare_folder, time_in_name
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.atomic import atomic_write, is_stream
 
 
@@ -68,7 +69,8 @@ class Announcements(Output[TrackedFrame]):
         self._announce(gap)
 
     def _announce(self, result: Tracked) -> None:
-        crossed = [(event.mark, event.action) for event in result.events if event.is_crossing]
+        counted = [event for event in result.events if event.class_name != UNKNOWN]
+        crossed = [(event.mark, event.action) for event in counted if event.is_crossing]
         self._crossings.update(crossed)
         totals = {way: self._crossings[way] for way in crossed}
         self._announcer.announce(News(result.events, result.occupancy, totals, state_at(result, self._live)))

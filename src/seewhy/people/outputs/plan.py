@@ -11,7 +11,7 @@ from typing import Any, Self
 from seewhy.people.announcer import Announcer
 from seewhy.people.footage.pipeline import with_pictures
 from seewhy.people.footage.sources import Source
-from seewhy.people.frames import DetectedFrame, Gap, SourceFrame, Tracked, TrackedFrame
+from seewhy.people.frames import DetectedFrame, Gap, SourceFrame, Tracked, TrackedFrame, with_unknown
 from seewhy.people.outputs.base import Output, feed
 from seewhy.people.outputs.blurring import blurred
 from seewhy.people.outputs.counts import PLOT_SUFFIXES, CountsPlot, CountsTable
@@ -41,6 +41,7 @@ class OutputPlan:
     snapshot: bool = False
     clips: Path | None = None
     blur: bool = False
+    shows_unknown: bool = False  #: whether the unknown things are among the boxes and the events
     report: Path | None = None  #: it is checked and claimed here, and written by the run's summary
 
     def __post_init__(self) -> None:
@@ -105,7 +106,7 @@ class OutputPlan:
         if self.blur:  # before anything keeps or writes a picture
             results = blurred(results, is_live)
         if self.snapshot:
-            results = with_snapshots(results)
+            results = with_snapshots(results, self.shows_unknown)
         self._feed([*self._outputs([source], every, has_clock=is_live), summary], results)
 
     def _outputs(self, sources: Sequence[Source], every: int, has_clock: bool) -> list[Output[Any]]:
@@ -119,14 +120,16 @@ class OutputPlan:
             outputs.append(Announcements(self.announcer, sources[0].live))
         if self.events:
             outputs.append(EventsFile(self.events, is_live))
-        if self.counts:
-            outputs.append(CountsTable(self.counts, self.interval, is_live, has_clock))
-        if self.plot:
-            outputs.append(CountsPlot(self.plot, self.interval))
         if self.drawings:
             outputs.append(DrawnCopies(sources, targets_in(self.drawings, sources), every))
         if self.clips:
             outputs.append(Clips(sources[0], targets_in(self.clips, sources)[0], every))
+        if self.shows_unknown:  # but they are added to no count
+            outputs = [_ShowingUnknown(output) for output in outputs]
+        if self.counts:
+            outputs.append(CountsTable(self.counts, self.interval, is_live, has_clock))
+        if self.plot:
+            outputs.append(CountsPlot(self.plot, self.interval))
         return outputs
 
     def _feed(self, outputs: Sequence[Output[Any]], results: Iterable[SourceFrame | Gap]) -> None:
@@ -144,6 +147,23 @@ class OutputPlan:
     @property
     def _needs_pictures(self) -> bool:
         return bool(self.drawings or self.clips or self.report or self.snapshot)
+
+
+class _ShowingUnknown(Output[TrackedFrame]):
+    """Gives another output the unknown things among the tracks and the events."""
+
+    def __init__(self, output: Output[Any]) -> None:
+        self.stands_alone = output.stands_alone
+        self._output = output
+
+    def open(self, resources: ExitStack) -> None:
+        self._output.open(resources)
+
+    def add(self, result: Tracked) -> None:
+        self._output.add(with_unknown(result))
+
+    def finish(self) -> None:
+        self._output.finish()
 
 
 def _check_apart(drawings: Iterable[Path], inputs: Iterable[Path]) -> None:

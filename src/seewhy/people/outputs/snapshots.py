@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seewhy.media.images import encode_image
 from seewhy.people.events.event import Event
-from seewhy.people.frames import Tracked, TrackedFrame
+from seewhy.people.frames import Tracked, TrackedFrame, with_unknown
 from seewhy.people.outputs.drawing import draw_person
 
 #: A snapshot's longer side is at most this many pixels.
@@ -15,17 +15,18 @@ _SIDE = 1280
 _SECONDS_FOR_CLEAR = 2
 
 
-def with_snapshots(results: Iterable[Tracked]) -> Iterator[Tracked]:
-    """Yield the same frames and gaps, with a `snapshot` in each of their events."""
+def with_snapshots(results: Iterable[Tracked], shows_unknown: bool = False) -> Iterator[Tracked]:
+    """Yield the same frames and gaps, with a `snapshot` in each of their events that is to be shown."""
     views = _BestViews()
     for result in results:
-        if isinstance(result, TrackedFrame):
-            views.add(result)
-        events = tuple(replace(event, snapshot=views.snapshot(event)) for event in result.events)
-        yield replace(result, events=events)
-        if isinstance(result, TrackedFrame):
-            views.keep_pending(result)
-        elif result.ends_tracks:
+        shown = with_unknown(result) if shows_unknown else result
+        if isinstance(shown, TrackedFrame):
+            views.add(shown)
+        unknown: Any = tuple(views.pictured(each) if shows_unknown else each for each in result.unknown)
+        yield replace(views.pictured(result), unknown=unknown)
+        if isinstance(shown, TrackedFrame):
+            views.keep_pending(shown)
+        elif shown.ends_tracks:
             views = _BestViews()
 
 
@@ -69,13 +70,21 @@ class _BestViews:
                 best = _better(moment.view, views[person], moment.time)
                 self._moments[person, index] = _Moment(moment.time, best)
 
-    def snapshot(self, event: Event) -> bytes:
+    def pictured(self, result: Tracked) -> Tracked:
+        """A frame or a gap with a snapshot in each of its own events."""
+        events = tuple(replace(event, snapshot=self._snapshot(event)) for event in result.events)
+        return replace(result, events=events)
+
+    def _snapshot(self, event: Event) -> bytes | None:
         """A JPEG of an event.
 
-        A live one may be dated to before its person had an id, and gets a later view.
+        A live one may be dated to before its person had an id, and gets a later view. An unknown thing may
+        have gone before it had one, and gets none.
         """
         moment = self._moments.get((event.track, event.frame))
-        view = self._latest[event.track] if moment is None else moment.view
+        view = self._latest.get(event.track) if moment is None else moment.view
+        if view is None:
+            return None
         picture = draw_person(view.frame, event.track)
         picture.thumbnail((_SIDE, _SIDE))
         return encode_image(picture, "JPEG", quality=85)

@@ -125,7 +125,7 @@ class Tracker:
             self._size = shown.size
         if self._size is None and any(mark.is_in_shares for mark in self.marks):
             raise SeewhyError(
-                "marks in shares need the picture's size; pass the picture, or size=(width, height)"
+                "points in shares need the picture's size; pass the picture, or size=(width, height)"
             )
         if not isinstance(detections, Detections):
             detections = Detections.from_supervision(detections)
