@@ -13,8 +13,9 @@ from seewhy.people.footage.pacing import WALKING_SPEED
 _MEASUREMENT_VARIANCE = np.array([0.03, 0.05, 0.08, 0.08]) ** 2
 #: The variance that a second adds to their velocities, in (heights a second)².
 _PROCESS_VARIANCE = np.array([0.4, 0.2, 0.1, 0.1]) ** 2
-#: The variance of a new person's velocities, in (heights a second)².
-_FIRST_VELOCITY_VARIANCE = np.array([0.7, 0.3, 0.15, 0.15]) ** 2
+#: The variance of a new person's velocities, in (heights a second)². Seen from above, people go up and down
+#: the picture as quickly as across it.
+_FIRST_VELOCITY_VARIANCE = np.array([0.9, 0.9, 0.15, 0.15]) ** 2
 #: The same for anything but a person. It may be a car, and go any way.
 _FIRST_VELOCITY_VARIANCE_OF_THING = np.array([3, 3, 1, 1]) ** 2
 #: A box with a normalised score of 0 has this many times the measurement variance of one with a score of 1.
