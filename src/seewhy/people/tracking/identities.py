@@ -21,6 +21,7 @@ from seewhy.people.frames import BoxStatus, DetectedFrame
 from seewhy.people.marks import Size
 from seewhy.people.tracking.colours import colours_in
 from seewhy.people.tracking.following import Follower, Observed, Track, edges_at
+from seewhy.people.tracking.hidden import with_hidden_ends
 from seewhy.people.tracking.linking import LONGEST_GAP, link, link_odds
 from seewhy.people.tracking.tracklets import PERSON_EVIDENCE, Tracklet, as_xyxy, joined
 
@@ -170,6 +171,7 @@ class HindsightIds(_Ids):
         super().__init__(first, Follower(threshold, cutting=True, start=first.seconds), new_ids)
         self._frames: list[DetectedFrame] = []  # those that are held back
         self._transforms: list[_SceneTransform] = []  # one for each of them
+        self._present: set[int] = set()  # the ids that the earlier frames had, and that are not gone
 
     def add(self, frame: DetectedFrame, is_opening: bool) -> list[Identified]:
         """Take in the next frame, and return those that are settled by now, without their pictures."""
@@ -207,18 +209,16 @@ class HindsightIds(_Ids):
 
         Returns who is in each frame, and the ids that are gone after each, by the frame's place in `times`.
         """
-        tracklets = self._follower.tracklets
-        carried_over = {each.person for each in tracklets if each.person and each.last >= times[0]}
+        chains = [chain for chain in link(self._follower.tracklets) if _is_person(chain)]
+        wholes = with_hidden_ends([joined(chain) for chain in chains])
         people_in: dict[int, list[_Person]] = defaultdict(list)
         gone_after: dict[int, list[int]] = defaultdict(list)
         taken: set[int] = set()
-        for chain in link(tracklets):
-            whole = joined(chain)
+        for chain, whole in sorted(zip(chains, wholes, strict=True), key=lambda pair: pair[1].first):
             known_ids = [each.person for each in chain if each.person and each.person not in taken]
             first = bisect_left(times, whole.first)
             unseen_from = bisect_right(times, whole.last)
-            is_person = known_ids or whole.evidence >= PERSON_EVIDENCE
-            if not is_person or first >= min(unseen_from, count):
+            if first >= min(unseen_from, count):
                 continue
             number = known_ids[0] if known_ids else next(self._new_ids)
             taken.add(number)
@@ -231,7 +231,8 @@ class HindsightIds(_Ids):
                 people_in[index].append(_Person(number, box, score, whole.class_name))
             if times[-1] - times[stop - 1] > _COASTING_SECONDS:  # or else the end cuts them short
                 gone_after[stop - 1].append(number)
-        gone_after[0] += carried_over - taken
+        gone_after[0] += self._present - taken
+        self._present = taken.difference(*(gone_after[index] for index in range(count)))
         return people_in, gone_after
 
     def _next_detection(self, index: int) -> int:
@@ -239,6 +240,11 @@ class HindsightIds(_Ids):
         while index < len(self._frames) and self._frames[index].status is BoxStatus.STALE:
             index += 1
         return index
+
+
+def _is_person(chain: Sequence[Tracklet]) -> bool:
+    """Whether a chain has had an id, or has the evidence for one."""
+    return any(each.person for each in chain) or joined(chain).evidence >= PERSON_EVIDENCE
 
 
 def _identified(

@@ -19,7 +19,7 @@ from seewhy.people.tracking.tracklets import End, Tracklet, joined
 #: Someone who is out of sight for more seconds than this is a new person.
 LONGEST_GAP = 6
 #: Two tracklets of one person may overlap by this many seconds, where the detector gave two boxes.
-_LONGEST_OVERLAP = 0.45
+LONGEST_OVERLAP = 0.45
 #: Someone who goes through the picture's edge at this many heights a second has left, or has just come.
 _PASSING_SPEED = 0.3
 #: They are nobody who is seen over this many seconds later, or earlier.
@@ -103,7 +103,7 @@ def can_link(ends: Sequence[End], starts: Sequence[End]) -> np.ndarray:
     end_times = np.array([end.time for end in ends])[:, None]
     end_classes = np.array([end.class_name for end in ends])[:, None]
     elapsed = np.array([start.time for start in starts]) - end_times
-    is_in_time = (elapsed > -_LONGEST_OVERLAP) & (elapsed <= LONGEST_GAP)
+    is_in_time = (elapsed > -LONGEST_OVERLAP) & (elapsed <= LONGEST_GAP)
     lasts_longer = np.array([start.last for start in starts]) > end_times
     is_same_class = np.array([start.class_name for start in starts]) == end_classes
     leaves = np.array([_outward_speed(end) > _PASSING_SPEED for end in ends])[:, None]

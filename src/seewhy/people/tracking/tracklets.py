@@ -116,6 +116,14 @@ class Tracklet:
         earliest = self.last - _VELOCITY_SECONDS
         return self._fit_end([row for row in reversed(self.rows) if row.time >= earliest])
 
+    def boxes_at(self, times: np.ndarray) -> np.ndarray:
+        """Return unsmoothed centred boxes (n, 4), which are NaN before the first row and after the last."""
+        columns = _as_columns(self.rows)
+        names = ("x", "y", "height", "width")
+        return np.column_stack(
+            [np.interp(times, columns["time"], columns[name], np.nan, np.nan) for name in names]
+        )
+
     def path(self, times: np.ndarray, beyond: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Return smoothed centred boxes (n, 4) and scores (n,) for the frames at `times`, and `beyond` more.
 
