@@ -47,7 +47,7 @@ class Stay:
 @dataclass
 class Passage:
     is_inside: bool
-    was_clear: bool
+    reach: float
     crossed: Step | None = None
 
 
@@ -65,7 +65,7 @@ class Person:
             before = (None if was_there else outside(now, frame.size)) or feet(now)
             for line in frame.marks.lines:
                 depth = line_depth(line.corners, before)
-                self.passages[line.name] = Passage(depth > 0, abs(depth) > margin(now))
+                self.passages[line.name] = Passage(depth > 0, abs(depth) / margin(now))
         else:
             before = feet(self.last)
         self.last = now
@@ -77,7 +77,8 @@ class Person:
         for line in frame.marks.lines:
             if beyond:
                 yield from self.at_line(line, feet(self.last), beyond, self.last)
-            if self.passages[line.name].was_clear:
+            depth = line_depth(line.corners, beyond or feet(self.last))
+            if self.passages[line.name].reach + abs(depth) / margin(self.last) > 1:
                 yield from self.cross(line)
         for name in list(self.stays):
             yield from self.leave(name, is_cut_short and self.stays[name].latest is self.last)
@@ -107,11 +108,14 @@ class Person:
             ends = [line_depth((before, after), end) for end in line.corners]
             is_through = (depth > 0) != passage.is_inside and ends[0] * ends[1] <= 0
             passage.crossed = now if is_through else None
-        is_clear = abs(depth) > margin(now)
-        has_stayed = passage.was_clear and passage.crossed and now.time - passage.crossed.time >= PATIENCE
-        if is_clear or has_stayed:
-            yield from self.cross(line)
-            self.passages[line.name] = Passage(depth > 0, is_clear)
+        away = abs(depth) / margin(now)
+        if passage.crossed:
+            is_sure = away > 1 or (passage.reach + away > 1 and now.time - passage.crossed.time >= PATIENCE)
+            if is_sure:
+                yield from self.cross(line)
+                self.passages[line.name] = Passage(depth > 0, away)
+        elif (depth > 0) != passage.is_inside or away > passage.reach:
+            self.passages[line.name] = Passage(depth > 0, away)
 
     def cross(self, line):
         passage = self.passages[line.name]

@@ -44,6 +44,17 @@ def test_someone_who_touches_an_edge_and_turns_back_makes_none():
     assert kinds(places, ZONE, LINE) == []
 
 
+@pytest.mark.parametrize(("aside", "expected"), [(5, ["in", "out"]), (2, ["in"])])
+def test_a_step_back_over_a_line_counts_if_it_is_as_long_as_the_margin(aside, expected):
+    places = [*range(50, 95, 5), *[100 + aside] * 10, *[100 - aside] * 10]
+    assert kinds(places, lines=LINE) == expected
+
+
+def test_someone_who_goes_closely_round_the_end_of_a_line_and_back_through_it_has_crossed():
+    places = [(80, 155), (90, 155), (103, 155), (103, 140), (90, 140), (80, 140)]
+    assert kinds(places, lines=LINE, is_last=True) == ["out"]
+
+
 def test_a_box_that_jumps_out_for_a_moment_does_not_end_a_stay():
     assert kinds([150] * 20 + [60] * 3 + [150] * 20, ZONE) == ["enter", "leave"]
     assert kinds([150] * 20 + [60] * 10 + [150] * 20, ZONE) == ["enter", "leave"] * 2

@@ -19,8 +19,9 @@ import numpy as np
 #: Feet within this share of a person's height from a mark's outline are on it.
 MARGIN = 0.12
 #: Someone who is on a zone's outline has entered after this many seconds inside, and someone on a line has
-#: crossed after as many beyond it. Someone clear of a zone has left after as many outside, which forgives a
-#: box that loses its legs for a moment. It is not 0.6, where a frame falls and rounding would decide.
+#: crossed after as many beyond it, if they have come a margin's way. Someone clear of a zone has left after
+#: as many outside, which forgives a box that loses its legs for a moment. It is not 0.6, where a frame falls
+#: and rounding would decide.
 PATIENCE = 0.598
 #: Someone who turns up or vanishes within this many heights of the picture's edge has passed that edge.
 AT_EDGE = 0.15
@@ -97,7 +98,7 @@ class Passage(NamedTuple):
 
     feet: Point  #: where the feet were last
     is_inside: bool  #: the side on which the person is counted
-    was_clear: bool  #: they have been clear of the line on that side
+    reach: float  #: the furthest that they have been from the line on that side, in margins
     has_crossed: bool  #: they have since gone through the line, and that is not yet certain
     crossing: Step  #: the first step beyond the line, in the latest crossing
 
@@ -163,7 +164,7 @@ def begin_at_line(line: Segment, first: Step, size: Point, was_there: bool) -> P
     if not was_there and is_at_edge(first.xyxy, size):
         feet = _beyond_edge(first.xyxy, size)
     depth = depth_beyond_line(line, feet)
-    return Passage(feet, depth > 0, abs(depth) > _margin(first.xyxy), False, first)
+    return Passage(feet, depth > 0, abs(depth) / _margin(first.xyxy), False, first)
 
 
 @_compilable
@@ -177,12 +178,14 @@ def step_at_line(passage: Passage, line: Segment, feet: Point, step: Step) -> tu
         has_crossed = is_inside != passage.is_inside and passes_between(line, passage.feet, feet)
         crossing = step
 
-    is_clear = abs(depth) > _margin(step.xyxy)
-    has_stayed = has_crossed and passage.was_clear and step.time - crossing.time >= PATIENCE
-    if not (is_clear or has_stayed):
-        return Passage(feet, passage.is_inside, passage.was_clear, has_crossed, crossing), EventKind.NONE
-    kind = _direction(passage) if has_crossed else EventKind.NONE
-    return Passage(feet, is_inside, is_clear, False, crossing), kind
+    margins = abs(depth) / _margin(step.xyxy)
+    if not has_crossed:  # they are on their own side, or have gone round an end of the line
+        reach = max(passage.reach, margins) if is_inside == passage.is_inside else margins
+        return Passage(feet, is_inside, reach, False, crossing), EventKind.NONE
+    has_stayed = passage.reach + margins > 1 and step.time - crossing.time >= PATIENCE
+    if margins > 1 or has_stayed:
+        return Passage(feet, is_inside, margins, False, crossing), _direction(passage)
+    return Passage(feet, passage.is_inside, passage.reach, True, crossing), EventKind.NONE
 
 
 @_compilable
@@ -196,7 +199,8 @@ def end_at_line(
     kind = EventKind.NONE
     if not is_cut_short and is_at_edge(last.xyxy, size):
         passage, kind = step_at_line(passage, line, _beyond_edge(last.xyxy, size), last)
-    if passage.has_crossed and passage.was_clear:
+    margins = abs(depth_beyond_line(line, passage.feet)) / _margin(last.xyxy)
+    if passage.has_crossed and passage.reach + margins > 1:
         kind = _direction(passage)
     return passage, kind
 
