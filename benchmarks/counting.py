@@ -55,20 +55,25 @@ def random_marks(places: np.ndarray, size: np.ndarray, count: int, seed: int) ->
     return zones, lines
 
 
+def true_crossings(times: np.ndarray, points: np.ndarray, line: Line) -> list[tuple[float, str]]:
+    """The time and the direction of each crossing of one person's feet."""
+    crossings = []
+    for time, (before, after) in zip(times[1:], pairwise(points.tolist()), strict=True):
+        was_inside, is_inside = (depth_beyond_line(line.segment, at) > 0 for at in (before, after))
+        if was_inside != is_inside and passes_between(line.segment, before, after):
+            way = "in" if is_inside else "out"
+            if crossings and crossings[-1][1] != way and time - crossings[-1][0] < EXCURSION_SECONDS:
+                crossings.pop()
+            else:
+                crossings.append((time, way))
+    return crossings
+
+
 def true_counts(paths: list[tuple[np.ndarray, np.ndarray]], marks: Marks, size: np.ndarray) -> Counter:
     counts = Counter()
     for times, points in paths:
         for line in marks.lines:
-            crossings = []
-            for time, (before, after) in zip(times[1:], pairwise(points.tolist()), strict=True):
-                was_inside, is_inside = (depth_beyond_line(line.segment, at) > 0 for at in (before, after))
-                if was_inside != is_inside and passes_between(line.segment, before, after):
-                    way = "in" if is_inside else "out"
-                    is_back = (
-                        crossings and crossings[-1][1] != way and time - crossings[-1][0] < EXCURSION_SECONDS
-                    )
-                    crossings.pop() if is_back else crossings.append((time, way))
-            counts.update((line.name, way) for _, way in crossings)
+            counts.update((line.name, way) for _, way in true_crossings(times, points, line))
         for zone in marks.zones:
             inside = times[zone.holds(np.tile(points.clip(0, size), 2))]
             stays = np.split(inside, np.flatnonzero(np.diff(inside) > EXCURSION_SECONDS) + 1)
