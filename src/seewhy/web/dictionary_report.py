@@ -1,20 +1,22 @@
 """The page of `words learn --report`: example patches of visual words, the co-clustering, and its sampler."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from PIL import Image
 
 from seewhy.cdbcc.state import block_totals, group_sums
 from seewhy.web.pages import figure_uri, picture_uri, write_page
 from seewhy.words.dictionary.encoding import Learned
 from seewhy.words.dictionary.portraits import VisualWordPortrait, portraits, topic_words, word_counts
 
-# Visual words that are shown for each text word.
-_MOST_PORTRAITS = 3
+# Patches that are shown for each text word.
+_MOST_PATCHES = 3
 # Lines between the blocks of the count matrix, along either side. If there are more, none is drawn.
 _MOST_LINES = 64
 # Cells along either side of the picture of the count matrix. Neighbours are summed to fit.
@@ -40,16 +42,23 @@ def write_dictionary_report(path: Path, learned: Learned, photos: Sequence[Path]
     )
 
 
-def _by_word(shown: Sequence[VisualWordPortrait]) -> dict[str, list[VisualWordPortrait]]:
-    """Return for each text word, alphabetically, the visual words in which it has the largest share."""
-    candidates: dict[str, list[tuple[float, VisualWordPortrait]]] = {}
+def _by_word(shown: Sequence[VisualWordPortrait]) -> dict[str, list[tuple[int, Image.Image]]]:
+    """Return for each text word, alphabetically, a few patches with the numbers of their visual words.
+
+    They come in turn from the visual words in which it has the largest share, and from photos that have it.
+    """
+    candidates: dict[str, list[tuple[float, list[tuple[int, Image.Image]]]]] = {}
     for portrait in shown:
         for word, share in portrait.words:
-            candidates.setdefault(word, []).append((share, portrait))
+            pairs = zip(portrait.patches, portrait.patch_words, strict=True)
+            patches = [(portrait.number, patch) for patch, words in pairs if word in words]
+            if patches:
+                candidates.setdefault(word, []).append((share, patches))
     by_word = {}
     for word in sorted(candidates, key=str.casefold):
         largest_first = sorted(candidates[word], key=itemgetter(0), reverse=True)
-        by_word[word] = [portrait for _, portrait in largest_first[:_MOST_PORTRAITS]]
+        in_turn = chain.from_iterable(zip_longest(*(patches for _, patches in largest_first)))
+        by_word[word] = [each for each in in_turn if each][:_MOST_PATCHES]
     return by_word
 
 

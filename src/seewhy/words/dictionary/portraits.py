@@ -39,6 +39,7 @@ class VisualWordPortrait:
     is_ground: bool  # whether most of its patches lie outside their photos' subjects
     words: list[tuple[str, float]]  # text words, each with the chance that one of its patches shows it
     patches: list[Image.Image]  # typical patches, with their surroundings
+    patch_words: list[list[str]]  # the text words of the photo that each patch is from
 
 
 def word_counts(learned: Learned) -> np.ndarray:
@@ -58,8 +59,16 @@ def portraits(learned: Learned, photos: Sequence[ImageSource]) -> list[VisualWor
     is_ground = figure_sizes < _FIGURE_SHARE * sizes
     words = _informative_words(learned)
     patches = _typical_patches(dictionary, counts, [photos[index] for index in learned.kept])
+    photo_words = [[dictionary.words[word] for word in row] for row in learned.word_matrix.tolil().rows]
     return [
-        VisualWordPortrait(k, float(sizes[k] / sizes.sum()), bool(is_ground[k]), words[k], patches[k])
+        VisualWordPortrait(
+            number=k,
+            share=float(sizes[k] / sizes.sum()),
+            is_ground=bool(is_ground[k]),
+            words=words[k],
+            patches=list(patches[k].values()),
+            patch_words=[photo_words[photo] for photo in patches[k]],
+        )
         for k in np.lexsort((-sizes, is_ground)).tolist()
         if sizes[k]
     ]
@@ -94,24 +103,27 @@ def _informative_words(learned: Learned) -> list[list[tuple[str, float]]]:
 
 def _typical_patches(
     dictionary: Dictionary, counts: np.ndarray, photos: Sequence[ImageSource]
-) -> list[list[Image.Image]]:
-    """For each visual word, cut one patch from each of the photos that have most of it by `counts` (K, n)."""
+) -> list[dict[int, Image.Image]]:
+    """For each visual word, cut one patch from each of the photos that have most of it by `counts` (K, n).
+
+    Each patch stands under the index of its photo.
+    """
     wanted: dict[int, list[int]] = {}  # the visual words to cut from each photo
     for visual_word, row in enumerate(counts):
         for photo in np.argsort(-row, kind="stable")[: min(_PATCHES, np.count_nonzero(row))]:
             wanted.setdefault(photo, []).append(visual_word)
-    items = ((photos[photo], visual_words) for photo, visual_words in wanted.items())
+    items = ((photo, photos[photo], visual_words) for photo, visual_words in wanted.items())
     results = map_on_workers(partial(_cut_patches, dictionary), items)
-    patches: list[list[Image.Image]] = [[] for _ in counts]
-    for (_, visual_words), crops in progress(results, "cutting patches", len(wanted)):
+    patches: list[dict[int, Image.Image]] = [{} for _ in counts]
+    for (photo, _, visual_words), crops in progress(results, "cutting patches", len(wanted)):
         for visual_word, crop in zip(visual_words, crops, strict=True):
-            patches[visual_word].append(crop)
+            patches[visual_word][photo] = crop
     return patches
 
 
-def _cut_patches(dictionary: Dictionary, item: tuple[ImageSource, list[int]]) -> list[Image.Image]:
+def _cut_patches(dictionary: Dictionary, item: tuple[int, ImageSource, list[int]]) -> list[Image.Image]:
     """For each of some visual words, crop a photo round the patch that most surely belongs to it."""
-    photo, visual_words = item
+    _, photo, visual_words = item
     posterior = dictionary.posterior(dictionary.encoder(photo).patches)
     picture = open_image(photo, max_side=640)
     size = np.array(picture.size)
