@@ -88,7 +88,7 @@ class Mark:
         surrounds_floor = depth_in_polygon(placed.xs, placed.ys, tuple((top_left + size) / 2)) > 0
         if not (meets_floor or surrounds_floor):
             if ((outline >= 0) & (outline <= size)).all(axis=1).any():
-                return "is too near the top for anything to stand on it; mark the floor"
+                return "is too near the top for anything to stand on it; draw it on the floor"
             return f"lies outside {picture}"
         sides = np.ptp(corners.clip(top_left, size), axis=0)
         extent = sides.min() if isinstance(self, Zone) else sides.max()

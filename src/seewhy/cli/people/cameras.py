@@ -18,7 +18,9 @@ _COLUMNS = ("camera", "sources", "timezone", "classes", "dwell", "looks", "files
 @people.logbook
 @click.option("--rename", nargs=2, metavar="CAMERA NAME", help="Give a camera another name.")
 @click.option("--merge", nargs=2, metavar="CAMERA INTO", help="Make one camera of two. The second stays.")
-@click.option("--remove", metavar="CAMERA", help="Delete a camera with its visits and marks. Its files stay.")
+@click.option(
+    "--remove", metavar="CAMERA", help="Delete a camera with its visits, lines and zones. Its files stay."
+)
 @options.as_json
 def command(
     path: Path,

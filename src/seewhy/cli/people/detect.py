@@ -32,7 +32,7 @@ from seewhy.people.run import run_detect
     type=click.IntRange(min=0),
     metavar="FRAME",
     default=0,
-    help="The first frame to look at. Caltech's test frames are --start 29 --every 30.",
+    help="The first frame to use. Caltech's test frames are --start 29 --every 30.",
 )
 @click.option(
     "--zone",

@@ -35,7 +35,7 @@ format_name = click.option(
     help="The output's format.  [default: by the suffix of -o, or jsonl]",
 )
 every = click.option(
-    "--every", type=click.IntRange(min=1), metavar="N", default=1, help="Look at every Nth frame."
+    "--every", type=click.IntRange(min=1), metavar="N", default=1, help="Use every Nth frame."
 )
 counts = click.option("--counts", type=PATH, metavar="FILE.csv", help="Write the number in view over time.")
 plot = click.option("--plot", type=PATH, metavar="FILE.png", help="Plot the number in view over time.")

@@ -72,7 +72,7 @@ def command(
     Facts go in the same query, as in: Anna, Lisbon, 2019, five stars. A prefix asks for the fact alone:
     date:, folder:, name:, camera:, place: or rating:.
 
-    With an open vocabulary any phrase will do, and a note says where the stock model answered.
+    With an open vocabulary any phrase will do, and a note names the parts that no tag has taught.
     """
     from seewhy.words.library import PhotoLibrary
 
@@ -82,7 +82,7 @@ def command(
     zero_shot = [word for word, answerer in answered.items() if answerer == "stock"]
     if zero_shot and not (matches and all(map(_is_by_facts, matches))):
         for word in answered:
-            log.info("%r: answered by %s", word, "the stock model" if word in zero_shot else "your tags")
+            log.info("%r: answered by %s", word, "the zero-shot model" if word in zero_shot else "your tags")
     if as_json:
         click.echo(json.dumps([_match_json(match, zero_shot) for match in matches]))
     elif matches:

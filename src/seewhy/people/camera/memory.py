@@ -45,7 +45,7 @@ class SceneryTemplate:
 class CameraMemory:
     """The templates of one camera's false alarms.
 
-    Models of format version 1 have `scene` instead: whole grey pictures (n, height, width) with nobody there.
+    A stored model may hold `scene` too: whole grey pictures (n, height, width) of the view with nobody in it.
     """
 
     templates: tuple[SceneryTemplate, ...] = ()

@@ -114,11 +114,12 @@ function showSummary(state, { photos, total, withheld, answered }, isSearch) {
   const videos = photos.filter((photo) => "time" in photo).length;
   const isWhole = photos.length === total;
   const counted = isWhole ? countItems(total, videos) : count(total, "photo") + (videos ? " and videos" : "");
-  const stock = areByFacts(photos) ? [] : Object.keys(answered).filter((word) => answered[word] === "stock");
+  const words = areByFacts(photos) ? [] : Object.keys(answered);
+  const zeroShot = words.filter((word) => answered[word] === "stock");
   say(
     "all" in state ? "Every photo, best first." : counted + (isSearch ? " found." : ""),
     ...withheld.map((word) => ` “${word}” is too weak to predict, so only tagged photos count.`),
-    stock.length ? ` The stock model answered for “${stock.join("”, “")}”.` : "",
+    zeroShot.length ? ` The zero-shot model answered for “${zeroShot.join("”, “")}”.` : "",
   );
   const start = Number(state.start ?? 0) + photos.length;
   const more = (change, text) => element("a", { class: "button", href: link({ ...state, ...change }) }, text);
