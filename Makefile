@@ -3,9 +3,10 @@ BIN := .venv/bin
 
 .PHONY: demo test quick docs
 
-# Both jobs on samples, or on your own with PHOTOS=folder and VIDEO=file.
+# Both jobs on samples, or on your own with PHOTOS=folder, VIDEO=file and THING=phrase.
 demo: .venv/demo-installed
-	$(BIN)/python examples/demo.py $(if $(PHOTOS),--photos "$(PHOTOS)") $(if $(VIDEO),--video "$(VIDEO)")
+	$(BIN)/python examples/demo.py $(if $(PHOTOS),--photos "$(PHOTOS)") $(if $(VIDEO),--video "$(VIDEO)") \
+		$(if $(THING),--thing "$(THING)")
 
 test: .venv/test-installed node_modules/installed
 	$(BIN)/ruff check .
