@@ -169,8 +169,10 @@ class LineCheck:
 
     def _watched(self, start: float, end: float) -> list[ReadSpan]:
         """The spans that reach between two times in which the line counted the class."""
-        spans = self._tables.watched.between(self._camera.id, start, end)
-        return [span for span in spans if not span.is_moved and self.count.class_name in span.classes]
+        counted = set(self._tables.watched.spans_for(self._camera.id, self.count.class_name, start, end))
+        return [
+            span for span in self._tables.watched.between(self._camera.id, start, end) if span[:2] in counted
+        ]
 
 
 def accuracy_fields(

@@ -62,7 +62,7 @@ class _KeptStretch(NamedTuple):
 class SliceSampler:
     """Keeps a few random stretches of the slices of a run's lines, as its `first` frame has them.
 
-    Those with something in view are preferred. Its memory does not grow with the run.
+    Those with anything in view, known or not, are preferred. Its memory does not grow with the run.
     """
 
     def __init__(self, first: TrackedFrame) -> None:
@@ -78,7 +78,8 @@ class SliceSampler:
         if not self.lines or frame.camera_moved or frame.picture is None:
             return
         picture = shrunk(frame.picture, FRAME_SIDE)
-        sliced = _SlicedFrame([line_pixels(picture, line) for line in self.lines], len(frame.detections) > 0)
+        has_tracks = any(len(each.detections) for each in (frame, *frame.unknown))
+        sliced = _SlicedFrame([line_pixels(picture, line) for line in self.lines], has_tracks)
         finished = self._cutter.add(frame.seconds, sliced)
         if finished is not None:
             self._kept = self._best_with(*finished)

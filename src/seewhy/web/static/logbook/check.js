@@ -87,11 +87,13 @@ class CheckScreen {
     this.playButton = button({ onclick: () => this.play() }, "Play the clip");
     this.actions = element("div", { class: "row check-actions" }, this.playButton, this.undoButton, this.nextButton);
     const keys = "Arrow keys move on the picture, and M marks a miss. Tab and Space mark a triangle. P plays, U undoes, and N goes on.";
-    this.help = [
-      note("Time runs to the right, and whatever passed the line is a shape. Tap a shape that crossed and has no filled triangle, and tap a triangle where nothing crossed that way. Someone who only walks in front of the line leaves a shape too: the clip tells."),
+    const task = element("p", {}, "Whatever passed the line is a shape. Tap each that crossed and has no filled triangle, and each triangle where nothing crossed that way.");
+    const notes = [
+      note("Someone who only walks in front of the line leaves a shape too: the clip tells. The pale ends are not part of this check."),
       element("p", { class: "note check-keys" }, keys),
     ];
-    this.work = element("section", { class: "card", hidden: "" }, this.steps, this.slice, this.actions, this.clip, ...this.help);
+    this.help = [task, ...notes];
+    this.work = element("section", { class: "card", hidden: "" }, this.steps, task, this.slice, this.actions, this.clip, ...notes);
 
     follow(() => link(counted, "api/check"), (/** @type {Check} */ check) => this.draw(check), signal);
     on("polled", () => this.check?.waiting && this.refresh(), signal);
@@ -241,6 +243,7 @@ class CheckScreen {
   play() {
     if (!this.editor) return;
     this.clip.replaceChildren(this.editor.clip(`api/check/${this.shown}/clip`, this.line.corners));
+    this.clip.style.setProperty("--shape", cameraNamed(this.counted.camera).shape);
     this.clip.scrollIntoView({ block: "nearest" });
   }
 
