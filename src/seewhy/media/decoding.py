@@ -4,9 +4,9 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import av
 import numpy as np
@@ -30,6 +30,10 @@ MAX_CODEC_THREADS = 4
 _LIMITS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 #: Left alone, FFmpeg takes stamps that start again for stamps that wrapped, and adds 26 hours to them.
 _RAW_STAMPS = {"correct_ts_overflow": "0"}
+#: An MP4 or QuickTime file has these bytes after its first four.
+_MP4_SIGNATURE = b"ftyp"
+#: Its tables say all that is needed, so FFmpeg need not decode its first frames in order to open it.
+_TRUST_TABLES = {"skip_frame": "all", "probesize": "500000"}
 #: Formats that are only pictures in a row. FFmpeg makes up stamps for them, at 25 frames a second.
 _PICTURE_SERIES = re.compile(r"mjpeg|mpjpeg|\w+_pipe|image2pipe")
 #: FFmpeg would play a text file of these formats as a scrolling screen.
@@ -38,6 +42,12 @@ _TEXT_FORMATS = ("tty", "bin", "adf", "idf")
 _MAX_PIXEL_ASPECT = 4
 #: Pixel formats whose first plane is luma, with one byte a sample.
 _LUMA_FIRST = re.compile(r"yuv[aj]?4[0-4][0-4]p|nv(12|16|21|24)|gray")
+#: A packet that is decoded alone gives its frame although references are missing, and is not smoothed.
+_ALONE = {"flags": "+output_corrupt", "flags2": "+showall", "skip_loop_filter": "all"}
+#: `small_yuv` reduces a picture until its longer side has about this many pixels, and at least by half.
+_SMALL_SIDE = 480
+#: The sides of its result are multiples of this.
+_SMALL_MULTIPLE = 4
 _PYAV_MAJOR = int(av.__version__.split(".")[0])
 # Before PyAV 19, a title that is not UTF-8 stops the reading unless we say otherwise; 19 has no such option.
 _LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV_MAJOR < 19 else {}
@@ -54,11 +64,25 @@ def open_container(
 
 def open_video_file(path: Path, options: Mapping[str, str] | None = None) -> InputContainer:
     """Open a local file with FFmpeg and its `options`. No reference in it is followed to the network."""
+    options = {**(options or {}), "protocol_whitelist": "file"}
     try:
+        with path.open("rb") as file:
+            if file.read(8)[4:] == _MP4_SIGNATURE:
+                options |= _TRUST_TABLES
         # The prefix keeps a colon in the name from reading as a protocol.
-        return open_container(f"file:{path}", {**(options or {}), "protocol_whitelist": "file"})
-    except av.FFmpegError as error:
+        return open_container(f"file:{path}", options)
+    except (av.FFmpegError, OSError) as error:
         raise BadFile(path, NOT_A_VIDEO) from error
+
+
+class Repeat(NamedTuple):
+    """A frame that was not decoded, since nothing has moved from an earlier `picture` to its stamp."""
+
+    picture: av.VideoFrame
+    pts: int
+
+
+_Shown = TypeVar("_Shown", bound=av.VideoFrame | Repeat)
 
 
 @dataclass(frozen=True)
@@ -134,9 +158,7 @@ class _DecodedFrame(Frame):
         is_bottom_up = decoded.planes[0].line_size < 0
         if not _LUMA_FIRST.fullmatch(decoded.format.name) or is_bottom_up:
             decoded = self._converted(decoded.width, decoded.height, "gray")
-        luma: Any = decoded.planes[0]
-        picture = Image.frombuffer("L", (luma.width, luma.height), luma, "raw", "L", luma.line_size, 1)
-        return self._orientation.upright(block_means(picture, step))
+        return self._orientation.upright(block_means(_plane(decoded, 0), step))
 
     def _converted(self, width: int, height: int, pixel_format: str) -> av.VideoFrame:
         converter = _converter(threading.get_ident(), width, height, pixel_format)
@@ -145,6 +167,12 @@ class _DecodedFrame(Frame):
                 return converter.reformat(self._decoded, width, height, pixel_format, threads=1)
         except av.FFmpegError as error:
             raise BadFile(self._name, f"has frames that do not convert to RGB ({error.strerror})") from error
+
+
+def _plane(frame: av.VideoFrame, number: int) -> Image.Image:
+    """Return one of a frame's planes of bytes, without copying it."""
+    plane: Any = frame.planes[number]
+    return Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)
 
 
 @lru_cache(maxsize=64)
@@ -175,10 +203,12 @@ class Decoder:
         self.damaged = False
         # AVI stores no presentation times, and for these codecs FFmpeg's guesses are out of order.
         self._uses_dts = container.format.name == "avi" and context.name in ("h264", "hevc")
-        aspect = float(self.stream.sample_aspect_ratio or 1)
-        self._pixel_aspect = aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
+        #: Whether the packets' stamps tell when their frames are shown, without decoding.
+        self.has_ordered_stamps = self.has_stamps and not self._uses_dts
+        self._tick = (self.stream.time_base or 0).as_integer_ratio()  # in seconds
         self._name = name
         self._orientation: _Orientation | None = None  # that of the first frame holds for all
+        self._wrapped: tuple[av.VideoFrame, Frame] | None = None  # the latest picture, for its repeats
 
     def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """Return the frames that a packet completes, or for None those that the codec still holds.
@@ -197,12 +227,49 @@ class Decoder:
             yield from self.decode(packet)
         yield from self.decode(None)
 
-    def stamp(self, frame: av.VideoFrame) -> float | None:
+    def reset(self) -> None:
+        """Make the codec forget all earlier packets. It can then go on from a key frame."""
+        self.stream.codec_context.flush_buffers()
+
+    def decode_key(self, packets: Iterable[av.Packet]) -> av.VideoFrame | None:
+        """Return the one key frame among some packets, if it decodes and the others' headers are sound.
+
+        The codec must hold no frames, and is left reset.
+        """
+        context = self.stream.codec_context
+        context.skip_frame = "NONKEY"
+        try:
+            return _only_frame(context, packets)
+        finally:
+            context.skip_frame = "DEFAULT"
+
+    def decode_alone(self, packet: av.Packet) -> av.VideoFrame | None:
+        """Return what a packet shows without the frames that it refers to, if the codec can do that.
+
+        This does not disturb `decode`.
+        """
+        return _only_frame(self._spare_codec, [packet])
+
+    def small_yuv(self, frame: av.VideoFrame) -> np.ndarray:
+        """Return a frame upright and reduced, as uint8 (3, height, width). Four divides both sides."""
+        step = max(2, max(frame.width, frame.height) / _SMALL_SIDE) * _SMALL_MULTIPLE
+        width, height = (max(1, round(side / step)) * _SMALL_MULTIPLE for side in (frame.width, frame.height))
+        converter = _converter(threading.get_ident(), width, height, "yuv444p")
+        small = converter.reformat(frame, width, height, "yuv444p", interpolation="AREA", threads=1)
+        planes = (np.asarray(_plane(small, number)) for number in range(3))
+        return np.stack([self._orientation_of(frame).upright(plane) for plane in planes])
+
+    def stamp(self, frame: av.VideoFrame | Repeat) -> float | None:
         """Return a frame's raw time stamp in seconds, if it has one."""
-        ticks = frame.dts if self._uses_dts else frame.pts
-        if ticks is None or not self.has_stamps or not self.stream.time_base:
+        ticks = frame.dts if self._uses_dts and not isinstance(frame, Repeat) else frame.pts
+        if ticks is None or not self.has_stamps or not self._tick[0]:
             return None
-        return float(ticks * self.stream.time_base)
+        return self.seconds(ticks)
+
+    def seconds(self, ticks: int) -> float:
+        """Convert from the unit of the video's stamps."""
+        numerator, denominator = self._tick
+        return ticks * numerator / denominator
 
     def fallback_rate(self) -> float:
         """Return the rate that times frames without stamps. A video with no stamps and no rate is refused."""
@@ -211,8 +278,8 @@ class Decoder:
         return self.rate or COMMON_RATE
 
     def timed(
-        self, frames: Iterator[av.VideoFrame], rate: float | None, first: int = 0, origin: float | None = None
-    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        self, frames: Iterator[_Shown], rate: float | None, first: int = 0, origin: float | None = None
+    ) -> Iterator[tuple[float, _Shown]]:
         """Pair a recording's frames with their times in seconds.
 
         With a `rate`, they are counted from the index `first`. Without, they are the stamps since `origin`.
@@ -222,11 +289,38 @@ class Decoder:
         stamped = ((self.stamp(frame), frame) for frame in frames)
         return recorded_times(stamped, self.fallback_rate(), self._name, origin)
 
-    def frame(self, index: int, time: float, decoded: av.VideoFrame) -> Frame:
+    def frame(self, index: int, time: float, decoded: av.VideoFrame | Repeat) -> Frame:
         """Wrap one of PyAV's frames as a `Frame`, without converting its pixels yet."""
+        picture = decoded.picture if isinstance(decoded, Repeat) else decoded
+        if self._wrapped is None or self._wrapped[0] is not picture:
+            orientation = self._orientation_of(picture)
+            self._wrapped = (
+                picture,
+                _DecodedFrame(index, time, picture, orientation, self._pixel_aspect, self._name),
+            )
+        frame = self._wrapped[1]
+        return frame.repeated(index, time) if isinstance(decoded, Repeat) else frame
+
+    def _orientation_of(self, frame: av.VideoFrame) -> _Orientation:
         if self._orientation is None:
-            self._orientation = _Orientation.of(decoded)
-        return _DecodedFrame(index, time, decoded, self._orientation, self._pixel_aspect, self._name)
+            self._orientation = _Orientation.of(frame)
+        return self._orientation
+
+    @cached_property
+    def _pixel_aspect(self) -> float:
+        """As the container states it, or else the codec, which knows once it has decoded a frame."""
+        aspect = float(self.stream.sample_aspect_ratio or self.stream.codec_context.sample_aspect_ratio or 1)
+        return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
+
+    @cached_property
+    def _spare_codec(self) -> av.VideoCodecContext:
+        own = self.stream.codec_context
+        spare = av.CodecContext.create(own.codec, "r")
+        assert isinstance(spare, av.VideoCodecContext)
+        spare.extradata = own.extradata
+        spare.thread_count = 1
+        spare.options = _LIMITS | _ALONE
+        return spare
 
     def _stated_rate(self) -> float | None:
         """Return the first plausible frame rate: the container's if it has stamps, or else the codec's."""
@@ -236,6 +330,16 @@ class Decoder:
             if rate and 0 < rate <= HIGHEST_RATE:
                 return float(rate)
         return None
+
+
+def _only_frame(codec: av.VideoCodecContext, packets: Iterable[av.Packet]) -> av.VideoFrame | None:
+    """Return the frame of some packets, unless they give none, several or an error, and reset the codec."""
+    try:
+        frames = [frame for packet in (*packets, None) for frame in codec.decode(packet)]
+    except av.FFmpegError:
+        frames = []
+    codec.flush_buffers()
+    return frames[0] if len(frames) == 1 else None
 
 
 def _main_stream(container: InputContainer, name: str | Path) -> av.VideoStream:

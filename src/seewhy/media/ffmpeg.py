@@ -12,8 +12,9 @@ import av
 import numpy as np
 
 from seewhy.media.clock import ANY_RATE, HIGHEST_RATE, JUMP_SECONDS, check_stamps, recorded_times
-from seewhy.media.decoding import Decoder, open_video_file
+from seewhy.media.decoding import Decoder, Repeat, open_video_file
 from seewhy.media.frames import PendingFrame
+from seewhy.media.key_frames import Skimming, SkimmingDecoder
 from seewhy.media.skimming import declared_seconds
 from seewhy.runtime.errors import BadFile
 
@@ -43,9 +44,13 @@ class _SeekIndex:
 
 
 class FfmpegVideo:
-    """A reader of one video file. `rate`, in frames a second, replaces the file's own time stamps."""
+    """A reader of one video file. `rate`, in frames a second, replaces the file's own time stamps.
 
-    def __init__(self, path: Path, rate: float | None = None) -> None:
+    With `skimming`, the frames of a still view are repeats of its key frames.
+    """
+
+    def __init__(self, path: Path, rate: float | None = None, skimming: Skimming | None = None) -> None:
+        self._skimming = skimming
         self._path = path
         self._given_rate = rate
         self._open()
@@ -139,7 +144,7 @@ class FfmpegVideo:
         for packet in islice(self._packets(), HIGHEST_RATE + 1):
             ticks = packet.dts if packet.pts is None else packet.pts
             if ticks is not None:
-                stamps.append(float(ticks * packet.time_base))
+                stamps.append(self._decoder.seconds(ticks))
             if len(stamps) >= _REORDER_PACKETS and max(stamps) - min(stamps) >= 1:
                 break
         return stamps
@@ -157,16 +162,16 @@ class FfmpegVideo:
             if ticks is None:
                 yield None
             elif not packet.is_discard:
-                group.append(float(ticks * packet.time_base))
+                group.append(self._decoder.seconds(ticks))
         yield from sorted(group)
 
-    def _seek(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame]]]:
+    def _seek(self, start: int) -> tuple[int, Iterator[tuple[float, av.VideoFrame | Repeat]]]:
         """Return the index of a key frame at or before `start`, and the frames from it with their times."""
         decoder = self._decoder
         decoder.rate = self.rate  # which times any frame without a usable stamp
         seek_index = self._seek_index() if start > 0 else None
         if seek_index is None:
-            return 0, decoder.timed(decoder.decode_all(self._packets()), self._given_rate)
+            return 0, decoder.timed(self._decoded(self._packets()), self._given_rate)
 
         wanted_pts = seek_index.frame_pts[min(start, len(seek_index.frame_pts) - 1)]
         earlier_keys = seek_index.key_pts[seek_index.key_pts <= wanted_pts]
@@ -176,11 +181,17 @@ class FfmpegVideo:
             packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets())
             key = next(packets, None)
             if key is not None and key.pts is not None and key.pts in earlier_keys:
-                frames = _from_pts(decoder.decode_all(chain([key], packets)), key.pts)
+                frames = _from_pts(self._decoded(chain([key], packets)), key.pts)
                 first = int(seek_index.frame_pts.searchsorted(key.pts))
                 return first, decoder.timed(frames, self._given_rate, first, seek_index.origin)
         self._reopen()
         return self._seek(0)
+
+    def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame | Repeat]:
+        if self._skimming is None:
+            return self._decoder.decode_all(packets)
+        judge, following = self._skimming
+        return SkimmingDecoder(self._decoder, judge).decode_all(packets, following)
 
     def _packets(self) -> Iterator[av.Packet]:
         """Yield the video's packets, and note how far the file was read and whether it is damaged."""
@@ -188,16 +199,17 @@ class FfmpegVideo:
         previous_dts = None  # in seconds
         corrupt = set[int]()
         near_splices = set[int]()
+        tick_seconds = {stream.index: float(stream.time_base or 0) for stream in self._container.streams}
         try:
             for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:  # of the sound too, which may last longer
-                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                if packet.pts is not None:  # of the sound too, which may last longer
+                    end = (packet.pts + (packet.duration or 0)) * tick_seconds.get(packet.stream_index, 0)
                     self._seconds_read = max(self._seconds_read, end)
                 if packet.stream_index != self._decoder.stream.index or not packet.size:
                     continue
                 number += 1
                 if packet.dts is not None:
-                    dts = float(packet.dts * packet.time_base)
+                    dts = self._decoder.seconds(packet.dts)
                     has_jumped = previous_dts is not None and not 0 <= dts - previous_dts < JUMP_SECONDS
                     if has_jumped and packet.is_keyframe:
                         near_splices.update(range(number - _SPLICE_PACKETS, number + _SPLICE_PACKETS))
@@ -242,7 +254,7 @@ class FfmpegVideo:
         return _SeekIndex(sorted_pts, np.array(key_pts), self._decoder.stamp(probed[0]))
 
 
-def _from_pts(frames: Iterator[av.VideoFrame], pts: int) -> Iterator[av.VideoFrame]:
+def _from_pts(frames: Iterator[av.VideoFrame | Repeat], pts: int) -> Iterator[av.VideoFrame | Repeat]:
     """Skip the frames that are shown before the key frame at `pts`. After a seek, they lack references."""
     return dropwhile(lambda frame: frame.pts is not None and frame.pts < pts, frames)
 

@@ -1,7 +1,9 @@
 """A frame of video, whose pixels are made only when they are asked for."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PIL import Image
@@ -20,8 +22,21 @@ class Frame:
         self.pixel_aspect = pixel_aspect
         #: In a video that is tracked with a detector that wants them, the (n, 4) boxes of what has moved.
         self.movers: np.ndarray | None = None
+        #: Whether this frame was not decoded, and shows the picture of a key frame since which nothing moved.
+        self.is_repeat = False
+        #: For a live frame, the seconds for which it was held back to see whether anything had moved.
+        self.delay = 0.0
         self._pixels = pixels
         self._greys: dict[int, np.ndarray] = {}
+
+    def repeated(self, index: int, time: float) -> Self:
+        """Return a later frame with the same picture, which shares all that has been made of it."""
+        repeat = copy(self)
+        repeat.index = index
+        repeat.time = round(time, 6)
+        repeat.is_repeat = True
+        repeat.movers = None
+        return repeat
 
     @property
     def pixels(self) -> np.ndarray:

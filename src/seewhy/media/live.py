@@ -1,6 +1,7 @@
 """Live video: a stream URL, a camera, a pipe or standard input, across stalls and lost connections.
 
-All packets are decoded, as later frames need them, but a frame is passed on only while it is fresh.
+All packets are decoded, as later frames need them, but a frame is passed on only while it is fresh. A still
+view may be skimmed instead, and its frames then come when the next key frame does.
 """
 
 import threading
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     import av
 
     from seewhy.media.connection import Arrival, Connection
-    from seewhy.media.decoding import Decoder
+    from seewhy.media.decoding import Decoder, Repeat
+    from seewhy.media.key_frames import StillnessJudge
 
 #: The wait before the first try to reconnect, in seconds. It grows with the length of the outage.
 _SHORTEST_RETRY_SECONDS = 0.1
@@ -34,6 +36,8 @@ _OUTAGE_REPEAT_SECONDS = 1.0
 _PLAYLIST_LEAD_SECONDS = 30
 #: This many packets of HLS are remembered, since a new connection begins three segments before the end.
 _PLAYLIST_PACKETS = 3000
+#: Packets that are held for skimming are decoded once no other has come for this many seconds.
+_HOLDING_SILENCE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,14 @@ class _LastFrame(NamedTuple):
     arrival: float  #: by time.monotonic()
 
 
+class _Decoded(NamedTuple):
+    """A frame and the arrival that it is timed by, or an arrival that gave no frame."""
+
+    arrival: "Arrival"
+    frame: "av.VideoFrame | Repeat | None" = None
+    was_held: bool = False  #: whether its packet waited for skimming, so that it is late on purpose
+
+
 class LiveVideo:
     """The frames of a live source, across breaks of up to `patience` seconds, until it ends or is stopped.
 
@@ -63,6 +75,8 @@ class LiveVideo:
         self.source = source
         #: Why the last connection ended, until another gives a frame. In a mere stall it is None.
         self.loss: str | None = None
+        #: While this is set, no frame is skimmed. Any thread may set it.
+        self.needs_every_frame = False
         self._patience = patience
         self._rate = rate
         self._stopped = threading.Event()
@@ -87,8 +101,13 @@ class LiveVideo:
         """Yield the fresh frames whose index is a multiple of `every`."""
         return (each for each in self.frames_and_outages(every) if isinstance(each, Frame))
 
-    def frames_and_outages(self, every: int = 1) -> Iterator[Frame | Outage]:
-        """Yield what `frames` does, and an `Outage` when one is noticed and each second while it lasts."""
+    def frames_and_outages(
+        self, every: int = 1, judge: "StillnessJudge | None" = None
+    ) -> Iterator[Frame | Outage]:
+        """Yield what `frames` does, and an `Outage` when one is noticed and each second while it lasts.
+
+        With a `judge`, a still view is skimmed.
+        """
         from seewhy.media.connection import Connection  # saves 0.09 s of loading FFmpeg, for photos
 
         name = self.source.name
@@ -104,7 +123,7 @@ class LiveVideo:
                 if decoder and plays_recording:
                     yield from self._recorded_frames(connection, decoder, every)
                 elif decoder and not connection.is_recording:
-                    yield from self._fresh_frames(connection, decoder, every)
+                    yield from self._fresh_frames(connection, decoder, every, judge)
             if self._received == 0:
                 raise _unreadable(name, connection.fault)
             if self._stopped.is_set():
@@ -138,7 +157,7 @@ class LiveVideo:
                 yield decoder.frame(index, seconds, decoded)
 
     def _fresh_frames(
-        self, connection: "Connection", decoder: "Decoder", every: int
+        self, connection: "Connection", decoder: "Decoder", every: int, judge: "StillnessJudge | None"
     ) -> Iterator[Frame | Outage]:
         """Yield the frames of one live connection that are not late, and an outage whenever it stalls."""
         clock = self._clock
@@ -147,7 +166,9 @@ class LiveVideo:
         rate = self._nominal_rate(decoder)
         clock.restart(rate, _PLAYLIST_LEAD_SECONDS if connection.is_playlist else 0)
         waited_at_last_frame = 0.0
-        for arrival, decoded in self._decode(connection, decoder):
+        arrivals = self._new_arrivals(connection)
+        results = self._skim(arrivals, decoder, judge) if judge else self._decode(arrivals, decoder)
+        for arrival, decoded, was_held in results:
             silence = arrival.waited - waited_at_last_frame
             if self._last_frame and not self._outage_cause and silence > clock.allowed_silence:
                 self._outage_cause = "stalled"
@@ -164,7 +185,8 @@ class LiveVideo:
                 guard.add(clock.time)
             if index % every != 0:
                 continue
-            if (self._outage_cause and clock.is_behind) or connection.is_late(arrival, rate):
+            is_late = not was_held and connection.is_late(arrival, rate)
+            if is_late or (self._outage_cause and clock.is_behind):
                 self._dropped += 1
                 continue
 
@@ -172,7 +194,9 @@ class LiveVideo:
             self.loss = None
             self._outage_cause = None
             self._outage_due = 0.0
-            yield decoder.frame(index, clock.time, decoded)
+            frame = decoder.frame(index, clock.time, decoded)
+            frame.delay = time.monotonic() - arrival.at if was_held else 0
+            yield frame
         guard.check()
 
     def _nominal_rate(self, decoder: "Decoder") -> float:
@@ -183,7 +207,7 @@ class LiveVideo:
             return decoder.fallback_rate()
         return decoder.rate or COMMON_RATE
 
-    def _stamp(self, decoder: "Decoder", decoded: "av.VideoFrame", index: int) -> float | None:
+    def _stamp(self, decoder: "Decoder", decoded: "av.VideoFrame | Repeat", index: int) -> float | None:
         """Return a frame's stamp in seconds: by the user's rate, the stream's stamps, or its stated rate."""
         if self._rate:
             return index / self._rate
@@ -191,32 +215,64 @@ class LiveVideo:
             return index / decoder.rate
         return decoder.stamp(decoded)
 
-    def _decode(
-        self, connection: "Connection", decoder: "Decoder"
-    ) -> "Iterator[tuple[Arrival, av.VideoFrame | None]]":
-        """Decode the packets, and yield (arrival, frame). An arrival that gives no frame comes with None."""
+    def _decode(self, arrivals: "Iterator[Arrival]", decoder: "Decoder") -> Iterator[_Decoded]:
+        """Decode every packet as it comes."""
         last_arrival = None
-        is_replaying = connection.is_playlist  # until the first packet that no earlier connection gave
-        for arrival in connection.arrivals():
-            packet = arrival.packet
-            if packet is None:
-                yield arrival, None
+        for arrival in arrivals:
+            frames = []
+            if arrival.packet is not None:
+                last_arrival = arrival
+                frames = decoder.decode(arrival.packet)
+            yield from [_Decoded(arrival, frame) for frame in frames] or [_Decoded(arrival)]
+        if last_arrival is not None and not self._outage_cause:
+            yield from (_Decoded(last_arrival, frame) for frame in decoder.decode(None))
+
+    def _skim(
+        self, arrivals: "Iterator[Arrival]", decoder: "Decoder", judge: "StillnessJudge"
+    ) -> Iterator[_Decoded]:
+        """Yield what `_decode` does. The frames of a still view come later, and with their own arrivals."""
+        from seewhy.media.key_frames import SkimmingDecoder  # saves 0.09 s of loading FFmpeg, for photos
+
+        skimmer = SkimmingDecoder(decoder, judge)
+        waiting: list[Arrival] = []  # those of the packets that are held
+        last_arrival = None
+        for arrival in arrivals:
+            is_silent = (
+                last_arrival is not None and arrival.waited > last_arrival.waited + _HOLDING_SILENCE_SECONDS
+            )
+            skimmer.is_allowed = not (self.needs_every_frame or self._outage_cause or is_silent)
+            if not skimmer.is_allowed and waiting:
+                yield from _with_arrivals(skimmer.go_back(), waiting, was_held=True)
+                waiting.clear()
+            if arrival.packet is None:
+                if not waiting:
+                    yield _Decoded(arrival)
                 continue
-            if connection.is_playlist:
-                checksum = hash((packet.pts, zlib.crc32(packet)))
+
+            last_arrival = arrival
+            was_held = bool(waiting)
+            has_frames = False
+            waiting.append(arrival)
+            for decoded in _with_arrivals(skimmer.decode(arrival.packet), waiting, was_held):
+                has_frames = True
+                yield decoded
+            if not (has_frames or skimmer.held_count):
+                yield _Decoded(arrival)
+            waiting = waiting[len(waiting) - skimmer.held_count :]
+        if last_arrival is not None and not self._outage_cause:
+            yield from _with_arrivals(skimmer.finish(), waiting or [last_arrival], bool(waiting))
+
+    def _new_arrivals(self, connection: "Connection") -> "Iterator[Arrival]":
+        """Yield a connection's arrivals, less the packets of a playlist that an earlier connection gave."""
+        is_replaying = connection.is_playlist
+        for arrival in connection.arrivals():
+            if arrival.packet is not None and connection.is_playlist:
+                checksum = hash((arrival.packet.pts, zlib.crc32(arrival.packet)))
                 if is_replaying and checksum in self._recent_checksums:
                     continue
                 is_replaying = False
                 self._recent_checksums.append(checksum)
-            last_arrival = arrival
-            frames = decoder.decode(packet)
-            if not frames:
-                yield arrival, None
-            for decoded in frames:
-                yield arrival, decoded
-        if last_arrival is not None and not self._outage_cause:
-            for decoded in decoder.decode(None):
-                yield last_arrival, decoded
+            yield arrival
 
     def _outage_if_due(self) -> Iterator[Outage]:
         """Yield the current outage, if there is one that was not reported in the last second."""
@@ -224,6 +280,14 @@ class LiveVideo:
         if self._outage_cause and self._last_frame and now >= self._outage_due:
             self._outage_due = now + _OUTAGE_REPEAT_SECONDS
             yield Outage(round(self._last_frame.time, 6), now - self._last_frame.arrival, self._outage_cause)
+
+
+def _with_arrivals(
+    frames: "Iterator[av.VideoFrame | Repeat]", arrivals: "list[Arrival]", was_held: bool
+) -> Iterator[_Decoded]:
+    """Pair frames with the arrivals of their packets, in order. Any further frames take the last."""
+    for number, frame in enumerate(frames):
+        yield _Decoded(arrivals[min(number, len(arrivals) - 1)], frame, was_held)
 
 
 def _unreadable(name: str, fault: str | None) -> SeewhyError:

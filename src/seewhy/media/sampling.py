@@ -7,11 +7,14 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from seewhy.media.frames import Frame
 from seewhy.media.video import read_frames, video_header
 from seewhy.runtime.errors import BadFile
+
+if TYPE_CHECKING:
+    from seewhy.media.key_frames import Skimming
 
 T = TypeVar("T")
 
@@ -62,13 +65,17 @@ def subsample(items: Sequence[T], most: int) -> Sequence[T]:
 
 
 def frames_between(
-    path: Path, start: float, end: float = math.inf, rate: float | None = None
+    path: Path,
+    start: float,
+    end: float = math.inf,
+    rate: float | None = None,
+    skimming: "Skimming | None" = None,
 ) -> Iterator[Frame]:
     """Yield the frames of a video file whose times lie in `[start, end)`, in seconds from its first frame.
 
-    `rate` replaces the video's clock, and damage raises `BadFile`, both as in `read_frames`.
+    `rate`, `skimming` and the `BadFile` that damage raises are as in `read_frames`.
     """
-    with closing(_frames_from_before(path, start, rate)) as frames:
+    with closing(_frames_from_before(path, start, rate, skimming)) as frames:
         for frame in frames:
             if frame.time >= end:
                 return
@@ -76,20 +83,22 @@ def frames_between(
                 yield frame
 
 
-def _frames_from_before(path: Path, seconds: float, rate: float | None) -> Generator[Frame, None, None]:
+def _frames_from_before(
+    path: Path, seconds: float, rate: float | None, skimming: "Skimming | None" = None
+) -> Generator[Frame, None, None]:
     """Yield the frames of a video to its end, beginning at `seconds` or somewhat earlier."""
     index = 0
     if seconds > _SEEK_MARGIN_SECONDS:
         index = int((seconds - _SEEK_MARGIN_SECONDS) * video_header(path, rate).rate)
     while index > 0:
-        with closing(read_frames(path, start=index, rate=rate)) as frames:
+        with closing(read_frames(path, start=index, rate=rate, skimming=skimming)) as frames:
             first = next(frames, None)
             if first is not None and first.time <= seconds:
                 yield first
                 yield from frames
                 return
         index //= 2  # the seek went too far: a recording with gaps holds fewer frames than its rate implies
-    yield from read_frames(path, rate=rate)
+    yield from read_frames(path, rate=rate, skimming=skimming)
 
 
 def frames_from(path: Path, seconds: float) -> Generator[Frame, None, None]:

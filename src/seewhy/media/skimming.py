@@ -25,7 +25,7 @@ _FORMATS_THAT_DECLARE_THEIR_END = ("matroska", "flv")
 
 def duration(path: Path) -> float:
     """Return the length of a video in seconds, or 0 if the file does not say."""
-    with _opened(path) as (container, _):
+    with opened(path) as (container, _):
         return declared_seconds(container)
 
 
@@ -40,7 +40,7 @@ def declared_seconds(container: InputContainer) -> float:
 
 def recorded_at(path: Path) -> str | None:
     """Return when the file says that the recording began, in ISO 8601."""
-    with _opened(path) as (container, _):
+    with opened(path) as (container, _):
         metadata = container.metadata
         return metadata.get("com.apple.quicktime.creationdate") or metadata.get("creation_time")
 
@@ -52,7 +52,7 @@ def longest_key_gap(path: Path) -> float:
     """
     longest = 0.0
     key_time = None
-    with _opened(path) as (container, decoder):
+    with opened(path) as (container, decoder):
         for packet in container.demux(decoder.stream):
             if not packet.size:
                 continue
@@ -73,7 +73,7 @@ def skim_frames(path: Path, start: float = 0, only_keys: bool = False) -> Genera
 
     A frame's `index` counts the frames that were yielded, and is not its place in the video.
     """
-    with _opened(path) as (container, decoder):
+    with opened(path) as (container, decoder):
         stream = decoder.stream
         first_tick = stream.start_time or 0
         lands_late = container.format.name.startswith("mpeg")  # a seek there finds the next key frame
@@ -91,7 +91,8 @@ def skim_frames(path: Path, start: float = 0, only_keys: bool = False) -> Genera
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
+def opened(path: Path) -> Iterator[tuple[InputContainer, Decoder]]:
+    """Open a video file, and yield it with its decoder. FFmpeg's errors become `BadFile`."""
     with open_video_file(path) as container:
         try:
             yield container, Decoder(container, path)

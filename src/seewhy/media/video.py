@@ -5,12 +5,15 @@ from collections.abc import Container, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from seewhy.media.clock import ANY_RATE, check_rate
 from seewhy.media.frames import Frame, PendingFrame
 from seewhy.media.seq import SeqVideo
 from seewhy.runtime.errors import BadFile
+
+if TYPE_CHECKING:
+    from seewhy.media.key_frames import Skimming
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,17 @@ def read_frames(
     stop: int | None = None,
     only: Container[int] | None = None,
     rate: float | None = None,
+    skimming: "Skimming | None" = None,
 ) -> Generator[Frame, None, None]:
     """Yield the frames in `[start, stop)` whose index is a multiple of `every` and in `only`, if given.
 
     A video that is damaged or cut off yields the frames that it has, and then raises `BadFile`.
     `rate`, in frames a second, replaces its clock. Without it, a video with an implausible clock is refused.
+    With `skimming`, the frames of a still view are not decoded, and repeat its key frames.
     """
     if stop is not None and stop <= start:
         return
-    with _opened(Path(path), rate) as video, closing(video.frames(start, stop)) as frames:
+    with _opened(Path(path), rate, skimming) as video, closing(video.frames(start, stop)) as frames:
         index = None
         for index, make_frame in frames:
             if index >= start and index % every == 0 and (only is None or index in only):
@@ -68,9 +73,15 @@ def read_frames(
 
 def video_header(path: str | os.PathLike[str], rate: float | None = None) -> VideoHeader:
     """Return a video's size, rate and length, for which its first frame is decoded."""
+    return header_and_first_frame(path, rate)[0]
+
+
+def header_and_first_frame(path: str | os.PathLike[str], rate: float | None) -> tuple[VideoHeader, Frame]:
+    """Return what `video_header` does, and the frame that was decoded for it."""
     with _opened(Path(path), rate) as video, closing(video.frames(0, 1)) as frames:
         for _, make_frame in frames:
-            return VideoHeader(*make_frame().size, video.rate, video.declared_frames)
+            first = make_frame()
+            return VideoHeader(*first.size, video.rate, video.declared_frames), first
     raise _no_frames(path)
 
 
@@ -96,7 +107,7 @@ def seekable_frames(path: Path) -> int | None:
 
 
 @contextmanager
-def _opened(path: Path, rate: float | None) -> Iterator[_Video]:
+def _opened(path: Path, rate: float | None, skimming: "Skimming | None" = None) -> Iterator[_Video]:
     """Open a video with the reader that its first bytes call for."""
     check_rate(rate)
     try:
@@ -110,7 +121,7 @@ def _opened(path: Path, rate: float | None) -> Iterator[_Video]:
         else:
             from seewhy.media.ffmpeg import FfmpegVideo  # saves 0.09 s of loading FFmpeg, for photos
 
-            video = FfmpegVideo(path, rate)
+            video = FfmpegVideo(path, rate, skimming)
         with closing(video):
             yield video
     except OSError as error:

@@ -14,6 +14,7 @@ from seewhy.logbook.ingest.names import read_name
 from seewhy.logbook.ingest.planning import CLOCK_DOUBT_SECONDS, Stretch, plan
 from seewhy.logbook.ingest.reading import Decoded, StretchWriter, new_log, track_stretch
 from seewhy.logbook.ingest.sources import CameraSource, is_recording
+from seewhy.logbook.passing import passing_seconds
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.visits import VisitBatch
@@ -156,9 +157,10 @@ def _tracked_all(
     for_workers = []
     begun = set()
     tracking = dict(tracking)
-    for stretch in stretches:
+    for planned in stretches:
         with store.reading() as tables:
-            home_view = tables.cameras.home_view(stretch.camera)
+            home_view = tables.cameras.home_view(planned.camera)
+            stretch = replace(planned, passing_seconds=passing_seconds(tables, planned.camera))
         tracking[stretch.camera] = replace(tracking[stretch.camera], home_view=home_view)
         if has_cluster() and (home_view is not None or stretch.camera in begun):
             for_workers.append(stretch)

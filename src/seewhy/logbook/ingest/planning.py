@@ -44,6 +44,8 @@ class Stretch:
     pieces: list[Piece]
     before: Sequence[Piece] = ()
     after: Sequence[Piece] = ()
+    #: A still view is skimmed where its key frames are at most this many seconds apart.
+    passing_seconds: float = 0
 
     @property
     def start(self) -> float:

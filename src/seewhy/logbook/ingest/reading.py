@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
+from pathlib import Path
 
 from seewhy.logbook.cameras import CameraTracking
 from seewhy.logbook.ingest.ledger import note_fault
@@ -17,8 +18,10 @@ from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
 from seewhy.logbook.writing import add_batch
 from seewhy.media.frames import Frame
+from seewhy.media.key_frames import Skimming
 from seewhy.media.sampling import frames_between
 from seewhy.people.footage.sources import Source
+from seewhy.people.footage.stillness import Stillness
 from seewhy.runtime.errors import BadFile
 
 #: The seconds of footage in one transaction.
@@ -48,7 +51,10 @@ def track_stretch(
     """Yield the batches of a stretch and its context, and keep the `log` of its new pieces ahead of them."""
     pieces = [*stretch.before, *stretch.pieces, *stretch.after]
     logs = [None] * len(stretch.before) + [*log] + [None] * len(stretch.after)
-    source = _JoinedPieces("", pieces[0].recording.path, rate=rate, pieces=pieces, logs=logs)
+    stillness = Stillness(stretch.passing_seconds)
+    source = _JoinedPieces(
+        "", pieces[0].recording.path, rate=rate, stillness=stillness, pieces=pieces, logs=logs
+    )
     cutter = tracking.portrait_cutter()
     results = tracking.track(source, cutter, hindsight=True)
     return VisitBuilder(_BATCH_SECONDS, cutter).batches(results, lambda _: pieces[0].start)
@@ -67,8 +73,9 @@ class _JoinedPieces(Source):
         origin = self.pieces[0].start
         index = 0
         latest = -1.0
-        for piece, decoded in zip(self.pieces, self.logs, strict=True):
-            for frame, time_of_day in self._frames_of(piece, decoded or Decoded(Coverage(0))):
+        for piece, decoded, later in zip(self.pieces, self.logs, [*self.pieces[1:], None], strict=True):
+            skimming = Skimming(self.stillness, _file_after(piece, later)) if self.stillness else None
+            for frame, time_of_day in self._frames_of(piece, decoded or Decoded(Coverage(0)), skimming):
                 if time_of_day - origin > latest:
                     latest = round(time_of_day - origin, 6)
                     frame.index = index
@@ -76,7 +83,9 @@ class _JoinedPieces(Source):
                     index += 1
                     yield frame
 
-    def _frames_of(self, piece: Piece, decoded: Decoded) -> Iterator[tuple[Frame, float]]:
+    def _frames_of(
+        self, piece: Piece, decoded: Decoded, skimming: Skimming | None
+    ) -> Iterator[tuple[Frame, float]]:
         """A piece that ends with its file is read to the very end, since damage may show only there."""
         recording = piece.recording
         start = piece.start - recording.start - _SLACK_SECONDS
@@ -84,12 +93,19 @@ class _JoinedPieces(Source):
         is_last = piece.end >= recording.end - _SLACK_SECONDS
         fetched_until = end + JOINT_SECONDS if is_last else end
         try:
-            for frame in frames_between(recording.path, start, fetched_until, self.rate):
+            for frame in frames_between(recording.path, start, fetched_until, self.rate, skimming):
                 if frame.time < end:
                     decoded.coverage.add(recording.start + frame.time)
                     yield frame, max(piece.start, recording.start + frame.time)
         except BadFile as error:
             decoded.fault = error.cause
+
+
+def _file_after(piece: Piece, later: Piece | None) -> Path | None:
+    """The file of the `later` piece, if it begins where the file of `piece` ends."""
+    if later is None or abs(later.recording.start - piece.recording.end) > JOINT_SECONDS:
+        return None
+    return later.recording.path if later.recording.path != piece.recording.path else None
 
 
 class StretchWriter:

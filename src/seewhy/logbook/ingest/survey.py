@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -16,7 +16,7 @@ from seewhy.logbook.store.recordings import Recording, StoredSource
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.media.sampling import subsample
 from seewhy.media.skimming import duration
-from seewhy.media.video import frame_times, read_frames, video_header
+from seewhy.media.video import frame_times, header_and_first_frame
 from seewhy.runtime.errors import BadFile
 
 #: A fingerprint is taken of this many bytes at each end of a file.
@@ -159,9 +159,7 @@ def _measured(recording: Recording, rate: float | None) -> tuple[Recording, str 
     closed_format = CLOSED_FORMATS.get(path.suffix.lower())
     if closed_format:
         raise BadFile(path, f"is in {closed_format}, which only that recorder reads; record or export as MP4")
-    header = video_header(path, rate)
-    with closing(read_frames(path, rate=rate)) as frames:
-        first_frame = next(frames)
+    header, first_frame = header_and_first_frame(path, rate)
     coverage = Coverage(1 / header.rate)
     fault = None
     try:

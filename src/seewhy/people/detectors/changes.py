@@ -12,6 +12,7 @@ from scipy import ndimage
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.media.frames import Frame
+from seewhy.people.background.cells import CELL, NOISE_PIXELS, changed_cells
 from seewhy.people.background.model import differ
 from seewhy.people.background.movers import Movers
 from seewhy.people.detectors.base import HEIGHT_SLACK, Cost, Detector, Region
@@ -19,10 +20,6 @@ from seewhy.people.marks import Size
 
 #: Change is measured in a small grey picture, in which the shortest person is this many pixels tall.
 _SHORTEST = 12
-#: It is counted in square cells of this many of those pixels.
-_CELL = 4
-#: A cell has changed if more than this many of its pixels have.
-_NOISE_PIXELS = 2
 #: Someone is detected again when this share of the cells round them has changed.
 _CHANGED_SHARE = 0.07
 #: A crop reaches so far beyond a known person, in heights: sideways, and up and down.
@@ -33,7 +30,11 @@ _AROUND_CHANGE = np.array([0.4, 0.5])
 _NEIGHBOUR = 0.4
 #: The most seconds between two detections in the whole frame.
 _WHOLE_FRAME_SECONDS = 5
-#: The same in the opening. Whoever is there then counts without having moved, so no lucky score may last.
+#: In a quiet view that doubles up to this many, or is this at once if nothing is found.
+_QUIET_WHOLE_FRAME_SECONDS = 160
+#: A view is quiet while no crop shows a box, and at most this share of it changes.
+_QUIET_SHARE = 0.01
+#: The most in the opening. Whoever is there then counts without having moved, so no lucky score may last.
 _OPENING_WHOLE_FRAME_SECONDS = 0.2
 #: The whole frame is detected when the crops would cost more than this share of it.
 _WORTH_CROPPING = 0.6
@@ -69,7 +70,9 @@ class ChangesOnly:
         self._min_height = min_height
         self._searched = np.empty((0, 0), np.uint8)  # each place in grey, as the detector last saw it
         self._found = Detections.empty()
-        self._whole_frame_due = -math.inf
+        self._whole_frame_time = -math.inf
+        self._pause = 0.0  # the seconds from then until the whole frame is due again
+        self._quiet_pause: float = _WHOLE_FRAME_SECONDS  # the next one
 
     def update(self, frame: Frame, is_opening: bool) -> Detections | None:
         """The boxes in the next frame, in the pixels of `frame.image`, or None if nothing has changed.
@@ -78,31 +81,45 @@ class ChangesOnly:
         """
         grey = frame.shared_grey(max(1, round(self._min_height / _SHORTEST)))
         size = round(frame.size[0] * frame.stretch[0]), round(frame.size[1] * frame.stretch[1])
-        if self._searched.shape == grey.shape and frame.time < self._whole_frame_due:
-            crops = self._crops_round(grey, size)
+        changed = differ(grey, self._searched) if self._searched.shape == grey.shape else None
+        if changed is None or np.count_nonzero(changed) > _QUIET_SHARE * changed.size:
+            self._note_activity()
+        if changed is not None and frame.time < self._whole_frame_time + self._pause:
+            crops = self._crops_round(changed, size)
             if not crops:
                 return None
             is_searched = self._detect_in_crops(frame, crops, size, grey.shape)
             if is_searched is not None:
                 np.copyto(self._searched, grey, where=is_searched)
                 return self._found
+            self._note_activity()
 
         self._found = self._detector.find(frame, self._weakest, self._min_height)
         self._searched = grey.copy()
-        pause = _OPENING_WHOLE_FRAME_SECONDS if is_opening else _WHOLE_FRAME_SECONDS
-        self._whole_frame_due = frame.time + pause
+        self._whole_frame_time = frame.time
+        if is_opening and len(self._found):
+            self._pause = _OPENING_WHOLE_FRAME_SECONDS
+        elif (self._found.confidence >= self._threshold).any():
+            self._pause = self._quiet_pause
+            self._quiet_pause = min(2 * self._quiet_pause, _QUIET_WHOLE_FRAME_SECONDS)
+        else:
+            self._pause = _QUIET_WHOLE_FRAME_SECONDS
         return self._found
 
-    def _crops_round(self, grey: np.ndarray, size: Size) -> list["_Crop"]:
+    def _note_activity(self) -> None:
+        """Go back to detecting in the whole frame often."""
+        self._pause = min(self._pause, _WHOLE_FRAME_SECONDS)
+        self._quiet_pause = _WHOLE_FRAME_SECONDS
+
+    def _crops_round(self, changed: np.ndarray, size: Size) -> list["_Crop"]:
         """Where to detect: round the known boxes that have changed, and round whatever else has come.
 
         A place that has changed back to the background needs no look, nor does a change of the overall light.
         """
-        changed = differ(grey, self._searched)
-        if np.count_nonzero(changed) <= _NOISE_PIXELS:
+        if np.count_nonzero(changed) <= NOISE_PIXELS:
             return []
-        cells = _cells(changed)
-        cell_size = np.tile(np.divide(size, changed.shape[::-1]) * _CELL, 2)
+        cells = changed_cells(changed)
+        cell_size = np.tile(np.divide(size, changed.shape[::-1]) * CELL, 2)
 
         crops = []
         unexplained = cells.copy()
@@ -116,7 +133,7 @@ class ChangesOnly:
                 unexplained[area] = False
 
         if unexplained.any():
-            unexplained &= _cells(changed & self._movers.foreground(grey.shape))
+            unexplained &= changed_cells(changed & self._movers.foreground(changed.shape))
         if unexplained.any():
             blobs, _ = ndimage.label(unexplained, np.ones((3, 3)))
             for down, across in ndimage.find_objects(blobs):
@@ -139,6 +156,8 @@ class ChangesOnly:
         found = _refreshed(self._found, crops, answers, size, self._threshold)
         if found is None:
             return None
+        if any(map(len, answers)):
+            self._note_activity()
         self._found = found
         to_grey = np.tile(np.divide(shape[::-1], size), 2)
         is_searched = np.zeros(shape, bool)
@@ -174,13 +193,6 @@ class _Crop:
         is_frame_edge = self.box == (0, 0, *size)
         is_whole = ((room > _CUT_EDGE) | is_frame_edge).all(axis=1)
         return is_whole & (heights(xyxy) >= HEIGHT_SLACK * self.min_height)
-
-
-def _cells(changed: np.ndarray) -> np.ndarray:
-    """Which cells have more `changed` pixels than noise gives."""
-    rows, columns = (np.arange(0, side, _CELL) for side in changed.shape)
-    changed_pixels = np.add.reduceat(np.add.reduceat(changed.view(np.uint8), rows), columns, axis=1)
-    return changed_pixels > _NOISE_PIXELS
 
 
 def _joined(crops: list[_Crop]) -> list[_Crop]:

@@ -88,6 +88,7 @@ def detect_for_tracking(
 
     The detector runs `settings.looks` times a second, or more for quick things, and only where the picture
     has changed. What a `journal` holds is not detected again. A live source also yields its outages.
+    Of a skimmed source's repeats, only those are yielded at which the detector is due.
     """
     frames = journalled([source], lambda rest: _where_changed(rest[0], settings, weakest), journal)
     with closing(frames):
@@ -132,13 +133,22 @@ def _where_changed(
     schedule = LookSchedule(settings.looks, settings.min_score)
     timeline = Timeline()
     last: DetectedFrame | None = None
+    is_at_rest = False  # whether the latest picture was examined, and had no movers
     for frame in _readable_frames(source, settings):
         if isinstance(frame, Outage):
             yield frame
             continue
-        wall_time = _wall_time(source)
-        timeline.add(frame.time)
         is_due = last is None or frame.size != last.size or frame.time >= schedule.due
+        if frame.is_repeat and not is_due:
+            continue
+        wall_time = _wall_time(source, frame)
+        timeline.add(frame.time)
+        if frame.is_repeat and is_at_rest and last is not None:
+            frame.movers = last.movers
+            schedule.add(frame.time, None)
+            yield _detected(source, frame, last.detections, wall_time, BoxStatus.UNCHANGED)
+            continue
+
         is_free = detector.cost is Cost.NOTHING
         if (detector.wants_movers if is_free else is_due) or movers.is_due(frame):
             frame.movers = movers.find(frame)
@@ -158,6 +168,11 @@ def _where_changed(
             last = _detected(source, frame, last.detections, wall_time, status)
         if frame.movers is not None:
             movers.learn(last.detections)
+        is_at_rest = is_due and frame.movers is not None and len(frame.movers) == 0
+        if source.stillness is not None and frame.movers is not None:
+            is_sure = last.detections.confidence >= settings.min_score
+            things = np.concatenate([last.detections.xyxy[is_sure], frame.movers])
+            source.stillness.notice(frame.time, things, frame.size)
         yield replace(last, foreground=movers.foreground_boxes()) if settings.with_foreground else last
 
 
@@ -220,7 +235,7 @@ def _readable_frames(source: Source, settings: DetectionSettings) -> Iterator[Fr
 
 
 def _detect(source: Source, frame: Frame, settings: DetectionSettings) -> DetectedFrame:
-    wall_time = _wall_time(source)
+    wall_time = _wall_time(source, frame)
     found = settings.detector.find(frame, settings.min_score, settings.min_height)
     return _detected(source, frame, _unstretched(found, frame), wall_time)
 
@@ -257,8 +272,8 @@ def _unstretched(found: Detections, frame: Frame) -> Detections:
     return replace(found, xyxy=found.xyxy / np.tile(frame.stretch, 2).astype(np.float32))
 
 
-def _wall_time(source: Source) -> float | None:
-    return time.time() if source.live else None
+def _wall_time(source: Source, frame: Frame) -> float | None:
+    return time.time() - frame.delay if source.live else None
 
 
 def _photo(source: Source) -> Frame:

@@ -15,6 +15,7 @@ from seewhy.media.images import image_header
 from seewhy.media.live import LiveVideo, Outage
 from seewhy.media.sources import live_source
 from seewhy.media.video import read_frames, seekable_frames
+from seewhy.people.footage.stillness import Stillness
 from seewhy.runtime.errors import BadFile, SeewhyError
 from seewhy.runtime.paths import common_folder
 
@@ -48,11 +49,13 @@ class Source:
     stop: int | None = None
     only: range = range(sys.maxsize)  #: the frames that may be read
     rate: float | None = None  #: frames a second, in place of the video's own clock
+    #: If there is one, a live source is skimmed wherever this judges its view to be still.
+    stillness: Stillness | None = None
 
     def frames(self, every: int = 1, first: int = 0) -> Iterator[Frame | Outage]:
         """Of a video's frames `first`, `first + every` and so on, those that belong to this source."""
         if self.live is not None:
-            return self.live.frames_and_outages(every)
+            return self.live.frames_and_outages(every, self.stillness)
         conditions: list[Container[int]] = [range(first, sys.maxsize, every), self.only]
         if self.labelled is not None:
             conditions.append(self.labelled)

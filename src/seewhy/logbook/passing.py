@@ -1,0 +1,36 @@
+"""How long it takes to pass a camera, going by its visits. Key frames that are skimmed must be closer."""
+
+from itertools import islice
+from math import inf
+
+from seewhy.logbook.store import Tables
+from seewhy.logbook.store.visits import VisitRange
+from seewhy.people.events.rule import Ending
+
+#: Until its visits show otherwise, passing a camera is taken to need this many seconds. It is just over 2,
+#: which is the usual time between a camera's key frames.
+_USUAL_SECONDS = 2.1
+#: It takes this many visits to show that it needs longer,
+_LEAST_VISITS = 20
+#: and it is never taken to need longer than this.
+_MOST_SECONDS = 10.1
+#: Of each class, the latest so many visits count.
+_LATEST_VISITS = 100
+#: One in this many of them may be shorter, as a glimpse in a corner is.
+_GLIMPSES = 20
+
+
+def passing_seconds(tables: Tables, camera: int) -> float:
+    """The seconds for which whatever passes a camera is in view at least. Unknown things count too."""
+    lengths = [_lengths(tables, camera, class_name) for class_name in tables.visits.classes(camera)]
+    longest = _MOST_SECONDS if sum(map(len, lengths)) >= _LEAST_VISITS else _USUAL_SECONDS
+    return min([longest, *(each[len(each) // _GLIMPSES] for each in lengths if each)])
+
+
+def _lengths(tables: Tables, camera: int, class_name: str) -> list[float]:
+    """The seconds of the latest visits of a class that were seen to their end, shortest first."""
+    latest = tables.visits.in_range(
+        VisitRange(camera, class_name, -inf, inf, is_wrong=False), latest_first=True
+    )
+    visits = [tables.visits.get(visit) for _, visit in list(islice(latest, _LATEST_VISITS))]
+    return sorted(visit.end - visit.start for visit in visits if visit.ending == Ending.WENT)

@@ -1,0 +1,81 @@
+"""A logbook that skims a still view has the visits and the ledger of one that decodes every frame."""
+
+import random
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+from recorders import GATE, aged
+from still_camera import RATE, encode, scene
+
+from seewhy import Logbook
+from seewhy.logbook.ingest import indexing
+from seewhy.logbook.passing import passing_seconds
+from seewhy.media.decoding import Decoder
+
+pytest_plugins = ["recorders"]
+pytestmark = pytest.mark.usefixtures("blocks")
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The packets that are decoded in the ordinary way."""
+    packets = []
+    decode = Decoder.decode
+    monkeypatch.setattr(
+        Decoder, "decode", lambda self, packet: packets.append(packet) or decode(self, packet)
+    )
+    return packets
+
+
+def record(folder, frames, cuts, encoding="plain", minute=0):
+    folder.mkdir(exist_ok=True)
+    for first, last in pairwise(cuts):
+        path = folder / f"door_20260302_08{minute:02}{first:02}.mp4"
+        aged(encode(path, frames[first * RATE : last * RATE], encoding))
+    return folder
+
+
+def answer(logbook):
+    times = [
+        datetime.fromisoformat(visit[end]).timestamp()
+        for visit in logbook.search()
+        for end in ("start", "end")
+    ]
+    return times, logbook.counts(lines=GATE), logbook.files()
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_skimming_changes_neither_visits_nor_ledger(tmp_path, monkeypatch, decoded, seed):
+    chance = random.Random(seed)
+    slow = chance.uniform(6, 10)
+    quick = chance.uniform(30, 34)
+    frames = scene(40, [(slow, slow + 4), (quick, quick + chance.uniform(1.3, 1.9))], has_clock=seed == 3)
+    cuts = [0, *sorted(chance.sample(range(4, 38, 2), 2 * seed)), 40]
+    folder = record(tmp_path / "in", frames, cuts, chance.choice(["plain", "B-frames"]))
+
+    times, counts, files = answer(Logbook.index(folder, tmp_path / "skimmed"))
+    assert len(decoded) < 0.85 * len(frames)
+    monkeypatch.setattr(indexing, "passing_seconds", lambda *_: 0)
+
+    assert answer(Logbook.index(folder, tmp_path / "plain")) == (
+        pytest.approx(times, abs=0.01, rel=0),
+        counts,
+        files,
+    )
+    assert (counts[0]["watched"], counts[0]["in"]) == (40, 2)
+
+
+@pytest.mark.parametrize(("seconds", "is_skimmed"), [(1.5, False), (4, True)])
+def test_a_camera_with_quick_visits_is_not_skimmed(tmp_path, decoded, seconds, is_skimmed):
+    folder = record(tmp_path / "in", scene(8, [(2, 2 + seconds)]), [0, 8])
+    Logbook.index(folder, tmp_path / "logbook").close()
+    decoded.clear()
+
+    logbook = Logbook.index(record(folder, scene(20), [0, 20], minute=5), tmp_path / "logbook")
+
+    assert (len(decoded) < 100) == is_skimmed
+    with logbook.store.reading() as tables:
+        assert passing_seconds(tables, tables.cameras.named("door").id) == pytest.approx(
+            min(seconds, 2.1), abs=0.4
+        )
