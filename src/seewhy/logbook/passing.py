@@ -1,11 +1,14 @@
 """How long it takes to pass a camera, going by its visits. Key frames that are skimmed must be closer."""
 
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
 
-from seewhy.logbook.store import Tables
+from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.visits import VisitRange
+from seewhy.logbook.visits import VisitBatch
 from seewhy.people.events.rule import Ending
+from seewhy.people.footage.stillness import Stillness
 
 #: Until its visits show otherwise, passing a camera is taken to need this many seconds. It is just over 2,
 #: which is the usual time between a camera's key frames.
@@ -18,6 +21,8 @@ _MOST_SECONDS = 10.1
 _LATEST_VISITS = 100
 #: One in this many of them may be shorter, as a glimpse in a corner is.
 _GLIMPSES = 20
+#: A live camera's visits are asked again after this many seconds.
+_REFRESH_SECONDS = 60
 
 
 def passing_seconds(tables: Tables, camera: int) -> float:
@@ -25,6 +30,19 @@ def passing_seconds(tables: Tables, camera: int) -> float:
     lengths = [_lengths(tables, camera, class_name) for class_name in tables.visits.classes(camera)]
     longest = _MOST_SECONDS if sum(map(len, lengths)) >= _LEAST_VISITS else _USUAL_SECONDS
     return min([longest, *(each[len(each) // _GLIMPSES] for each in lengths if each)])
+
+
+def renewing_gap(
+    batches: Iterable[VisitBatch], stillness: Stillness, store: VisitStore, camera: str
+) -> Iterator[VisitBatch]:
+    """Yield a live camera's batches, and keep the `longest_gap` of its `stillness` true to its visits."""
+    renewed = -inf
+    for batch in batches:
+        yield batch
+        if abs(batch.end - renewed) >= _REFRESH_SECONDS:
+            renewed = batch.end
+            with store.reading() as tables:
+                stillness.longest_gap = passing_seconds(tables, tables.cameras.named(camera).id)
 
 
 def _lengths(tables: Tables, camera: int, class_name: str) -> list[float]:
