@@ -38,10 +38,20 @@ class DetrAlone(OpenDetector):
 
 class HeatAlone(OpenDetector):
     def objects(self, picture, min_height):
-        return Candidates(as_boxes([]), np.zeros(0), np.zeros(0, int))
+        return Candidates.none()
 
 
-SOURCES = {"DETR's boxes": DetrAlone, "the heat map's": HeatAlone, "both: `open`": OpenDetector}
+class UprightOnly(OpenDetector):
+    def objects_upside_down(self, picture, min_height):
+        return self.objects(picture, min_height)
+
+
+SOURCES = {
+    "DETR's alone": DetrAlone,
+    "the heat map's alone": HeatAlone,
+    "both": UprightOnly,
+    "and DETR's upside down: `open`": OpenDetector,
+}
 
 
 class SharedResults:

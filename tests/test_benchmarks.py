@@ -16,6 +16,7 @@ BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 TOY_SIZES = {
     "boxes": "--pictures 5",
     "cdbcc_shortlists": "",
+    "checking": "--sets pets-train --lines 20 --trials 10",
     "counting": "--sets pets-train --marks 20",
     "descriptions": "",
     "descriptors": "--quality",
@@ -26,6 +27,7 @@ TOY_SIZES = {
     "first_index": f"{shlex.quote(str(BENCHMARKS.parent))} --small 2 --large 1",
     "ledger": "--segments 200 --seconds 1",
     "open_detector": "--photos 1",
+    "open_weights": "--photos 1",
     "serving": "--photos 400 --idle 1",
     "srbm": "--seeds 1 --labels 2 --steps 2 --parts clutter",
     "library": "--photos 20000 --rounds 1",

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.special import expit, logit
 
 from seewhy.boxes.classes import COCO_BY_ID, class_key
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import as_boxes, suppress
 from seewhy.media.frames import Frame
-from seewhy.naming.namer import Namer
+from seewhy.naming.namer import HeatMaps, Namer
 from seewhy.naming.proposals import SURE, Basis, Proposal, distinct, from_heat, overlooked
+from seewhy.naming.quality import Guesses
 from seewhy.naming.regions import find_regions
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector
 from seewhy.people.detectors.detr import Detr
@@ -93,15 +94,31 @@ class OpenDetector(Detector):
                 proposals.append(Proposal(box, quality, Basis.LABEL, phrase, score))
         return proposals
 
+    def objects_upside_down(self, picture: Image.Image, min_height: float) -> Candidates:
+        """Return the `objects` of the picture turned upside down, in the pixels of the upright one.
+
+        DETR has learned to take for background whatever COCO's photos show and do not label, such as a
+        bollard or a bin. Upside down, it does not know them for that, and draws boxes round them.
+        """
+        found = self.objects(ImageOps.flip(picture), min_height)
+        left, top, right, bottom = found.xyxy.T
+        turned_back = np.column_stack([left, picture.height - bottom, right, picture.height - top])
+        return found._replace(xyxy=turned_back)
+
+    def guesses(self, view: HeatMaps, objects: Candidates, min_height: float) -> list[Guesses]:
+        """Return the boxes that may fit each phrase in a picture, whose `view` and `objects` are given."""
+        all_regions = [find_regions(self.namer, view, phrase) for phrase in range(len(self.classes))]
+        upside_down = Candidates.none()
+        if any(len(regions) for regions in all_regions):  # or else the picture shows none of the phrases
+            upside_down = self.objects_upside_down(view.picture, min_height)
+        return [Guesses(objects, upside_down, each[is_large(each, min_height)]) for each in all_regions]
+
     def surveyed(self, picture: Image.Image, objects: Candidates, min_height: float) -> list[Proposal]:
-        """Make each phrase's heat map, and return its regions and DETR's `objects` as it rates them."""
+        """Make each phrase's heat map, and return its regions and DETR's boxes as it rates them."""
         view = self.namer.view(picture)
         proposals = []
-        for phrase, margins in enumerate(view.margins):
-            regions = [
-                each for each in find_regions(self.namer, view, phrase) if is_large(each.box, min_height)
-            ]
-            proposals += from_heat(objects, regions, margins, picture.size, phrase)
+        for phrase, guesses in enumerate(self.guesses(view, objects, min_height)):
+            proposals += from_heat(guesses, view.margins[phrase], picture.size, phrase)
         proposals = [
             each for each in proposals if each.objectness >= SURE or each.quality >= _LEAST_NAMED_QUALITY
         ]

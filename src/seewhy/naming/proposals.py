@@ -1,6 +1,6 @@
 """The boxes that are worth naming, from three sources: DETR, the heat map of `where`, and what moved.
 
-DETR's boxes fit well and part neighbours, but only round things that are like COCO's. The heat map finds any
+DETR's boxes fit well and part neighbours, but only round what it takes for a thing. The heat map finds any
 thing that is not too small, and its boxes fit worse. Each is also evidence for the other's boxes.
 """
 
@@ -9,33 +9,16 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from seewhy.boxes.geometry import areas, as_boxes, covered, iou
-from seewhy.naming.regions import HotRegion
+from seewhy.naming.quality import Guesses, box_means, qualities, voted
 from seewhy.people.detectors.general import Candidates
-from seewhy.words.tagging.heat import relative_heat
 
 #: DETR's score from which it is sure of a thing, whatever it takes that for.
 SURE = 0.5
 
-# The two sets of weights are rounded logistic regressions, for a box's having an IoU of 0.5 with a thing of
-# the phrase. They were fitted on the training parts of the sets that docs/open.md names,
-# by a script that was not kept.
-#: For a box of DETR's: a constant, its margin, its best IoU with a region, and its support.
-_DETR_WEIGHTS = np.array([-5.3, 0.75, 4.0, 4.5])
-#: For a region: a constant, its margin, its heat, the logarithm of its size, and its best IoU with DETR.
-_REGION_WEIGHTS = np.array([-3.75, 0.7, 3.6, 1.1, 1.8])
-#: Beyond these margins, a box of DETR's is no likelier and no less likely.
-_DETR_MARGINS = (-5, 2)
-#: Beyond this margin, a region is no likelier.
-_REGION_MARGIN = 3
-#: The mean heat from which a box is as hot as a thing's can be, since a thing does not fill its box.
-_FULL_HEAT = 0.5
-#: The quality from which a box that DETR is sure of replaces the regions in its place.
-_REPLACES_REGIONS = 0.2
 #: Two boxes are in one place if this share of either lies in the other.
-_SAME_PLACE = 0.6
+_SAME_PLACE = 0.75
 #: Two boxes with a higher IoU than this are one thing.
 _SAME_THING = 0.5
 #: The quality from which a box may be a thing of its own, though it lies in a better one.
@@ -66,41 +49,24 @@ class Proposal(NamedTuple):
     quality: float  #: the chance that it fits one thing, if that is rightly named
     basis: Basis
     phrase: int | None = None  #: the number of the phrase, or None if any may fit
-    objectness: float = 0  #: DETR's score, if it is a box of DETR's
+    objectness: float = 0  #: DETR's score, if it has drawn this box in the upright picture
 
 
-def from_heat(
-    detr: Candidates, regions: Sequence[HotRegion], margins: np.ndarray, size: tuple[int, int], phrase: int
-) -> list[Proposal]:
-    """Weigh DETR's boxes and a phrase's `regions` by its `margins` (rows, columns) in a picture of `size`."""
-    region_boxes = as_boxes([region.box for region in regions])
-    overlaps = iou(detr.xyxy, region_boxes)
-    shares = detr.xyxy / np.tile(size, 2)
-    # A soft maximum, so that a thing's own patches count for more than the corners of its box.
-    margin = 2 * np.log(_box_means(np.exp(margins / 2), shares))
-    heat = _box_means(relative_heat(margins), shares)
-    fit = overlaps.max(axis=1, initial=0)
-    support = np.maximum(fit, detr.scores * (heat / _FULL_HEAT).clip(max=1))
-    features = np.column_stack([np.ones(len(fit)), margin.clip(*_DETR_MARGINS), fit, support])
-    qualities = expit(features @ _DETR_WEIGHTS)
-    proposals = [
-        Proposal(box, quality, Basis.HEAT, phrase, score)
-        for box, quality, score in zip(detr.xyxy, qualities, detr.scores, strict=True)
-    ]
-
-    better = detr.xyxy[(detr.scores >= SURE) & (qualities >= _REPLACES_REGIONS)]
-    for region, agreement in zip(regions, overlaps.max(axis=0, initial=0), strict=True):
-        if not in_same_place(region.box, better).any():
-            terms = (1, min(region.margin, _REGION_MARGIN), region.heat, np.log(region.size), agreement)
-            proposals.append(Proposal(region.box, expit(_REGION_WEIGHTS @ terms), Basis.HEAT, phrase))
-    return proposals
+def from_heat(guesses: Guesses, margins: np.ndarray, size: tuple[int, int], phrase: int) -> list[Proposal]:
+    """Weigh the `guesses` by a phrase's `margins` (rows, columns) in a picture of `size`."""
+    quality = qualities(guesses, margins, size)
+    boxes = voted(guesses.xyxy, quality)
+    is_same = iou(boxes, guesses.upright.xyxy) > _SAME_THING
+    objectness = (is_same * guesses.upright.scores).max(axis=1, initial=0)
+    rows = zip(boxes, quality, objectness, strict=True)
+    return [Proposal(box, chance, Basis.HEAT, phrase, score) for box, chance, score in rows]
 
 
 def overlooked(detr: Candidates, margins: np.ndarray, size: tuple[int, int]) -> list[Proposal]:
     """Return DETR's things that are too small for `margins` (phrases, rows, columns), hottest first."""
     hottest = margins.max(axis=0)
     shares = detr.xyxy / np.tile(size, 2)
-    order = np.argsort(-_box_means(hottest, shares))
+    order = np.argsort(-box_means(hottest, shares))
     is_small = areas(shares) * hottest.size < _OVERLOOKED_PATCHES
     return from_objects(detr.selected(order[is_small[order]]))
 
@@ -155,17 +121,3 @@ def _may_nest(worse: Proposal, better: Proposal) -> bool:
 def in_same_place(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return which of the `others` (n, 4) lie mostly in a `box` (4,), or hold most of it, (n,)."""
     return np.maximum(covered(box[None], others)[0], covered(others, box[None])[:, 0]) >= _SAME_PLACE
-
-
-def _box_means(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return the mean of a map (rows, columns) in each of some boxes (n, 4), in shares of the map."""
-    rows, columns = values.shape
-    down = _cover(shares[:, 1::2] * rows, rows)
-    across = _cover(shares[:, 0::2] * columns, columns)
-    return ((down @ values) * across).sum(axis=1) / (down.sum(axis=1) * across.sum(axis=1))
-
-
-def _cover(spans: np.ndarray, count: int) -> np.ndarray:
-    """Return how much of each of `count` cells lies within each of the `spans` (n, 2), as (n, count)."""
-    starts = np.arange(count)
-    return (np.minimum(spans[:, 1:], starts + 1) - np.maximum(spans[:, :1], starts)).clip(min=0)

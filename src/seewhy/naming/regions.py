@@ -5,7 +5,6 @@ regions are taken from that closer view.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -42,30 +41,19 @@ _EDGE_HEAT = 0.42
 _IN_WINDOW = 0.9
 
 
-class HotRegion(NamedTuple):
-    """A hot region of one phrase's heat map."""
-
-    box: np.ndarray  #: (4,) in the picture's pixels
-    margin: float  #: the mean of its patches
-    heat: float  #: its mean heat, from 0 to 1, relative to the hottest place of its view
-    size: float  #: its area, as a share of that of the largest region in its view
-
-
-def find_regions(namer: Namer, whole: HeatMaps, phrase: int) -> list[HotRegion]:
-    """Return the regions of the phrase with this number in a picture, whose `whole` view is given."""
+def find_regions(namer: Namer, whole: HeatMaps, phrase: int) -> np.ndarray:
+    """Return the regions (n, 4) of the phrase with this number in a picture, whose `whole` view is given."""
     margins = whole.margins[phrase]
     windows = closer_windows(margins, whole.picture.size)
-    regions = []
-    for region in _regions_of(whole.picture, whole.patches, margins):
-        if covered(region.box[None], windows).max(initial=0) < _IN_WINDOW:
-            regions.append(region)
+    of_whole = _regions_of(whole.picture, whole.patches, margins)
+    regions = [of_whole[covered(of_whole, windows).max(axis=1, initial=0) < _IN_WINDOW]]
     for window in windows:
         picture = whole.picture.crop(tuple(window.tolist()))
         aspect = min(max(picture.size) / min(picture.size), 2)
         patches = namer.patches(picture, round(_WINDOW_SIDE * math.sqrt(aspect)))
-        for region in _regions_of(picture, patches, _carried_over(margins, whole.patches, patches)):
-            regions.append(region._replace(box=region.box + np.tile(window[:2], 2)))
-    return regions
+        of_window = _regions_of(picture, patches, _carried_over(margins, whole.patches, patches))
+        regions.append(of_window + np.tile(window[:2], 2))
+    return np.concatenate(regions)
 
 
 def closer_windows(margins: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -111,18 +99,9 @@ def _carried_over(margins: np.ndarray, patches: np.ndarray, others: np.ndarray) 
     return weights @ margins.ravel() / weights.sum(axis=-1)
 
 
-def _regions_of(picture: Image.Image, patches: np.ndarray, margins: np.ndarray) -> list[HotRegion]:
-    """Return the regions of `margins` (rows, columns) over a picture with these `patches`, in its pixels."""
+def _regions_of(picture: Image.Image, patches: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """Return the regions (n, 4) of `margins` (rows, columns) over a picture with these `patches`."""
     if margins.max() < _LEAST_MARGIN:
-        return []
+        return as_boxes([])
     instances = find_instances(relative_heat(margins), patches, picture, _EDGE_HEAT)
-    largest = max((instance.cover.sum() for instance in instances), default=1)
-    return [
-        HotRegion(
-            box=instance.box * np.tile(picture.size, 2),
-            margin=float(np.average(margins, weights=instance.cover)),
-            heat=instance.heat,
-            size=instance.cover.sum() / largest,
-        )
-        for instance in instances
-    ]
+    return as_boxes([instance.box for instance in instances]) * np.tile(picture.size, 2)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from seewhy.boxes.classes import class_key, listed, people_among
 from seewhy.boxes.detections import PERSON, Detections
-from seewhy.boxes.geometry import areas, longer_sides, suppress
+from seewhy.boxes.geometry import areas, as_boxes, longer_sides, suppress
 from seewhy.media.frames import Frame
 from seewhy.people.detectors.base import HEIGHT_SLACK, Detector
 from seewhy.runtime.errors import SeewhyError
@@ -34,6 +34,11 @@ class Candidates(NamedTuple):
     def best_of(cls, xyxy: np.ndarray, class_scores: np.ndarray) -> "Candidates":
         """Give each box its likeliest class, from the scores (n, classes)."""
         return cls(xyxy, class_scores.max(axis=1), class_scores.argmax(axis=1))
+
+    @classmethod
+    def none(cls) -> "Candidates":
+        """Return no boxes."""
+        return cls(as_boxes([]), np.zeros(0), np.zeros(0, int))
 
     def selected(self, rows: np.ndarray) -> "Candidates":
         """Return the boxes that a mask or some indices choose."""
