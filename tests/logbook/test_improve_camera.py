@@ -1,86 +1,45 @@
-"""*Improve this camera*, which runs `python -m seewhy people train --teacher detr` in another process.
+"""*Improve this camera*, which trains in another process.
 
-The tests step in at the start of that process, through `sitecustomize`. The stand-in's "taught" model is
-`accurate`, so the scores of later visits tell which model a camera used.
+Most tests put a stand-in in the place of the training. Its "taught" model is `accurate`, so the scores of
+later visits tell which model a camera used.
 """
 
+import io
 import json
 import os
 import signal
 import struct
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from camera_trainer import AFTER, BEFORE, stand_in
 from clips import write_video
 from logbooks import PlayedCamera, camera_state
-from PIL import ImageFilter
+from PIL import Image, ImageFilter
 from receivers import eventually
 from street import street
 
-import seewhy
 from seewhy import Logbook, PeopleDetector
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["logbooks"]
 
 UNTAUGHT = {"adopted": False, "taught": False, "own": False, "sheet": False}
-REPORT = {"before": {"misses": 9}, "after": {"misses": 2}, "better": True}
-SHEET = b"\xff\xd8 a sheet"
-
-STAND_IN = """
-import json, os, shutil, sys, time
-from pathlib import Path
-
-if "train" in sys.argv:
-    here = Path(__file__).parent
-    options = dict(zip(sys.argv, sys.argv[1:]))
-    footage = options["--footage"]
-    if footage.startswith("env:"):
-        footage = [os.environ[footage.removeprefix("env:")]]
-    else:
-        footage = [str(path.resolve()) for path in sorted(Path(footage).iterdir())]
-    shutil.copy(options["--from"], here / "start.seewhy")
-    call = {"command": sys.orig_argv, "footage": footage, "process": os.getpid()}
-    (here / "call.part").write_text(json.dumps(call))
-    (here / "call.part").rename(here / "call.json")
-    deadline = time.monotonic() + 300
-    while not (here / "answer.json").exists() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    answer = json.loads((here / "answer.json").read_text())
-    (here / "answer.json").unlink()
-    if answer["code"] < 2:
-        shutil.copy(here / "taught.seewhy", options["-o"])
-        shutil.copy(here / "sheet.jpg", options["--sheet"])
-    print(answer["out"], flush=True)
-    print(answer["err"], file=sys.stderr, flush=True)
-    os._exit(answer["code"])
-"""
-SHORTENED = """
-import sys
-
-if "train" in sys.argv:
-    sys.argv += ["--steps", "2"]
-"""
-
-
-def customise_python(folder, code, monkeypatch):
-    """Have each Python that starts from now on run `code` first."""
-    folder.mkdir()
-    (folder / "sitecustomize.py").write_text(code)
-    monkeypatch.setenv("PYTHONPATH", f"{folder}{os.pathsep}{Path(seewhy.__file__).parents[1]}")
+REPORT = {"before": vars(BEFORE), "after": vars(AFTER), "better": True, "things": "people"}
 
 
 class Trainer:
-    """The test's end of the stand-in for `people train`, which waits until it is told how to end."""
+    """The test's end of the `stand_in`."""
 
     def __init__(self, folder):
         self.folder = folder
+        folder.mkdir()
         PeopleDetector.load("accurate").save(folder / "taught.seewhy")
-        (folder / "sheet.jpg").write_bytes(SHEET)
 
     def start(self, page):
-        """Press the button, and return how the command was called."""
+        """Press the button, and return how the training was called."""
         assert page.post("/api/improve?camera=door").status_code == 200
         call = self.folder / "call.json"
         eventually(call.exists, 120)
@@ -88,13 +47,19 @@ class Trainer:
         call.unlink()
         return json.loads(text)
 
-    def finish(self, page, code=0, err="", has_report=True):
-        """Let the command end, and return what the page then says of the camera's model."""
-        out = json.dumps(REPORT | {"silenced": []}) if has_report else ""
-        answer = {"code": code, "out": out, "err": err}
-        (self.folder / "answer.part").write_text(json.dumps(answer))
-        (self.folder / "answer.part").rename(self.folder / "answer.json")
+    def finish(self, page, failure=""):
+        """Let the training end, and return what the page then says of the camera's model."""
+        (self.folder / "answer.part").write_text(failure)
+        (self.folder / "answer.part").rename(self.folder / "answer")
         return result(page)
+
+
+def has_ended(call):
+    try:
+        os.kill(call["process"], 0)  # which only asks whether it exists
+    except ProcessLookupError:
+        return True
+    return False
 
 
 def result(page, seconds=120):
@@ -115,7 +80,7 @@ def walk():
 
 @pytest.fixture
 def trainer(tmp_path, monkeypatch):
-    customise_python(tmp_path / "trainer", STAND_IN, monkeypatch)
+    monkeypatch.setattr("seewhy.logbook.improving.train_camera", partial(stand_in, tmp_path / "trainer"))
     return Trainer(tmp_path / "trainer")
 
 
@@ -154,24 +119,22 @@ def test_the_result_waits_until_it_is_adopted_and_is_used_until_it_is_given_up(l
     with serve(logbook, "--min-height", 60) as page:
         assert page.get("/api/sheet?camera=door").status_code == 204
         call = trainer.start(page)
-        assert camera_state(page)["model"] == UNTAUGHT | {"running": True}
+        progress = {"what": "training", "done": 250, "total": 1000, "seconds_left": None}
+        eventually(lambda: camera_state(page)["model"] == UNTAUGHT | {"running": True, "progress": progress})
         assert trainer.finish(page) == UNTAUGHT | {"taught": True, "sheet": True} | REPORT
         assert camera_state(page, "yard")["model"] == UNTAUGHT
-        assert page.get("/api/sheet?camera=door").data == SHEET
-    command = call["command"]
-    assert command[1:5] == ["-m", "seewhy", "people", "train"]
-    assert command[command.index("--teacher") + 1] == "detr"
-    assert float(command[command.index("--min-height") + 1]) == 60
+        assert Image.open(io.BytesIO(page.get("/api/sheet?camera=door").data)).size == street()[0].size
+    assert call["min_height"] == 60
     assert call["footage"] == [str(logbook.with_name("door.mp4").resolve())]
     assert model_in_use("door", 1) == "fast"
 
     with serve(logbook) as page:
-        assert adopt(page, True) == dict.fromkeys(UNTAUGHT, True)
+        assert adopt(page, True) == dict.fromkeys(UNTAUGHT, True) | REPORT
     assert (model_in_use("door", 2), model_in_use("yard", 2)) == ("accurate", "fast")
 
     with serve(logbook) as page:
-        assert camera_state(page)["model"] == dict.fromkeys(UNTAUGHT, True)
-        assert adopt(page, False) == UNTAUGHT | {"taught": True, "sheet": True}
+        assert camera_state(page)["model"] == dict.fromkeys(UNTAUGHT, True) | REPORT
+        assert adopt(page, False) == UNTAUGHT | {"taught": True, "sheet": True} | REPORT
     assert model_in_use("door", 3) == "fast"
 
 
@@ -188,7 +151,7 @@ def test_a_second_round_starts_from_the_adopted_model_and_does_not_replace_it(lo
         PeopleDetector.load("fast").save(trainer.folder / "taught.seewhy")
         trainer.start(page)
         assert boxes_of(trainer.folder / "start.seewhy") == boxes_of("accurate")
-        model = trainer.finish(page, code=1)  # which only says that some footage was skipped
+        model = trainer.finish(page)
         assert (model["own"], model["taught"], model["adopted"]) == (True, True, False)
 
 
@@ -199,7 +162,7 @@ def test_one_camera_is_improved_at_a_time_and_a_failure_is_shown(logbook, traine
             refused = page.post(f"/api/improve?camera={camera}")
             assert refused.status_code == 400
             assert refused.json == {"error": "a camera is being improved already; wait until that is done"}
-        model = trainer.finish(page, code=2, err="asking the teacher\nerror: training needs PyTorch")
+        model = trainer.finish(page, "training needs PyTorch")
         assert model == UNTAUGHT | {"fault": "training needs PyTorch"}
         assert camera_state(page, "yard")["model"] == UNTAUGHT
 
@@ -207,17 +170,15 @@ def test_one_camera_is_improved_at_a_time_and_a_failure_is_shown(logbook, traine
         assert trainer.finish(page) == UNTAUGHT | {"taught": True, "sheet": True} | REPORT
 
 
-def test_the_command_ends_with_the_server(logbook, trainer, serve):
-    def has_ended():
-        try:
-            os.kill(call["process"], 0)  # which only asks whether it exists
-        except ProcessLookupError:
-            return True
-        return False
-
+def test_a_training_that_is_cancelled_or_whose_server_ends_leaves_nothing(logbook, trainer, serve):
     with serve(logbook) as page:
-        call = trainer.start(page)
-    eventually(has_ended)
+        cancelled = trainer.start(page)
+        assert page.delete("/api/improve?camera=door").status_code == 200
+        assert result(page) == UNTAUGHT
+        assert has_ended(cancelled)
+        outlived = trainer.start(page)
+    eventually(lambda: has_ended(outlived))
+    assert not any(Path(call["scratch"]).exists() for call in (cancelled, outlived))
 
 
 @pytest.mark.parametrize("keep", [0, 1e-9])
@@ -227,12 +188,10 @@ def test_the_sheet_is_kept_no_longer_than_portraits(logbook, trainer, serve, kee
         assert trainer.finish(page)["sheet"] == (keep != 0)
     with serve(logbook, "--keep", keep) as page:
         eventually(lambda: page.get("/api/sheet?camera=door").status_code == 204)
-        assert camera_state(page)["model"] == UNTAUGHT | {"taught": True}
+        assert camera_state(page)["model"] == UNTAUGHT | {"taught": True} | REPORT
 
 
-def test_a_live_cameras_password_is_not_on_the_command_line_and_it_takes_up_the_model(
-    trainer, serve, tmp_path
-):
+def test_a_live_camera_is_taught_on_its_stream_and_takes_up_the_model(trainer, serve, tmp_path):
     def score_of_standing():
         earlier = page.get("/api/visits").json["total"]
         camera.play(walk()[:1])
@@ -247,7 +206,6 @@ def test_a_live_cameras_password_is_not_on_the_command_line_and_it_takes_up_the_
         before = score_of_standing()
         call = trainer.start(page)
         assert call["footage"] == [camera.url]
-        assert "hunter2" not in " ".join(call["command"])
         trainer.finish(page)
         camera.play([empty] * 5)
         adopt(page, True)
@@ -259,13 +217,12 @@ def test_a_live_cameras_password_is_not_on_the_command_line_and_it_takes_up_the_
     assert abs(after - accurate) < abs(after - fast)
 
 
-def test_the_real_command_gives_a_report_a_sheet_and_a_model(serve, tmp_path, monkeypatch):
+def test_the_real_training_gives_a_verdict_a_sheet_and_a_model(serve, tmp_path):
     pytest.importorskip("torch")
     pictures = [np.asarray(street((20 + 40 * frame, 60, 130))[0]) for frame in range(6)]
     video = write_video(tmp_path / "door.mp4", pictures, rate=5)
     logbook = tmp_path / "site.logbook"
     Logbook.index(f"door={video}", logbook, clock="2026-03-02T08:00").close()
-    customise_python(tmp_path / "python", SHORTENED, monkeypatch)
     with serve(logbook) as page:
         assert page.post("/api/improve?camera=door").status_code == 200
         model = result(page, 900)
@@ -281,8 +238,8 @@ def test_the_real_command_gives_a_report_a_sheet_and_a_model(serve, tmp_path, mo
 def test_a_training_that_crashes_or_is_killed_says_so(logbook, trainer, serve):
     with serve(logbook) as page:
         trainer.start(page)
-        crashed = trainer.finish(page, code=1, err="Traceback\nMemoryError", has_report=False)
-        assert crashed == UNTAUGHT | {"fault": "MemoryError"}
+        crashed = trainer.finish(page, "crash")
+        assert crashed == UNTAUGHT | {"fault": "MemoryError()"}
         os.kill(trainer.start(page)["process"], signal.SIGKILL)
-        assert result(page) == UNTAUGHT | {"fault": "the training was ended with the code -9"}
+        assert result(page) == UNTAUGHT | {"fault": "the work was ended with the code -9"}
         assert page.post("/api/improve?camera=roof").status_code == 400

@@ -1,28 +1,33 @@
-"""*Improve this camera*: DETR teaches its detector, in another process, while the cameras go on."""
+"""*Improve this camera*: a camera's model is trained in another process, while the cameras go on."""
 
-import json
-import os
-import subprocess
-import sys
+import tempfile
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+from seewhy.logbook.camera_training import CameraJob, camera_job, train_camera
+from seewhy.logbook.portraits import as_jpeg
 from seewhy.logbook.watching import Watch
-from seewhy.people.detectors.loading import own_network
-from seewhy.people.network.model import PeopleModel
-from seewhy.runtime.background import BackgroundTask
+from seewhy.people.training.camera import CameraResult
+from seewhy.people.wording import common_class, plural
+from seewhy.runtime.background import BackgroundTask, wait_for
 from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.processes import call_in_process
 
-#: A recorded camera is taught on this many files: the latest of those with anyone in them.
-_RECORDINGS = 40
-_COMMAND = [sys.executable, "-m", "seewhy", "people", "train", "--teacher", "detr", "--json"]
-#: A camera's URL reaches the command in this variable, where other users cannot read its password.
-_URL_VARIABLE = "SEEWHY_FOOTAGE"
+#: How many seconds a cancelled training is given to end and to delete its files.
+_STOP_SECONDS = 10
+
+
+class _Taught(NamedTuple):
+    """What a training leaves in the logbook."""
+
+    model: bytes
+    sheet: bytes
+    verdict: dict[str, Any]  #: the scores "before" and "after", whether it is "better", and of what "things"
 
 
 class Improver:
@@ -33,29 +38,33 @@ class Improver:
         self._store = watch.logbook.store
         self._starting = threading.Lock()
         self._tasks: dict[str, BackgroundTask] = {}  # each camera's latest
-        self._verdicts: dict[str, dict[str, Any]] = {}
-        self._process: subprocess.Popen[str] | None = None
 
     def start(self, camera: str) -> None:
         """Begin to teach a camera, from the model that it uses now. This returns at once."""
-        model = own_network(self._watch.setup.detector(self._store, camera)).model
+        job = camera_job(self._watch, camera)
         with self._starting:
             if any(task.is_busy for task in self._tasks.values()):
                 raise SeewhyError("a camera is being improved already; wait until that is done")
-            task = BackgroundTask(partial(self._teach, camera, model))
+            task = BackgroundTask(partial(self._teach, camera, job))
             task.ask()
             self._tasks[camera] = task
 
     def state(self, camera: str) -> dict[str, Any]:
-        """How a camera's latest teaching stands: "running", a "fault", or "before", "after" and "better"."""
+        """How a camera's latest teaching stands: "running" with its "progress", or ended by a "fault"."""
         task = self._tasks.get(camera)
         if task is None:
             return {}
+        progress = task.progress
         if task.is_busy:
-            return {"running": True}
-        if task.failure is not None:
-            return {"fault": task.failure}
-        return self._verdicts[camera]
+            return {"running": True, "progress": progress and asdict(progress)}
+        return {} if task.failure is None else {"fault": task.failure}
+
+    def cancel(self, camera: str) -> None:
+        """End a camera's teaching, if it is under way. What an earlier one left stays."""
+        task = self._tasks.get(camera)
+        if task is not None:
+            task.stop()
+            task.wait(_STOP_SECONDS)
 
     def adopt(self, camera: str, is_adopted: bool) -> None:
         """Use the taught model from now on, or go back to the usual one."""
@@ -65,59 +74,28 @@ class Improver:
 
     def stop(self) -> None:
         """End the teaching that is under way, if any."""
-        if self._process is not None:
-            self._process.kill()
+        for task in self._tasks.values():
+            task.stop()
+        wait_for(self._tasks.values(), _STOP_SECONDS)
 
-    def _teach(self, camera: str, model: PeopleModel) -> None:
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            model.save(folder / "start")
-            report = self._train(camera, folder)
-            taught = (folder / "taught").read_bytes()
-            sheet = (folder / "sheet.jpg").read_bytes()
+    def _teach(self, camera: str, job: CameraJob) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            taught = call_in_process(partial(_train, train_camera, job, Path(folder)))
         with self._store.writing() as tables:
-            has_pictures = tables.settings.keep_days() > 0
+            sheet = taught.sheet if tables.settings.keep_days() > 0 else None
             number = tables.cameras.named(camera).id
-            tables.cameras.set_taught(number, taught, sheet if has_pictures else None, time.time())
-        self._verdicts[camera] = {key: report[key] for key in ("before", "after", "better") if key in report}
+            tables.cameras.set_taught(number, taught.model, sheet, taught.verdict, time.time())
 
-    def _train(self, camera: str, folder: Path) -> dict[str, Any]:
-        """Run `people train` from the model "start" in a folder, into "taught" and "sheet.jpg" there."""
-        environment = dict(os.environ)
-        live = self._watch.cameras.get(camera)
-        if live is None:
-            footage = str(self._linked_recordings(camera, folder / "footage"))
-        elif "://" in live.address:
-            environment[_URL_VARIABLE] = live.address
-            footage = f"env:{_URL_VARIABLE}"
-        else:
-            footage = live.address
-        options = {
-            "--footage": footage,
-            "--min-height": self._watch.setup.options.min_height,
-            "--from": folder / "start",
-            "-o": folder / "taught",
-            "--sheet": folder / "sheet.jpg",
-        }
-        command = list(_COMMAND)
-        for option, value in options.items():
-            if value is not None:
-                command += [option, str(value)]
-        self._process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
-        )
-        report, errors = self._process.communicate()
-        if self._process.returncode not in (0, 1) or not report.strip():  # 1 with a report: a skipped file
-            last_line = errors.strip().rpartition("\n")[2].removeprefix("error: ")
-            raise SeewhyError(last_line or f"the training was ended with the code {self._process.returncode}")
-        return json.loads(report)
 
-    def _linked_recordings(self, camera: str, folder: Path) -> Path:
-        """Make a folder of links to the camera's recordings that it is to be taught on."""
-        with self._store.reading() as tables:
-            recordings = tables.recordings.with_visits_first(tables.cameras.named(camera).id)
-        existing = (recording.path for recording in recordings if recording.exists)
-        folder.mkdir()
-        for number, path in enumerate(sorted(islice(existing, _RECORDINGS))):
-            (folder / f"{number:02}{path.suffix}").symlink_to(path)
-        return folder
+def _train(train: Callable[[CameraJob, Path], CameraResult], job: CameraJob, folder: Path) -> _Taught:
+    """Do a job in the training's process."""
+    tempfile.tempdir = str(folder)  # so that a kill leaves no picture of anyone behind
+    result = train(job, folder)
+    result.model.save(folder / "taught")
+    verdict = {
+        "before": result.before and asdict(result.before),
+        "after": result.after and asdict(result.after),
+        "better": result.is_better,
+        "things": plural(common_class(result.model.architecture.classes)),
+    }
+    return _Taught((folder / "taught").read_bytes(), as_jpeg(result.sheet), verdict)

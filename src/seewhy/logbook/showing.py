@@ -1,7 +1,7 @@
-"""The pictures on a logbook's page: a camera's view, and a visit's portrait, explanation and clip."""
+"""The pictures on a logbook's page: a camera's view and footage, and a visit's portrait and explanation."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,13 @@ from PIL import Image, ImageDraw
 
 from seewhy.boxes.geometry import iou
 from seewhy.logbook.logbook import Logbook
+from seewhy.logbook.marks import WHOLE_PICTURE, events_at
 from seewhy.logbook.portraits import BOX_IN_PORTRAIT, as_jpeg, scene_picture
+from seewhy.logbook.spans import Span, intersection, longer_than, union
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.store.visits import NoSuchVisit
+from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.logbook.words import described_part
 from seewhy.media.clips import clip_pacer, encode_clip, shrunk
 from seewhy.media.images import open_image
@@ -28,6 +31,8 @@ from seewhy.runtime.errors import SeewhyError
 _LEAD_SECONDS = 1
 #: A clip lasts at most this many seconds.
 _CLIP_SECONDS = 30
+#: A stretch of footage that is shorter than this many seconds may hold no frame.
+_SHORTEST_CLIP_SECONDS = 0.5
 #: A clip's longer side is at most this many pixels.
 _CLIP_SIDE = 640
 #: A clip has about this many frames a second.
@@ -116,9 +121,37 @@ def clip(store: VisitStore, visit: int) -> bytes:
     recordings = recordings_of(store, visit) if len(path) else []
     if not recordings:
         raise SeewhyError("no recording holds this visit")
-    times = path[:, 0]
-    start = times[0] - _LEAD_SECONDS
-    end = min(times[-1] + _LEAD_SECONDS, start + _CLIP_SECONDS)
+    start = path[0, 0] - _LEAD_SECONDS
+    end = min(path[-1, 0] + _LEAD_SECONDS, start + _CLIP_SECONDS)
+    return _encoded(recordings, start, end, [path])
+
+
+def recorded_span(store: VisitStore, camera: str, start: float, end: float) -> Span | None:
+    """The first unbroken stretch between two times that a camera's recordings still show, if there is one."""
+    held = [span for each in _recordings_between(store, camera, start, end) for span in each.held_times]
+    spans = intersection(union(held, reach=JOINT_SECONDS), [(start, end)])
+    return next(iter(longer_than(spans, _SHORTEST_CLIP_SECONDS)), None)
+
+
+def footage(store: VisitStore, camera: str, start: float, end: float) -> bytes:
+    """At most half a minute of a camera's recordings as an MP4, with the box of each visit drawn."""
+    end = min(end, start + _CLIP_SECONDS)
+    if recorded_span(store, camera, start, end) is None:
+        raise SeewhyError("no recording holds this time")
+    with store.reading() as tables:
+        stays = events_at(tables, tables.cameras.named(camera), WHOLE_PICTURE, start, end)
+        paths = [tables.visits.path(visit) for visit in stays.visits.tolist()]
+    return _encoded(_recordings_between(store, camera, start, end), start, end, paths)
+
+
+def _recordings_between(store: VisitStore, camera: str, start: float, end: float) -> list[Recording]:
+    with store.reading() as tables:
+        recordings = tables.recordings.showing(tables.cameras.named(camera).id, start, end)
+    return [each for each in recordings if each.exists]
+
+
+def _encoded(recordings: Sequence[Recording], start: float, end: float, paths: Sequence[np.ndarray]) -> bytes:
+    """An MP4 of what some recordings show between two times, with the boxes of some visits' paths."""
 
     def pictures() -> Iterator[tuple[float, np.ndarray]]:
         pacer = clip_pacer(_CLIP_RATE)
@@ -128,8 +161,10 @@ def clip(store: VisitStore, visit: int) -> bytes:
                 if not pacer.takes(now):
                     continue
                 picture = Image.fromarray(shrunk(frame, _CLIP_SIDE)).copy()
-                if times[0] <= now <= times[-1]:
-                    _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
+                for path in paths:
+                    times = path[:, 0]
+                    if len(times) and times[0] <= now <= times[-1]:
+                        _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
                 yield max(0, now - start), np.asarray(picture)
 
     return encode_clip(pictures(), _CLIP_RATE)

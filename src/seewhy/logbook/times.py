@@ -1,4 +1,4 @@
-"""Times as users give them, and the local hours, days and weeks that they fall in.
+"""Times as users give them, and the local quarter hours, hours, days and weeks that they fall in.
 
 Local means in a `zone`, which is a camera's. None stands for this machine's.
 """
@@ -14,11 +14,13 @@ from seewhy.runtime.errors import SeewhyError
 
 #: A time as a user gives it: ISO 8601, a `datetime` or seconds since 1970. Without an offset, it is local.
 When = str | datetime | float | None
-#: What a row of counts stands for.
-By = Literal["hour", "day"]
+#: What a row of counts stands for. "whole" is all the time that was asked for.
+By = Literal["15min", "hour", "day", "whole"]
 
 HOUR = 3600
 DAY = 24 * HOUR
+#: The usual length of each kind of period in seconds, and what one is called.
+PERIODS = {"15min": (HOUR // 4, "quarter hour"), "hour": (HOUR, "hour"), "day": (DAY, "day")}
 
 _MOST_PERIODS = 200_000
 #: The shortest span, in seconds.
@@ -79,16 +81,20 @@ def span_of(
 
 
 def period_edges(start: float, end: float, by: By, zone: tzinfo | None = None) -> np.ndarray:
-    """The (n + 1,) edges of the n local hours or days that hold a span. A repeated hour is there twice."""
-    if by not in ("hour", "day"):
-        raise SeewhyError(f"by is {by!r}; choose hour or day")
+    """The (n + 1,) edges of the n local periods that hold a span. A repeated hour is there twice."""
+    if by == "whole":
+        return np.array([start, end])
+    if by not in PERIODS:
+        raise SeewhyError(f"by is {by!r}; choose hour or day, or 15min")
+    length, name = PERIODS[by]
     if end > _LATEST:
         raise SeewhyError("some footage is dated after the year 9998; choose an earlier end")
-    if (end - start) / (HOUR if by == "hour" else DAY) > _MOST_PERIODS:
-        raise SeewhyError(f"that is over {_MOST_PERIODS} {by}s; choose a shorter time")
+    if (end - start) / length > _MOST_PERIODS:
+        raise SeewhyError(f"that is over {_MOST_PERIODS} {name}s; choose a shorter time")
     first_hour = datetime.fromtimestamp(start, zone).replace(minute=0, second=0, microsecond=0)
-    if by == "hour":
-        return np.arange(first_hour.timestamp(), max(end, start + _INSTANT) + HOUR, HOUR)
+    if by != "day":
+        first = start - (start - first_hour.timestamp()) % length
+        return np.arange(round(first), max(end, start + _INSTANT) + length, length, dtype=float)
     midnight = first_hour.replace(hour=0)
     last_day = datetime.fromtimestamp(max(end - _INSTANT, start), zone).date()
     days = (last_day - midnight.date()).days + 1
@@ -106,3 +112,13 @@ def period_at(seconds: float, length: str, zone: tzinfo | None = None) -> tuple[
         monday = first - timedelta(moment.weekday())
         return monday.timestamp(), (monday + timedelta(7)).timestamp()
     return first.timestamp(), (first + timedelta(1)).timestamp()
+
+
+def days_later(seconds: float, days: int, zone: tzinfo | None = None) -> float:
+    """The same local time of day, so many days later, also where the clocks have changed between."""
+    return (datetime.fromtimestamp(seconds, zone) + timedelta(days)).timestamp()
+
+
+def day_name(moment: datetime) -> str:
+    """A day as "Mon 2 Mar 2026"."""
+    return f"{moment:%a} {moment.day} {moment:%b %Y}"

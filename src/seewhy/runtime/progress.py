@@ -89,9 +89,14 @@ def cancellable(items: Iterable[T]) -> Iterator[T]:
 def announce(what: str, level: int = logging.INFO) -> None:
     """Tell the log and the watcher of a long step that has no items to count, such as a download."""
     log.log(level, "%s", what)
+    tell_watcher(what, 0, None)
+
+
+def tell_watcher(what: str, done: int, total: int | None) -> None:
+    """Tell the watcher alone how far a step has come, where that step is no loop over items."""
     watcher = _watcher.get()
     if watcher is not None:
-        watcher(what, 0, None)
+        watcher(what, done, total)
 
 
 @contextmanager
@@ -124,9 +129,8 @@ def _with_watcher(items: Iterable[T], what: str, total: int | None, watcher: Wat
 
 
 def _report_phase() -> None:
-    watcher = _watcher.get()
-    if watcher is not None and _phase.get():
-        watcher(_phase.get(), 0, None)
+    if _phase.get():
+        tell_watcher(_phase.get(), 0, None)
 
 
 def _with_bar(items: Iterable[T], what: str, total: int | None) -> Iterator[T]:

@@ -1,6 +1,7 @@
 """What the routes of a logbook's cameras and visits share: reading a request, and forms of answer."""
 
 import codecs
+import time
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
@@ -9,6 +10,8 @@ from flask import Response, abort, request
 
 from seewhy.logbook.paths import floor_path
 from seewhy.logbook.store import Tables
+from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.times import seconds_of
 
 #: A path is drawn through this many points.
 _PATH_POINTS = 24
@@ -20,6 +23,12 @@ Answer = dict[str, Any]
 def asked_classes() -> list[str]:
     """The classes that the current request names."""
     return [name for name in request.args.getlist("class") if name]
+
+
+def asked_time(name: str, camera: StoredCamera) -> float:
+    """A time that the current request gives in seconds since 1970 or in ISO 8601. By default it is now."""
+    given = request.args.get(name, type=float) or request.args.get(name) or None
+    return seconds_of(given, time.time(), zone=camera.zone)
 
 
 def json_field(body: object, name: str, kind: Any) -> Any:

@@ -1,12 +1,13 @@
 """The routes of a logbook's page. They serve that page alone, and may change."""
 
+import io
 import time
 from dataclasses import asdict
 from datetime import datetime
 from math import inf
 from typing import Any
 
-from flask import Flask, Response, request
+from flask import Flask, Response, request, send_file
 
 from seewhy.logbook import showing
 from seewhy.logbook.counts import Row, counts_csv
@@ -35,6 +36,7 @@ from seewhy.web.access import Guard
 from seewhy.web.logbook_requests import (
     Answer,
     asked_classes,
+    asked_time,
     csv_response,
     drawn_path,
     jpeg_response,
@@ -73,8 +75,10 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.patch("/api/camera")(cameras.change)
     app.delete("/api/camera")(cameras.remove)
     app.get("/api/counts")(cameras.counts)
+    app.get("/api/footage")(cameras.footage)
     app.get("/api/paths")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
+    app.delete("/api/improve")(cameras.cancel_improving)
     app.put("/api/model")(cameras.adopt)
     app.get("/api/sheet")(cameras.sheet)
     app.put("/api/words")(visits.want_words)
@@ -223,6 +227,14 @@ class _CameraRoutes:
             "everyone": {"hours": rows("hour", ""), "days": rows("day", "")} if words else None,
         }
 
+    def footage(self) -> Response:
+        """So many `seconds` of the camera's recordings from the time `at`, as a video."""
+        with self._store.reading() as tables:
+            camera = tables.cameras.named(request.args["camera"])
+        start = asked_time("at", camera)
+        end = start + request.args.get("seconds", 10.0, float)
+        return send_file(io.BytesIO(showing.footage(self._store, camera.name, start, end)), "video/mp4")
+
     def paths_and_heat(self) -> Answer:
         """The latest paths and the heat map of one `class`, in the `span` round the time `at`."""
         with self._store.reading() as tables:
@@ -236,6 +248,11 @@ class _CameraRoutes:
     def improve(self) -> Answer:
         """Begin *Improve this camera*."""
         self._improver.start(request.args["camera"])
+        return {}
+
+    def cancel_improving(self) -> Answer:
+        """End *Improve this camera* before it is done."""
+        self._improver.cancel(request.args["camera"])
         return {}
 
     def adopt(self) -> Answer:
@@ -275,7 +292,11 @@ class _CameraRoutes:
             "moved": None if moved is None else iso(moved, camera.zone),
             "today": datetime.now(camera.zone).date().isoformat(),
             "last": iso(extent[1] - 1e-3, camera.zone) if extent else None,
-            "model": tables.cameras.model_state(camera.id)._asdict() | self._improver.state(camera.name),
+            "model": {
+                **tables.cameras.model_state(camera.id)._asdict(),
+                **tables.cameras.verdict(camera.id),
+                **self._improver.state(camera.name),
+            },
         }
 
 

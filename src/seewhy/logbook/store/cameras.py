@@ -5,7 +5,7 @@ import sqlite3
 import time
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook.zones import zone_named
@@ -180,11 +180,17 @@ class CameraTable:
         ).fetchone()
         return ModelState(*map(bool, row))
 
-    def set_taught(self, camera: int, model: bytes, sheet: bytes | None, now: float) -> None:
-        """Store the file of a newly taught model, and its sheet. The camera does not use it yet."""
+    def verdict(self, camera: int) -> dict[str, Any]:
+        """How the latest taught model did beside the one before it. It is empty if that is not known."""
+        return json.loads(self._blob("verdict", camera) or "{}")
+
+    def set_taught(
+        self, camera: int, model: bytes, sheet: bytes | None, verdict: dict[str, Any], now: float
+    ) -> None:
+        """Store a newly taught model, its sheet and its verdict. The camera does not use it yet."""
         self._sql.execute(
-            "UPDATE cameras SET taught = ?, sheet = ?, sheet_stored = ? WHERE id = ?",
-            (model, sheet, now, camera),
+            "UPDATE cameras SET taught = ?, sheet = ?, verdict = ?, sheet_stored = ? WHERE id = ?",
+            (model, sheet, json.dumps(verdict), now, camera),
         )
 
     def adopt(self, camera: int, is_adopted: bool) -> None:

@@ -16,8 +16,10 @@ from PIL import Image
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import covered, iou
 from seewhy.media.frames import Frame, StillFrame
+from seewhy.people.camera.memory import PENALTY
 from seewhy.people.camera.samples import Sample
 from seewhy.people.detectors.base import Detector
+from seewhy.people.network.running import Network
 
 #: The seconds between a frame and each of the two neighbours that must confirm its boxes.
 NEIGHBOUR_SECONDS = 0.15
@@ -42,15 +44,19 @@ class PseudoLabels(NamedTuple):
 
 
 def pseudo_label(
-    sample: Sample, student: Detector | None, teacher: Detector, min_height: float, scenery: np.ndarray
+    sample: Sample, student: Network | None, teacher: Detector, min_height: float, scenery: np.ndarray
 ) -> PseudoLabels:
     """Label a sample with the teacher, and with the student if there is one that knows the classes.
 
-    `scenery` (n, 4) holds what never moves, in shares of the picture. It becomes ignore regions.
+    `scenery` (n, 4) holds what never moves, in shares of the picture. It becomes ignore regions, and so does
+    what the student remembers as a false alarm: a poster that fooled it may fool the teacher too.
     """
     frames = [StillFrame(Image.open(io.BytesIO(jpeg))) for jpeg in (sample.jpeg, *sample.neighbours)]
     of_teacher, rejected = _detect_smoothed(teacher, frames, min_height)
     scenery = scenery * np.tile(frames[0].size, 2)
+    if student and student.model.camera:
+        is_remembered = student.model.camera.shares(sample.grey, of_teacher.xyxy) <= -PENALTY / 2
+        scenery = np.concatenate([scenery, of_teacher.xyxy[is_remembered]])
 
     kept = Detections.empty()
     uncertain = [scenery]

@@ -18,6 +18,7 @@ from seewhy.people.training.learner import TrainingModule
 from seewhy.people.training.optimiser import Optimisers
 from seewhy.runtime.atomic import atomic_write
 from seewhy.runtime.errors import SeewhyError, log
+from seewhy.runtime.progress import tell_watcher
 from seewhy.runtime.threads import thread_count
 
 #: The loss is logged this many times in a run, at even shares of its budget.
@@ -100,6 +101,7 @@ def fit(learner: TrainingModule, crops: Crops, budget: Budget, checkpoint: Check
         steps += 1
         done_before = done
         done = min(budget.done(time.monotonic() - started, steps), 1)
+        tell_watcher("training", round(1000 * done), 1000)
 
         passed_a_mark = int(done * _REPORTS) > int(done_before * _REPORTS)
         is_report_due = passed_a_mark or steps % _MOST_STEPS_BETWEEN_REPORTS == 0
