@@ -63,6 +63,8 @@ class NextMinutes:
 
     def add(self, time: float, frame: Frame) -> None:
         """Take the camera's next frame, with its time in seconds since 1970."""
+        if frame.is_repeat:  # it was not decoded, and would show an empty line whatever passed
+            return
         column = line_pixels(shrunk(frame, FRAME_SIDE), line_of(self._line))
         picture = shrunk(frame, _CLIP_SIDE) if self._pacer.takes(frame.time) else None
         finished = self._cutter.add(time, _CaughtFrame(column, picture))
@@ -114,6 +116,7 @@ class LiveChecker:
         """Yield the same results. `origin` gives the time of day at a frame's stream's 0."""
         for result in results:
             waiting = self.waiting
+            video.needs_every_frame = waiting is not None  # nothing may pass between two key frames
             if waiting is not None and isinstance(result, TrackedFrame) and result.picture is not None:
                 waiting.add(origin(result) + result.seconds, result.picture)
             yield result
