@@ -20,7 +20,7 @@ from seewhy.logbook.store.checks import DrawnStretch, Findings
 from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.times import iso
 from seewhy.logbook.watching import Watch
-from seewhy.people.outputs.slices import MARGIN_SECONDS, row_boxes
+from seewhy.people.outputs.slices import MARGIN_SECONDS, TimeSlice, row_boxes
 from seewhy.people.wording import plural
 from seewhy.runtime.errors import SeewhyError
 from seewhy.web.logbook_requests import Answer, json_field
@@ -112,7 +112,7 @@ class _CheckRoutes:
             "start": start,
             "end": end,
             "clock": iso(start, camera.zone, "milliseconds"),
-            "margin": MARGIN_SECONDS,
+            "clip_start": self._clip_start(camera, stretch),
             "picture": picture_uri(draw_line(self._store, camera, line, spans, classes)),
             "size": size,
             "rows": [
@@ -145,9 +145,22 @@ class _CheckRoutes:
             stretch = tables.checks.get(number)
             camera = tables.cameras.get(stretch.checked.camera)
             clip = tables.checks.clip(number)
-        start, end = stretch.span
-        clip = clip or self._footage(camera.name, start - MARGIN_SECONDS, end + MARGIN_SECONDS)
+        if clip is None:
+            _, end = stretch.span
+            clip = self._footage(camera.name, self._clip_start(camera, stretch), end + MARGIN_SECONDS)
         return send_file(io.BytesIO(clip), "video/mp4")
+
+    def _clip_start(self, camera: StoredCamera, stretch: DrawnStretch) -> float:
+        """When a stretch's clip begins: a margin before it, if there is footage of that."""
+        with self._store.reading() as tables:
+            stored = tables.checks.time_slice(stretch.id)
+        if stored is not None:
+            return float(TimeSlice.from_bytes(stored).times[0])
+        start, end = stretch.span
+        first, _ = (
+            showing.recorded_span(self._store, camera.name, start - MARGIN_SECONDS, end) or stretch.span
+        )
+        return first
 
     def _checker(self, camera: StoredCamera) -> LiveChecker | None:
         live = self._watch.cameras.get(camera.name)

@@ -18,7 +18,7 @@ from seewhy.media.clips import clip_pacer, encode_clip, shrunk
 from seewhy.media.frames import Frame
 from seewhy.media.live import LiveVideo
 from seewhy.people.frames import Tracked, TrackedFrame
-from seewhy.people.outputs.slices import FRAME_SIDE, MARGIN_SECONDS, TimeSlice, line_pixels
+from seewhy.people.outputs.slices import FRAME_SIDE, TimeSlice, line_pixels
 from seewhy.people.outputs.stretches import StretchCutter
 from seewhy.runtime.background import BackgroundTask
 
@@ -55,11 +55,12 @@ class NextMinutes:
         self._unsettled: deque[tuple[Span, list[tuple[float, _CaughtFrame]]]] = deque()
         self._settled: deque[tuple[Span, list[tuple[float, _CaughtFrame]]]] = deque()
         self._seen: Counter[bool] = Counter()
+        self._is_line_gone = False
 
     @property
     def is_done(self) -> bool:
-        """Whether enough stretches have passed in which something came near the line."""
-        return self._seen[False] >= _WANTED[False]
+        """Whether enough stretches have passed in which something came near the line, or the line is gone."""
+        return self._seen[False] >= _WANTED[False] or self._is_line_gone
 
     def add(self, time: float, frame: Frame) -> None:
         """Take the camera's next frame, with its time in seconds since 1970."""
@@ -83,13 +84,15 @@ class NextMinutes:
         with self._store.reading() as tables:
             setup = LineCheck(tables, self._camera, self._line, self.count.class_name).setup_of(span)
             is_still = bool(find_still(tables, self._camera, self._line, [span])[0])
-        if setup is None:
+            marks = tables.events.marks(self._camera.id).values()
+        self._is_line_gone = all(mark.corners != self._line.corners for mark in marks)
+        if setup is None or self._is_line_gone:
             return
         self._seen[is_still] += 1
         if self._seen[is_still] > _WANTED[is_still]:
             return
         time_slice = TimeSlice.of((time, frame.column) for time, frame in frames).to_bytes()
-        first = span[0] - MARGIN_SECONDS
+        first, _ = frames[0]
         pictures = ((time - first, frame.picture) for time, frame in frames if frame.picture is not None)
         clip = encode_clip(pictures, _CLIP_RATE)
         still_share = self._seen[True] / self._seen.total()

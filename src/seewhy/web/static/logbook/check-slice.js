@@ -10,7 +10,7 @@ import { button, element } from "../common.js";
  * @property {number} start
  * @property {number} end
  * @property {string} clock its start, by the camera's clock
- * @property {number} margin
+ * @property {number} clip_start
  * @property {string} picture
  * @property {[number, number]} size
  * @property {SliceRow[]} rows
@@ -72,7 +72,7 @@ export class SliceEditor {
    * @param {string} src
    * @param {number[][]} corners */
   clip(src, corners) {
-    const first = this.stretch.start - this.stretch.margin;
+    const first = this.stretch.clip_start;
     const from = Math.max(0, this.time - LEAD_SECONDS - first);
     const video = element("video", { src: `${src}#t=${from}`, controls: "", autoplay: "", playsinline: "" });
     video.muted = true;
