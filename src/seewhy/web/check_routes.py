@@ -15,8 +15,7 @@ from seewhy.logbook.checking.slicing import NothingToDraw, crossings_in, draw_li
 from seewhy.logbook.marks import mark_named
 from seewhy.logbook.queries import classes_of
 from seewhy.logbook.store import Tables
-from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.checks import DrawnStretch, Findings
+from seewhy.logbook.store.cameras import DrawnStretch, Findings, StoredCamera
 from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.times import iso
 from seewhy.logbook.watching import Watch

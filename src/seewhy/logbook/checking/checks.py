@@ -19,8 +19,7 @@ from seewhy.logbook.counts import Row, seconds_in_periods
 from seewhy.logbook.marks import events_at
 from seewhy.logbook.spans import Span, intersection, total, union
 from seewhy.logbook.store import Tables
-from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.checks import CheckedCount, DrawnStretch, Findings
+from seewhy.logbook.store.cameras import CheckedCount, DrawnStretch, Findings, StoredCamera
 from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.store.watched import ReadSpan
 from seewhy.logbook.times import iso

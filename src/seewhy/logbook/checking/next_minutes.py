@@ -11,8 +11,7 @@ from seewhy.logbook.checking.sampling import ROUND, STILL_EVERY, find_still
 from seewhy.logbook.checking.slicing import line_of
 from seewhy.logbook.spans import Span
 from seewhy.logbook.store import VisitStore
-from seewhy.logbook.store.cameras import StoredCamera
-from seewhy.logbook.store.checks import CheckedCount
+from seewhy.logbook.store.cameras import CheckedCount, StoredCamera
 from seewhy.logbook.store.events import CameraMark
 from seewhy.media.clips import clip_pacer, encode_clip, shrunk
 from seewhy.media.frames import Frame

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from seewhy.logbook.store.cameras import CameraTable, SettingTable
-from seewhy.logbook.store.checks import CheckTable
+from seewhy.logbook.store.cameras import CameraTable, CheckTable, SettingTable
 from seewhy.logbook.store.events import EventTables
 from seewhy.logbook.store.recordings import RecordingTable, SourceTable
 from seewhy.logbook.store.visits import KeptWordTables, PortraitTable, VisitTables
