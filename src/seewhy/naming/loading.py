@@ -8,6 +8,7 @@ from seewhy.boxes.detections import PERSON
 from seewhy.people.detectors.base import Detector
 from seewhy.people.detectors.joined import JoinedDetectors
 from seewhy.people.detectors.loading import OPEN, load_detector
+from seewhy.people.wording import split_unknown
 from seewhy.runtime.errors import SeewhyError
 from seewhy.runtime.text import clean
 
@@ -17,6 +18,8 @@ def choose_detector(model: str | os.PathLike[str] | None, classes: Sequence[str]
 
     Without a `model`, people are found by `fast`, and any other class by `open`.
     """
+    if split_unknown(classes)[1]:
+        raise SeewhyError("--class unknown: is what moves in a video and is not detected; use it with track")
     if model == OPEN:
         return _open_detector(classes or [PERSON])
     people = people_among(classes)

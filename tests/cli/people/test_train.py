@@ -116,7 +116,7 @@ def test_steps_repeat_a_run_and_photos_without_people_are_learned_and_held_out(c
         ("streets -o m --from streets/003.jpg", "is not a seewhy model"),
         ("streets -o m --from accurate --teacher fast", "must be it or a thin copy"),
         ("--background streets -o m --teacher accurate", "name a DATASET"),
-        ("--footage streets -o m --teacher motion", "name what moves"),
+        ("--footage streets -o m --teacher motion --class cat --class dog", "for one class"),
         ("--background streets -o m --class cat", "or give --footage"),
         ("streets -o m --review", "a teacher's labels"),
         ("streets -o m --class cat=", "lacks a name"),

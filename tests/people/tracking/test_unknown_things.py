@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from nuisances import NUISANCES, RATE, filmed, leaves, rain
+from nuisances import NUISANCES, RATE, cloud_shadow, filmed, leaves, rain
 from spotter import parse
 from walkers import BLUE, GREEN, RED, box, picture, write_walkers
 
@@ -73,7 +73,7 @@ def test_what_is_no_thing_is_not_counted(follow, view, nuisance):
     assert follow(filmed(nuisance(view, random), random)) == (0, {}, 0)
 
 
-@pytest.mark.parametrize("nuisance", [rain, leaves])
+@pytest.mark.parametrize("nuisance", [cloud_shadow, rain, leaves])
 def test_a_thing_is_counted_in_any_weather(follow, view, nuisance):
     random = np.random.default_rng(0)
     pictures = filmed(nuisance(view, random), random)

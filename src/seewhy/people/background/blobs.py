@@ -79,8 +79,8 @@ class _Blobs:
         is_solid = self._sums(self._labels[_eroded(is_kept, 1)]) >= _LEAST_SOLID * pixels
 
         self.shares = pixels / is_kept.size
-        self.is_ghost = ground_step > shown_step
         self.is_light = (change_step < _LEAST_SHARPNESS * change) | self._are_see_through()
+        self.is_ghost = (ground_step > shown_step) & ~self.is_light
         has_size = (self.shares >= _LEAST_AREA) & (self.shares <= _MOST_AREA)
         self.is_thing = has_size & is_solid & ~self.is_ghost & ~self.is_light
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from seewhy.boxes.geometry import as_boxes
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource, encode_image, open_image
 from seewhy.people.camera.similarity import View, same_aspect
@@ -113,6 +114,11 @@ class SampleBox:
     def view_in(self, sample: Sample) -> View:
         """Cut the same place out of any sample of the camera."""
         return View.of(sample.grey, self.relative_xyxy)
+
+
+def no_candidates(_picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+    """The `RawDetector` for samples that no network is to be asked about."""
+    return as_boxes([]), np.zeros(0, np.float32)
 
 
 def same_scene(sample: Sample, others: Sequence[Sample]) -> list[Sample]:

@@ -22,7 +22,7 @@ class Motion(Detector):
     threshold = 0.5
     min_height = LEAST_MIN_HEIGHT
     cost = Cost.NOTHING
-    classes = (MOVING,)
+    classes: tuple[str, ...] = (MOVING,)
     wants_movers = True
 
     def __init__(self, classes: Sequence[str] = ()) -> None:
@@ -34,5 +34,5 @@ class Motion(Detector):
         if frame.movers is None:
             raise SeewhyError("-m motion: needs a video's frames in turn; use it with track, index or serve")
         xyxy = frame.movers * np.tile(frame.stretch, 2)
-        found = Detections(xyxy, np.full(len(xyxy), _SCORE), class_name=np.full(len(xyxy), MOVING))
+        found = Detections(xyxy, np.full(len(xyxy), _SCORE), class_name=np.repeat(self.classes, len(xyxy)))
         return found[(heights(xyxy) >= HEIGHT_SLACK * min_height) & (found.confidence >= threshold)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from seewhy.boxes.classes import COCO_IN_ORDER, class_key, class_names, parse_classes, people_among
 from seewhy.boxes.detections import PERSON
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector
-from seewhy.people.detectors.loading import DEFAULT, DETR, OPEN, load_detector, own_network
+from seewhy.people.detectors.loading import DEFAULT, DETR, MOTION, OPEN, load_detector, own_network
 from seewhy.people.network import origins
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.origins import TrainingSource
@@ -33,7 +33,7 @@ _MINUTES_FROM_IMAGENET = 10
 #: The default minutes for a new, wide network.
 _MINUTES_FROM_SCRATCH = 30
 #: What the teachers that have a name were trained from.
-_TEACHERS = {DETR: [origins.DETR], OPEN: [origins.DETR, origins.SIGLIP, origins.DINOV2]}
+_TEACHERS = {DETR: [origins.DETR], OPEN: [origins.DETR, origins.SIGLIP, origins.DINOV2], MOTION: []}
 
 
 def train_model(request: Request, load_teacher: Loader = load_detector) -> TrainingResult:
@@ -113,7 +113,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
     if request.teacher_labels_footage:
         labels = list(chain(*parse_classes(request.classes).values()))
         name = _teacher_name(request.teacher, labels)
-        teacher = load_teacher(name, labels)
+        teacher = load_teacher(name, () if name == MOTION else labels)
         result = student.learn_from_teacher(teacher, replace(request, teacher=name), plan)
         learned_from = [*_origins_of_teacher(name, teacher), origins.supplied("footage")]
     else:

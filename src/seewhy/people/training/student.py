@@ -19,11 +19,13 @@ from seewhy.boxes.geometry import as_boxes
 from seewhy.media.frames import StillFrame
 from seewhy.media.sampling import subsample
 from seewhy.people.camera.labelling import NEIGHBOUR_SECONDS, PseudoLabels, pseudo_label
+from seewhy.people.camera.motion_teacher import MotionTeacher
 from seewhy.people.camera.reading import sample_footage
-from seewhy.people.camera.samples import Sample, most_varied
+from seewhy.people.camera.samples import Sample, most_varied, no_candidates
 from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
 from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
+from seewhy.people.detectors.motion import Motion
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
@@ -60,6 +62,10 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
     since a bin or a parcel is wanted however long it stands still.
     """
     samples = _sample(request, plan)
+    if isinstance(teacher, Motion):
+        if len(plan.classes) > 1:
+            raise SeewhyError("--teacher motion: takes all that moves for one class; name it with --class")
+        teacher = MotionTeacher(samples, plan.classes[0])
     # Samples are kept small, so everything is smaller in them than in the footage.
     scale = float(np.median([sample.grey.height / sample.size[1] for sample in samples]))
     plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, plan.min_height * scale))
@@ -71,7 +77,7 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
         settings = (request.teacher, list(request.classes), plan.classes, plan.min_height)
         draft = draft_file(stem, samples, settings)
         trained, held_out = _learn(teacher, samples, draft, request, plan)
-        sheet = _draw_sheet(held_out, trained.model, plan)
+        sheet = draw_sheet(held_out, trained.model, plan.baseline, plan.min_height)
 
     model = trained.model
     silenced = []
@@ -97,11 +103,7 @@ def _sample(request: Request, plan: TrainingPlan) -> list[Sample]:
     if plan.baseline:
         detect = raw_detector(plan.baseline, plan.min_height)
         return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS, request.output)
-    return sample_footage(_no_candidates, request.footage, seconds, output=request.output)
-
-
-def _no_candidates(_picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-    return as_boxes([]), np.zeros(0, np.float32)
+    return sample_footage(no_candidates, request.footage, seconds, output=request.output)
 
 
 def _learn(
@@ -203,16 +205,18 @@ def _check_enough_labels(truth: Sequence[Annotated], classes: Sequence[str]) -> 
         log.info("%s: %d boxes, in %d of %d pictures", name, sum(counts), pictures, len(truth))
 
 
-def _draw_sheet(examples: Sequence[Example], model: PeopleModel, plan: TrainingPlan) -> Image.Image:
+def draw_sheet(
+    examples: Sequence[Example], model: PeopleModel, baseline: PeopleModel | None, min_height: float
+) -> Image.Image:
     """Draw the new model's boxes on some examples, beside the old model's or else the teacher's labels."""
     new = Network(model)
-    old = Network(plan.baseline) if plan.baseline else None
+    old = Network(baseline) if baseline else None
     rows = []
     for example in subsample(examples, _SHEET_PICTURES):
         frame = StillFrame(example.picture)
-        found = new.find(frame, new.threshold, plan.min_height)
+        found = new.find(frame, new.threshold, min_height)
         if old:
-            sides = {"before": old.find(frame, old.threshold, plan.min_height), "after": found}
+            sides = {"before": old.find(frame, old.threshold, min_height), "after": found}
         else:
             truth = example.truth
             labels = Detections(truth.xyxy, np.ones(len(truth.xyxy)), class_name=truth.class_name)
