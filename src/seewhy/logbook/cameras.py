@@ -1,6 +1,5 @@
 """How each camera of a logbook is watched: its stored settings, and the detector that it gets."""
 
-import io
 import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -8,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from PIL import Image
 
 from seewhy.boxes.classes import people_among
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook.checking.setups import detector_key, model_key
+from seewhy.logbook.examples import in_its_place
 from seewhy.logbook.ingest.patterns import NamePattern
+from seewhy.logbook.listing import classes_among
 from seewhy.logbook.marks import recount_mark
 from seewhy.logbook.portraits import PortraitCutter
 from seewhy.logbook.store import VisitStore
@@ -25,8 +25,9 @@ from seewhy.logbook.zones import checked_zone
 from seewhy.naming.loading import choose_detector
 from seewhy.people.background.home import HomeView
 from seewhy.people.camera.memory import CameraMemory, SceneryTemplate
-from seewhy.people.camera.similarity import View, surroundings
+from seewhy.people.camera.similarity import View
 from seewhy.people.detectors.base import MIN_HEIGHT, Detector, check_min_height, check_threshold
+from seewhy.people.detectors.joined import JoinedDetectors
 from seewhy.people.footage.pipeline import LOOKS, DetectionSettings, check_looks, detect_for_tracking
 from seewhy.people.footage.sources import Source
 from seewhy.people.frames import Tracked
@@ -151,10 +152,14 @@ class CameraSetup:
         return CameraTracking(detection, has_pictures, home_view)
 
     def detector(self, store: VisitStore, name: str) -> Detector:
-        """A camera's own model or else the run's, with a memory of the visits that were false alarms."""
+        """A camera's own model or else the run's, with a memory of the visits that were false alarms.
+
+        Its own model also finds the classes that the owner has named. The run's finds any that it lacks.
+        """
         with store.reading() as tables:
             camera = tables.cameras.named(name)
             adopted = tables.cameras.adopted_model(camera.id)
+            named = tables.unknown.classes(camera.id)
             false_alarms = []
             detected = tables.visits.with_class(
                 tables.visits.wrong(camera.id), tables.visits.classes(camera.id)
@@ -166,25 +171,40 @@ class CameraSetup:
                 if len(false_alarms) == _MOST_FALSE_ALARMS:
                     break
 
-        wants_only_people = people_among(camera.classes) == set(camera.classes)
-        if adopted and wants_only_people:
-            detector: Detector = Network(_model_from_bytes(adopted))
-        else:
-            detector = self._usual_detector(camera)
-        if not false_alarms or not isinstance(detector, Network):
-            return detector
-        memory = detector.model.camera or CameraMemory()
         things = [_remembered(visit, portrait) for visit, portrait in false_alarms]
-        return detector.remembering(replace(memory, templates=(*memory.templates, *things)))
+        model = _model_from_bytes(adopted) if adopted else None
+        wanted = [*map(_as_class, camera.looks_for), *named]
+        own_classes = classes_among(model.architecture.classes, wanted) if model else []
+        if model is None or not own_classes:
+            return _remembering(self._usual_detector(camera, camera.classes), things)
+        others = tuple(each for each in camera.looks_for if not classes_among(own_classes, [_as_class(each)]))
+        if not others:
+            return _remembering(Network(model, () if own_classes == [PERSON] else own_classes), things)
+        both = [Network(model, own_classes), self._usual_detector(camera, others)]
+        both.sort(key=lambda detector: detector.min_height)  # the first one's holds for both
+        return JoinedDetectors(*(_remembering(detector, things) for detector in both))
 
-    def _usual_detector(self, camera: StoredCamera) -> Detector:
-        if camera.classes not in self._detectors:
+    def _usual_detector(self, camera: StoredCamera, classes: tuple[str, ...]) -> Detector:
+        if classes not in self._detectors:
             try:
-                self._detectors[camera.classes] = choose_detector(self.options.model, camera.classes)
+                self._detectors[classes] = choose_detector(self.options.model, classes)
             except SeewhyError as error:
-                wanted = ", ".join(camera.classes) or "people"
+                wanted = ", ".join(classes) or "people"
                 raise BadFile(camera.name, f"is set to look for {wanted}, but {error}") from error
-        return self._detectors[camera.classes]
+        return self._detectors[classes]
+
+
+def _as_class(name: str) -> str:
+    """A class as a model names it, for which every word for people is "person"."""
+    return PERSON if people_among([name]) else name
+
+
+def _remembering(detector: Detector, false_alarms: Sequence[SceneryTemplate]) -> Detector:
+    """A detector with a memory of some false alarms, if it is one of ours."""
+    if not false_alarms or not isinstance(detector, Network):
+        return detector
+    memory = detector.model.camera or CameraMemory()
+    return detector.remembering(replace(memory, templates=(*memory.templates, *false_alarms)))
 
 
 def _model_from_bytes(data: bytes) -> PeopleModel:
@@ -196,8 +216,5 @@ def _model_from_bytes(data: bytes) -> PeopleModel:
 
 def _remembered(visit: Visit, portrait: Portrait) -> SceneryTemplate:
     """A false alarm as a camera's memory holds it: its portrait, put back in its place in an empty frame."""
-    size = visit.width, visit.height
-    left, top, right, bottom = surroundings(portrait.box * np.tile(size, 2)).round().astype(int).tolist()
-    frame = Image.new("L", size)
-    frame.paste(Image.open(io.BytesIO(portrait.jpeg)).resize((right - left, bottom - top)), (left, top))
+    frame = in_its_place(portrait, Image.new("L", (visit.width, visit.height)))
     return SceneryTemplate(View.of(frame, portrait.box), visit.width / visit.height)

@@ -76,7 +76,7 @@ def _cost(one: Visit, other: Visit, paths: dict[int, np.ndarray]) -> float:
     earlier, later = sorted((one, other), key=lambda visit: visit.start)
     hole = later.start - earlier.end
     goes_on = hole <= 0 or (hole <= JOINT_SECONDS and earlier.ending == Ending.CUT_SHORT)
-    if one.class_name != other.class_name or not goes_on:
+    if one.detected_class != other.detected_class or not goes_on:
         return 1
     before = paths[earlier.id]
     after = paths[later.id]

@@ -19,6 +19,7 @@ from seewhy.logbook.queries import Queries, classes_of
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
 from seewhy.logbook.times import DAY, By, When
+from seewhy.logbook.unknown import UnknownVisits
 from seewhy.logbook.words import VisitWords
 from seewhy.logbook.zones import machine_zone
 from seewhy.people.marks import GivenMarks, Marks
@@ -47,6 +48,7 @@ class Logbook:
         with using_weights(weights):
             self.words = VisitWords(self.store)
         self.queries = Queries(self.store, self.words)
+        self._unknown = UnknownVisits(self.store, self.words)
 
     @classmethod
     def index(
@@ -301,6 +303,23 @@ class Logbook:
     def teach(self, visits: int | Sequence[int], word: str, fits: bool | None = True) -> None:
         """Say that a word fits some visits or does not, or with None take that back. Like visits follow."""
         self.words.teach([visits] if isinstance(visits, int) else visits, word, fits)
+
+    def unknown_groups(self, camera: str | None = None) -> list[Row]:
+        """What moved and no detector explained, in groups of each camera's visits that look alike.
+
+        A row has `camera`, `name` and the ids of its `visits`. The name is "unknown" until one is given, and
+        `followers` are then the visits that only look like the named ones. Grouping needs words; `alike` is
+        False for the visits that have none.
+        """
+        return [row for name in ([camera] if camera else self.cameras) for row in self._unknown.groups(name)]
+
+    def name(self, visits: int | Iterable[int], name: str | None) -> None:
+        """Say what some unknown visits are: a class such as "car", or "nothing". None takes that back.
+
+        They are counted as that class, and so are the camera's unknown visits that look like them, past and
+        later. The name "unknown" keeps a visit from following any other.
+        """
+        self._unknown.name([visits] if isinstance(visits, int) else list(map(int, visits)), name)
 
     def want_words(self, keep: float | None = None) -> None:
         """Have portraits described from now on.

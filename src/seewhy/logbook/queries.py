@@ -35,7 +35,7 @@ from seewhy.runtime.errors import SeewhyError, log
 #: A hole in a camera's footage of more seconds than this is one row, and not one for each of its periods.
 _LONGEST_LISTED_HOLE = 31 * DAY
 #: A live camera's last seconds are not stored yet, and are no gap.
-_UNSTORED_SECONDS = 10
+UNSTORED_SECONDS = 10
 #: The kinds of event that each total adds up, for a line and for a zone.
 _LINE_TOTALS = {"in": [EventKind.IN], "out": [EventKind.OUT]}
 _ZONE_TOTALS = {"entered": [EventKind.STAY, EventKind.CUT_STAY, EventKind.OPEN_STAY]}
@@ -268,7 +268,7 @@ def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.n
     in_place = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1])
     moved = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1], is_moved=True)
     _, last_read = tables.watched.extent(camera.id) or (0, 0)
-    present = max(last_read, time.time() - _UNSTORED_SECONDS)
+    present = max(last_read, time.time() - UNSTORED_SECONDS)
     gaps = unwatched_between(edges[0], min(edges[-1], present), in_place, moved)
     return _Coverage(in_place, moved, cut_into_periods(gaps, edges))
 

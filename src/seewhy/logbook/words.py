@@ -1,7 +1,7 @@
 """Finding visits by words: each visit is an item of the logbook's word index, read from its portrait."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,6 +28,8 @@ _FIRST_PORTRAITS = 24
 _BATCH = 32
 #: The part of a portrait that is described, xyxy in shares of it: the person, and what they push.
 _DESCRIBED_PART = (0.1, 0.12, 0.9, 0.88)
+#: DINOv2's share in the cosine of two appearances. SigLIP 2's cosines vary a third as much.
+_VISUAL_SHARE = 0.25
 #: Stands for "not known" beside 0 for no and 1 for yes. A query's probability is then 0 or 1 exactly where
 #: its answer does not depend on what is not known, which is three-valued logic.
 _UNKNOWN = 0.5
@@ -45,6 +47,13 @@ class Judgement(NamedTuple):
         return np.fromiter(self.scores, int)
 
 
+class Appearances(NamedTuple):
+    """What n visits look like."""
+
+    visits: np.ndarray  #: (n,) their ids
+    vectors: np.ndarray  #: (n, D) unit vectors, whose cosine is high for things of one kind
+
+
 def described_part(jpeg: bytes) -> Image.Image:
     """The part of a portrait that the word index sees."""
     portrait = Image.open(io.BytesIO(jpeg))
@@ -57,6 +66,8 @@ class VisitWords:
     def __init__(self, store: VisitStore) -> None:
         self._store = store
         self._index = WordIndex(store)
+        #: Each is called with the ids of the visits that have just got their vectors.
+        self.listeners: list[Callable[[Sequence[int]], None]] = []
 
     def describe(self) -> None:
         """Put the portraits that are not in the index into it, the latest first, if words are wanted."""
@@ -88,9 +99,21 @@ class VisitWords:
                 items.put(tables.sql, current, described)
             # A described visit is announced at once, so the taught words must score it first.
             self._index.teach()
+            for listener in self.listeners:
+                listener([visit for visit, _ in portraits])
             with self._store.writing() as tables:
                 for (visit, jpeg), _ in readings:
                     tables.portraits.mark_described(visit, jpeg)
+
+    def appearances(self, visits: Sequence[int]) -> Appearances:
+        """The vectors of those of some visits that have been described, in their order."""
+        if not visits or not self._index.has_model():
+            return Appearances(np.zeros(0, int), np.zeros((0, 1)))
+        with self._index.snapshot() as state:
+            described = np.array([visit for visit in visits if state.has(visit)], int)
+            visual = np.sqrt(_VISUAL_SHARE) * state.vectors("visual_embeddings")[described]
+            text_image = np.sqrt(1 - _VISUAL_SHARE) * state.vectors("text_image_embeddings")[described]
+        return Appearances(described, np.hstack([visual, text_image]).astype(np.float32))
 
     def teach(self, visits: Sequence[int], word: str, fits: bool | None) -> None:
         """Store a verdict on some visits, or with None take it back, and let it count for like ones too."""
@@ -144,6 +167,19 @@ class VisitWords:
         if is_described:
             tags = self._index.tags(visit)
         return [tag for tag in tags if tag.word in taught]
+
+    def verdicts(self, visits: Sequence[int], text: str) -> dict[int, bool]:
+        """Whether a word fits, by the id of each of some visits on which the owner has judged it."""
+        if not self._index.has_model():
+            return {}
+        with self._index.snapshot() as state:
+            words = {str(word).casefold() for word, _ in words_of(parse(text, state.lexicon))}
+            return {
+                visit: bool(verdict.fits)
+                for visit in visits
+                for verdict in items.verdicts_on_item(state.sql, visit)
+                if {verdict.word.casefold()} == words
+            }
 
     def model_for(self, word: str) -> "WordsModel":
         """The index's model, with what it was taught of one word."""

@@ -13,7 +13,7 @@ from typing import Self
 from seewhy.logbook.store.cameras import CameraTable, CheckTable, SettingTable
 from seewhy.logbook.store.events import EventTables
 from seewhy.logbook.store.recordings import RecordingTable, SourceTable
-from seewhy.logbook.store.visits import KeptWordTables, PortraitTable, VisitTables
+from seewhy.logbook.store.visits import KeptWordTables, PortraitTable, UnknownTable, VisitTables
 from seewhy.logbook.store.watched import WatchedTable
 from seewhy.runtime.atomic import check_writable
 from seewhy.runtime.database import Schema, SqliteFile
@@ -38,6 +38,7 @@ class Tables:
         self.recordings = RecordingTable(sql)
         self.watched = WatchedTable(sql)
         self.visits = VisitTables(sql)
+        self.unknown = UnknownTable(sql)
         self.portraits = PortraitTable(sql)
         self.kept_words = KeptWordTables(sql)
         self.events = EventTables(sql)

@@ -5,6 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
 
@@ -21,12 +22,16 @@ _STEP = np.dtype([("time", "<u4"), ("box", "<u2", 4)])
 _WHOLE_PICTURE = 65535
 #: A path's last part is closed when it has this many bytes, and its new steps begin another.
 _PART_BYTES = 4000
+#: The name of what is no thing. Such a visit is stored as an unknown one that is a false alarm.
+NOTHING = "nothing"
 #: No visit is taken to last longer than this many seconds, which bounds a search by time.
 LONGEST_VISIT = 7 * 24 * 3600
 #: This many paths are read at a time for counting, which keeps their arrays in the processor's cache.
 _PATHS_AT_ONCE = 250
 #: Of two visits that are merged, one that ends up to this many seconds before the other ends with it.
 _SAME_END_SECONDS = 0.5
+#: Of the visits to which the owner has given one name at a camera, the latest so many keep their portraits.
+_KEPT_EXAMPLES = 50
 #: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
@@ -42,6 +47,14 @@ class NoSuchVisit(SeewhyError):
 
     def __init__(self, visit: int) -> None:
         super().__init__(f"the logbook has no visit {visit}")
+
+
+class Naming(IntEnum):
+    """Where the class of a visit that no detector explained has come from."""
+
+    NONE = 0  #: it has none yet, or a detector did explain it
+    BY_OWNER = 1
+    FOLLOWS = 2  #: it looks like one that the owner has named
 
 
 class PathStep(NamedTuple):
@@ -88,6 +101,20 @@ class Visit(NamedTuple):
     ending: int  #: an `Ending`
     score: float  #: the detector's best
     is_wrong: bool  #: the owner said that it is a false alarm
+    naming: int  #: a `Naming`
+
+    @property
+    def detected_class(self) -> str:
+        """The class that it had before any name was given."""
+        return UNKNOWN if self.naming else self.class_name
+
+
+class NamedVisit(NamedTuple):
+    """A visit that no detector explained, with what it is taken for."""
+
+    id: int
+    name: str  #: a class, `NOTHING`, or "unknown"
+    naming: int  #: a `Naming`
 
 
 class VisitRange(NamedTuple):
@@ -117,7 +144,7 @@ class VisitTables:
     def get(self, visit: int) -> Visit:
         """The visit with this id. Raises `NoSuchVisit`."""
         row = self._sql.execute(
-            "SELECT id, camera, class, start, end, width, height, ending, score, is_wrong FROM visits"
+            "SELECT id, camera, class, start, end, width, height, ending, score, is_wrong, naming FROM visits"
             " WHERE id = ?",
             (visit,),
         ).fetchone()
@@ -254,6 +281,9 @@ class VisitTables:
             "UPDATE visits SET ending = ?, score = max(score, ?), is_wrong = is_wrong OR ? WHERE id = ?",
             (ending, second.score, second.is_wrong, earlier),
         )
+        if second.naming and first.naming != Naming.BY_OWNER:
+            statement = "UPDATE visits SET class = ?, naming = ? WHERE id = ?"
+            self._sql.execute(statement, (second.class_name, second.naming, earlier))
         self._sql.execute("UPDATE OR IGNORE kept_words SET visit = ? WHERE visit = ?", (earlier, later))
         self.delete([later])
 
@@ -282,9 +312,16 @@ class VisitTables:
         return ids
 
     def set_wrong(self, visit: int, is_wrong: bool) -> None:
-        """Store that a visit is a false alarm, or that it is none. Raises `NoSuchVisit`."""
-        if not self._sql.execute("UPDATE visits SET is_wrong = ? WHERE id = ?", (is_wrong, visit)).rowcount:
-            raise NoSuchVisit(visit)
+        """Store that a visit is a false alarm, or that it is none. Raises `NoSuchVisit`.
+
+        For one that no detector explained, that is a name too.
+        """
+        stored = self.get(visit)
+        is_named = is_wrong or stored.class_name != UNKNOWN
+        naming = Naming.BY_OWNER if stored.detected_class == UNKNOWN and is_named else Naming.NONE
+        self._sql.execute(
+            "UPDATE visits SET is_wrong = ?, naming = ? WHERE id = ?", (is_wrong, naming, visit)
+        )
 
     def keep_latest(self, paths: int, portraits: int) -> None:
         """Keep only so many of the latest paths and portraits, and those of the visits that are open.
@@ -346,6 +383,40 @@ class VisitTables:
         return PathBatch(ids, starts, paths)
 
 
+class UnknownTable:
+    """The columns of `visits` that say what an unexplained visit is."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+
+    def unnamed(self, camera: int) -> list[NamedVisit]:
+        """A camera's visits that are still unknown, the latest first."""
+        return self._rows("camera = ? AND class = ? AND NOT is_wrong", camera, UNKNOWN)
+
+    def named(self, camera: int) -> list[NamedVisit]:
+        """A camera's visits that the owner has named, and those that follow them, the latest first."""
+        return self._rows("camera = ? AND naming", camera)
+
+    def classes(self, camera: int) -> list[str]:
+        """The classes that a camera's visits have got by a name, in order."""
+        statement = "SELECT DISTINCT class FROM visits WHERE camera = ? AND naming AND class != ? ORDER BY 1"
+        return [name for (name,) in self._sql.execute(statement, (camera, UNKNOWN))]
+
+    def put(self, visits: Iterable[NamedVisit]) -> None:
+        """Store what some visits are taken for. Their events stay, and count under the new class."""
+        rows = [
+            (UNKNOWN if name == NOTHING else name, name == NOTHING, Naming(naming), visit)
+            for visit, name, naming in visits
+        ]
+        self._sql.executemany("UPDATE visits SET class = ?, is_wrong = ?, naming = ? WHERE id = ?", rows)
+
+    def _rows(self, condition: str, *values: object) -> list[NamedVisit]:
+        statement = (
+            f"SELECT id, iif(is_wrong, ?, class), naming FROM visits WHERE {condition} ORDER BY start DESC"
+        )
+        return list(map(NamedVisit._make, self._sql.execute(statement, (NOTHING, *values))))
+
+
 class PortraitTable:
     """The visits' portraits."""
 
@@ -384,9 +455,19 @@ class PortraitTable:
         return scalar(self._sql, "SELECT count(*) FROM portraits WHERE NOT is_described")
 
     def stored_until(self, time: float) -> np.ndarray:
-        """The ids of the visits whose portraits were stored up to a time, less those of false alarms."""
-        statement = "SELECT id FROM portraits JOIN visits ON id = visit WHERE stored <= ? AND NOT is_wrong"
-        return id_list(self._sql, statement, time)
+        """The ids of the visits whose portraits were stored up to a time, less those that the camera needs.
+
+        Those are of the detector's false alarms, and the latest examples of each name that the owner gave.
+        """
+        statement = (
+            "SELECT id FROM portraits JOIN visits ON id = visit WHERE stored <= ?"
+            " AND (naming OR NOT is_wrong)"
+            " EXCEPT SELECT id FROM ("
+            "  SELECT id, row_number() OVER (PARTITION BY camera, class, is_wrong ORDER BY start DESC)"
+            f"  AS place FROM visits WHERE naming AND naming = {Naming.BY_OWNER:d}"
+            ") WHERE place <= ?"
+        )
+        return id_list(self._sql, statement, time, _KEPT_EXAMPLES)
 
     def offer(self, visit: int, portrait: Portrait, stored: float) -> None:
         """Store a portrait if the visit has none, or a worse one. A false alarm keeps the one that it has."""

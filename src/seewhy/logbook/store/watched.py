@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from seewhy.logbook.spans import Span
+from seewhy.people.wording import UNKNOWN
 
 #: Footage that begins within this many seconds of other footage's end goes on from it. Names round to
 #: seconds. A longer hole was not watched.
@@ -18,6 +19,7 @@ _REACHING = (
     "camera = :camera AND end > :start AND start < :end AND start >="
     " coalesce((SELECT max(start) FROM watched WHERE camera = :camera AND start <= :start), :start)"
 )
+_NAMED_CLASSES = "SELECT class FROM visits INDEXED BY named_visits WHERE camera = :camera AND naming"
 
 
 class ReadSpan(NamedTuple):
@@ -54,10 +56,12 @@ class WatchedTable:
     ) -> list[Span]:
         """The spans that reach between two times in which the camera looked for a class, in order.
 
-        They are those in which it stood in its place or, with `is_moved`, those in which it had moved.
+        They are those in which it stood in its place or, with `is_moved`, those in which it had moved. A
+        class that the owner has named visits as is also seen wherever the unknown things were followed.
         """
         return self._spans(
-            f"{_REACHING} AND is_moved = :is_moved AND :class IN (SELECT value FROM json_each(classes))",
+            f"{_REACHING} AND is_moved = :is_moved AND EXISTS (SELECT 1 FROM json_each(classes)"
+            f" WHERE value = :class OR value = '{UNKNOWN}' AND :class IN ({_NAMED_CLASSES}))",
             {"camera": camera, "start": start, "end": end, "is_moved": is_moved, "class": class_name},
         )
 

@@ -1,0 +1,66 @@
+"""The routes of a logbook's page by which the owner sees the unknown visits in groups, and names them."""
+
+from flask import Flask, abort, request
+
+from seewhy.logbook.queries import all_classes
+from seewhy.logbook.watching import Watch
+from seewhy.people.wording import UNKNOWN
+from seewhy.web.logbook_requests import Answer, json_field
+from seewhy.web.serving import json_body
+
+#: Of a named group, the latest so many visits are listed.
+_LISTED_NAMED = 200
+#: SQLite's ids are below this.
+_ID_LIMIT = 2**63
+
+
+def add_unknown_routes(app: Flask, watch: Watch) -> None:
+    """Add the routes under `/api/unknown`."""
+    routes = _UnknownRoutes(watch)
+    app.get("/api/unknown")(routes.unknown_groups)
+    app.put("/api/unknown")(routes.name_unknown)
+    app.delete("/api/unknown")(routes.forget_name)
+
+
+class _UnknownRoutes:
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self._logbook = watch.logbook
+
+    def unknown_groups(self) -> Answer:
+        """A camera's `groups`, the `names` to offer, and whether portraits are `waiting` to be described."""
+        groups = self._logbook.unknown_groups(request.args["camera"])
+        with self._logbook.store.reading() as tables:
+            names = all_classes(tables)
+            is_waiting = tables.settings.wants_words() and tables.portraits.count_undescribed() > 0
+            with_portraits = set(tables.portraits.all().tolist())
+        for group in groups:
+            listed = group["visits"] if group["name"] == UNKNOWN else group["visits"][:_LISTED_NAMED]
+            group["total"] = len(group["visits"])
+            group["followers"] = len(group["followers"])
+            group["visits"] = listed
+            group["pictured"] = [visit for visit in listed if visit in with_portraits]
+        return {"groups": groups, "names": names, "waiting": is_waiting}
+
+    def name_unknown(self) -> Answer:
+        """Store `{"visits": [ids], "name": a text or null}`."""
+        body = json_body()
+        visits = json_field(body, "visits", list)
+        if not all(type(visit) is int and 0 < visit < _ID_LIMIT for visit in visits):
+            abort(400, "the request lacks a proper 'visits'")
+        self._logbook.name(visits, json_field(body, "name", str | None))
+        return self._changed()
+
+    def forget_name(self) -> Answer:
+        """Take a `name` back from all of a `camera`'s visits. Answers with those that the owner had named."""
+        named = []
+        for group in self._logbook.unknown_groups(request.args["camera"]):
+            if group["name"] == request.args["name"] != UNKNOWN:
+                named = sorted(set(group["visits"]) - set(group["followers"]))
+        self._logbook.name(named, None)
+        return self._changed() | {"visits": named}
+
+    def _changed(self) -> Answer:
+        for camera in self._watch.cameras:  # their totals may have changed
+            self._watch.reconsider(camera)
+        return {}
