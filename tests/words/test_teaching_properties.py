@@ -119,3 +119,20 @@ def test_confirming_the_portraits_of_one_of_the_staff_keeps_the_other(seed):
         labels[photo] = FITS
         matches = fit_learner(portraits, labels).learner(portraits)[:, 0] >= THRESHOLD
         assert np.flatnonzero(matches).tolist() == list(range(16))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_few_rejections_take_most_of_a_look_alike_along(seed):
+    rng = np.random.default_rng(seed)
+    species = around(rng, around(rng, np.eye(1, LENGTH), 3, 1.2), 2, 0.22)
+    photos = around(rng, species, 2 * EACH, 0.8)
+    look_alikes = slice(2 * EACH, 4 * EACH)
+    labels = np.zeros((len(photos), 1), np.int8)
+    labels[:3] = FITS
+
+    def probabilities():
+        return fit_learner(photos, labels).learner(photos)[:, 0]
+
+    assert (probabilities()[look_alikes] >= THRESHOLD).mean() > 0.9
+    labels[2 * EACH : 2 * EACH + 4] = REJECTED
+    assert (probabilities()[look_alikes] >= THRESHOLD).mean() < 0.4

@@ -48,7 +48,7 @@ NO_PRIOR = -30.0
 # The kernel grows by a factor of e to this power for each unit of cosine.
 _SHARPNESS = 2.0
 # The variance of a target, indexed by its label.
-_NOISE = np.array([1.0, 0.3, 0.1, 0.3], np.float32)
+_NOISE = np.array([0.6, 0.4, 0.1, 0.2], np.float32)
 # So many zero vectors join the mean that vectors are centred on, since a few photos' mean is mostly content.
 _CENTRE_PHOTOS = 2
 # The most photos of a word that it is learned from, and the most rejections.
@@ -87,10 +87,15 @@ _TRUSTED_RELIEF = 0.3
 _MATCH_SLOPE = 8.0
 # The weight in the answer's log odds of those of a prior that ranks well, likewise.
 _PRIOR_WEIGHT = 0.25
+# The share of the word's own photos that such a prior may count against.
+_LEVEL_QUANTILE = 0.1
 # The standard deviations by which tags may move the curve's slope, its offset and its weight of the prior.
 _CURVE_SPREADS = (2.0, 1.0, 0.3)
-# The most log odds by which tags may raise the curve's offset.
-_MOST_OFFSET_RISE = 0.5
+# The false matches that one rejection stands for in the fit of the curve, since owners reject only a few.
+# Under a trusted prior it is one: that prior's other matches are mostly right, though nobody confirms them.
+_REJECTION_WEIGHT = 8
+# The most log odds by which tags may raise the curve's offset, by the number of the word's photos.
+_OFFSET_RISE_BY_PHOTOS = {0: 0.0, 16: 0.8}
 # Newton steps in the fit of the curve.
 _CURVE_STEPS = 8
 
@@ -243,13 +248,13 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     cosines = points @ points.T
 
     # A trusted prior is the regression's mean, and ranks photos about its own threshold.
-    # Any other ranks them about the level of the word's own photos.
+    # Any other ranks them about the level that nearly all of the word's own photos reach.
     margins = _margin(prior)
     trust = 1.0 if name is None else trust_in(name, margins, cosines, fits, weights)
     prior_share = 1.0 if name is None else _prior_share(prior, labels, weights, trust)
     mean = prior_share * expit(prior)
     default_weight = _PRIOR_WEIGHT * ranking_skill(margins, cosines, fits)
-    level = (1 - trust) * margins[fits].sum() / max(fits.sum(), 1)
+    level = (1 - trust) * np.quantile(margins[fits], _LEVEL_QUANTILE) if fits.any() else 0.0
     advantage = margins - level
 
     inverse = _inverse(_kernel(cosines) + np.diag(_NOISE[labels]))
@@ -275,12 +280,12 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     # The best of the other photos count as one more of the word's own.
     typical = (targets @ left_out + _best_score(left_out[~fits])) / (targets.sum() + 1)
     typical = max(typical, _BEST_SCORES[0]) * (1 - _TRUSTED_RELIEF * prior_share)
-    # The curve is fitted on the labelled photos, but not on a word's only photo if no other was guessed.
-    calibrates = ~is_unknown if targets.sum() > 1.5 else ~is_unknown & ~fits
+    curve_weights = weights * ~is_unknown
+    curve_weights[labels == REJECTED] = np.interp(trust, (0, 1), (_REJECTION_WEIGHT, 1))
+    if targets.sum() <= 1.5:  # a word's only photo says nothing of the curve if no other was guessed
+        curve_weights[fits] = 0
     inputs = np.stack([left_out / typical - _MATCH_FROM, np.ones(len(rows)), advantage], axis=1)
-    slope, offset, weight = _fit_curve(
-        inputs[calibrates], fits[calibrates], weights[calibrates], default_weight
-    )
+    slope, offset, weight = _fit_curve(inputs, fits, curve_weights, default_weight)
     curve = np.array([slope / typical, offset - slope * _MATCH_FROM - weight * level, weight])
     scores = targets - _NOISE[labels] * coefficients
     return _Word(rows, coefficients, left_out - scores, prior_share, curve)
@@ -359,7 +364,8 @@ def _fit_curve(inputs: np.ndarray, fits: np.ndarray, weights: np.ndarray, prior_
         curve += step / max(1, np.abs(step).max() / 2)  # a long step overshoots
     # The lower bounds ensure that more evidence never lowers a probability. The offset is capped because tags
     # cannot show that a much laxer curve is safe: the unrelated photos that it would admit are not tagged.
-    return curve.clip((1, -np.inf, 0), (np.inf, default_offset + _MOST_OFFSET_RISE, np.inf))
+    most_rise = np.interp(fits.sum(), list(_OFFSET_RISE_BY_PHOTOS), list(_OFFSET_RISE_BY_PHOTOS.values()))
+    return curve.clip((1, -np.inf, 0), (np.inf, default_offset + most_rise, np.inf))
 
 
 def _kernel(cosines: np.ndarray) -> np.ndarray:

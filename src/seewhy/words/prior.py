@@ -23,7 +23,7 @@ _MATCH_MARGINS = (-0.5, 0.25)
 _BEST_MATCHES = 5
 _DOUBT_BY_MARGIN = {0.5: 1, 1.2: 0, 4.0: 0, 5.0: 1}
 # The mean ranks at which a name in doubt loses all trust, and none. A random match has the rank 0.5.
-_TRUST_RANKS = (0.4, 0.48)
+_TRUST_RANKS = (0.45, 0.5)
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
 # The shares of those pairs that it orders rightly, at which its skill is 0, and at which it is 1.

@@ -51,7 +51,14 @@ def _to_version_3(file: ModelFile) -> ModelFile:
     return replace(file, manifest={**file.manifest, "parts": parts, "threshold": threshold}, arrays=arrays)
 
 
-FORMAT = ModelFormat("words", migrations=(_to_version_2, _to_version_3))
+def _to_version_4(file: ModelFile) -> ModelFile:
+    """Migrate a file of version 3, whose visual embedding has the class token as it is."""
+    if "parts" not in file.manifest:
+        return file
+    return replace(file, arrays={**file.arrays, "features/background_share": np.array(0.0)})
+
+
+FORMAT = ModelFormat("words", migrations=(_to_version_2, _to_version_3, _to_version_4))
 
 
 class Stored(NamedTuple):

@@ -92,7 +92,7 @@ def test_review_asks_about_doubtful_results_before_sure_results_and_near_misses(
         assert asked == [0.6, 0.8, 0.45, 0.99, 0.3]
         on_any_word = library.questions(count=99, skip=[2])
         assert sorted(photo.file for photo, _ in on_any_word) == sorted(showing() - {"01.png"})
-        assert (on_any_word[0].photo.id, on_any_word[0].word) == (6, "train")
+        assert len({word for _, word in on_any_word[:3]}) == 3
         assert library.questions(count=3, skip=[2]) == on_any_word[:3]
 
 

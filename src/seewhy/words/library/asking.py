@@ -45,7 +45,8 @@ class Question(NamedTuple):
 class _RankedQuestion(NamedTuple):
     """A question that may be asked. The best sort first."""
 
-    distance: float  # of its probability from the most telling one
+    turn: int  # how many questions on the same word are better
+    place: int  # of its word among those that are reviewed
     word: str
     moment: int
     item: int
@@ -61,7 +62,8 @@ class Unnamed(NamedTuple):
 def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[int]) -> list[Question]:
     """Return up to `count` questions, on the word `typed` or on any, and none on the photos `skip`.
 
-    The first are those whose answers would most likely change the results. Each photo is asked about once.
+    The words take turns, and each asks first what would most likely change its results. Ranked all together,
+    a few look-alikes would get every question. Each photo is asked about once.
     """
     with index.snapshot() as state:
         words = state.lexicon.tags(typed)[:1] if typed else _words_to_review(state)
@@ -73,8 +75,9 @@ def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[
         index.encode_phrases(words[some])
         with index.snapshot() as state:
             skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
-            for word in words[some]:
-                candidates += _candidates(state, word, most_telling, count, skipped)
+            for place, word in enumerate(words[some], some.start):
+                for turn, moment in enumerate(_best_to_ask(state, word, most_telling, count, skipped)):
+                    candidates.append(_RankedQuestion(turn, place, word, moment, state.item_of(moment)))
         if len(candidates) >= count:
             break
     by_item: dict[int, _RankedQuestion] = {}
@@ -95,12 +98,12 @@ def _words_to_review(state: Snapshot) -> list[str]:
     return [words[place] for place in rng.permutation(len(words))]
 
 
-def _candidates(
+def _best_to_ask(
     state: Snapshot, word: str, most_telling: float, count: int, skipped: Sequence[int]
-) -> list[_RankedQuestion]:
-    """Return the `count` questions on a word whose probabilities are nearest to the `most_telling` one.
+) -> list[int]:
+    """Return the `count` moments whose probabilities of a word are nearest to the `most_telling` one.
 
-    Each is about the best moment of an item that has no label for the word.
+    Each is the best moment of an item that has no label for the word.
     """
     probabilities = word_scores(state, word, trust_all=True).values
     if not (state.present & (probabilities > 0) & (probabilities < 1)).any():
@@ -109,9 +112,7 @@ def _candidates(
     moments = np.flatnonzero(state.present & (probabilities < 1))
     moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
     moments = best_moments(state, moments, probabilities, words=())
-    distances = np.abs(probabilities - most_telling)
-    best = best_first(moments, -distances, count).tolist()
-    return [_RankedQuestion(distances[moment], word, moment, state.item_of(moment)) for moment in best]
+    return best_first(moments, -np.abs(probabilities - most_telling), count).tolist()
 
 
 def _owners_words(state: Snapshot) -> set[str]:

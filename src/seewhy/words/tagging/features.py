@@ -21,11 +21,13 @@ HISTOGRAM_WEIGHT = 0.6
 
 # The most photos that the principal axes are fitted on.
 _SAMPLE = 10_000
-# The weight of the mean patch in the visual embedding, beside 1 for the class token, at so many tags a photo.
-# It shows sky and grass, which owners of many tags name. Where a photo has one tag, that names its subject,
-# and the background would mislead.
+# The mean patch shows sky and grass, which owners of many tags name. Where a photo has one tag, that names
+# its subject, and the background would mislead. So two settings go by so many tags a photo.
 _TAGS_A_PHOTO = (1, 3)
+# The weight of the mean patch in the visual embedding, beside 1 for the class token.
 _MEAN_PATCH_WEIGHTS = (0.0, 0.8)
+# The share of the mean patch that is taken off the class token, which holds some of the background too.
+_BACKGROUND_SHARES = (0.3, 0.0)
 # The weight of the text-image embedding in the learner's vector, beside 1 for the visual embedding.
 _TEXT_IMAGE_WEIGHT = 1.3
 
@@ -42,6 +44,8 @@ class Features:
     axes: Annotated[np.ndarray, Stored("axes", "P F")]
     #: The weights of the first segments in the visual embedding, which leaves out the others.
     embedding_weights: Annotated[np.ndarray, Stored("look_weights", "looked")]
+    #: The share of the mean patch that the visual embedding takes off the class token, both at unit length.
+    background_share: Annotated[float, Stored("background_share")]
 
     @classmethod
     def fit(
@@ -63,7 +67,10 @@ class Features:
         mean = np.concatenate([segment.sum(axis=0) for segment in segments]) / (len(sample) + 1)
         weights = unit(np.array([1] * vector_segments + [HISTOGRAM_WEIGHT], np.float32))
         axes = principal_axes(_joined(segments, mean, weights), DIMENSIONS)
-        return cls(mean, weights, axes, np.array([1, _mean_patch_weight(tags)], np.float32))
+        tags_a_photo = _tags_a_photo(tags)
+        mean_patch_weight = np.interp(tags_a_photo, _TAGS_A_PHOTO, _MEAN_PATCH_WEIGHTS)
+        background_share = float(np.interp(tags_a_photo, _TAGS_A_PHOTO, _BACKGROUND_SHARES))
+        return cls(mean, weights, axes, np.array([1, mean_patch_weight], np.float32), background_share)
 
     def __call__(self, vectors: np.ndarray | None, counts: np.ndarray) -> np.ndarray:
         """Return the features (n, F) of photo `vectors` and dense `counts` (n, V).
@@ -77,9 +84,10 @@ class Features:
         """Return n photos' visual embeddings: from their photo `vectors` if any, or else their `features`."""
         if vectors is None:
             return unit(features)
-        segments = np.split(vectors, self._vector_segments, axis=1)
-        weighted = zip(self.embedding_weights, segments, strict=False)
-        return unit(np.hstack([weight * unit(segment) for weight, segment in weighted]))
+        class_token, mean_patch, *_ = map(unit, np.split(vectors, self._vector_segments, axis=1))
+        subject = unit(class_token - self.background_share * mean_patch)
+        weighted = zip(self.embedding_weights, (subject, mean_patch), strict=False)
+        return unit(np.hstack([weight * segment for weight, segment in weighted]))
 
     @property
     def _vector_segments(self) -> int:
@@ -109,11 +117,10 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
     return rounded(axes)
 
 
-def _mean_patch_weight(tags: csr_array) -> float:
-    """Return the weight of the mean patch for photos with these `tags` (n, W). Without any, it is halfway."""
+def _tags_a_photo(tags: csr_array) -> float:
+    """Return the mean number of `tags` (n, W) of a tagged photo. Without any, it is a middling number."""
     counts = np.diff(tags.indptr)
-    tags_a_photo = counts[counts > 0].mean() if counts.any() else np.mean(_TAGS_A_PHOTO)
-    return float(np.interp(tags_a_photo, _TAGS_A_PHOTO, _MEAN_PATCH_WEIGHTS))
+    return float(counts[counts > 0].mean() if counts.any() else np.mean(_TAGS_A_PHOTO))
 
 
 def _segments(vectors: np.ndarray | None, vector_segments: int, counts: np.ndarray) -> list[np.ndarray]:
