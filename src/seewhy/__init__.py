@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from seewhy.logbook.logbook import Logbook
     from seewhy.people.tracking.tracker import Tracker
     from seewhy.runtime.errors import SeewhyError
+    from seewhy.web.counts_report import write_counts_report
     from seewhy.words.dictionary.estimator import VisualDictionary
     from seewhy.words.library import PhotoLibrary
     from seewhy.words.tagger import PhotoTagger
@@ -24,6 +25,7 @@ __all__ = [
     "Tracker",
     "VisualDictionary",
     "evaluate_people",
+    "write_counts_report",
 ]
 
 # Each name is imported on first use, so that detecting people loads no library that only words need.
@@ -37,6 +39,7 @@ _MODULE_OF = {
     "Tracker": "seewhy.people.tracking.tracker",
     "VisualDictionary": "seewhy.words.dictionary.estimator",
     "evaluate_people": "seewhy.boxes.evaluation.comparison",
+    "write_counts_report": "seewhy.web.counts_report",
 }
 
 

@@ -142,15 +142,15 @@ def test_the_commands_take_and_show_classes(cli, tmp_path):
     assert bus["class"] == "bus"
 
 
-def test_the_page_shows_one_class_at_a_time(index):
+def test_the_page_shows_one_class_if_it_is_asked_for(index):
     logbook = index(model="detr", classes=["car", "bus"])
     logbook.set_marks("door", lines=GATE)
     watch = Watch(logbook, [], CameraSetup(RunOptions()), Destinations())
     page = create_app(watch, Improver(watch), Guard("token")).test_client()
     assert page.get("/api/state?token=token").json["cameras"][0]["classes"] == ["bus", "car"]
     asked = "camera=door&at=2026-03-02&class=car"
-    gate, everyone = page.get(f"/api/counts?{asked}").json["days"]
-    assert (gate["in"], gate["out"], everyone["entered"]) == (1, 0, 1)
+    (gate,), (everyone,) = (card["classes"] for card in page.get(f"/api/counts?{asked}").json["cards"])
+    assert [figure["number"] for figure in (*gate["figures"], everyone["figures"][0])] == ["1", "0", "1"]
     assert len(page.get(f"/api/paths?{asked}").json["paths"]) == 1
     (car,) = page.get(f"/api/visits?{asked}").json["visits"]
     assert "90%" in page.get(f"/api/visits/{car['id']}/why").json["sentence"]  # though `fast` knows no cars

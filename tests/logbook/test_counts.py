@@ -183,11 +183,11 @@ def test_the_command_prints_a_table_json_or_csv(site, cli, tmp_path):
     assert json.loads(cli(*asked, "--json").out) == rows
     header, _rule, *table = (" ".join(line.split()) for line in cli(*asked).out.splitlines())
     assert [header, *table] == [
-        "camera name start watched in out entered mean_seconds most gaps",
+        "camera name start watched in out entered mean_seconds most unknown gaps",
         "door right 2026-03-02T10:00:00+01:00 not watched 10:00:00-11:00:00",
-        f"door right 2026-03-02T11:00:00+01:00 8 s of 1 h 2 {mean} 2 11:00:08-12:00:00",
+        f"door right 2026-03-02T11:00:00+01:00 8 s of 1 h 2 {mean} 2 0 11:00:08-12:00:00",
         "door gate 2026-03-02T10:00:00+01:00 not watched 10:00:00-11:00:00",
-        "door gate 2026-03-02T11:00:00+01:00 8 s of 1 h 1 0 11:00:08-12:00:00",
+        "door gate 2026-03-02T11:00:00+01:00 8 s of 1 h 1 0 0 11:00:08-12:00:00",
     ]
     assert cli(*asked, "-o", tmp_path / "counts.csv").out == ""
     assert (tmp_path / "counts.csv").read_text().splitlines() == [
@@ -202,7 +202,7 @@ def test_the_command_prints_a_table_json_or_csv(site, cli, tmp_path):
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
-        ({"by": "week"}, "by is 'week'; choose hour or day"),
+        ({"by": "week"}, "by is 'week'; choose 15min, hour or day"),
         ({"camera": "roof"}, "roof: the logbook has no such camera; it has door, yard"),
         ({"start": "noon"}, "noon: is not a time; write it as 2026-03-02 or 2026-03-02T08:00"),
         ({"start": "1990-01-01"}, "that is over 200000 hours; choose a shorter time"),

@@ -89,10 +89,7 @@ def test_a_list_of_visits_says_what_was_not_watched_of_its_time(site, serve, cli
         listed = page.get("/api/visits?camera=door&from=2026-03-02T10:00&to=2026-03-02T11:00").json
         assert page.get("/api/visits?from=9999-12-31").status_code == 400
         assert page.get("/api/counts?camera=door&at=9999-12-31").status_code == 400
-    assert (listed["total"], gaps(listed["coverage"]["door"])) == (
-        0,
-        [("10:00:00", "11:00:00", "not watched")],
-    )
+    assert (listed["total"], listed["coverage"]) == (0, {"door": "Nothing was watched."})
 
 
 def test_periods_are_those_of_the_zone_that_is_given():

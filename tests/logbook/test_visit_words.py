@@ -237,10 +237,16 @@ def test_the_page_asks_for_words_teaches_one_and_searches_and_counts_by_it(site,
 
         best_first = names(page.get("/api/visits?q=staff").json["visits"])
         assert (best_first[0], set(best_first)) == ("red at nine", REDS)
+        found = page.get("/api/visits?q=Staff").json["visits"]
+        assert [visit["fits"] for visit in found] == [True, None, None, None]
         latest_first = names(page.get("/api/visits?words=staff").json["visits"])
         assert latest_first == ["red next day", "red at eleven", "red at nine", "red"]
         answer = page.get("/api/counts?camera=door&at=2026-03-02&words=staff").json
-        assert (answer["days"][0]["entered"], answer["everyone"]["days"][0]["entered"]) == (3, 6)
+        entered = answer["cards"][0]["classes"][0]["figures"][0]
+        assert (entered["number"], entered["of"], entered["visits"]["words"]) == ("3", "6", "staff")
+        table = page.get("/api/counts.csv?camera=door&at=2026-03-02&words=NOT staff")
+        assert table.headers["Content-Disposition"].endswith("counts-door-2026-03-02-only-NOT-staff.csv")
+        assert [line.split(",")[-1] for line in table.text.splitlines()[:2]] == ["only", "NOT staff"]
 
         address = f"/api/visits/{ids(site)['red']}/portrait"
         whole, lit = (Image.open(io.BytesIO(page.get(address + query).data)) for query in ("", "?word=staff"))

@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 from clips import write_video
-from logbooks import RIGHT, VISITS, camera_state, ids, names
+from logbooks import RIGHT, VISITS, PlayedCamera, camera_state, ids, names
 from PIL import Image
 from receivers import eventually
 from recorders import GATE, footage, segment
@@ -45,6 +45,7 @@ def test_the_state_describes_each_camera(site, page):
     door, yard = state["cameras"]
     assert door == {
         "classes": ["person"],
+        "named": [],
         "name": "door",
         "shape": 2,
         "marks": [{"id": 1, "name": "gate", "corners": [[0.5, 1], [0.5, 0.3]]}],
@@ -119,36 +120,6 @@ def test_two_devices_edits_of_marks_both_hold_and_no_name_is_there_twice(site, p
     assert (gate["in"], gate["out"], right["entered"]) == (2, 3, 6)
 
 
-@pytest.mark.parametrize(
-    ("span", "start", "end", "hours", "crossings"),
-    [
-        ("hour", "2026-03-03T08", "2026-03-03T09", 1, [1]),
-        ("day", "2026-03-03T00", "2026-03-04T00", 24, [1]),
-        ("week", "2026-03-02T00", "2026-03-09T00", 168, [3, 1, None, None, None, None, None]),
-    ],
-)
-def test_counts_cover_the_span_round_a_time_for_each_mark_and_for_all(
-    site, page, span, start, end, hours, crossings
-):
-    site.set_marks("door", lines=GATE)
-    answer = page.get(f"/api/counts?camera=door&span={span}&at=2026-03-03T08:30").json
-    assert (answer["start"], answer["end"]) == (f"{start}:00:00+01:00", f"{end}:00:00+01:00")
-    assert answer["before"] < answer["start"]
-    assert answer["everyone"] is None
-    assert [row["name"] for row in answer["hours"]] == ["gate"] * hours + ["all"] * hours
-    assert [row["in"] for row in answer["days"] if row["name"] == "gate"] == crossings
-    assert answer["hours"][:hours] == site.counts(camera="door", start=answer["start"], end=answer["end"])
-
-
-def test_counts_download_by_the_hour(site, page):
-    site.set_marks("door", lines=GATE)
-    response = page.get("/api/counts?camera=door&at=2026-03-02&csv=hour")
-    rows = table_of(response)
-    assert response.headers["Content-Disposition"] == "attachment; filename=counts.csv"
-    assert [row["in"] for row in rows[8:12]] == ["1", "1", "", "1"]
-    assert [row["entered"] for row in rows[32:36]] == ["3", "1", "", "2"]
-
-
 def test_paths_and_heat_show_where_feet_were_and_for_how_long(site, page):
     address = "/api/paths?camera=door&span=hour&at=2026-03-02T11:30"
     answer = page.get(address).json
@@ -189,23 +160,36 @@ def test_visits_are_listed_latest_first(site, page, query, total, expected):
 
 def test_visits_download_whole(site, page):
     response = page.get("/api/visits?csv=1&count=1")
-    assert response.headers["Content-Disposition"] == "attachment; filename=visits.csv"
+    assert response.headers["Content-Disposition"] == "attachment; filename*=UTF-8''visits.csv"
     expected = [{key: str(value) for key, value in visit.items()} for visit in reversed(site.search())]
     assert table_of(response) == expected
 
 
+def test_a_filtered_download_says_so_in_its_name_and_in_each_row(site, page):
+    site.set_marks("door", lines={"Tür/1": GATE["gate"]})
+    response = page.get("/api/visits?csv=1&camera=door&mark=Tür/1&direction=out&from=&q=")
+    assert response.headers["Content-Disposition"].endswith("visits-camera-door-at-T%C3%BCr-1-going-out.csv")
+    assert [row["filter"] for row in table_of(response)] == ["camera door; at Tür/1; going out"] * 2
+
+
 def test_a_visit_has_its_facts_and_is_marked_as_no_person_and_back(site, page):
+    site.set_marks("door", lines=GATE)
     blue = site.search()[1]
     address = f"/api/visits/{blue['id']}"
     facts = page.get(address).json
     path = facts.pop("path")
-    assert facts == blue | {"wrong": False, "portrait": True, "clip": True, "tags": []}
+    assert facts.pop("events") == [["08:00:09", "out at gate"]]
+    assert facts == blue | {"noun": "a person", "wrong": False, "portrait": True, "clip": True, "tags": []}
     assert path[0] + path[-1] == pytest.approx([280 / 320, 0.75, 46 / 320, 0.75], abs=0.02)
 
     assert page.patch(address, json={"wrong": True}).json["wrong"] is True
     assert site.search(wrong=True) == [blue]
     assert page.patch(address, json={"wrong": False}).json["wrong"] is False
     assert site.search(wrong=True) == []
+
+    for repeats, status in ([1, 99], 404), (["1"], 400), ([2**70], 400), ([1, 3], 200):
+        assert page.patch(address, json={"wrong": True, "repeats": repeats}).status_code == status
+        assert len(site.search(wrong=True)) == (3 if status == 200 else 0)
 
 
 @pytest.mark.parametrize(("name", "colour"), [("red at eleven", RED), ("blue at nine", BLUE)])
@@ -305,6 +289,14 @@ def test_a_camera_that_has_moved_counts_again_once_its_marks_are_accepted_or_mov
         knock()
         accept()
         assert camera_state(page)["moved"] is None
+
+
+def test_a_camera_that_is_lost_at_the_start_is_lost_since_its_last_picture(site, serve):
+    with PlayedCamera() as camera:
+        pass
+    with serve(f"door={camera.url}", "--logbook", site.path) as page:
+        eventually(lambda: camera_state(page)["state"] == "lost")
+        assert camera_state(page)["since"] == "2026-03-03T08:00:07+01:00"
 
 
 def test_refusals_say_why(page):

@@ -92,7 +92,7 @@ def test_the_logbooks_page(page, blocks, tmp_path):
     with logbook, proxy(tmp_path, f"http://127.0.0.1:{server.port}", "/counts/") as port:
         try:
             page.goto(f"http://{HOST}:{port}/counts/?token={TOKEN}")
-            page.get_by_role("link", name="Visits", exact=True).click()
+            page.get_by_role("link", name="All visits", exact=True).click()
             page.wait_for_function("() => document.querySelector('.visits img')?.naturalWidth")
             page.locator(".visits a").first.click()
             page.get_by_role("button", name="Not a person").click()

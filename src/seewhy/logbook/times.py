@@ -85,7 +85,7 @@ def period_edges(start: float, end: float, by: By, zone: tzinfo | None = None) -
     if by == "whole":
         return np.array([start, end])
     if by not in PERIODS:
-        raise SeewhyError(f"by is {by!r}; choose hour or day, or 15min")
+        raise SeewhyError(f"by is {by!r}; choose 15min, hour or day")
     length, name = PERIODS[by]
     if end > _LATEST:
         raise SeewhyError("some footage is dated after the year 9998; choose an earlier end")

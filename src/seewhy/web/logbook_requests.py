@@ -1,10 +1,12 @@
 """What the routes of a logbook's cameras and visits share: reading a request, and forms of answer."""
 
 import codecs
+import re
 import time
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
+from urllib.parse import quote
 
 from flask import Response, abort, request
 
@@ -15,6 +17,8 @@ from seewhy.logbook.times import seconds_of
 
 #: A path is drawn through this many points.
 _PATH_POINTS = 24
+#: The name of a download is cut to this many characters.
+_LONGEST_NAME = 120
 
 #: A route's answer, which is sent as JSON.
 Answer = dict[str, Any]
@@ -46,8 +50,14 @@ def jpeg_response(data: bytes | None) -> Response:
 def csv_response(lines: Iterable[str], name: str) -> Response:
     """A download that is sent as its lines are made. Its first mark tells a spreadsheet that it is UTF-8."""
     data = chain([codecs.BOM_UTF8], (line.encode(errors="replace") for line in lines))
-    headers = {"Content-Disposition": f"attachment; filename={name}.csv"}
-    return Response(data, mimetype="text/csv", headers=headers)
+    return Response(data, mimetype="text/csv", headers=attachment(f"{name}.csv"))
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The header of a download. Its name may hold users' text, of which only the words are kept."""
+    stem, _, suffix = name.rpartition(".")
+    words = "-".join(re.findall(r"-?\w+(?:-\w+)*", stem))[:_LONGEST_NAME]
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(words)}.{suffix}"}
 
 
 def drawn_path(tables: Tables, visit: int) -> list[list[float]]:

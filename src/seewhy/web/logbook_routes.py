@@ -1,21 +1,19 @@
 """The routes of a logbook's page. They serve that page alone, and may change."""
 
-import io
 import time
 from dataclasses import asdict
 from datetime import datetime
 from math import inf
 from typing import Any
 
-from flask import Flask, Response, request, send_file
+from flask import Flask, Response, request
 
+from seewhy.boxes.detections import PERSON
 from seewhy.logbook import showing
-from seewhy.logbook.counts import Row, counts_csv
 from seewhy.logbook.files import file_rows
 from seewhy.logbook.improving import Improver
-from seewhy.logbook.listing import VisitFilter, visit_ids
+from seewhy.logbook.live import LiveCamera
 from seewhy.logbook.marks import (
-    WHOLE_PICTURE,
     accept_view,
     add_mark,
     mark_with_id,
@@ -23,40 +21,35 @@ from seewhy.logbook.marks import (
     moved_since,
     rename_mark,
 )
-from seewhy.logbook.paths import heat_map
 from seewhy.logbook.queries import classes_of
+from seewhy.logbook.spans import Span
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.visits import NoSuchVisit
-from seewhy.logbook.times import By, iso, period_at, seconds_of
+from seewhy.logbook.times import iso
 from seewhy.logbook.watching import Watch
 from seewhy.runtime.errors import SeewhyError, printable
 from seewhy.runtime.text import clean
 from seewhy.web.access import Guard
+from seewhy.web.check_routes import add_check_routes
+from seewhy.web.count_routes import add_count_routes
 from seewhy.web.logbook_requests import (
     Answer,
-    asked_classes,
-    asked_time,
-    csv_response,
-    drawn_path,
     jpeg_response,
     json_field,
 )
 from seewhy.web.serving import int_argument, json_body, new_app
-from seewhy.web.visit_routes import VisitRoutes
+from seewhy.web.unknown_routes import add_unknown_routes
+from seewhy.web.visit_routes import LARGEST_ID, VisitRoutes
 
 #: A page of the ledger has this many files.
 _LISTED_FILES = 100
 #: No ledger has more pages than this.
 _LAST_PAGE = 1_000_000
-#: This many of the latest paths are drawn over a camera's picture.
-_DRAWN_PATHS = 150
-#: The heat map has this many cells each way.
-_HEAT_CELLS = 48
 #: The width over the height that a camera is shown with until it has given a picture.
 _USUAL_SHAPE = 1.78
-#: A visit's id in a route. JavaScript's numbers hold none that is larger.
-_VISIT = "/api/visits/<int(max=9007199254740991):visit>"
+#: The route of one visit.
+_VISIT = f"/api/visits/<int(max={LARGEST_ID}):visit>"
 
 
 def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
@@ -74,9 +67,6 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.get("/api/files")(cameras.files)
     app.patch("/api/camera")(cameras.change)
     app.delete("/api/camera")(cameras.remove)
-    app.get("/api/counts")(cameras.counts)
-    app.get("/api/footage")(cameras.footage)
-    app.get("/api/paths")(cameras.paths_and_heat)
     app.post("/api/improve")(cameras.improve)
     app.delete("/api/improve")(cameras.cancel_improving)
     app.put("/api/model")(cameras.adopt)
@@ -88,6 +78,10 @@ def create_app(watch: Watch, improver: Improver, guard: Guard) -> Flask:
     app.get(f"{_VISIT}/portrait")(visits.portrait)
     app.get(f"{_VISIT}/why")(visits.why)
     app.get(f"{_VISIT}/clip")(visits.clip)
+    app.get(f"{_VISIT}/repeats")(visits.repeats)
+    add_count_routes(app, watch.logbook)
+    add_check_routes(app, watch)
+    add_unknown_routes(app, watch)
     return app
 
 
@@ -199,52 +193,6 @@ class _CameraRoutes:
         self._logbook.remove_camera(self._idle(request.args["camera"]))
         return {}
 
-    def counts(self) -> Answer | Response:
-        """The counts of one `class` by hour and by day, in the `span` round the time `at`, or one as `csv`.
-
-        With `words`, they are of the visits that match, and `everyone` has the same rows for all visits.
-        """
-        words = request.args.get("words", "").strip()
-        with self._store.reading() as tables:
-            camera = tables.cameras.named(request.args["camera"])
-            marks = tables.events.marks(camera.id)
-        start, end = _asked_period(camera)
-        marks.setdefault(WHOLE_PICTURE.name, WHOLE_PICTURE)
-
-        def rows(by: By, query: str) -> list[Row]:
-            chosen = list(marks.values())
-            return self._logbook.queries.counts(camera, chosen, by, start, end, query, asked_classes())
-
-        if request.args.get("csv"):
-            by: By = "day" if request.args["csv"] == "day" else "hour"
-            return csv_response([counts_csv(rows(by, words))], "counts")
-        return {
-            "start": iso(start, camera.zone),
-            "end": iso(end, camera.zone),
-            "before": iso(start - 1, camera.zone),
-            "hours": rows("hour", words),
-            "days": rows("day", words),
-            "everyone": {"hours": rows("hour", ""), "days": rows("day", "")} if words else None,
-        }
-
-    def footage(self) -> Response:
-        """So many `seconds` of the camera's recordings from the time `at`, as a video."""
-        with self._store.reading() as tables:
-            camera = tables.cameras.named(request.args["camera"])
-        start = asked_time("at", camera)
-        end = start + request.args.get("seconds", 10.0, float)
-        return send_file(io.BytesIO(showing.footage(self._store, camera.name, start, end)), "video/mp4")
-
-    def paths_and_heat(self) -> Answer:
-        """The latest paths and the heat map of one `class`, in the `span` round the time `at`."""
-        with self._store.reading() as tables:
-            camera = tables.cameras.named(request.args["camera"])
-            wanted = VisitFilter(camera.name, *_asked_period(camera), classes=asked_classes())
-            visits = visit_ids(tables, wanted).tolist()
-            paths = [drawn_path(tables, visit) for visit in visits[-_DRAWN_PATHS:]]
-            heat = heat_map(tables, visits, _HEAT_CELLS)
-        return {"paths": paths, "heat": heat.round(2).tolist()}
-
     def improve(self) -> Answer:
         """Begin *Improve this camera*."""
         self._improver.start(request.args["camera"])
@@ -282,11 +230,14 @@ class _CameraRoutes:
         return {
             "name": camera.name,
             "shape": camera.size[0] / camera.size[1] if camera.size else _USUAL_SHAPE,
-            "classes": sorted(classes_of(tables, camera), key=lambda name: name not in camera.looks_for),
+            "classes": sorted(
+                classes_of(tables, camera), key=lambda name: (name not in camera.looks_for, name != PERSON)
+            ),
+            "named": tables.unknown.classes(camera.id),
             "marks": [asdict(mark) for mark in marks],
             "live": live is not None,
             "state": live.condition.state if live else None,
-            "since": iso(live.condition.since, camera.zone) if live else None,
+            "since": iso(_since(live, extent), camera.zone) if live else None,
             "fault": printable(fault) if fault else None,
             "present": live.people_in_view if live else None,
             "moved": None if moved is None else iso(moved, camera.zone),
@@ -300,9 +251,11 @@ class _CameraRoutes:
         }
 
 
-def _asked_period(camera: StoredCamera) -> tuple[float, float]:
-    moment = seconds_of(request.args.get("at") or None, time.time(), zone=camera.zone)
-    return period_at(moment, request.args.get("span", "day"), camera.zone)
+def _since(live: LiveCamera, extent: Span | None) -> float:
+    """Since when a live camera is in its state. One that gave this run no picture was lost before it."""
+    if live.latest is None and extent is not None:
+        return extent[1]
+    return live.condition.since
 
 
 def _refusal(error: SeewhyError) -> tuple[Answer, int]:

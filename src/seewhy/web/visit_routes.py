@@ -1,21 +1,27 @@
 """The routes of a logbook's page that list, show and judge visits."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
+from datetime import datetime, tzinfo
 from itertools import chain, islice
 
 import numpy as np
-from flask import Response, request, send_file
+from flask import Response, abort, request, send_file
 
 from seewhy.logbook import showing
-from seewhy.logbook.counts import VISIT_COLUMNS, Row, csv_lines, with_class_column
+from seewhy.logbook.counts import VISIT_COLUMNS, Row, csv_lines, duration_text, with_class_column
 from seewhy.logbook.listing import VisitFilter, VisitTotal, visit_ids, visit_total
+from seewhy.logbook.repeats import repeats_of
 from seewhy.logbook.store import Tables
+from seewhy.logbook.store.events import StoredEvent
 from seewhy.logbook.watching import Watch
+from seewhy.people.events.rule import EventKind
 from seewhy.people.network.running import Network
+from seewhy.people.wording import singular
 from seewhy.runtime.errors import SeewhyError
+from seewhy.web.count_cards import watched_sentence
 from seewhy.web.logbook_requests import (
     Answer,
     asked_classes,
@@ -33,6 +39,23 @@ _LISTED_VISITS = 120
 _MOST_LISTED = 100_000
 #: A download reads this many visits in one transaction.
 _VISITS_AT_ONCE = 1000
+#: Of a false alarm's other visits, this many are shown.
+_SHOWN_REPEATS = 60
+#: How a download names each parameter that filtered it.
+_FILTERS = {
+    "q": "found by {}",
+    "words": "only {}",
+    "undecided": "undecided",
+    "wrong": "false alarms",
+    "class": "class {}",
+    "camera": "camera {}",
+    "mark": "at {}",
+    "direction": "going {}",
+    "from": "from {}",
+    "to": "to {}",
+}
+#: JavaScript's numbers hold no larger id.
+LARGEST_ID = 2**53 - 1
 
 
 class VisitRoutes:
@@ -82,19 +105,18 @@ class VisitRoutes:
             total = VisitTotal(len(ids))
         rows = self._rows(ids[:count], scores)
         if asked.get("csv"):
-            first = list(islice(rows, 1))
-            return csv_response(
-                csv_lines(chain(first, rows), with_class_column(VISIT_COLUMNS, first)), "visits"
-            )
-        visits = list(rows)
-        with self._store.reading() as tables:
-            visits = [row | {"portrait": _has_portrait(tables, row["id"])} for row in visits]
+            return _visits_csv(rows)
+        visits = self._with_portraits(rows)
+        if query:
+            verdicts = self._logbook.words.verdicts([row["id"] for row in visits], query)
+            visits = [row | {"fits": verdicts.get(row["id"])} for row in visits]
+        coverage = self._queries.with_gaps(wanted)
         return {
             "visits": visits,
             "total": total.visits,
             "exact": total.is_exact,
             "undecided": len(undecided),
-            "coverage": self._queries.with_gaps(wanted),
+            "coverage": {camera: watched_sentence(row) for camera, row in coverage.items()},
         }
 
     def _judged(
@@ -120,11 +142,20 @@ class VisitRoutes:
             batch = ids[start : start + _VISITS_AT_ONCE].tolist()
             yield from self._queries.visit_rows({visit: scores.get(visit) for visit in batch})
 
+    def _with_portraits(self, rows: Iterable[Row]) -> list[Row]:
+        listed = list(rows)
+        with self._store.reading() as tables:
+            return [row | {"portrait": _has_portrait(tables, row["id"])} for row in listed]
+
     def details(self, visit: int) -> Answer:
         """All that the page shows of one visit, but for its pictures."""
         (row,) = self._queries.visit_rows({visit: None})
         with self._store.reading() as tables:
-            row["wrong"] = bool(tables.visits.get(visit).is_wrong)
+            stored = tables.visits.get(visit)
+            zone = tables.cameras.get(stored.camera).zone
+            row["noun"] = _with_article(singular(stored.class_name))
+            row["wrong"] = bool(stored.is_wrong)
+            row["events"] = [_event_text(*each, zone) for each in tables.events.of_visit(visit)]
             row["portrait"] = _has_portrait(tables, visit)
             row["path"] = drawn_path(tables, visit)
         row["clip"] = bool(showing.recordings_of(self._store, visit))
@@ -132,15 +163,30 @@ class VisitRoutes:
         return row
 
     def judge(self, visit: int) -> Answer:
-        """Store `{"wrong": ...}` or `{"word": ..., "fits": true, false or null}`, and answer as `details`."""
+        """Store `{"wrong": ...}` or `{"word": ..., "fits": true, false or null}`, and answer as `details`.
+
+        `wrong` holds for the visits in `"repeats": [...]` too.
+        """
         (row,) = self._queries.visit_rows({visit: None})
         body = json_body()
         if isinstance(body, dict) and "wrong" in body:
-            self._logbook.set_wrong(visit, json_field(body, "wrong", bool))
+            is_wrong = json_field(body, "wrong", bool)
+            repeats = json_field(body, "repeats", list) if "repeats" in body else []
+            if not all(type(each) is int and 0 <= each <= LARGEST_ID for each in repeats):
+                abort(400, "the request lacks a proper 'repeats'")
+            with self._store.writing() as tables:
+                for each in visit, *repeats:
+                    tables.visits.set_wrong(each, is_wrong)
         else:
             self._logbook.teach(visit, json_field(body, "word", str), json_field(body, "fits", bool | None))
         self._watch.reconsider(row["camera"])
         return self.details(visit)
+
+    def repeats(self, visit: int) -> Answer:
+        """The `ids` of the other visits that seem to show the same standing thing, and the latest in full."""
+        ids = repeats_of(self._store, visit)
+        rows = self._queries.visit_rows(dict.fromkeys(ids[:_SHOWN_REPEATS]))
+        return {"ids": ids, "visits": self._with_portraits(rows)}
 
     def portrait(self, visit: int) -> Response:
         """A visit's portrait. With `word`, it is bright where that word is."""
@@ -163,6 +209,33 @@ class VisitRoutes:
     def clip(self, visit: int) -> Response:
         """A visit as a short video."""
         return send_file(io.BytesIO(showing.clip(self._store, visit)), "video/mp4")
+
+
+def _visits_csv(rows: Iterator[Row]) -> Response:
+    """The download of a list. If that is filtered, its name and its last column say how."""
+    parts = [text.format(request.args[key]) for key, text in _FILTERS.items() if _is_asked(key)]
+    described = {"filter": "; ".join(parts)} if parts else {}
+    first = list(islice(rows, 1))
+    columns = [*with_class_column(VISIT_COLUMNS, first), *described]
+    lines = csv_lines((row | described for row in chain(first, rows)), columns)
+    return csv_response(lines, " ".join(["visits", *parts]))
+
+
+def _is_asked(key: str) -> bool:
+    """Whether the request filters by a key of `_FILTERS`. Those that take no value need only be there."""
+    return bool(request.args.get(key, "").strip()) if "{}" in _FILTERS[key] else key in request.args
+
+
+def _event_text(mark: str, event: StoredEvent, zone: tzinfo | None) -> tuple[str, str]:
+    """When a visit did what at a line or a zone, such as "08:00:04" and "in at gate"."""
+    clock = format(datetime.fromtimestamp(event.time, zone), "%H:%M:%S")
+    if event.kind in (EventKind.IN, EventKind.OUT):
+        return clock, f"{EventKind(event.kind).name.lower()} at {mark}"
+    return clock, f"{duration_text(round(event.seconds, 1))} in {mark}"
+
+
+def _with_article(noun: str) -> str:
+    return f"an {noun}" if noun.lower().startswith(tuple("aeiou")) else f"a {noun}"
 
 
 def _has_portrait(tables: Tables, visit: int) -> bool:

@@ -1,117 +1,165 @@
-// A mark's counts as figures, charts and tables. Every number is a link to its visits.
+// @ts-check
+// A camera's first screen: its counts for an hour, a day or a week, its picture, its timeline and its visits.
 
-import { element, link } from "../common.js";
-import { dayName, duration } from "./state.js";
-import { hatching, joinedGaps, watchedText, whyUnknown } from "./unwatched.js";
+import { address } from "../address.js";
+import { element, icon, link } from "../common.js";
+import { barChart, table, weekGrid } from "./chart.js";
+import { capital, DateField, goWith, linkWith, note, segments } from "./controls.js";
+import { cardFigures, colourOfNamed, visitsLink } from "./figures.js";
+import { Player } from "./player.js";
+import { cameraNamed, follow, refill, state, usualDay } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { visitTile } from "./visits.js";
 
-const HEADS = { in: "in", out: "out", entered: "entered", most: "most at once", mean_seconds: "mean stay", undecided: "undecided" };
-const UNDECIDED = "The words cannot judge these: their portraits have expired, or are not described yet";
+/**
+ * @typedef {object} Counts
+ * @property {string} title
+ * @property {string} start
+ * @property {string} end
+ * @property {string} before a moment of the period before
+ * @property {import("./figures.js").Card[]} cards
+ * @property {string} mark whose chart it has
+ * @property {string} by
+ * @property {string[]} steps what `by` may be
+ * @property {string} watched
+ * @property {import("./chart.js").Chart} chart
+ * @property {import("./chart.js").Period[]} periods
+ * @property {[string, import("./chart.js").Cell[]][]} grid
+ */
 
-const keysOf = (row) => Object.keys(HEADS).filter((key) => key in row);
-const written = (key, value) => (value === null ? "–" : key === "mean_seconds" ? duration(value) : value.toLocaleString("en"));
-const weekday = (row) => dayName(row.start, { weekday: "short" });
-export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const markTitle = (name) => (name === "all" ? "Everyone in view" : name);
+/** @type {Record<string, string>} */
+const STEP_NAMES = { "15min": "15 min", hour: "Hours", day: "Days" };
+const LATEST_VISITS = 24;
 
-// The rows of one mark, each with its `end`, and with `everyone`'s row if words chose among the visits.
-export function rowsOf(counts, table, name) {
-  const own = (rows) => rows?.filter((row) => row.name === name);
-  const everyone = own(counts.everyone?.[table]);
-  return own(counts[table]).map((row, place, rows) => ({
-    ...row,
-    start: place ? row.start : counts.start,
-    end: rows[place + 1]?.start ?? counts.end,
-    everyone: everyone?.[place],
-  }));
+/** What the address asks to be counted.
+ * @param {string} camera */
+function counted(camera) {
+  const { span = "day", at, class: className = "", words = "" } = address();
+  const usual = (span === "hour" && cameraNamed(camera).last) || usualDay(cameraNamed(camera));
+  return { camera, span, at: at || usual, class: className, words };
 }
 
-function visitsLink({ camera, name, start, end, class: className }, key, words) {
-  const direction = ["in", "out"].includes(key) && { direction: key };
-  const chosen = words && { words, ...(key === "undecided" && { undecided: "" }) };
-  return link({ visits: "", camera, mark: name, from: start, to: end, ...direction, ...(className && { class: className }), ...chosen });
-}
-
-// One row for all the time of some rows.
-export function total(rows) {
-  const sum = (key, of = rows) => of.reduce((all, row) => all + (row[key] ?? 0), 0);
-  const stays = rows.filter((row) => row.mean_seconds);
-  const mean = stays.reduce((all, row) => all + row.mean_seconds * row.entered, 0) / sum("entered", stays);
-  const zone = { entered: sum("entered"), most: Math.max(...rows.map((row) => row.most)), mean_seconds: mean || null };
-  const figures = "in" in rows[0] ? { in: sum("in"), out: sum("out") } : zone;
-  const everyone = rows[0].everyone && total(rows.map((row) => row.everyone));
-  const undecided = "undecided" in rows[0] && { undecided: sum("undecided") };
-  const time = { end: rows.at(-1).end, watched: sum("watched"), unwatched: sum("unwatched"), gaps: joinedGaps(rows) };
-  return { ...rows[0], ...time, ...figures, ...undecided, everyone };
-}
-
-function number(row, key, words) {
-  const isSplit = row.everyone && ["in", "out", "entered"].includes(key);
-  const anchor = element("a", { href: visitsLink(row, key, words) }, written(key, row[key]));
-  return [anchor, isSplit ? ` of ${written(key, row.everyone[key])} ` : " "];
-}
-
-export function figures(rows, words) {
-  const row = total(rows);
-  if (!row.watched) return element("p", { class: "note" }, `${capital(whyUnknown(row))}.`);
-  const keys = keysOf(row).filter((key) => (key === "undecided" ? row[key] : row[key] !== null));
-  const attributes = (key) => ({ class: key, ...(key === "undecided" && { title: UNDECIDED }) });
-  const parts = keys.map((key) => element("span", attributes(key), ...number(row, key, words), HEADS[key]));
-  return element("p", { class: "figures" }, ...parts);
-}
-
-function sized(anchor, properties) {
-  for (const [name, value] of Object.entries(properties)) anchor.style.setProperty(name, value);
-  return anchor;
-}
-
-export function chart(rows, label, words) {
-  const keys = "in" in rows[0] ? ["in", "out"] : ["entered"];
-  if (rows.some((row) => row.undecided)) keys.push("undecided");
-  const whole = (row, key) => row.everyone?.[key] ?? row[key];
-  const peak = Math.max(1, ...rows.flatMap((row) => keys.map((key) => whole(row, key))));
-  const tallest = rows.flatMap((row) => keys.map((key) => [row, key])).find(([row, key]) => whole(row, key) === peak);
-  const bar = (row, key) => {
-    const title = `${label(row)}: ${row[key]} ${HEADS[key]}, watched for ${watchedText(row)}`;
-    const marked = row === tallest?.[0] && key === tallest[1] && { "data-peak": peak };
-    const anchor = element("a", { class: key, href: visitsLink(row, key, words), title, tabindex: -1, ...marked });
-    return sized(anchor, { height: `${(100 * whole(row, key)) / peak}%`, "--share": `${(100 * row[key]) / whole(row, key) || 0}%` });
+/** The controls that choose the time, the class and the words.
+ * @param {string} camera */
+function toolbar(camera) {
+  const date = new DateField("date", "The day", (day) => {
+    const { span, at } = counted(camera);
+    goWith({ at: day ? day + (span === "hour" ? at.slice(10, 16) : "") : undefined });
+  });
+  /** @param {string} name */
+  const step = (name) => element("a", { class: "icon", href: linkWith({}), "aria-label": capital(name) }, icon(name));
+  const previous = step("previous");
+  const next = step("next");
+  const choices = element("div", { class: "row" });
+  const words = element("input", { type: "search", placeholder: "Count only: staff, or NOT staff", "aria-label": "Count only these" });
+  /** @param {Event} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    goWith({ words: words.value || undefined });
   };
-  const column = (row, place) =>
-    element(
-      "div",
-      {},
-      ...hatching(row),
-      ...(row.watched ? keys.map((key) => bar(row, key)) : []),
-      element("span", {}, rows.length > 7 && place % 4 ? "" : label(row)),
-    );
-  return element("div", { class: "chart", "aria-hidden": true }, ...rows.map(column));
+  const stepper = element("div", { class: "stepper" }, previous, date.element, next);
+  const form = state.words ? element("form", { onsubmit }, words) : "";
+
+  /** @param {Counts} counts */
+  function draw(counts) {
+    const asked = counted(camera);
+    const { classes, live } = cameraNamed(camera);
+    previous.href = linkWith({ at: counts.before });
+    next.href = linkWith({ at: counts.end });
+    date.show(asked.at.slice(0, 10));
+    if (document.activeElement !== words) words.value = asked.words;
+    const spans = ["hour", "day", "week"].map((span) => ({
+      text: capital(span),
+      href: linkWith({ span, by: undefined }),
+      isCurrent: span === asked.span,
+    }));
+    const classChoices = ["", ...classes].map((name) => ({
+      text: capital(name || "all"),
+      href: linkWith({ class: name || undefined }),
+      isCurrent: name === asked.class,
+    }));
+    const latest = element("a", { class: "button", href: linkWith({ at: undefined }) }, live ? "Now" : "Latest");
+    refill(choices, segments("How long", spans), classes.length > 1 ? segments("Class", classChoices) : "", address().at ? latest : "");
+  }
+  return { element: element("div", { class: "toolbar" }, stepper, choices, form), draw };
 }
 
-export function table(rows, label, words) {
-  const keys = keysOf(rows[0]);
-  const line = (name, cells) => element("tr", {}, ...cells.map((cell) => element(name, {}, ...[cell].flat())));
-  const cells = (row) => [watchedText(row), ...keys.map((key) => (row.watched ? number(row, key, words) : ""))];
-  const body = rows.map((row) => line("td", [label(row), ...cells(row)]));
-  return element("table", {}, line("th", ["", "watched", ...keys.map((key) => HEADS[key])]), ...body);
+/** A card for each line and zone. Its title chooses it for the chart.
+ * @param {string} camera
+ * @param {Counts} counts */
+function tiles(camera, counts) {
+  const { marks } = cameraNamed(camera);
+  const cards = counts.cards.map((card) => {
+    const colour = colourOfNamed(camera, card.name);
+    const isChosen = card.name === counts.mark;
+    const choose = element("a", { href: linkWith({ mark: card.name }), ...(isChosen && { "aria-current": true }) }, card.title);
+    return element("section", { class: `card total ${colour}` }, element("h2", {}, choose), ...cardFigures(camera, card));
+  });
+  const invitation = element("a", { class: "card invitation", href: link({ camera, marks: "" }) }, "Draw a line to count ins and outs");
+  return marks.length ? cards : [...cards, invitation];
 }
 
-const traffic = (row) => ("in" in row ? row.in + row.out : row.entered);
-
-export function busiest(hours, words) {
-  const best = hours.reduce((most, row) => (traffic(row) > traffic(most) ? row : most));
-  const anchor = element("a", { href: visitsLink(best, "", words) }, `${weekday(best)} ${best.start.slice(11, 16)}`);
-  return traffic(best) ? ["The busiest hour began ", anchor, ". "] : [];
+/** @param {string} camera
+ * @param {Counts} counts */
+function chartParts(camera, counts) {
+  const asked = counted(camera);
+  const title = counts.cards.find(({ name }) => name === counts.mark)?.title ?? "";
+  const steps = counts.steps.map((by) => ({ text: STEP_NAMES[by], href: linkWith({ by }), isCurrent: by === counts.by }));
+  const heading = element("div", {}, element("h2", {}, title), note(counts.title));
+  const downloads = [
+    element("a", { download: "", href: link({ ...asked, by: counts.by }, "api/counts.csv") }, asked.words || asked.class ? "Filtered CSV" : "CSV"),
+    element("a", { download: "", href: link(asked, "api/report") }, "The week's report"),
+  ];
+  return [
+    element("div", { class: "title" }, heading, steps.length > 1 ? segments("Each bar", steps) : ""),
+    barChart(counts.chart, counts.periods),
+    counts.grid.length ? element("details", {}, element("summary", {}, "Busy hours"), weekGrid(counts.grid)) : "",
+    element("details", {}, element("summary", {}, "As a table"), table(counts.periods)),
+    element("div", { class: "downloads" }, icon("download"), ...downloads),
+  ];
 }
 
-// A week's hours, a row for each day, darker where they were busier.
-export function weekGrid(hours, words) {
-  const peak = Math.max(1, ...hours.map(traffic));
-  const cell = (row) => {
-    const title = `${weekday(row)} ${row.start.slice(11, 16)}: ${row.watched ? `${traffic(row)}, watched for ` : ""}${watchedText(row)}`;
-    const anchor = sized(element("a", { href: visitsLink(row, "", words), title, tabindex: -1 }), { "--share": traffic(row) / peak });
-    return element("td", { title }, row.watched ? anchor : "", ...hatching(row));
-  };
-  const days = [...Map.groupBy(hours, weekday)].map(([day, rows]) => element("tr", {}, element("th", {}, day), ...rows.map(cell)));
-  const heads = [0, 6, 12, 18].map((hour) => element("th", { colspan: 6 }, `${hour}:00`));
-  return element("table", { class: "week", "aria-hidden": true }, element("tr", {}, element("th"), ...heads), ...days);
+/** The latest visits of the time that is shown. Returns the card, and a function that asks for them again.
+ * @param {() => Record<string, string> | null} filter
+ * @param {AbortSignal} signal */
+function latestVisits(filter, signal) {
+  const all = element("a");
+  const list = element("ul", { class: "visits strip" });
+  /** @param {import("./visits.js").Listed} listed */
+  function draw({ visits, total }) {
+    all.href = visitsLink(filter() ?? {});
+    all.textContent = total ? `All ${total.toLocaleString("en")}` : "";
+    refill(list, ...(visits.length ? visits.map((visit) => visitTile(visit, address())) : [element("li", { class: "note" }, "None.")]));
+  }
+  const refresh = follow(() => filter() && link({ ...filter(), count: LATEST_VISITS }, "api/visits"), draw, signal);
+  const title = element("div", { class: "title" }, element("h2", {}, "Latest visits"), all);
+  return { element: element("section", { class: "card latest" }, title, list), refresh };
+}
+
+/** @param {import("./state.js").Asked} asked
+ * @param {AbortSignal} signal */
+export function countsScreen({ camera }, signal) {
+  /** @type {Counts | null} */
+  let shown = null;
+  const controls = toolbar(camera);
+  const totals = element("div", { class: "totals" });
+  const chart = element("section", { class: "card over-time" });
+  const player = new Player(camera, signal);
+  const timeline = new Timeline(camera, player, signal);
+  const visits = latestVisits(() => {
+    const { class: className, words } = counted(camera);
+    return shown && { camera, from: shown.start, to: shown.end, ...(className && { class: className }), ...(words && { words }) };
+  }, signal);
+
+  /** @param {Counts} counts */
+  function draw(counts) {
+    shown = counts;
+    controls.draw(counts);
+    refill(totals, ...tiles(camera, counts));
+    refill(chart, ...chartParts(camera, counts));
+    timeline.show(Date.parse(counts.start) / 1000, Date.parse(counts.end) / 1000, counts.watched);
+    visits.refresh();
+  }
+  follow(() => link({ ...counted(camera), mark: address().mark ?? "", by: address().by ?? "" }, "api/counts"), draw, signal);
+  return [controls.element, totals, element("div", { class: "board" }, chart, player.element, timeline.element, visits.element)];
 }

@@ -1,209 +1,125 @@
-// Drawing, moving and naming a camera's lines and zones. Each change is stored at once, and by
-// itself, so that it undoes nothing that another device has changed.
+// @ts-check
+// The screen on which a camera's lines and zones are edited. On no other can they be moved.
 
-import { button, element, link, on, send } from "../common.js";
-import { tellDone } from "../notices.js";
-import { shape } from "./scene.js";
-import { cameraNamed, readState, refill } from "./state.js";
+import { address } from "../address.js";
+import { button, element, icon, link } from "../common.js";
+import { capital, linkWith, note, segments } from "./controls.js";
+import { colourOf } from "./figures.js";
+import { MarkEdits } from "./mark-edits.js";
+import { MarkHandles, usualMark } from "./mark-handles.js";
+import { Scene } from "./scene.js";
+import { cameraNamed, follow, refill, usualDay } from "./state.js";
 
-const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const KEY_STEP = 0.01;
-const HINT = "People count where their feet are. Drag a mark or its corners, on a touch screen after a tap on it; the past is counted again.";
+/** @typedef {import("./state.js").Mark} Mark */
 
-const isEdited = (input) => input.value !== input.defaultValue;
-const inside = (point) => point.map((share) => Math.round(1e4 * Math.min(1, Math.max(0, share))) / 1e4);
-const between = (kind, [x1, y1], [x2, y2]) =>
-  (kind === "line" ? [[x1, y1], [x2, y2]] : [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]).map(inside);
+const HINT = "Drag a line, a zone or a corner. A pale handle adds a corner. Each change is stored at once, and the past is counted again.";
+/** @type {import("./mark-handles.js").Kind[]} */
+const KINDS = ["line", "zone"];
 
-// Returns the controls that go under the scene.
-export function marksEditor(camera, scene, signal) {
-  const stored = () => structuredClone(cameraNamed(camera).marks);
-  let marks = stored();
-  let armed = null; // the kind of mark that the next drag draws
-  let dragging = null; // { move, finish }
-  let chosen = null; // the id of the mark that a finger may drag. Anywhere else, a finger scrolls the page
-  let saving = Promise.resolve();
-  let unsaved = 0;
-  const [list, hint] = [element("ul", { class: "marks" }), element("p", { class: "note" })];
-  const adders = ["line", "zone"].map((kind) =>
-    button({ onclick: (event) => (event.detail ? arm(armed === kind ? null : kind) : addUsual(kind)) }, `Draw a ${kind}`),
-  );
-
-  // Shows the stored marks, which another device may have changed, unless this one is changing them.
-  function catchUp() {
-    if (unsaved || dragging || JSON.stringify(marks) === JSON.stringify(stored())) return;
-    marks = stored();
-    draw();
+/** A mark's row of the list: its colour, its name, its count, and what can be done with it.
+ * @param {Mark} mark
+ * @param {number} place
+ * @param {MarkEdits} edits
+ * @param {string} counted */
+function markRow(mark, place, edits, counted) {
+  const isLine = mark.corners.length === 2;
+  const input = element("input", { value: mark.name, "aria-label": `The ${isLine ? "line" : "zone"}'s name` });
+  function rename() {
+    if (input.value === input.defaultValue) return;
+    input.defaultValue = input.value;
+    edits.change(mark, { name: mark.name }, { name: input.value });
   }
+  input.addEventListener("change", rename);
+  input.addEventListener("keydown", (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && rename());
+  const turnRound = () => edits.change(mark, { corners: mark.corners }, { corners: mark.corners.toReversed() });
+  const flip = button({ class: "icon", onclick: turnRound, "aria-label": "Swap in and out", title: "Swap in and out" }, icon("swap"));
+  const drop = button({ class: "icon", onclick: () => edits.remove(mark), "aria-label": "Delete", title: "Delete" }, icon("bin"));
+  return element("li", { class: colourOf(place) }, icon(isLine ? "line" : "zone"), input, isLine ? flip : "", drop, note(counted));
+}
 
-  // Changes are sent in turn, since a new mark has its id only once it is stored.
-  function save(change) {
-    unsaved += 1;
-    saving = saving.catch(() => {}).then(async () => {
-      try {
-        await change();
-      } finally {
-        await readState().catch(() => {}); // the poll says that the server is away
-        unsaved -= 1;
-        catchUp();
-      }
-    });
-    draw();
-    return saving;
+/** Draws where the visits went on the picture, as a guide, and returns the control that chooses how.
+ * @param {Scene} scene
+ * @param {() => Record<string, string>} day
+ * @param {AbortSignal} signal */
+function underneath(scene, day, signal) {
+  const control = element("div", { class: "row" });
+  const chosen = () => address().under ?? "paths";
+  /** @param {{ paths: number[][][], heat: number[][] }} answer */
+  function draw({ paths, heat }) {
+    const choices = ["paths", "heat", "nothing"].map((under) => ({ text: capital(under), href: linkWith({ under }), isCurrent: under === chosen() }));
+    scene.drawPaths(chosen() === "paths" ? paths : []);
+    scene.drawHeat(chosen() === "heat" ? heat : []);
+    refill(control, note("Underneath"), segments("Underneath", choices));
   }
+  follow(() => link({ ...day(), under: chosen() }, "api/paths"), draw, signal);
+  return control;
+}
 
-  const pathOf = (mark) => link({ camera }, `api/marks/${mark.id}`);
-  const saveChange = (mark, fields) => save(() => send("PATCH", pathOf(mark), fields));
-
-  // The server numbers a mark that has no name.
-  const saveNew = (mark) =>
-    save(async () => {
-      Object.assign(mark, await send("POST", link({ camera }, "api/marks"), mark));
+/** @param {import("./state.js").Asked} asked
+ * @param {AbortSignal} signal */
+export function marksScreen({ camera }, signal) {
+  const scene = new Scene(camera, signal);
+  const edits = new MarkEdits(camera, draw, signal);
+  const handles = new MarkHandles(scene, edits);
+  const list = element("ul", { class: "marks" });
+  const hint = note();
+  const undo = button({ onclick: () => edits.undo() }, icon("undo"), "Undo");
+  const redo = button({ class: "icon", onclick: () => edits.redo(), "aria-label": "Redo" }, icon("redo"));
+  const adders = KINDS.map((kind) => {
+    /** A key cannot drag, so it puts the mark in the usual place.
+     * @param {MouseEvent} event */
+    const onclick = (event) => {
+      handles.armed = event.detail && handles.armed !== kind ? kind : null;
+      if (!event.detail) edits.add(usualMark(kind));
       draw();
-    });
-
-  function arm(kind) {
-    armed = kind;
-    draw();
-  }
-
-  function add(corners) {
-    marks.push({ name: "", corners });
-    arm(null);
-    return marks.at(-1);
-  }
-
-  const usual = (kind) => between(kind, [0.25, kind === "line" ? 0.7 : 0.5], [0.75, kind === "line" ? 0.7 : 0.9]);
-
-  const addUsual = (kind) => saveNew(add(usual(kind)));
-
-  async function remove(mark) {
-    marks = marks.filter((other) => other !== mark);
-    await save(() => send("DELETE", pathOf(mark)));
-    tellDone(`“${mark.name}” is deleted.`, "Undo", () => saveNew(mark));
-  }
-
-  // `move` is given the pointer's place and how far it has come, and `finish` is called when it is let go.
-  function drag(event, move, finish) {
-    const [x0, y0] = scene.shareAt(event);
-    event.stopPropagation();
-    event.preventDefault();
-    scene.svg.setPointerCapture(event.pointerId);
-    const follow = (moved) => {
-      const [x, y] = scene.shareAt(moved);
-      move([x, y], [x - x0, y - y0]);
-      drawScene();
     };
-    dragging = { move: follow, finish };
-  }
-
-  function choose(id) {
-    chosen = id;
-    drawScene();
-  }
-
-  // Lets a shape be dragged. `reshape` gives the mark's new corners from its old ones, as `drag` moves.
-  function draggable(made, mark, reshape) {
-    const mustBeChosen = (event) => event.pointerType === "touch" && chosen !== mark.id;
-    made.addEventListener("pointerup", (event) => mustBeChosen(event) && choose(mark.id));
-    made.addEventListener("pointerdown", (event) => {
-      if (armed || mustBeChosen(event)) return;
-      const before = mark.corners;
-      async function finish() {
-        if (String(mark.corners) === String(before)) return;
-        await saveChange(mark, { corners: mark.corners });
-        tellDone(`“${mark.name}” is moved.`, "Undo", () => saveChange(mark, { corners: before }));
-      }
-      drag(event, (point, offset) => (mark.corners = reshape(before, point, offset)), finish);
-    });
-    return made;
-  }
-
-  function movable(made, mark, places) {
-    const shifted = (corners, [dx, dy]) => corners.map(([x, y], place) => (places.includes(place) ? inside([x + dx, y + dy]) : [x, y]));
-    made.addEventListener("keydown", (event) => {
-      if (event.key in KEYS) mark.corners = shifted(mark.corners, KEYS[event.key].map((way) => way * KEY_STEP));
-      else if (event.key === "Delete" && places.length === 1 && mark.corners.length > 3) mark.corners = mark.corners.toSpliced(places[0], 1);
-      else return;
-      event.preventDefault();
-      saveChange(mark, { corners: mark.corners });
-    });
-    return draggable(made, mark, (before, _, offset) => shifted(before, offset));
-  }
-
-  const dot = ([x, y], attributes) => shape("circle", { cx: x * scene.ratio, cy: y, r: scene.pixels(6), ...attributes });
-
-  // A pale handle halfway along each side of a zone adds a corner there.
-  function newCorner(mark, place) {
-    const [a, b] = [mark.corners[place], mark.corners[(place + 1) % mark.corners.length]];
-    const made = dot([(a[0] + b[0]) / 2, (a[1] + b[1]) / 2], { class: "handle new" });
-    return draggable(made, mark, (before, point) => before.toSpliced(place + 1, 0, inside(point)));
-  }
-
-  function drawScene() {
-    const named = (label) => ({ tabindex: 0, role: "button", "aria-label": `${label}. The arrow keys move it` });
-    const shapes = marks.flatMap((mark) => {
-      const places = [...mark.corners.keys()];
-      const grip = shape("polygon", { class: mark.id === chosen ? "grip chosen" : "grip", points: scene.points(mark.corners), ...named(mark.name) });
-      const handle = (place) => dot(mark.corners[place], { class: "handle", ...named(`${mark.name}, corner ${place + 1}`) });
-      return [
-        ...scene.markShapes(mark),
-        movable(grip, mark, places),
-        ...(places.length > 2 ? places.map((place) => newCorner(mark, place)) : []),
-        ...places.map((place) => movable(handle(place), mark, [place])),
-      ];
-    });
-    refill(scene.marks, ...shapes);
-    scene.element.classList.toggle("choosing", marks.some(({ id }) => id === chosen));
-  }
-
-  function row(mark) {
-    const input = element("input", { value: mark.name, "aria-label": "The mark's name" });
-    function rename() {
-      if (!isEdited(input)) return;
-      mark.name = input.defaultValue = input.value;
-      saveChange(mark, { name: mark.name });
-    }
-    function turnRound() {
-      mark.corners = mark.corners.toReversed();
-      saveChange(mark, { corners: mark.corners });
-    }
-    input.addEventListener("change", rename);
-    input.addEventListener("keydown", (event) => event.key === "Enter" && rename());
-    const flip = button({ onclick: turnRound, title: "Swap in and out" }, "Turn round");
-    const drop = button({ onclick: () => remove(mark) }, "Delete");
-    return element("li", { class: "row" }, input, mark.corners.length === 2 ? flip : "", drop);
-  }
+    return button({ onclick }, icon(kind), `Draw a ${kind}`);
+  });
+  const dayNote = note();
+  /** @type {Map<string, string>} */
+  let counted = new Map();
 
   function draw() {
-    drawScene();
-    if (![...list.querySelectorAll("input")].some(isEdited)) refill(list, ...marks.map(row));
-    adders.forEach((adder, place) => adder.setAttribute("aria-pressed", armed === ["line", "zone"][place]));
-    scene.element.classList.toggle("drawing", Boolean(armed));
-    hint.textContent = armed ? `Drag across the picture to draw the ${armed}, on the floor.` : HINT;
+    handles.draw();
+    const isTyping = [...list.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
+    if (!isTyping) refill(list, ...edits.marks.map((mark, place) => markRow(mark, place, edits, counted.get(mark.name) ?? "")));
+    for (const [place, adder] of adders.entries()) adder.ariaPressed = String(handles.armed === KINDS[place]);
+    for (const [control, word, stack] of [[undo, "Undo", edits.done], [redo, "Redo", edits.undone]]) {
+      control.disabled = !stack.length;
+      control.title = `${word} ${stack.at(-1)?.words ?? ""}`;
+    }
+    const where = `Drag across the picture to draw the ${handles.armed}. Draw it on the ground: people count where their feet are.`;
+    hint.textContent = handles.armed ? where : edits.marks.length ? HINT : "A line counts ins and outs. A zone counts who enters it, and for how long.";
   }
 
-  scene.svg.addEventListener("pointerdown", (event) => {
-    if (!armed) {
-      if (chosen !== null) choose(null);
-      return;
-    }
-    const [kind, first] = [armed, scene.shareAt(event)];
-    const mark = add(usual(kind));
-    const stretch = (point, offset) => Math.hypot(...offset) > 0.02 && (mark.corners = between(kind, first, point));
-    drag(event, stretch, () => saveNew(mark));
-  });
-  scene.svg.addEventListener("pointermove", (event) => dragging?.move(event));
-  scene.svg.addEventListener("lostpointercapture", (event) => {
-    if (event.target !== scene.svg || !dragging) return;
-    const { finish } = dragging;
-    dragging = null;
-    finish();
-  });
-  document.addEventListener("pointerdown", (event) => chosen === null || event.composedPath().includes(scene.svg) || choose(null), { signal });
-  on("polled", catchUp, signal);
-  new ResizeObserver(drawScene).observe(scene.element);
-  on("polled", () => dragging || scene.ratio === scene.drawnAt || drawScene((scene.drawnAt = scene.ratio)), signal);
+  /** @param {import("./counts.js").Counts} counts */
+  function drawCounts({ cards, title }) {
+    /** @type {(each: import("./figures.js").ClassFigures) => string} */
+    const written = ({ name, figures, note }) => `${capital(name)}: ${figures.slice(0, 2).map(({ number, label }) => `${number} ${label}`).join(", ") || note}`;
+    counted = new Map(cards.map(({ name, classes }) => [name, classes.map(written).join(" · ")]));
+    dayNote.textContent = `The counts and the paths are those of ${title}.`;
+    draw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  function press(event) {
+    const isUndoKey = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
+    if (event.target instanceof HTMLInputElement || edits.isHeld) return;
+    if (event.key === "Escape") handles.armed = null;
+    else if (isUndoKey && event.shiftKey) edits.redo();
+    else if (isUndoKey) edits.undo();
+    else return;
+    event.preventDefault();
+    draw();
+  }
+
+  const day = () => ({ camera, at: usualDay(cameraNamed(camera)) });
+  follow(() => link(day(), "api/counts"), drawCounts, signal);
+  document.addEventListener("keydown", press, { signal });
+  scene.element.classList.add("editing");
   draw();
-  return [element("div", { class: "row" }, ...adders), hint, list];
+  const done = element("a", { class: "button primary", href: link({ camera }) }, "Done");
+  const tools = element("div", { class: "toolbar" }, element("div", { class: "row" }, ...adders), element("div", { class: "row end" }, undo, redo, done));
+  const side = element("section", { class: "card" }, list, hint, underneath(scene, day, signal), dayNote);
+  return [tools, element("div", { class: "editor" }, scene.element, side)];
 }

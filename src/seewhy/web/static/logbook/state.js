@@ -1,103 +1,143 @@
+// @ts-check
 // What the server last said of its cameras. "polled" follows each answer, and "changed" any news of visits.
 
-import { announce, ask, element, on } from "../common.js";
+import { announce, ask, on } from "../common.js";
+
+/** @typedef {Record<string, string>} Asked the page's address */
+/** @typedef {{ id: number, name: string, corners: number[][] }} Mark */
+/**
+ * @typedef {object} Camera
+ * @property {string} name
+ * @property {number} shape the picture's width over its height
+ * @property {string[]} classes
+ * @property {string[]} named the classes that the owner has given to unknown visits
+ * @property {Mark[]} marks
+ * @property {boolean} live
+ * @property {"connecting" | "live" | "stalled" | "lost" | "moved" | "stopped" | null} state
+ * @property {string | null} since
+ * @property {string | null} fault
+ * @property {number | null} present
+ * @property {string | null} moved
+ * @property {string} today
+ * @property {string | null} last
+ * @property {import("./improve.js").Model} model
+ */
 
 // A server that has not answered for so long is taken to be away.
 const PATIENCE_MILLISECONDS = 10000;
 
 // `isAway` is true while the server does not answer. All the rest is then only what it last said.
-export const state = {};
+export const state = {
+  /** @type {Camera[]} */
+  cameras: [],
+  /** @type {string[]} */
+  faults: [],
+  /** @type {string[]} */
+  work: [],
+  /** @type {number | null} */
+  keep: null,
+  words: false,
+  revision: null,
+  minute: 0,
+  isKnown: false,
+  isAway: false,
+};
 
-const news = () => JSON.stringify([state.revision, state.minute, state.words, state.isAway, state.cameras?.map((each) => [each.marks, each.state])]);
+function news() {
+  const cameras = state.cameras.map((each) => [each.marks, each.state]);
+  return JSON.stringify([state.revision, state.minute, state.words, state.isAway, cameras]);
+}
 
 export async function readState() {
   const before = news();
   try {
-    Object.assign(state, await ask("api/state", { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) }), { isAway: false });
+    const answer = await ask("api/state", { signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+    Object.assign(state, answer, { isKnown: true, isAway: false });
   } catch (error) {
     state.isAway = true;
-    throw error.name === "TimeoutError" ? new Error("seewhy does not answer.") : error;
+    throw error instanceof DOMException ? new Error("seewhy does not answer.") : error;
   } finally {
     announce("polled");
   }
   if (before !== news()) announce("changed");
 }
 
-/** @type {() => string[]} */
 export const cameraNames = () => state.cameras.map(({ name }) => name);
 
-export const cameraNamed = (name) => state.cameras.find((camera) => camera.name === name);
+/** A camera of the state. A screen is closed before it hears that its camera is gone.
+ * @param {string} name */
+export const cameraNamed = (name) => /** @type {Camera} */ (state.cameras.find((camera) => camera.name === name));
 
-// The class whose counts are shown: the one that was asked for, or else the first that the camera looks for.
-export const shownClass = ({ classes }, asked) => (classes.includes(asked) ? asked : classes[0]);
+/** The class that was asked for, or else the first that the camera looks for.
+ * @type {(camera: Camera, asked?: string) => string} */
+export const shownClass = ({ classes }, asked) => classes.find((name) => name === asked) ?? classes[0];
 
-// Today for a live camera, and for recordings the last day that they hold.
+/** Today for a live camera, and for recordings the last day that they hold.
+ * @param {Camera} camera */
 export const usualDay = (camera) => (camera.live || !camera.last ? camera.today : camera.last.slice(0, 10));
 
-// Calls `draw` with the answer at `path()`, now and whenever it has changed. One request runs at a time.
+/** Calls `draw` with the answer at `path()`, now and whenever that has changed. One request runs at a time.
+ * Returns a function that asks again.
+ * @param {() => string | null} path null while there is nothing to ask
+ * @param {(answer: any) => void} draw
+ * @param {AbortSignal} signal */
 export function follow(path, draw, signal) {
-  let [last, isAsking, isDue] = [null, false, false];
+  /** @type {string | null} */
+  let asked = null;
+  let drawn = "";
+  let isAsking = false;
+  let isDue = false;
   async function refresh() {
-    if ((isDue = isAsking) || (document.hidden && last)) return;
+    isDue = isAsking;
+    if (isAsking || signal.aborted || (document.hidden && drawn)) return;
+    asked = path();
+    if (asked === null) return;
     isAsking = true;
     try {
-      const answer = await ask(path(), { signal });
-      if (last !== (last = JSON.stringify(answer))) draw(answer);
+      const answer = await ask(asked, { signal });
+      const latest = asked + JSON.stringify(answer);
+      if (latest === drawn || asked !== path()) return;
+      drawn = latest;
+      draw(answer);
     } finally {
       isAsking = false;
       if (isDue) refresh();
     }
   }
   on("changed", refresh, signal);
+  on("moved", () => signal.aborted || path() === asked || refresh(), signal);
   refresh();
+  return refresh;
 }
 
-// Replaces an element's children, and leaves the focus and any open table where they were.
+/** Replaces an element's children, and leaves the focus and any open table where they were.
+ * @param {Element} parent
+ * @param {...(Node | string)} children */
 export function refill(parent, ...children) {
-  const all = (selector) => [...parent.querySelectorAll(selector)];
-  const focusable = "a, button, input, summary, [tabindex]";
-  const [focused, open] = [all(focusable).indexOf(document.activeElement), all("details").map((d) => d.open)];
+  const focusable = () => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("a, button, input, select, summary, [tabindex]")]);
+  const focused = focusable().indexOf(/** @type {HTMLElement} */ (document.activeElement));
+  const open = [...parent.querySelectorAll("details")].map((details) => details.open);
   parent.replaceChildren(...children);
-  all("details").forEach((details, place) => (details.open = open[place]));
-  all(focusable)[focused]?.focus({ preventScroll: true });
+  for (const [place, details] of parent.querySelectorAll("details").entries()) details.open = open[place];
+  focusable()[focused]?.focus({ preventScroll: true });
 }
 
-// The class and the words of a camera's badge.
-function badgeOf(camera) {
-  if (state.isAway) return ["lost", "No answer from seewhy"];
-  if (!camera.live) return camera.moved ? ["lost", "Camera moved"] : ["", "Recordings"];
-  const since = `since ${moment(camera.since, camera.today)}`;
-  return {
-    connecting: ["", "Connecting"],
-    live: ["live", `Live · ${camera.present} in view`],
-    stalled: ["lost", `Stalled ${since}`],
-    lost: ["lost", `Lost ${since}; trying again`],
-    moved: ["lost", `Camera moved · ${camera.present} in view`],
-    stopped: ["", "Stopped"],
-  }[camera.state];
-}
-
-export function stateBadge(name, signal) {
-  const badge = element("span");
-  function update() {
-    const camera = cameraNamed(name);
-    const [kind, words] = badgeOf(camera);
-    badge.className = `state ${kind}`;
-    badge.title = camera.fault ?? "";
-    badge.textContent = words;
-  }
-  on("polled", update, signal);
-  update();
-  return badge;
-}
-
-// Times are shown as the server writes them, which is by the cameras' clock and not the browser's.
-/** @type {(time: string, parts?: Intl.DateTimeFormatOptions) => string} */
+/** Times are shown as the server writes them, which is by the cameras' clock and not the browser's.
+ * @type {(time: string, parts?: Intl.DateTimeFormatOptions) => string} */
 export const dayName = (time, parts = { weekday: "short", day: "numeric", month: "short", year: "numeric" }) =>
-  new Date(`${time.slice(0, 10)}T12:00`).toLocaleDateString("en-GB", parts);
+  new Date(`${time.slice(0, 10)}T12:00`).toLocaleDateString("en-GB", parts).replace(",", "");
 
-// A time to the minute, with its day unless that is `today`.
+/** A time to the minute, with its day unless that is `today`.
+ * @type {(time: string, today: string) => string} */
 export const moment = (time, today) => `${time.startsWith(today) ? "" : `${dayName(time)} `}${time.slice(11, 16)}`;
 
-export const duration = (seconds) =>
-  seconds < 90 ? `${Math.round(seconds)} s` : seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+/** The local date and time, such as "2026-03-02T08:00:05", so many seconds after one that the server wrote.
+ * @type {(time: string, seconds: number) => string} */
+export const clockAfter = (time, seconds) =>
+  new Date(Date.parse(`${time.replace(/[+-][\d:]+$/, "")}Z`) + 1000 * seconds).toISOString().slice(0, 19);
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,10 +1,13 @@
 // @ts-check
-// A camera's recordings, each with how much of it was watched, and renaming, merging and removing the camera.
+// A camera's settings: improving it, its words, its name, and its recordings with how much of each was watched.
 
-import { go } from "../address.js";
+import { address, go } from "../address.js";
 import { button, element, link, send } from "../common.js";
 import { tellDone } from "../notices.js";
+import { linkWith, note } from "./controls.js";
+import { improveCard } from "./improve.js";
 import { cameraNamed, cameraNames, dayName, duration, follow, readState, refill } from "./state.js";
+import { wordsCard } from "./visits.js";
 
 /** @typedef {{ file: string, start: string | null, seconds: number, watched: number, why?: string | null }} Recording */
 
@@ -16,26 +19,26 @@ function fileItem({ file, start, seconds, watched, why }) {
     "li",
     {},
     element("p", {}, file),
-    element("p", { class: "note" }, `${when} · ${share}`),
+    note(`${when} · ${share}`),
     why ? element("p", { class: "failed" }, why) : "",
   );
 }
 
-/** @param {Record<string, string>} asked
+/** @param {string} camera
  * @param {AbortSignal} signal */
-function ledger(asked, signal) {
+function ledger(camera, signal) {
   const list = element("ul", { class: "files" });
   const pages = element("div", { class: "row" });
   /** @param {{ files: Recording[], page: number, more: boolean }} answer */
   function draw({ files, page, more }) {
     /** @type {(words: string, number: number) => HTMLElement} */
     const pageLink = (words, number) =>
-      element("a", { id: words, class: "button", href: link({ ...asked, page: number }) }, words);
+      element("a", { id: words, class: "button", href: linkWith({ page: number }) }, words);
     refill(list, ...(files.length ? files.map(fileItem) : [element("li", { class: "note" }, "No recordings.")]));
     refill(pages, page ? pageLink("Previous", page - 1) : "", more ? pageLink("Next", page + 1) : "");
   }
-  follow(() => link(asked, "api/files"), draw, signal);
-  const order = element("p", { class: "note" }, "Those that were left out come first, and then the latest.");
+  follow(() => link({ camera, page: address().page ?? 0 }, "api/files"), draw, signal);
+  const order = note("Those that were left out come first, and then the latest.");
   return element("section", { class: "card" }, element("h2", {}, "Recordings"), order, list, pages);
 }
 
@@ -69,7 +72,7 @@ function changes(camera) {
     confirm(`Make the visits and recordings of “${camera}” those of “${into}”? This cannot be undone.`) &&
     change("PATCH", { into }, `“${camera}” is now a part of “${into}”.`);
   const remove = () =>
-    confirm(`Delete the visits and marks of “${camera}” for good? Its recordings stay, and are read anew if their folder is.`) &&
+    confirm(`Delete the visits, lines and zones of “${camera}” for good? Its recordings stay, and are read anew if their folder is.`) &&
     change("DELETE", {}, `“${camera}” is removed.`);
 
   const others = cameraNames().filter((name) => name !== camera);
@@ -80,13 +83,19 @@ function changes(camera) {
     others.length ? action(target, "Merge", merge, `Merge “${camera}” into`) : "",
     element("div", { class: "row" }, button({ onclick: remove }, "Remove the camera")),
   ];
-  const busy = element("p", { class: "note" }, "It is being watched live. To rename, merge or remove it, serve the logbook without it.");
+  const busy = note("It is being watched live. To rename, merge or remove it, serve the logbook without it.");
   return element("section", { class: "card" }, element("h2", {}, "The camera"), ...(cameraNamed(camera).live ? [busy] : controls));
 }
 
-/** @param {Record<string, string>} asked
+/** @param {string} camera */
+function falseAlarms(camera) {
+  const list = element("a", { href: link({ visits: "", camera, wrong: "" }) }, "See them, or take one back");
+  return element("section", { class: "card" }, element("h2", {}, "False alarms"), note("The visits that you have removed are in no count."), list);
+}
+
+/** @param {import("./state.js").Asked} asked
  * @param {AbortSignal} signal */
-export function filesScreen(asked, signal) {
-  const title = element("h1", {}, element("a", { href: link({ camera: asked.camera }) }, asked.camera));
-  return [title, element("div", { class: "columns" }, ledger(asked, signal), changes(asked.camera))];
+export function settingsScreen({ camera }, signal) {
+  const cards = element("div", { class: "stack" }, improveCard(camera, signal), falseAlarms(camera), wordsCard(), changes(camera));
+  return [element("div", { class: "columns" }, cards, ledger(camera, signal))];
 }
