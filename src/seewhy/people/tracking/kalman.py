@@ -5,19 +5,25 @@ velocity, and no matrix is inverted. All noise scales with the box's height, and
 its pace, if it outruns a walker.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seewhy.people.footage.pacing import WALKING_SPEED
 
-#: The variance of a detected box's (x, y, height, width), in heights².
-_MEASUREMENT_VARIANCE = np.array([0.03, 0.05, 0.08, 0.08]) ** 2
-#: The variance that a second adds to their velocities, in (heights a second)².
-_PROCESS_VARIANCE = np.array([0.4, 0.2, 0.1, 0.1]) ** 2
-#: The variance of a new person's velocities, in (heights a second)². Seen from above, people go up and down
-#: the picture as quickly as across it.
-_FIRST_VELOCITY_VARIANCE = np.array([0.9, 0.9, 0.15, 0.15]) ** 2
-#: The same for anything but a person. It may be a car, and go any way.
-_FIRST_VELOCITY_VARIANCE_OF_THING = np.array([3, 3, 1, 1]) ** 2
+
+class _Noise(NamedTuple):
+    """Standard deviations for the (x, y, height, width) of a kind of thing, in its heights and seconds."""
+
+    measurement: tuple[float, ...]  #: of a detected box
+    process: tuple[float, ...]  #: of the change of the velocities in a second
+    first_velocity: tuple[float, ...]  #: of a newcomer's velocities
+
+
+#: Seen from above, people go up and down the picture as quickly as across it.
+_PERSON = _Noise((0.03, 0.05, 0.08, 0.08), (0.4, 0.2, 0.1, 0.1), (0.9, 0.9, 0.15, 0.15))
+#: Anything else may be a car that swells as it comes near, or a mover whose outline changes with its shadow.
+_THING = _Noise((0.08, 0.08, 0.12, 0.16), (1, 1, 0.6, 1), (3, 3, 1, 1))
 #: A box with a normalised score of 0 has this many times the measurement variance of one with a score of 1.
 _WEAK_BOX_FACTOR = 3
 #: Noise is scaled by a height of at least this, in pixels.
@@ -35,16 +41,20 @@ class BoxFilters:
         self._box_variances = np.zeros((0, 4))
         self._covariances = np.zeros((0, 4))  # of each value with its own velocity
         self._velocity_variances = np.zeros((0, 4))
+        self._measurement_noise = np.zeros((0, 4))  # as variances, in heights
+        self._process_noise = np.zeros((0, 4))  # likewise
 
     def append(self, box: np.ndarray, is_person: bool) -> None:
         """Start a filter at a detected box (4,), at rest."""
         height = box[2]
+        measurement, process, first_velocity = np.square(_PERSON if is_person else _THING)
         self.boxes = np.vstack([self.boxes, box])
         self.velocities = np.vstack([self.velocities, np.zeros(4)])
-        self._box_variances = np.vstack([self._box_variances, _MEASUREMENT_VARIANCE * height**2])
+        self._box_variances = np.vstack([self._box_variances, measurement * height**2])
         self._covariances = np.vstack([self._covariances, np.zeros(4)])
-        variances = _FIRST_VELOCITY_VARIANCE if is_person else _FIRST_VELOCITY_VARIANCE_OF_THING
-        self._velocity_variances = np.vstack([self._velocity_variances, variances * height**2])
+        self._velocity_variances = np.vstack([self._velocity_variances, first_velocity * height**2])
+        self._measurement_noise = np.vstack([self._measurement_noise, measurement])
+        self._process_noise = np.vstack([self._process_noise, process])
 
     def keep(self, indices: list[int]) -> None:
         """Drop all filters but those at `indices`."""
@@ -53,10 +63,12 @@ class BoxFilters:
         self._box_variances = self._box_variances[indices]
         self._covariances = self._covariances[indices]
         self._velocity_variances = self._velocity_variances[indices]
+        self._measurement_noise = self._measurement_noise[indices]
+        self._process_noise = self._process_noise[indices]
 
     def predict(self, dt: float) -> None:
         """Move every filter `dt` seconds on, with white noise as its acceleration."""
-        noise = _PROCESS_VARIANCE * self._heights() ** 2 * self.paces() ** 2
+        noise = self._process_noise * self._heights() ** 2 * self.paces() ** 2
         self.boxes += self.velocities * dt
         self._box_variances += (
             2 * self._covariances * dt + self._velocity_variances * dt**2 + noise * dt**3 / 3
@@ -69,7 +81,7 @@ class BoxFilters:
 
         It is in nats, and is 0 for a box that lies just where a filter without any uncertainty expects it.
         """
-        noise = _MEASUREMENT_VARIANCE * self._heights() ** 2
+        noise = self._measurement_noise * self._heights() ** 2
         variances = self._box_variances + noise
         squared_errors = (detected - self.boxes[:, None]) ** 2 / variances[:, None]
         misfit = (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(squared_errors / _DEGREES_OF_FREEDOM).sum(axis=2)
@@ -81,7 +93,8 @@ class BoxFilters:
         box_variances = self._box_variances[indices]
         covariances = self._covariances[indices]
         weakness = _WEAK_BOX_FACTOR - (_WEAK_BOX_FACTOR - 1) * normalised_scores[:, None]
-        variances = box_variances + _MEASUREMENT_VARIANCE * self._heights()[indices] ** 2 * weakness
+        noise = self._measurement_noise[indices] * self._heights()[indices] ** 2
+        variances = box_variances + noise * weakness
         box_gains = box_variances / variances
         velocity_gains = covariances / variances
         errors = detected - self.boxes[indices]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from seewhy.people.footage.pacing import WALKING_SPEED
 from seewhy.people.tracking.colours import no_colours
 
 #: A tracklet is taken for a person once its `evidence` reaches this, in normalised score × seconds.
@@ -128,9 +129,11 @@ class Tracklet:
         """Return smoothed centred boxes (n, 4) and scores (n,) for the frames at `times`, and `beyond` more.
 
         Gaps between the rows are interpolated linearly, and the frames beyond `times` are extrapolated.
+        What outruns a walker is smoothed over less time, in proportion.
         """
         columns = _as_columns(self.rows)
         frame_seconds = max(float(np.median(np.diff(times))), 1e-3) if len(times) > 1 else 1
+        pace = _pace(columns)
 
         def interpolated(name: str) -> np.ndarray:
             return np.interp(times, columns["time"], columns[name])
@@ -144,8 +147,8 @@ class Tracklet:
             filtered = gaussian_filter1d(padded, seconds / frame_seconds)
             return filtered[margin : margin + len(times) + beyond]
 
-        centres = [smoothed(name, _CENTRE_SMOOTHING, keeps_slope=True) for name in ("x", "y")]
-        sizes = [smoothed(name, _SIZE_SMOOTHING, keeps_slope=False) for name in ("height", "width")]
+        centres = [smoothed(name, _CENTRE_SMOOTHING / pace, keeps_slope=True) for name in ("x", "y")]
+        sizes = [smoothed(name, _SIZE_SMOOTHING / pace, keeps_slope=False) for name in ("height", "width")]
         scores = np.pad(interpolated("score"), (0, beyond), "edge")
         return np.stack([*centres, *sizes], axis=1), scores
 
@@ -195,6 +198,13 @@ def joined(tracklets: Sequence[Tracklet], weights: Sequence[float] | None = None
         colours=np.sum([weight * tracklet.colours for tracklet, weight in weighted], axis=0),
         seconds_in_view=sum(weight * tracklet.seconds_in_view for tracklet, weight in weighted),
     )
+
+
+def _pace(columns: dict[str, np.ndarray]) -> float:
+    """Return how many times as quick as a walker a tracklet is from end to end, and 1 for a slower one."""
+    way = np.hypot(np.ptp(columns["x"]), np.ptp(columns["y"])) / columns["height"].mean()
+    seconds = max(np.ptp(columns["time"]), 1e-3)
+    return max(float(way / seconds) / WALKING_SPEED, 1)
 
 
 def _as_columns(rows: Sequence[Row]) -> dict[str, np.ndarray]:
