@@ -37,8 +37,10 @@ def shows(picture, thing):
 
 class ColourDetr:
     nms_iou = 0.7
+    runs = 0
 
     def candidates(self, picture, min_height):
+        self.runs += 1
         boxes = {
             label: Image.fromarray(shows(picture, thing)).getbbox() for thing, label in SEEN_BY_DETR.items()
         }
@@ -89,7 +91,25 @@ def test_each_source_finds_what_the_other_cannot(by_colour):
     )
     boxes = dict(zip(found.class_name, found.xyxy.tolist(), strict=True))
     assert len(found) == 2
-    assert boxes == {"fox": list(fox), "bin": pytest.approx(bin_, abs=6)}
+    assert boxes == {"fox": pytest.approx(fox, abs=1), "bin": pytest.approx(bin_, abs=6)}
+
+
+def test_neighbours_that_detr_sees_only_upside_down_are_parted(by_colour):
+    bins = as_boxes([(100, 130, 160, 220), (160, 130, 220, 220)])
+
+    class BlindUpright(ColourDetr):
+        def candidates(self, picture, min_height):
+            if shows(picture, "bin")[120:].any():
+                return Candidates.none()
+            return Candidates(bins - (0, 110, 0, 110), np.array([0.6, 0.6]), np.array([1, 1]))
+
+    finder = detector.OpenDetector(["bin"])
+    picture = garden(bin=(100, 130, 220, 220))
+    assert len(PeopleDetector(finder).detect(picture)) == 1
+    finder._detr = BlindUpright()
+    found = PeopleDetector(finder).detect(picture)
+    assert len(found) == 2
+    assert (iou(bins, found.xyxy).max(axis=1) > 0.9).all()
 
 
 def test_what_is_rejected_is_reported_at_a_threshold_of_0(by_colour):
@@ -130,29 +150,74 @@ def test_an_empty_class_is_refused():
         PeopleDetector.load(classes=[" "])
 
 
-def test_a_track_is_named_and_not_each_frame(by_colour):
-    foxes = detector.OpenDetector(["fox"])
-    video = foxes.for_video()
-    for index in range(25):
-        box = (20 + 6 * index, 100, 120 + 6 * index, 180)
-        found = video.find(Frame(index, index / 5, np.asarray(garden(fox=box))), foxes.threshold, 25)
-        assert found.xyxy.tolist() == [list(box)]
-    assert foxes.namer.namings == 3
-
-
-def test_a_thing_that_only_the_heat_map_finds_stands_between_two_maps(by_colour):
-    bins = detector.OpenDetector(["bin"]).for_video()
-    pixels = np.asarray(garden(bin=(200, 60, 260, 180)))
-    assert [len(bins.find(Frame(index, index / 5, pixels), 0.2, 25)) for index in range(3)] == [1, 1, 1]
-
-
-def test_a_thing_that_only_moves_is_tracked_and_counted(by_colour, tmp_path, cli):
-    walk = [garden(mole=(x, 100, x + 50, 150)) for x in range(-50, 320, 5)]
-    video = write_video(tmp_path / "a.mp4", [np.asarray(each) for each in [garden()] * 20 + walk])
-    events = tmp_path / "events"
-    done = cli("people", "track", video, "--class", "mole", "--line", "0.5,1 0.5,0", "--events", events)
+def counted(cli, folder, pictures, *classes):
+    """The classes of what crosses the middle of a video that begins with the empty garden."""
+    video = write_video(folder / "a.mp4", [np.asarray(each) for each in [garden()] * 20 + pictures])
+    events = folder / "events"
+    options = [word for name in classes for word in ("--class", name)]
+    done = cli("people", "track", video, *options, "--line", "0.5,1 0.5,0", "--events", events)
     assert done.code == 0, done.err
-    assert [json.loads(line)["class"] for line in events.read_text().splitlines()] == ["mole"]
+    return [json.loads(line)["class"] for line in events.read_text().splitlines()]
+
+
+def found_in(finder, pictures, movers=lambda index: []):
+    """What `finder` reports in each of five frames a second."""
+    video = finder.for_video()
+    for index, picture in enumerate(pictures):
+        frame = Frame(index, index / 5, np.asarray(picture))
+        frame.movers = as_boxes(movers(index))
+        yield video.find(frame, finder.threshold, 25)
+
+
+def test_no_network_runs_on_every_frame_of_a_video(by_colour):
+    foxes = detector.OpenDetector(["fox"])
+    boxes = [(20 + 6 * index, 100, 120 + 6 * index, 180) for index in range(25)]
+    for found, box in zip(found_in(foxes, [garden(fox=box) for box in boxes]), boxes, strict=True):
+        assert found.xyxy.tolist() == [pytest.approx(box, abs=4)]
+    assert foxes.namer.namings <= 3
+    assert foxes._detr.runs <= 8
+
+
+def test_a_still_thing_is_reported_whenever_it_is_not_hidden(by_colour):
+    bin_ = (200, 60, 260, 180)
+    pictures = [garden(bin=bin_), garden(bin=bin_), garden(), garden(bin=bin_)]
+    assert [len(found) for found in found_in(detector.OpenDetector(["bin"]), pictures)] == [1, 1, 0, 1]
+
+
+def test_detr_parts_two_things_that_are_one_mover(by_colour):
+    fox = (40, 100, 100, 180)
+    cat = (104, 100, 164, 180)
+    pictures = [garden(fox=fox, cat=cat)] * 3
+    *_, found = found_in(detector.OpenDetector(["fox", "cat"]), pictures, lambda _: [(40, 100, 164, 180)])
+    boxes = dict(zip(found.class_name, found.xyxy.tolist(), strict=True))
+    assert len(found) == 2
+    assert boxes == {"fox": pytest.approx(fox, abs=1), "cat": pytest.approx(cat, abs=1)}
+
+
+def test_movers_are_left_out_while_the_camera_moves(by_colour):
+    wall = np.random.default_rng(0).integers(70, 180, (30, 40, 1), np.uint8).repeat(8, 0).repeat(8, 1)
+    pictures = [np.roll(wall.repeat(3, 2), 6 * index, axis=1) for index in range(3)]
+    reported = found_in(detector.OpenDetector(["mole"]), pictures, lambda _: [(40, 100, 100, 180)])
+    assert [len(found) for found in reported] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"), [(["mole"], ["mole"]), (["bin", "mole"], ["mole"]), (["bin"], [])]
+)
+def test_a_thing_that_only_moves_is_counted_under_its_name(by_colour, tmp_path, cli, classes, expected):
+    walk = [garden(mole=(x, 100, x + 50, 150)) for x in range(-50, 320, 10)]
+    assert counted(cli, tmp_path, walk, *classes) == expected
+
+
+def test_a_thing_that_is_recognised_only_beyond_a_line_has_crossed_it(by_colour, tmp_path, cli):
+    walk = []
+    for step, x in enumerate(range(100, 250, 6)):
+        side = 30 + 2 * step
+        shade = max(0, 48 - 2 * step)  # the namer knows it from a shade of under 30, when it is past the line
+        picture = garden()
+        picture.paste((shade, shade, shade), (x, 180 - side, x + side, 180))
+        walk.append(picture)
+    assert counted(cli, tmp_path, walk, "mole") == ["mole"]
 
 
 @pytest.mark.slow

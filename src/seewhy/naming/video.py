@@ -1,60 +1,86 @@
-"""`open` on a video: a thing is named a few times when it appears, and then its box is followed."""
+"""`open` on a video: boxes are followed, and each track is named a few times, where it shows best."""
 
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.special import expit
 
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import as_boxes, iou
+from seewhy.boxes.geometry import areas, as_boxes, grown
 from seewhy.media.frames import Frame
-from seewhy.naming.proposals import (
-    SURE,
-    Proposal,
-    distinct,
-    from_motion,
-    from_objects,
-    in_same_place,
-)
+from seewhy.naming.video_boxes import VideoBox, VideoBoxes
 from seewhy.people.detectors.base import Detector
-from seewhy.people.detectors.general import is_large
+from seewhy.people.tracking.colours import colours_in
+from seewhy.people.tracking.following import Follower, Observed, Track, edges_at
 
 if TYPE_CHECKING:
     from seewhy.naming.detector import OpenDetector
 
-#: Seconds between two heat maps. Between them, DETR and what moved give the boxes.
-_SURVEY_SECONDS = 2
-#: A region of a heat map stands until the next if it has this quality.
-_LEAST_STANDING_QUALITY = 0.1
-#: A box continues a track if it has this IoU with the track's last.
-_SAME_TRACK = 0.3
-#: A track is forgotten when it has had no box in so many detection frames.
-_MOST_MISSES = 5
-#: Seconds from a track's first naming to its second. The wait grows `_PATIENCE` times with each naming.
-_FIRST_WAIT = 0.4
+# When a track is named
+
+#: A track is named again when its box has this many times the area that it had in any earlier naming,
+_BETTER_VIEW = 2.5
+#: or after this many seconds.
+_FIRST_WAIT = 2
+#: The wait grows this many times with each naming.
 _PATIENCE = 3
-#: The share of the latest naming in a track's margins.
-_LATEST_SHARE = 0.5
-#: The most boxes that are named in one frame. New ones come first, and the others wait for a later frame.
-_MOST_NAMED = 4
+#: A detector's score from which its word counts as a naming.
+_SURE_SCORE = 0.5
+#: A box that the picture's edge cuts is not named while its area grows by more than this factor a frame.
+_GROWING = 1.02
+#: The most boxes that are named in one frame. The largest come first, and the others wait for a later frame.
+_MOST_NAMED = 2
+#: This share of a box's size is added round it for the namer. Its surroundings help where it is blurred.
+_CONTEXT = 0.15
+
+# What a track scores
+
+#: The log odds that a track's name is right, for each unit of its margin.
+_NAME_SLOPE = 2
+#: The margin at which the odds are even. A frame's small view of the right thing gives less than a photo.
+_EVEN_MARGIN = -0.4
+#: For this many seconds, something new that moves may yet turn out to be of any class.
+_DOUBT_SECONDS = 2
+#: It is then reported at this many times the threshold. That starts a track, and is no evidence for it. So a
+#: thing that is named late still has its whole path, and one that is never named gets no id.
+_IN_DOUBT = 1.01
 
 
-@dataclass(eq=False)
-class _Track:
-    """One thing, with what SigLIP 2 has said of it."""
+@dataclass
+class _Name:
+    """What is known of one track's class."""
 
-    box: np.ndarray
-    margins: np.ndarray | None = None  #: (phrases,), once it has been named
+    since: float  #: when the track began, in seconds
+    detected: np.ndarray  #: (phrases,) the latest scores that a detector gave it since its last naming
+    margins: np.ndarray  #: (phrases,) the mean of SigLIP 2's, each weighted by its box's area squared
+    weight: float = 0  #: the sum of those weights
+    best_area: float = 0  #: that of the largest box that was named, in pixels
+    last_area: float = 0  #: that of its box in the previous frame
     due: float = -math.inf  #: when it is to be named next, in seconds
     wait: float = _FIRST_WAIT
-    misses: int = 0
 
-    def add_naming(self, margins: np.ndarray, time: float) -> None:
-        """Take in the `margins` that its box has at `time`."""
-        earlier = margins if self.margins is None else self.margins
-        self.margins = earlier + _LATEST_SHARE * (margins - earlier)
+    @property
+    def scores(self) -> np.ndarray:
+        """The chance (phrases,) that it is each phrase."""
+        if not self.weight:
+            return self.detected
+        return np.maximum(self.detected, expit(_NAME_SLOPE * (self.margins - _EVEN_MARGIN)))
+
+    def add_detection(self, scores: np.ndarray, area: float, time: float) -> None:
+        """Take in the `scores` that a detector has given its box of some `area`."""
+        self.detected = scores
+        if scores.max() >= _SURE_SCORE:
+            self.best_area = max(self.best_area, area)
+            self.due = time + self.wait
+
+    def add_naming(self, margins: np.ndarray, area: float, time: float) -> None:
+        """Take in the `margins` that SigLIP 2 has given its box of some `area`."""
+        self.detected = np.zeros_like(self.detected)
+        self.weight += area**2
+        self.margins = self.margins + (margins - self.margins) * area**2 / self.weight
+        self.best_area = max(self.best_area, area)
         self.due = time + self.wait
         self.wait *= _PATIENCE
 
@@ -62,7 +88,7 @@ class _Track:
 class VideoDetector(Detector):
     """Finds the classes of a `detector` in the frames of one video, which must come in order.
 
-    Its tracks only carry names from one frame to the next. The ids that users see are the tracker's.
+    It runs the tracker's own `Follower` on boxes of no class, only to carry names from frame to frame.
     """
 
     wants_movers = True
@@ -71,60 +97,68 @@ class VideoDetector(Detector):
         self.threshold = detector.threshold
         self.min_height = detector.min_height
         self.classes = detector.classes
-        self._detector = detector
-        self._tracks: list[_Track] = []
-        self._standing: list[Proposal] = []  # what only the last heat map has found
-        self._survey_due = -math.inf
+        self._namer = detector.namer
+        self._boxes = VideoBoxes(detector)
+        self._follower = Follower(detector.threshold, cutting=False, start=0)
+        self._names: dict[Track, _Name] = {}
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """Return the next frame's boxes that score `threshold` or more, best first."""
-        proposals = self._proposals(frame, min_height)
-        tracks = self._follow(as_boxes([each.box for each in proposals]))
-        pairs = list(zip(proposals, tracks, strict=True))
-        in_doubt = [track for proposal, track in pairs if self._detector.needs_naming(proposal)]
-        due = sorted((track for track in in_doubt if track.due <= frame.time), key=lambda track: track.due)
+        is_busy = any(track.has_moved for track in self._follower.tracks)
+        box_of_track = self._follow(frame, self._boxes.find(frame, threshold, min_height, is_busy))
+        for track, box in box_of_track.items():
+            if box.scores.any():
+                self._names[track].add_detection(box.scores, float(areas(box.xyxy)), frame.time)
+        self._name(frame, box_of_track)
+
+        xyxy = as_boxes([box.xyxy for box in box_of_track.values()])
+        scores = np.zeros((len(xyxy), len(self.classes)))
+        for row, (track, box) in enumerate(box_of_track.items()):
+            scores[row] = self._scores(track, box, frame.time)
+        rows, phrases = np.nonzero((scores >= threshold) & (scores > 0))
+        found = Detections(xyxy[rows], scores[rows, phrases], class_name=np.take(self.classes, phrases))
+        return found[np.argsort(-found.confidence, kind="stable")]
+
+    def _follow(self, frame: Frame, boxes: list[VideoBox]) -> dict[Track, VideoBox]:
+        """Give a frame's boxes to the tracks, and keep a name for each track that is alive."""
+        xyxy = as_boxes([box.xyxy for box in boxes])
+        colours = colours_in(frame, xyxy / np.tile(frame.stretch, 2))
+        edges = edges_at(xyxy, frame.image.size)
+        observed = Observed(xyxy, np.ones(len(xyxy)), np.full(len(xyxy), ""), colours, edges)
+        track_of_box = self._follower.update(frame.index, frame.time, observed, is_opening=False)
+
+        zeros = np.zeros(len(self.classes))
+        earlier = self._names
+        self._names = {}
+        for track in self._follower.tracks:
+            self._names[track] = earlier.get(track) or _Name(frame.time, zeros, zeros)
+            track.tracklet.trim(frame.time)
+        return {track: boxes[index] for index, track in track_of_box.items()}
+
+    def _name(self, frame: Frame, box_of_track: dict[Track, VideoBox]) -> None:
+        """Show SigLIP 2 the tracks whose turn it is. What has never moved is left to the detectors."""
+        due = []
+        for track, box in box_of_track.items():
+            name = self._names[track]
+            area = float(areas(box.xyxy))
+            is_cut = (box.xyxy[:2] < 1).any() or (box.xyxy[2:] + 1 > frame.image.size).any()
+            is_coming_in = is_cut and area > _GROWING * name.last_area
+            name.last_area = area
+            is_turn = frame.time >= name.due or area >= _BETTER_VIEW * name.best_area
+            if is_turn and track.has_moved and not is_coming_in:
+                due.append(track)
+        due.sort(key=lambda track: -self._names[track].last_area)
         for track in due[:_MOST_NAMED]:
-            track.add_naming(self._detector.namer.name(frame.image, track.box), frame.time)
+            name = self._names[track]
+            window = grown(box_of_track[track].xyxy, np.full(2, _CONTEXT * math.sqrt(name.last_area)))
+            name.add_naming(self._namer.name(frame.image, window), name.last_area, frame.time)
 
-        known = []
-        margins = []
-        for proposal, track in pairs:
-            if not self._detector.needs_naming(proposal):
-                known.append(proposal)
-                margins.append(np.full(len(self.classes), -np.inf))
-            elif track.margins is not None:
-                known.append(proposal)
-                margins.append(track.margins)
-        return self._detector.scored(known, np.reshape(margins, (-1, len(self.classes))), threshold)
-
-    def _proposals(self, frame: Frame, min_height: float) -> list[Proposal]:
-        """Return one proposal for each thing in a frame, best first."""
-        objects = self._detector.objects(frame.image, min_height)
-        movers = as_boxes([]) if frame.movers is None else frame.movers * np.tile(frame.stretch, 2)
-        if frame.time >= self._survey_due:
-            self._survey_due = frame.time + _SURVEY_SECONDS
-            surveyed = self._detector.surveyed(frame.image, objects, min_height)
-            self._standing = [
-                each
-                for each in surveyed
-                if each.objectness < SURE and each.quality >= _LEAST_STANDING_QUALITY
-            ]
-        else:
-            self._standing = [each for each in self._standing if not in_same_place(each.box, movers).any()]
-        moved = from_motion(movers[is_large(movers, min_height)])
-        return distinct(self._detector.labelled(objects) + from_objects(objects) + self._standing + moved)
-
-    def _follow(self, boxes: np.ndarray) -> list[_Track]:
-        """Return the track of each of a frame's `boxes` (n, 4), which is new if none has come this way."""
-        overlaps = iou(boxes, as_boxes([track.box for track in self._tracks]))
-        tracks = [_Track(box) for box in boxes]
-        for row, column in zip(*linear_sum_assignment(overlaps, maximize=True), strict=True):
-            if overlaps[row, column] >= _SAME_TRACK:
-                tracks[row] = self._tracks[column]
-                tracks[row].box = boxes[row]
-                tracks[row].misses = 0
-        missed = [track for track in self._tracks if track not in tracks]
-        for track in missed:
-            track.misses += 1
-        self._tracks = tracks + [track for track in missed if track.misses < _MOST_MISSES]
-        return tracks
+    def _scores(self, track: Track, box: VideoBox, time: float) -> np.ndarray:
+        """Return a track's scores (phrases,). Unless it is in doubt, only the likeliest is not 0."""
+        name = self._names[track]
+        scores = name.scores
+        in_doubt = _IN_DOUBT * self.threshold
+        is_new = (box.is_mover or track.has_moved) and time - name.since < _DOUBT_SECONDS
+        if is_new and scores.max() <= in_doubt:
+            return np.full(len(scores), in_doubt)
+        return np.where(np.arange(len(scores)) == scores.argmax(), scores, 0)

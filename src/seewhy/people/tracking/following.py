@@ -170,10 +170,11 @@ class Follower:
         self._track_numbers = count()
         self._filters = BoxFilters()  # in the order of `tracks`
 
-    def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> None:
+    def update(self, frame: int, time: float, observed: Observed, is_opening: bool) -> dict[int, Track]:
         """Give a frame's boxes to the tracks, and start a track for each strong box that is left over.
 
         `is_opening` says that the video has only just begun, so that a new track need not move to count.
+        Returns the track of each box that has one, by the box's place in `observed`.
         """
         previous_time = self.time
         self.time = time
@@ -184,9 +185,10 @@ class Follower:
         for track in self.tracks:
             track.unwatched += max(0, dt - _MAX_MISS_SECONDS)
 
-        observed = self._usable(observed)
-        if len(observed.xyxy) == 0:
-            return
+        usable = self._usable(observed)
+        if len(usable) == 0:
+            return {}
+        observed = Observed._make(values[usable] for values in observed)
         boxes = as_centred(observed.xyxy)
         normalised_scores = np.interp(observed.scores, (0, self._threshold, 1), (0, _THRESHOLD, 1))
 
@@ -220,6 +222,7 @@ class Follower:
             edge_x, edge_y = observed.edges[index].tolist()
             row = Row(time, x, y, height, width, score, evidence, edge_x, edge_y, frame)
             track.add(row, observed.colours[index], normalised_scores[index] * visibility[index] * seconds)
+        return {int(usable[index]): track for index, track in track_of_box.items()}
 
     def box_of(self, track: Track, time: float) -> np.ndarray:
         """Return the `xyxy` (4,) at which a track is expected at `time`, at or after the last update."""
@@ -239,11 +242,10 @@ class Follower:
         for tracklet in self.tracklets:
             tracklet.trim(time)
 
-    def _usable(self, observed: Observed) -> Observed:
-        """Leave out the boxes that are too weak to continue a track, or under a pixel wide or tall."""
+    def _usable(self, observed: Observed) -> np.ndarray:
+        """Return the indices of the boxes that may continue a track, and are a pixel or more each way."""
         sizes = observed.xyxy[:, 2:] - observed.xyxy[:, :2]
-        is_usable = (sizes >= 1).all(axis=1) & (observed.scores >= WEAKEST * self._threshold)
-        return Observed._make(values[is_usable] for values in observed)
+        return np.flatnonzero((sizes >= 1).all(axis=1) & (observed.scores >= WEAKEST * self._threshold))
 
     def _match(
         self, observed: Observed, boxes: np.ndarray, normalised_scores: np.ndarray
