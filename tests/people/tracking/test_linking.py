@@ -38,18 +38,18 @@ def test_the_filters_agree_with_the_matrix_form():
     dt = 0.2
     height = 100.0
     filters = kalman.BoxFilters()
-    filters.append(np.array([0, 0, height, 40]), is_person=True)
-    noise = kalman._MEASUREMENT_VARIANCE[0] * height**2
+    filters.append(np.array([0, 0, height, 40]), "person")
+    measurement, process, first_velocity = np.square(kalman._PERSON)[:, 0] * height**2
     state = np.zeros(2)
-    covariance = np.diag([noise, kalman._FIRST_VELOCITY_VARIANCE[0] * height**2])
+    covariance = np.diag([measurement, first_velocity])
     motion = np.array([[1, dt], [0, 1]])
-    drift = kalman._PROCESS_VARIANCE[0] * height**2 * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+    drift = process * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
     for x in (9, 22, 28, 41):
         filters.predict(dt)
         filters.correct(np.array([0]), np.array([[x, 0, height, 40]]), np.ones(1))
         state = motion @ state
         covariance = motion @ covariance @ motion.T + drift
-        gain = covariance[:, 0] / (covariance[0, 0] + noise)
+        gain = covariance[:, 0] / (covariance[0, 0] + measurement)
         state = state + gain * (x - state[0])
         covariance = covariance - np.outer(gain, covariance[0])
         np.testing.assert_allclose([filters.boxes[0, 0], filters.velocities[0, 0]], state)

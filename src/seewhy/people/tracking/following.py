@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from seewhy.boxes.classes import people_among
 from seewhy.boxes.geometry import covered, heights, iou
 from seewhy.people.tracking.colours import NEUTRAL_SIMILARITY, no_colours, similarities
 from seewhy.people.tracking.kalman import BoxFilters
@@ -285,7 +284,7 @@ class Follower:
         tracklet = Tracklet(next(self._track_numbers), class_name)
         track = Track(tracklet, first_centre=box[:2], has_moved=is_opening)
         self.tracks.append(track)
-        self._filters.append(box, is_person=bool(people_among([class_name])))
+        self._filters.append(box, class_name)
         if self._cutting:
             self.tracklets.append(tracklet)
         return track
