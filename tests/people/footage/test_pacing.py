@@ -39,3 +39,14 @@ def test_a_car_at_50_km_an_hour_is_one_car_that_crosses_once(hindsight):
     *frames, _gap = tracker.follow(looked_at("car", 9, 3), hindsight)
     assert {track for frame in frames for track in frame.ids} == {1}
     assert tracker.counts == {("gate", "in"): 1}
+
+
+def test_a_car_that_is_still_coming_in_is_as_quick_as_its_front():
+    waits = []
+    for backs in (0, 0), (0, 60):
+        schedule = LookSchedule(looks=5, threshold=0.5)
+        for time, back, front in zip((0, 0.2), backs, (40, 100), strict=True):
+            schedule.add(time, Detections([[back, 200, front, 260]], [0.8], class_name=["car"]))
+        waits.append(schedule.due - 0.2)
+    assert waits[0] == pytest.approx(waits[1])
+    assert waits[0] < 0.1

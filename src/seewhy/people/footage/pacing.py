@@ -7,6 +7,7 @@ import numpy as np
 from seewhy.boxes.classes import people_among
 from seewhy.boxes.detections import Detections
 from seewhy.boxes.geometry import heights
+from seewhy.people.wording import UNKNOWN
 
 #: A look is due after this share of the time between two, since a camera's frames do not come evenly.
 _EARLY = 0.95
@@ -57,16 +58,16 @@ def _longest_step(before: Detections, now: Detections) -> float:
     if not len(now):
         return 0
     own_heights = heights(now.xyxy)[:, None].clip(min=1)
-    offsets = _centres(now.xyxy)[:, None] - _centres(before.xyxy)
+    is_person = np.isin(now.classes, list(people_among(now.classes)))
+    # Of a car that is still coming in, only the front moves. But limbs swing, and so do leaves and rain.
+    is_rigid = ~is_person & (now.classes != UNKNOWN)
+    sides = (now.xyxy[:, None] - before.xyxy).reshape(len(now), len(before), 2, 2)
+    offsets = np.where(is_rigid[:, None, None], np.abs(sides).max(axis=2), sides.mean(axis=2))
     steps = np.linalg.norm(offsets, axis=2) / own_heights
     ratios = heights(before.xyxy) / own_heights
     is_alike = (
         (ratios < _SAME_HEIGHT) & (ratios > 1 / _SAME_HEIGHT) & (now.classes[:, None] == before.classes)
     )
     nearest = steps.min(axis=1, where=is_alike, initial=math.inf)
-    is_new_person = (nearest > _LONGEST_STRIDE) & np.isin(now.classes, list(people_among(now.classes)))
+    is_new_person = (nearest > _LONGEST_STRIDE) & is_person
     return float(nearest[~is_new_person].max(initial=0)) - _JITTER
-
-
-def _centres(xyxy: np.ndarray) -> np.ndarray:
-    return (xyxy[:, :2] + xyxy[:, 2:]) / 2
