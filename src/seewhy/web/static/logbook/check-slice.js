@@ -2,6 +2,7 @@
 // One stretch of a time slice, on which the owner marks what was missed or false, and its clip.
 
 import { button, element } from "../common.js";
+import { shape, styled } from "./controls.js";
 
 /** @typedef {{ start: number, end: number, left: number, top: number, width: number, height: number }} SliceRow */
 /** @typedef {{ false: number[], missed: [number, number][] }} Mistakes */
@@ -23,7 +24,6 @@ import { button, element } from "../common.js";
 const STEPS = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.1], ArrowDown: [0, 0.1] };
 // A clip plays from this many seconds before the latest mark.
 const LEAD_SECONDS = 2;
-const SVG = "http://www.w3.org/2000/svg";
 
 /** @type {(value: number, least: number, most: number) => number} */
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -77,12 +77,8 @@ export class SliceEditor {
     const video = element("video", { src: `${src}#t=${from}`, controls: "", autoplay: "", playsinline: "" });
     video.muted = true;
     video.addEventListener("timeupdate", () => this.movePlayhead(first + video.currentTime));
-    const overlay = document.createElementNS(SVG, "svg");
-    const line = overlay.appendChild(document.createElementNS(SVG, "line"));
-    corners.forEach(([x, y], end) => {
-      line.setAttribute(`x${end + 1}`, `${100 * x}%`);
-      line.setAttribute(`y${end + 1}`, `${100 * y}%`);
-    });
+    const [x1, y1, x2, y2] = corners.flat().map((share) => `${100 * share}%`);
+    const overlay = shape("svg", {}, shape("line", { x1, y1, x2, y2 }));
     const clip = element("div", { class: "check-clip" }, video, overlay);
     video.addEventListener("error", () => clip.replaceChildren(element("p", { class: "failed" }, "The clip cannot be played.")));
     return clip;
@@ -163,9 +159,8 @@ export class SliceEditor {
     const { rows, size } = this.stretch;
     const row = rows.findLast((each) => each.start <= time) ?? rows[0];
     const x = row.left + (row.width * (time - row.start)) / (row.end - row.start);
-    placed.style.setProperty("--x", `${(100 * x) / size[0]}%`);
-    placed.style.setProperty("--y", `${(100 * (row.top + place * row.height)) / size[1]}%`);
-    return placed;
+    const y = row.top + place * row.height;
+    return styled(placed, { "--x": `${(100 * x) / size[0]}%`, "--y": `${(100 * y) / size[1]}%` });
   }
 
   /** @param {number} time */

@@ -3,6 +3,7 @@
 
 import { announce, ask, button, count, element, link, on, send } from "../common.js";
 import { SliceEditor } from "./check-slice.js";
+import { linkWith, note, segments } from "./controls.js";
 import { cameraNamed, dayName, duration, follow, refill, shownClass } from "./state.js";
 
 /** @typedef {import("./check-slice.js").Stretch} Stretch */
@@ -22,9 +23,6 @@ import { cameraNamed, dayName, duration, follow, refill, shownClass } from "./st
 const NARROW = matchMedia("(max-width: 46rem)");
 /** @type {Mistakes} */
 const NO_MISTAKES = { false: [], missed: [] };
-
-/** @param {string} words */
-const note = (words) => element("p", { class: "note" }, words);
 
 /** What a check has shown so far, or why it shows nothing.
  * @param {Check} check */
@@ -160,6 +158,7 @@ class CheckScreen {
     }
     this.slice.replaceChildren(this.editor.element);
     this.editor.element.focus({ preventScroll: true });
+    this.actions.scrollIntoView({ block: "nearest" });
     this.drawActions();
     const next = this.pendingAfter(id);
     if (next !== null) this.load(next);
@@ -276,12 +275,10 @@ class CheckScreen {
 }
 
 /** Links that choose among some values of one parameter of the address, if there are several.
- * @type {(asked: Record<string, string>, name: string, values: string[], chosen: string) => HTMLElement | string} */
-function choices(asked, name, values, chosen) {
-  const links = values.map((value) =>
-    element("a", { class: "button", href: link({ ...asked, [name]: value }), ...(value === chosen && { "aria-current": true }) }, value),
-  );
-  return values.length > 1 ? element("div", { class: "row" }, ...links) : "";
+ * @type {(label: string, name: string, values: string[], chosen: string) => HTMLElement | string} */
+function choices(label, name, values, chosen) {
+  const links = values.map((text) => ({ text, href: linkWith({ [name]: text }), isCurrent: text === chosen }));
+  return values.length > 1 ? segments(label, links) : "";
 }
 
 /** The check of the line that `asked.check` names, or of the camera's first.
@@ -296,5 +293,6 @@ export function checkScreen(asked, signal) {
   const shown = shownClass(camera, asked.class);
   const screen = new CheckScreen({ camera: asked.camera, line: line.name, class: shown }, line, signal);
   const names = lines.map((each) => each.name);
-  return [choices(asked, "check", names, line.name), choices(asked, "class", camera.classes, shown), screen.summary, screen.work];
+  const chosen = [choices("The line", "check", names, line.name), choices("The class", "class", camera.classes, shown)];
+  return [chosen.some(Boolean) ? element("div", { class: "row" }, ...chosen) : "", screen.summary, screen.work];
 }
