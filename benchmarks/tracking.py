@@ -7,15 +7,13 @@ IDF1 and HOTA are those of the `trackers` library. `--peer`, YOLOX-nano's 416×4
 
 import argparse
 import json
-import resource
 import statistics
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import supervision
+from processes import run_python
 from scipy.optimize import linear_sum_assignment
 from trackers import ByteTrackTracker
 from trackers.eval.hota import compute_hota_metrics
@@ -102,13 +100,6 @@ def quality(data: Path, sets: list[str]) -> None:
     print("\nstays at the table in visits:", json.dumps(np.round(stays, 1).tolist()), "labelled:", STAYS)
 
 
-def processor_seconds(*command: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def speed(data: Path, peer: Path, rounds: int) -> None:
     print(
         "\n| video | `track`, s | peer, s | speed ÷ peer | hours of footage an hour |\n|---|---|---|---|---|"
@@ -122,10 +113,10 @@ def speed(data: Path, peer: Path, rounds: int) -> None:
         for name, video in {
             "visits": visits,
             "visits at 1080p": large,
-            "pets-test": data / "pets-test/video.mp4",
+            **{each: data / each / "video.mp4" for each in ("pets-test", "pets-train", "adl-train")},
         }.items():
             commands = ("-m", "seewhy", "people", "track", video, "--threads", 1), ("-c", PEER, peer, video)
-            times = [[processor_seconds(*command) for command in commands] for _ in range(rounds)]
+            times = [[run_python(*command).seconds for command in commands] for _ in range(rounds)]
             ours, theirs = map(statistics.median, zip(*times, strict=True))
             header = video_header(video)
             pace = header.frames / header.rate / ours

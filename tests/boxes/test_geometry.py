@@ -44,3 +44,13 @@ def test_a_suppressed_box_suppresses_no_other():
     scores = np.array([0.5, 0.9, 0.7, 0.6])
     assert geometry.suppress(xyxy, scores, 0.6).tolist() == [1, 3, 0]
     assert geometry.suppress(xyxy, scores, 0.6, most=2).tolist() == [1, 3]
+
+
+def test_few_boxes_are_suppressed_as_many_are(monkeypatch):
+    chance = np.random.default_rng(0)
+    corners = chance.uniform(0, 30, (60, 2))
+    crowd = np.hstack([corners, corners + chance.uniform(0, 30, (60, 2))]), chance.random(60), 0.3
+    kept = geometry.suppress(*crowd).tolist()
+    monkeypatch.setattr(geometry, "_FEW_BOXES", 0)
+    assert geometry.suppress(*crowd).tolist() == kept
+    assert 1 < len(kept) < 60

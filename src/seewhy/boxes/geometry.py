@@ -6,6 +6,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
+#: Up to this many boxes, it is quicker to suppress with the overlaps of all pairs at hand.
+_FEW_BOXES = 128
+
 
 def as_boxes(values: ArrayLike) -> np.ndarray:
     """Convert any rows of four numbers, or an empty sequence, to an (n, 4) float32 array."""
@@ -88,8 +91,12 @@ def duplicates(
     given as its indices into the (n, 4) `xyxy` and (n,) `scores`, and their IoUs with its first box.
     """
     order = np.argsort(-scores, kind="stable")
+    all_overlaps = iou(xyxy, xyxy) if len(xyxy) <= _FEW_BOXES else None
     while len(order):
-        overlap = iou(xyxy[order[:1]], xyxy[order])[0]
+        if all_overlaps is None:
+            overlap = iou(xyxy[order[:1]], xyxy[order])[0]
+        else:
+            overlap = all_overlaps[order[0], order]
         overlap[0] = 1  # even if the box is too thin to have an area
         is_duplicate = overlap >= iou_threshold
         yield order[is_duplicate], overlap[is_duplicate]

@@ -3,10 +3,15 @@ import math
 
 import numpy as np
 import pytest
+from street import street
 
+from seewhy.media.frames import StillFrame
+from seewhy.people.detectors.base import Region
 from seewhy.people.network import proposer
 from seewhy.people.network.architecture import TALLEST
+from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.proposer import _spans, merge, passes
+from seewhy.people.network.running import Network
 
 
 @pytest.mark.parametrize("height", [1, 480, 1080, 9000])
@@ -42,3 +47,14 @@ def test_a_crowd_is_kept_whole_or_with_a_warning(monkeypatch, caplog):
     monkeypatch.setattr(proposer, "_MOST_BOXES", 100)
     assert len(merge(*crowd)[0]) == 100
     assert "over 100 candidates" in caplog.text
+
+
+def test_regions_that_are_run_together_give_what_each_gives_alone():
+    network = Network(PeopleModel.load("fast"))
+    frame = StillFrame(street((20, 40, 100), (150, 90, 100), (280, 20, 200), size=(400, 256))[0])
+    boxes = (0, 20, 120, 160), (130, 70, 240, 210), (0, 0, 400, 256), (0, 200, 40, 256)
+    regions = [Region(box, 50) for box in boxes]
+    together = network.find_in(frame, 0.5, regions)
+    assert [len(found) for found in together] == [1, 1, 3, 0]
+    for region, found in zip(regions, together, strict=True):
+        np.testing.assert_allclose(found.xyxy, network.find_in(frame, 0.5, [region])[0].xyxy, atol=1e-3)

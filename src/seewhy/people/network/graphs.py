@@ -18,11 +18,11 @@ Arrays = Mapping[str, np.ndarray]
 def proposer_graph(shape: Architecture, arrays: Arrays) -> bytes:
     """Build the graph from `pixels` to the outputs of `NetworkGraph.first_stage`.
 
-    `pixels` is uint8 (1, h, w, 3), with sides that the largest stride divides.
+    `pixels` is uint8 (n, h, w, 3), with sides that the largest stride divides.
     """
     graph = NetworkGraph(shape, arrays)
     maps = graph.first_stage(graph.op("Transpose", "pixels", perm=[0, 3, 1, 2]))
-    return graph.finish({"pixels": [1, "height", "width", 3]}, maps, input_types={"pixels": np.uint8})
+    return graph.finish({"pixels": ["n", "height", "width", 3]}, maps, input_types={"pixels": np.uint8})
 
 
 def window_graph(shape: Architecture, arrays: Arrays, explain: bool) -> bytes:
@@ -42,7 +42,7 @@ class NetworkGraph(Graph):
         self.arrays = arrays
 
     def first_stage(self, pixels: str) -> dict[str, str]:
-        """Add the proposer, and return each stride's map (1, classes + 4, h / stride, w / stride)."""
+        """Add the proposer, and return each stride's map (n, classes + 4, h / stride, w / stride)."""
         maps, _ = architecture.proposer(self, _normalised(pixels), self.shape)
         return {f"stride{stride}": x.name for stride, x in zip(STRIDES, maps, strict=True)}
 

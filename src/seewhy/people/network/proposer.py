@@ -4,7 +4,8 @@ A *pass* is one level of the pyramid. Each is responsible for boxes within a ran
 """
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -27,6 +28,8 @@ _TAKE_OVER = 0.8
 _TILE = 1088
 #: A tile reaches this many pixels beyond the area that it owns: more than half of the largest box.
 _TILE_MARGIN = 144
+#: Tiles are run together up to this many pixels in all.
+_BATCH_PIXELS = 256 * 256
 #: The logarithm of a box's size, relative to the prior's, is clipped to ± this.
 MAX_LOG_SIZE = 4.0
 #: Box voting: the boxes that overlap a kept one by this IoU are averaged into it.
@@ -51,29 +54,52 @@ class _Span(NamedTuple):
     own_start: float
     own_stop: float
 
-    def owns(self, positions: np.ndarray) -> np.ndarray:
-        """Return which of the positions lie in the tile's own range."""
-        return (positions >= self.own_start) & (positions < self.own_stop)
+
+class _Tile(NamedTuple):
+    """A part of one pass over one picture, which the network sees at once."""
+
+    number: int  #: of the picture
+    picture: Image.Image
+    level: PyramidLevel
+    across: _Span
+    down: _Span
+    to_picture: tuple[float, float]  #: the width and the height of one of its pixels, in the picture's
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height."""
+        return self.across.stop - self.across.start, self.down.stop - self.down.start
+
+    @property
+    def padded_size(self) -> tuple[int, int]:
+        """The same, grown until the largest stride divides them."""
+        width, height = self.size
+        return width + -width % STRIDES[-1], height + -height % STRIDES[-1]
+
+    def pixels(self) -> np.ndarray:
+        """Cut it out of the picture, as uint8 (height, width, 3)."""
+        x, y = self.to_picture
+        right = min(self.across.stop * x, self.picture.width)
+        bottom = min(self.down.stop * y, self.picture.height)
+        source = (self.across.start * x, self.down.start * y, right, bottom)
+        return np.asarray(self.picture.resize(self.size, Image.Resampling.BILINEAR, source, reducing_gap=2.0))
 
 
 def propose(
-    session: Session, shape: Architecture, picture: Image.Image, min_height: float, floor: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the box (n, 4) and logits (n, classes) of every cell whose best logit is above `floor`.
+    session: Session, shape: Architecture, pictures: Sequence[tuple[Image.Image, float]], floor: float
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each picture and its `min_height`, return the cells whose best logit is above `floor`.
 
-    `session` runs the graph of the proposer of `shape`.
+    They come as boxes (n, 4) and logits (n, classes). `session` runs the graph of the proposer of `shape`.
     """
-    limits = np.tile(picture.size, 2)
-    all_boxes = [np.empty((0, 4))]
-    all_logits = [np.empty((0, len(shape.classes)), np.float32)]
-    for level in pyramid(shape, picture.size, min_height):
-        for boxes, logits in _scan(session, shape, picture, level.scale, floor):
-            boxes = boxes.clip(0, limits)
-            sizes = shape.sizes(boxes)
-            is_kept = (sizes >= level.shortest) & (sizes <= level.tallest) & (areas(boxes) > 0)
-            all_boxes.append(boxes[is_kept])
-            all_logits.append(logits[is_kept])
-    return np.concatenate(all_boxes), np.concatenate(all_logits)
+    tiles = [
+        tile
+        for number, (picture, min_height) in enumerate(pictures)
+        for tile in _tiles(number, picture, pyramid(shape, picture.size, min_height))
+    ]
+    found = [_scan(session, shape, batch, floor) for batch in _batches(tiles)]
+    numbers, boxes, logits = map(np.concatenate, zip(*found, strict=True))
+    return [(boxes[numbers == number], logits[numbers == number]) for number in range(len(pictures))]
 
 
 def pyramid(shape: Architecture, size: tuple[int, int], min_height: float) -> Iterator[PyramidLevel]:
@@ -107,37 +133,71 @@ def merge(boxes: np.ndarray, logits: np.ndarray, nms_iou: float) -> tuple[np.nda
     return np.array(merged, np.float32).reshape(-1, 4), np.array(best, int)
 
 
+def _tiles(number: int, picture: Image.Image, levels: Iterable[PyramidLevel]) -> Iterator[_Tile]:
+    for level in levels:
+        width = max(1, round(picture.width * level.scale))
+        height = max(1, round(picture.height * level.scale))
+        for across, down in product(_spans(width), _spans(height)):
+            yield _Tile(
+                number, picture, level, across, down, (picture.width / width, picture.height / height)
+            )
+
+
+def _batches(tiles: Iterable[_Tile]) -> Iterator[list[_Tile]]:
+    """Group small tiles of one padded size, so that the weights are fetched from memory once for them all."""
+    by_size = defaultdict(list)
+    for tile in tiles:
+        by_size[tile.padded_size].append(tile)
+    for (width, height), alike in by_size.items():
+        count = max(1, _BATCH_PIXELS // (width * height))
+        for start in range(0, len(alike), count):
+            yield alike[start : start + count]
+
+
 def _scan(
-    session: Session, shape: Architecture, picture: Image.Image, scale: float, floor: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the boxes and logits of one pass, for each tile and stride, in the picture's own pixels."""
-    width = max(1, round(picture.width * scale))
-    height = max(1, round(picture.height * scale))
-    to_picture = np.tile([picture.width / width, picture.height / height], 2)
-    for across, down in product(_spans(width), _spans(height)):
-        in_pass = (across.start, down.start, across.stop, down.stop)
-        source = np.minimum(in_pass * to_picture, np.tile(picture.size, 2))
-        size = (across.stop - across.start, down.stop - down.start)
-        tile = picture.resize(size, Image.Resampling.BILINEAR, tuple(source), reducing_gap=2.0)
-        maps = session.run(None, {"pixels": _padded(tile)})
-        for stride, (cell_map,) in zip(STRIDES, maps, strict=True):
-            logit_maps = cell_map[:-4]
-            rows, columns = np.nonzero(logit_maps.max(axis=0) > floor)
-            if len(rows) == 0:  # as in most maps of a small crop
-                continue
-            x = (columns + 0.5) * stride + across.start
-            y = (rows + 0.5) * stride + down.start
-            boxes = _decode(cell_map[-4:, rows, columns].T, np.stack([x, y], axis=1), stride, shape.prior)
-            is_own = across.owns(x) & down.owns(y)
-            yield (boxes * to_picture)[is_own], logit_maps[:, rows, columns].T[is_own]
+    session: Session, shape: Architecture, tiles: Sequence[_Tile], floor: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Run a batch of tiles. Returns each box's picture (n,), its place in that (n, 4), and its logits."""
+    width, height = tiles[0].padded_size
+    pixels = np.zeros((len(tiles), height, width, 3), np.uint8)
+    for padded, tile in zip(pixels, tiles, strict=True):
+        padded[: tile.size[1], : tile.size[0]] = tile.pixels()
+    tile_of, centres, strides, outputs = _cells_above(session.run(None, {"pixels": pixels}), floor)
+
+    spans = np.array([(tile.across, tile.down) for tile in tiles])[tile_of]  # (n, 2, 4)
+    starts, _, own_starts, own_stops = spans.transpose(2, 0, 1)
+    centres += starts
+    is_own = ((centres >= own_starts) & (centres < own_stops)).all(axis=1)
+
+    to_picture = np.array([tile.to_picture * 2 for tile in tiles])[tile_of]
+    limits = np.array([tile.picture.size * 2 for tile in tiles])[tile_of]
+    boxes = (_decode(outputs[:, -4:], centres, strides, shape.prior) * to_picture).clip(0, limits)
+    _, shortest, tallest = np.array([tile.level for tile in tiles])[tile_of].T
+    sizes = shape.sizes(boxes)
+    is_kept = is_own & (sizes >= shortest) & (sizes <= tallest) & (areas(boxes) > 0)
+    numbers = np.array([tile.number for tile in tiles])[tile_of]
+    return numbers[is_kept], boxes[is_kept], outputs[is_kept, :-4]
+
+
+def _cells_above(maps: Sequence[np.ndarray], floor: float) -> tuple[np.ndarray, ...]:
+    """Find the cells whose best logit is above `floor`, in each stride's maps (tiles, channels, h, w).
+
+    Returns their tiles (n,), their centres in those (n, 2), their strides (n, 1) and their channels (n, c).
+    """
+    cells = []
+    for stride, cell_maps in zip(STRIDES, maps, strict=True):
+        tiles, rows, columns = np.nonzero(cell_maps[:, :-4].max(axis=1) > floor)
+        centres = (np.column_stack([columns, rows]) + 0.5) * stride
+        cells.append((tiles, centres, np.full((len(tiles), 1), stride), cell_maps[tiles, :, rows, columns]))
+    return tuple(map(np.concatenate, zip(*cells, strict=True)))
 
 
 def _decode(
-    outputs: np.ndarray, cell_centres: np.ndarray, stride: int, prior: tuple[float, float]
+    outputs: np.ndarray, cell_centres: np.ndarray, strides: np.ndarray, prior: tuple[float, float]
 ) -> np.ndarray:
     """Turn cells' outputs (n, 4), which are (dx, dy, log width, log height), into `xyxy`."""
-    centres = cell_centres + outputs[:, :2] * stride
-    half_sizes = np.exp(outputs[:, 2:].clip(-MAX_LOG_SIZE, MAX_LOG_SIZE)) * prior * (stride / 2)
+    centres = cell_centres + outputs[:, :2] * strides
+    half_sizes = np.exp(outputs[:, 2:].clip(-MAX_LOG_SIZE, MAX_LOG_SIZE)) * prior * (strides / 2)
     return np.hstack([centres - half_sizes, centres + half_sizes])
 
 
@@ -152,13 +212,3 @@ def _spans(length: int) -> list[_Span]:
         _Span(start, min(start + step + 2 * _TILE_MARGIN, length), borders[index], borders[index + 1])
         for index, start in enumerate(starts)
     ]
-
-
-def _padded(tile: Image.Image) -> np.ndarray:
-    """Return a tile as uint8 (1, h, w, 3), padded with black until the largest stride divides its sides."""
-    stride = STRIDES[-1]
-    height = math.ceil(tile.height / stride) * stride
-    width = math.ceil(tile.width / stride) * stride
-    pixels = np.zeros((1, height, width, 3), np.uint8)
-    pixels[0, : tile.height, : tile.width] = np.asarray(tile)
-    return pixels

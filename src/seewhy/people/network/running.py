@@ -137,10 +137,10 @@ class Network(Detector):
         The proposer sees only the regions. Windows are cut from the whole frame, and rescored as one batch.
         """
         picture = frame.image
+        proposed = self._propose_all([(picture.crop(region.box), region.min_height) for region in regions])
         all_boxes = []
         all_logits = []
-        for region in regions:
-            boxes, logits = self.propose(picture.crop(region.box), region.min_height)
+        for region, (boxes, logits) in zip(regions, proposed, strict=True):
             left, top, _, _ = region.box
             all_boxes.append(boxes + np.array([left, top, left, top], np.float32))
             all_logits.append(logits)
@@ -160,12 +160,7 @@ class Network(Detector):
 
     def propose(self, picture: Image.Image, min_height: float) -> tuple[np.ndarray, np.ndarray]:
         """Run the first stage, and return boxes (n, 4), best first, and uncalibrated logits (n, classes)."""
-        check_min_height(min_height)
-        shape = self.model.architecture
-        boxes, logits = propose(self._proposer, shape, picture, min_height, self.model.floor)
-        nms_iou = NMS_IOU_BEFORE_REFINING if shape.moves_boxes else NMS_IOU
-        merged, best = merge(boxes, logits.max(axis=1), nms_iou)
-        return merged, logits[best]
+        return self._propose_all([(picture, min_height)])[0]
 
     def rescore(self, picture: Image.Image, xyxy: np.ndarray, proposer_logits: np.ndarray) -> ScoredBoxes:
         """Run the second stage on proposed boxes (n, 4), and return them refined and scored, in order."""
@@ -191,6 +186,20 @@ class Network(Detector):
         """
         names = [output.name for output in self._explaining.get_outputs()]
         return dict(zip(names, self._explaining.run(None, {"pixels": windows}), strict=True))
+
+    def _propose_all(
+        self, pictures: Sequence[tuple[Image.Image, float]]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Do what `propose` does for several pictures, each with its `min_height`."""
+        for _, min_height in pictures:
+            check_min_height(min_height)
+        shape = self.model.architecture
+        nms_iou = NMS_IOU_BEFORE_REFINING if shape.moves_boxes else NMS_IOU
+        proposed = []
+        for boxes, logits in propose(self._proposer, shape, pictures, self.model.floor):
+            merged, best = merge(boxes, logits.max(axis=1), nms_iou)
+            proposed.append((merged, logits[best]))
+        return proposed
 
     def _run_switchable_layers(self, picture: Image.Image, xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the parts' uncalibrated shares (n, parts, classes) and the moves (n, 4), in `MOVE`s."""
