@@ -101,6 +101,21 @@ def test_the_end_of_a_file_is_skimmed_only_if_the_next_begins_alike(tmp_path):
         assert (5.0 in repeats) == is_skimmed
 
 
+def test_the_next_file_begins_with_the_key_frame_that_was_decoded_ahead(tmp_path):
+    squeezed = {"x264-params": "sar=2/1"}
+    first = encode(tmp_path / "a.mp4", scene(6), **squeezed)
+    second = encode(tmp_path / "b.mp4", scene(6, [(2.5, 3.5)]), **squeezed)
+    skimming = Skimming(Stillness(2.1), second)
+    list(read_frames(first, skimming=skimming))
+    assert skimming.ahead is not None
+    skimming.following = None
+
+    frames = list(read_frames(second, skimming=skimming))
+
+    assert {int(time) for time in repeated_times(frames, read_frames(second))} == {0, 1}
+    assert {frame.pixel_aspect for frame in [*frames, *read_frames(second)]} == {2}
+
+
 def test_skimming_goes_on_after_a_seek(tmp_path):
     path = encode(tmp_path / "a.mp4", scene(16, [(12.5, 13.5)]), "open GOP")
     repeats = repeated_times(skimmed(path, start=45), read_frames(path, start=45))
@@ -108,8 +123,10 @@ def test_skimming_goes_on_after_a_seek(tmp_path):
     assert 13.0 not in repeats
 
 
-def test_damage_between_two_key_frames_is_named(tmp_path):
-    path = encode(tmp_path / "a.mp4", scene(10))
+@pytest.mark.parametrize("seconds", [6, 10])
+def test_damage_between_two_key_frames_is_named(tmp_path, seconds):
+    path = encode(tmp_path / "a.mp4", scene(seconds))
+    skimming = Skimming(Stillness(2.1), following=path)
     with av.open(path) as video:
         packet = list(video.demux())[55]
     data = bytearray(path.read_bytes())
@@ -118,8 +135,8 @@ def test_damage_between_two_key_frames_is_named(tmp_path):
 
     times = []
     with pytest.raises(BadFile, match="is damaged"):
-        times.extend(frame.time for frame in read_frames(path, skimming=Skimming(Stillness(2.1))))
-    assert len(times) == 99
+        times.extend(frame.time for frame in read_frames(path, skimming=skimming))
+    assert len(times) == seconds * RATE - 1
     assert 5.5 not in times
 
 

@@ -231,24 +231,24 @@ class Decoder:
         """Make the codec forget all earlier packets. It can then go on from a key frame."""
         self.stream.codec_context.flush_buffers()
 
-    def decode_key(self, packets: Iterable[av.Packet]) -> av.VideoFrame | None:
-        """Return the one key frame among some packets, if it decodes and the others' headers are sound.
+    def decode_keys(self, packets: Iterable[av.Packet]) -> list[av.VideoFrame] | None:
+        """Return the key frames among some packets, or None if they or the others' headers are damaged.
 
         The codec must hold no frames, and is left reset.
         """
         context = self.stream.codec_context
         context.skip_frame = "NONKEY"
         try:
-            return _only_frame(context, packets)
+            return _decoded_apart(context, packets)
         finally:
             context.skip_frame = "DEFAULT"
 
-    def decode_alone(self, packet: av.Packet) -> av.VideoFrame | None:
-        """Return what a packet shows without the frames that it refers to, if the codec can do that.
+    def decode_alone(self, packet: av.Packet) -> list[av.VideoFrame] | None:
+        """Return what a packet shows without the frames that it refers to, or None if the codec cannot.
 
         This does not disturb `decode`.
         """
-        return _only_frame(self._spare_codec, [packet])
+        return _decoded_apart(self._spare_codec, [packet])
 
     def small_yuv(self, frame: av.VideoFrame) -> np.ndarray:
         """Return a frame upright and reduced, as uint8 (3, height, width). Four divides both sides."""
@@ -296,7 +296,7 @@ class Decoder:
             orientation = self._orientation_of(picture)
             self._wrapped = (
                 picture,
-                _DecodedFrame(index, time, picture, orientation, self._pixel_aspect, self._name),
+                _DecodedFrame(index, time, picture, orientation, self.pixel_aspect, self._name),
             )
         frame = self._wrapped[1]
         return frame.repeated(index, time) if isinstance(decoded, Repeat) else frame
@@ -307,8 +307,8 @@ class Decoder:
         return self._orientation
 
     @cached_property
-    def _pixel_aspect(self) -> float:
-        """As the container states it, or else the codec, which knows once it has decoded a frame."""
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height. The codec knows it only once it has decoded a frame."""
         aspect = float(self.stream.sample_aspect_ratio or self.stream.codec_context.sample_aspect_ratio or 1)
         return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
 
@@ -332,14 +332,14 @@ class Decoder:
         return None
 
 
-def _only_frame(codec: av.VideoCodecContext, packets: Iterable[av.Packet]) -> av.VideoFrame | None:
-    """Return the frame of some packets, unless they give none, several or an error, and reset the codec."""
+def _decoded_apart(codec: av.VideoCodecContext, packets: Iterable[av.Packet]) -> list[av.VideoFrame] | None:
+    """Return all the frames of some packets, or None if one fails, and reset the codec."""
     try:
-        frames = [frame for packet in (*packets, None) for frame in codec.decode(packet)]
+        return [frame for packet in (*packets, None) for frame in codec.decode(packet)]
     except av.FFmpegError:
-        frames = []
-    codec.flush_buffers()
-    return frames[0] if len(frames) == 1 else None
+        return None
+    finally:
+        codec.flush_buffers()
 
 
 def _main_stream(container: InputContainer, name: str | Path) -> av.VideoStream:

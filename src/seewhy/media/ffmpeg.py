@@ -190,8 +190,7 @@ class FfmpegVideo:
     def _decoded(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame | Repeat]:
         if self._skimming is None:
             return self._decoder.decode_all(packets)
-        judge, following = self._skimming
-        return SkimmingDecoder(self._decoder, judge).decode_all(packets, following)
+        return SkimmingDecoder(self._decoder, self._skimming.judge).decode_file(packets, self._skimming)
 
     def _packets(self) -> Iterator[av.Packet]:
         """Yield the video's packets, and note how far the file was read and whether it is damaged."""

@@ -3,7 +3,7 @@
 The packets from one key frame to the next are held. If the two key frames are alike, each frame between them
 is given as a `Repeat` of the first. Otherwise the held packets are decoded after all, so none is lost.
 
-Something quick could pass between two key frames. So the largest packet of each short while is *probed*: it
+Something quick could pass between two key frames. So the largest packet of each second is *probed*: it
 is decoded alone, without the frames that it refers to. That gives flat grey, but for what the encoder had to
 add to its prediction, which is the outline of whatever moved.
 """
@@ -11,6 +11,7 @@ add to its prediction, which is the outline of whatever moved.
 import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -24,7 +25,11 @@ from seewhy.media.skimming import opened
 from seewhy.runtime.errors import BadFile
 
 #: One packet is probed in each so many seconds.
-_PROBE_SECONDS = 0.66
+_PROBE_SECONDS = 1
+#: Whatever passes within this many seconds of a key frame is likely to be in it too.
+_NEAR_KEY_SECONDS = 1 / 3
+#: So a packet there is probed only if it is this many times as large as the others.
+_NEAR_KEY_FACTOR = 2
 
 
 class StillnessJudge(Protocol):
@@ -51,11 +56,23 @@ class StillnessJudge(Protocol):
         """Take note that the frames up to a key frame were skimmed, or had to be decoded after all."""
 
 
-class Skimming(NamedTuple):
-    """How a file is to be skimmed."""
+class _FirstKey(NamedTuple):
+    """The key frame with which a file begins."""
+
+    packet: bytes
+    frame: av.VideoFrame
+    pixel_aspect: float
+
+
+@dataclass
+class Skimming:
+    """How one camera's files are skimmed, one after another."""
 
     judge: StillnessJudge
     following: Path | None = None  #: the file that goes on where this one ends, and so has its next key frame
+    ahead: _FirstKey | None = (
+        None  #: that key frame, if it has been decoded and the view was still until then
+    )
 
 
 class SkimmingDecoder:
@@ -82,15 +99,29 @@ class SkimmingDecoder:
         """How many of the latest packets are held: their frames have been neither decoded nor repeated."""
         return len(self._held)
 
-    def decode_all(
-        self, packets: Iterable[av.Packet], following: Path | None = None
+    def decode_file(
+        self, packets: Iterable[av.Packet], skimming: Skimming
     ) -> Iterator[av.VideoFrame | Repeat]:
-        """Yield the frames of a file's packets. The last ones are skimmed only if a file is `following`."""
+        """Yield the frames of a file's packets. The last ones are skimmed only if another file follows."""
+        ahead = skimming.ahead
+        skimming.ahead = None
         for packet in packets:
-            yield from self.decode(packet)
-        if self._held and not self._head and following:
-            is_still = self._unchanged_picture(_first_key(following)) is not None
-            if is_still:
+            if ahead is not None and (packet.pts, bytes(packet)) == (ahead.frame.pts, ahead.packet):
+                self._decoder.pixel_aspect = ahead.pixel_aspect
+                yield self._take_key(ahead.frame, self._decoder.small_yuv(ahead.frame), [packet])
+            else:
+                yield from self.decode(packet)
+            ahead = None
+
+        if (
+            self._held
+            and not self._head
+            and skimming.following
+            and self._decoder.decode_keys(self._held) == []
+        ):
+            key = _first_key(skimming.following)
+            if key is not None and self._unchanged_picture(key.frame) is not None:
+                skimming.ahead = key
                 yield from self._repeats(self._held)
                 self._hold_from(None, [])
         yield from self.finish()
@@ -138,17 +169,20 @@ class SkimmingDecoder:
             return False
         if self._latest is None:  # there is nothing to forget
             return True
-        return _is_whole(self._latest if self._latest.pts == key.pts else self._decoder.decode_alone(key))
+        return _is_whole(
+            self._latest if self._latest.pts == key.pts else _only(self._decoder.decode_alone(key))
+        )
 
     def _begin(self, head: list[av.Packet]) -> Iterator[av.VideoFrame]:
         """Yield the frames up to a key frame that the codec has been given, and hold the packets after it."""
         yield from self._decoded(None)
         self._decoder.reset()
         latest = self._latest
-        if latest is not None and latest.pts == head[0].pts and _is_whole(latest):
-            self._hold_from(latest, head)
-            return
-        self._given_until = None if latest is None else latest.pts
+        if latest is not None and latest.pts == head[0].pts:
+            if _is_whole(latest):
+                self._hold_from(latest, head)
+                return
+            self._given_until = latest.pts
         for packet in head:
             yield from self._decoded(packet)
 
@@ -157,16 +191,20 @@ class SkimmingDecoder:
         between = [packet for packet in self._held if packet is not head[0]]
         key = None
         if all(_is_shown_before(packet, head[0]) for packet in between):
-            key = self._decoder.decode_key(self._held)
+            key = _only(self._decoder.decode_keys(self._held))
         picture = self._unchanged_picture(key)
         if key is None or picture is None:
             yield from self.go_back()
             return
         yield from self._repeats(between)
+        yield self._take_key(key, picture, head)
+
+    def _take_key(self, key: av.VideoFrame, picture: np.ndarray, head: list[av.Packet]) -> av.VideoFrame:
+        """Go on skimming from a key frame that is like the last, and return it."""
         self._hold_from(key, head)
         self._latest = key
         self._judge.take_key(picture)
-        yield key
+        return key
 
     def _unchanged_picture(self, key: av.VideoFrame | None) -> np.ndarray | None:
         """The small picture of the next key frame, if nothing has moved since the last."""
@@ -192,13 +230,22 @@ class SkimmingDecoder:
         return self._passes_probe(len(self._held) - 1) if is_probe_due else True
 
     def _passes_probe(self, stop: int | None = None) -> bool:
-        """Whether nothing moves in the largest of the held packets that no probe has answered for."""
+        """Whether nothing moves in the largest of the held packets that no probe has answered for.
+
+        They reach to the index `stop`, or else to the next key frame.
+        """
         packets = self._held[self._probed : stop]
         self._probed += len(packets)
         predicted = list(takewhile(lambda packet: not packet.is_keyframe, packets))  # a head needs its key
         if not predicted:
             return True
-        probe = self._decoder.decode_alone(max(predicted, key=lambda packet: packet.size))
+        keys = [self._still_head[0]] if stop is not None else [self._still_head[0], packets[-1]]
+
+        def worth(packet: av.Packet) -> float:
+            is_near_key = any(abs(self._seconds_after(key, packet)) < _NEAR_KEY_SECONDS for key in keys)
+            return packet.size / _NEAR_KEY_FACTOR if is_near_key else packet.size
+
+        probe = _only(self._decoder.decode_alone(max(predicted, key=worth)))
         return probe is not None and not self._judge.shows_movement(self._decoder.small_yuv(probe))
 
     def _seconds_after(self, earlier: av.Packet, later: av.Packet) -> float:
@@ -242,8 +289,15 @@ def _is_whole(frame: av.VideoFrame | None) -> bool:
     return frame is not None and frame.pict_type == PictureType.I and not frame.interlaced_frame
 
 
-def _first_key(path: Path) -> av.VideoFrame | None:
+def _only(frames: list[av.VideoFrame] | None) -> av.VideoFrame | None:
+    return frames[0] if frames is not None and len(frames) == 1 else None
+
+
+def _first_key(path: Path) -> _FirstKey | None:
     """Return the first frame of a file, if that is a key frame. A fault is named when the file is read."""
     with suppress(BadFile), opened(path) as (container, decoder):
-        return decoder.decode_key([next(container.demux(decoder.stream))])
+        packet = next(container.demux(decoder.stream))
+        frame = _only(decoder.decode_keys([packet]))
+        if frame is not None and decoder.has_ordered_stamps:
+            return _FirstKey(bytes(packet), frame, decoder.pixel_aspect)
     return None

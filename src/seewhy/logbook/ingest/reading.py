@@ -73,8 +73,10 @@ class _JoinedPieces(Source):
         origin = self.pieces[0].start
         index = 0
         latest = -1.0
+        assert self.stillness is not None
+        skimming = Skimming(self.stillness)
         for piece, decoded, later in zip(self.pieces, self.logs, [*self.pieces[1:], None], strict=True):
-            skimming = Skimming(self.stillness, _file_after(piece, later)) if self.stillness else None
+            skimming.following = _file_after(piece, later)
             for frame, time_of_day in self._frames_of(piece, decoded or Decoded(Coverage(0)), skimming):
                 if time_of_day - origin > latest:
                     latest = round(time_of_day - origin, 6)
@@ -83,9 +85,7 @@ class _JoinedPieces(Source):
                     index += 1
                     yield frame
 
-    def _frames_of(
-        self, piece: Piece, decoded: Decoded, skimming: Skimming | None
-    ) -> Iterator[tuple[Frame, float]]:
+    def _frames_of(self, piece: Piece, decoded: Decoded, skimming: Skimming) -> Iterator[tuple[Frame, float]]:
         """A piece that ends with its file is read to the very end, since damage may show only there."""
         recording = piece.recording
         start = piece.start - recording.start - _SLACK_SECONDS
