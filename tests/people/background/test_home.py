@@ -163,7 +163,7 @@ def test_a_pan_takes_nobody_over_a_line_and_every_output_says_so(cli, tmp_path, 
     marks = ["--line", "gate=0.5,1 0.5,0", "--zone", "far=0.6,0.5 1,0.5 1,1 0.6,1"]
     outputs = ["--counts", tmp_path / "c.csv", "--plot", tmp_path / "p.svg", "--report", tmp_path / "r.html"]
     totals = cli("people", "track", video, "--detections", saved, *marks, *outputs, *hindsight).err
-    assert "1 person; far: 0 entered; gate: 0 in, 0 out; camera moved for 4.1 s" in totals
+    assert "1 person, 0 unknown; far: 0 entered; gate: 0 in, 0 out; camera moved for 4.1 s" in totals
     with (tmp_path / "c.csv").open() as file:
         third_second = [row[2:] for row in csv.reader(file) if row[1] == "2.0"]
     assert third_second == [["far", "0", "", ""], ["camera moved", "10", "", ""]]

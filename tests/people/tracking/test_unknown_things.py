@@ -73,6 +73,10 @@ def test_what_is_no_thing_is_not_counted(follow, view, nuisance):
     assert follow(filmed(nuisance(view, random), random)) == (0, {}, 0)
 
 
+def test_a_camera_that_pans_makes_no_things(follow):
+    assert follow([picture([(GREEN, box(60 + 2 * n))], shift=2 * n) for n in range(60)]) == (0, {}, 0)
+
+
 @pytest.mark.parametrize("nuisance", [cloud_shadow, rain, leaves])
 def test_a_thing_is_counted_in_any_weather(follow, view, nuisance):
     random = np.random.default_rng(0)

@@ -14,6 +14,7 @@ from seewhy.boxes.geometry import areas, as_boxes, covered, heights
 from seewhy.media.frames import Frame
 from seewhy.people.background.blobs import boxes_of, things_and_ghosts
 from seewhy.people.background.model import Background, as_planes, box_mask
+from seewhy.people.background.shift import camera_shift
 from seewhy.people.footage.pacing import LookSchedule
 from seewhy.people.wording import MOVING, UNKNOWN
 
@@ -25,6 +26,8 @@ _SHORTEST = 6
 _NOISE_PIXELS = 2
 #: A picture in which no more has changed is examined again after this many seconds.
 _RESTING_SECONDS = 1
+#: A view that is more than this many pixels from its background has no movers, since all of it has moved.
+_SHAKE = 1
 
 #: A box of foreground holds at least this many pixels of it,
 _LEAST_FOREGROUND = 3
@@ -89,9 +92,11 @@ class Movers:
         self._is_learned = False
         self._boxes = as_boxes([])
         if self._background is not None:
-            things, ghosts = things_and_ghosts(picture, self._background.lit_as(picture))
+            empty = self._background.lit_as(picture)
+            things, ghosts = things_and_ghosts(picture, empty)
             self._background.take(picture, ghosts)
-            self._boxes = self._in_frame(things)
+            if len(things) and np.abs(camera_shift(empty[1], picture[1])).max() <= _SHAKE:
+                self._boxes = self._in_frame(things)
         return self._boxes
 
     def learn(self, found: Detections) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 
 from seewhy.boxes.classes import people_among
 from seewhy.people.footage.pacing import WALKING_SPEED
-from seewhy.people.wording import UNKNOWN
 
 
 class _Noise(NamedTuple):
@@ -26,9 +25,6 @@ class _Noise(NamedTuple):
 _PERSON = _Noise((0.03, 0.05, 0.08, 0.08), (0.4, 0.2, 0.1, 0.1), (0.9, 0.9, 0.15, 0.15))
 #: Anything else may be a car that swells as it comes near, or a mover whose outline changes with its shadow.
 _THING = _Noise((0.08, 0.08, 0.12, 0.16), (1, 1, 0.6, 1), (3, 3, 1, 1))
-#: An unknown thing may be as quick. But it must keep its shape and its course, since nothing else tells it
-#: from rain.
-_UNKNOWN = _PERSON._replace(first_velocity=_THING.first_velocity)
 #: A box with a normalised score of 0 has this many times the measurement variance of one with a score of 1.
 _WEAK_BOX_FACTOR = 3
 #: Noise is scaled by a height of at least this, in pixels.
@@ -38,8 +34,6 @@ _DEGREES_OF_FREEDOM = 4
 
 
 def _noise_of(class_name: str) -> _Noise:
-    if class_name == UNKNOWN:
-        return _UNKNOWN
     return _PERSON if people_among([class_name]) else _THING
 
 

@@ -10,10 +10,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from seewhy.boxes.geometry import areas, heights
+from seewhy.boxes.geometry import areas, heights, iou
 from seewhy.people.background.movers import are_explained, as_unknown
 from seewhy.people.events.rule import Step
 from seewhy.people.frames import BoxStatus, DetectedFrame
@@ -36,6 +37,21 @@ _LONGEST_PAUSE = 0.5
 _TRAVEL_SECONDS = 20
 #: and by a way that is at most this many times as long as a straight one.
 _MOST_DETOUR = 1.3
+#: Meanwhile its track has a mover, with this IoU or more,
+_ON_TRACK = 0.3
+#: in this share of the frames that were examined, as drops or leaves that happen to lie in a row have not.
+_LEAST_SEEN = 0.75
+#: That is in at least this many frames if it covers this share of the picture. Chance lines up small movers
+#: more easily, so one that is half as wide and tall needs twice as many.
+_FEWEST_SIGHTINGS = 4
+_LARGE = 0.05
+
+
+class _Examined(NamedTuple):
+    """A candidate's step in a frame that was examined, and whether it had a mover there."""
+
+    step: Step
+    is_seen: bool
 
 
 @dataclass
@@ -60,7 +76,8 @@ class UnknownIds:
         self._last_steps: dict[int, Step] = {}  # of the known tracks that are not gone, in a live run
         self._candidates: LiveIds | None = None
         self._busy_until = -math.inf  # when the candidates will all be gone, if no mover comes
-        self._paths: dict[int, list[Step]] = {}  # of the candidates that have not travelled yet
+        self._paths: dict[int, list[_Examined]] = {}  # of the candidates that have not travelled yet
+        self._movers: dict[float, np.ndarray] = {}  # the unexplained ones of late, by their frames' times
         self._ids: dict[int, int] = {}  # of those that have
 
     def add(self, known: Identified) -> list[Identified]:
@@ -123,6 +140,9 @@ class UnknownIds:
         status = BoxStatus.STALE if waiting.frame.movers is None else BoxStatus.FRESH
         frame = replace(waiting.frame, detections=as_unknown(waiting.movers), status=status, picture=None)
         if len(waiting.movers):
+            self._movers[frame.seconds] = waiting.movers
+            while next(iter(self._movers)) < frame.seconds - LONGEST_GAP:
+                del self._movers[next(iter(self._movers))]
             self._busy_until = frame.seconds + LONGEST_GAP
             self._candidates = self._candidates or LiveIds(frame, 0.5, count(1))
         if self._candidates is None:
@@ -141,13 +161,12 @@ class UnknownIds:
             if move.track not in self._ids:
                 if frame.status is BoxStatus.STALE:
                     continue
-                path = [*self._paths.get(move.track, ()), *move.steps]
-                self._paths[move.track] = [
-                    step for step in path if step.time > frame.seconds - _TRAVEL_SECONDS
-                ]
-                if not _has_travelled(self._paths[move.track], frame.size):
+                path = [*self._paths.get(move.track, ()), *map(self._examined, move.steps)]
+                path = [each for each in path if each.step.time > frame.seconds - _TRAVEL_SECONDS]
+                self._paths[move.track] = path
+                if not _has_travelled(path, frame.size):
                     continue
-                move = replace(move, steps=self._paths.pop(move.track))
+                move = replace(move, steps=[each.step for each in self._paths.pop(move.track)])
                 self._ids[move.track] = next(self._new_ids)
             rows.append(row)
             moves.append(replace(move, track=self._ids[move.track]))
@@ -158,6 +177,11 @@ class UnknownIds:
         ids = np.array([move.track for move in moves], int)
         return Identified(frame, replace(candidates.tracks[rows], tracker_id=ids), moves, gone)
 
+    def _examined(self, step: Step) -> _Examined:
+        movers = self._movers.get(step.time, np.zeros((0, 4)))
+        overlaps = iou(np.array([step.xyxy]), movers)[0]
+        return _Examined(step, bool(overlaps.max(initial=0) >= _ON_TRACK))
+
 
 def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
     """The box (4,) of a path at a time between its steps."""
@@ -165,12 +189,18 @@ def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
     return np.array([np.interp(time, times, side) for side in np.transpose([step.xyxy for step in steps])])
 
 
-def _has_travelled(path: Sequence[Step], size: Size) -> bool:
-    """Whether a path has come to its last step from far enough, and fairly straight, as things do."""
-    pauses = np.flatnonzero(np.diff([step.time for step in path]) > _LONGEST_PAUSE)
-    boxes = np.array([step.xyxy for step in path[pauses.max(initial=-1) + 1 :]])
-    centres = (boxes[::-1, :2] + boxes[::-1, 2:]) / 2
-    distances = np.linalg.norm(centres[1:] - centres[0], axis=1)
-    ways = np.linalg.norm(np.diff(centres, axis=0), axis=1).cumsum()
-    needed = np.clip(_TRAVEL * np.sqrt(np.median(areas(boxes))), *np.multiply(_TRAVEL_SHARES, min(size)))
-    return bool(((distances >= needed) & (ways <= _MOST_DETOUR * distances)).any())
+def _has_travelled(path: Sequence[_Examined], size: Size) -> bool:
+    """Whether a path has come to its last step from far enough and fairly straight, in full view."""
+    pauses = np.flatnonzero(np.diff([each.step.time for each in path]) > _LONGEST_PAUSE)
+    backwards = path[pauses.max(initial=-1) + 1 :][::-1]
+    boxes = np.array([each.step.xyxy for each in backwards])
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    distances = np.linalg.norm(centres - centres[0], axis=1)
+    ways = np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum()
+    side = np.sqrt(np.median(areas(boxes)))
+    needed = np.clip(_TRAVEL * side, *np.multiply(_TRAVEL_SHARES, min(size)))
+    is_far = (distances >= needed) & (ways <= _MOST_DETOUR * distances)
+    sightings = np.cumsum([each.is_seen for each in backwards])
+    fewest = _FEWEST_SIGHTINGS * max(1, np.sqrt(_LARGE * math.prod(size)) / max(side, 1))
+    is_seen = (sightings >= fewest) & (sightings >= _LEAST_SEEN * np.arange(1, len(backwards) + 1))
+    return bool((is_far & is_seen).any())

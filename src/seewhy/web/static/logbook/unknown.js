@@ -132,11 +132,17 @@ export function unknownScreen(asked, signal) {
    * @param {string | null} name */
   const store = (visits, name) => send("PUT", "api/unknown", { visits, name }).then(changed);
 
-  /** @param {string} before
+  /** The visits that were unticked in a group that looks alike are told to stay unknown, or they would follow.
+   * @param {Group} group
    * @returns {GiveName} */
-  const renaming = (before) => async (visits, name) => {
-    await store(visits, name);
-    tellDone(`${count(visits.length, "visit")} named “${name}”.`, "Undo", () => store(visits, before === UNKNOWN ? null : before));
+  const renaming = (group) => async (visits, name) => {
+    const ticked = new Set(visits);
+    const isUnnamed = group.name === UNKNOWN;
+    const unticked = isUnnamed && group.alike ? group.visits.filter((visit) => !ticked.has(visit)) : [];
+    await send("PUT", "api/unknown", { visits, name });
+    await store(unticked, UNKNOWN);
+    const undo = () => store([...visits, ...unticked], isUnnamed ? null : group.name);
+    tellDone(`${count(visits.length, "visit")} named “${name}”.`, "Undo", undo);
   };
 
   /** @param {string} name */
@@ -161,7 +167,7 @@ export function unknownScreen(asked, signal) {
     /** @param {Group} group */
     function unnamedCard(group) {
       const title = group.alike && group.total > 1 ? `${group.total.toLocaleString("en")} that look alike` : count(group.total, group.alike ? "visit" : "unsorted visit");
-      return groupCard(group, offered, asked, renaming(UNKNOWN), [element("h3", {}, title)]);
+      return groupCard(group, offered, asked, renaming(group), [element("h3", {}, title)]);
     }
 
     /** @param {Group} group */
@@ -169,7 +175,7 @@ export function unknownScreen(asked, signal) {
       const how = group.followers ? `: you named ${group.total - group.followers}, and the rest look like those` : "";
       const title = element("div", {}, element("h3", {}, group.name), note(`${count(group.total, "visit")}${how}`));
       const undo = button({ class: "plain", onclick: () => takeBack(group.name) }, "Take the name back");
-      return groupCard(group, [...offered, UNKNOWN], asked, renaming(group.name), [title, undo]);
+      return groupCard(group, [...offered, UNKNOWN], asked, renaming(group), [title, undo]);
     }
 
     const why = "These moved, and the detector did not recognise them, so they are in no count. Name them, and they are counted under that name.";
