@@ -22,7 +22,8 @@ class RtspCamera:
     `settings` are those of its path `door`, such as `record=True`. It records below `folder`.
     """
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, key_interval=5, **settings):
+        self._coding = {"g": str(key_interval), "preset": "ultrafast", "tune": "zerolatency"}
         self._port = free_port()
         self.url = f"rtsp://me:hunter2@127.0.0.1:{self._port}/door"
         self._folder = folder
@@ -83,7 +84,7 @@ class RtspCamera:
     def _publish(self):
         muxer = {"rtsp_transport": "tcp"}
         with suppress(OSError, av.FFmpegError), av.open(self.url, "w", "rtsp", muxer) as video:
-            stream = video.add_stream("libx264", 10, {"g": "5", "preset": "ultrafast", "tune": "zerolatency"})
+            stream = video.add_stream("libx264", 10, self._coding)
             stream.codec_context.height, stream.codec_context.width = self._picture.shape[:2]
             due = time.monotonic()
             while not self._stopped.wait(max(0, due - time.monotonic())):

@@ -1,11 +1,15 @@
 """A logbook that skims a still view has the visits and the ledger of one that decodes every frame."""
 
 import random
+import time
 from datetime import datetime
 from itertools import pairwise
 
 import pytest
+from logbooks import put_marks
+from receivers import eventually
 from recorders import GATE, aged
+from rtsp_camera import RtspCamera
 from still_camera import RATE, encode, scene
 
 from seewhy import Logbook
@@ -13,7 +17,7 @@ from seewhy.logbook.ingest import indexing
 from seewhy.logbook.passing import passing_seconds
 from seewhy.media.decoding import Decoder
 
-pytest_plugins = ["recorders"]
+pytest_plugins = ["recorders", "logbooks"]
 pytestmark = pytest.mark.usefixtures("blocks")
 
 
@@ -79,3 +83,30 @@ def test_a_camera_with_quick_visits_is_not_skimmed(tmp_path, decoded, seconds, i
         assert passing_seconds(tables, tables.cameras.named("door").id) == pytest.approx(
             min(seconds, 2.1), abs=0.4
         )
+
+
+@pytest.mark.slow
+def test_a_live_camera_is_skimmed_and_dates_its_visit_rightly(tmp_path, serve, decoded):
+    def is_skimming():
+        count = len(decoded)
+        time.sleep(1)
+        return len(decoded) == count > 0
+
+    path = tmp_path / "logbook"
+    with (
+        RtspCamera(tmp_path, key_interval=20) as camera,
+        serve(f"door={camera.url}", "--logbook", path) as page,
+    ):
+        put_marks(page, GATE)
+        eventually(is_skimming, 120)
+        camera.play(scene(1))
+        came = time.time()
+        camera.play(scene(3, [(0, 2.5)]))
+        eventually(is_skimming, 120)
+
+    with Logbook(path) as logbook:
+        (start, _), (row,), _ = answer(logbook)
+        with logbook.store.reading() as tables:
+            assert len(tables.watched.spans(tables.cameras.named("door").id)) == 1
+    assert start == pytest.approx(came, abs=1.5, rel=0)
+    assert row["in"] == 1

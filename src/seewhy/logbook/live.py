@@ -11,6 +11,7 @@ from seewhy.logbook.cameras import CameraSetup
 from seewhy.logbook.checking.next_minutes import LiveChecker
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.news import NewsReader
+from seewhy.logbook.passing import renewing_gap
 from seewhy.logbook.store.events import CameraMark
 from seewhy.logbook.stream_clock import StreamClock
 from seewhy.logbook.visits import VisitBatch, VisitBuilder
@@ -22,6 +23,7 @@ from seewhy.people.camera_state import CameraState, state_at
 from seewhy.people.delivery import Camera
 from seewhy.people.detectors.base import Detector, Region
 from seewhy.people.footage.sources import find_video
+from seewhy.people.footage.stillness import Stillness
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
 from seewhy.runtime.background import BackgroundTask
 from seewhy.runtime.errors import SeewhyError
@@ -139,6 +141,8 @@ class LiveCamera:
         self._detector = _SwappableDetector(tracking.detection.detector)
         tracking = replace(tracking, detection=replace(tracking.detection, detector=self._detector))
         source = find_video(self.address, reconnect=inf, rate=self._setup.options.rate)
+        stillness = Stillness(longest_gap=0)
+        source = replace(source, stillness=stillness)
         assert source.live is not None
         self._video = source.live
         if self._is_stopped:
@@ -150,7 +154,8 @@ class LiveCamera:
         results = clock.following(self._noting(tracking.track(source, cutter, hindsight=False), source.live))
         results = self.checker.following(results, clock.origin, source.live)
         waiting: VisitBatch | None = None
-        for batch in VisitBuilder(_BATCH_SECONDS, cutter).batches(results, clock.origin):
+        batches = VisitBuilder(_BATCH_SECONDS, cutter).batches(results, clock.origin)
+        for batch in renewing_gap(batches, stillness, self._store, self.name):
             if waiting is not None and _goes_on_from(batch, waiting):
                 batch = batch._replace(start=waiting.start)
             elif waiting is not None:
