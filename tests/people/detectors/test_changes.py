@@ -72,7 +72,13 @@ def test_someone_who_stands_still_for_a_minute_stays_found_for_nothing():
     scenes = [street((300, 100, 150), size=SIZE, seed=n) for n in range(3)] * 20
     found, network = watch((picture for picture, _ in scenes), rate=1)
     assert_found(found, scenes)
-    assert (network.full_looks, network.crops) == (12, 0)
+    assert (network.full_looks, network.crops) == (4, 0)  # ever more seldom
+
+
+def test_someone_who_is_there_when_the_light_comes_on_is_found_within_seconds():
+    picture, boxes = street((300, 100, 150), size=SIZE)
+    found, _ = watch([picture.point(lambda _: 0)] + [picture] * 6, rate=1)
+    assert_found(found[-1:], [(picture, boxes)])
 
 
 def test_a_finder_that_cannot_crop_gets_only_the_frames_that_changed():
