@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seewhy.boxes.detections import Detections
 from seewhy.media.finding import find_media, is_image, is_video
 from seewhy.media.frames import Frame
 from seewhy.media.images import ImageSource
@@ -18,6 +19,7 @@ from seewhy.media.live import LiveVideo
 from seewhy.media.sampling import Pacer, subsample
 from seewhy.media.sources import live_source
 from seewhy.media.video import count_frames, read_frames, video_header
+from seewhy.people.background.movers import Movers
 from seewhy.people.camera.samples import RawDetector, Sample
 from seewhy.runtime.errors import BadFile, SeewhyError, log, report_skipped
 from seewhy.runtime.mapping import map_files
@@ -36,6 +38,11 @@ _RECONNECT_SECONDS = 30
 _FIRST_LIVE_INTERVAL = 0.25
 #: Two neighbours are dropped if they are over this many times as far apart as was asked.
 _NEIGHBOUR_TOLERANCE = 3
+#: Movers are sought so many times a second, where frames are chosen by them.
+_MOVEMENT_CHECKS = 2
+
+#: Takes a video's frames and a pacer, and yields the chosen frames, each with its neighbours.
+_Chooser = Callable[[Iterable[Frame], Pacer], Iterator[tuple[Frame, Sequence[Frame]]]]
 
 
 class _ChosenPicture(NamedTuple):
@@ -53,19 +60,22 @@ def sample_footage(
     live_seconds: float,
     neighbour_seconds: float = 0,
     output: Path | None = None,
+    prefers_movement: bool = False,
 ) -> list[Sample]:
     """Return samples from all over the footage, in order of time.
 
     A live source is watched for `live_seconds`. If `neighbour_seconds` is not 0, the sample of a frame also
     holds the frames that lie so long before and after it. The pictures that training writes beside its
-    `output` are no footage, even if they lie in its folder.
+    `output` are no footage, even if they lie in its folder. With `prefers_movement`, each stretch of a video
+    gives a frame in which the most things move, and not its first, so that a rare visitor is not missed.
     """
+    choose: _Chooser = _liveliest if prefers_movement else partial(_with_neighbours, seconds=neighbour_seconds)
     source = live_source(os.fspath(footage))
     if source:
         name = source.name
         video = LiveVideo(source, _RECONNECT_SECONDS)
         log.info("%s: watching for %g minutes, or until Ctrl-C", name, live_seconds / 60)
-        samples = _keep_spread_out(_watch(detect, video, live_seconds, neighbour_seconds))
+        samples = _keep_spread_out(_watch(detect, video, live_seconds, choose))
     else:
         path = Path(footage)
         name = str(path)
@@ -74,7 +84,7 @@ def sample_footage(
             files = subsample(
                 [file for file in find_media(path) if not _is_beside(file, output)], _MOST_SAMPLES
             )
-        pictures = progress(_choose_pictures(files, neighbour_seconds), "looking at the footage")
+        pictures = progress(_choose_pictures(files, choose), "looking at the footage")
         samples = _keep_spread_out(sample for _, sample in map_files(partial(_sample, detect), pictures))
     if not samples:
         raise SeewhyError(f"{name}: holds no picture or video that can be read")
@@ -107,7 +117,7 @@ def _sample(detect: RawDetector, picture: _ChosenPicture) -> Sample:
     return Sample.of(detect, picture.source, picture.name, picture.time, picture.neighbours)
 
 
-def _choose_pictures(files: Sequence[Path], neighbour_seconds: float) -> Iterator[_ChosenPicture]:
+def _choose_pictures(files: Sequence[Path], choose: _Chooser) -> Iterator[_ChosenPicture]:
     """Yield the photos, and an equal number of frames from each video, all on one timeline."""
     time = -_SECONDS_BETWEEN_FILES
     for file in files:
@@ -118,7 +128,7 @@ def _choose_pictures(files: Sequence[Path], neighbour_seconds: float) -> Iterato
         start = time
         try:
             pacer = _even_pacer(file, _MOST_SAMPLES // len(files))
-            for frame, neighbours in _with_neighbours(read_frames(file), pacer, neighbour_seconds):
+            for frame, neighbours in choose(read_frames(file), pacer):
                 time = start + frame.time
                 yield _ChosenPicture(frame, f"{file.name} at {frame.time:.1f} s", time, neighbours)
         except BadFile as error:
@@ -136,13 +146,13 @@ def _even_pacer(video: Path, count: int) -> Pacer:
 
 
 def _watch(
-    detect: RawDetector, video: LiveVideo, seconds: float, neighbour_seconds: float
+    detect: RawDetector, video: LiveVideo, seconds: float, choose: _Chooser
 ) -> Iterator[Sample]:
     """Yield samples of a live source. They come fast at first, in case it ends early."""
     frames = takewhile(lambda frame: frame.time < seconds, video.frames())
     pacer = Pacer(lambda time: time + max(_FIRST_LIVE_INTERVAL, time / _MOST_SAMPLES))
     with suppress(KeyboardInterrupt):
-        for frame, neighbours in _with_neighbours(frames, pacer, neighbour_seconds):
+        for frame, neighbours in choose(frames, pacer):
             name = f"{video.source.name} at {frame.time:.1f} s"
             yield Sample.of(detect, frame, name, frame.time, neighbours)
 
@@ -169,6 +179,31 @@ def _with_neighbours(
             yield chosen, (before, frame) if has_both else ()
     for _, chosen in waiting:
         yield chosen, ()
+
+
+def _liveliest(frames: Iterable[Frame], pacer: Pacer) -> Iterator[tuple[Frame, Sequence[Frame]]]:
+    """Yield one frame from each that is due until the next: one with the most movers. It has no neighbours.
+
+    Among equals it is drawn at random, or every passer would be shown at the edge at which it came in.
+    """
+    movers = Movers(looks=_MOVEMENT_CHECKS)
+    random = np.random.default_rng(0)
+    best: Frame | None = None
+    best_score = -1.0
+    for frame in frames:
+        if pacer.takes(frame.time):
+            if best is not None:
+                yield best, ()
+            best_score = -1.0
+        elif not movers.is_due(frame):
+            continue
+        score = len(movers.find(frame)) + random.random()
+        movers.learn(Detections.empty())
+        if score > best_score:
+            best = frame
+            best_score = score
+    if best is not None:
+        yield best, ()
 
 
 def _keep_spread_out(samples: Iterable[Sample]) -> list[Sample]:
