@@ -159,6 +159,19 @@ def test_a_class_that_detr_lacks_never_gives_a_people_detector(cli, footage, tea
     assert truth.others[0] == pytest.approx([20, 130, 81, 191], abs=4)
 
 
+@pytest.mark.usefixtures("teachers")
+@pytest.mark.parametrize(
+    ("side", "options", "min_height"), [(260, [], 50), (104, [], 35), (104, ["--min-height", 60], 60)]
+)
+def test_a_new_model_looks_for_things_as_small_as_its_labels(cli, footage, drafts, side, options, min_height):
+    for photo in footage.iterdir():
+        Image.open(photo).resize((side, side * 200 // 260), Image.Resampling.NEAREST).save(photo)
+    classes = ["--class", "bar", "--class", "disc"]
+    cli("people", "train", "--footage", footage, *classes, *options, "-o", footage.parent / "m")
+    ((_, plan),) = drafts
+    assert plan.min_height == pytest.approx(min_height, abs=2)
+
+
 def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teachers, drafts):
     command = ["people", "train", "--footage", footage, "--class", "bar", "-o", footage / "m"]
     cli(*command)

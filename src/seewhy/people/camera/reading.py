@@ -69,7 +69,9 @@ def sample_footage(
     `output` are no footage, even if they lie in its folder. With `prefers_movement`, each stretch of a video
     gives a frame in which the most things move, and not its first, so that a rare visitor is not missed.
     """
-    choose: _Chooser = _liveliest if prefers_movement else partial(_with_neighbours, seconds=neighbour_seconds)
+    choose: _Chooser = (
+        _liveliest if prefers_movement else partial(_with_neighbours, seconds=neighbour_seconds)
+    )
     source = live_source(os.fspath(footage))
     if source:
         name = source.name
@@ -145,9 +147,7 @@ def _even_pacer(video: Path, count: int) -> Pacer:
     return Pacer.one_per(seconds / count)
 
 
-def _watch(
-    detect: RawDetector, video: LiveVideo, seconds: float, choose: _Chooser
-) -> Iterator[Sample]:
+def _watch(detect: RawDetector, video: LiveVideo, seconds: float, choose: _Chooser) -> Iterator[Sample]:
     """Yield samples of a live source. They come fast at first, in case it ends early."""
     frames = takewhile(lambda frame: frame.time < seconds, video.frames())
     pacer = Pacer(lambda time: time + max(_FIRST_LIVE_INTERVAL, time / _MOST_SAMPLES))

@@ -32,6 +32,8 @@ _MINUTES = 5
 _MINUTES_FROM_IMAGENET = 10
 #: The default minutes for a new, wide network.
 _MINUTES_FROM_SCRATCH = 30
+#: A model that misses more than this share of the held-out labels gets a warning.
+_POOR_MISS_SHARE = 0.7
 #: What the teachers that have a name were trained from.
 _TEACHERS = {DETR: [origins.DETR], OPEN: [origins.DETR, origins.SIGLIP, origins.DINOV2], MOTION: []}
 
@@ -123,6 +125,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
         if request.output:
             check_writable(request.output, data.files, kind="people model")
         result = pipeline.train(data, plan, request.checkpoint)
+        result = replace(result, model=replace(result.model, min_height=plan.min_height))
         learned_from = list(distilled.origins) if distilled else []
         learned_from += [origins.supplied(f"the data set {path.resolve().name}") for path in request.datasets]
     learned_from += [origins.supplied(f"the negatives {path.resolve().name}") for path in request.negatives]
@@ -130,7 +133,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
     started_from = start.origins if start else [origins.IMAGENET]
     all_origins = origins.distinct([*started_from, *learned_from])
     origins.note_terms(all_origins)
-    return replace(result, model=replace(result.model, min_height=plan.min_height, origins=all_origins))
+    return replace(result, model=replace(result.model, origins=all_origins))
 
 
 def _with_default_classes(request: Request, model: PeopleModel | None) -> Request:
@@ -179,6 +182,12 @@ def _keep_better(result: TrainingResult, start: PeopleModel | None, request: Req
             result.model.save(beside)
             log.info("%s holds the new one", beside)
         result = replace(result, model=start)
+    elif result.after and result.after.misses > _POOR_MISS_SHARE * result.after.people:
+        log.warning(
+            "the new model misses %d of the %d held-out labels; give it more --minutes, or more pictures",
+            result.after.misses,
+            result.after.people,
+        )
     if output and not (result.is_worse and output.is_file()):
         result.model.save(output)
     if request.checkpoint:

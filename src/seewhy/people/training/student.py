@@ -24,8 +24,9 @@ from seewhy.people.camera.reading import sample_footage
 from seewhy.people.camera.samples import Sample, most_varied, no_candidates
 from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
-from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
+from seewhy.people.detectors.base import HEIGHT_SLACK, LEAST_MIN_HEIGHT, Detector
 from seewhy.people.detectors.motion import Motion
+from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
@@ -49,6 +50,8 @@ _MOST_PICTURES = 100
 _LEAST_ADDED = 0.15
 #: A new class needs labels in at least this many pictures.
 _FEWEST_OF_A_CLASS = 4
+#: A new model looks for smaller things than usual if more than this share of a class's labels would be lost.
+_TOO_SMALL_SHARE = 0.1
 #: Training gets at least this share of the minutes, however long watching, downloading and labelling took.
 _LEAST_TRAINING_SHARE = 0.5
 #: The sheet shows this many held-out pictures.
@@ -68,7 +71,8 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
         teacher = MotionTeacher(samples, plan.classes[0])
     # Samples are kept small, so everything is smaller in them than in the footage.
     scale = float(np.median([sample.grey.height / sample.size[1] for sample in samples]))
-    plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, plan.min_height * scale))
+    min_height = plan.min_height
+    plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, min_height * scale))
 
     with TemporaryDirectory() as temporary:
         stem = Path(temporary, "model")
@@ -76,7 +80,11 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
             stem = request.output
         settings = (request.teacher, list(request.classes), plan.classes, plan.min_height)
         draft = draft_file(stem, samples, settings)
-        trained, held_out = _learn(teacher, samples, draft, request, plan)
+        trained, held_out, learned_height = _learn(teacher, samples, draft, request, plan)
+        if learned_height < plan.min_height:
+            plan = replace(plan, min_height=learned_height)
+            min_height = round(learned_height / scale)
+            log.info("many of the labels are small, so the model finds things from %d pixels", min_height)
         sheet = draw_sheet(held_out, trained.model, plan.baseline, plan.min_height)
 
     model = trained.model
@@ -90,6 +98,7 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
         silenced = silenced_places(scenery)
         if silenced:
             sheet = stacked(sheet, draw_silenced(scenery.silenced, samples[0]))
+    model = replace(model, min_height=min_height)
     return CameraResult(model, trained.after, trained.before, silenced, sheet, heights=None)
 
 
@@ -103,13 +112,18 @@ def _sample(request: Request, plan: TrainingPlan) -> list[Sample]:
     if plan.baseline:
         detect = raw_detector(plan.baseline, plan.min_height)
         return sample_footage(detect, request.footage, seconds, NEIGHBOUR_SECONDS, request.output)
-    return sample_footage(no_candidates, request.footage, seconds, output=request.output)
+    return sample_footage(
+        no_candidates, request.footage, seconds, output=request.output, prefers_movement=True
+    )
 
 
 def _learn(
     teacher: Detector, samples: Sequence[Sample], draft: Path, request: Request, plan: TrainingPlan
-) -> tuple[TrainingResult, list[Example]]:
-    """Have the teacher write `draft` unless it is there, and train on it. Also returns pictures to show."""
+) -> tuple[TrainingResult, list[Example], float]:
+    """Have the teacher write `draft` unless it is there, and train on it.
+
+    Also returns pictures to show, and the `min_height` that was trained for, in the samples' pixels.
+    """
     if draft.exists():
         log.info("using the labels in %s; to have them made again, delete that folder", draft.parent)
     else:
@@ -121,7 +135,7 @@ def _learn(
             examples = [Example(each, sample.jpeg) for each, sample in zip(truth, chosen, strict=True)]
             training, held_out = split(examples)
             unchanged = score(plan.baseline, held_out or training, plan.min_height)
-            return TrainingResult(plan.baseline, unchanged, unchanged), held_out or training
+            return TrainingResult(plan.baseline, unchanged, unchanged), held_out or training, plan.min_height
         write_draft(draft, chosen, truth, plan.classes)
         if request.output and not request.review:
             log.info("%s has the labels; to correct them, run this again with --review", draft.parent)
@@ -131,10 +145,21 @@ def _learn(
         request.review(Draft(draft, plan.classes))
     plan = replace(plan, started=time.monotonic() - seconds_spent)
     if not plan.baseline:
-        _check_enough_labels(Draft(draft, plan.classes).pictures, plan.classes)
+        pictures = Draft(draft, plan.classes).pictures
+        _check_enough_labels(pictures, plan.classes)
+        if request.min_height is None:
+            plan = replace(plan, min_height=min(plan.min_height, _height_that_finds(pictures, plan.classes)))
     data = read_data([draft], classes=plan.classes, negatives=request.negatives)
     of_footage = [each for each in data.held_out if each.truth.image_id is not None]  # no negative photo
-    return train(data, plan, request.checkpoint), of_footage or data.datasets[0]
+    return train(data, plan, request.checkpoint), of_footage or data.datasets[0], plan.min_height
+
+
+def _height_that_finds(pictures: Sequence[Annotated], classes: Sequence[str]) -> float:
+    """Return the highest `min_height` at which nearly all the labels of each class would be reported."""
+    sizes = Architecture().for_classes(classes).sizes(np.concatenate([each.xyxy for each in pictures]))
+    names = np.concatenate([each.class_name for each in pictures])
+    small = min(np.quantile(sizes[names == name], _TOO_SMALL_SHARE) for name in classes)
+    return max(LEAST_MIN_HEIGHT, float(small) / HEIGHT_SLACK)
 
 
 def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:
