@@ -1,4 +1,4 @@
-"""The boxes that are worth naming, from three sources: DETR, the heat map of `where`, and what moved.
+"""The boxes that are worth naming, from DETR and from the heat map of `where`.
 
 DETR's boxes fit well and part neighbours, but only round what it takes for a thing. The heat map finds any
 thing that is not too small, and its boxes fit worse. Each is also evidence for the other's boxes.
@@ -29,8 +29,6 @@ _CERTAIN = 0.9
 _OVERLOOKED_PATCHES = 9
 #: The quality of a box that only DETR speaks for, at a score of 1.
 _OBJECT_QUALITY = 0.7
-#: The quality of a box that has moved. It may hold several things, or a shadow.
-_MOTION_QUALITY = 0.5
 
 
 class Basis(Enum):
@@ -39,7 +37,6 @@ class Basis(Enum):
     HEAT = auto()  #: the heat map of its phrase
     LABEL = auto()  #: DETR, whose own name for it is its phrase
     OBJECT = auto()  #: DETR, which sees some thing there
-    MOTION = auto()  #: it moved
 
 
 class Proposal(NamedTuple):
@@ -80,11 +77,6 @@ def from_objects(detr: Candidates) -> list[Proposal]:
     ]
 
 
-def from_motion(movers: np.ndarray) -> list[Proposal]:
-    """Return the boxes (n, 4) of what moved as proposals."""
-    return [Proposal(box, _MOTION_QUALITY, Basis.MOTION) for box in movers]
-
-
 def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
     """Return one proposal for each thing, best first.
 
@@ -96,11 +88,10 @@ def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
         boxes = as_boxes([each.box for each in kept])
         may_nest = np.array([_may_nest(proposal, each) for each in kept], bool)
         is_duplicate = iou(proposal.box[None], boxes)[0] > _SAME_THING
-        for index in np.flatnonzero(
-            is_duplicate
-        ):  # one that DETR has named may have come before a better one
+        # One that DETR has named may have come before a better one.
+        for index in np.flatnonzero(is_duplicate):
             kept[index] = kept[index]._replace(quality=max(kept[index].quality, proposal.quality))
-        if not (is_duplicate | (in_same_place(proposal.box, boxes) & ~may_nest)).any():
+        if not (is_duplicate | (_in_same_place(proposal.box, boxes) & ~may_nest)).any():
             kept.append(proposal)
     return kept
 
@@ -118,6 +109,6 @@ def _may_nest(worse: Proposal, better: Proposal) -> bool:
     return is_other_thing and worse.quality >= _GOOD
 
 
-def in_same_place(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _in_same_place(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return which of the `others` (n, 4) lie mostly in a `box` (4,), or hold most of it, (n,)."""
     return np.maximum(covered(box[None], others)[0], covered(others, box[None])[:, 0]) >= _SAME_PLACE
