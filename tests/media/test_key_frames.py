@@ -93,6 +93,15 @@ def test_a_burnt_in_clock_is_learned_and_hides_no_passer(tmp_path):
     assert not seconds & {20, 21}
 
 
+def test_one_large_packet_does_not_draw_the_probe_away_from_a_passer(tmp_path):
+    frames = scene(8, [(4.3, 4.7)])
+    frames[50] = frames[50] + np.random.default_rng(0).integers(20, size=(160, 320, 1), dtype=np.uint8)
+    path = encode(tmp_path / "a.mp4", frames, crf="18")
+    with av.open(path) as video:
+        assert np.argmax([packet.size for packet in video.demux()][41:51]) == 9
+    assert {int(time) for time in repeated_times(skimmed(path), read_frames(path))} == {2, 3}
+
+
 def test_the_end_of_a_file_is_skimmed_only_if_the_next_begins_alike(tmp_path):
     path = encode(tmp_path / "a.mp4", scene(6))
     other = encode(tmp_path / "b.mp4", scene(1, [(-1, 2)]))
@@ -163,6 +172,17 @@ def test_something_that_passes_quickly_ends_the_skimming():
     for time, boxes in (2, [[0, 0, 9, 9]]), (2.4, nothing), (3, [[300, 0, 309, 9]]), (4, nothing):
         stillness.notice(time, np.array(boxes), (320, 240))
     assert stillness.longest_gap == 1
+
+
+def test_skimming_waits_for_a_key_frame_before_which_nothing_came():
+    stillness = Stillness(2.1)
+    key = np.zeros((3, 8, 8), np.uint8)
+    calm = []
+    for time, boxes in enumerate([[], [], [[0, 0, 9, 9]], [[0, 0, 9, 9]]]):
+        stillness.notice(time, np.reshape(boxes, (-1, 4)), (320, 240))
+        stillness.take_key(key)
+        calm.append(stillness.is_calm)
+    assert calm == [False, True, False, True]
 
 
 def test_cells_agree_with_their_plain_twins():

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
 
+from seewhy.boxes.geometry import iou
 from seewhy.logbook.store import Tables, VisitStore
 from seewhy.logbook.store.visits import VisitRange
 from seewhy.logbook.visits import VisitBatch
 from seewhy.people.events.rule import Ending
 from seewhy.people.footage.stillness import Stillness
+from seewhy.people.wording import UNKNOWN
 
 #: Until its visits show otherwise, passing a camera is taken to need this many seconds. It is just over 2,
 #: which is the usual time between a camera's key frames.
@@ -51,4 +53,14 @@ def _lengths(tables: Tables, camera: int, class_name: str) -> list[float]:
         VisitRange(camera, class_name, -inf, inf, is_wrong=False), latest_first=True
     )
     visits = [tables.visits.get(visit) for _, visit in list(islice(latest, _LATEST_VISITS))]
-    return sorted(visit.end - visit.start for visit in visits if visit.ending == Ending.WENT)
+    return sorted(
+        visit.end - visit.start
+        for visit in visits
+        if visit.ending == Ending.WENT and (class_name != UNKNOWN or _has_travelled(tables, visit.id))
+    )
+
+
+def _has_travelled(tables: Tables, visit: int) -> bool:
+    """Whether a visit ended clear of where it began. An unknown one that did not is mostly a flicker."""
+    boxes = tables.visits.path(visit)[:, 1:]
+    return not iou(boxes[:1], boxes[-1:]).any()

@@ -3,7 +3,7 @@
 The packets from one key frame to the next are held. If the two key frames are alike, each frame between them
 is given as a `Repeat` of the first. Otherwise the held packets are decoded after all, so none is lost.
 
-Something quick could pass between two key frames. So the largest packet of each second is *probed*: it
+Something quick could pass between two key frames. So one large packet of each second is *probed*: it
 is decoded alone, without the frames that it refers to. That gives flat grey, but for what the encoder had to
 add to its prediction, which is the outline of whatever moved.
 """
@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple, Protocol
 
 import av
@@ -28,8 +29,12 @@ from seewhy.runtime.errors import BadFile
 _PROBE_SECONDS = 1
 #: Whatever passes within this many seconds of a key frame is likely to be in it too.
 _NEAR_KEY_SECONDS = 1 / 3
-#: So a packet there is probed only if it is this many times as large as the others.
-_NEAR_KEY_FACTOR = 2
+#: So a packet there is worth this share of another as a probe.
+_NEAR_KEY_WORTH = 1 / 4
+#: Whatever passes makes a run of large packets, which is told by this many on either side of each.
+_NEIGHBOURS = 2
+#: A packet counts as at most this many times as large as those.
+_LONE_FACTOR = 4
 
 
 class StillnessJudge(Protocol):
@@ -230,7 +235,7 @@ class SkimmingDecoder:
         return self._passes_probe(len(self._held) - 1) if is_probe_due else True
 
     def _passes_probe(self, stop: int | None = None) -> bool:
-        """Whether nothing moves in the largest of the held packets that no probe has answered for.
+        """Whether nothing moves in a probe of the held packets that no probe has answered for.
 
         They reach to the index `stop`, or else to the next key frame.
         """
@@ -240,12 +245,8 @@ class SkimmingDecoder:
         if not predicted:
             return True
         keys = [self._still_head[0]] if stop is not None else [self._still_head[0], packets[-1]]
-
-        def worth(packet: av.Packet) -> float:
-            is_near_key = any(abs(self._seconds_after(key, packet)) < _NEAR_KEY_SECONDS for key in keys)
-            return packet.size / _NEAR_KEY_FACTOR if is_near_key else packet.size
-
-        probe = _only(self._decoder.decode_alone(max(predicted, key=worth)))
+        from_keys = [min(abs(self._seconds_after(key, packet)) for key in keys) for packet in predicted]
+        probe = _only(self._decoder.decode_alone(_most_telling(predicted, from_keys)))
         return probe is not None and not self._judge.shows_movement(self._decoder.small_yuv(probe))
 
     def _seconds_after(self, earlier: av.Packet, later: av.Packet) -> float:
@@ -278,6 +279,21 @@ class SkimmingDecoder:
             if frame.key_frame and not follows_key:
                 self._judge.take_key(self._decoder.small_yuv(frame))
             yield frame
+
+
+def _most_telling(packets: list[av.Packet], seconds_from_keys: list[float]) -> av.Packet:
+    """The packet that is likeliest to show a passer whom no key frame shows.
+
+    It is large, and so are its neighbours. A large one that stands alone is rather a clock's tick.
+    """
+    sizes = [packet.size for packet in packets]
+
+    def worth(number: int) -> float:
+        usual = median(sizes[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS + 1])
+        weight = _NEAR_KEY_WORTH if seconds_from_keys[number] < _NEAR_KEY_SECONDS else 1
+        return min(sizes[number], _LONE_FACTOR * usual) * usual * weight
+
+    return packets[max(range(len(packets)), key=worth)]
 
 
 def _is_shown_before(packet: av.Packet, key: av.Packet) -> bool:

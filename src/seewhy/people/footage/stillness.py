@@ -47,11 +47,10 @@ class Stillness:
         self.longest_gap = longest_gap
         self._key = np.zeros((3, 0, 0), np.uint8)
         self._contrast: np.ndarray | None = None  # of that key frame's cells, once it is needed
-        self._changes: np.ndarray = np.zeros(
-            (0, 0)
-        )  # how often each cell has lately changed as a clock's does
+        self._changes: np.ndarray = np.zeros((0, 0))  # how often each cell has changed as a clock's does
         self._is_heeded = np.zeros((0, 0), bool)  # the cells that are of no clock
-        self._were_keys_alike = False
+        self._was_still = False  # between the last two key frames
+        self._has_come = False  # whether anything has come into view since the latest
         self._wait = 0  # in key frames
         self._failures = 0  # the tries in a row that did not pay
         self._in_view: tuple[_Found, _Found] | None = None  # the first since it was empty, and the latest
@@ -59,22 +58,23 @@ class Stillness:
     @property
     def is_calm(self) -> bool:
         """Whether skimming is worth a try from the latest key frame on."""
-        return self._were_keys_alike and self._wait == 0 and self.longest_gap > 0
+        return self._was_still and self._wait == 0 and self.longest_gap > 0
 
     def take_key(self, picture: np.ndarray) -> None:
         """Take note of the next key frame."""
         self._wait = max(0, self._wait - 1)
         if picture.shape == self._key.shape:
             has_changed = _changed_cells(self._key, picture)
-            self._were_keys_alike = not (has_changed & self._is_heeded).any()
+            self._was_still = not (self._has_come or (has_changed & self._is_heeded).any())
             self._changes *= _CLOCK_MEMORY
             if has_changed.mean() <= _CLOCK_SHARE:
                 self._changes += has_changed
         else:
-            self._were_keys_alike = False
+            self._was_still = False
             self._changes = np.zeros([side // CELL for side in picture.shape[1:]])
         self._key = picture
         self._contrast = None
+        self._has_come = False
         self._find_clock()
 
     def is_like_key(self, picture: np.ndarray) -> bool:
@@ -112,6 +112,7 @@ class Stillness:
             if not iou(first.xyxy, last.xyxy).any():
                 self.longest_gap = min(self.longest_gap, last.time - first.time)
         if len(xyxy):
+            self._has_come |= self._in_view is None or len(xyxy) > len(self._in_view[1].xyxy)
             latest = _Found(time, xyxy)
             first = latest if self._in_view is None else self._in_view[0]
             self._in_view = first, latest
