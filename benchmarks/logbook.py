@@ -100,7 +100,7 @@ def crowded_logbook(path, days):
 
 
 def listing(options, scratch):
-    """The page's requests for its first 120 visits. Memory is the most that Python and NumPy hold for one."""
+    """The page's requests for 120 visits and for counts. Memory is the most that Python and NumPy hold."""
     logbook = crowded_logbook(scratch / "crowded", options.days)
     watch = Watch(logbook, [], CameraSetup(RunOptions()), Destinations())
     page = create_app(watch, Improver(watch), Guard("token")).test_client()
@@ -117,6 +117,16 @@ def listing(options, scratch):
         print(
             f"| the page's list, {name} ({total} visits) | {seconds:.2f} s, {peak / 1e6:.1f} MB |", flush=True
         )
+    last_day = YEAR_START + (options.days - 1) * DAY
+    screens = {
+        "a day's counts and chart": f"counts?at={last_day}",
+        "a week's counts and chart": f"counts?span=week&at={last_day - 6 * DAY}",
+        "a day's timeline": f"timeline?from={last_day}&to={last_day + DAY}",
+    }
+    for name, query in screens.items():
+        started = time.process_time()
+        assert page.get(f"/api/{query}&camera=door").status_code == 200
+        print(f"| the page: {name} | {time.process_time() - started:.2f} s |", flush=True)
 
 
 def lingering(options, scratch):

@@ -55,6 +55,7 @@ def test_a_total_is_compared_only_in_the_time_that_was_watched_both_weeks(weeks,
     assert (numbers(people["figures"]), gate["unknown"]["number"]) == ({"in": "4", "out": "0"}, "1")
     assert people["change"] == "2 more than a week before"
     assert people["note"] == "3 against 1, in the 1 h 45 min that were watched both times"
+    assert gate["partial"] == "Watched for 2 h 45 min of 24 h"
     assert alone["change"] == ""
 
 

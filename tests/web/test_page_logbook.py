@@ -140,6 +140,8 @@ def test_two_devices_edit_one_cameras_marks_and_both_edits_hold(server, open_pag
 
 def test_the_timeline_plays_from_a_press_and_visits_have_next_and_previous(page):
     page.goto("/?camera=door")
+    expect(page.get_by_role("button", name="Zoom in")).to_be_disabled()  # since so little was watched
+    expect(page.locator(".timeline .times")).to_contain_text("08:00:10")
     page.locator(".lane i").first.click()
     expect(page.locator(".caption")).to_contain_text("Mon 2 Mar 08:00:0")
     page.wait_for_function("() => document.querySelector('.player video')?.currentTime > 0")
@@ -166,6 +168,41 @@ def test_a_false_alarms_other_visits_are_offered_and_can_be_spared(page, logbook
     assert [visit["id"] for visit in logbook.search(wrong=True)] == posters[:2]
     page.get_by_role("button", name="Undo: it is a person").click()
     eventually(lambda: not logbook.search(wrong=True))
+
+
+def test_a_judged_result_keeps_its_place_and_looks_judged(page, logbook):
+    def search(route):
+        """Whatever has been judged no longer matches."""
+        listed = route.fetch(url=route.request.url.replace("q=staff", "")).json()
+        route.fulfill(json=listed | {"visits": listed["visits"][len(verdicts) :]})
+
+    def judge(route):
+        verdicts.append(route.request.post_data_json)
+        route.fulfill(json={})
+
+    verdicts = []
+    logbook.want_words()
+    page.route("**/api/visits?*", search)
+    page.route("**/api/visits/*", judge)
+    page.goto("/?visits=&q=staff")
+    wrong = page.get_by_label("“staff” is wrong").first
+    wrong.click()
+    expect(wrong).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".visits li")).to_have_class(["is-wrong", ""])
+    assert verdicts == [{"word": "staff", "fits": False}]
+    page.get_by_role("button", name="Search again").click()
+    expect(page.locator(".visits li")).to_have_count(1)
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_the_stored_verdict_on_a_new_detector_is_in_plain_words(page, logbook):
+    score = {"pictures": 8, "people": 4, "misses": 0, "false_alarms": 0}
+    verdict = {"before": score, "after": score, "better": False, "things": "people"}
+    with logbook.store.writing() as tables:
+        tables.cameras.set_taught(tables.cameras.named("door").id, b"a model", None, verdict, 0)
+    page.goto("/?camera=door&settings=")
+    expect(page.locator(".conclusion")).to_contain_text("This camera missed nothing")
+    expect(page.get_by_role("row", name="People found")).to_contain_text("4 of 4")
 
 
 def test_an_outage_is_named_on_every_screen_and_so_are_a_lost_camera_and_a_dead_server(page, logbook):

@@ -59,6 +59,7 @@ class Card:
     is_line: bool
     classes: list[ClassFigures]
     unknown: Figure | None  #: the things that moved and that no detector explained, if that is known
+    partial: str  #: how much of the time was watched, if some of it was and some was not
     accuracy: str  #: what a check of this count has shown, if one holds
 
 
@@ -96,12 +97,14 @@ def card_of(counts: MarkCounts, words: str) -> Card:
     """The totals at a mark. `words` is the query that they were counted by."""
     totals = [each.total for each in counts.classes]
     accuracies = [(row, row["accuracy"]["text"]) for row in totals if row.get("accuracy")]
+    least = counts.least_watched
     return Card(
         name=counts.mark.name,
         title=counts.mark.name if counts.mark.corners else "Whole picture",
         is_line=counts.mark.is_line,
         classes=[_class_figures(each, words) for each in counts.classes],
         unknown=_unknown(totals),
+        partial=f"Watched for {watched_text(least)}" if least["watched"] and least["unwatched"] else "",
         accuracy="; ".join(f"{row['class']}: {text}" if totals[1:] else text for row, text in accuracies),
     )
 

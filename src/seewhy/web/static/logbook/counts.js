@@ -2,7 +2,7 @@
 // A camera's first screen: its counts for an hour, a day or a week, its picture, its timeline and its visits.
 
 import { address } from "../address.js";
-import { element, icon, link } from "../common.js";
+import { element, icon, link, on } from "../common.js";
 import { barChart, table, weekGrid } from "./chart.js";
 import { capital, DateField, goWith, linkWith, note, segments } from "./controls.js";
 import { cardFigures, colourOfNamed, visitsLink } from "./figures.js";
@@ -132,6 +132,10 @@ function latestVisits(filter, signal) {
     refill(list, ...(visits.length ? visits.map((visit) => visitTile(visit, address())) : [element("li", { class: "note" }, "None.")]));
   }
   const refresh = follow(() => filter() && link({ ...filter(), count: LATEST_VISITS }, "api/visits"), draw, signal);
+  function relink() {
+    for (const anchor of list.querySelectorAll("a")) anchor.href = linkWith({ visit: anchor.dataset.visit });
+  }
+  on("moved", relink, signal);
   const title = element("div", { class: "title" }, element("h2", {}, "Latest visits"), all);
   return { element: element("section", { class: "card latest" }, title, list), refresh };
 }

@@ -7,7 +7,7 @@ import { cameraNamed } from "./state.js";
 
 /** @typedef {{ key: string, number: string, label: string, visits: Record<string, string>, of: string }} Figure */
 /** @typedef {{ name: string, figures: Figure[], change: string, note: string }} ClassFigures */
-/** @typedef {{ name: string, title: string, is_line: boolean, classes: ClassFigures[], unknown: Figure | null, accuracy: string }} Card */
+/** @typedef {{ name: string, title: string, is_line: boolean, classes: ClassFigures[], unknown: Figure | null, partial: string, accuracy: string }} Card */
 
 const COUNTS = ["in", "out", "entered"];
 /** @type {Record<string, string>} */
@@ -60,5 +60,6 @@ function doubts(camera, { name, is_line, classes, unknown, accuracy }) {
 export function cardFigures(camera, card) {
   const isNamed = card.classes.length > 1 || card.classes[0].name !== "people";
   const classes = card.classes.map((each) => classFigures(each, isNamed));
-  return [element("div", { class: "classes" }, ...classes), doubts(camera, card)];
+  const partial = card.partial ? element("p", { class: "change" }, card.partial) : "";
+  return [element("div", { class: "classes" }, ...classes), partial, doubts(camera, card)];
 }

@@ -42,9 +42,11 @@ function offer(named) {
   return `Does this camera miss people? ${how} That takes about ten minutes, and downloads 167 MB once. ${PROMISE}`;
 }
 
-/** @param {Progress | null | undefined} progress */
-function stepWords(progress) {
-  const [, words] = STEPS.find(([name]) => progress?.what.includes(name)) ?? ["", "Getting ready"];
+/** @param {Progress | null | undefined} progress
+ * @param {boolean} isLive */
+function stepWords(progress, isLive) {
+  const first = isLive ? "Watching this camera for a few minutes" : "Getting ready";
+  const words = STEPS.find(([name]) => progress?.what.includes(name))?.[1] ?? (progress ? "Working" : first);
   return progress?.seconds_left ? `${words}: about ${duration(progress.seconds_left)} left of this step` : `${words}…`;
 }
 
@@ -103,7 +105,8 @@ export function improveCard(camera, signal) {
   let drawn = "";
   function draw() {
     const { progress, ...model } = cameraNamed(camera).model;
-    if (step.textContent !== stepWords(progress)) step.textContent = stepWords(progress);
+    const words = stepWords(progress, cameraNamed(camera).live);
+    if (step.textContent !== words) step.textContent = words;
     if (progress?.total) bar.value = progress.done / progress.total;
     else bar.removeAttribute("value");
     if (drawn === JSON.stringify(model)) return;

@@ -37,6 +37,7 @@ export class Player {
     this.playing = new AbortController();
     const { signal } = this.playing;
     this.video?.pause();
+    this.element.classList.add("loading");
     const piece = await this.load(time, signal);
     this.controls.hidden = false;
     if (piece) this.play(piece, signal);
@@ -53,8 +54,9 @@ export class Player {
   }
 
   toggle() {
-    if (this.video?.paused) this.video.play();
-    else this.video?.pause();
+    if (!this.video || this.element.classList.contains("loading")) return;
+    if (this.video.paused) this.video.play();
+    else this.video.pause();
   }
 
   showRest() {
@@ -73,7 +75,6 @@ export class Player {
     const src = link({ camera, at: piece.start, seconds: piece.end - piece.start }, "api/footage");
     const video = element("video", { src, preload: "auto", playsinline: "" });
     video.muted = true;
-    signal.addEventListener("abort", () => video.removeAttribute("src"));
     return { ...piece, video };
   }
 
@@ -91,21 +92,25 @@ export class Player {
     showTime();
     this.element.classList.add("loading");
     const hasBegun = await video.play().then(() => true, () => false);
-    if (signal.aborted) return;
+    if (signal.aborted) return video.pause();
     if (!hasBegun) return this.end("This recording cannot be played");
     this.show(video);
     const next = this.load(end, signal);
-    for (const news of ["timeupdate", "play", "pause"]) video.addEventListener(news, showTime, { signal });
+    for (const news of ["timeupdate", "play", "pause"]) {
+      video.addEventListener(news, () => this.video === video && showTime(), { signal });
+    }
     const goOn = async () => {
       const piece = await next;
       if (piece) this.play(piece, signal);
       else this.end("The recording ends here");
     };
-    video.addEventListener("ended", goOn, { signal });
+    video.addEventListener("ended", goOn, { signal, once: true });
   }
 
   /** @param {HTMLVideoElement | null} video */
   show(video) {
+    this.video?.removeAttribute("src");
+    this.video?.load(); // which frees its decoder
     this.video = video;
     this.scene.showVideo(video);
     this.pause.hidden = !video;

@@ -25,6 +25,8 @@ import { announce, ask, on } from "../common.js";
 
 // A server that has not answered for so long is taken to be away.
 const PATIENCE_MILLISECONDS = 10000;
+// News is followed only after a rest of so many times the last answer's time, which leaves a busy camera its core.
+const REST = 3;
 
 // `isAway` is true while the server does not answer. All the rest is then only what it last said.
 export const state = {
@@ -87,12 +89,20 @@ export function follow(path, draw, signal) {
   let drawn = "";
   let isAsking = false;
   let isDue = false;
+  let hasNews = false;
+  let restEnd = 0;
+  let timer = 0;
   async function refresh() {
     isDue = isAsking;
     if (isAsking || signal.aborted || (document.hidden && drawn)) return;
     asked = path();
-    if (asked === null) return;
+    if (asked === null) {
+      drawn = "";
+      return;
+    }
     isAsking = true;
+    hasNews = false;
+    const began = performance.now();
     try {
       const answer = await ask(asked, { signal });
       const latest = asked + JSON.stringify(answer);
@@ -101,10 +111,17 @@ export function follow(path, draw, signal) {
       draw(answer);
     } finally {
       isAsking = false;
+      restEnd = performance.now() + REST * (performance.now() - began);
       if (isDue) refresh();
+      else if (hasNews) refreshAfterRest();
     }
   }
-  on("changed", refresh, signal);
+  function refreshAfterRest() {
+    hasNews = isAsking;
+    clearTimeout(timer);
+    if (!isAsking) timer = setTimeout(refresh, restEnd - performance.now());
+  }
+  on("changed", refreshAfterRest, signal);
   on("moved", () => signal.aborted || path() === asked || refresh(), signal);
   refresh();
   return refresh;

@@ -6,7 +6,7 @@ import { address } from "../address.js";
 import { button, count, element, icon, link } from "../common.js";
 import { legend, timeAxis } from "./chart.js";
 import { capital, goWith, note, styled } from "./controls.js";
-import { clockAfter, dayName, follow } from "./state.js";
+import { cameraNamed, clockAfter, dayName, follow } from "./state.js";
 
 /** @typedef {{ place: number, most: number, begun: number, visit: number, start: number }} Slot */
 /** @typedef {{ name: string, title: string, slots: Slot[] }} Lane */
@@ -46,6 +46,9 @@ export class Timeline {
     this.drawn = null;
     /** @type {number | null} */
     this.cursor = null;
+    /** A new time is zoomed to its recordings, which a live camera would soon outgrow. */
+    this.isLive = cameraNamed(camera).live;
+    this.isNew = false;
 
     this.lanes = element("div", { class: "lanes" });
     this.playhead = element("i", { class: "playhead", hidden: "" });
@@ -89,6 +92,7 @@ export class Timeline {
     if (start === this.whole.start && end === this.whole.end) return;
     this.whole = { start, end };
     this.cursor = null;
+    this.isNew = true;
     this.player.stop();
     this.look(start, end - start);
   }
@@ -148,6 +152,19 @@ export class Timeline {
     this.track.ariaValueMin = String(drawn.start);
     this.track.ariaValueMax = String(drawn.end);
     this.placeCursor();
+    if (this.isNew && !this.isLive) this.fit(drawn);
+    this.isNew = false;
+  }
+
+  /** Zooms to the time that was watched, if that is a small part of the whole.
+   * @param {Drawn} drawn */
+  fit({ start, end, until, gaps }) {
+    const holes = gaps.filter(({ why }) => why === "not watched");
+    const first = holes.find((gap) => gap.start === start)?.end ?? start;
+    const seconds = (holes.find((gap) => gap.end === until)?.start ?? until) - first;
+    if (seconds <= 0 || seconds > (end - start) / ZOOM) return;
+    const length = Math.max(SHORTEST_SECONDS, 1.2 * seconds);
+    this.look(first - (length - seconds) / 2, length);
   }
 
   /** The slots of all lanes, in order of time. */
@@ -223,6 +240,7 @@ export class Timeline {
     const slot = this.slotNear(time);
     this.cursor = slot ? slot.start - LEAD_SECONDS : time;
     this.placeCursor();
+    this.point(null);
     this.player.element.scrollIntoView({ block: "nearest", behavior: "smooth" });
     const isRecorded = await this.player.playFrom(this.cursor);
     if (slot && !isRecorded) goWith({ visit: slot.visit });

@@ -156,7 +156,10 @@ export function visitsScreen(_, signal) {
   const notes = element("div", { class: "stack" });
   const grid = element("ul", { class: "visits" });
   const more = button({ onclick: showMore, hidden: "" }, "Show more");
-  const rankAgain = button({ onclick: thaw, hidden: "" }, "Search again with what you taught");
+  const rankAgain = button({ class: "primary floating", onclick: thaw, hidden: "" }, "Search again with what you taught");
+  /** The server's last answer, and the same as it is shown: after a verdict, in the order that it had before.
+   * @type {Listed | null} */
+  let latest = null;
   /** @type {Listed | null} */
   let shown = null;
   let wanted = PAGE;
@@ -177,6 +180,7 @@ export function visitsScreen(_, signal) {
     title.textContent = "A search needs words";
     refill(notes, wordsCard());
     refill(grid);
+    more.hidden = true;
     return null;
   }
 
@@ -188,7 +192,7 @@ export function visitsScreen(_, signal) {
 
   function thaw() {
     rankAgain.hidden = true;
-    if (shown) draw(latest);
+    if (latest) draw(latest);
   }
 
   /** The results keep their places after a verdict, so that it can be seen and taken back.
@@ -205,8 +209,6 @@ export function visitsScreen(_, signal) {
     refill(grid, ...(shown?.visits ?? []).map((visit) => judgedTile(visit, filter(), teach)));
   }
 
-  /** @type {Listed} */
-  let latest;
   /** @param {Listed} listed */
   function draw(listed) {
     const asked = filter();
@@ -224,6 +226,6 @@ export function visitsScreen(_, signal) {
 
   const refresh = follow(path, draw, signal);
   on("near the end", showMore, signal);
-  const top = element("div", { class: "title" }, title, rankAgain, element("div", { class: "downloads" }, icon("download"), csv));
-  return [filters(signal), top, notes, grid, element("div", { class: "row" }, more)];
+  const top = element("div", { class: "title" }, title, element("div", { class: "downloads" }, icon("download"), csv));
+  return [filters(signal), top, notes, grid, element("div", { class: "row" }, more), rankAgain];
 }
