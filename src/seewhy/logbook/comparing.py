@@ -23,7 +23,7 @@ _LONG_SECONDS = 2 * DAY
 _Series = dict[tuple[str, str], list[Row]]
 
 
-class Comparison(NamedTuple):
+class WeekChange(NamedTuple):
     """The crossings or stays now and a week before, in the `seconds` that were watched both times."""
 
     now: int
@@ -41,7 +41,7 @@ class ClassCounts:
     periods: list[Row]
     week_before: list[Row | None]  #: for each period; the clocks may have skipped it
     fine: list[Row]  #: the hours of a long stretch, or the quarter hours of a short one
-    comparison: Comparison
+    comparison: WeekChange
 
 
 @dataclass(frozen=True)
@@ -122,13 +122,13 @@ def _local(time: str) -> datetime:
     return datetime.fromisoformat(time).replace(tzinfo=None)
 
 
-def _compared(rows: Sequence[Row], earlier: Sequence[Row | None]) -> Comparison:
+def _compared(rows: Sequence[Row], earlier: Sequence[Row | None]) -> WeekChange:
     pairs = [
         (row, before)
         for row, before in zip(rows, earlier, strict=True)
         if before is not None and _is_known(row) and _is_known(before)
     ]
-    return Comparison(
+    return WeekChange(
         now=sum(traffic(row) for row, _ in pairs),
         before=sum(traffic(before) for _, before in pairs),
         seconds=sum(row["watched"] for row, _ in pairs),

@@ -22,7 +22,7 @@ from seewhy.runtime.processes import call_in_process
 _STOP_SECONDS = 10
 
 
-class _Taught(NamedTuple):
+class _Trained(NamedTuple):
     """What a training leaves in the logbook."""
 
     model: bytes
@@ -87,7 +87,7 @@ class Improver:
             tables.cameras.set_taught(number, taught.model, sheet, taught.verdict, time.time())
 
 
-def _train(train: Callable[[CameraJob, Path], CameraResult], job: CameraJob, folder: Path) -> _Taught:
+def _train(train: Callable[[CameraJob, Path], CameraResult], job: CameraJob, folder: Path) -> _Trained:
     """Do a job in the training's process."""
     tempfile.tempdir = str(folder)  # so that a kill leaves no picture of anyone behind
     result = train(job, folder)
@@ -98,4 +98,4 @@ def _train(train: Callable[[CameraJob, Path], CameraResult], job: CameraJob, fol
         "better": result.is_better,
         "things": plural(common_class(result.model.architecture.classes)),
     }
-    return _Taught((folder / "taught").read_bytes(), as_jpeg(result.sheet), verdict)
+    return _Trained((folder / "taught").read_bytes(), as_jpeg(result.sheet), verdict)

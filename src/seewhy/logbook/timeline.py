@@ -28,7 +28,7 @@ class Slot(NamedTuple):
     start: float  #: of that visit, or of the slot if that is later
 
 
-class Timeline(NamedTuple):
+class CameraTimeline(NamedTuple):
     """What a camera saw between two times, in seconds since 1970."""
 
     until: float  #: the time after this is still to come
@@ -38,7 +38,7 @@ class Timeline(NamedTuple):
 
 def timeline(
     tables: Tables, camera: StoredCamera, start: float, end: float, slots: int, classes: Collection[str] = ()
-) -> Timeline:
+) -> CameraTimeline:
     """A camera's timeline in so many `slots`, of some classes or of all."""
     names = [name for name in classes_among(classes_of(tables, camera), classes) if name != UNKNOWN]
     names.sort(key=lambda name: name != PERSON)
@@ -57,7 +57,7 @@ def timeline(
         own = stays.of_visits(tables.visits.with_class(stays.visits, [name]))
         if len(own) or name != UNKNOWN:
             lanes[name] = _slots(own, edges)
-    return Timeline(until, unwatched_between(start, until, watched, moved), lanes)
+    return CameraTimeline(until, unwatched_between(start, until, watched, moved), lanes)
 
 
 def _slots(stays: MarkEvents, edges: np.ndarray) -> list[Slot]:

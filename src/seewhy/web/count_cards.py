@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import groupby
 
-from seewhy.logbook.comparing import ClassCounts, Comparison, MarkCounts, traffic
+from seewhy.logbook.comparing import ClassCounts, MarkCounts, WeekChange, traffic
 from seewhy.logbook.counts import Row, duration_text, watched_text
 from seewhy.logbook.times import DAY, HOUR, day_name
 from seewhy.people.wording import UNKNOWN, plural
@@ -85,7 +85,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Details:
+class CountsOverTime:
     """A mark's counts over time."""
 
     chart: Chart
@@ -109,7 +109,7 @@ def card_of(counts: MarkCounts, words: str) -> Card:
     )
 
 
-def details_of(counts: MarkCounts, words: str, zone: tzinfo | None) -> Details:
+def details_of(counts: MarkCounts, words: str, zone: tzinfo | None) -> CountsOverTime:
     """The chart, the table and the busy hours of a mark."""
     first = counts.classes[0]
     has_days = _seconds_in(first.total) > DAY + HOUR
@@ -123,7 +123,7 @@ def details_of(counts: MarkCounts, words: str, zone: tzinfo | None) -> Details:
         before = _week_before_text([each.week_before[place] for each in counts.classes])
         label = _period_name(row, has_days)
         periods.append(Period(label, _watched(rows), figures, before, _visits_of_all(rows, words)))
-    return Details(count_chart(counts, zone), periods, _grid(counts, words) if has_days else [])
+    return CountsOverTime(count_chart(counts, zone), periods, _grid(counts, words) if has_days else [])
 
 
 def watched_sentence(row: Row) -> str:
@@ -175,7 +175,7 @@ def _class_figures(counts: ClassCounts, words: str) -> ClassFigures:
     return ClassFigures(plural(counts.name), shown, _change(counts.comparison), note if seconds else "")
 
 
-def _change(comparison: Comparison) -> str:
+def _change(comparison: WeekChange) -> str:
     now, before, seconds = comparison
     if not seconds:
         return ""

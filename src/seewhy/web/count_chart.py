@@ -60,7 +60,7 @@ class Chart:
     levels: list[Tick]
     above: str  #: what stands up
     below: str  #: and what hangs down, if anything
-    legend: list[tuple[str, str]]  #: each kind of bar, and its meaning
+    legend: list[tuple[str, str]]  #: each kind of bar, and its label
 
 
 class _Block(NamedTuple):
@@ -131,11 +131,11 @@ def count_chart(counts: MarkCounts, zone: tzinfo | None) -> Chart:
         levels=[Tick(round(y_of(level), 3), f"{abs(level):,}") for level in levels],
         above="in" if counts.mark.is_line else "entered",
         below="out" if counts.mark.is_line else "",
-        legend=[(kind, meaning) for kind, meaning in _meanings(counts).items() if kind in drawn],
+        legend=[(kind, label) for kind, label in _legend(counts).items() if kind in drawn],
     )
 
 
-def _meanings(counts: MarkCounts) -> dict[str, str]:
+def _legend(counts: MarkCounts) -> dict[str, str]:
     return {
         **{key: key for key in ("in", "out", "entered")},
         **{_class_kind(place): each.name for place, each in enumerate(counts.classes)},

@@ -18,7 +18,7 @@ from seewhy.logbook.times import By, When, days_later, period_at, seconds_of, sp
 from seewhy.people.marks import GivenMarks, Line, Marks
 from seewhy.runtime.atomic import atomic_write, check_writable
 from seewhy.runtime.errors import SeewhyError
-from seewhy.web.count_cards import Card, Details, card_of, details_of, span_name, watched_sentence
+from seewhy.web.count_cards import Card, CountsOverTime, card_of, details_of, span_name, watched_sentence
 from seewhy.web.pages import jpeg_uri, picture_uri, templates
 
 #: A line's time slice has this many stretches. Each takes the decoding of half a minute.
@@ -30,7 +30,7 @@ _ARROW = 0.05
 @dataclass(frozen=True)
 class _MarkSection:
     card: Card
-    details: Details
+    details: CountsOverTime
     watched: str
     outline: list[tuple[float, float]]  #: in heights of the picture
     arrow: list[tuple[float, float]]
