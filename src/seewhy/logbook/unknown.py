@@ -77,44 +77,38 @@ class UnknownVisits:
                 name = _spelled(tables, name)
                 tables.unknown.put(NamedVisit(visit.id, name, Naming.BY_OWNER) for visit in stored)
         for camera in {visit.camera for visit in stored}:
-            self._follow(camera)
+            with self._store.reading() as tables:
+                everyone = {*tables.unknown.unnamed(camera), *tables.unknown.named(camera)}
+            self._follow(camera, everyone)
 
     def _follow_new(self, visits: Collection[int]) -> None:
         """Name those of some newly described visits that look like ones that the owner has named."""
         with self._store.reading() as tables:
-            stored = [tables.visits.get(visit) for visit in visits if tables.visits.exists(visit)]
-        unexplained = [visit for visit in stored if visit.detected_class == UNKNOWN]
-        for camera in {visit.camera for visit in unexplained}:
-            self._follow(camera, among={visit.id for visit in unexplained})
+            by_camera = tables.unknown.among(visits)
+        for camera, unexplained in by_camera.items():
+            self._follow(camera, unexplained)
 
-    def _follow(self, camera: int, among: Collection[int] | None = None) -> None:
-        """Decide anew on a camera's visits that the owner has not named, or on those `among` some ids."""
+    def _follow(self, camera: int, visits: Collection[NamedVisit]) -> None:
+        """Decide anew on those of some visits of a camera that the owner has not named."""
         with self._store.reading() as tables:
-            named = tables.unknown.named(camera)
-            if not named and among is not None:
-                return
-            everyone = {visit.id: visit for visit in [*tables.unknown.unnamed(camera), *named]}
-        names = {visit.id: visit.name for visit in named if visit.naming == Naming.BY_OWNER}
-        others = [each for each in everyone if each not in names and (among is None or each in among)]
-        nearest = _nearest(self._words.appearances(others), self._words.appearances(list(names)))
+            names = tables.unknown.by_owner(camera)
+        others = [visit for visit in visits if visit.id not in names]
+        examples = self._words.appearances(list(names))
+        nearest = _nearest(self._words.appearances([visit.id for visit in others]), examples)
 
         given_names = set(names.values())
         changes = []
         for visit in others:
-            before = everyone[visit]
-            if visit in nearest:
-                name = names.get(nearest[visit], UNKNOWN)
+            if visit.id in nearest:
+                name = names.get(nearest[visit.id], UNKNOWN)
             else:  # its portrait has expired, so it keeps its name for as long as the owner keeps to that
-                name = before.name if before.name in given_names else UNKNOWN
-            after = NamedVisit(visit, name, Naming.NONE if name == UNKNOWN else Naming.FOLLOWS)
-            if after != before:
-                changes.append(after)
+                name = visit.name if visit.name in given_names else UNKNOWN
+            if name != visit.name:
+                changes.append(NamedVisit(visit.id, name, Naming.NONE if name == UNKNOWN else Naming.FOLLOWS))
         if changes:
-            with self._store.writing() as tables:  # the owner may have named some of them meanwhile
-                by_owner = {
-                    each.id for each in tables.unknown.named(camera) if each.naming == Naming.BY_OWNER
-                }
-                tables.unknown.put(change for change in changes if change.id not in by_owner)
+            with self._store.writing() as tables:
+                names = tables.unknown.by_owner(camera)  # who may have named some of them meanwhile
+                tables.unknown.put(change for change in changes if change.id not in names)
 
 
 def _row(camera: str, name: str, visits: list[int]) -> Row:

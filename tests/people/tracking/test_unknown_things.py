@@ -40,8 +40,8 @@ class Told(Detector):
 def follow(monkeypatch):
     """Track some pictures, and give the number of unknown things, their crossings and the known ones'."""
 
-    def run(pictures, boxes=(), hindsight=True):
-        frames = (Frame(n, n / RATE, pixels) for n, pixels in enumerate(pictures))
+    def run(pictures, boxes=(), hindsight=True, rate=RATE):
+        frames = (Frame(n, n / rate, pixels) for n, pixels in enumerate(pictures))
         monkeypatch.setattr(Source, "frames", lambda *_: frames)
         tracker = Tracker(lines=GATE, threshold=0.5)
         source = Source("view", Path(), is_video=True)
@@ -71,6 +71,11 @@ def walk(x_from=10, steps=50):
 def test_what_is_no_thing_is_not_counted(follow, view, nuisance):
     random = np.random.default_rng(0)
     assert follow(filmed(nuisance(view, random), random)) == (0, {}, 0)
+
+
+def test_a_thing_is_followed_at_one_frame_a_second(follow):
+    pictures = [picture([(RED, [x - 30, 70, x + 30, 120])]) for x in range(-30, 350, 20)]
+    assert follow(pictures, rate=1) == (1, {"in": 1}, 0)
 
 
 def test_a_camera_that_pans_makes_no_things(follow):

@@ -35,6 +35,7 @@ _KEPT_EXAMPLES = 50
 #: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
+_NAMED_VISIT = f"id, iif(is_wrong, '{NOTHING}', class), naming"
 _PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
 #: The visits of a `VisitRange` are those that began in it, and those that were already there as it began.
 _OF_KIND = "FROM visits WHERE camera = :camera AND class = :class_name AND is_wrong = :is_wrong"
@@ -397,10 +398,26 @@ class UnknownTable:
         """A camera's visits that the owner has named, and those that follow them, the latest first."""
         return self._rows("camera = ? AND naming", camera)
 
+    def by_owner(self, camera: int) -> dict[int, str]:
+        """The name of each of a camera's visits that the owner has named, by its id."""
+        visits = self._rows("camera = ? AND naming AND naming = ?", camera, Naming.BY_OWNER)
+        return {visit.id: visit.name for visit in visits}
+
     def classes(self, camera: int) -> list[str]:
         """The classes that a camera's visits have got by a name, in order."""
         statement = "SELECT DISTINCT class FROM visits WHERE camera = ? AND naming AND class != ? ORDER BY 1"
         return [name for (name,) in self._sql.execute(statement, (camera, UNKNOWN))]
+
+    def among(self, visits: Collection[int]) -> dict[int, list[NamedVisit]]:
+        """Those of some visits that no detector explained, by their cameras."""
+        statement = (
+            f"SELECT camera, {_NAMED_VISIT} FROM visits WHERE id IN (SELECT value FROM json_each(?))"
+            " AND (naming OR class = ?)"
+        )
+        by_camera = defaultdict(list)
+        for camera, *row in self._sql.execute(statement, (json.dumps(list(visits)), UNKNOWN)):
+            by_camera[camera].append(NamedVisit._make(row))
+        return by_camera
 
     def put(self, visits: Iterable[NamedVisit]) -> None:
         """Store what some visits are taken for. Their events stay, and count under the new class."""
@@ -411,10 +428,8 @@ class UnknownTable:
         self._sql.executemany("UPDATE visits SET class = ?, is_wrong = ?, naming = ? WHERE id = ?", rows)
 
     def _rows(self, condition: str, *values: object) -> list[NamedVisit]:
-        statement = (
-            f"SELECT id, iif(is_wrong, ?, class), naming FROM visits WHERE {condition} ORDER BY start DESC"
-        )
-        return list(map(NamedVisit._make, self._sql.execute(statement, (NOTHING, *values))))
+        statement = f"SELECT {_NAMED_VISIT} FROM visits WHERE {condition} ORDER BY start DESC"
+        return list(map(NamedVisit._make, self._sql.execute(statement, values)))
 
 
 class PortraitTable:

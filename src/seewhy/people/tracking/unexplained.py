@@ -26,13 +26,15 @@ from seewhy.people.tracking.linking import LONGEST_GAP
 _PROVING_SECONDS = 1.5
 #: Someone who is lost may go this many of their heights in a second.
 _PACE = 2
+#: Movers are sure boxes, so any threshold below their score of 1 will do.
+_THRESHOLD = 0.5
 
 #: A thing travels this many times its own size,
 _TRAVEL = 1.5
 #: but at least and at most these shares of the picture's shorter side.
 _TRAVEL_SHARES = (0.12, 0.3)
-#: It does that in one go, with no pause of more than this many seconds out of sight,
-_LONGEST_PAUSE = 0.5
+#: It does that in one go, with no pause of more than this many seconds beyond the usual between two frames,
+_LONGEST_PAUSE = 0.4
 #: within this many seconds,
 _TRAVEL_SECONDS = 20
 #: and by a way that is at most this many times as long as a straight one.
@@ -77,8 +79,8 @@ class UnknownIds:
         self._candidates: LiveIds | None = None
         self._busy_until = -math.inf  # when the candidates will all be gone, if no mover comes
         self._paths: dict[int, list[_Examined]] = {}  # of the candidates that have not travelled yet
-        self._movers: dict[float, np.ndarray] = {}  # the unexplained ones of late, by their frames' times
         self._ids: dict[int, int] = {}  # of those that have
+        self._movers: dict[float, np.ndarray] = {}  # the unexplained ones of late, by their frames' times
 
     def add(self, known: Identified) -> list[Identified]:
         """Take in the next frame, and return the frames of unknown things that are settled by now."""
@@ -88,11 +90,9 @@ class UnknownIds:
         movers = np.zeros((0, 4)) if frame.movers is None else frame.movers
         movers = movers[~are_explained(movers, known.tracks.xyxy)]
         if len(movers) or self._waiting or self._candidates is not None:
-            self._waiting.append(_Waiting(frame, movers))
+            self._waiting.append(_Waiting(replace(frame, picture=None), movers))
         settled = []
-        while self._waiting and not (
-            self._is_live and self._may_be_explained(self._waiting[0], frame.seconds)
-        ):
+        while self._waiting and not self._may_be_explained(self._waiting[0], frame.seconds):
             settled += self._follow(self._waiting.popleft())
         return settled
 
@@ -106,7 +106,9 @@ class UnknownIds:
         """Strike out the waiting movers that lie on the way by which a track has come to this frame."""
         for move in known.moves:
             last = self._last_steps.get(move.track)
-            steps = move.steps if last is None else [last, *(s for s in move.steps if s.time > last.time)]
+            steps = list(move.steps)
+            if last is not None:
+                steps = [last, *(step for step in steps if step.time > last.time)]
             self._last_steps[move.track] = steps[-1]
             for waiting in reversed(self._waiting):
                 if waiting.frame.seconds < steps[0].time:
@@ -119,13 +121,11 @@ class UnknownIds:
 
     def _may_be_explained(self, waiting: _Waiting, now: float) -> bool:
         """Whether a frame's movers may be someone who has no id yet, or who is lost for the moment."""
-        if not len(waiting.movers):
+        if not self._is_live or not len(waiting.movers):
             return False
         time = waiting.frame.seconds
-        if (
-            now - time < _PROVING_SECONDS
-            and are_explained(waiting.movers, waiting.frame.detections.xyxy).any()
-        ):
+        is_detected = are_explained(waiting.movers, waiting.frame.detections.xyxy).any()
+        if is_detected and now - time < _PROVING_SECONDS:
             return True
         for last in self._last_steps.values():
             if last.time < time:
@@ -138,19 +138,19 @@ class UnknownIds:
     def _follow(self, waiting: _Waiting) -> list[Identified]:
         """Follow a frame's unexplained movers. Returns it with its things, unless nothing is followed."""
         status = BoxStatus.STALE if waiting.frame.movers is None else BoxStatus.FRESH
-        frame = replace(waiting.frame, detections=as_unknown(waiting.movers), status=status, picture=None)
+        frame = replace(waiting.frame, detections=as_unknown(waiting.movers), status=status)
         if len(waiting.movers):
             self._movers[frame.seconds] = waiting.movers
             while next(iter(self._movers)) < frame.seconds - LONGEST_GAP:
                 del self._movers[next(iter(self._movers))]
             self._busy_until = frame.seconds + LONGEST_GAP
-            self._candidates = self._candidates or LiveIds(frame, 0.5, count(1))
+            self._candidates = self._candidates or LiveIds(frame, _THRESHOLD, count(1))
         if self._candidates is None:
             return []
         (candidates,) = self._candidates.add(frame, is_opening=False)
         if frame.seconds > self._busy_until and not self._ids and not self._paths:
             self._candidates = None
-        return [self._things_among(replace(candidates, frame=replace(frame, picture=waiting.frame.picture)))]
+        return [self._things_among(candidates)]
 
     def _things_among(self, candidates: Identified) -> Identified:
         """Keep the candidates that have travelled. One that has just done so brings its whole path."""
@@ -178,9 +178,12 @@ class UnknownIds:
         return Identified(frame, replace(candidates.tracks[rows], tracker_id=ids), moves, gone)
 
     def _examined(self, step: Step) -> _Examined:
+        """A step with its mover's own box. A smoothed one is too large while a thing comes into view."""
         movers = self._movers.get(step.time, np.zeros((0, 4)))
         overlaps = iou(np.array([step.xyxy]), movers)[0]
-        return _Examined(step, bool(overlaps.max(initial=0) >= _ON_TRACK))
+        if overlaps.max(initial=0) < _ON_TRACK:
+            return _Examined(step, is_seen=False)
+        return _Examined(step._replace(xyxy=movers[overlaps.argmax()].tolist()), is_seen=True)
 
 
 def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
@@ -191,7 +194,10 @@ def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
 
 def _has_travelled(path: Sequence[_Examined], size: Size) -> bool:
     """Whether a path has come to its last step from far enough and fairly straight, in full view."""
-    pauses = np.flatnonzero(np.diff([each.step.time for each in path]) > _LONGEST_PAUSE)
+    if len(path) < _FEWEST_SIGHTINGS:
+        return False
+    intervals = np.diff([each.step.time for each in path])
+    pauses = np.flatnonzero(intervals > np.median(intervals) + _LONGEST_PAUSE)
     backwards = path[pauses.max(initial=-1) + 1 :][::-1]
     boxes = np.array([each.step.xyxy for each in backwards])
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2

@@ -3,6 +3,7 @@
 
 import { announce, ask, button, count, element, icon, link, send } from "../common.js";
 import { tellDone } from "../notices.js";
+import { note } from "./controls.js";
 import { state } from "./state.js";
 
 /**
@@ -24,9 +25,6 @@ const USUAL_NAMES = ["person", "car"];
 const PAGE = 18;
 // While portraits are being described, the groups are asked for again after so long.
 const SORTING_MILLISECONDS = 4000;
-
-/** @param {string} words */
-const note = (words) => element("p", { class: "note" }, words);
 
 /** A group's portraits. Each has a box, and `chosen` follows the boxes.
  * @param {Group} group
