@@ -24,11 +24,14 @@ from seewhy.boxes.datasets.labels import read_dataset
 from seewhy.media.images import open_image
 from seewhy.runtime.threads import using_threads
 
-#: A student gets this many photos of its class, and this many of other things.
+#: A student of raccoons gets this many photos of them. One of cones gets a whole folder, and chooses.
 PHOTOS = 48
+#: Each gets this many photos of other things.
 NEGATIVES = 150
 #: False alarms are counted on this many further photos of other things.
 EVERYDAY = 200
+#: Boxes from this score count in an AP.
+LEAST_SCORE = 0.01
 
 
 def folder_of(photos, folder):
@@ -55,17 +58,17 @@ def raccoons(clone):
 
     tested = names("test")
     truth = [each for each in read_dataset(clone / "annotations", ["raccoon"]) if each.path.name in tested]
-    return shuffled(clone / "images" / name for name in names("train")), truth
+    return shuffled(clone / "images" / name for name in names("train"))[:PHOTOS], truth
 
 
 def cones(folder):
-    """Return the photos of TraCon's `train`, and the labelled pictures of its `test`."""
-    return shuffled((folder / "images/train").iterdir()), read_dataset(folder / "labels/test", ["cone=0"])
+    """Return the photos of TraCon's `train`, and the labelled pictures of its `val`."""
+    return shuffled((folder / "images/train").iterdir()), read_dataset(folder / "labels/val", ["cone=0"])
 
 
-def ap50(detector, truth, name):
+def ap50(detector, truth, name, threshold):
     """Return a detector's AP50 in percent on labelled pictures of one class."""
-    found = detector.detect([each.path for each in truth], threshold=0.01)
+    found = detector.detect([each.path for each in truth], threshold=threshold)
     return 100 * evaluate_people([each.xyxy for each in truth], found, classes=name).ap50
 
 
@@ -89,7 +92,7 @@ def time_ratio(detector, photos):
 def named_row(name, photos, truth, others, settings, scratch):
     """Teach a student one name, and return its cells."""
     teacher = PeopleDetector.load("open", classes=[name])
-    footage = folder_of(photos[:PHOTOS], scratch / "footage")
+    footage = folder_of(photos, scratch / "footage")
     negatives = folder_of(others[:NEGATIVES], scratch / "negatives")
     started = time.process_time()
     student = teacher.train(footage=footage, negatives=negatives, **settings)
@@ -97,8 +100,8 @@ def named_row(name, photos, truth, others, settings, scratch):
     everyday = others[NEGATIVES : NEGATIVES + EVERYDAY]
     alarmed = sum(len(found) > 0 for found in student.detect(everyday))
     return [
-        f"{ap50(teacher, truth, name):.0f}",
-        f"{ap50(student, truth, name):.0f}",
+        f"{ap50(student, truth, name, LEAST_SCORE):.0f}",
+        f"{ap50(student, truth, name, None):.0f}",
         f"{alarmed} of {len(everyday)}",
         f"{time_ratio(student, everyday[:20]):.2f}",
         f"{seconds:.0f}",
@@ -109,7 +112,7 @@ def print_named(options, settings):
     """Print a row for each name whose photos were given."""
     sets = {"raccoon": (raccoons, options.raccoons), "traffic cone": (cones, options.cones)}
     others = shuffled((options.data / "people/coco-train/images").iterdir())
-    print("| name | teacher's AP50 | student's | other photos with a box | time ÷ `fast`'s | processor s |")
+    print("| name | AP50 | from its threshold | other photos with a box | time ÷ `fast`'s | processor s |")
     print("|---|---|---|---|---|---|")
     for name, (read, folder) in sets.items():
         if folder:
@@ -137,7 +140,7 @@ def print_labelled(training, test, classes, settings):
 
     def score(detector, name):
         photos = [each.path for each in read_dataset(test, classes)]
-        return 100 * evaluate_people(test, detector.detect(photos, threshold=0.01), classes=name).ap50
+        return 100 * evaluate_people(test, detector.detect(photos, threshold=LEAST_SCORE), classes=name).ap50
 
     together = trained(classes)
     print("| AP50 | one model of all | a model for each |\n|---|---|---|")

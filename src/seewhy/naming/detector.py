@@ -24,6 +24,8 @@ from seewhy.people.detectors.general import Candidates, is_large
 
 #: The default least score.
 THRESHOLD = 0.2
+#: The least score of a box that a student learns.
+_LABEL_THRESHOLD = 0.33
 
 #: A box of a lower quality is not named, and is reported as all but rejected.
 _LEAST_NAMED_QUALITY = 0.08
@@ -55,6 +57,11 @@ class OpenDetector(Detector):
         phrase_of_key = {class_key(phrase): number for number, phrase in enumerate(classes)}
         self._phrase_of_label = [phrase_of_key.get(name) for name in COCO_BY_ID]
         self._knows_all = set(phrase_of_key) <= set(COCO_BY_ID)
+
+    @property
+    def label_threshold(self) -> float:
+        """It is higher than `threshold`, since many of the boxes between the two are parts or groups."""
+        return _LABEL_THRESHOLD
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenDetector, (self.classes,)

@@ -25,3 +25,15 @@ def scored(hits, alarms):
 )
 def test_the_threshold_gives_up_a_little_f1_for_fewer_false_alarms_and_no_more(hits, alarms, threshold):
     assert choose_threshold(scored(hits, alarms)) == threshold
+
+
+@pytest.mark.parametrize(
+    ("hits", "alarms", "threshold"),
+    [
+        ([0.99] * 20, [0.62], 0.5),  # one false alarm does not move it
+        ([0.99] * 6 + [0.05] * 4, [], 0.38),
+        ([0.99] + [0.05] * 9, [], 0.3),
+    ],
+)
+def test_on_few_labels_the_threshold_is_half_the_best_f1(hits, alarms, threshold):
+    assert choose_threshold(scored(hits, alarms)) == pytest.approx(threshold, abs=0.01)

@@ -69,7 +69,7 @@ def pseudo_label(
         uncertain.append(of_student.xyxy[~is_kept])
 
     is_known = _has_match(of_teacher.xyxy, kept.xyxy)
-    is_added = (of_teacher.confidence >= teacher.threshold) & ~is_known
+    is_added = (of_teacher.confidence >= teacher.label_threshold) & ~is_known
     is_added &= ~_is_nested(of_teacher.xyxy, kept.xyxy) & ~_has_match(of_teacher.xyxy, scenery)
     added = of_teacher[is_added]
 

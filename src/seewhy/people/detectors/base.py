@@ -64,6 +64,11 @@ class Detector(ABC):
     #: The classes that were asked for, as its boxes name them. With none, it finds people and names no class.
     classes: tuple[str, ...] = ()
 
+    @property
+    def label_threshold(self) -> float:
+        """The least score from which a student learns one of its boxes."""
+        return self.threshold
+
     @abstractmethod
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """The boxes that score `threshold` or more in a photo or a frame, from `min_height` pixels up."""

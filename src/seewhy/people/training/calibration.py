@@ -38,6 +38,10 @@ _LEAST_SLOPE = 0.05
 _THRESHOLDS = np.linspace(0.1, 0.9, 17)
 #: So much F1 may be given up for fewer false alarms.
 _F1_SLACK = 0.01
+#: Fewer labels than this cannot tell such a difference.
+_FEWEST_LABELS = 100
+#: The threshold that they give is at least this, however poor the model is.
+_LEAST_BY_FEW_LABELS = 0.3
 #: On fewer pictures than this, the best threshold is chance, and the model keeps even odds.
 _FEWEST_PICTURES = 8
 
@@ -65,9 +69,15 @@ def calibrate(
 
 
 def choose_threshold(evaluation: Evaluation) -> float:
-    """Return the threshold with the fewest false alarms among those near the best F1, which is very flat."""
+    """Return the threshold with the fewest false alarms among those near the best F1, which is very flat.
+
+    With few labels, which threshold that is would be chance. So it is half the best F1 then, which is where
+    calibrated scores have theirs (Lipton, Elkan and Naryanaswamy, 2014).
+    """
     points = {round(float(threshold), 2): evaluation.at(threshold) for threshold in _THRESHOLDS}
     best_f1 = max(point.f1 for point in points.values())
+    if 0 < evaluation.people < _FEWEST_LABELS:
+        return round(max(best_f1 / 2, _LEAST_BY_FEW_LABELS), 2)
     good = [threshold for threshold, point in points.items() if point.f1 >= best_f1 - _F1_SLACK]
 
     def preference(threshold: float) -> tuple[int, float, float]:
