@@ -43,7 +43,11 @@ class HeatAlone(OpenDetector):
 
 class UprightOnly(OpenDetector):
     def objects_upside_down(self, picture, min_height):
-        return self.objects(picture, min_height)
+        return self._upright
+
+    def guesses(self, view, objects, min_height):
+        self._upright = objects  # they stand in for both views, since the weights are fitted to two
+        return super().guesses(view, objects, min_height)
 
 
 SOURCES = {

@@ -66,6 +66,7 @@ class Variant:
     title: str
     shape: Architecture
     is_pretrained: bool = True
+    warmth: float = 1  #: the temperature of the switches, over the usual one
 
 
 def variants(shape: Architecture) -> list[Variant]:
@@ -80,6 +81,7 @@ def variants(shape: Architecture) -> list[Variant]:
         Variant("no mask", replace(shape, mask_steps=0)),
         Variant("no parts (the body alone)", body_alone),
         Variant("no pre-training", shape, is_pretrained=False),
+        Variant("a switch 16 times as warm", shape, warmth=16),
     ]
 
 
@@ -113,6 +115,8 @@ def train(variant: Variant, data: TrainingWindows, seed: int) -> SwitchableDeepN
     """Train new switchable layers. The convolutions of the network that is returned are not to be run."""
     torch.manual_seed(seed)
     network = SwitchableDeepNetwork(replace(variant.shape, widths=(1,) * 4, inner_widths=(1,) * 4))
+    for layer in network.part_layers.values():
+        layer.temperature.mul_(variant.warmth)
     if variant.is_pretrained:
         targets = second_stage.target_scores(variant.shape, data, torch.zeros_like(data.boxes))
         rows = data.known.nonzero()[:PRETRAINING_WINDOWS, 0]
@@ -196,7 +200,7 @@ def false_alarms_at_equal_recall(
     )
 
 
-def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int) -> None:
+def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int, titles: list[str]) -> None:
     """Print the table of miss rates, and then the false alarms on photos of birds."""
     network = Network(model)
     frozen = restore(model).to(memory_format=torch.channels_last)
@@ -212,6 +216,8 @@ def main(model: PeopleModel, data: TrainingData, folder: Path, seeds: int) -> No
     alone = (f"{rate:.1f}" for rate in miss_rates(detections(None, scored), truth))
     print("| none: the proposer's own score |", " | ".join(alone), "|")
     for variant in variants(model.architecture):
+        if titles and variant.title not in titles:
+            continue
         trained = (train(variant, windows, seed) for seed in range(seeds))
         rates = np.array([miss_rates(detections(layers, scored), truth) for layers in trained])
         cells = (f"{column.mean():.1f} ± {np.ptp(column) / 2:.1f}" for column in rates.T)
@@ -226,6 +232,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="accurate")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--variants", nargs="+", default=[], help="the titles of the rows to measure")
     arguments = parser.parse_args()
     limit_threads(1)
     torch.set_num_threads(1)
@@ -233,4 +240,4 @@ if __name__ == "__main__":
         arguments.data / "people" / name for name in ("inria-train", "coco-train")
     ]
     read = read_data(datasets, negatives=arguments.negatives)
-    main(PeopleModel.load(arguments.model), read, arguments.data, arguments.seeds)
+    main(PeopleModel.load(arguments.model), read, arguments.data, arguments.seeds, arguments.variants)
