@@ -49,7 +49,7 @@ _IN_DOUBT = 1.01
 
 
 @dataclass
-class _Name:
+class _TrackName:
     """What is known of one track's class."""
 
     since: float  #: when the track began, in seconds
@@ -100,7 +100,7 @@ class VideoDetector(Detector):
         self._namer = detector.namer
         self._boxes = VideoBoxes(detector)
         self._follower = Follower(detector.threshold, cutting=False, start=0)
-        self._names: dict[Track, _Name] = {}
+        self._names: dict[Track, _TrackName] = {}
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """Return the next frame's boxes that score `threshold` or more, best first."""
@@ -131,7 +131,7 @@ class VideoDetector(Detector):
         earlier = self._names
         self._names = {}
         for track in self._follower.tracks:
-            self._names[track] = earlier.get(track) or _Name(frame.time, zeros, zeros)
+            self._names[track] = earlier.get(track) or _TrackName(frame.time, zeros, zeros)
             track.tracklet.trim(frame.time)
         return {track: boxes[index] for index, track in track_of_box.items()}
 
