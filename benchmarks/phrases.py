@@ -28,6 +28,7 @@ QUERIES = {
     "five facts with prefixes": "date:201{number} folder:Trip camera:Canon place:{town} rating:5",
     "`name:` with a part of a name": "name:12{number}*",
     "`2015`": "201{number}",
+    "`Lisbon, 2015, five stars`": "{town}, 201{number}, {stars} stars",
     "`Anna, Lisbon, 2015, five stars`": "Anna, {town}, 201{number}, {stars} stars",
 }
 PHRASES = ["a red car", "a dog on a beach", "someone with an umbrella", "a slice of cake", "a green bench"]

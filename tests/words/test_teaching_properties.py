@@ -136,3 +136,12 @@ def test_a_few_rejections_take_most_of_a_look_alike_along(seed):
     assert (probabilities()[look_alikes] >= THRESHOLD).mean() > 0.9
     labels[2 * EACH : 2 * EACH + 4] = REJECTED
     assert (probabilities()[look_alikes] >= THRESHOLD).mean() < 0.4
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_species_name_is_no_longer_trusted_once_its_matches_are_rejected(seed):
+    aviary = Aviary(seed)
+    aviary.labels[1:3] = 0  # one photo cannot show that the name matches too much
+    assert aviary.f1("Mangrove Cuckoo") < 0.6
+    aviary.labels[[EACH, 2 * EACH]] = REJECTED
+    assert aviary.f1("Mangrove Cuckoo") > 0.8

@@ -87,7 +87,7 @@ _TRUSTED_RELIEF = 0.3
 _MATCH_SLOPE = 8.0
 # The weight in the answer's log odds of those of a prior that ranks well, likewise.
 _PRIOR_WEIGHT = 0.25
-# The share of the word's own photos that such a prior may count against.
+# The share of the word's own photos that a prior without trust may count against.
 _LEVEL_QUANTILE = 0.1
 # The standard deviations by which tags may move the curve's slope, its offset and its weight of the prior.
 _CURVE_SPREADS = (2.0, 1.0, 0.3)
@@ -244,13 +244,14 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     prior = prior[rows]
     points = points[rows]
     fits = labels == FITS
+    is_rejected = labels == REJECTED
     is_unknown = labels == UNKNOWN
     cosines = points @ points.T
 
     # A trusted prior is the regression's mean, and ranks photos about its own threshold.
     # Any other ranks them about the level that nearly all of the word's own photos reach.
     margins = _margin(prior)
-    trust = 1.0 if name is None else trust_in(name, margins, cosines, fits, weights)
+    trust = 1.0 if name is None else trust_in(name, margins, cosines, fits, is_rejected, weights)
     prior_share = 1.0 if name is None else _prior_share(prior, labels, weights, trust)
     mean = prior_share * expit(prior)
     default_weight = _PRIOR_WEIGHT * ranking_skill(margins, cosines, fits)
@@ -281,7 +282,7 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     typical = (targets @ left_out + _best_score(left_out[~fits])) / (targets.sum() + 1)
     typical = max(typical, _BEST_SCORES[0]) * (1 - _TRUSTED_RELIEF * prior_share)
     curve_weights = weights * ~is_unknown
-    curve_weights[labels == REJECTED] = np.interp(trust, (0, 1), (_REJECTION_WEIGHT, 1))
+    curve_weights[is_rejected] = np.interp(trust, (0, 1), (_REJECTION_WEIGHT, 1))
     if targets.sum() <= 1.5:  # a word's only photo says nothing of the curve if no other was guessed
         curve_weights[fits] = 0
     inputs = np.stack([left_out / typical - _MATCH_FROM, np.ones(len(rows)), advantage], axis=1)

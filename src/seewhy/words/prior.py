@@ -24,6 +24,8 @@ _BEST_MATCHES = 5
 _DOUBT_BY_MARGIN = {0.5: 1, 1.2: 0, 4.0: 0, 5.0: 1}
 # The mean ranks at which a name in doubt loses all trust, and none. A random match has the rank 0.5.
 _TRUST_RANKS = (0.45, 0.5)
+# The shares of rejected matches among the judged photos at which it loses none, and all.
+_WRONG_SHARES = (0.1, 0.35)
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
 # The shares of those pairs that it orders rightly, at which its skill is 0, and at which it is 1.
@@ -31,13 +33,18 @@ _RANKING_SHARES = (0.5, 0.8)
 
 
 def trust_in(
-    name: str, margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray, weights: np.ndarray
+    name: str,
+    margins: np.ndarray,
+    cosines: np.ndarray,
+    fits: np.ndarray,
+    rejected: np.ndarray,
+    weights: np.ndarray,
 ) -> float:
     """Return the trust, from 0 to 1, that the matches of a `name` are what the owner means.
 
     The name must match the word's own photos. For a listed word, such as "cup", it is enough to rank them
-    well, since owners also confirm what it has missed. A faint or a very specific name is in doubt, and
-    must also pass `_mean_rank`, whose `weights` these are.
+    well, since owners also confirm what it has missed. A faint or a very specific name is in doubt. It must
+    also pass `_mean_rank`, whose `weights` these are, and its `rejected` (m,) matches count against it.
     """
     if not fits.any():
         return 1.0
@@ -47,6 +54,9 @@ def trust_in(
     best_margin = np.sort(margins)[-_BEST_MATCHES:].mean()
     doubt = np.interp(best_margin, list(_DOUBT_BY_MARGIN), list(_DOUBT_BY_MARGIN.values()))
     narrowness = np.interp(_mean_rank(margins, cosines, fits, weights), _TRUST_RANKS, (1, 0))
+    wrong_matches = (margins[rejected] >= 0).sum()
+    wrong_share = wrong_matches / (wrong_matches + fits.sum())
+    narrowness = max(narrowness, np.interp(wrong_share, _WRONG_SHARES, (0, 1)))
     return float(trust * (1 - doubt * narrowness))
 
 

@@ -11,8 +11,8 @@ features
     The photo vector and the photo's histogram of the dictionary's Gaussians, reduced by PCA. They are the
     raw material of the search vector. See `tagging/features.py`.
 visual embedding
-    A unit vector of what the photo looks like: DINOv2's class token, set off against its mean patch or
-    joined with it, or with SIFT the features. Words are learned from it. See `tagging/features.py`.
+    A unit vector of what the photo looks like: DINOv2's class token, less or with some of its mean patch.
+    With SIFT, it is the features. Words are learned from it. See `tagging/features.py`.
 text-image embedding
     SigLIP 2's unit vector of a photo, a patch or a phrase, which all lie in one space. For zero-shot scoring,
     a photo's is extended to a *key* and a phrase's to a *query*, so that the score is their dot product.

@@ -79,9 +79,10 @@ def rank(
 def _wanted_words(query: Query) -> list[str]:
     """Return the words that a query asks for.
 
-    A date or a rating is none, and the name of another fact is one only if there is no other word.
+    A date or a rating is none, and another fact's name, or a part of that, is one only if there is no other.
     """
     roles = {fold(unquoted(fact.typed)): fact.role for fact, _ in facts_of(query)}
+    roles = {part: role for name, role in roles.items() for part in name.split()} | roles
     wanted = [word for word, is_negated in dict(words_of(query)).items() if not is_negated]
     plain = [word for word in wanted if fold(word) not in roles]
     return plain or [word for word in wanted if roles[fold(word)] != "filter"]
