@@ -32,6 +32,11 @@ def repeated_times(frames, plain):
     return [frame.time for frame in frames if frame.is_repeat]
 
 
+def skimmed_seconds(frames, plain):
+    """The seconds in the middle of which a frame is a repeat."""
+    return {int(time) for time in repeated_times(frames, plain) if time % 1 == 0.5}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_no_frame_with_a_passer_is_skimmed(tmp_path, seed):
     chance = random.Random(seed)
@@ -50,7 +55,7 @@ def test_no_frame_with_a_passer_is_skimmed(tmp_path, seed):
 
 def test_a_passer_between_two_key_frames_is_found_by_a_probe(tmp_path):
     path = encode(tmp_path / "a.mp4", scene(14, [(6.5, 7.5)]))
-    seconds = {int(time) for time in repeated_times(skimmed(path), read_frames(path))}
+    seconds = skimmed_seconds(skimmed(path), read_frames(path))
     assert seconds == {2, 3, 4, 5, 8, 9, 10, 11}
 
 
@@ -82,13 +87,13 @@ def test_of_irregular_key_frames_only_the_close_ones_are_skimmed(tmp_path):
                 frame.pict_type = av.video.frame.PictureType.I
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
-    seconds = {int(time) for time in repeated_times(skimmed(path), read_frames(path))}
+    seconds = skimmed_seconds(skimmed(path), read_frames(path))
     assert seconds == {1, 7, 8, 9, 10, 11}
 
 
 def test_a_burnt_in_clock_is_learned_and_hides_no_passer(tmp_path):
     path = encode(tmp_path / "a.mp4", scene(26, [(20.5, 21.5)], has_clock=True))
-    seconds = {int(time) for time in repeated_times(skimmed(path), read_frames(path))}
+    seconds = skimmed_seconds(skimmed(path), read_frames(path))
     assert {16, 17, 18, 19} <= seconds
     assert not seconds & {20, 21}
 
@@ -99,7 +104,7 @@ def test_one_large_packet_does_not_draw_the_probe_away_from_a_passer(tmp_path):
     path = encode(tmp_path / "a.mp4", frames, crf="18")
     with av.open(path) as video:
         assert np.argmax([packet.size for packet in video.demux()][41:51]) == 9
-    assert {int(time) for time in repeated_times(skimmed(path), read_frames(path))} == {2, 3}
+    assert skimmed_seconds(skimmed(path), read_frames(path)) == {2, 3}
 
 
 def test_the_end_of_a_file_is_skimmed_only_if_the_next_begins_alike(tmp_path):
@@ -121,7 +126,7 @@ def test_the_next_file_begins_with_the_key_frame_that_was_decoded_ahead(tmp_path
 
     frames = list(read_frames(second, skimming=skimming))
 
-    assert {int(time) for time in repeated_times(frames, read_frames(second))} == {0, 1}
+    assert skimmed_seconds(frames, read_frames(second)) == {0, 1}
     assert {frame.pixel_aspect for frame in [*frames, *read_frames(second)]} == {2}
 
 
@@ -159,7 +164,7 @@ def test_a_live_source_holds_its_packets_and_loses_no_frame(tmp_path, needs_ever
     video = LiveVideo(live_source(str(pipe)), patience=0)
     video.needs_every_frame = needs_every_frame
     frames = list(video.frames_and_outages(judge=Stillness(2.1)))
-    seconds = {int(time) for time in repeated_times(frames, read_frames(path))}
+    seconds = skimmed_seconds(frames, read_frames(path))
     assert seconds == (set() if needs_every_frame else {2, 3, 4, 5, 8, 9, 10, 11})
 
 

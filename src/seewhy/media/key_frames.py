@@ -25,6 +25,8 @@ from seewhy.media.decoding import Decoder, Repeat
 from seewhy.media.skimming import opened
 from seewhy.runtime.errors import BadFile
 
+#: A key frame that is like the last is a repeat too, until the picture is this many seconds old.
+_REPEAT_SECONDS = 5
 #: One packet is probed in each so many seconds.
 _PROBE_SECONDS = 1
 #: Whatever passes within this many seconds of a key frame is likely to be in it too.
@@ -93,6 +95,7 @@ class SkimmingDecoder:
         self._judge = judge
         self._head: list[av.Packet] = []  # of a key frame, until a later frame's packet has come
         self._still: av.VideoFrame | None = None  # while packets are held, the key frame before them
+        self._shown: av.VideoFrame | None = None  # that or an earlier one like it, which the repeats show
         self._still_head: list[av.Packet] = []
         self._held: list[av.Packet] = []
         self._probed = 0  # how many of them a probe has answered for
@@ -113,7 +116,8 @@ class SkimmingDecoder:
         for packet in packets:
             if ahead is not None and (packet.pts, bytes(packet)) == (ahead.frame.pts, ahead.packet):
                 self._decoder.pixel_aspect = ahead.pixel_aspect
-                yield self._take_key(ahead.frame, self._decoder.small_yuv(ahead.frame), [packet])
+                self._take_key(ahead.frame, self._decoder.small_yuv(ahead.frame), [packet])
+                yield ahead.frame
             else:
                 yield from self.decode(packet)
             ahead = None
@@ -202,14 +206,19 @@ class SkimmingDecoder:
             yield from self.go_back()
             return
         yield from self._repeats(between)
-        yield self._take_key(key, picture, head)
+        shown = self._shown
+        self._take_key(key, picture, head)
+        if shown is not None and self._seconds_after(shown, key) < _REPEAT_SECONDS:
+            self._shown = shown
+            yield from self._repeats(head[:1])
+        else:
+            yield key
 
-    def _take_key(self, key: av.VideoFrame, picture: np.ndarray, head: list[av.Packet]) -> av.VideoFrame:
-        """Go on skimming from a key frame that is like the last, and return it."""
+    def _take_key(self, key: av.VideoFrame, picture: np.ndarray, head: list[av.Packet]) -> None:
+        """Go on skimming from a key frame that is like the last."""
         self._hold_from(key, head)
         self._latest = key
         self._judge.take_key(picture)
-        return key
 
     def _unchanged_picture(self, key: av.VideoFrame | None) -> np.ndarray | None:
         """The small picture of the next key frame, if nothing has moved since the last."""
@@ -249,21 +258,22 @@ class SkimmingDecoder:
         probe = _only(self._decoder.decode_alone(_most_telling(predicted, from_keys)))
         return probe is not None and not self._judge.shows_movement(self._decoder.small_yuv(probe))
 
-    def _seconds_after(self, earlier: av.Packet, later: av.Packet) -> float:
+    def _seconds_after(self, earlier: av.Packet | av.VideoFrame, later: av.Packet | av.VideoFrame) -> float:
         if earlier.pts is None or later.pts is None:
             return math.inf
         return self._decoder.seconds(later.pts - earlier.pts)
 
     def _hold_from(self, key: av.VideoFrame | None, head: list[av.Packet]) -> None:
         self._still = key
+        self._shown = key
         self._still_head = head
         self._held = []
         self._probed = 0
 
     def _repeats(self, packets: list[av.Packet]) -> list[Repeat]:
-        assert self._still is not None
+        assert self._shown is not None
         stamps = sorted(packet.pts for packet in packets if packet.pts is not None)
-        return [Repeat(self._still, pts) for pts in stamps]
+        return [Repeat(self._shown, pts) for pts in stamps]
 
     def _decoded(self, packet: av.Packet | None) -> Generator[av.VideoFrame, None, None]:
         """Decode a packet, or for None what the codec holds. No frame is given a second time."""
