@@ -113,7 +113,7 @@ def test_a_replaced_reading_is_taught_anew_and_keeps_its_verdicts(file, index):
     put(file, index, {first: SHOWN[first], last: ("stripes", "New York")})
     index.teach()
     assert set(scores_of(index, "plaid")) == {first, second, third}
-    assert last not in best("plaid", 4)
+    assert index.search("plaid", trust_all=True).scores[last] < 0.01
 
 
 def test_merging_hands_over_verdicts(file, index):
