@@ -2,8 +2,9 @@
 
     python benchmarks/counting.py [--data ../shared/data/people] [--marks 60]
 
-Both sides get the same boxes: `fast` on whole frames. A true count is plain geometry on the true tracks'
-feet, without excursions of under half a second. The peer's figure is its best over several settings.
+The first row is `track` at its defaults. In the others, both sides get the same boxes: `fast` on the whole of
+every frame. A true count is plain geometry on the true tracks' feet, without excursions of under half a
+second. The peer's figure is its best over several settings.
 """
 
 import argparse
@@ -123,18 +124,21 @@ def measure(folder: Path, count: int, seed: int, scratch: Path) -> dict[str, str
     zones, lines = random_marks(np.concatenate([points for _, points in paths]), np.array(size), count, seed)
     marks = Marks.parse(zones, lines).placed(size, size)
     truth = true_counts(paths, marks, np.array(size))
-    cells = {}
 
+    def cell(results):
+        ours = our_counts(results)
+        return "; ".join(f"{miscounts(ours, truth, kind):.1f}" for kind in ("line", "zone"))
+
+    cells = {"`track`, at its defaults": cell(detector.track(video, zones=zones, lines=lines))}
     found = [result.detections for result in detector.detect_video(video, threshold=0.1)]
     rows = (
         {"file": video.name, "frame": n, "boxes": each.xyxy.tolist(), "scores": each.confidence.tolist()}
         for n, each in enumerate(found)
     )
     saved.write_text("\n".join(map(json.dumps, rows)))
-    for name, hindsight in (("`track`", True), ("`--no-hindsight`, as when live", False)):
+    for name, hindsight in (("with boxes in every frame", True), ("the same with `--no-hindsight`", False)):
         options = {"detections": saved, "threshold": detector.threshold, "hindsight": hindsight}
-        ours = our_counts(detector.track(video, zones=zones, lines=lines, **options))
-        cells[name] = "; ".join(f"{miscounts(ours, truth, kind):.1f}" for kind in ("line", "zone"))
+        cells[name] = cell(detector.track(video, zones=zones, lines=lines, **options))
 
     tracker = ByteTrackTracker(
         frame_rate=header.rate, track_activation_threshold=0.5, high_conf_det_threshold=0.5

@@ -48,6 +48,7 @@ TOY_SIZES = {
     "things": "--photos 4",
     "three_verdicts": "",
     "tracking": "--sets pets-train",
+    "unknown": "--clips highway.avi --sets pets-train --marks 5",
     "video": "--frames 5",
     "word_sources": "--photos 200",
     "zero_shot_weights": "--photos 30",

@@ -25,7 +25,7 @@ def test_the_next_index_reads_them(blocks, tmp_path):
     logbook = Logbook.index(shutil.copytree(STORED / "recordings", tmp_path / "recordings"), path)
     rows = {row["camera"]: row for row in logbook.counts()}
     assert {name: row["watched"] for name, row in rows.items()} == {
-        "gate": 12,
+        "gate": 11.9,
         "door": 7,
         "yard": 7,
     }

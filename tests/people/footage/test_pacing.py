@@ -50,3 +50,10 @@ def test_a_car_that_is_still_coming_in_is_as_quick_as_its_front():
         waits.append(schedule.due - 0.2)
     assert waits[0] == pytest.approx(waits[1])
     assert waits[0] < 0.1
+
+
+@pytest.mark.parametrize(("apart", "looks"), [(60, 5), (10, 10)])
+def test_people_who_hide_each_other_get_twice_the_looks(apart, looks):
+    schedule = LookSchedule(looks=5, threshold=0.5)
+    schedule.add(0, Detections([[0, 0, 24, 60], [apart, 0, apart + 24, 60]], [0.8, 0.8]))
+    assert 1 / schedule.due == pytest.approx(looks, rel=0.1)

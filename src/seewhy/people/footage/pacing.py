@@ -1,4 +1,4 @@
-"""How often the detector must look, to follow the quickest thing in view."""
+"""How often the detector must run, to follow the quickest thing in view and those that hide each other."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from seewhy.boxes.classes import people_among
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import heights
+from seewhy.boxes.geometry import covered, heights
 from seewhy.people.wording import UNKNOWN
 
 #: A look is due after this share of the time between two, since a camera's frames do not come evenly.
@@ -15,6 +15,11 @@ _EARLY = 0.95
 WALKING_SPEED = 1.5
 #: It is raised by at most this factor.
 _MOST_FACTOR = 6
+#: In a crowd it is raised by at least this factor.
+_CROWD_FACTOR = 2
+#: A crowd is this many things, each with `_HIDDEN_SHARE` of its box in another's.
+_CROWD = 2
+_HIDDEN_SHARE = 0.25
 #: A box may be off by this many of its heights without having moved.
 _JITTER = 0.1
 #: A person who is further than this many heights from all those of the last look is another.
@@ -24,7 +29,7 @@ _SAME_HEIGHT = 1.6
 
 
 class LookSchedule:
-    """Says when to look next: `looks` times a second, and more often while something is quicker than a walk.
+    """Says when to look next: `looks` times a second, and more often for a crowd or a quick thing.
 
     Only the boxes from a score of `threshold` are things.
     """
@@ -41,13 +46,24 @@ class LookSchedule:
         """Take note of a look and its boxes, which are None if nothing had changed."""
         factor = 1.0
         if found is not None:
-            step = _longest_step(self._found, found[found.confidence >= self._threshold])
+            things = found[found.confidence >= self._threshold]
+            step = _longest_step(self._found, things)
             if step > 0:
                 speed = step / (time - self._time) if step < math.inf else math.inf
                 factor = min(max(speed / WALKING_SPEED, 1), _MOST_FACTOR)
+            if _is_crowd(things):
+                factor = max(factor, _CROWD_FACTOR)
             self._found = found
         self._time = time
         self.due = time + _EARLY / (self._looks * factor)
+
+
+def _is_crowd(things: Detections) -> bool:
+    """Whether several of the things hide each other. Each is then seen only now and again."""
+    xyxy = things.xyxy[things.classes != UNKNOWN]
+    shares = covered(xyxy, xyxy)
+    np.fill_diagonal(shares, 0)
+    return np.count_nonzero(shares.max(axis=1, initial=0) >= _HIDDEN_SHARE) >= _CROWD
 
 
 def _longest_step(before: Detections, now: Detections) -> float:
