@@ -3,12 +3,14 @@
 import os
 import random
 import threading
+from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 from still_camera import ENCODINGS, RATE, encode, scene
 
+from seewhy.media.connection import Connection
 from seewhy.media.key_frames import Skimming
 from seewhy.media.live import LiveVideo
 from seewhy.media.sources import live_source
@@ -154,18 +156,63 @@ def test_damage_between_two_key_frames_is_named(tmp_path, seconds):
     assert 5.5 not in times
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def piped(path):
+    """A file as a live source."""
+    if not hasattr(os, "mkfifo"):
+        pytest.skip("needs a named pipe")
+    pipe = path.with_name("pipe")
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[path.read_bytes()], daemon=True).start()
+    return LiveVideo(live_source(str(pipe)), patience=0)
+
+
 @pytest.mark.parametrize("needs_every_frame", [False, True])
 def test_a_live_source_holds_its_packets_and_loses_no_frame(tmp_path, needs_every_frame):
     path = encode(tmp_path / "a.ts", scene(14, [(6.5, 7.5)]))
-    pipe = tmp_path / "pipe"
-    os.mkfifo(pipe)
-    threading.Thread(target=pipe.write_bytes, args=[path.read_bytes()], daemon=True).start()
-    video = LiveVideo(live_source(str(pipe)), patience=0)
+    video = piped(path)
     video.needs_every_frame = needs_every_frame
     frames = list(video.frames_and_outages(judge=Stillness(2.1)))
     seconds = skimmed_seconds(frames, read_frames(path))
     assert seconds == (set() if needs_every_frame else {2, 3, 4, 5, 8, 9, 10, 11})
+
+
+def test_frames_that_come_while_the_held_ones_are_decoded_are_not_dropped(tmp_path, monkeypatch):
+    arrivals = Connection.arrivals
+    monkeypatch.setattr(
+        Connection, "arrivals", lambda self: (replace(each, at=each.at - 60) for each in arrivals(self))
+    )
+    frames = []
+    monkeypatch.setattr(Connection, "is_late", lambda *_: 65 < len(frames) < 90)
+    video = piped(encode(tmp_path / "a.ts", scene(10, [(6.5, 9)])))
+    for frame in video.frames_and_outages(judge=Stillness(2.1)):
+        frames.append(frame)
+    assert len(frames) == 10 * RATE
+    assert frames[85].delay > 60
+
+
+PARKED = [100, 100, 160, 140]
+
+
+def stillness_beside_a_parked_car():
+    stillness = Stillness(2.1)
+    for time in range(3):
+        stillness.notice(time, np.array([PARKED]), (320, 240))
+        stillness.take_key(np.zeros((3, 8, 8), np.uint8))
+    return stillness
+
+
+def test_something_that_passes_a_parked_car_quickly_ends_the_skimming():
+    stillness = stillness_beside_a_parked_car()
+    for time, boxes in (3, [[0, 0, 9, 9]]), (4, [[300, 0, 309, 9]]), (5, []):
+        stillness.notice(time, np.array([PARKED, *boxes]), (320, 240))
+    assert stillness.longest_gap == 1
+
+
+def test_a_parked_car_that_leaves_quickly_does_not():
+    stillness = stillness_beside_a_parked_car()
+    for time, boxes in (3, [[150, 100, 210, 140]]), (4, [[260, 100, 320, 140]]), (5, []):
+        stillness.notice(time, np.reshape(boxes, (-1, 4)), (320, 240))
+    assert stillness.longest_gap == 2.1
 
 
 def test_something_that_passes_quickly_ends_the_skimming():

@@ -24,7 +24,7 @@ class Frame:
         self.movers: np.ndarray | None = None
         #: Whether this frame was not decoded, and shows the picture of a key frame since which nothing moved.
         self.is_repeat = False
-        #: For a live frame, the seconds for which it was held back to see whether anything had moved.
+        #: For a live frame, the seconds by which skimming has delayed it.
         self.delay = 0.0
         self._pixels = pixels
         self._greys: dict[int, np.ndarray] = {}

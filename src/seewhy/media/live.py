@@ -166,6 +166,9 @@ class LiveVideo:
         rate = self._nominal_rate(decoder)
         clock.restart(rate, _PLAYLIST_LEAD_SECONDS if connection.is_playlist else 0)
         waited_at_last_frame = 0.0
+        # Frames queue up while held packets are decoded, and they show what has come. So none is dropped for
+        # as long again as those were held.
+        catching_up_until = 0.0
         arrivals = self._new_arrivals(connection)
         results = self._skim(arrivals, decoder, judge) if judge else self._decode(arrivals, decoder)
         for arrival, decoded, was_held in results:
@@ -185,7 +188,11 @@ class LiveVideo:
                 guard.add(clock.time)
             if index % every != 0:
                 continue
-            is_late = not was_held and connection.is_late(arrival, rate)
+            now = time.monotonic()
+            if was_held:
+                catching_up_until = max(catching_up_until, now + (now - arrival.at))
+            is_catching_up = now <= catching_up_until
+            is_late = not is_catching_up and connection.is_late(arrival, rate)
             if is_late or (self._outage_cause and clock.is_behind):
                 self._dropped += 1
                 continue
@@ -195,7 +202,7 @@ class LiveVideo:
             self._outage_cause = None
             self._outage_due = 0.0
             frame = decoder.frame(index, clock.time, decoded)
-            frame.delay = time.monotonic() - arrival.at if was_held else 0
+            frame.delay = now - arrival.at if is_catching_up else 0
             yield frame
         guard.check()
 
