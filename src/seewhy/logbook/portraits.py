@@ -1,6 +1,7 @@
 """Cutting portraits from frames, and choosing the best of each person."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from math import inf
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ BOX_IN_PORTRAIT = np.array([1 / 4, 1 / 6, 3 / 4, 5 / 6])
 _PORTRAIT_SECONDS = 0.6
 #: The same for the movers that no box explains, which may be in view for under a second.
 _MOVER_SECONDS = 0.25
-#: Their cuts wait this many seconds for the tracker to take them for things.
+#: All cuts wait this many seconds for the tracker to take what they show for an unknown thing.
 _MOVER_PATIENCE = 30
 #: A mover's tracked box, which lags behind its changing shape, has this IoU with the mover itself.
 _SAME_MOVER = 0.3
@@ -96,9 +97,10 @@ class PortraitCutter:
 
     def portraits(self, frame: TrackedFrame, time: float) -> dict[int, Portrait]:
         """The portraits that were cut from a frame, by the id of their track, and dated `time`."""
-        while next(iter(self._mover_cuts), inf) < frame.seconds - _MOVER_PATIENCE:
-            del self._mover_cuts[next(iter(self._mover_cuts))]
-        cuts = self._cuts.pop(frame.seconds, None)
+        for kept in self._cuts, self._mover_cuts:
+            while next(iter(kept), inf) < frame.seconds - _MOVER_PATIENCE:
+                del kept[next(iter(kept))]
+        cuts = self._cuts.get(frame.seconds)
         if cuts is None or not len(frame.detections):
             return {}
         portraits = {}
@@ -115,13 +117,14 @@ class PortraitCutter:
     def mover_portraits(self, frame: TrackedFrame, origin: float) -> dict[int, Portrait]:
         """The best portrait of each unknown thing over the steps that a frame adds, by the id of its track.
 
-        `origin` is the portraits' time at the frames' 0.
+        It may be cut from a detector's box that never got an id. `origin` is the portraits' time at the
+        frames' 0.
         """
         portraits: dict[int, Portrait] = {}
         for move in frame.moves:
             offers = []
-            for step in move.steps:
-                cuts = self._mover_cuts.get(step.time)
+            for step, kept in product(move.steps, (self._mover_cuts, self._cuts)):
+                cuts = kept.get(step.time)
                 if cuts is None:
                     continue
                 overlaps = iou(np.array([step.xyxy]), cuts.xyxy)[0]

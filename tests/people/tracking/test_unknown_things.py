@@ -28,24 +28,25 @@ class Told(Detector):
     threshold = 0.5
     cost = Cost.NOTHING
 
-    def __init__(self, boxes):
+    def __init__(self, boxes, score=0.9):
         self.boxes = boxes
+        self.score = score
 
     def find(self, frame, threshold, min_height):
         boxes = self.boxes[frame.index] if self.boxes else []
-        return Detections(boxes, [0.9] * len(boxes))
+        return Detections(boxes, [self.score] * len(boxes))
 
 
 @pytest.fixture
 def follow(monkeypatch):
     """Track some pictures, and give the number of unknown things, their crossings and the known ones'."""
 
-    def run(pictures, boxes=(), hindsight=True, rate=RATE):
+    def run(pictures, boxes=(), hindsight=True, rate=RATE, score=0.9):
         frames = (Frame(n, n / rate, pixels) for n, pixels in enumerate(pictures))
         monkeypatch.setattr(Source, "frames", lambda *_: frames)
         tracker = Tracker(lines=GATE, threshold=0.5)
         source = Source("view", Path(), is_video=True)
-        found = detect_for_tracking(source, DetectionSettings(Told(boxes)), tracker.weakest)
+        found = detect_for_tracking(source, DetectionSettings(Told(boxes, score)), tracker.weakest)
         results = list(tracker.follow(found, hindsight))
         unknown = [each for result in results for each in result.unknown if isinstance(each, TrackedFrame)]
         crossings = Counter(event.action for result in results for event in unknown_events(result))
@@ -98,6 +99,13 @@ def test_a_stretch_that_the_detector_missed_is_not_counted_again(follow, missed,
     people = [[]] + [[(RED, box(x))] for x in walk()]
     boxes = [[] if n in range(*missed) else [xyxy for _, xyxy in each] for n, each in enumerate(people)]
     assert follow(map(picture, people), boxes, hindsight) == (0, {}, 1)
+
+
+@BOTH_WAYS
+def test_someone_who_is_slow_to_get_an_id_is_not_counted_again(follow, hindsight):
+    people = [[]] * 15 + [[(RED, box(x))] for x in walk()]
+    boxes = [[xyxy for _, xyxy in each] for each in people]
+    assert follow(map(picture, people), boxes, hindsight, score=0.555) == (0, {}, 1)
 
 
 @BOTH_WAYS
@@ -156,6 +164,14 @@ def test_the_report_shows_them_apart(cli, yard, tmp_path):
     assert "1 person came into view" in page
     assert "and 1 unknown" in page
     assert 'alt="Unknown thing 2"' in page
+
+
+def test_one_that_the_detector_doubts_has_a_portrait(cli, tmp_path):
+    video, found = write_walkers(tmp_path, [[]] * 15 + [[(BLUE, box(x))] for x in walk()])
+    found.write_text(found.read_text().replace("0.9]", "0.51]"))
+    options = ["--detections", found, "--threshold", 0.5, "--report", tmp_path / "yard.html"]
+    assert cli("people", "track", video, *options).err.startswith("0 people, 1 unknown")
+    assert 'alt="Unknown thing 1"' in (tmp_path / "yard.html").read_text()
 
 
 @pytest.mark.parametrize("classes", [[], ["unknown"]])

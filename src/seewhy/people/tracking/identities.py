@@ -5,6 +5,7 @@ then decide which tracklet continues which by motion and by the colours of cloth
 *scene coordinates*: the pixels of the first frame, had the camera kept still.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,8 @@ class Identified:
     tracks: Detections  #: the boxes of those in view, in the frame's pixels, with their `tracker_id`
     moves: Sequence[TrackSteps]  #: what the frame adds to each of these tracks
     gone: tuple[int, ...]  #: the ids that will not be seen after this frame
+    #: The earliest time to which someone who has no id yet may later be traced back, in a live run.
+    unproven_since: float = math.inf
 
 
 class _Person(NamedTuple):
@@ -137,7 +140,9 @@ class LiveIds(_Ids):
                 score = track.tracklet.rows[-1].score
                 steps = earlier_steps.get(number, ())
                 people.append(_Person(number, box, score, track.tracklet.class_name, steps))
-        return [_identified(frame, self._transform, people, gone)]
+        unproven = [track for track in follower.tracks if track not in self._people.values()]
+        since = min((track.tracklet.first for track in unproven), default=math.inf)
+        return [replace(_identified(frame, self._transform, people, gone), unproven_since=since)]
 
     def finish(self) -> list[Identified]:
         """The frames that were held back, of which a live run has none."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seewhy.boxes.geometry import areas, heights, iou
+from seewhy.boxes.geometry import areas, grown, heights, iou
 from seewhy.people.background.movers import are_explained, as_unknown
 from seewhy.people.events.rule import Step
 from seewhy.people.frames import BoxStatus, DetectedFrame
@@ -22,8 +22,6 @@ from seewhy.people.marks import Size
 from seewhy.people.tracking.identities import Identified, LiveIds
 from seewhy.people.tracking.linking import LONGEST_GAP
 
-#: A live track gets its id within this many seconds of its first box.
-_PROVING_SECONDS = 1.5
 #: Someone who is lost may go this many of their heights in a second.
 _PACE = 2
 #: Movers are sure boxes, so any threshold below their score of 1 will do.
@@ -45,7 +43,7 @@ _ON_TRACK = 0.3
 _LEAST_SEEN = 0.75
 #: That is in at least this many frames if it covers this share of the picture. Chance lines up small movers
 #: more easily, so one that is half as wide and tall needs twice as many.
-_FEWEST_SIGHTINGS = 4
+_FEWEST_SEEN = 4
 _LARGE = 0.05
 
 
@@ -92,7 +90,7 @@ class UnknownIds:
         if len(movers) or self._waiting or self._candidates is not None:
             self._waiting.append(_Waiting(replace(frame, picture=None), movers))
         settled = []
-        while self._waiting and not self._may_be_explained(self._waiting[0], frame.seconds):
+        while self._waiting and not self._may_be_explained(self._waiting[0], known.unproven_since):
             settled += self._follow(self._waiting.popleft())
         return settled
 
@@ -119,19 +117,19 @@ class UnknownIds:
         for track in known.gone:
             self._last_steps.pop(track, None)
 
-    def _may_be_explained(self, waiting: _Waiting, now: float) -> bool:
+    def _may_be_explained(self, waiting: _Waiting, unproven_since: float) -> bool:
         """Whether a frame's movers may be someone who has no id yet, or who is lost for the moment."""
         if not self._is_live or not len(waiting.movers):
             return False
         time = waiting.frame.seconds
         is_detected = are_explained(waiting.movers, waiting.frame.detections.xyxy).any()
-        if is_detected and now - time < _PROVING_SECONDS:
+        if is_detected and unproven_since <= time:
             return True
         for last in self._last_steps.values():
             if last.time < time:
                 box = np.array([last.xyxy])
                 reach = _PACE * (time - last.time) * heights(box)
-                if are_explained(waiting.movers, box + reach * (-1, -1, 1, 1)).any():
+                if are_explained(waiting.movers, grown(box, reach[:, None])).any():
                     return True
         return False
 
@@ -194,7 +192,7 @@ def _box_at(steps: Sequence[Step], time: float) -> np.ndarray:
 
 def _has_travelled(path: Sequence[_Examined], size: Size) -> bool:
     """Whether a path has come to its last step from far enough and fairly straight, in full view."""
-    if len(path) < _FEWEST_SIGHTINGS:
+    if len(path) < _FEWEST_SEEN:
         return False
     intervals = np.diff([each.step.time for each in path])
     pauses = np.flatnonzero(intervals > np.median(intervals) + _LONGEST_PAUSE)
@@ -206,7 +204,7 @@ def _has_travelled(path: Sequence[_Examined], size: Size) -> bool:
     side = np.sqrt(np.median(areas(boxes)))
     needed = np.clip(_TRAVEL * side, *np.multiply(_TRAVEL_SHARES, min(size)))
     is_far = (distances >= needed) & (ways <= _MOST_DETOUR * distances)
-    sightings = np.cumsum([each.is_seen for each in backwards])
-    fewest = _FEWEST_SIGHTINGS * max(1, np.sqrt(_LARGE * math.prod(size)) / max(side, 1))
-    is_seen = (sightings >= fewest) & (sightings >= _LEAST_SEEN * np.arange(1, len(backwards) + 1))
+    times_seen = np.cumsum([each.is_seen for each in backwards])
+    fewest = _FEWEST_SEEN * max(1, np.sqrt(_LARGE * math.prod(size)) / max(side, 1))
+    is_seen = (times_seen >= fewest) & (times_seen >= _LEAST_SEEN * np.arange(1, len(backwards) + 1))
     return bool((is_far & is_seen).any())
