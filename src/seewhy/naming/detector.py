@@ -48,7 +48,6 @@ class OpenDetector(Detector):
 
     threshold = THRESHOLD
     min_height = 25
-    wants_movers = True
 
     def __init__(self, classes: Sequence[str]) -> None:
         self.classes = tuple(classes)

@@ -91,8 +91,6 @@ class VideoDetector(Detector):
     It runs the tracker's own `Follower` on boxes of no class, only to carry names from frame to frame.
     """
 
-    wants_movers = True
-
     def __init__(self, detector: "OpenDetector") -> None:
         self.threshold = detector.threshold
         self.min_height = detector.min_height

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import covered, heights, iou
+from seewhy.boxes.geometry import covered, grown, heights, iou
 from seewhy.media.frames import Frame
 from seewhy.people.background.cells import CELL, NOISE_PIXELS, changed_cells
 from seewhy.people.background.model import differ
@@ -125,7 +125,7 @@ class ChangesOnly:
         unexplained = cells.copy()
         for box, score in zip(self._found.xyxy, self._found.confidence, strict=True):
             height = box[3] - box[1]
-            around = _grown(box, _AROUND_PERSON * height)
+            around = grown(box, _AROUND_PERSON * height)
             area = _slices(around / cell_size)
             if cells[area].size and cells[area].mean() > _CHANGED_SHARE:
                 crops.append(_Crop(around, max(self._min_height, _NEIGHBOUR * height)))
@@ -139,7 +139,7 @@ class ChangesOnly:
             for down, across in ndimage.find_objects(blobs):
                 box = np.array([across.start, down.start, across.stop, down.stop]) * cell_size
                 height = max(self._min_height, box[3] - box[1])
-                crops.append(_Crop(_grown(box, height * _AROUND_CHANGE), self._min_height))
+                crops.append(_Crop(grown(box, height * _AROUND_CHANGE), self._min_height))
         return crops
 
     def _detect_in_crops(
@@ -222,10 +222,6 @@ def _refreshed(
     everyone = Detections.joined([new, old[~is_outdated]]).without_duplicates(_SAME_IN_CROPS)
     is_known = covered(np.concatenate(cut_off), everyone.xyxy).max(axis=1, initial=0) > _PART_OF_KNOWN
     return everyone if is_known.all() else None
-
-
-def _grown(box: np.ndarray, margins: np.ndarray) -> np.ndarray:
-    return np.concatenate([box[:2] - margins, box[2:] + margins])
 
 
 def _slices(box: np.ndarray) -> tuple[slice, slice]:

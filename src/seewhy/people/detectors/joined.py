@@ -20,7 +20,6 @@ class JoinedDetectors(Detector):
         self._first = first
         self._second = second
         self.threshold = first.threshold
-        self.wants_movers = first.wants_movers or second.wants_movers
         self.min_height = first.min_height
         self.classes = first.classes + second.classes
 
