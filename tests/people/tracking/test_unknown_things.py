@@ -109,6 +109,21 @@ def test_someone_who_is_slow_to_get_an_id_is_not_counted_again(follow, hindsight
 
 
 @BOTH_WAYS
+@pytest.mark.parametrize("first", [5, 19])
+def test_someone_who_is_detected_only_near_the_line_crosses_it_once(follow, first, hindsight):
+    people = [[]] * 15 + [[(RED, box(x))] for x in walk()]
+    boxes = [[xyxy for _, xyxy in each if first <= n - 15 < 32] for n, each in enumerate(people)]
+    assert follow(map(picture, people), boxes, hindsight)[1:] == ({}, 1)
+
+
+@BOTH_WAYS
+def test_a_thing_that_crosses_behind_a_bystander_is_counted(follow, hindsight):
+    scenes = [[(BLUE, box(x, 110)), (RED, box(150))] for x in walk()]
+    pictures = map(picture, [[(RED, box(150))]] * 15 + scenes)
+    assert follow(pictures, [[box(150)]] * 65, hindsight) == (1, {"in": 1}, 0)
+
+
+@BOTH_WAYS
 def test_a_crossing_after_the_detector_has_lost_someone_for_good_is_unknown(follow, hindsight):
     people = [[]] + [[(RED, box(x))] for x in walk()]
     boxes = [[xyxy for _, xyxy in each if n < 15] for n, each in enumerate(people)]

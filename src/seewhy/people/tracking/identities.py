@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seewhy.boxes.detections import Detections
+from seewhy.people.background.movers import are_explained
 from seewhy.people.background.shift import camera_shift, grey_step
 from seewhy.people.events.counter import TrackSteps
 from seewhy.people.events.rule import Step
@@ -116,6 +117,7 @@ class LiveIds(_Ids):
     def __init__(self, first: DetectedFrame, threshold: float, new_ids: Iterator[int]) -> None:
         super().__init__(first, Follower(threshold, cutting=False, start=first.seconds), new_ids)
         self._people: dict[int, Track] = {}
+        self._ended: list[int] = []  # the ids that `end_at` has taken since the last frame
 
     def add(self, frame: DetectedFrame, is_opening: bool) -> list[Identified]:
         """Take in the next frame, and return it at once with its people."""
@@ -132,6 +134,8 @@ class LiveIds(_Ids):
         gone = tuple(number for number, track in self._people.items() if time - track.seen > LONGEST_GAP)
         for number in gone:
             del self._people[number]
+        gone += tuple(self._ended)
+        self._ended.clear()
 
         people = []
         for number, track in self._people.items():
@@ -143,6 +147,19 @@ class LiveIds(_Ids):
         unproven = [track for track in follower.tracks if track not in self._people.values()]
         since = min((track.tracklet.first for track in unproven), default=math.inf)
         return [replace(_identified(frame, self._transform, people, gone), unproven_since=since)]
+
+    def end_at(self, xyxy: np.ndarray) -> None:
+        """End for good the tracks that were last seen as the things in some (n, 4) boxes, in pixels."""
+        known = self._transform.to_scene(xyxy)
+
+        def is_there(track: Track) -> bool:
+            return bool(are_explained(as_xyxy(track.tracklet.boxes_at(np.array([track.seen]))), known)[0])
+
+        self._follower.forget(*filter(is_there, self._follower.tracks))
+        for number, track in list(self._people.items()):
+            if is_there(track):
+                del self._people[number]
+                self._ended.append(number)
 
     def finish(self) -> list[Identified]:
         """The frames that were held back, of which a live run has none."""

@@ -2,7 +2,8 @@
 
 Movers are judged against tracks and not against the detector's boxes, so a stretch in which the detector
 missed someone is explained if their track goes on after it. The rest are followed as any boxes are. One is a
-thing once it has travelled, which leaves, rain and a bag that was put down do not.
+thing once it has travelled, which leaves, rain and a bag that was put down do not. It ends where a track
+takes it over, so no stretch of a way is counted by both.
 """
 
 import math
@@ -73,7 +74,8 @@ class UnknownIds:
         self._new_ids = new_ids
         self._is_live = is_live
         self._waiting: deque[_Waiting] = deque()
-        self._last_steps: dict[int, Step] = {}  # of the known tracks that are not gone, in a live run
+        self._last_steps: dict[int, Step] = {}  # of the known tracks that are not gone
+        self._first_steps: list[Step] = []  # of the new ones, until their frames are followed
         self._candidates: LiveIds | None = None
         self._busy_until = -math.inf  # when the candidates will all be gone, if no mover comes
         self._paths: dict[int, list[_Examined]] = {}  # of the candidates that have not travelled yet
@@ -83,12 +85,13 @@ class UnknownIds:
     def add(self, known: Identified) -> list[Identified]:
         """Take in the next frame, and return the frames of unknown things that are settled by now."""
         frame = known.frame
-        if self._is_live:
-            self._explain_earlier(known)
+        first_steps = [move.steps[0] for move in known.moves if move.track not in self._last_steps]
+        self._explain_earlier(known)
         movers = np.zeros((0, 4)) if frame.movers is None else frame.movers
         movers = movers[~are_explained(movers, known.tracks.xyxy)]
         if len(movers) or self._waiting or self._candidates is not None:
             self._waiting.append(_Waiting(replace(frame, picture=None), movers))
+            self._first_steps += first_steps
         settled = []
         while self._waiting and not self._may_be_explained(self._waiting[0], known.unproven_since):
             settled += self._follow(self._waiting.popleft())
@@ -143,8 +146,12 @@ class UnknownIds:
                 del self._movers[next(iter(self._movers))]
             self._busy_until = frame.seconds + LONGEST_GAP
             self._candidates = self._candidates or LiveIds(frame, _THRESHOLD, count(1))
+        begun = [step.xyxy for step in self._first_steps if step.time <= frame.seconds]
+        self._first_steps = [step for step in self._first_steps if step.time > frame.seconds]
         if self._candidates is None:
             return []
+        if begun:
+            self._candidates.end_at(np.array(begun))
         (candidates,) = self._candidates.add(frame, is_opening=False)
         if frame.seconds > self._busy_until and not self._ids and not self._paths:
             self._candidates = None
