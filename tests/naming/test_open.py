@@ -130,7 +130,7 @@ def test_a_class_of_detrs_own_needs_no_naming(by_colour):
 def test_a_thing_that_detr_takes_for_another_of_the_classes_gets_its_own_name(by_colour):
     picture = garden(fox=(20, 100, 120, 180))
     both = detector.OpenDetector(["dog", "fox"])
-    for each in (both, both.for_video()):
+    for each in (both, both.for_video(both.threshold)):
         assert list(each.find(Frame(0, 0, np.asarray(picture)), both.threshold, 25).class_name) == ["fox"]
 
 
@@ -150,11 +150,12 @@ def test_an_empty_class_is_refused():
         PeopleDetector.load(classes=[" "])
 
 
-def counted(cli, folder, pictures, *classes):
+def counted(cli, folder, pictures, *classes, threshold=detector.THRESHOLD):
     """The classes of what crosses the middle of a video that begins with the empty garden."""
     video = write_video(folder / "a.mp4", [np.asarray(each) for each in [garden()] * 20 + pictures])
     events = folder / "events"
     options = [word for name in classes for word in ("--class", name)]
+    options += ["--threshold", threshold]
     done = cli("people", "track", video, *options, "--line", "0.5,1 0.5,0", "--events", events)
     assert done.code == 0, done.err
     return [json.loads(line)["class"] for line in events.read_text().splitlines()]
@@ -162,7 +163,7 @@ def counted(cli, folder, pictures, *classes):
 
 def found_in(finder, pictures, movers=lambda index: []):
     """What `finder` reports in each of five frames a second."""
-    video = finder.for_video()
+    video = finder.for_video(finder.threshold)
     for index, picture in enumerate(pictures):
         frame = Frame(index, index / 5, np.asarray(picture))
         frame.movers = as_boxes(movers(index))
@@ -209,7 +210,8 @@ def test_a_thing_that_only_moves_is_counted_under_its_name(by_colour, tmp_path, 
     assert counted(cli, tmp_path, walk, *classes) == expected
 
 
-def test_a_thing_that_is_recognised_only_beyond_a_line_has_crossed_it(by_colour, tmp_path, cli):
+@pytest.mark.parametrize("threshold", [detector.THRESHOLD, 0.4])
+def test_a_thing_that_is_recognised_only_beyond_a_line_has_crossed_it(by_colour, tmp_path, cli, threshold):
     walk = []
     for step, x in enumerate(range(100, 250, 6)):
         side = 30 + 2 * step
@@ -217,7 +219,7 @@ def test_a_thing_that_is_recognised_only_beyond_a_line_has_crossed_it(by_colour,
         picture = garden()
         picture.paste((shade, shade, shade), (x, 180 - side, x + side, 180))
         walk.append(picture)
-    assert counted(cli, tmp_path, walk, "mole") == ["mole"]
+    assert counted(cli, tmp_path, walk, "mole", threshold=threshold) == ["mole"]
 
 
 @pytest.mark.slow

@@ -244,9 +244,9 @@ class _SwappableDetector(Detector):
         self.min_height = detector.min_height
         self.wants_movers = detector.wants_movers
 
-    def for_video(self) -> Detector:
+    def for_video(self, threshold: float) -> Detector:
         """The detector for one video. Only a network is ever replaced, and that remembers no frames."""
-        own = self.detector.for_video()
+        own = self.detector.for_video(threshold)
         return self if own is self.detector else own
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:

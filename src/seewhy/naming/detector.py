@@ -76,11 +76,11 @@ class OpenDetector(Detector):
         proposals = distinct(self.labelled(objects) + self.surveyed(picture, objects, min_height))
         return self.scored(proposals, self._margins(picture, proposals), threshold)
 
-    def for_video(self) -> Detector:
+    def for_video(self, threshold: float) -> Detector:
         """Return a detector that names each thing of a video a few times, and then follows it."""
         from seewhy.naming.video import VideoDetector  # which is built on this class
 
-        return VideoDetector(self)
+        return VideoDetector(self, threshold)
 
     def objects(self, picture: Image.Image, min_height: float) -> Candidates:
         """Return DETR's boxes of any class and any score, without duplicates, best first."""

@@ -89,12 +89,14 @@ class VideoDetector(Detector):
     """Finds the classes of a `detector` in the frames of one video, which must come in order.
 
     It runs the tracker's own `Follower` on boxes of no class, only to carry names from frame to frame.
+    `threshold` is the score from which the tracker starts a track.
     """
 
-    def __init__(self, detector: "OpenDetector") -> None:
+    def __init__(self, detector: "OpenDetector", threshold: float) -> None:
         self.threshold = detector.threshold
         self.min_height = detector.min_height
         self.classes = detector.classes
+        self._in_doubt = _IN_DOUBT * threshold
         self._namer = detector.namer
         self._boxes = VideoBoxes(detector)
         self._follower = Follower(detector.threshold, cutting=False, start=0)
@@ -155,8 +157,7 @@ class VideoDetector(Detector):
         """Return a track's scores (phrases,). Unless it is in doubt, only the likeliest is not 0."""
         name = self._names[track]
         scores = name.scores
-        in_doubt = _IN_DOUBT * self.threshold
         is_new = (box.is_mover or track.has_moved) and time - name.since < _DOUBT_SECONDS
-        if is_new and scores.max() <= in_doubt:
-            return np.full(len(scores), in_doubt)
+        if is_new and scores.max() <= self._in_doubt:
+            return np.full(len(scores), self._in_doubt)
         return np.where(np.arange(len(scores)) == scores.argmax(), scores, 0)

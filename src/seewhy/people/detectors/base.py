@@ -59,7 +59,7 @@ class Detector(ABC):
     #: The shortest things that are looked for unless the user chooses another height, in pixels.
     min_height: float = MIN_HEIGHT
     cost = Cost.FRAMES
-    #: Whether each frame of a video that is tracked is to come with its `movers`.
+    #: Whether every frame that it gets must come with its `movers`, although its cost is `NOTHING`.
     wants_movers = False
     #: The classes that were asked for, as its boxes name them. With none, it finds people and names no class.
     classes: tuple[str, ...] = ()
@@ -73,8 +73,11 @@ class Detector(ABC):
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """The boxes that score `threshold` or more in a photo or a frame, from `min_height` pixels up."""
 
-    def for_video(self) -> "Detector":
-        """The detector for one video, whose frames one thread gives in order. It may remember the earlier."""
+    def for_video(self, threshold: float) -> "Detector":
+        """The detector for one video, in which a box starts a track from a score of `threshold`.
+
+        One thread gives it the frames in order, so it may remember the earlier ones.
+        """
         return self
 
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:

@@ -64,7 +64,7 @@ class ChangesOnly:
         self, detector: Detector, threshold: float, weakest: float, min_height: float, movers: Movers
     ) -> None:
         self._movers = movers
-        self._detector = detector.for_video()
+        self._detector = detector.for_video(threshold)
         self._threshold = threshold
         self._weakest = weakest
         self._min_height = min_height

@@ -22,16 +22,21 @@ class JoinedDetectors(Detector):
         self.threshold = first.threshold
         self.min_height = first.min_height
         self.classes = first.classes + second.classes
+        self._common_scale = (0, first.threshold, 1)
+        self._second_scale = (0, second.threshold, 1)
 
     def find(self, frame: Frame, threshold: float, min_height: float) -> Detections:
         """Return both detectors' boxes that score `threshold` or more, best first."""
-        common_scale = (0, self.threshold, 1)
-        second_scale = (0, self._second.threshold, 1)
-        second = self._second.find(frame, float(np.interp(threshold, common_scale, second_scale)), min_height)
-        second = replace(second, confidence=np.interp(second.confidence, second_scale, common_scale))
+        second = self._second.find(frame, self._on_second_scale(threshold), min_height)
+        scores = np.interp(second.confidence, self._second_scale, self._common_scale)
+        second = replace(second, confidence=scores)
         found = Detections.joined([self._first.find(frame, threshold, min_height), second])
         return found[np.argsort(-found.confidence, kind="stable")]
 
-    def for_video(self) -> Detector:
+    def for_video(self, threshold: float) -> Detector:
         """Join the two detectors' own for one video."""
-        return JoinedDetectors(self._first.for_video(), self._second.for_video())
+        second = self._second.for_video(self._on_second_scale(threshold))
+        return JoinedDetectors(self._first.for_video(threshold), second)
+
+    def _on_second_scale(self, score: float) -> float:
+        return float(np.interp(score, self._common_scale, self._second_scale))
