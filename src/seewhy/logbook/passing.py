@@ -29,7 +29,8 @@ _REFRESH_SECONDS = 60
 
 def passing_seconds(tables: Tables, camera: int) -> float:
     """The seconds for which whatever passes a camera is in view at least. Unknown things count too."""
-    lengths = [_lengths(tables, camera, class_name) for class_name in tables.visits.classes(camera)]
+    classes = [*tables.visits.classes(camera), UNKNOWN]
+    lengths = [_lengths(tables, camera, class_name) for class_name in classes]
     longest = _MOST_SECONDS if sum(map(len, lengths)) >= _LEAST_VISITS else _USUAL_SECONDS
     return min([longest, *(each[len(each) // _GLIMPSES] for each in lengths if each)])
 
