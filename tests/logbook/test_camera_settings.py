@@ -132,8 +132,8 @@ def test_the_commands_take_and_show_classes(cli, tmp_path):
     )
     line = ["--line", "gate=.5,1 .5,.3"]
     header, _rule, *rows = (each.split() for each in cli("people", "counts", logbook, *line).out.splitlines())
-    assert header == ["camera", "name", "start", "class", "watched", "in", "out", "gaps"]
-    assert [[row[3], *row[-3:-1]] for row in rows] == [["bus", "0", "1"], ["car", "1", "0"]]
+    assert header == ["camera", "name", "start", "class", "watched", "in", "out", "unknown", "gaps"]
+    assert [[row[3], *row[-4:-2]] for row in rows] == [["bus", "0", "1"], ["car", "1", "0"]]
     cli("people", "counts", logbook, *line, "--class", "car", "-o", tmp_path / "cars.csv")
     assert [row["class"] for row in csv.DictReader((tmp_path / "cars.csv").read_text().splitlines())] == [
         "car"

@@ -141,6 +141,49 @@ def test_a_name_outlasts_the_portraits_and_the_owners_examples_keep_theirs(road,
     assert counted(road) == {"person": (1, 3)}
 
 
+def test_a_follower_whose_portrait_has_expired_is_renamed_and_comes_back_with_its_example(road, looks):
+    yellow, _, _ = unknown(road)
+    road.name(yellow, "car")
+    road.words.delete_portraits(stored_until=np.inf)
+    road.name(yellow, "bus")
+    assert counted(road) == {"bus": (2, 1), "person": (1, 1)}
+    road.name(yellow, None)
+    road.name(yellow, "car")
+    assert counted(road) == {"car": (2, 1), "person": (1, 1)}
+
+
+def test_a_follower_stays_when_its_examples_portrait_has_expired(road, looks):
+    yellow, black, _ = unknown(road)
+    road.name(yellow, "car")
+    with road.store.writing() as tables:
+        tables.portraits.delete([yellow])
+    road.name(np.int64(black), "dog")
+    assert counted(road)["car"] == (2, 0)
+
+
+def test_calling_one_a_false_alarm_is_a_name_that_is_followed_and_undone_at_once(road, looks):
+    yellow, _, _ = unknown(road)
+    road.set_wrong(yellow)
+    assert counted(road) == {"person": (1, 1)}
+    road.set_wrong(yellow, False)
+    assert counted(road) == {"person": (1, 3)}
+
+
+def test_a_logbook_that_keeps_no_pictures_keeps_no_examples(road):
+    road.name(unknown(road), "person")
+    with Logbook.prepared(road.path, words=None, keep=0) as logbook:
+        logbook.expire_portraits()
+        with logbook.store.reading() as tables:
+            assert not len(tables.portraits.all())
+
+
+def test_improving_says_so_if_a_name_has_too_few_pictures(road, monkeypatch):
+    road.name(unknown(road), "car")
+    monkeypatch.setattr("seewhy.logbook.store.recordings.Recording.exists", False)
+    with pytest.raises(SeewhyError, match="a name needs 8 pictures, and there are fewer of car"):
+        camera_job(SimpleNamespace(logbook=road), "road")
+
+
 def test_later_visits_follow_once_they_are_described(road, tiny_encoders, footage, tmp_path):
     road.name(unknown(road)[0], "car")
     later = record(tmp_path / "later", "09-00-00", passing(YELLOW))
@@ -157,7 +200,8 @@ def test_a_named_thing_that_goes_on_in_the_next_file_is_one_visit(blocks, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("visit", "name", "said"), [(None, "car", "a detector found it"), (0, " ", "will not do")]
+    ("visit", "name", "said"),
+    [(None, "car", "a detector found it"), (0, " ", "will not do"), (0, "a=b", "will not do")],
 )
 def test_a_wrong_naming_is_refused_whole(road, visit, name, said):
     visits = [*unknown(road), road.search()[0]["id"]] if visit is None else unknown(road)

@@ -9,6 +9,7 @@ import pytest
 from logbooks import PlayedCamera, ids, put_marks
 from receivers import eventually
 from recorders import GATE, footage, record, segment
+from stored_visits import WALK_IN, add_visit, watch
 
 from seewhy import Logbook
 from seewhy.logbook.checking import next_minutes
@@ -130,6 +131,36 @@ def test_a_check_holds_for_later_footage_only_with_the_same_detector_and_view(
         Logbook.index(tmp_path / "in", logbook.path, threshold=0.6 if change == "detector" else None).close()
         assert figures(logbook) == [0.333, 0.333 if change == "none" else None]
         assert figures(logbook, by="day") == [0.333 if change == "none" else None]
+
+
+def test_a_check_goes_with_its_footage_to_another_time_and_another_camera(blocks, serve, tmp_path):
+    segment(tmp_path / "in", 0, 12)
+    with Logbook.index(tmp_path / "in", tmp_path / "logbook") as logbook:
+        logbook.set_marks("door", lines=GATE)
+        with serve(logbook.path) as page:
+            check_all(page)
+        Logbook.index(tmp_path / "in", logbook.path, timezone="Asia/Tokyo").close()
+        assert figures(logbook) == [0.333]
+
+        logbook.rename_camera("door", "old")
+        watch(logbook, "2026-03-01T08:00", "2026-03-01T09:00")
+        logbook.merge_cameras("old", "door")
+        assert figures(logbook) == [None, 0.333]
+
+
+def test_a_check_of_a_count_that_names_have_mended_waits_for_later_names(blocks, serve, tmp_path):
+    segment(tmp_path / "in", 0, 12)
+    with Logbook.index(tmp_path / "in", tmp_path / "logbook") as logbook:
+        named = add_visit(logbook, "2026-03-02T08:00:04", WALK_IN, "unknown")
+        logbook.name(named, "person")
+        logbook.set_marks("door", lines=GATE)
+        with serve(logbook.path) as page:
+            check_all(page)
+        watch(logbook, "2026-03-02T09:00", "2026-03-02T11:00")
+        later = add_visit(logbook, "2026-03-02T09:30", WALK_IN, "unknown")
+        assert figures(logbook, lines=GATE) == [0.5, None, 0.5]
+        logbook.name(later, "person")
+        assert figures(logbook, lines=GATE) == [0.5, 0.5, 0.5]
 
 
 def test_time_is_still_only_where_nothing_came_near_and_movers_were_followed(site):

@@ -2,13 +2,14 @@
 
 import io
 import re
+from dataclasses import replace
 from datetime import datetime
 from html import unescape
 
 import av
 import numpy as np
 import pytest
-from recorders import GATE
+from recorders import GATE, segment
 from stored_visits import WALK_IN, add_visit, watch
 
 from seewhy import Logbook, SeewhyError, write_counts_report
@@ -128,6 +129,14 @@ def test_the_timeline_has_the_gaps_and_a_lane_for_each_class(weeks, serve):
     assert (unknown["name"], [slot["place"] for slot in unknown["slots"]]) == ("unknown", [3])
 
 
+def test_the_timeline_shows_visits_that_are_shorter_than_the_dwell(weeks, serve):
+    with weeks.store.writing() as tables:
+        tables.cameras.save_settings(replace(tables.cameras.named("door"), dwell=10))
+    with serve(weeks.path) as page:
+        people, _ = page.get(f"/api/timeline?camera=door&from={MONDAY}&to={MONDAY}T12:00").json["lanes"]
+    assert sum(slot["begun"] for slot in people["slots"]) == 4
+
+
 def test_footage_plays_across_files_as_far_as_it_goes(site, serve):
     with serve(site.path) as page:
         piece = page.get("/api/piece?camera=door&at=2026-03-02T08:59:55").json
@@ -161,6 +170,16 @@ def test_the_report_is_the_latest_week_beside_the_one_before(weeks, cli, tmp_pat
     assert "1 unknown Not checked" in words
     assert "Mon 30 Mar 4 0 1 2 h 45 min of 24 h 2 in, 0 out, in 2 h of 24 h" in words
     assert "Tue 31 Mar \N{EN DASH} \N{EN DASH} \N{EN DASH} not watched not watched" in words
+
+
+def test_a_damaged_recording_does_not_stop_the_report(blocks, tmp_path):
+    video = segment(tmp_path / "in", 0, 12)
+    with Logbook.index(tmp_path / "in", tmp_path / "logbook") as logbook:
+        with logbook.store.writing() as tables:
+            tables.cameras.delete_pictures(np.inf)
+        video.write_bytes(b"damaged")
+        write_counts_report(logbook, tmp_path / "week.html", lines=GATE)
+    assert "gate 1 in 1 out" in words_of(tmp_path / "week.html")
 
 
 def test_a_report_from_python_has_its_pictures_inside_and_holds_a_week_at_most(site, tmp_path):

@@ -1,21 +1,12 @@
 """*Check this count* in real browsers."""
 
-import threading
-from types import SimpleNamespace
-
 import pytest
-from pages import PHONE, TOKEN, Quiet, in_both_browsers
+from logbook_server import server  # noqa: F401
+from pages import PHONE, in_both_browsers
 from playwright.sync_api import expect
 from recorders import GATE, segment
-from werkzeug.serving import make_server
 
 from seewhy import Logbook
-from seewhy.logbook.cameras import CameraSetup, RunOptions
-from seewhy.logbook.improving import Improver
-from seewhy.logbook.watching import Watch
-from seewhy.people.announcer import Destinations
-from seewhy.web.access import Guard
-from seewhy.web.logbook_routes import create_app
 
 pytestmark = pytest.mark.slow
 pytest_plugins = ["pages", "recorders"]
@@ -27,16 +18,6 @@ def logbook(blocks, tmp_path):
     with Logbook.index(tmp_path / "in", tmp_path / "logbook") as logbook:
         logbook.set_marks("door", lines=GATE)
         yield logbook
-
-
-@pytest.fixture
-def server(logbook):
-    watch = Watch(logbook, [], CameraSetup(RunOptions()), Destinations())
-    app = create_app(watch, Improver(watch), Guard(TOKEN))
-    running = make_server("127.0.0.1", 0, app, threaded=True, request_handler=Quiet)
-    threading.Thread(target=running.serve_forever, args=[0.02], daemon=True).start()
-    yield SimpleNamespace(address=f"http://127.0.0.1:{running.port}")
-    running.shutdown()
 
 
 def begin(page):
@@ -79,7 +60,7 @@ def test_the_keyboard_does_it_all(page, logbook):
     assert found(logbook) == (1, 1)
 
 
-def test_a_phone_shows_shorter_rows_to_tap(server, open_page, logbook):
+def test_a_phone_shows_shorter_rows_to_tap(server, open_page, logbook):  # noqa: F811
     page = open_page(server.address, **PHONE)
     begin(page)
     first, second = (each.bounding_box() for each in page.locator(".slice button").all())

@@ -56,7 +56,7 @@ CameraJob = TeacherJob | NamedJob
 def camera_job(watch: Watch, camera: str) -> CameraJob:
     """The job that improves a camera. One that cannot be improved is refused here, before the slow work.
 
-    If the owner has named enough unknown visits, it learns those. Otherwise DETR is the teacher.
+    If the owner has named unknown visits, it learns those. Otherwise DETR is the teacher.
     """
     store = watch.logbook.store
     with store.reading() as tables:
@@ -66,6 +66,11 @@ def camera_job(watch: Watch, camera: str) -> CameraJob:
         classes = [name for name in names if sum(name in each.names for each in moments) >= _FEWEST_PICTURES]
         if classes:
             return NamedJob(classes, moments, tables.cameras.picture(number))
+    if names:
+        raise SeewhyError(
+            f"a name needs {_FEWEST_PICTURES} pictures, and there are fewer of {', '.join(names)}; "
+            "name more unknown visits, or take the names back"
+        )
     start = own_network(watch.setup.detector(store, camera)).model
     min_height = watch.setup.options.min_height
     if camera in watch.cameras:

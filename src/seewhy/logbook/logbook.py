@@ -14,7 +14,7 @@ from seewhy.logbook.checking.sampling import ROUND
 from seewhy.logbook.counts import Row
 from seewhy.logbook.files import camera_row, file_rows
 from seewhy.logbook.listing import VisitFilter, classes_among
-from seewhy.logbook.marks import WHOLE_PICTURE, in_shares, replace_marks
+from seewhy.logbook.marks import in_shares, marks_to_count, replace_marks
 from seewhy.logbook.queries import Queries, classes_of
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.events import Corners
@@ -232,8 +232,7 @@ class Logbook:
         for name in [camera] if camera else self.cameras:
             with self.store.reading() as tables:
                 stored = tables.cameras.named(name)
-                stored_marks = list(tables.events.marks(stored.id).values())
-            marks = in_shares(given, stored) or stored_marks or [WHOLE_PICTURE]
+                marks = marks_to_count(tables, stored, given)
             rows += self.queries.counts(stored, marks, by, start, end, words, _listed(classes))
         return rows
 
@@ -292,13 +291,16 @@ class Logbook:
         scores = self.queries.ranked(query, visits)
         return self.queries.visit_rows(dict(islice(scores.items(), top)))
 
-    def set_wrong(self, visit: int, is_wrong: bool = True) -> None:
-        """Say that a visit is a false alarm, or take that back.
+    def set_wrong(self, visit: int | Iterable[int], is_wrong: bool = True) -> None:
+        """Say that a visit is a false alarm, or that several are, or take that back.
 
-        It leaves the counts, and the camera remembers it.
+        It leaves the counts, and the camera remembers it. For an unknown visit, this is the name "nothing".
         """
+        visits = _ids(visit)
         with self.store.writing() as tables:
-            tables.visits.set_wrong(visit, is_wrong)
+            for each in visits:
+                tables.visits.set_wrong(each, is_wrong)
+        self._unknown.follow_changed(visits)
 
     def teach(self, visits: int | Sequence[int], word: str, fits: bool | None = True) -> None:
         """Say that a word fits some visits or does not, or with None take that back. Like visits follow."""
@@ -319,7 +321,7 @@ class Logbook:
         They are counted as that class, and so are the camera's unknown visits that look like them, past and
         later. The name "unknown" keeps a visit from following any other.
         """
-        self._unknown.name([visits] if isinstance(visits, int) else list(map(int, visits)), name)
+        self._unknown.name(_ids(visits), name)
 
     def want_words(self, keep: float | None = None) -> None:
         """Have portraits described from now on.
@@ -349,6 +351,10 @@ class Logbook:
 
     def __exit__(self, *_error: object) -> None:
         self.close()
+
+
+def _ids(visits: int | Iterable[int]) -> list[int]:
+    return list(map(int, visits)) if isinstance(visits, Iterable) else [int(visits)]
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

@@ -36,6 +36,11 @@ def in_shares(marks: Marks, camera: StoredCamera) -> list[CameraMark]:
     ]
 
 
+def marks_to_count(tables: Tables, camera: StoredCamera, given: Marks) -> list[CameraMark]:
+    """The marks that are `given`, or else a camera's stored ones, or else its whole picture."""
+    return in_shares(given, camera) or list(tables.events.marks(camera.id).values()) or [WHOLE_PICTURE]
+
+
 def mark_named(tables: Tables, camera: StoredCamera, name: str) -> CameraMark:
     """A camera's stored mark of this name, or its whole picture for the name "all"."""
     stored = tables.events.marks(camera.id)
@@ -156,6 +161,11 @@ def events_at(tables: Tables, camera: StoredCamera, mark: CameraMark, start: flo
     return MarkEvents.joined(event_batches(tables, camera, mark, start, end))
 
 
+def visits_as_stays(tables: Tables, camera: StoredCamera, start: float, end: float) -> MarkEvents:
+    """Each of a camera's visits between two times as a stay, however short, less the false alarms."""
+    return events_at(tables, replace(camera, dwell=0), WHOLE_PICTURE, start, end)
+
+
 def event_batches(
     tables: Tables,
     camera: StoredCamera,
@@ -176,8 +186,8 @@ def event_batches(
     else:
         stays = tables.events.in_whole_picture(camera.id, start, end, latest_first)
         batches = (batch[batch.seconds >= camera.dwell] for batch in stays)
-    wrong = tables.visits.wrong(camera.id)
-    for events in batches:
+    for events in filter(len, batches):
+        wrong = tables.visits.wrong(camera.id, int(events.visits.min()), int(events.visits.max()))
         yield events[~np.isin(events.visits, wrong)]
 
 

@@ -11,7 +11,7 @@ from seewhy.logbook.joints import join_visits
 from seewhy.logbook.marks import recount_mark, recount_visits
 from seewhy.logbook.spans import Span, difference, intersection, longer_than, shifted, total, union
 from seewhy.logbook.store import Tables
-from seewhy.logbook.store.cameras import StoredCamera
+from seewhy.logbook.store.cameras import DrawnStretch, StoredCamera
 from seewhy.logbook.store.recordings import Recording
 from seewhy.logbook.store.watched import JOINT_SECONDS
 from seewhy.runtime.errors import log
@@ -52,7 +52,7 @@ def move_recordings(tables: Tables, changes: Iterable[tuple[Recording, Recording
 
 
 def merge_cameras(tables: Tables, camera: StoredCamera, target: StoredCamera) -> None:
-    """Let `target` have all of a camera's footage, and its marks.
+    """Let `target` have all of a camera's footage, its marks and their checks.
 
     Where both were watched at one time, the target's visits stay.
     """
@@ -81,7 +81,17 @@ def remove_camera(tables: Tables, camera: StoredCamera) -> None:
 
 
 def _move(tables: Tables, moves: Sequence[tuple[_Route, Span]]) -> dict[int, list[Span]]:
-    """Move the watched time and the visits of some spans. Returns, by target, what it had watched already."""
+    """Move the watched time, the visits and the checks of some spans.
+
+    Returns, by target, what it had watched already.
+    """
+    checked = [
+        (route, stretch)
+        for route, (start, end) in moves
+        for stretch in tables.checks.starting_between(
+            route.camera, start - _ROUNDING_SECONDS, end - _ROUNDING_SECONDS
+        )
+    ]
     lifted = [
         (
             tables.watched.remove(route.camera, start, end),
@@ -93,6 +103,8 @@ def _move(tables: Tables, moves: Sequence[tuple[_Route, Span]]) -> dict[int, lis
     taken = {target: longer_than(tables.watched.spans(target), JOINT_SECONDS) for target in targets}
     for (route, _), (_, visits) in zip(moves, lifted, strict=True):
         tables.visits.move(visits, route.target, route.seconds)
+    for route, stretch in checked:
+        _move_stretch(tables, stretch, route, taken[route.target])
 
     moved = {visit for _, visits in lifted for visit in visits}
     changed: dict[int, set[int]] = defaultdict(set)
@@ -111,6 +123,14 @@ def _move(tables: Tables, moves: Sequence[tuple[_Route, Span]]) -> dict[int, lis
         while some := list(islice(ids, _VISITS_AT_ONCE)):
             recount_visits(tables, camera, some, now=0)
     return taken
+
+
+def _move_stretch(tables: Tables, stretch: DrawnStretch, route: _Route, taken: list[Span]) -> None:
+    """Move a stretch of a check. One of a time that the target had watched goes, as its visits do."""
+    if total(intersection(shifted([stretch.span], route.seconds), taken)) > JOINT_SECONDS:
+        tables.checks.delete([stretch.id])
+    else:
+        tables.checks.move(stretch, route.target, route.seconds)
 
 
 def _settle(

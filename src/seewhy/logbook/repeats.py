@@ -1,6 +1,7 @@
 """The other visits of a thing that stands in one place, such as a poster that is taken for a person."""
 
 import io
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
@@ -11,6 +12,7 @@ from seewhy.logbook.portraits import BOX_IN_PORTRAIT
 from seewhy.logbook.store import VisitStore
 from seewhy.logbook.store.visits import Portrait
 from seewhy.people.camera.similarity import View
+from seewhy.people.events.rule import StoredPaths
 
 #: From this IoU on, two boxes are at the same place.
 _SAME_PLACE = 0.5
@@ -47,11 +49,9 @@ def repeats_of(store: VisitStore, visit: int) -> list[int]:
     for first in range(0, len(others), _PATHS_AT_ONCE):
         with store.reading() as tables:
             batch = tables.visits.paths_of(others[first : first + _PATHS_AT_ONCE].tolist(), -inf)
-            overlaps = np.split(iou(batch.paths.boxes, place[None])[:, 0], batch.paths.stops[:-1])
             staying = [
-                (start, other, own.min(), tables.portraits.get(other))
-                for start, other, own in zip(batch.starts, batch.visits, overlaps, strict=True)
-                if np.count_nonzero(own >= _SAME_PLACE) >= _STAYING_SHARE * len(own)
+                (batch.starts[row], batch.visits[row], overlap, tables.portraits.get(batch.visits[row]))
+                for row, overlap in _staying(batch.paths, place)
             ]
         for start, other, least_overlap, own_portrait in staying:
             if view is None or own_portrait is None:
@@ -61,6 +61,16 @@ def repeats_of(store: VisitStore, visit: int) -> list[int]:
             if is_same:
                 repeats.append((start, other))
     return [number for _, number in sorted(repeats, reverse=True)]
+
+
+def _staying(paths: StoredPaths, place: np.ndarray) -> Iterator[tuple[int, float]]:
+    """The index of each path that stays at a place, which is a (4,) box, and its least IoU with that."""
+    overlaps = iou(paths.boxes, place[None])[:, 0]
+    steps = np.diff(paths.stops, prepend=0)
+    firsts = paths.stops - steps
+    steps_there = np.add.reduceat(overlaps >= _SAME_PLACE, firsts, dtype=int)
+    for row in np.flatnonzero(steps_there >= _STAYING_SHARE * steps).tolist():
+        yield row, float(overlaps[firsts[row] : paths.stops[row]].min())
 
 
 def _view(portrait: Portrait) -> View:

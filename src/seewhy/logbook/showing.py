@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from seewhy.boxes.geometry import iou
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.marks import WHOLE_PICTURE, events_at
+from seewhy.logbook.marks import visits_as_stays
 from seewhy.logbook.portraits import BOX_IN_PORTRAIT, as_jpeg, scene_picture
 from seewhy.logbook.spans import Span, intersection, longer_than, union
 from seewhy.logbook.store import VisitStore
@@ -25,7 +26,7 @@ from seewhy.people.detectors.base import LEAST_MIN_HEIGHT
 from seewhy.people.explanation import explain, with_saliency
 from seewhy.people.frames import TrackedFrame
 from seewhy.people.network.running import Network
-from seewhy.runtime.errors import SeewhyError
+from seewhy.runtime.errors import BadFile, SeewhyError
 
 #: A clip begins this many seconds before its visit, and ends as many after it.
 _LEAD_SECONDS = 1
@@ -62,7 +63,8 @@ def camera_picture(store: VisitStore, camera: str) -> bytes | None:
         return stored
     for each in latest:
         if each.exists:
-            return as_jpeg(open_image(frame_at(each.path, 0).image, _FRAME_SIDE))
+            with suppress(BadFile):  # it is damaged, and an earlier one will do
+                return as_jpeg(open_image(frame_at(each.path, 0).image, _FRAME_SIDE))
     return None
 
 
@@ -139,7 +141,7 @@ def footage(store: VisitStore, camera: str, start: float, end: float) -> bytes:
     if recorded_span(store, camera, start, end) is None:
         raise SeewhyError("no recording holds this time")
     with store.reading() as tables:
-        stays = events_at(tables, tables.cameras.named(camera), WHOLE_PICTURE, start, end)
+        stays = visits_as_stays(tables, tables.cameras.named(camera), start, end)
         paths = [tables.visits.path(visit) for visit in stays.visits.tolist()]
     return _encoded(_recordings_between(store, camera, start, end), start, end, paths)
 

@@ -9,7 +9,7 @@ import numpy as np
 from seewhy.boxes.detections import PERSON
 from seewhy.logbook.counts import most_at_once
 from seewhy.logbook.listing import classes_among
-from seewhy.logbook.marks import WHOLE_PICTURE, events_at
+from seewhy.logbook.marks import visits_as_stays
 from seewhy.logbook.queries import UNSTORED_SECONDS, classes_of
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
@@ -50,7 +50,7 @@ def timeline(
     else:
         watched = tables.watched.spans(camera.id, start, end)
 
-    stays = events_at(tables, camera, WHOLE_PICTURE, start, end)
+    stays = visits_as_stays(tables, camera, start, end)
     edges = np.linspace(start, end, slots + 1)
     lanes = {}
     for name in [*names, UNKNOWN]:

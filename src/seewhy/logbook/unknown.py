@@ -1,11 +1,12 @@
 """Naming what no detector explained: groups by appearance, the owner's names, and the visits that follow.
 
 Appearance is a portrait's vector in the word index. A visit that the owner has not named takes the name of
-the most similar one at its camera that they have, if that is similar enough.
+the most similar one at its camera that they have, if that is similar enough. Once the portrait of either has
+expired, it goes on following the same one.
 """
 
-from collections.abc import Collection, Sequence
-from itertools import groupby
+from collections.abc import Collection, Mapping
+from itertools import chain, groupby
 
 import numpy as np
 from inflection import singularize
@@ -65,21 +66,28 @@ class UnknownVisits:
     def name(self, visits: Collection[int], name: str | None) -> None:
         """Say what some unexplained visits are, or with None take that back, and let the like ones follow."""
         with self._store.writing() as tables:
-            stored = [tables.visits.get(visit) for visit in visits]
-            for visit in stored:
-                if visit.detected_class != UNKNOWN:
-                    raise SeewhyError(
-                        f"visit {visit.id}: a detector found it; only unknown visits can be named"
-                    )
-            if name is None:
-                tables.unknown.put(NamedVisit(visit.id, UNKNOWN, Naming.NONE) for visit in stored)
-            else:
-                name = _spelled(tables, name)
-                tables.unknown.put(NamedVisit(visit.id, name, Naming.BY_OWNER) for visit in stored)
-        for camera in {visit.camera for visit in stored}:
-            with self._store.reading() as tables:
-                everyone = {*tables.unknown.unnamed(camera), *tables.unknown.named(camera)}
-            self._follow(camera, everyone)
+            unexplained = list(chain.from_iterable(tables.unknown.among(visits).values()))
+            others = set(visits) - {visit.id for visit in unexplained}
+            if others:
+                detected = tables.visits.get(min(others))
+                raise SeewhyError(
+                    f"visit {detected.id}: a detector found it; only unknown visits can be named"
+                )
+            given = UNKNOWN if name is None else _spelled(tables, name)
+            naming = Naming.NONE if name is None else Naming.BY_OWNER
+            tables.unknown.put(visit._replace(name=given, naming=naming) for visit in unexplained)
+        self.follow_changed(visits)
+
+    def follow_changed(self, visits: Collection[int]) -> None:
+        """Let the like visits follow, now that the owner has changed what some visits are taken for."""
+        with self._store.reading() as tables:
+            cameras = list(tables.unknown.among(visits))
+            if not cameras:
+                return
+            reached = {*visits, *tables.unknown.followers(visits).tolist(), *tables.portraits.all().tolist()}
+            by_camera = tables.unknown.among(reached)
+        for camera in cameras:
+            self._follow(camera, by_camera[camera])
 
     def _follow_new(self, visits: Collection[int]) -> None:
         """Name those of some newly described visits that look like ones that the owner has named."""
@@ -94,21 +102,26 @@ class UnknownVisits:
             names = tables.unknown.by_owner(camera)
         others = [visit for visit in visits if visit.id not in names]
         examples = self._words.appearances(list(names))
+        expired = set(names) - set(examples.visits.tolist())
         nearest = _nearest(self._words.appearances([visit.id for visit in others]), examples)
 
-        given_names = set(names.values())
-        changes = []
+        followed = []
         for visit in others:
-            if visit.id in nearest:
-                name = names.get(nearest[visit.id], UNKNOWN)
-            else:  # its portrait has expired, so it keeps its name for as long as the owner keeps to that
-                name = visit.name if visit.name in given_names else UNKNOWN
-            if name != visit.name:
-                changes.append(NamedVisit(visit.id, name, Naming.NONE if name == UNKNOWN else Naming.FOLLOWS))
-        if changes:
-            with self._store.writing() as tables:
-                names = tables.unknown.by_owner(camera)  # who may have named some of them meanwhile
-                tables.unknown.put(change for change in changes if change.id not in names)
+            example = nearest.get(visit.id, visit.example)
+            if example is None and visit.example in expired:
+                example = visit.example
+            followed.append((visit, example))
+
+        with self._store.writing() as tables:
+            names = tables.unknown.by_owner(camera)  # which may have changed meanwhile
+            decided = ((visit, _following(visit, example, names)) for visit, example in followed)
+            tables.unknown.put(new for old, new in decided if new != old and old.id not in names)
+
+
+def _following(visit: NamedVisit, example: int | None, names: Mapping[int, str]) -> NamedVisit:
+    """A visit as it follows an example, given the owner's `names` by the ids of their visits."""
+    name = UNKNOWN if example is None else names.get(example, UNKNOWN)
+    return NamedVisit(visit.id, name, Naming.NONE if name == UNKNOWN else Naming.FOLLOWS, example)
 
 
 def _row(camera: str, name: str, visits: list[int]) -> Row:
@@ -128,8 +141,8 @@ def _grouped(described: Appearances) -> list[list[int]]:
     return sorted(groups, key=len, reverse=True)
 
 
-def _nearest(others: Appearances, examples: Appearances) -> dict[int, int]:
-    """For each of the `others`, the id of the example that it follows, or 0 if none is similar enough."""
+def _nearest(others: Appearances, examples: Appearances) -> dict[int, int | None]:
+    """For each of the `others`, the id of the most similar example, or None if none is similar enough."""
     followed = np.zeros(len(others.visits), int)
     if len(examples.visits):
         for rows in chunks(len(followed)):
@@ -137,7 +150,8 @@ def _nearest(others: Appearances, examples: Appearances) -> dict[int, int]:
             followed[rows] = np.where(
                 cosines.max(axis=1) >= _FOLLOWING, examples.visits[cosines.argmax(axis=1)], 0
             )
-    return dict(zip(others.visits.tolist(), followed.tolist(), strict=True))
+    pairs = zip(others.visits.tolist(), followed.tolist(), strict=True)
+    return {visit: example or None for visit, example in pairs}
 
 
 def _key(name: str) -> str:
@@ -147,11 +161,11 @@ def _key(name: str) -> str:
 def _spelled(tables: Tables, name: str) -> str:
     """A name as the logbook spells it already, so that "Cars" and "car" are one class."""
     name = clean(name)
-    if not class_key(name) or len(name) > _LONGEST_NAME:
+    if not class_key(name) or len(name) > _LONGEST_NAME or "=" in name:  # training would split it there
         raise SeewhyError(
             f"the name {name!r} will not do; give a word or two, such as car, person or nothing"
         )
-    if people_among([name, singularize(name)]):
-        return PERSON
-    known: Sequence[str] = [NOTHING, UNKNOWN, *all_classes(tables)]
-    return next((each for each in known if _key(each) == _key(name)), name)
+    for known in [NOTHING, UNKNOWN, *all_classes(tables)]:
+        if _key(known) == _key(name):
+            return known
+    return PERSON if people_among([name, singularize(name)]) else name

@@ -190,12 +190,11 @@ class VisitWords:
         """Delete the portraits that were stored up to a time, with their vectors.
 
         Of their words, only those that the owner has taught or counts by stay. The portraits of false alarms
-        stay, and so do those on which the owner has given a verdict.
+        stay, and so do those on which the owner has given a verdict, and some examples of each name.
         """
         with self._store.reading() as tables:
-            expired = np.setdiff1d(
-                tables.portraits.stored_until(stored_until), items.judged_items(tables.sql)
-            )
+            old = tables.portraits.stored_until(stored_until, keeps_examples=tables.settings.keep_days() > 0)
+            expired = np.setdiff1d(old, items.judged_items(tables.sql))
             described = np.intersect1d(expired, items.encoded_items(tables.sql))
         words = self._words_to_keep()
         fits = {word: self._fits(word, described) for word in words if len(described)}

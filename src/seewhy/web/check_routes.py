@@ -22,12 +22,12 @@ from seewhy.logbook.watching import Watch
 from seewhy.people.outputs.slices import MARGIN_SECONDS, TimeSlice, row_boxes
 from seewhy.people.wording import plural
 from seewhy.runtime.errors import SeewhyError
-from seewhy.web.logbook_requests import Answer, json_field
+from seewhy.web.logbook_requests import LARGEST_ID, Answer, json_field
 from seewhy.web.pages import picture_uri
 from seewhy.web.serving import json_body
 
-#: A stretch's id in a route. JavaScript's numbers hold none that is larger.
-_STRETCH = "/api/check/<int(max=9007199254740991):number>"
+#: A stretch's id in a route.
+_STRETCH = f"/api/check/<int(max={LARGEST_ID}):number>"
 #: On a narrow screen, a row of a slice shows at most this many seconds.
 _NARROW_SECONDS = 10
 

@@ -11,7 +11,7 @@ from seewhy.logbook import showing
 from seewhy.logbook.checking.slicing import NothingToDraw
 from seewhy.logbook.comparing import MarkCounts, compared_counts
 from seewhy.logbook.logbook import Logbook
-from seewhy.logbook.marks import WHOLE_PICTURE, in_shares
+from seewhy.logbook.marks import marks_to_count
 from seewhy.logbook.spans import Span
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.times import By, When, days_later, period_at, seconds_of, span_of
@@ -93,10 +93,9 @@ def counts_report(
     for name in [camera] if camera else logbook.cameras:
         with logbook.store.reading() as tables:
             stored = tables.cameras.named(name)
-            stored_marks = list(tables.events.marks(stored.id).values())
+            counted = marks_to_count(tables, stored, marks or Marks())
             _, last = tables.watched.extent(stored.id) or (0, time.time())
         week = _week(stored, start, end, last)
-        counted = in_shares(marks or Marks(), stored) or stored_marks or [WHOLE_PICTURE]
         counts = compared_counts(logbook.queries, stored, counted, week, by, words, classes)
         if counts:
             sections.append(_camera_section(logbook, stored, week, counts, words))

@@ -19,6 +19,8 @@ from seewhy.logbook.times import seconds_of
 _PATH_POINTS = 24
 #: The name of a download is cut to this many characters.
 _LONGEST_NAME = 120
+#: JavaScript's numbers hold no larger id.
+LARGEST_ID = 2**53 - 1
 
 #: A route's answer, which is sent as JSON.
 Answer = dict[str, Any]
@@ -40,6 +42,14 @@ def json_field(body: object, name: str, kind: Any) -> Any:
     if not isinstance(body, dict) or name not in body or not isinstance(body[name], kind):
         abort(400, f"the request lacks a proper {name!r}")
     return body[name]
+
+
+def json_ids(body: object, name: str) -> list[int]:
+    """A field of a request's JSON that is a list of ids. Otherwise the request is refused."""
+    ids = json_field(body, name, list)
+    if not all(type(each) is int and 0 <= each <= LARGEST_ID for each in ids):
+        abort(400, f"the request lacks a proper {name!r}")
+    return ids
 
 
 def jpeg_response(data: bytes | None) -> Response:

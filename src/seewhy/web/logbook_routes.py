@@ -33,14 +33,10 @@ from seewhy.runtime.text import clean
 from seewhy.web.access import Guard
 from seewhy.web.check_routes import add_check_routes
 from seewhy.web.count_routes import add_count_routes
-from seewhy.web.logbook_requests import (
-    Answer,
-    jpeg_response,
-    json_field,
-)
+from seewhy.web.logbook_requests import LARGEST_ID, Answer, jpeg_response, json_field
 from seewhy.web.serving import int_argument, json_body, new_app
 from seewhy.web.unknown_routes import add_unknown_routes
-from seewhy.web.visit_routes import LARGEST_ID, VisitRoutes
+from seewhy.web.visit_routes import VisitRoutes
 
 #: A page of the ledger has this many files.
 _LISTED_FILES = 100

@@ -1,17 +1,16 @@
 """The routes of a logbook's page by which the owner sees the unknown visits in groups, and names them."""
 
-from flask import Flask, abort, request
+from flask import Flask, request
 
 from seewhy.logbook.queries import all_classes
+from seewhy.logbook.store.visits import Naming
 from seewhy.logbook.watching import Watch
 from seewhy.people.wording import UNKNOWN
-from seewhy.web.logbook_requests import Answer, json_field
+from seewhy.web.logbook_requests import Answer, json_field, json_ids
 from seewhy.web.serving import json_body
 
 #: Of a named group, the latest so many visits are listed.
 _LISTED_NAMED = 200
-#: SQLite's ids are below this.
-_ID_LIMIT = 2**63
 
 
 def add_unknown_routes(app: Flask, watch: Watch) -> None:
@@ -45,20 +44,17 @@ class _UnknownRoutes:
     def name_unknown(self) -> Answer:
         """Store `{"visits": [ids], "name": a text or null}`."""
         body = json_body()
-        visits = json_field(body, "visits", list)
-        if not all(type(visit) is int and 0 < visit < _ID_LIMIT for visit in visits):
-            abort(400, "the request lacks a proper 'visits'")
-        self._logbook.name(visits, json_field(body, "name", str | None))
+        self._logbook.name(json_ids(body, "visits"), json_field(body, "name", str | None))
         return self._changed()
 
     def forget_name(self) -> Answer:
         """Take a `name` back from all of a `camera`'s visits. Answers with those that the owner had named."""
-        named = []
-        for group in self._logbook.unknown_groups(request.args["camera"]):
-            if group["name"] == request.args["name"] != UNKNOWN:
-                named = sorted(set(group["visits"]) - set(group["followers"]))
-        self._logbook.name(named, None)
-        return self._changed() | {"visits": named}
+        with self._logbook.store.reading() as tables:
+            named = tables.unknown.named(tables.cameras.named(request.args["camera"]).id)
+        visits = [visit for visit in named if visit.name == request.args["name"]]
+        self._logbook.name([visit.id for visit in visits], None)
+        by_owner = sorted(visit.id for visit in visits if visit.naming == Naming.BY_OWNER)
+        return self._changed() | {"visits": by_owner}
 
     def _changed(self) -> Answer:
         for camera in self._watch.cameras:  # their totals may have changed

@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from itertools import chain, islice
 
 import numpy as np
-from flask import Response, abort, request, send_file
+from flask import Response, request, send_file
 
 from seewhy.logbook import showing
 from seewhy.logbook.counts import VISIT_COLUMNS, Row, csv_lines, duration_text, with_class_column
@@ -29,6 +29,7 @@ from seewhy.web.logbook_requests import (
     drawn_path,
     jpeg_response,
     json_field,
+    json_ids,
 )
 from seewhy.web.pages import jpeg_uri
 from seewhy.web.serving import int_argument, json_body
@@ -54,8 +55,6 @@ _FILTERS = {
     "from": "from {}",
     "to": "to {}",
 }
-#: JavaScript's numbers hold no larger id.
-LARGEST_ID = 2**53 - 1
 
 
 class VisitRoutes:
@@ -171,12 +170,8 @@ class VisitRoutes:
         body = json_body()
         if isinstance(body, dict) and "wrong" in body:
             is_wrong = json_field(body, "wrong", bool)
-            repeats = json_field(body, "repeats", list) if "repeats" in body else []
-            if not all(type(each) is int and 0 <= each <= LARGEST_ID for each in repeats):
-                abort(400, "the request lacks a proper 'repeats'")
-            with self._store.writing() as tables:
-                for each in visit, *repeats:
-                    tables.visits.set_wrong(each, is_wrong)
+            repeats = json_ids(body, "repeats") if "repeats" in body else []
+            self._logbook.set_wrong([visit, *repeats], is_wrong)
         else:
             self._logbook.teach(visit, json_field(body, "word", str), json_field(body, "fits", bool | None))
         self._watch.reconsider(row["camera"])

@@ -15,15 +15,17 @@ from seewhy.logbook.checking.sampling import (
     find_still,
     recorded_between,
 )
-from seewhy.logbook.counts import Row, seconds_in_periods
+from seewhy.logbook.counts import Row, events_in_periods, seconds_in_periods
 from seewhy.logbook.marks import events_at
 from seewhy.logbook.spans import Span, intersection, total, union
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import CheckedCount, DrawnStretch, Findings, StoredCamera
-from seewhy.logbook.store.events import CameraMark
+from seewhy.logbook.store.events import CameraMark, MarkEvents
+from seewhy.logbook.store.visits import Naming
 from seewhy.logbook.store.watched import ReadSpan
 from seewhy.logbook.times import iso
 from seewhy.people.events.rule import EventKind
+from seewhy.people.wording import UNKNOWN
 from seewhy.runtime.errors import SeewhyError
 
 #: A crossing that is counted again is the same one if its time differs by no more than this many seconds.
@@ -78,8 +80,7 @@ class LineCheck:
 
     def counted(self, span: Span) -> list[tuple[float, bool]]:
         """The crossings that are counted in a span, in order: when, and whether inwards."""
-        events = events_at(self._tables, self._camera, self._line, *span)
-        events = events.of_visits(self._tables.visits.with_class(events.visits, [self.count.class_name]))
+        events = self._crossings(self.count.class_name, span)
         crossings = zip(events.times.tolist(), (events.kinds == EventKind.IN).tolist(), strict=True)
         return sorted(crossing for crossing in crossings if span[0] <= crossing[0] < span[1])
 
@@ -119,10 +120,13 @@ class LineCheck:
         by_period: list[Row | None] = [None] * (len(edges) - 1)
         for setup in {each.setup for each in self._drawn}:
             accuracy = self.accuracy(setup)
+            if accuracy is None:
+                continue
             watched = self._watched(edges[0], edges[-1])
             own = seconds_in_periods([span[:2] for span in watched if span.setup == setup], edges)
             other = seconds_in_periods([span[:2] for span in watched if span.setup != setup], edges)
-            for period in np.flatnonzero((own.round(1) > 0) & (other.round(1) == 0)):
+            holds = (own.round(1) > 0) & (other.round(1) == 0) & ~self._awaits_names(setup, edges)
+            for period in np.flatnonzero(holds):
                 by_period[period] = accuracy
         return by_period
 
@@ -165,6 +169,22 @@ class LineCheck:
         if not _are_same(findings.counted, self.counted(stretch.span)):
             raise SeewhyError("the count of this stretch has changed meanwhile; look at it again")
         self._tables.checks.set_findings(stretch.id, findings)
+
+    def _crossings(self, class_name: str, span: Span) -> MarkEvents:
+        events = events_at(self._tables, self._camera, self._line, *span)
+        return events.of_visits(self._tables.visits.with_class(events.visits, [class_name]))
+
+    def _awaits_names(self, setup: str, edges: np.ndarray) -> np.ndarray:
+        """Which of n periods lack names such as the checked count had from the owner, (n,).
+
+        A count that the owner has mended by naming says nothing of later time whose unknown are not named.
+        """
+        spans = [each.span for each in self.stretches(setup) if each.findings is not None]
+        counted = (visit for span in spans for visit in self._crossings(self.count.class_name, span).visits)
+        if all(self._tables.visits.get(int(visit)).naming != Naming.BY_OWNER for visit in counted):
+            return np.zeros(len(edges) - 1, bool)
+        since = max(edges[0], self._tables.unknown.named_until(self._camera.id), *(end for _, end in spans))
+        return events_in_periods(self._crossings(UNKNOWN, (since, edges[-1])), edges) > 0
 
     def _watched(self, start: float, end: float) -> list[ReadSpan]:
         """The spans that reach between two times in which the line counted the class."""

@@ -284,6 +284,10 @@ class CheckTable:
         """The stretches of a line, for any class, whose pictures are stored."""
         return self._where("camera = ? AND corners = ? AND stored NOT NULL", camera, json.dumps(corners))
 
+    def starting_between(self, camera: int, start: float, end: float) -> list[DrawnStretch]:
+        """A camera's stretches, of any count, that begin between two times."""
+        return self._where("camera = ? AND start BETWEEN ? AND ?", camera, start, end)
+
     def add(self, count: CheckedCount, setup: str, span: Span, is_still: bool, still_share: float) -> int:
         """Store a stretch at which the owner has yet to look, and return its id."""
         cursor = self._sql.execute(
@@ -298,6 +302,16 @@ class CheckTable:
         """Store what the owner found in a stretch, or forget it."""
         text = None if findings is None else json.dumps(findings._asdict())
         self._sql.execute("UPDATE checks SET findings = ? WHERE id = ?", (text, stretch))
+
+    def move(self, stretch: DrawnStretch, camera: int, seconds: float) -> None:
+        """Give a stretch to a camera, and make it and its findings `seconds` later."""
+        statement = "UPDATE checks SET camera = ?1, start = start + ?2, end = end + ?2 WHERE id = ?3"
+        self._sql.execute(statement, (camera, seconds, stretch.id))
+        if stretch.findings is not None:
+            counted, false, missed = stretch.findings
+            counted = [(when + seconds, is_inward) for when, is_inward in counted]
+            missed = [(when + seconds, place) for when, place in missed]
+            self.set_findings(stretch.id, Findings(counted, false, missed))
 
     def set_pictures(self, stretch: int, time_slice: bytes, clip: bytes) -> None:
         """Store the slice and the clip of a stretch that no recording holds."""

@@ -35,7 +35,9 @@ _KEPT_EXAMPLES = 50
 #: A portrait that is in the word index is replaced only by one of this many times its quality.
 _WORTH_DESCRIBING = 1.3
 
-_NAMED_VISIT = f"id, iif(is_wrong, '{NOTHING}', class), naming"
+_NAMED_VISIT = f"id, iif(is_wrong, '{NOTHING}', class), naming, example"
+#: A condition on `visits`: it is of :camera, and a name has given it the class :class.
+NAMED_AS = "camera = :camera AND naming AND naming IN (1, 2) AND class = :class"
 _PATHS = "SELECT id, start, width, height, was_there, ending, steps FROM visits JOIN paths ON visit = id"
 #: The visits of a `VisitRange` are those that began in it, and those that were already there as it began.
 _OF_KIND = "FROM visits WHERE camera = :camera AND class = :class_name AND is_wrong = :is_wrong"
@@ -116,6 +118,7 @@ class NamedVisit(NamedTuple):
     id: int
     name: str  #: a class, `NOTHING`, or "unknown"
     naming: int  #: a `Naming`
+    example: int | None  #: the id of the named visit that it was last found to look like
 
 
 class VisitRange(NamedTuple):
@@ -184,10 +187,13 @@ class VisitTables:
         statement = "SELECT id FROM visits WHERE camera = ? AND start BETWEEN ? AND ?"
         return id_list(self._sql, statement, camera, start, end).tolist()
 
-    def wrong(self, camera: int) -> np.ndarray:
-        """The ids of a camera's visits that the owner called false alarms."""
-        statement = "SELECT id FROM visits INDEXED BY wrong_visits WHERE camera = ? AND is_wrong"
-        return id_list(self._sql, statement, camera)
+    def wrong(self, camera: int, first: float = 0, last: float = np.inf) -> np.ndarray:
+        """The ids, from `first` to `last`, of a camera's visits that the owner called false alarms."""
+        statement = (
+            "SELECT id FROM visits INDEXED BY wrong_visits WHERE camera = ? AND is_wrong"
+            " AND id BETWEEN ? AND ?"
+        )
+        return id_list(self._sql, statement, camera, first, last)
 
     def of_camera(self, camera: int) -> np.ndarray:
         """The ids of all of a camera's visits."""
@@ -283,8 +289,12 @@ class VisitTables:
             (ending, second.score, second.is_wrong, earlier),
         )
         if second.naming and first.naming != Naming.BY_OWNER:
-            statement = "UPDATE visits SET class = ?, naming = ? WHERE id = ?"
-            self._sql.execute(statement, (second.class_name, second.naming, earlier))
+            self._sql.execute(
+                "UPDATE visits SET (class, naming, example) ="
+                " (SELECT class, naming, example FROM visits WHERE id = ?) WHERE id = ?",
+                (later, earlier),
+            )
+        self._sql.execute("UPDATE visits SET example = ? WHERE example = ?", (earlier, later))
         self._sql.execute("UPDATE OR IGNORE kept_words SET visit = ? WHERE visit = ?", (earlier, later))
         self.delete([later])
 
@@ -403,10 +413,27 @@ class UnknownTable:
         visits = self._rows("camera = ? AND naming AND naming = ?", camera, Naming.BY_OWNER)
         return {visit.id: visit.name for visit in visits}
 
+    def named_until(self, camera: int) -> float:
+        """The end of the latest of a camera's visits that the owner has named, or 0 if there is none."""
+        statement = (
+            "SELECT max(end) FROM visits INDEXED BY named_visits WHERE camera = ? AND naming AND naming = ?"
+        )
+        (end,) = self._sql.execute(statement, (camera, Naming.BY_OWNER)).fetchone()
+        return end or 0
+
     def classes(self, camera: int) -> list[str]:
         """The classes that a camera's visits have got by a name, in order."""
-        statement = "SELECT DISTINCT class FROM visits WHERE camera = ? AND naming AND class != ? ORDER BY 1"
-        return [name for (name,) in self._sql.execute(statement, (camera, UNKNOWN))]
+        statement = f"SELECT 1 FROM visits INDEXED BY named_visits WHERE {NAMED_AS}"
+        return [
+            name
+            for name in VisitTables(self._sql).classes(camera)
+            if self._sql.execute(statement, {"camera": camera, "class": name}).fetchone()
+        ]
+
+    def followers(self, examples: Collection[int]) -> np.ndarray:
+        """The ids of the visits that were last found to look like any of some others."""
+        statement = "SELECT id FROM visits WHERE example IN (SELECT value FROM json_each(?))"
+        return id_list(self._sql, statement, json.dumps(list(examples)))
 
     def among(self, visits: Collection[int]) -> dict[int, list[NamedVisit]]:
         """Those of some visits that no detector explained, by their cameras."""
@@ -422,10 +449,11 @@ class UnknownTable:
     def put(self, visits: Iterable[NamedVisit]) -> None:
         """Store what some visits are taken for. Their events stay, and count under the new class."""
         rows = [
-            (UNKNOWN if name == NOTHING else name, name == NOTHING, Naming(naming), visit)
-            for visit, name, naming in visits
+            (UNKNOWN if name == NOTHING else name, name == NOTHING, Naming(naming), example, visit)
+            for visit, name, naming, example in visits
         ]
-        self._sql.executemany("UPDATE visits SET class = ?, is_wrong = ?, naming = ? WHERE id = ?", rows)
+        statement = "UPDATE visits SET class = ?, is_wrong = ?, naming = ?, example = ? WHERE id = ?"
+        self._sql.executemany(statement, rows)
 
     def _rows(self, condition: str, *values: object) -> list[NamedVisit]:
         statement = f"SELECT {_NAMED_VISIT} FROM visits WHERE {condition} ORDER BY start DESC"
@@ -469,10 +497,10 @@ class PortraitTable:
         """How many portraits are not in the word index yet."""
         return scalar(self._sql, "SELECT count(*) FROM portraits WHERE NOT is_described")
 
-    def stored_until(self, time: float) -> np.ndarray:
+    def stored_until(self, time: float, keeps_examples: bool) -> np.ndarray:
         """The ids of the visits whose portraits were stored up to a time, less those that the camera needs.
 
-        Those are of the detector's false alarms, and the latest examples of each name that the owner gave.
+        Those are of the detector's false alarms and, if it `keeps_examples`, the latest of each given name.
         """
         statement = (
             "SELECT id FROM portraits JOIN visits ON id = visit WHERE stored <= ?"
@@ -482,7 +510,7 @@ class PortraitTable:
             f"  AS place FROM visits WHERE naming AND naming = {Naming.BY_OWNER:d}"
             ") WHERE place <= ?"
         )
-        return id_list(self._sql, statement, time, _KEPT_EXAMPLES)
+        return id_list(self._sql, statement, time, _KEPT_EXAMPLES if keeps_examples else 0)
 
     def offer(self, visit: int, portrait: Portrait, stored: float) -> None:
         """Store a portrait if the visit has none, or a worse one. A false alarm keeps the one that it has."""

@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from seewhy.logbook.spans import Span
+from seewhy.logbook.store.visits import NAMED_AS
 from seewhy.people.wording import UNKNOWN
 
 #: Footage that begins within this many seconds of other footage's end goes on from it. Names round to
@@ -19,7 +20,7 @@ _REACHING = (
     "camera = :camera AND end > :start AND start < :end AND start >="
     " coalesce((SELECT max(start) FROM watched WHERE camera = :camera AND start <= :start), :start)"
 )
-_NAMED_CLASSES = "SELECT class FROM visits INDEXED BY named_visits WHERE camera = :camera AND naming"
+_IS_NAMED_CLASS = f"EXISTS (SELECT 1 FROM visits INDEXED BY named_visits WHERE {NAMED_AS})"
 
 
 class ReadSpan(NamedTuple):
@@ -61,7 +62,7 @@ class WatchedTable:
         """
         return self._spans(
             f"{_REACHING} AND is_moved = :is_moved AND EXISTS (SELECT 1 FROM json_each(classes)"
-            f" WHERE value = :class OR value = '{UNKNOWN}' AND :class IN ({_NAMED_CLASSES}))",
+            f" WHERE value = :class OR value = '{UNKNOWN}' AND {_IS_NAMED_CLASS})",
             {"camera": camera, "start": start, "end": end, "is_moved": is_moved, "class": class_name},
         )
 

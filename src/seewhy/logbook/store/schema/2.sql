@@ -145,7 +145,10 @@ CREATE INDEX kept_words_by_visit ON kept_words (visit);
 -- Where the class of a visit that no detector explained came from: 0 if it has none yet, or is a detector's; 1 if
 -- the owner named it; 2 if it looks like one that they named.
 ALTER TABLE visits ADD COLUMN naming INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX named_visits ON visits (camera, naming) WHERE naming;
+CREATE INDEX named_visits ON visits (camera, naming, class) WHERE naming;
+-- The named visit that it was last found to look like. This outlasts its portrait, and a name that is taken back.
+ALTER TABLE visits ADD COLUMN example INTEGER;
+CREATE INDEX followers ON visits (example) WHERE example NOT NULL;
 
 ALTER TABLE cameras ADD COLUMN verdict TEXT; -- JSON: how the latest taught model did, beside the one before it
 

@@ -1,6 +1,7 @@
 // @ts-check
 // The totals of a line or a zone. Every number is a link to its visits.
 
+import { address } from "../address.js";
 import { element, link } from "../common.js";
 import { capital, note } from "./controls.js";
 import { cameraNamed } from "./state.js";
@@ -50,7 +51,9 @@ function doubts(camera, { name, is_line, classes, unknown, accuracy }) {
   if (!classes.some(({ figures }) => figures.length)) return "";
   const unexplained = unknown ? figureLink(unknown) : note("Unknown: not looked for");
   unexplained.classList.toggle("none", unknown?.number === "0");
-  const check = element("a", { class: accuracy ? "checked" : "", href: link({ camera, check: name }) }, accuracy || "Check this count");
+  const chosen = address().class;
+  const href = link({ camera, check: name, ...(chosen && { class: chosen }) });
+  const check = element("a", { class: accuracy ? "checked" : "", href }, accuracy || "Check this count");
   return element("div", { class: "doubts" }, unexplained, is_line ? check : "");
 }
 

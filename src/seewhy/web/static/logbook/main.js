@@ -79,7 +79,7 @@ function tellWork(lines, hasFailed) {
 function keeping(days) {
   if (days === 0) return "No picture of anyone is stored.";
   if (days === null) return "Portraits are kept for ever.";
-  return `Pictures are deleted ${days} days after they were stored, but for portraits that you judged. Counts and paths stay.`;
+  return `Pictures are deleted ${days} days after they were stored, but for portraits that you judged or named. Counts and paths stay.`;
 }
 
 async function poll() {

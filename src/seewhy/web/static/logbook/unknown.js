@@ -20,6 +20,7 @@ import { state } from "./state.js";
 
 const UNKNOWN = "unknown";
 const NOTHING = "nothing";
+const NAMED_NOTE = "Improve this camera, in its settings, trains a detector on these. The latest 50 portraits that you gave each name do not expire.";
 const USUAL_NAMES = ["person", "car"];
 // A group shows so many portraits, and as many more each time that it is asked to.
 const PAGE = 18;
@@ -182,7 +183,7 @@ export function unknownScreen(asked, signal) {
       note(total ? why : "Whatever moves here and is not recognised will be shown on this page."),
       unnamed.some((group) => !group.alike) ? unsortedHint(waiting) : "",
       ...unnamed.map(unnamedCard),
-      ...(named.length ? [element("h2", {}, "Named"), note("Improve this camera, in its settings, trains a detector on these.")] : []),
+      ...(named.length ? [element("h2", {}, "Named"), note(NAMED_NOTE)] : []),
       ...named.map(namedCard),
     );
     isTouched = false;
