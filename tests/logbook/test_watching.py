@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 from clips import transport_stream
 from receivers import Mosquitto, eventually, free_port, web_server
-from recorders import GATE, footage
+from recorders import GATE, Blocks, footage
 
-from seewhy import Logbook
+from seewhy import Detections, Logbook
 from seewhy.logbook import watching
 from seewhy.logbook.cameras import CameraSetup, RunOptions
 from seewhy.logbook.ingest.sources import CameraSource
 from seewhy.people.announcer import Destinations
+from seewhy.people.detectors.joined import JoinedDetectors
 
 pytest_plugins = ["recorders"]
 
@@ -51,6 +52,36 @@ def watched(path, address, destinations):
             yield watch
         finally:
             watch.stop()
+
+
+class Named(Blocks):
+    """It has one class, and finds nothing."""
+
+    def __init__(self, name):
+        self.classes = (name,)
+        self.has_run = False
+
+    def find(self, frame, threshold, min_height):
+        self.has_run = True
+        return Detections.empty()
+
+
+@pytest.mark.slow
+def test_a_camera_takes_up_a_changed_detector_and_restarts_for_other_classes(monkeypatch, tmp_path):
+    cars = [Named("car")]
+    monkeypatch.setattr(CameraSetup, "detector", lambda *_: JoinedDetectors(Named("person"), cars[-1]))
+    with camera(12) as address, watched(tmp_path / "logbook", address, Destinations()) as watch:
+        door = watch.cameras["door"]
+        eventually(lambda: cars[-1].has_run)
+        cars.append(Named("car"))
+        watch.reconsider("door")
+        eventually(lambda: cars[-1].has_run)
+        assert door.condition.state == "live"
+
+        cars.append(Named("van"))
+        watch.reconsider("door")
+        eventually(lambda: door.condition.state != "live")
+        assert door.latest.seconds < 10
 
 
 @pytest.mark.slow

@@ -98,10 +98,17 @@ class LiveCamera:
         return len(self.latest.detections) if self._is_receiving and self.latest else None
 
     def reconsider(self, restart: bool) -> None:
-        """Take up what the owner has changed. Another model needs a `restart`, for its threshold."""
+        """Take up what the owner has changed. Another model needs a `restart`, for its threshold.
+
+        So does a detector of other classes, which a name that is given or taken back may bring.
+        """
         self._totals_are_due = True
         if self._detector is not None:
-            self._detector.detector = self._setup.detector(self._store, self.name)
+            detector = self._setup.detector(self._store, self.name)
+            if detector.classes == self._detector.classes:
+                self._detector.detector = detector
+            else:
+                restart = True
         if restart and self._video is not None:
             self._video.stop()
 

@@ -34,9 +34,10 @@ class JoinedDetectors(Detector):
         return found[np.argsort(-found.confidence, kind="stable")]
 
     def for_video(self, threshold: float) -> Detector:
-        """Join the two detectors' own for one video."""
+        """Join the two detectors' own for one video. If neither has one, this detector is its own too."""
+        first = self._first.for_video(threshold)
         second = self._second.for_video(self._on_second_scale(threshold))
-        return JoinedDetectors(self._first.for_video(threshold), second)
+        return self if first is self._first and second is self._second else JoinedDetectors(first, second)
 
     def _on_second_scale(self, score: float) -> float:
         return float(np.interp(score, self._common_scale, self._second_scale))
