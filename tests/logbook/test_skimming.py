@@ -11,6 +11,7 @@ from receivers import eventually
 from recorders import GATE, aged
 from rtsp_camera import RtspCamera
 from still_camera import RATE, encode, scene
+from walkers import picture
 
 from seewhy import Logbook
 from seewhy.logbook.ingest import indexing
@@ -83,6 +84,17 @@ def test_a_camera_with_quick_visits_is_not_skimmed(tmp_path, decoded, seconds, i
         assert passing_seconds(tables, tables.cameras.named("door").id) == pytest.approx(
             min(seconds, 2.1), abs=0.4
         )
+
+
+def test_quick_things_that_no_detector_finds_stop_the_skimming_too(tmp_path):
+    yellow = (240, 220, 30)
+    empty = picture([])
+    passing = [picture([(yellow, [x, 70, x + 60, 120])]) for x in range(-50, 320, 25)]
+    folder = record(tmp_path / "in", [empty] * 10 + passing + [empty] * 35, [0, 6])
+
+    with Logbook.index(folder, tmp_path / "logbook") as logbook, logbook.store.reading() as tables:
+        assert tables.visits.classes(tables.cameras.named("door").id) == []
+        assert passing_seconds(tables, tables.cameras.named("door").id) == pytest.approx(1.4, abs=0.4)
 
 
 @pytest.mark.slow
