@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from seewhy.boxes.geometry import heights
+from seewhy.boxes.geometry import grown, heights
 from seewhy.people.marks import Size
 
 #: A pixel has changed if it differs by more than this many levels.
@@ -33,7 +33,7 @@ def differ(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def box_mask(xyxy: np.ndarray, size: Size, shape: tuple[int, ...]) -> np.ndarray:
     """Where (n, 4) boxes in a frame of `size`, with their shadows, lie in a picture of (height, width)."""
-    with_shadows = xyxy + _SHADOW * heights(xyxy)[:, None] * (-1, -1, 1, 1)
+    with_shadows = grown(xyxy, _SHADOW * heights(xyxy)[:, None])
     boxes = with_shadows * np.tile(np.divide(shape[::-1], size), 2)
     is_covered = np.zeros(shape, bool)
     for left, top, right, bottom in boxes.clip(0, max(shape)).round().astype(int).tolist():

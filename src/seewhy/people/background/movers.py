@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from seewhy.boxes.detections import Detections
-from seewhy.boxes.geometry import areas, as_boxes, covered, heights
+from seewhy.boxes.geometry import areas, as_boxes, covered, grown, heights
 from seewhy.media.frames import Frame
 from seewhy.people.background.blobs import boxes_of, things_and_ghosts
 from seewhy.people.background.model import Background, as_planes, box_mask
@@ -46,8 +46,7 @@ def are_explained(movers: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Which of (n, 4) `movers` are the things in (m, 4) `known` boxes, or what comes with those, (n,)."""
     if not len(movers) or not len(known):
         return np.zeros(len(movers), bool)
-    margins = heights(known)[:, None] * _REACH
-    reaches = known + np.hstack([-margins, margins])
+    reaches = grown(known, heights(known)[:, None] * _REACH)
     is_shared = np.maximum(covered(movers, reaches), covered(known, movers).T) >= _SHARED
     return areas(movers) <= _TOWERING * (is_shared @ areas(known))
 
@@ -60,8 +59,8 @@ def as_unknown(xyxy: np.ndarray) -> Detections:
 class Movers:
     """Keeps one video's background. Give each frame to `find`, and then the detector's boxes to `learn`.
 
-    The background is fine enough to show things that are `min_height` pixels tall. A frame `is_due` `looks`
-    times a second, and more often while something quick is not detected, which hurries no detector.
+    The background is fine enough to show things that are `min_height` pixels tall. Frames are to be examined
+    `looks` times a second, and more often while a quick mover is not detected.
     """
 
     def __init__(self, min_height: float = math.inf, looks: float = math.inf) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
-from seewhy.boxes.geometry import heights
+from seewhy.boxes.geometry import grown, heights
 from seewhy.people.frames import Gap, Tracked, TrackedFrame
 
 #: A place is hidden for this many seconds before and after someone is seen there.
@@ -77,7 +77,7 @@ class _Blurrer:
 
 
 def _grown(xyxy: np.ndarray, margin: float) -> np.ndarray:
-    return xyxy + margin * heights(xyxy)[:, None] * (-1, -1, 1, 1)
+    return grown(xyxy, margin * heights(xyxy)[:, None])
 
 
 def _blur(pixels: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
