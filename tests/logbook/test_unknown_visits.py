@@ -91,11 +91,17 @@ def test_they_are_beside_each_count_and_in_no_list_unless_they_are_asked_for(roa
         assert all(tables.portraits.get(visit) for visit in visits)
 
 
-def test_time_that_was_not_examined_has_no_figure(road):
+def test_index_ends_by_saying_how_many_there_are(road, footage, cli):
+    assert cli("people", "index", footage, "-o", road.path).err.endswith(": 1 visit, 3 unknown\n")
+
+
+def test_time_that_was_not_examined_has_no_figure(road, serve):
     start = datetime.fromisoformat(road.search()[0]["start"]).timestamp()
     with road.store.writing() as tables:
         tables.watched.add(tables.cameras.named("road").id, ["person"], start, start + 3)
     assert counted(road) == {"person": (1, None)}
+    with serve(road.path) as page:
+        assert page.get("/api/unknown?camera=road").json["unexamined"]
 
 
 def test_without_words_they_are_one_unsorted_group_and_only_the_named_ones_change(road):

@@ -172,6 +172,11 @@ def test_the_report_is_the_latest_week_beside_the_one_before(weeks, cli, tmp_pat
     assert "Tue 31 Mar \N{EN DASH} \N{EN DASH} \N{EN DASH} not watched not watched" in words
 
 
+def test_the_busy_hours_of_a_report_that_begins_in_the_day_stand_over_their_labels(weeks, tmp_path):
+    write_counts_report(weeks, tmp_path / "week.html", start=f"{MONDAY}T08:00")
+    assert f"<span>Mon</span>{8 * '<span></span>'}<i " in (tmp_path / "week.html").read_text("utf-8")
+
+
 def test_a_damaged_recording_does_not_stop_the_report(blocks, tmp_path):
     video = segment(tmp_path / "in", 0, 12)
     with Logbook.index(tmp_path / "in", tmp_path / "logbook") as logbook:

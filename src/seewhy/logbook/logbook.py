@@ -110,7 +110,9 @@ class Logbook:
                     f"{given[0].address}: holds no recording that could be read; `people files` says why"
                 )
             count = tables.visits.count()
-        log.info("%s: %d %s", path, count, "visit" if count == 1 else "visits")
+            unknown = tables.visits.count_unknown()
+        beside = f", {unknown} unknown" if unknown else ""
+        log.info("%s: %d %s%s", path, count, "visit" if count == 1 else "visits", beside)
         return logbook
 
     @classmethod

@@ -78,6 +78,7 @@ class Period:
 class Cell:
     """An hour of a week. `level` is its share of the busiest, and `unwatched` a share of its time."""
 
+    hour: int  #: of the day
     text: str
     level: float
     unwatched: float
@@ -273,7 +274,8 @@ def _grid(counts: MarkCounts, words: str) -> list[tuple[str, list[Cell]]]:
         known = f"{unit}: {number:,}, in " if all(row["watched"] for row in rows) else ""
         text = f"{_period_name(rows[0], with_day=True)}, {known}{_watched(rows)}"
         unwatched = 1 - min(row["watched"] for row in rows) / _seconds_in(rows[0])
-        return Cell(text, round(number / peak, 3), round(unwatched, 3), _visits_of_all(rows, words))
+        hour = datetime.fromisoformat(rows[0]["start"]).hour
+        return Cell(hour, text, round(number / peak, 3), round(unwatched, 3), _visits_of_all(rows, words))
 
     past = [rows for rows in hours if rows[0]["watched"] or rows[0]["gaps"]]
     days = groupby(past, lambda rows: format(datetime.fromisoformat(rows[0]["start"]), "%a"))

@@ -27,9 +27,13 @@ class _UnknownRoutes:
         self._logbook = watch.logbook
 
     def unknown_groups(self) -> Answer:
-        """A camera's `groups`, the `names` to offer, and whether portraits are `waiting` to be described."""
+        """A camera's `groups`, the `names` to offer, and whether portraits are `waiting` to be described.
+
+        `unexamined` is whether any of its footage was read without following what moved.
+        """
         groups = self._logbook.unknown_groups(request.args["camera"])
         with self._logbook.store.reading() as tables:
+            read = tables.watched.between(tables.cameras.named(request.args["camera"]).id)
             names = all_classes(tables)
             is_waiting = tables.settings.wants_words() and tables.portraits.count_undescribed() > 0
             with_portraits = set(tables.portraits.all().tolist())
@@ -39,7 +43,8 @@ class _UnknownRoutes:
             group["followers"] = len(group["followers"])
             group["visits"] = listed
             group["pictured"] = [visit for visit in listed if visit in with_portraits]
-        return {"groups": groups, "names": names, "waiting": is_waiting}
+        is_unexamined = any(UNKNOWN not in span.classes for span in read)
+        return {"groups": groups, "names": names, "waiting": is_waiting, "unexamined": is_unexamined}
 
     def name_unknown(self) -> Answer:
         """Store `{"visits": [ids], "name": a text or null}`."""

@@ -164,6 +164,10 @@ class VisitTables:
         """How many visits there are at all cameras, less the false alarms and the unknown things."""
         return scalar(self._sql, "SELECT count(*) FROM visits WHERE NOT is_wrong AND class != ?", UNKNOWN)
 
+    def count_unknown(self) -> int:
+        """How many visits at all cameras are still unknown."""
+        return scalar(self._sql, "SELECT count(*) FROM visits WHERE NOT is_wrong AND class = ?", UNKNOWN)
+
     def revision(self) -> tuple[int | None, float | None]:
         """Two values that change when a visit is added or a recent one goes on."""
         return self._sql.execute(

@@ -85,13 +85,13 @@ class CheckScreen {
     this.playButton = button({ onclick: () => this.play() }, "Play the clip");
     this.actions = element("div", { class: "row check-actions" }, this.playButton, this.undoButton, this.nextButton);
     const keys = "Arrow keys move on the picture, and M marks a miss. Tab and Space mark a triangle. P plays, U undoes, and N goes on.";
-    const task = element("p", {}, "Whatever passed the line is a shape. Tap each that crossed and has no filled triangle, and each triangle where nothing crossed that way.");
+    this.task = element("p");
     const notes = [
       note("Someone who only walks in front of the line leaves a shape too: the clip tells. The pale ends are not part of this check."),
       element("p", { class: "note check-keys" }, keys),
     ];
-    this.help = [task, ...notes];
-    this.work = element("section", { class: "card", hidden: "" }, this.steps, task, this.slice, this.actions, this.clip, ...notes);
+    this.help = [this.task, ...notes];
+    this.work = element("section", { class: "card", hidden: "" }, this.steps, this.task, this.slice, this.actions, this.clip, ...notes);
 
     follow(() => link(counted, "api/check"), (/** @type {Check} */ check) => this.draw(check), signal);
     on("polled", () => this.check?.waiting && this.refresh(), signal);
@@ -106,6 +106,7 @@ class CheckScreen {
   /** @param {Check} check */
   draw(check) {
     this.check = check;
+    this.task.textContent = `Whatever passed the line is a shape. Tap the ${check.things} that crossed and have no filled triangle, and each triangle where none crossed that way.`;
     const stretches = check.outdated ? [] : check.stretches;
     const pending = stretches.find((each) => !each.judged);
     if (!stretches.some((each) => each.id === this.shown)) this.show(pending?.id ?? null);

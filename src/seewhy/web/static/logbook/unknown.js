@@ -15,7 +15,7 @@ import { state } from "./state.js";
  * @property {number[]} visits
  * @property {number[]} pictured those of the `visits` that have a portrait
  */
-/** @typedef {{ groups: Group[], names: string[], waiting: boolean }} Answer */
+/** @typedef {{ groups: Group[], names: string[], waiting: boolean, unexamined: boolean }} Answer */
 /** @typedef {(visits: number[], name: string) => Promise<void>} GiveName */
 
 const UNKNOWN = "unknown";
@@ -157,7 +157,7 @@ export function unknownScreen(asked, signal) {
   }
 
   /** @param {Answer} answer */
-  function draw({ groups, names, waiting }) {
+  function draw({ groups, names, waiting, unexamined }) {
     const offered = [...new Set([...names, ...USUAL_NAMES, NOTHING])];
     const unnamed = groups.filter((group) => group.name === UNKNOWN);
     const named = groups.filter((group) => group.name !== UNKNOWN);
@@ -179,8 +179,9 @@ export function unknownScreen(asked, signal) {
 
     const why = "These moved, and the detector did not recognise them, so they are in no count. Name them, and they are counted under that name.";
     screen.replaceChildren(
-      element("h2", {}, total ? count(total, "unknown visit") : "No unknown visits"),
+      element("h2", {}, total ? count(total, "unknown visit") : unexamined ? "Unknown visits" : "No unknown visits"),
       note(total ? why : "Whatever moves here and is not recognised will be shown on this page."),
+      unexamined ? note("They were not looked for in the footage that an earlier release of seewhy read.") : "",
       unnamed.some((group) => !group.alike) ? unsortedHint(waiting) : "",
       ...unnamed.map(unnamedCard),
       ...(named.length ? [element("h2", {}, "Named"), note(NAMED_NOTE)] : []),
