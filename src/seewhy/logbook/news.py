@@ -83,6 +83,7 @@ class NewsReader:
             ]
 
         events = [event for event in counted if _key(event) not in self._told[event.track]]
+        events.sort(key=lambda event: event.time)  # a visit that has waited for its words tells all at once
         undecided_keys = {(event.track, *_key(event)) for event in undecided}
         words_have_come = self._earlier_words_have_come() or bool(self._waiting - waiting)
         totals_are_due = with_totals or events or words_have_come or undecided_keys != self._undecided
