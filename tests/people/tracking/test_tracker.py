@@ -239,6 +239,8 @@ def test_memory_stays_flat_however_many_people_pass(monkeypatch):
     monkeypatch.setattr(summary, "LISTED", 5)
     monkeypatch.setattr(summary, "HEAT_MAP_VISITS", 10)
     monkeypatch.setattr(summary, "_BATCH_SECONDS", 5)
+    monkeypatch.setattr("seewhy.people.outputs.stretches.STRETCH_SECONDS", 2)
+    monkeypatch.setattr("seewhy.people.outputs.stretches._MOST_STRETCHES", 2)
     walks = [[box(40 + 30 * step)] for step in range(8)]
     views = [[(picture([(colour, boxes[0])]), boxes) for boxes in walks] for colour in (RED, BLUE, GREEN)]
     frames = (frame for person in range(50) for frame in [*views[person % 3], *[(picture([]), [])] * 2])

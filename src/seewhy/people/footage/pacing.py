@@ -63,7 +63,7 @@ def _is_crowd(things: Detections) -> bool:
     xyxy = things.xyxy[things.classes != UNKNOWN]
     shares = covered(xyxy, xyxy)
     np.fill_diagonal(shares, 0)
-    return np.count_nonzero(shares.max(axis=1, initial=0) >= _HIDDEN_SHARE) >= _CROWD
+    return int(np.count_nonzero(shares.max(axis=1, initial=0) >= _HIDDEN_SHARE)) >= _CROWD
 
 
 def _longest_step(before: Detections, now: Detections) -> float:
