@@ -1,3 +1,4 @@
+import gc
 import json
 import tracemalloc
 from dataclasses import replace
@@ -252,6 +253,7 @@ def test_memory_stays_flat_however_many_people_pass(monkeypatch):
         for result in tracker.follow(live_frames(frames), hindsight=False):
             totals.add(result)
             if getattr(result, "frame", None) in (199, 499):
+                gc.collect()  # which also empties the lists in which Python keeps freed tuples
                 sizes[result.frame] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
