@@ -17,7 +17,8 @@ def write_toy_data(whole, toy):
         _labelled_photos(whole / "people", toy / "people", name)
     for name in ("pets-train", "pets-test", "adl-train"):
         _labelled_video(whole / "people" / name, toy / "people" / name)
-    (toy / "people/visits").symlink_to(whole / "people/visits")
+    for name in ("visits", "clips"):
+        (toy / "people" / name).symlink_to(whole / "people" / name)
 
     whole = whole / "words"
     toy = toy / "words"
