@@ -21,6 +21,13 @@ from seewhy.runtime.errors import BadFile
 from seewhy.runtime.threads import using_threads
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """More threads hold frames back in the codec, so that skimming may begin a key frame later."""
+    with using_threads(1):
+        yield
+
+
 def skimmed(path, longest_gap=2.1, following=None, start=0):
     return list(read_frames(path, start=start, skimming=Skimming(Stillness(longest_gap), following)))
 
