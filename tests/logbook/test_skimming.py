@@ -113,7 +113,7 @@ def test_a_live_camera_is_skimmed_and_dates_its_visit_rightly(tmp_path, serve, d
         eventually(is_skimming, 120)
         camera.play(scene(1))
         came = time.time()
-        camera.play(scene(3, [(0, 2.5)]))
+        camera.play(scene(5, [(0, 4.5)]))  # anything much quicker would rightly end the skimming
         eventually(is_skimming, 120)
 
     with Logbook(path) as logbook:
