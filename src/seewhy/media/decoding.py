@@ -205,7 +205,8 @@ class Decoder:
         self._uses_dts = container.format.name == "avi" and context.name in ("h264", "hevc")
         #: Whether the packets' stamps tell when their frames are shown, without decoding.
         self.has_ordered_stamps = self.has_stamps and not self._uses_dts
-        self._tick = (self.stream.time_base or 0).as_integer_ratio()  # in seconds
+        time_base = self.stream.time_base or 0
+        self._tick = time_base.numerator, time_base.denominator  # in seconds
         self._name = name
         self._orientation: _Orientation | None = None  # that of the first frame holds for all
         self._wrapped: tuple[av.VideoFrame, Frame] | None = None  # the latest picture, for its repeats
