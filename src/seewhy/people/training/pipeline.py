@@ -72,7 +72,6 @@ class TrainingPlan:
     teacher: PeopleModel | None = None
     classes: tuple[str, ...] = (PERSON,)
     thin: bool = False
-    one_camera: bool = False  #: whether the pictures show the camera that the model is for
     weights: Path | None = None  #: a folder with ImageNet's weights, in place of the download
     min_height: float = MIN_HEIGHT
     device: str = "cpu"
@@ -208,13 +207,7 @@ def _crop_settings(plan: TrainingPlan) -> CropSettings:
         camera_scale = plan.baseline.architecture.shortest / plan.min_height
         return CropSettings(side=256, batch=_CPU_BATCH if on_cpu else 32, camera_scale=camera_scale)
     if plan.start or plan.thin:
-        shape = plan.start.architecture if plan.start else pruned_shape(Architecture())
-        return CropSettings(
-            side=256,
-            batch=_CPU_BATCH if on_cpu else 32,
-            camera_scale=shape.shortest / plan.min_height if plan.one_camera else None,
-            negative_share=_NEW_NEGATIVE_SHARE,
-        )
+        return CropSettings(side=256, batch=_CPU_BATCH if on_cpu else 32, negative_share=_NEW_NEGATIVE_SHARE)
     return CropSettings(side=320, batch=_CPU_BATCH if on_cpu else 64)
 
 

@@ -21,7 +21,7 @@ from seewhy.media.sampling import subsample
 from seewhy.people.camera.labelling import NEIGHBOUR_SECONDS, PseudoLabels, pseudo_label
 from seewhy.people.camera.motion_teacher import MotionTeacher
 from seewhy.people.camera.reading import sample_footage
-from seewhy.people.camera.samples import Sample, most_varied, no_candidates, same_scene
+from seewhy.people.camera.samples import Sample, most_varied, no_candidates
 from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
 from seewhy.people.detectors.base import HEIGHT_SLACK, LEAST_MIN_HEIGHT, Detector
@@ -72,8 +72,7 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
     # Samples are kept small, so everything is smaller in them than in the footage.
     scale = float(np.median([sample.grey.height / sample.size[1] for sample in samples]))
     min_height = plan.min_height
-    one_camera = len(same_scene(samples[len(samples) // 2], samples)) > len(samples) / 2
-    plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, min_height * scale), one_camera=one_camera)
+    plan = replace(plan, min_height=max(LEAST_MIN_HEIGHT, min_height * scale))
 
     with TemporaryDirectory() as temporary:
         stem = Path(temporary, "model")
