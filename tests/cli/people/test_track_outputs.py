@@ -83,7 +83,7 @@ def test_a_gap_in_the_recording_ends_a_clip_and_a_stay(track):
     outcome = track(None, *ZONE, "--clips", "c")
     assert [list(read_frames(path))[-1].time for path in Path("c").iterdir()] == pytest.approx([1.9, 1.9])
     assert outcome.err.strip().split("; ") == [
-        "2 people",
+        "2 people, 0 unknown",
         "door: 2 entered, staying 1.9 s or more",
         "not watched for 3600.1 s, in which no frames came",
     ]
