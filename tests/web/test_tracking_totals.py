@@ -150,7 +150,10 @@ def test_totals_and_report_equal_the_events(track, hindsight, dwell, entered):
     assert [len(having(events, name="gate", direction=way)) for way in ("in", "out")] == [2, 3]
     assert len(having(events, cut_short=True)) == 1
     parts, cards = sums(events)
-    assert totals.split("; ") == ["4 people", *parts]
+    # The dog is not looked for. It crosses both lines, and runs through both zones in less than any dwell.
+    in_zone = 0 if dwell else 1
+    expected = zip(("4 people", *parts), (1, in_zone, in_zone, 1, 1), strict=True)
+    assert totals.split("; ") == [f"{part}, {unknown} unknown" for part, unknown in expected]
     assert [card for card in cards if card not in plain(report)] == []
     check_tables_and_charts(report, events)
 
@@ -160,7 +163,7 @@ def test_each_class_has_its_own_totals(track):
     assert len(having(events, **{"class": "dog"})) == 6
     dog_parts, dog_cards = sums(having(events, **{"class": "dog"}), " (dog)")
     person_parts, person_cards = sums(having(events, **{"class": "person"}), " (person)")
-    assert totals.split("; ") == ["1 dog, 4 people", *dog_parts, *person_parts]
+    assert totals.split("; ") == ["1 dog, 4 people, 0 unknown", *dog_parts, *person_parts]
     assert [card for card in dog_cards + person_cards if card not in plain(report)] == []
     assert "1 dog, 4 people came into view, and at most 2 at once." in plain(report)
     check_tables_and_charts(report, events)
@@ -168,7 +171,7 @@ def test_each_class_has_its_own_totals(track):
 
 def test_without_marks_there_are_only_the_people(track):
     totals, frames, _, report = track()
-    assert totals == "4 people"
+    assert totals == "4 people, 1 unknown"
     assert "In 0:47 of footage, 4 people came into view, and at most 2 at once." in plain(report)
     assert (table(report, "Crossings"), table(report, "Stays")) == ([], [])
     most = [max(len(frame["ids"]) for frame in frames[first : first + 10]) for first in range(0, FRAMES, 10)]
