@@ -11,6 +11,7 @@ from PIL import Image
 from seewhy.boxes.datasets.dataset import Annotated
 from seewhy.boxes.geometry import as_boxes
 from seewhy.logbook.joints import visits_between
+from seewhy.logbook.paths import box_at
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.visits import NOTHING, Portrait, Visit
 from seewhy.media.sampling import frame_at, subsample
@@ -93,16 +94,12 @@ def _moments_of(tables: Tables, visit: Visit, wanted: int) -> Iterator[LabelledM
         if recording is not None and recording.exists:
             is_recorded = True
             present = visits_between(tables, visit.camera, time, time)
-            boxes = as_boxes([_box_at(tables.visits.path(each.id), time) for each in present])
+            boxes = as_boxes([box_at(tables.visits.path(each.id), time) for each in present])
             source = recording.path, time - recording.start
             yield LabelledMoment(time, source, size, boxes, list(map(_name_of, present)))
     portrait = None if is_recorded else tables.portraits.get(visit.id)
     if portrait is not None:
         yield LabelledMoment(portrait.time, portrait, size, portrait.box[None], [_name_of(visit)])
-
-
-def _box_at(path: np.ndarray, time: float) -> list[float]:
-    return [float(np.interp(time, path[:, 0], side)) for side in path[:, 1:].T]
 
 
 def _name_of(visit: Visit) -> str:

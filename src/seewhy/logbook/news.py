@@ -110,11 +110,11 @@ class NewsReader:
     def _unfinished_visits(self) -> list[Visit]:
         """The visits that may have more to tell."""
         with self._store.reading() as tables:
-            for number in list(self._told):
-                is_merged = not tables.visits.exists(number)
-                if is_merged or not self._is_told(tables.visits.get(number)):
-                    del self._told[number]
-            return [tables.visits.get(number) for number in sorted(self._told)]
+            # One that no longer exists was merged into another.
+            stored = [tables.visits.get(each) for each in sorted(self._told) if tables.visits.exists(each)]
+        visits = [visit for visit in stored if self._is_told(visit)]
+        self._told = {visit.id: self._told[visit.id] for visit in visits}
+        return visits
 
     def _is_told(self, visit: Visit) -> bool:
         """Whether a visit is of a class that is announced. One that the owner has named may be of any."""

@@ -27,3 +27,8 @@ def heat_map(tables: Tables, visits: list[int], cells: int) -> np.ndarray:
         columns, rows = (feet(path[:, 1:]) * cells).astype(int).clip(0, cells - 1).T
         np.add.at(seconds, (rows, columns), np.diff(times, append=times[-1:]).clip(max=_LONGEST_STEP_SECONDS))
     return seconds
+
+
+def box_at(path: np.ndarray, time: float) -> list[float]:
+    """The box of a path at a time, interpolated between its steps. Each of those is a time and a box."""
+    return [float(np.interp(time, path[:, 0], side)) for side in path[:, 1:].T]

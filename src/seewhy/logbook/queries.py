@@ -35,7 +35,7 @@ from seewhy.runtime.errors import SeewhyError, log
 #: A hole in a camera's footage of more seconds than this is one row, and not one for each of its periods.
 _LONGEST_LISTED_HOLE = 31 * DAY
 #: A live camera's last seconds are not stored yet, and are no gap.
-UNSTORED_SECONDS = 10
+_UNSTORED_SECONDS = 10
 #: The kinds of event that each total adds up, for a line and for a zone.
 _LINE_TOTALS = {"in": [EventKind.IN], "out": [EventKind.OUT]}
 _ZONE_TOTALS = {"entered": [EventKind.STAY, EventKind.CUT_STAY, EventKind.OPEN_STAY]}
@@ -51,6 +51,12 @@ class _Coverage(NamedTuple):
     def at(self, mark: CameraMark) -> list[Span]:
         """When a mark was counted. The whole picture is, wherever the camera looks."""
         return self.in_place if mark.corners else self.in_place + self.moved
+
+
+def present(tables: Tables, camera: StoredCamera) -> float:
+    """The time, in seconds since 1970, after which a camera's footage is still to come, and is no gap."""
+    _, last_read = tables.watched.extent(camera.id) or (0, 0)
+    return max(last_read, time.time() - _UNSTORED_SECONDS)
 
 
 def classes_of(tables: Tables, camera: StoredCamera) -> list[str]:
@@ -267,9 +273,7 @@ def _coverage(tables: Tables, camera: StoredCamera, class_name: str, edges: np.n
     """What a camera saw of one class between the (n + 1,) `edges` of n periods. Time to come is no gap."""
     in_place = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1])
     moved = tables.watched.spans_for(camera.id, class_name, edges[0], edges[-1], is_moved=True)
-    _, last_read = tables.watched.extent(camera.id) or (0, 0)
-    present = max(last_read, time.time() - UNSTORED_SECONDS)
-    gaps = unwatched_between(edges[0], min(edges[-1], present), in_place, moved)
+    gaps = unwatched_between(edges[0], min(edges[-1], present(tables, camera)), in_place, moved)
     return _Coverage(in_place, moved, cut_into_periods(gaps, edges))
 
 

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from seewhy.boxes.geometry import iou
 from seewhy.logbook.logbook import Logbook
 from seewhy.logbook.marks import visits_as_stays
+from seewhy.logbook.paths import box_at
 from seewhy.logbook.portraits import BOX_IN_PORTRAIT, as_jpeg, scene_picture
 from seewhy.logbook.spans import Span, intersection, longer_than, union
 from seewhy.logbook.store import VisitStore
@@ -166,7 +167,7 @@ def _encoded(recordings: Sequence[Recording], start: float, end: float, paths: S
                 for path in paths:
                     times = path[:, 0]
                     if len(times) and times[0] <= now <= times[-1]:
-                        _outline(picture, [np.interp(now, times, side) for side in path[:, 1:].T])
+                        _outline(picture, box_at(path, now))
                 yield max(0, now - start), np.asarray(picture)
 
     return encode_clip(pictures(), _CLIP_RATE)

@@ -1,6 +1,5 @@
 """A camera's time at a glance: when it was not watched, and how many of each class were in view."""
 
-import time
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from seewhy.boxes.detections import PERSON
 from seewhy.logbook.counts import most_at_once
 from seewhy.logbook.listing import classes_among
 from seewhy.logbook.marks import visits_as_stays
-from seewhy.logbook.queries import UNSTORED_SECONDS, classes_of
+from seewhy.logbook.queries import classes_of, present
 from seewhy.logbook.store import Tables
 from seewhy.logbook.store.cameras import StoredCamera
 from seewhy.logbook.store.events import MarkEvents
@@ -42,8 +41,7 @@ def timeline(
     """A camera's timeline in so many `slots`, of some classes or of all."""
     names = [name for name in classes_among(classes_of(tables, camera), classes) if name != UNKNOWN]
     names.sort(key=lambda name: name != PERSON)
-    _, last_read = tables.watched.extent(camera.id) or (0, 0)
-    until = min(end, max(last_read, time.time() - UNSTORED_SECONDS))
+    until = min(end, present(tables, camera))
     moved = tables.watched.moved(camera.id, start, end)
     if len(names) == 1:
         watched = tables.watched.spans_for(camera.id, names[0], start, end)
