@@ -139,6 +139,31 @@ def test_an_interrupted_run_goes_on_with_the_boxes_that_it_had_found(track, monk
     assert (Path("t.jsonl").read_text(), outcome.err.splitlines()[-1]) == (whole.out, whole.err.strip())
 
 
+def test_after_an_interruption_blur_still_hides_someone_who_stands_undetected(track, monkeypatch):
+    from seewhy.people.detectors.saved import SavedBoxes
+
+    frames = [[]] * 5 + [[(BLUE, box(max(330 - 10 * n, 200)))] for n in range(35)]
+    find = SavedBoxes.find
+
+    def interrupted(detector, frame, *rest):
+        if frame.index == 25:
+            raise KeyboardInterrupt
+        return find(detector, frame, *rest)
+
+    arguments = ["--blur", "--draw", "d", "-o", "t.jsonl"]
+    monkeypatch.setattr(SavedBoxes, "find", interrupted)
+    assert (
+        track([[(RED, box(40)), *each] for each in frames], *arguments, unseen=lambda _, c: c == BLUE).code
+        == 130
+    )
+    monkeypatch.setattr(SavedBoxes, "find", find)
+    assert track(None, *arguments, "--resume").code == 0
+    drawn = [frame.pixels[:, 150:].astype(int) for frame in read_frames("d/walk.mp4")]
+    steps = [np.abs(np.diff(pixels[..., 0] - pixels[..., 2], axis=1)).max() for pixels in drawn]
+    assert len(steps) == 40
+    assert max(steps) < 120  # a walker's own outline is a step of 170
+
+
 def test_a_name_that_is_not_utf8_is_plotted_and_written(track):
     frames = [[(RED, box(150))]] * 20
     outcome = track(

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from seewhy.people.frames import BoxStatus, DetectedFrame, SourceFrame
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.journal import Journal
 from seewhy.runtime.mapping import has_cluster, map_files, map_on_workers
+
+if TYPE_CHECKING:
+    from seewhy.people.background.movers import Movers
 
 T = TypeVar("T")
 
@@ -90,9 +93,26 @@ def detect_for_tracking(
     has changed. What a `journal` holds is not detected again. A live source also yields its outages.
     Of a skimmed source's repeats, only those are yielded at which the detector is due.
     """
-    frames = journalled([source], lambda rest: _where_changed(rest[0], settings, weakest), journal)
+    from seewhy.people.background.movers import Movers  # SciPy takes 0.2 s, and `detect` needs none
+
+    movers = Movers(settings.min_height if settings.detector.cost is Cost.AREA else math.inf, settings.looks)
+    frames = journalled([source], lambda rest: _where_changed(rest[0], settings, weakest, movers), journal)
     with closing(frames):
-        yield from with_pictures(frames, [source])
+        for result in with_pictures(frames, [source]):
+            if isinstance(result, DetectedFrame):
+                _catch_up(movers, result)
+            yield result
+
+
+def _catch_up(movers: "Movers", frame: DetectedFrame) -> None:
+    """Show `movers` a frame from the journal that the stopped run examined, so that it has that background.
+
+    A new background would hold whoever stands there undetected, and `--blur` would show them.
+    """
+    picture = frame.picture
+    if frame.movers is not None and picture is not None and picture.movers is None:
+        picture.movers = movers.find(picture)
+        movers.learn(frame.detections)
 
 
 def with_pictures(results: Iterable[T], sources: Sequence[Source]) -> Iterator[T]:
@@ -122,13 +142,11 @@ def _skip_to(decoded: Iterator[Frame | Outage], index: int, source: Source) -> F
 
 
 def _where_changed(
-    source: Source, settings: DetectionSettings, weakest: float
+    source: Source, settings: DetectionSettings, weakest: float, movers: "Movers"
 ) -> Generator[DetectedFrame | Outage, None, None]:
-    from seewhy.people.background.movers import Movers  # SciPy takes 0.2 s, and `detect` needs none
     from seewhy.people.detectors.changes import ChangesOnly
 
     detector = settings.detector
-    movers = Movers(settings.min_height if detector.cost is Cost.AREA else math.inf, settings.looks)
     changes = ChangesOnly(detector, settings.min_score, weakest, settings.min_height, movers)
     schedule = LookSchedule(settings.looks, settings.min_score)
     timeline = Timeline()
