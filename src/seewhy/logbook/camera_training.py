@@ -4,10 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from seewhy.boxes.detections import PERSON
-from seewhy.boxes.geometry import heights
 from seewhy.logbook.examples import LabelledMoment, labelled_moments
 from seewhy.logbook.watching import Watch
 from seewhy.people.camera.samples import Sample, no_candidates
@@ -18,6 +15,7 @@ from seewhy.people.training.camera import CameraResult
 from seewhy.people.training.drafts import write_draft
 from seewhy.people.training.examples import read_data
 from seewhy.people.training.job import Request, train_model
+from seewhy.people.training.label_sizes import min_height_for
 from seewhy.people.training.request import IMAGENET
 from seewhy.runtime.errors import BadFile, SeewhyError, report_skipped
 from seewhy.runtime.progress import progress
@@ -26,8 +24,6 @@ from seewhy.runtime.progress import progress
 _RECORDINGS = 40
 #: A name is learned if it is in at least this many pictures.
 _FEWEST_PICTURES = 8
-#: The new model looks for things as short as this quantile of the named ones.
-_SHORT_QUANTILE = 0.2
 
 
 @dataclass(frozen=True)
@@ -109,8 +105,7 @@ def _learn_names(job: NamedJob, labels: Path) -> CameraResult:
     write_draft(labels, samples, truth, job.classes)
 
     scale = samples[0].grey.height / samples[0].size[1]  # samples are kept small
-    shortest = np.quantile(np.concatenate([heights(each.xyxy) for each in truth]), _SHORT_QUANTILE)
-    min_height = max(LEAST_MIN_HEIGHT, min(float(shortest), MIN_HEIGHT * scale))
+    min_height = min_height_for(truth, job.classes, max(LEAST_MIN_HEIGHT, MIN_HEIGHT * scale))
     start = DEFAULT if PERSON in job.classes else IMAGENET
     request = Request([labels], start=start, classes=job.classes, min_height=min_height, steps=job.steps)
     trained = train_model(request)

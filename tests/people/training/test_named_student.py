@@ -172,6 +172,23 @@ def test_a_new_model_looks_for_things_as_small_as_its_labels(cli, footage, draft
     assert plan.min_height == pytest.approx(min_height, abs=2)
 
 
+@pytest.mark.parametrize(
+    ("name", "side", "min_height"), [("bar", 60, 50), ("bar", 28, 35), ("bar", 8, 25), ("person", 28, 50)]
+)
+def test_so_does_one_of_a_data_set_within_bounds(cli, footage, monkeypatch, name, side, min_height):
+    images = [{"id": n, "file_name": f"{n}.png", "width": 260, "height": 200} for n in range(8)]
+    boxes = [{"id": n, "image_id": n, "category_id": 1, "bbox": [9, 9, side, side]} for n in range(8)]
+    labels = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": name}]}
+    (footage / "annotations.json").write_text(json.dumps(labels))
+
+    def stop(_data, plan, _checkpoint):
+        raise SeewhyError(f"from {plan.min_height:.0f} pixels")
+
+    monkeypatch.setattr(pipeline, "train", stop)
+    done = cli("people", "train", footage, "--class", name, "--from", "imagenet", "-o", footage.parent / "m")
+    assert f"from {min_height} pixels" in done.err
+
+
 def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teachers, drafts):
     command = ["people", "train", "--footage", footage, "--class", "bar", "-o", footage / "m"]
     cli(*command)

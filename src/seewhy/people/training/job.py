@@ -16,6 +16,7 @@ from seewhy.people.network.origins import TrainingSource
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, learn_camera
 from seewhy.people.training.examples import read_data
+from seewhy.people.training.label_sizes import min_height_for
 from seewhy.people.training.request import IMAGENET, Request, check_request, footage_path
 from seewhy.people.training.results import TrainingResult
 from seewhy.runtime.atomic import atomic_write, check_writable, is_stream
@@ -99,6 +100,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
     request = _with_default_classes(request, start or distilled)
     is_thin = request.start == IMAGENET or request.teacher_labels_footage
     default_minutes = _MINUTES_FROM_IMAGENET if is_thin else _MINUTES_FROM_SCRATCH
+    usual_height = request.min_height or (start.min_height if start else MIN_HEIGHT)
     plan = pipeline.TrainingPlan(
         minutes=request.minutes or (_MINUTES if start else default_minutes),
         start=start,
@@ -106,7 +108,7 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
         classes=_class_order(request.classes, start or distilled),
         thin=is_thin,
         weights=request.weights,
-        min_height=request.min_height or (start.min_height if start else MIN_HEIGHT),
+        min_height=usual_height,
         device=str(pipeline.check_device(request.device)),
         seed=request.seed,
         steps=request.steps,
@@ -124,10 +126,16 @@ def _train_network(request: Request, start: PeopleModel | None, load_teacher: Lo
         )
         if request.output:
             check_writable(request.output, data.files, kind="people model")
+        if not plan.baseline and request.min_height is None:
+            pictures = [example.truth for example in chain(*data.datasets)]
+            plan = replace(plan, min_height=min_height_for(pictures, plan.classes, plan.min_height))
         result = pipeline.train(data, plan, request.checkpoint)
         result = replace(result, model=replace(result.model, min_height=plan.min_height))
         learned_from = list(distilled.origins) if distilled else []
         learned_from += [origins.supplied(f"the data set {path.resolve().name}") for path in request.datasets]
+    if result.model.min_height < usual_height:
+        message = "many of the labels are small, so the model finds things from %d pixels, and is slower"
+        log.info(message, result.model.min_height)
     learned_from += [origins.supplied(f"the negatives {path.resolve().name}") for path in request.negatives]
 
     started_from = start.origins if start else [origins.IMAGENET]

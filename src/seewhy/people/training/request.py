@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from seewhy.boxes.classes import class_names, parse_classes
+from seewhy.boxes.classes import parse_classes
 from seewhy.boxes.datasets.labels import is_annotation_file
 from seewhy.media.finding import is_image, is_video
 from seewhy.media.sources import live_source
@@ -118,10 +118,8 @@ def _check_options(request: Request) -> None:
         raise SeewhyError(
             "--class and --from imagenet need pictures of it; name a DATASET, or give --footage"
         )
-    if request.teacher == MOTION and (request.datasets or len(class_names(request.classes)) > 1):
-        raise SeewhyError(
-            "--teacher motion: takes all that moves for one class; give --footage, one --class and no DATASET"
-        )
+    if request.teacher == MOTION and request.datasets:
+        raise SeewhyError("--teacher motion: labels a camera's footage; give --footage, and no DATASET")
     if request.review and not request.teacher_labels_footage:
         raise SeewhyError("--review shows a teacher's labels; give --footage, and a --class or a --teacher")
     if not all(each is None or each > 0 for each in (request.minutes, request.steps)):

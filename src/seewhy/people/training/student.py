@@ -24,14 +24,14 @@ from seewhy.people.camera.reading import sample_footage
 from seewhy.people.camera.samples import Sample, most_varied, no_candidates
 from seewhy.people.camera.scenery import SceneryLearner
 from seewhy.people.camera.sheet import draw_comparison, draw_silenced, stacked
-from seewhy.people.detectors.base import HEIGHT_SLACK, LEAST_MIN_HEIGHT, Detector
+from seewhy.people.detectors.base import LEAST_MIN_HEIGHT, Detector
 from seewhy.people.detectors.motion import Motion
-from seewhy.people.network.architecture import Architecture
 from seewhy.people.network.model import PeopleModel
 from seewhy.people.network.running import Network
 from seewhy.people.training.camera import CameraResult, is_long_enough, raw_detector, silenced_places
 from seewhy.people.training.drafts import Draft, draft_file, write_draft
 from seewhy.people.training.examples import Example, read_data, split
+from seewhy.people.training.label_sizes import min_height_for
 from seewhy.people.training.pipeline import TrainingPlan, train
 from seewhy.people.training.request import Request
 from seewhy.people.training.results import TrainingResult, score
@@ -50,8 +50,6 @@ _MOST_PICTURES = 100
 _LEAST_ADDED = 0.15
 #: A new class needs labels in at least this many pictures.
 _FEWEST_OF_A_CLASS = 4
-#: A new model looks for smaller things than usual if more than this share of a class's labels would be lost.
-_TOO_SMALL_SHARE = 0.1
 #: Training gets at least this share of the minutes, however long watching, downloading and labelling took.
 _LEAST_TRAINING_SHARE = 0.5
 #: The sheet shows this many held-out pictures.
@@ -64,10 +62,10 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
     A model of people also learns the camera's scenery, if the footage is long enough. Any other does not,
     since a bin or a parcel is wanted however long it stands still.
     """
+    if isinstance(teacher, Motion) and len(plan.classes) > 1:
+        raise SeewhyError("--teacher motion: takes all that moves for one class; give just one --class")
     samples = _sample(request, plan)
     if isinstance(teacher, Motion):
-        if len(plan.classes) > 1:
-            raise SeewhyError("--teacher motion: takes all that moves for one class; name it with --class")
         teacher = MotionTeacher(samples, plan.classes[0])
     # Samples are kept small, so everything is smaller in them than in the footage.
     scale = float(np.median([sample.grey.height / sample.size[1] for sample in samples]))
@@ -84,7 +82,6 @@ def learn_from_teacher(teacher: Detector, request: Request, plan: TrainingPlan) 
         if learned_height < plan.min_height:
             plan = replace(plan, min_height=learned_height)
             min_height = round(learned_height / scale)
-            log.info("many of the labels are small, so the model finds things from %d pixels", min_height)
         sheet = draw_sheet(held_out, trained.model, plan.baseline, plan.min_height)
 
     model = trained.model
@@ -148,18 +145,10 @@ def _learn(
         pictures = Draft(draft, plan.classes).pictures
         _check_enough_labels(pictures, plan.classes)
         if request.min_height is None:
-            plan = replace(plan, min_height=min(plan.min_height, _height_that_finds(pictures, plan.classes)))
+            plan = replace(plan, min_height=min_height_for(pictures, plan.classes, plan.min_height))
     data = read_data([draft], classes=plan.classes, negatives=request.negatives)
     of_footage = [each for each in data.held_out if each.truth.image_id is not None]  # no negative photo
     return train(data, plan, request.checkpoint), of_footage or data.datasets[0], plan.min_height
-
-
-def _height_that_finds(pictures: Sequence[Annotated], classes: Sequence[str]) -> float:
-    """Return the highest `min_height` at which nearly all the labels of each class would be reported."""
-    sizes = Architecture().for_classes(classes).sizes(np.concatenate([each.xyxy for each in pictures]))
-    names = np.concatenate([each.class_name for each in pictures])
-    small = min(np.quantile(sizes[names == name], _TOO_SMALL_SHARE) for name in classes)
-    return max(LEAST_MIN_HEIGHT, float(small) / HEIGHT_SLACK)
 
 
 def _learn_scenery(model: PeopleModel, samples: Sequence[Sample]) -> SceneryLearner:
