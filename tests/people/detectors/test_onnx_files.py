@@ -220,3 +220,22 @@ def test_detr_finds_people_and_other_things():
     assert list(PeopleDetector.load("detr", classes=["cat", "person"]).detect(data.chelsea()).class_name) == [
         "cat"
     ]
+
+
+@pytest.mark.slow
+def test_detr_looks_closely_at_a_megapixel_and_finds_the_same(monkeypatch):
+    from skimage import data
+
+    from seewhy.media.frames import StillFrame
+    from seewhy.people.detectors import detr
+
+    areas = []
+    positions = detr._positions
+    monkeypatch.setattr(
+        detr, "_positions", lambda *cells: areas.append(np.prod(cells) * 32**2) or positions(*cells)
+    )
+    frame = StillFrame(Image.fromarray(data.chelsea()))
+    usual = detr.Detr(["cat"])
+    found, closely = (each.find(frame, 0.9, 50) for each in (usual, usual.looking_closely()))
+    assert areas == pytest.approx([0.37e6, 1.07e6], rel=0.05)
+    assert closely.xyxy == pytest.approx(found.xyxy, abs=40)

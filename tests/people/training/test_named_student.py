@@ -189,6 +189,14 @@ def test_so_does_one_of_a_data_set_within_bounds(cli, footage, monkeypatch, name
     assert f"from {min_height} pixels" in done.err
 
 
+@pytest.mark.usefixtures("teachers")
+def test_the_teacher_of_a_new_model_looks_closely(cli, footage, drafts, monkeypatch):
+    close = Colours(["bar"])
+    monkeypatch.setattr(Colours, "looking_closely", lambda _: close)
+    cli("people", "train", "--footage", footage, "--class", "bar", "-o", footage.parent / "m")
+    assert (close.asked, len(drafts)) == (8, 1)
+
+
 def test_the_same_command_learns_from_the_corrected_labels(cli, footage, teachers, drafts):
     command = ["people", "train", "--footage", footage, "--class", "bar", "-o", footage / "m"]
     cli(*command)

@@ -80,6 +80,10 @@ class Detector(ABC):
         """
         return self
 
+    def looking_closely(self) -> "Detector":
+        """The detector whose boxes fit best, for a few pictures that may take several times as long."""
+        return self
+
     def find_in(self, frame: Frame, threshold: float, regions: Sequence[Region]) -> list[Detections]:
         """The boxes in each region of a frame, in the whole frame's pixels. Only if the cost is `AREA`."""
         raise NotImplementedError

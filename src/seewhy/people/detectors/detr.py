@@ -28,7 +28,7 @@ WIDTH = 256
 
 #: A picture is scaled so that the shortest people are this many pixels tall, within the areas below.
 _SHORTEST = 25
-#: The least area of a scaled picture, in pixels.
+#: The least area of a scaled picture by default, in pixels.
 _LEAST_AREA = 704 * 528
 #: The greatest area of a scaled picture, in pixels.
 _MOST_AREA = 1333 * 800
@@ -39,21 +39,30 @@ _OFFLINE_ADVICE = "to work offline, name a folder that holds its model.safetenso
 
 
 class Detr(GeneralDetector):
-    """A detector of COCO's 80 classes. Its weights are downloaded on first use."""
+    """A detector of COCO's 80 classes. Its weights are downloaded on first use.
+
+    Every picture is scaled to at least `least_area` pixels.
+    """
 
     threshold = 0.9
     nms_iou = 0.7
 
-    def __init__(self, classes: Sequence[str] = ()) -> None:
+    def __init__(self, classes: Sequence[str] = (), least_area: int = _LEAST_AREA) -> None:
         super().__init__("detr", COCO_BY_ID, classes)
+        self._least_area = least_area
         self.session = Session(partial(_load_graph, weights_file()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Detr, (self.classes,)
+        return Detr, (self.classes, self._least_area)
+
+    def looking_closely(self) -> "Detr":
+        """Return DETR at the greatest size that it was trained on, where small things get better boxes."""
+        return Detr(self.classes, _MOST_AREA)
 
     def candidates(self, picture: Image.Image, min_height: float) -> Candidates:
         """Return the box of each of DETR's queries, in the picture's pixels, with its likeliest class."""
-        (boxes,), (probabilities,) = self.session.run(None, graph_inputs(picture, min_height))
+        inputs = graph_inputs(picture, min_height, self._least_area)
+        (boxes,), (probabilities,) = self.session.run(None, inputs)
         xyxy = centred_to_xyxy(boxes) * np.tile(picture.size, 2)
         return Candidates.best_of(xyxy, probabilities[:, :-1])  # the last class is "no object"
 
@@ -65,10 +74,12 @@ def weights_file() -> Path:
     return pretrained_weights(REPOSITORY, folder, _OFFLINE_ADVICE, revision=REVISION)
 
 
-def graph_inputs(picture: Image.Image, min_height: float) -> dict[str, np.ndarray]:
+def graph_inputs(
+    picture: Image.Image, min_height: float, least_area: int = _LEAST_AREA
+) -> dict[str, np.ndarray]:
     """Return the graph's inputs: the picture scaled to whole cells, and the cells' position embeddings."""
     area = picture.width * picture.height
-    scale = np.clip(_SHORTEST / min_height, math.sqrt(_LEAST_AREA / area), math.sqrt(_MOST_AREA / area))
+    scale = np.clip(_SHORTEST / min_height, math.sqrt(least_area / area), math.sqrt(_MOST_AREA / area))
     columns = _cells_along(picture.width * scale)
     rows = _cells_along(picture.height * scale)
     resized = picture.resize((columns * STRIDE, rows * STRIDE), Image.Resampling.BILINEAR, reducing_gap=3)

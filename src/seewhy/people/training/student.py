@@ -169,6 +169,8 @@ def _label_all(
 ) -> list[PseudoLabels]:
     """Return the pseudo-labels of each sample, in which the boxes of `scenery` are ignored."""
     student = Network(plan.baseline) if plan.baseline else None
+    if student is None:  # it has no boxes of its own, so it will fit no better than the teacher's
+        teacher = teacher.looking_closely()
     # What is too small for the student is labelled too, or an enlarged crop would teach it as background.
     min_height = min(plan.min_height, teacher.min_height)
 
