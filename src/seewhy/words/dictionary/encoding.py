@@ -63,7 +63,7 @@ def pyramid_code(dictionary: Dictionary, levels: int, photo: ImageSource) -> np.
 
     That is the code of the whole photo, then those of its 2×2 cells row by row, of its 4×4 cells, and so on.
     """
-    patches = dictionary.encoder(photo).patches
+    patches = dictionary.encoder.patches(photo)
     if levels > 1 and patches.ndim != 3:
         raise SeewhyError("a pyramid needs descriptors on a grid, of shape (rows, columns, D)")
     codes = [dictionary.code(patches)]

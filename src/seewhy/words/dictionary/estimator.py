@@ -129,7 +129,7 @@ class VisualDictionary(TransformerMixin, BaseEstimator):
         sampler = settings.get("sampler", {})
         estimator = cls(
             settings.get("size", dictionary.size),
-            descriptor=dictionary.encoder.name,
+            descriptor=settings.get("descriptor", dictionary.encoder.name),
             method=settings.get("method", Recipe.method),
             n_gaussians=sampler.get("n_gaussians"),
             n_topics=sampler.get("n_topics"),

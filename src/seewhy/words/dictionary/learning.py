@@ -51,8 +51,11 @@ def learn(
     recipe: Recipe,
     guesses: bool = False,
 ) -> Learned:
-    """Learn a dictionary as `learn_dictionary` does, and encode every photo with it."""
+    """Learn a dictionary as `learn_dictionary` does, and encode every photo with it for a tagger."""
     dictionary, unreadable = learn_dictionary(photos, words, recipe, guesses)
+    encoder = dictionary.encoder
+    if encoder.for_tagging:
+        dictionary = replace(dictionary, encoder=encoder_named(encoder.for_tagging, encoder.sha256))
     return Learned.of(dictionary, encode(dictionary, photos, unreadable), words)
 
 

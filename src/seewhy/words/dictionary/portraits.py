@@ -124,7 +124,7 @@ def _typical_patches(
 def _cut_patches(dictionary: Dictionary, item: tuple[int, ImageSource, list[int]]) -> list[Image.Image]:
     """For each of some visual words, crop a photo round the patch that most surely belongs to it."""
     _, photo, visual_words = item
-    posterior = dictionary.posterior(dictionary.encoder(photo).patches)
+    posterior = dictionary.posterior(dictionary.encoder.patches(photo))
     picture = open_image(photo, max_side=640)
     size = np.array(picture.size)
     half = min(picture.size) * _CONTEXT / 2

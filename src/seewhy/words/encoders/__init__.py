@@ -15,6 +15,7 @@ __all__ = ["DESCRIPTORS", "Described", "Encoder", "encoder_named"]
 _CLASSES = {
     "dinov2": ("dinov2", "Dinov2"),
     "sift": ("sift", "DenseSift"),
+    "dinov2+close-up": ("close_up", "Dinov2WithCloseUp"),
     "dinov2+siglip2": ("siglip", "Dinov2WithSiglip"),
     "precomputed": ("encoder", "Precomputed"),
 }

@@ -48,6 +48,7 @@ class Dinov2(Encoder):
     step = 14
     vector_segments = 2
     semantic = True
+    for_tagging = "dinov2+close-up"
 
     @property
     def key(self) -> str:

@@ -129,6 +129,8 @@ class Encoder:
     precision: ClassVar[type] = np.float16
     #: False if the encoder takes arrays of descriptors in place of pictures.
     takes_pictures: ClassVar[bool] = True
+    #: The name of an encoder with the same weights and patches, whose photo vector is better for tags.
+    for_tagging: ClassVar[str | None] = None
 
     @property
     def key(self) -> str:
@@ -158,6 +160,10 @@ class Encoder:
             return _unpack(photo.cached(f"{_VERSION} {self.key} {long_side}", compute))
         return _unpack(compute())
 
+    def patches(self, image: ImageSource) -> np.ndarray:
+        """Return a photo's patch descriptors alone, (rows, columns, D), which may take less time."""
+        return self(image).patches
+
 
 class Precomputed(Encoder):
     """Takes the user's own descriptors, (n, D) or (rows, columns, D), in place of a photo."""
@@ -176,7 +182,7 @@ class Precomputed(Encoder):
         return Described(patches.astype(np.float32, copy=False))
 
 
-def grid_size(size: tuple[int, int], long_side: int, step: int) -> tuple[int, int]:
+def grid_size(size: tuple[float, float], long_side: int, step: int) -> tuple[int, int]:
     """Return the width and height, in multiples of `step` pixels, at which a picture of `size` is described.
 
     A panorama past 2:1 keeps the area of a 2:1 picture, so that it does not thin to a line. It is at most
