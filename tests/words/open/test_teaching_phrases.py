@@ -50,7 +50,13 @@ def test_a_rejection_names_no_group(library):
     assert groups() == before
 
 
-def test_a_phrase_scores_a_photo_the_same_whatever_else_is_asked_for(library, monkeypatch):
+@pytest.mark.parametrize("are_tied", [False, True])
+def test_a_phrase_scores_a_photo_the_same_whatever_else_is_asked_for(library, monkeypatch, are_tied):
+    if are_tied:
+        with library._database.transaction(write=True) as sql:
+            keys = np.zeros_like(blocks.read_zero_shot_keys(sql, 1, np.arange(1, 13)))
+            keys[:, -1] = 1
+            blocks.write_vectors(sql, "text_image_embeddings", 1, np.arange(1, 13), keys)
     monkeypatch.setattr(scores, "_RESCORED_MOMENTS", 6)
     monkeypatch.setattr(scores, "_SAMPLED_MOMENTS", 5)
     with library._index.snapshot() as state:

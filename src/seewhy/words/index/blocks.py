@@ -177,7 +177,7 @@ class KeyCache:
         for block, keys in self._keys.items():
             start = block * BLOCK
             places = np.flatnonzero(is_wanted[start : start + BLOCK])
-            wanted = keys if len(places) == BLOCK else keys[places]  # a copy would take a third longer
+            wanted = keys if len(places) == BLOCK else keys.take(places, axis=0)  # a copy takes longer
             products = np.empty((len(places), len(queries)), np.float32)
             scales = np.empty(len(places), np.float32)
             for rows in chunks(len(places), _KEYS_AT_ONCE):

@@ -15,7 +15,7 @@ from seewhy.words.text.vocabulary import fold
 #: How many moments have their parts searched for a phrase: those that fit it best as a whole.
 _RESCORED_MOMENTS = 4096
 #: The most moments in the even sample that tells how well those fit. So a search need not score them all.
-_SAMPLED_MOMENTS = 32_768
+_SAMPLED_MOMENTS = 16_384
 #: Log odds that are added to the margins of the other moments.
 _WITHOUT_PARTS = -0.5
 #: The probability of a fact that was typed as one bare word, such as the maker Apple. It is 1 as a float32,
@@ -74,16 +74,22 @@ class AllMoments:
             self._margins = dict(zip(phrases, state.margins(queries, is_wanted), strict=True))
         margins = self._margins.pop(word)
         if vocabulary.parts:
-            least = margins[best_first(sample, margins, _RESCORED_MOMENTS // step)].min(initial=np.inf)
-            best = best_first(
-                np.flatnonzero(self._is_needed & (margins >= least)), margins, _RESCORED_MOMENTS
-            )
+            is_among_best = _is_as_good(margins, best_first(sample, margins, _RESCORED_MOMENTS // step))
+            best = best_first(np.flatnonzero(self._is_needed & is_among_best), margins, _RESCORED_MOMENTS)
             whole = margins[best, None]
             margins += _WITHOUT_PARTS
             parts = blocks.read_parts(state.sql, state.model_id, best)
             if parts is not None:
                 margins[best] = vocabulary.parts.margins(parts, whole, query[None])[:, 0]
         return margins + vocabulary.match_log_odds
+
+
+def _is_as_good(scores: np.ndarray, ranked: np.ndarray) -> np.ndarray:
+    """Return, by moment, whether `best_first` would put it no later than the last of some `ranked` ones."""
+    if not len(ranked):
+        return np.zeros(len(scores), bool)
+    last = ranked[-1]
+    return np.concatenate([scores[: last + 1] >= scores[last], scores[last + 1 :] > scores[last]])
 
 
 def word_scores(

@@ -29,6 +29,8 @@ _WHOLE_OFFSET = -0.25
 _SIGN_GAIN = 1.4
 # The fall in cosine over which a part's coverage of a patch falls by a factor of e.
 _SIMILARITY_SPAN = 0.15
+# Photos whose parts are unpacked together: as many as the processor's cache holds. It changes no result.
+_PHOTOS_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Parts:
         projected = (queries[:, EMBEDDING] @ self.axes).T
         common = queries[:, EMBEDDING] @ self.centre + queries[:, CONSTANT]  # in the margin of every part
         mixed = np.empty_like(whole)
-        for rows in chunks(len(packed)):
+        for rows in chunks(len(packed), _PHOTOS_AT_ONCE):
             parts = packed[rows].reshape(-1, packed.shape[1] // _COUNT)
             bits = np.unpackbits(parts[:, :-_TAIL_BYTES], axis=1).astype(np.float32)
             tails = parts[:, -_TAIL_BYTES:].copy().view("<f2").astype(np.float32)
