@@ -96,6 +96,18 @@ def test_review_asks_about_doubtful_results_before_sure_results_and_near_misses(
         assert library.questions(count=3, skip=[2]) == on_any_word[:3]
 
 
+def test_review_of_all_words_begins_with_the_word_that_has_the_most_telling_question(opened):
+    threshold = opened.model().threshold
+    with opened._database.transaction(write=True) as sql:
+        for place, word in enumerate(["train", "tracks", "smoke"]):
+            chances = np.full((12, 1), 0.001)
+            chances[place] = threshold + 1e-3 * (2 - place)
+            sql.execute("INSERT INTO words VALUES (1, ?, 99, 5, 0)", (word,))
+            blocks.write_probabilities(sql, 1, np.arange(1, 13), [word], chances)
+    with PhotoLibrary(opened.path) as library:
+        assert [word for _, word in library.questions(count=3)] == ["smoke", "tracks", "train"]
+
+
 def test_a_topic_leads_with_typical_photos_and_not_with_one_rare_word(opened):
     """Photos 1 to 6 are trains with tracks. Photo 7 has smoke, surely, and nothing else."""
     chances = {"train": [0.8] * 6 + [0] * 6, "tracks": [0.7] * 6 + [0] * 6, "smoke": [0] * 6 + [1] + [0] * 5}

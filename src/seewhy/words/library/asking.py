@@ -46,7 +46,7 @@ class _RankedQuestion(NamedTuple):
     """A question that may be asked. The best sort first."""
 
     turn: int  # how many questions on the same word are better
-    place: int  # of its word among those that are reviewed
+    distance: float  # of its probability from the most telling one
     word: str
     moment: int
     item: int
@@ -62,8 +62,8 @@ class Unnamed(NamedTuple):
 def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[int]) -> list[Question]:
     """Return up to `count` questions, on the word `typed` or on any, and none on the photos `skip`.
 
-    The words take turns, and each asks first what would most likely change its results. Ranked all together,
-    a few look-alikes would get every question. Each photo is asked about once.
+    Each word asks first what would most likely change its results. The words take turns, the one with the
+    best question first. Each photo is asked about once.
     """
     with index.snapshot() as state:
         words = state.lexicon.tags(typed)[:1] if typed else _words_to_review(state)
@@ -75,9 +75,8 @@ def questions(index: WordIndex, typed: str | None, count: int, skip: Collection[
         index.encode_phrases(words[some])
         with index.snapshot() as state:
             skipped = [state.item_of(photo) for photo in skip if state.has(photo)]
-            for place, word in enumerate(words[some], some.start):
-                for turn, moment in enumerate(_best_to_ask(state, word, most_telling, count, skipped)):
-                    candidates.append(_RankedQuestion(turn, place, word, moment, state.item_of(moment)))
+            for word in words[some]:
+                candidates += _best_to_ask(state, word, most_telling, count, skipped)
         if len(candidates) >= count:
             break
     by_item: dict[int, _RankedQuestion] = {}
@@ -100,10 +99,10 @@ def _words_to_review(state: Snapshot) -> list[str]:
 
 def _best_to_ask(
     state: Snapshot, word: str, most_telling: float, count: int, skipped: Sequence[int]
-) -> list[int]:
-    """Return the `count` moments whose probabilities of a word are nearest to the `most_telling` one.
+) -> list[_RankedQuestion]:
+    """Return the `count` questions on a word whose probabilities are nearest to the `most_telling` one.
 
-    Each is the best moment of an item that has no label for the word.
+    Each is on the best moment of an item that has no label for the word.
     """
     probabilities = word_scores(state, word, trust_all=True).values
     if not (state.present & (probabilities > 0) & (probabilities < 1)).any():
@@ -112,7 +111,11 @@ def _best_to_ask(
     moments = np.flatnonzero(state.present & (probabilities < 1))
     moments = moments[~np.isin(moments, rejected) & ~np.isin(state.items_of(moments), skipped)]
     moments = best_moments(state, moments, probabilities, words=())
-    return best_first(moments, -np.abs(probabilities - most_telling), count).tolist()
+    distances = np.abs(probabilities - most_telling)
+    return [
+        _RankedQuestion(turn, distances[moment], word, moment, state.item_of(moment))
+        for turn, moment in enumerate(best_first(moments, -distances, count).tolist())
+    ]
 
 
 def _owners_words(state: Snapshot) -> set[str]:
