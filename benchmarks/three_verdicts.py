@@ -15,7 +15,7 @@ from seewhy import PhotoLibrary
 from seewhy.words.collection.reading import read_collection
 
 # None stands for the real name of each species.
-NAMES = {"made up": "zorblat", "a pet's": "Pip", "the real one": None}
+NAMES = {"made up": "zorblat", "a pet's": "Pip", "a pet's that is a bird's": "Robin", "the real one": None}
 ANSWERS = 10
 
 

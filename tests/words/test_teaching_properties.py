@@ -20,7 +20,8 @@ def around(rng, centres, count, spread):
 class Aviary:
     """Three families of three species. The owner's word is the first species, and three photos have it.
 
-    Its real name matches the whole family, and a pet's name matches a few photos by chance.
+    Its real name matches the whole family, and so do "Robin" and "Sky", less clearly. Other pets' names match
+    a few photos by chance.
     """
 
     def __init__(self, seed):
@@ -39,6 +40,8 @@ class Aviary:
             "bird": 0.5 * noise + 2,
             "wild animal": 0.5 * noise + 2,
             "Sunny": 0.3 * noise - 2.5,
+            "Robin": 0.5 * noise + np.where(species < 3, 1, -3),
+            "Sky": 0.4 * noise + np.where(species < 3, 0, -3),
         }
 
     def add(self, vectors):
@@ -62,17 +65,26 @@ class Aviary:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip", "Sunny"])
+@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip", "Sunny", "Robin", "Sky"])
 def test_a_name_that_matches_other_photos_too_does_no_harm(name, seed):
     aviary = Aviary(seed)
     assert aviary.f1(name) >= aviary.f1("zxqv") - 0.05 > 0.8
 
 
-@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "wild animal", "bird"])
-def test_the_case_of_a_name_does_not_matter(name):
+@pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip", "bird"])
+def test_the_case_of_a_name_does_not_matter_where_its_scores_say_what_it_is(name):
     aviary = Aviary(0)
     aviary.priors[name.swapcase()] = aviary.priors[name]
     assert np.array_equal(aviary.results(name), aviary.results(name.swapcase()))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_description_with_a_capital_keeps_its_matches_once_its_photos_are_a_sample_of_them(seed):
+    aviary = Aviary(seed)
+    aviary.priors["Wild animal"] = aviary.priors["wild animal"]
+    aviary.labels[:] = 0
+    aviary.labels[:: 3 * EACH] = FITS
+    assert aviary.results("Wild animal").mean() > 0.9
 
 
 @pytest.mark.parametrize("seed", SEEDS)

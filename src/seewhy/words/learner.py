@@ -75,12 +75,13 @@ _GUESS_SLOPE = 10.0
 # The log odds that a photo may be guessed, for each unit of cosine by which it is nearer to one of the word's
 # own photos than to any that does not have the word.
 _NEARER_SLOPE = 30.0
-# A photo that merely lacks the tag counts as further away than a rejected one, by this cosine.
-_LACKS_DISTANCE = 0.07
+# A photo that merely lacks the tag counts as further away than a rejected one by a cosine, which goes by the
+# trust in the prior: where a trusted prior sees the word, its tag is often just missing.
+_LACKS_DISTANCES = (0.07, 0.22)
 
 # From score to probability. Here, scores are divided by the typical score of the word's photos.
 # The divided score from which a photo matches, until the owner's tags move the curve.
-_MATCH_FROM = 0.72
+_MATCH_FROM = 0.7
 # The share by which that falls under a trusted prior, whose bare matches score far less than its clear ones.
 _TRUSTED_RELIEF = 0.3
 # Log odds of the answer for each unit of divided score, likewise.
@@ -90,12 +91,12 @@ _PRIOR_WEIGHT = 0.25
 # The share of the word's own photos that a prior without trust may count against.
 _LEVEL_QUANTILE = 0.1
 # The standard deviations by which tags may move the curve's slope, its offset and its weight of the prior.
-_CURVE_SPREADS = (2.0, 1.0, 0.3)
+_CURVE_SPREADS = (2.0, 1.1, 0.3)
 # The false matches that one rejection stands for in the fit of the curve, since owners reject only a few.
 # Under a trusted prior it is one: that prior's other matches are mostly right, though nobody confirms them.
 _REJECTION_WEIGHT = 8
 # The most log odds by which tags may raise the curve's offset, by the number of the word's photos.
-_OFFSET_RISE_BY_PHOTOS = {0: 0.0, 16: 0.8}
+_OFFSET_RISE_BY_PHOTOS = {0: 0.0, 16: 1.6}
 # Newton steps in the fit of the curve.
 _CURVE_STEPS = 8
 
@@ -266,7 +267,7 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
         return coefficients, targets - coefficients / inverse.diagonal()
 
     targets = np.where(is_unknown, mean, fits).astype(np.float32)
-    is_nearer = _is_nearer(cosines, labels)
+    is_nearer = _is_nearer(cosines, labels, trust)
     for _ in range(_ROUNDS):
         _, left_out = regress(targets)
         bar = _best_score(left_out)
@@ -280,7 +281,7 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
 
     # The best of the other photos count as one more of the word's own.
     typical = (targets @ left_out + _best_score(left_out[~fits])) / (targets.sum() + 1)
-    typical = max(typical, _BEST_SCORES[0]) * (1 - _TRUSTED_RELIEF * prior_share)
+    typical = max(typical, _BEST_SCORES[0]) * (1 - _TRUSTED_RELIEF * trust)
     curve_weights = weights * ~is_unknown
     curve_weights[is_rejected] = np.interp(trust, (0, 1), (_REJECTION_WEIGHT, 1))
     if targets.sum() <= 1.5:  # a word's only photo says nothing of the curve if no other was guessed
@@ -292,15 +293,16 @@ def _learn_word(points: np.ndarray, labels: np.ndarray, prior: np.ndarray, name:
     return _Word(rows, coefficients, left_out - scores, prior_share, curve)
 
 
-def _is_nearer(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _is_nearer(cosines: np.ndarray, labels: np.ndarray, trust: float) -> np.ndarray:
     """Return how surely each photo is nearer to one that has the word than to one that lacks it, (m,).
 
     By this, look-alike words compete for an untagged photo, and a rejection claims the photos round it.
     """
     to_own = cosines[labels == FITS].max(axis=0, initial=-1)
     to_lacking = cosines[labels == LACKS].max(axis=0, initial=-1)
+    to_lacking -= np.interp(trust, (0, 1), _LACKS_DISTANCES)
     to_rejected = cosines[labels == REJECTED].max(axis=0, initial=-1)
-    return expit(_NEARER_SLOPE * (to_own - np.maximum(to_lacking - _LACKS_DISTANCE, to_rejected)))
+    return expit(_NEARER_SLOPE * (to_own - np.maximum(to_lacking, to_rejected)))
 
 
 def _best_score(scores: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 A name can help in two ways. It may mean what the owner means, as "dog" does, and then its matches stand. Or
 it may match far more, as the name of a species matches any bird of that colour, and still rank the right
-photos first. A pet's name does neither.
+photos first. Most pets' names do neither, and one such as "Robin" matches too much.
 
 In the shapes here, m counts the photos that a word is learned from. `margins` (m,) are the log odds by which
 the prior matches each, `cosines` is (m, m), and `fits` (m,) says which are the word's own.
@@ -18,14 +18,25 @@ from seewhy.words.text.vocabulary import fold
 _HINT_MARGINS = (-4.5, -1.5)
 # Those between which it goes from missing the word's photos to matching them.
 _MATCH_MARGINS = (-0.5, 0.25)
-# The doubt in a name, by the mean margin of so many of its best matches. A faint name, as "Pip" is, matches
-# by chance. A general one, as "wild bird", has a listed word for a rival. A species scores far higher.
+
+# The median margin of the word's own photos from which its name clearly describes them.
+_CLEAR_MARGIN = 0.5
+# A name with a capital needs so much more, since "Robin" and "Sky" may be a pet's and fit by chance.
+_CAPITAL_MARGIN = 2.6
+# A listed word is an everyday one, and needs so much less.
+_LISTED_MARGIN = 1.5
+
+# Three signs that a name matches more than the owner means. Each adds to the `_mean_rank` that it must reach.
+# It does not clearly describe the word's photos. That goes by how far their margin is above the clear one.
+_DOUBT_BY_CLEARNESS = {-0.25: 0.4, 0.25: 0.0}
+# It is very specific, as a species is. That goes by the mean margin of so many of its best matches.
 _BEST_MATCHES = 5
-_DOUBT_BY_MARGIN = {0.5: 1, 1.2: 0, 4.0: 0, 5.0: 1}
-# The mean ranks at which a name in doubt loses all trust, and none. A random match has the rank 0.5.
-_TRUST_RANKS = (0.45, 0.5)
-# The shares of rejected matches among the judged photos at which it loses none, and all.
-_WRONG_SHARES = (0.1, 0.35)
+_DOUBT_BY_BEST_MARGIN = {4.0: 0.0, 5.0: 0.47}
+# The owner rejects its matches. That goes by their share among those and the word's own photos.
+_DOUBT_BY_WRONG_SHARE = {0.1: 0.0, 0.35: 0.2}
+# The ranks, less the doubt, at which a name has no trust, and all.
+_TRUST_RANKS = (-0.03, 0.03)
+
 # The nearest other photos that the prior has to tell the word's own from.
 _NEIGHBOURS = 50
 # The shares of those pairs that it orders rightly, at which its skill is 0, and at which it is 1.
@@ -42,22 +53,36 @@ def trust_in(
 ) -> float:
     """Return the trust, from 0 to 1, that the matches of a `name` are what the owner means.
 
-    The name must match the word's own photos. For a listed word, such as "cup", it is enough to rank them
-    well, since owners also confirm what it has missed. A faint or a very specific name is in doubt. It must
-    also pass `_mean_rank`, whose `weights` these are, and its `rejected` (m,) matches count against it.
+    The name must match the word's own photos or, since owners also confirm what it has missed, tell them from
+    their neighbours. And the more doubt there is of it, the more those photos must look like a sample of its
+    matches: see `_mean_rank`, whose `weights` these are. `rejected` (m,) says which photos were rejected.
     """
     if not fits.any():
         return 1.0
-    trust = float(np.interp(np.median(margins[fits]), _MATCH_MARGINS, (0, 1)))
+    matches_own = np.interp(np.median(margins[fits]), _MATCH_MARGINS, (0, 1))
+    knows_own = max(matches_own, ranking_skill(margins, cosines, fits))
+    rank = _mean_rank(margins, cosines, fits, weights)
+    return float(knows_own * np.interp(rank - _doubt(name, margins, fits, rejected), _TRUST_RANKS, (0, 1)))
+
+
+def _doubt(name: str, margins: np.ndarray, fits: np.ndarray, rejected: np.ndarray) -> float:
+    """Return the `_mean_rank` that a name must reach for its matches to stand. It is 0 for a plain word."""
+    clear_margin = _CLEAR_MARGIN
+    if name[:1].isupper():
+        clear_margin += _CAPITAL_MARGIN
     if fold(name) in _listed_words():
-        return max(trust, ranking_skill(margins, cosines, fits))
-    best_margin = np.sort(margins)[-_BEST_MATCHES:].mean()
-    doubt = np.interp(best_margin, list(_DOUBT_BY_MARGIN), list(_DOUBT_BY_MARGIN.values()))
-    narrowness = np.interp(_mean_rank(margins, cosines, fits, weights), _TRUST_RANKS, (1, 0))
+        clear_margin -= _LISTED_MARGIN
     wrong_matches = (margins[rejected] >= 0).sum()
-    wrong_share = wrong_matches / (wrong_matches + fits.sum())
-    narrowness = max(narrowness, np.interp(wrong_share, _WRONG_SHARES, (0, 1)))
-    return float(trust * (1 - doubt * narrowness))
+    return (
+        _looked_up(_DOUBT_BY_CLEARNESS, np.median(margins[fits]) - clear_margin)
+        + _looked_up(_DOUBT_BY_BEST_MARGIN, np.sort(margins)[-_BEST_MATCHES:].mean())
+        + _looked_up(_DOUBT_BY_WRONG_SHARE, wrong_matches / (wrong_matches + fits.sum()))
+    )
+
+
+def _looked_up(table: dict[float, float], key: float) -> float:
+    """Return a table's value for a key, interpolated between its entries."""
+    return float(np.interp(key, list(table), list(table.values())))
 
 
 def _mean_rank(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray, weights: np.ndarray) -> float:

@@ -24,7 +24,7 @@ from seewhy.words.tagging.features import learner_vectors
 from seewhy.words.vectors import chunks
 
 #: Raise this when the learner improves, so that the next teaching fits every stored classifier again.
-_LEARNER_VERSION = 2
+_LEARNER_VERSION = 3
 #: A word is taught again once the number of moments has changed by this share.
 _GROWTH = 0.2
 #: A moment with labels for other words only is a weak negative example. If it gains or loses those labels,
