@@ -60,7 +60,7 @@ rate = click.option(
     help="Frames a second, for a video whose own clock is missing or wrong.",
 )
 resume = click.option(
-    "--resume", is_flag=True, help="Go on from where an interrupted run with this -o stopped."
+    "--resume", is_flag=True, help="Refuse to start again if a stopped run had other options."
 )
 classes = click.option(
     "--class",
