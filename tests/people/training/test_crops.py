@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
@@ -66,3 +67,37 @@ def test_a_hard_negative_is_framed_as_a_person_would_be_and_is_not_labelled(monk
     batch = Crops([[RED_PERSON]], CropSettings(side=128, batch=16), 0, hard_negatives=[hard_negative])[0]
     assert ((batch.pixels[..., 1] > 128).sum((1, 2)) > 200).all()
     assert not batch.kinds.any()
+
+
+def test_a_rare_class_is_the_subject_of_as_many_tiles_as_a_common_one(monkeypatch):
+    monkeypatch.setattr(crops, "_SUBJECT_SHARE", 1)
+    boxes = [[30 * n, 0, 30 * n + 25, 25] for n in range(10)]
+    shelf = Example(Annotated("shelf", xyxy=boxes, class_name=["jar"] + ["tin"] * 9), PICTURE)
+    stream = Crops([[shelf]], CropSettings(side=128, batch=1), 0, classes=["jar", "tin"])
+    random = np.random.default_rng(0)
+    lefts = np.array([stream._draw_subject(random)[1][0] for _ in range(1000)])
+    assert np.mean(lefts == 0) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_picture_of_a_rare_class_is_drawn_more_often():
+    pictures = [
+        Example(Annotated(name, xyxy=[[0, 0, 30, 30]], class_name=[name]), PICTURE) for name in "abbbb"
+    ]
+    weights = crops._draw_weights(pictures)
+    assert weights[0] / weights[1] == pytest.approx(np.sqrt((1 + 2.5) / (1 + 0.625)))
+
+
+def test_a_rare_class_gets_its_part_of_the_windows():
+    boxes = torch.tensor(
+        [[30.0 * (n % 4), 30 * (n // 4), 30 * (n % 4) + 25, 30 * (n // 4) + 25] for n in range(10)]
+    )
+    boxes = boxes.expand(40, -1, -1)
+    pixels = torch.zeros(40, 256, 256, 3, dtype=torch.uint8)
+    labels = torch.tensor([1] + [0] * 9).expand(40, -1)
+    batch = Batch(pixels[:, ::2, ::2], pixels, boxes, torch.full((40, 10), WANTED), labels)
+    assert batch.class_shares()[0].tolist() == pytest.approx([1 / 9] + [1] * 9)
+    torch.manual_seed(0)
+    found = sample_windows(
+        Proposals(torch.zeros(40, 10, 2), boxes, None, None, []), batch, Window(), colours=0
+    )
+    assert found.labels.float().mean() > 0.18  # it would be 0.1 by its boxes

@@ -33,6 +33,13 @@ class Batch(NamedTuple):
     kinds: Tensor  #: (n, b)
     labels: Tensor  #: (n, b) the index of each WANTED box's class
 
+    def class_shares(self) -> Tensor:
+        """Return for each box (n, b) the number of WANTED boxes of its class, over that of the commonest."""
+        labels = self.labels.flatten()
+        is_wanted = (self.kinds == WANTED).flatten()
+        counts = ((labels[:, None] == labels) & is_wanted).sum(1).clamp(min=1)
+        return (counts / counts.max()).view_as(self.labels)
+
     def to(self, device: torch.device) -> "Batch":
         """Move the batch to a device. `oversampled` stays on the CPU, where windows are cut from it."""
         return self._replace(

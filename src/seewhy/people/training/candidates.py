@@ -72,7 +72,8 @@ def sample_windows(proposals: Proposals, batch: Batch, window: Window, colours: 
 
     is_true = best_overlap[:, :_PROPOSALS] >= _TRUE_IOU
     chosen = torch.ones_like(known)  # the jittered boxes are all taken
-    chosen[:, :_PROPOSALS] = _choose_proposals(scores, is_true, known[:, :_PROPOSALS])
+    class_shares = batch.class_shares().gather(1, nearest[:, :_PROPOSALS])
+    chosen[:, :_PROPOSALS] = _choose_proposals(scores, is_true, known[:, :_PROPOSALS], class_shares)
 
     pixels = []
     cover = []
@@ -110,9 +111,12 @@ def _best_proposals(proposals: Proposals) -> tuple[Tensor, Tensor]:
 
 
 def _jittered_labels(batch: Batch, proposed: Tensor) -> Tensor:
-    """Return some true boxes of each crop with shifted edges. A crop of none uses its best proposals."""
+    """Return some true boxes of each crop with shifted edges, of each class about as many.
+
+    A crop of none uses its best proposals.
+    """
     is_wanted = batch.kinds == WANTED
-    drawn = torch.multinomial(is_wanted.float() + 1e-9, _JITTERED_WINDOWS, replacement=True)
+    drawn = torch.multinomial(is_wanted / batch.class_shares() + 1e-9, _JITTERED_WINDOWS, replacement=True)
     has_labels = is_wanted.any(1)[:, None, None]
     boxes = torch.where(has_labels, gather_boxes(batch.boxes, drawn), proposed[:, :_JITTERED_WINDOWS])
     spread = 0.04 + 0.16 * torch.rand_like(boxes[..., :1])  # in shares of the box's sides
@@ -120,16 +124,17 @@ def _jittered_labels(batch: Batch, proposed: Tensor) -> Tensor:
     return boxes + torch.randn_like(boxes) * spread * sides
 
 
-def _choose_proposals(scores: Tensor, is_true: Tensor, known: Tensor) -> Tensor:
+def _choose_proposals(scores: Tensor, is_true: Tensor, known: Tensor, class_shares: Tensor) -> Tensor:
     """Return a mask (n, _PROPOSALS) of the highest false proposals, and of true ones drawn nearly at random.
 
-    They are chosen over the whole batch, so that a crop with many hard cases gives many.
+    They are chosen over the whole batch, so that a crop with many hard cases gives many. A true one is drawn
+    in inverse proportion to its `class_shares`, so that a rare class gets its part of the windows.
     """
     hardness = _lowered(scores, is_true, _WRONG_KIND)
     hardness = _lowered(hardness, ~known, _IGNORED)
     false_ones = _highest(hardness, _FALSE_WINDOWS * len(scores))
 
-    priority = torch.rand_like(scores) + 0.1 * scores
+    priority = torch.rand_like(scores) ** class_shares + 0.1 * scores
     priority = _lowered(priority, ~is_true, _WRONG_KIND)
     priority = _lowered(priority, ~known, _IGNORED)
     priority = _lowered(priority, false_ones, _ALREADY_TAKEN)

@@ -1,6 +1,7 @@
 """Training crops: mosaics of tiles from randomly drawn examples, with occluders pasted on top."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from seewhy.boxes.geometry import covered
 from seewhy.people.training.batch import OCCLUDER, OVERSAMPLING, UNSURE, WANTED, Batch
 from seewhy.people.training.examples import Example
 from seewhy.people.training.occluders import paste_occluder, place_occluders
-from seewhy.people.training.tiles import LabelledPicture, cut_tile, learnable_boxes
+from seewhy.people.training.tiles import LabelledPicture, cut_tile, is_learnable
 
 #: The most boxes that one crop keeps.
 _MOST_BOXES = 96
@@ -159,8 +160,11 @@ class Crops(Dataset[Batch]):
             hard_negative = self._hard_negatives[_draw_index(random, self._cumulative_scores)]
             return hard_negative.example, hard_negative.xyxy
         example = self._draw_example(random, prefer_negative=random.random() < self.settings.negative_share)
-        subjects = learnable_boxes(example.truth)
-        if len(subjects) and random.random() < _SUBJECT_SHARE:
+        truth = example.truth
+        is_fit = is_learnable(truth)
+        if is_fit.any() and random.random() < _SUBJECT_SHARE:
+            names = np.unique(truth.class_name[is_fit])  # each is as likely, however few its boxes
+            subjects = truth.xyxy[is_fit & (truth.class_name == names[random.integers(len(names))])]
             return example, subjects[random.integers(len(subjects))]
         return example, None
 
@@ -174,9 +178,11 @@ def _draw_weights(dataset: Sequence[Example]) -> np.ndarray:
     """Return how often each example of a data set is drawn, relative to those of all data sets.
 
     A data set weighs as the square root of the number of its boxes, so that a small one still matters.
-    Within it, a picture is weighted in the same way.
+    Within it, a picture is weighted in the same way, where the boxes of each class weigh the same in all.
     """
-    boxes = np.array([len(example.truth.xyxy) for example in dataset])
+    counts = Counter(name for example in dataset for name in example.truth.class_name)
+    box_weights = {name: counts.total() / len(counts) / count for name, count in counts.items()}
+    boxes = np.array([sum(box_weights[name] for name in example.truth.class_name) for example in dataset])
     weights = np.sqrt(1 + boxes)
     return weights / weights.sum() * math.sqrt(1 + boxes.sum())
 

@@ -28,23 +28,25 @@ _BOX_WEIGHT = 2
 
 
 def proposer_loss(proposals: Proposals, batch: Batch) -> Tensor:
-    """Return the proposer's loss against the labels of a batch."""
-    target_scores, target_boxes = _assign(proposals, batch)
-    is_scored = (target_scores > 0).any(2) | ~is_ignored(proposals.boxes.detach(), batch)
-    return dense_loss(proposals, target_scores, target_boxes, is_scored[..., None])
+    """Return the proposer's loss against the labels of a batch. The cells of a rare class weigh more."""
+    target_scores, owners = _assign(proposals, batch)
+    is_assigned = (target_scores > 0).any(2)
+    is_background = ~is_ignored(proposals.boxes.detach(), batch)
+    weights = torch.where(is_assigned, batch.class_shares().rsqrt().gather(1, owners), is_background)
+    return dense_loss(proposals, target_scores, gather_boxes(batch.boxes, owners), weights[..., None])
 
 
 def dense_loss(
-    proposals: Proposals, target_scores: Tensor, target_boxes: Tensor, is_scored: Tensor | float = 1
+    proposals: Proposals, target_scores: Tensor, target_boxes: Tensor, weights: Tensor | float = 1
 ) -> Tensor:
     """Return a quality focal loss against `target_scores` (n, p, L), plus GIoU against `target_boxes`.
 
-    Those are (n, p, 4), and each weighs as its best target score. The scores of cells where `is_scored`
-    (n, p, 1) is false are left out.
+    Those are (n, p, 4), and each weighs as its best target score. Each cell's scores weigh as its `weights`
+    (n, p, 1).
     """
     focal_weights = (proposals.logits.sigmoid() - target_scores).square()
     entropies = cross_entropy(proposals.logits, target_scores, reduction="none")
-    score_loss = (entropies * focal_weights * is_scored).sum()
+    score_loss = (entropies * focal_weights * weights).sum()
     box_weights = target_scores.amax(2)
     box_loss = ((1 - generalised_iou(proposals.boxes, target_boxes)) * box_weights).sum()
     return (score_loss + _BOX_WEIGHT * box_loss) / box_weights.sum().clamp(min=4)
@@ -64,8 +66,8 @@ def is_ignored(boxes: Tensor, batch: Batch) -> Tensor:
 def _assign(proposals: Proposals, batch: Batch) -> tuple[Tensor, Tensor]:
     """Assign each label to the cells that already predict it best.
 
-    Returns each cell's target scores (n, p, L) and target box (n, p, 4). A label's best cell is to score its
-    best IoU in its class, and its other cells less.
+    Returns each cell's target scores (n, p, L) and the index of its label (n, p). A label's best cell is to
+    score its best IoU in its class, and its other cells less.
     """
     overlaps = iou(batch.boxes[:, :, None], proposals.boxes[:, None]) * _eligible(proposals, batch)
     crops = torch.arange(len(batch.labels), device=overlaps.device)[:, None]
@@ -79,7 +81,7 @@ def _assign(proposals: Proposals, batch: Batch) -> tuple[Tensor, Tensor]:
     alignment = alignment * ((overlaps == best_overlap) & (best_overlap > 0))
     scores = alignment / alignment.amax(2, keepdim=True).clamp(min=1e-12) * overlaps.amax(2, keepdim=True)
     classes = one_hot(batch.labels.gather(1, owner[:, 0]), proposals.logits.shape[2])
-    return scores.amax(1)[..., None] * classes, gather_boxes(batch.boxes, owner[:, 0])
+    return scores.amax(1)[..., None] * classes, owner[:, 0]
 
 
 def _eligible(proposals: Proposals, batch: Batch) -> Tensor:

@@ -48,10 +48,10 @@ class LabelledPicture(NamedTuple):
     class_name: np.ndarray  #: (b,) the class of each WANTED box
 
 
-def learnable_boxes(truth: Annotated) -> np.ndarray:
-    """Return the labelled boxes (n, 4) that are visible and large enough to be a tile's subject."""
+def is_learnable(truth: Annotated) -> np.ndarray:
+    """Return which of the labelled boxes (n,) are visible and large enough to be a tile's subject."""
     is_large_enough = longer_sides(truth.xyxy) * _MOST_ENLARGEMENT >= SHORTEST
-    return truth.xyxy[(truth.visibility >= _LEAST_VISIBLE) & is_large_enough]
+    return (truth.visibility >= _LEAST_VISIBLE) & is_large_enough
 
 
 def cut_tile(
