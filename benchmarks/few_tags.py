@@ -15,7 +15,6 @@ from seewhy import PhotoTagger
 from seewhy.boxes.geometry import as_boxes, iou
 from seewhy.media.images import image_header, open_image
 from seewhy.words.collection.reading import read_collection
-from seewhy.words.encoders import encoder_named
 
 # Pixels of each photo in a pair.
 TILE_WIDTH = 224
@@ -45,7 +44,7 @@ def tagging(count, train, test, strangers):
     new = [photo.path for photo in test]
     truth = np.array([photo.label for photo in test])
     tagger = PhotoTagger().fit(paths, tags)
-    dinov2 = encoder_named("dinov2")
+    dinov2 = tagger.model_.dictionary.encoder
     tagged = [(path, tag) for path, tag in zip(paths, tags, strict=True) if tag]
 
     def class_tokens(some):
