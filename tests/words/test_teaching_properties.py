@@ -71,6 +71,13 @@ def test_a_name_that_matches_other_photos_too_does_no_harm(name, seed):
     assert aviary.f1(name) >= aviary.f1("zxqv") - 0.05 > 0.8
 
 
+@pytest.mark.parametrize("name", ["Sunny", "sunny"])
+def test_a_name_that_matches_nothing_is_not_trusted_for_ranking_its_photos_first(name):
+    aviary = Aviary(0)
+    prior = np.where(aviary.truth, -1.5, -3).astype(np.float32)[:, None]
+    assert fit_learner(aviary.vectors, aviary.labels[:, None], prior, [name]).learner.trust == 0
+
+
 @pytest.mark.parametrize("name", ["Mangrove Cuckoo", "Pip", "bird"])
 def test_the_case_of_a_name_does_not_matter_where_its_scores_say_what_it_is(name):
     aviary = Aviary(0)

@@ -53,16 +53,18 @@ def trust_in(
 ) -> float:
     """Return the trust, from 0 to 1, that the matches of a `name` are what the owner means.
 
-    The name must match the word's own photos or, since owners also confirm what it has missed, tell them from
-    their neighbours. And the more doubt there is of it, the more those photos must look like a sample of its
-    matches: see `_mean_rank`, whose `weights` these are. `rejected` (m,) says which photos were rejected.
+    The name must match the word's own photos. For a listed word, such as "cup", it is enough to rank them
+    well, since owners also confirm what it has missed. The more doubt there is of a name, the more its photos
+    must look like a sample of its matches: see `_mean_rank`, whose `weights` these are. `rejected` (m,) says
+    which photos were rejected.
     """
     if not fits.any():
         return 1.0
-    matches_own = np.interp(np.median(margins[fits]), _MATCH_MARGINS, (0, 1))
-    knows_own = max(matches_own, ranking_skill(margins, cosines, fits))
+    trust = float(np.interp(np.median(margins[fits]), _MATCH_MARGINS, (0, 1)))
+    if _is_listed(name):
+        trust = max(trust, ranking_skill(margins, cosines, fits))
     rank = _mean_rank(margins, cosines, fits, weights)
-    return float(knows_own * np.interp(rank - _doubt(name, margins, fits, rejected), _TRUST_RANKS, (0, 1)))
+    return trust * float(np.interp(rank - _doubt(name, margins, fits, rejected), _TRUST_RANKS, (0, 1)))
 
 
 def _doubt(name: str, margins: np.ndarray, fits: np.ndarray, rejected: np.ndarray) -> float:
@@ -70,7 +72,7 @@ def _doubt(name: str, margins: np.ndarray, fits: np.ndarray, rejected: np.ndarra
     clear_margin = _CLEAR_MARGIN
     if name[:1].isupper():
         clear_margin += _CAPITAL_MARGIN
-    if fold(name) in _listed_words():
+    if _is_listed(name):
         clear_margin -= _LISTED_MARGIN
     wrong_matches = (margins[rejected] >= 0).sum()
     return (
@@ -109,6 +111,10 @@ def ranking_skill(margins: np.ndarray, cosines: np.ndarray, fits: np.ndarray) ->
     share = (margins[fits][:, None] > neighbours).mean()
     hint = np.interp(margins[fits], _HINT_MARGINS, (0, 1)).mean()
     return float(hint * np.interp(share, _RANKING_SHARES, (0, 1)))
+
+
+def _is_listed(name: str) -> bool:
+    return fold(name) in _listed_words()
 
 
 @cache
