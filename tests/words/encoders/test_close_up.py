@@ -4,8 +4,7 @@ from PIL import Image
 from skimage import data
 
 from seewhy import PhotoTagger
-from seewhy.words.encoders import Described
-from seewhy.words.encoders.close_up import Dinov2WithCloseUp, subject_box
+from seewhy.words.encoders.close_up import Dinov2WithCloseUp, subject_cells
 from seewhy.words.encoders.dinov2 import Dinov2
 
 pytest_plugins = ["tiny_encoders"]
@@ -17,29 +16,33 @@ def photo(tmp_path):
     return tmp_path / "a.png"
 
 
-def attending(rows, columns):
-    """What DINOv2 might give for a photo of 20 by 10 patches, with its subject in some of them."""
-    attention = np.full((10, 20), 0.01)
-    attention[rows, columns] = 1
-    return Described(np.zeros((10, 20, 1)), attention=attention)
+def test_the_close_up_keeps_the_cells_of_the_subject():
+    attention = np.full((10, 16), 0.01)
+    attention[1:9, 2:10] = 1
+    expected = np.zeros((20, 32), bool)
+    expected[2:18, 4:20] = True
+    np.testing.assert_array_equal(subject_cells(attention, (448, 280)), np.flatnonzero(expected))
 
 
-def test_the_box_lies_round_the_subject_and_within_the_picture():
-    assert subject_box(attending(slice(2, 7), slice(5, 15)), (200, 100)) == pytest.approx(
-        (43.6, 16.8, 156.4, 73.2)
-    )
-    assert subject_box(attending(slice(None), slice(None)), (200, 100)) == (0, 0, 200, 100)
+def test_only_the_given_cells_are_seen_and_each_in_its_place(tiny_encoders):
+    dinov2 = Dinov2(tiny_encoders[0], int8=False)
+    pixels = data.chelsea()[:28, :42].copy()
+    tokens, _ = dinov2.run_on_cells(pixels, np.array([1, 5]))
+    pixels[:, :14] = 0
+    reordered, _ = dinov2.run_on_cells(pixels, np.array([5, 1]))
+    np.testing.assert_allclose(reordered, tokens[[0, 2, 1]], atol=1e-4)
+    pixels[14:, 28:] = 0
+    assert not np.allclose(dinov2.run_on_cells(pixels, np.array([1, 5]))[0], tokens, atol=1e-2)
 
 
-def test_a_subject_that_fills_the_photo_is_averaged_with_its_mirror_image(tiny_encoders, photo, monkeypatch):
-    monkeypatch.setattr("seewhy.words.encoders.close_up.subject_box", lambda _, size: (0, 0, *size))
-    pixels = np.asarray(Image.open(photo))
+def test_the_class_token_is_mixed_with_that_of_the_mirrored_subject(tiny_encoders):
+    pixels = np.asarray(Image.fromarray(data.chelsea()).resize((448, 280)))
     dinov2 = Dinov2(tiny_encoders[0])
     plain = dinov2(pixels)
-    mirrored = dinov2(pixels[:, ::-1])
+    close_up, _ = dinov2.run_on_cells(pixels[:, ::-1], subject_cells(plain.attention[:, ::-1], (448, 280)))
     described = Dinov2WithCloseUp(tiny_encoders[0])(pixels)
     class_token, mean_patch = np.split(described.vector, 2)
-    np.testing.assert_allclose(class_token, (plain.vector + mirrored.vector)[:64] / 2, atol=1e-5)
+    np.testing.assert_allclose(class_token, 0.3 * plain.vector[:64] + 0.7 * close_up[0], atol=1e-5)
     np.testing.assert_array_equal(mean_patch, plain.vector[64:])
     np.testing.assert_array_equal(described.patches, plain.patches)
 
@@ -48,7 +51,7 @@ def test_a_file_is_described_as_its_pixels_are_and_only_once(tiny_encoders, phot
     encoder = Dinov2WithCloseUp(tiny_encoders[0])
     fresh = encoder(np.asarray(Image.open(photo)))
     encoder(photo)
-    monkeypatch.delattr(Dinov2, "run")
+    monkeypatch.delattr(Dinov2, "run_on_cells")
     np.testing.assert_array_equal(encoder(photo).vector, fresh.vector)
 
 

@@ -21,7 +21,7 @@ REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
 # Raise this with any change to the graph, so that old cache entries are missed.
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 # The advice in the error that a failed download raises.
 _OFFLINE_ADVICE = (
     "name a folder that holds its model.safetensors with --weights or SEEWHY_DINOV2, "
@@ -59,28 +59,39 @@ class Dinov2(Encoder):
 
     def run(self, pixels: np.ndarray) -> Described:
         """Run the network on uint8 RGB pixels whose sides are multiples of 14."""
+        rows = pixels.shape[0] // self.step
+        columns = pixels.shape[1] // self.step
+        tokens, attention = self.run_on_cells(pixels, np.arange(rows * columns))
+        class_token = tokens[0]
+        patch_tokens = tokens[1:]
+        return Described(
+            patches=patch_tokens.reshape(rows, columns, -1),
+            vector=np.concatenate([class_token, patch_tokens.mean(axis=0)]),
+            attention=attention[1:].reshape(rows, columns),
+        )
+
+    def run_on_cells(self, pixels: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Run the network on N `cells` of the pixels' grid, which are numbered row by row, and on no others.
+
+        Returns the tokens (1 + N, D), with the class token first, and its attention (1 + N,) to each.
+        """
         file = self._weights_file().path
         key = self.key
         with _loading:
             session = _session(file, self.int8, key)
         rows = pixels.shape[0] // self.step
         columns = pixels.shape[1] // self.step
-        _, row_weights_input, _ = session.get_inputs()
-        trained_side = row_weights_input.shape[1]  # of the grid that the position embeddings were trained on
+        *_, column_weights_input = session.get_inputs()
+        trained_side = column_weights_input.shape[1]  # of the grid of the trained position embeddings
         tiles = pixels.reshape(rows, self.step, columns, self.step * 3).swapaxes(1, 2)
         inputs = {
-            "tiles": tiles.astype(np.float32, order="C").reshape(1, rows * columns, -1),
+            "tiles": tiles.reshape(1, rows * columns, -1)[:, cells].astype(np.float32, order="C"),
+            "cells": cells,
             "row_weights": _bicubic_weights(rows, trained_side),
             "column_weights": _bicubic_weights(columns, trained_side),
         }
         (tokens,), attention = session.run(None, inputs)
-        class_token = tokens[0]
-        patch_tokens = tokens[1:]
-        return Described(
-            patches=patch_tokens.reshape(rows, columns, -1),
-            vector=np.concatenate([class_token, patch_tokens.mean(axis=0)]),
-            attention=attention[:, 1:].mean(axis=0).reshape(rows, columns),
-        )
+        return tokens, attention.mean(axis=0)
 
     def _weights_file(self) -> _WeightsFile:
         """Find and check the weights. A Dask worker that cannot see the client's folder uses its own."""

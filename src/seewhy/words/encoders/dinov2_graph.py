@@ -19,8 +19,8 @@ _SPREAD = np.array([0.229, 0.224, 0.225]) * 255
 def build_graph(weights: Path, int8: bool) -> bytes:
     """Return DINOv2's serialised ONNX graph, with 8-bit matrix products if `int8`.
 
-    Its inputs are `tiles` (1, N, 14·14·3) of RGB in 0-255, and the matrices `row_weights` and
-    `column_weights`, which resample the trained position embeddings to the tiles' grid.
+    Its inputs are `tiles` (1, N, 14·14·3) of RGB in 0-255, the `cells` (N,) of a grid that they lie in, and
+    the matrices `row_weights` and `column_weights`, which resample the position embeddings to that grid.
     Its outputs are `tokens` (1, 1 + N, D) with the class token first, and `attention` (heads, 1 + N), which
     is the class token's attention in the last block.
     """
@@ -50,10 +50,12 @@ class _Dinov2(Transformer):
         tokens = self.linear(self.norm(tokens), self.gain("layernorm"))
         inputs: Shapes = {
             "tiles": [1, "count", "depth"],
+            "cells": ["count"],
             "row_weights": ["rows", side],
             "column_weights": ["columns", side],
         }
-        return self.finish(inputs, {"tokens": tokens, "attention": self.class_attention(query, key)})
+        outputs = {"tokens": tokens, "attention": self.class_attention(query, key)}
+        return self.finish(inputs, outputs, input_types={"cells": np.int64})
 
     def embed(self, trained: np.ndarray, side: int) -> str:
         """Add the patch embedding and class token. `trained` holds the 1 + side² position embeddings."""
@@ -61,7 +63,8 @@ class _Dinov2(Transformer):
         patches = self.linear("tiles", projection)
         positions = self.op("MatMul", "row_weights", trained[1:].reshape(side, -1))
         positions = self.op("MatMul", "column_weights", self.op("Reshape", positions, [-1, side, self.width]))
-        patches = self.op("Add", patches, self.op("Reshape", positions, [1, -1, self.width]))
+        positions = self.op("Gather", self.op("Reshape", positions, [-1, self.width]), "cells")
+        patches = self.op("Add", patches, positions)
         class_token = self.weight("embeddings.cls_token") @ self.rotate.matrix + trained[0]
         return self.op("Concat", class_token, patches, axis=1)
 

@@ -182,7 +182,7 @@ class Precomputed(Encoder):
         return Described(patches.astype(np.float32, copy=False))
 
 
-def grid_size(size: tuple[float, float], long_side: int, step: int) -> tuple[int, int]:
+def grid_size(size: tuple[int, int], long_side: int, step: int) -> tuple[int, int]:
     """Return the width and height, in multiples of `step` pixels, at which a picture of `size` is described.
 
     A panorama past 2:1 keeps the area of a 2:1 picture, so that it does not thin to a line. It is at most
