@@ -38,7 +38,7 @@ def first_tags(photos, count):
 
 
 def tagging(count, train, test, strangers):
-    """Learn from `count` tagged photos a word, print that row of the table, and return the tagger."""
+    """Learn from `count` tagged photos a word, and return the tagger and its row of the table, in %."""
     paths = [photo.path for photo in train]
     tags = list(first_tags(train, count))
     new = [photo.path for photo in test]
@@ -58,8 +58,17 @@ def tagging(count, train, test, strangers):
         np.mean([word in given for word, given in zip(truth, tagger.tag(new), strict=True)]),
         np.mean([bool(given) for given in tagger.tag(strangers)]),
     )
-    print(f"| {count} |", " | ".join(f"{100 * figure:.1f}" for figure in figures), "|", flush=True)
-    return tagger
+    return tagger, 100 * np.array(figures)
+
+
+def print_draws(count, draws, train, test, strangers):
+    """Print the means and standard deviations of a row, over random choices of the tagged photos."""
+    rows = []
+    for seed in range(draws):
+        shuffled = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
+        rows.append(tagging(count, shuffled, test, strangers)[1])
+    cells = (f"{np.mean(column):.1f} ± {np.std(column):.1f}" for column in np.transpose(rows))
+    print(f"| {count}, at random |", " | ".join(cells), "|", flush=True)
 
 
 def pair_rounds(photos, boxes, folder):
@@ -96,14 +105,19 @@ def score_where(tagger, rounds):
     return WhereScores(np.mean(are_peaks_right), np.mean(are_boxes_right), np.median(scores))
 
 
-def main(root, counts):
+def main(root, counts, draws):
     train, test = (read_collection(root / part).photos for part in ("train", "test"))
-    strangers = read_collection(root.parent / "birds/strangers").photos
+    strangers = [photo.path for photo in read_collection(root.parent / "birds/strangers").photos]
     print(
         "| photos a word | likeliest word right, % | logistic regression | recall | strangers given a word |"
     )
     print("|---|---|---|---|---|")
-    taggers = {count: tagging(count, train, test, [photo.path for photo in strangers]) for count in counts}
+    taggers = {}
+    for count in counts:
+        taggers[count], row = tagging(count, train, test, strangers)
+        print(f"| {count} |", " | ".join(f"{figure:.1f}" for figure in row), "|", flush=True)
+        if draws:
+            print_draws(count, draws, train, test, strangers)
     if WHERE_COUNT not in taggers or not (root / "test-boxes.json").exists():
         return
     tags = list(first_tags(train, WHERE_COUNT))
@@ -131,5 +145,6 @@ if __name__ == "__main__":
         "--counts", type=int, nargs="+", default=[1, 3, 5, 20], help="`where` is measured at 5"
     )
     parser.add_argument("--set", default="birds", choices=["birds", "look-alikes"])
+    parser.add_argument("--draws", type=int, default=0, help="also tag photos that are chosen at random")
     options = parser.parse_args()
-    main(options.data / "words" / options.set, options.counts)
+    main(options.data / "words" / options.set, options.counts, options.draws)
