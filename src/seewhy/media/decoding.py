@@ -320,7 +320,7 @@ class Decoder:
         assert isinstance(spare, av.VideoCodecContext)
         spare.extradata = own.extradata
         spare.thread_count = 1
-        spare.options = _LIMITS | _ALONE
+        spare.options = {**_LIMITS, **_ALONE}
         return spare
 
     def _stated_rate(self) -> float | None:
