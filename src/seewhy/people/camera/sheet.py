@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from seewhy.boxes.detections import PERSON, Detections
+from seewhy.boxes.detections import Detections
 from seewhy.people.camera.samples import Sample, SampleBox
 from seewhy.people.camera.scenery import group_by_place
 from seewhy.people.camera.similarity import surroundings
@@ -59,7 +59,7 @@ def draw_silenced(silenced: Sequence[SampleBox], fallback: Sample) -> Image.Imag
     return sheet
 
 
-def draw_comparison(picture: Image.Image, sides: Mapping[str, Detections]) -> Image.Image:
+def draw_comparison(picture: Image.Image, sides: Mapping[str, Detections], with_names: bool) -> Image.Image:
     """Draw a picture twice in one row, with the boxes of each of two `sides` under that side's title."""
     font = ImageFont.load_default(_FONT_SIZE)
     width = (_SHEET_WIDTH - 3 * _GAP) // 2
@@ -71,7 +71,7 @@ def draw_comparison(picture: Image.Image, sides: Mapping[str, Detections]) -> Im
         pen = ImageDraw.Draw(drawn)
         for box, name in zip((found.xyxy * scale).tolist(), found.classes, strict=True):
             pen.rectangle(box, outline=_FOUND_COLOUR, width=2)
-            if name != PERSON:
+            if with_names:
                 pen.text((box[0] + 4, box[1] + 2), name, "white", font, stroke_width=2, stroke_fill="black")
         row.paste(drawn, (left, _LINE_HEIGHT + _GAP))
         ImageDraw.Draw(row).text((left, _GAP), f"{title}: {len(found)} found", "black", font)

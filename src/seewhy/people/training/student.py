@@ -237,5 +237,5 @@ def draw_sheet(
             truth = example.truth
             labels = Detections(truth.xyxy, np.ones(len(truth.xyxy)), class_name=truth.class_name)
             sides = {"the teacher": labels, "the new model": found}
-        rows.append(draw_comparison(example.picture, sides))
+        rows.append(draw_comparison(example.picture, sides, with_names=len(new.classes) > 1))
     return stacked(*rows)
