@@ -48,7 +48,7 @@ def frames(video: Path, part: slice = slice(0, None, 1)) -> Iterator[np.ndarray]
 def planter(data: Path, empty: np.ndarray, box: tuple[int, int, int, int]) -> Planter:
     """Return a function that plants a poster wherever nobody hides it, in each frame's light and noise."""
     photo = read_dataset(data / "inria-train")[0]
-    x1, y1, x2, y2 = photo.xyxy[-1]
+    x1, y1, x2, y2 = photo.xyxy[-1].tolist()
     left, top, right, bottom = box
     poster = np.asarray(
         open_image(photo.path).crop((x1, y1 - 10, x2, y2 + 10)).resize((right - left, bottom - top))

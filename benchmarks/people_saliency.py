@@ -31,8 +31,8 @@ def logit(network: Network, picture: Image.Image, box: np.ndarray) -> float:
 
 def top_area(grid: np.ndarray, why: BoxExplanation) -> np.ndarray:
     """Return a mask of the fifth of a box's pixels with the highest values of a grid over its window."""
-    left, top, right, bottom = why.window.round().astype(int)
-    x1, y1, x2, y2 = why.xyxy.round().astype(int)
+    left, top, right, bottom = why.window.round().astype(int).tolist()
+    x1, y1, x2, y2 = why.xyxy.round().astype(int).tolist()
     heat = Image.fromarray(spread(grid, (right - left, bottom - top)))
     inside = np.asarray(heat.crop((x1 - left, y1 - top, x2 - left, y2 - top)))
     ranks = inside.argsort(axis=None).argsort().reshape(inside.shape)

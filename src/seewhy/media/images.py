@@ -232,7 +232,8 @@ def _prepare(
     if turn is not None:
         image = image.transpose(turn)
     if turn is not None or may_alter:
-        image.info = {}  # or its metadata would have it turned again
+        # Its metadata would have it turned again. Pillow's WebP reader needs the frame's time stamp.
+        image.info = {key: value for key, value in image.info.items() if key == "timestamp"}
     return image
 
 

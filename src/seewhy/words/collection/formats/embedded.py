@@ -5,11 +5,11 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, TiffTags
 from PIL.IptcImagePlugin import getiptcinfo
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngStream
-from PIL.TiffImagePlugin import ImageFileDirectory_v1
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from seewhy.media.finding import is_video
 from seewhy.media.images import opened
@@ -88,11 +88,12 @@ def _raw_blocks(path: Path) -> tuple[bytes, bytes, bytes]:
     """Return the bytes of a photo's XMP, IPTC and Windows keywords, each empty if it has none."""
     with path.open("rb") as stream:
         if stream.peek(4).startswith(_TIFF_SIGNATURES):  # as most RAW files do, too
-            tags = ImageFileDirectory_v1(stream.read(_TIFF_HEADER_BYTES))
+            tags = ImageFileDirectory_v2(stream.read(_TIFF_HEADER_BYTES))
             stream.seek(tags.next)
             tags.load(stream)
-            raw = tags.tagdata  # writers disagree on these tags' types, so take the bytes
-            return raw.get(_XMP_TAG, b""), raw.get(_IPTC_TAG, b""), raw.get(_WINDOWS_TAG, b"")
+            # Writers disagree on these tags' types, so take the bytes.
+            tags.tagtype.update(dict.fromkeys((_XMP_TAG, _IPTC_TAG, _WINDOWS_TAG), TiffTags.BYTE))
+            return tags.get(_XMP_TAG, b""), tags.get(_IPTC_TAG, b""), tags.get(_WINDOWS_TAG, b"")
     with opened(path) as (image, _):
         xmp = image.info.get("xmp") or b""
         if not xmp and image.format == "PNG":
