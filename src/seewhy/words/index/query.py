@@ -82,7 +82,7 @@ def evaluate(
             probabilities = probabilities * other_probabilities
             matches = matches & other_matches
         else:
-            probabilities = probabilities + other_probabilities - probabilities * other_probabilities
+            probabilities = probabilities + (1 - probabilities) * other_probabilities  # keeps 1 exact
             matches = matches | other_matches
     return probabilities, matches
 
