@@ -30,6 +30,8 @@ pytest_plugins = ["textures"]
 COUNT = 96
 PATIENCE = 60_000  # milliseconds
 PLANTED = "the disk is on fire"
+# Firefox also reports what the page's own listener has dealt with: that, and a request that it gave up.
+DEALT_WITH = re.compile(f"{PLANTED}|The operation was aborted")
 TOKEN = "sesame"
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 expect.set_options(timeout=PATIENCE)
@@ -153,8 +155,7 @@ def open_page(browser, request):
     def open_(address, **options):
         page = browser.new_page(base_url=address, **{"viewport": {"width": 1100, "height": 700}, **options})
         page.set_default_timeout(PATIENCE)
-        # Firefox also reports a planted failure that the page's own listener has dealt with.
-        page.on("pageerror", lambda error: PLANTED in error.message or faults.append(error))
+        page.on("pageerror", lambda error: DEALT_WITH.search(error.message) or faults.append(error))
         page.on(
             "request", lambda sent: re.match(f"(blob:)?{address}|data:", sent.url) or faults.append(sent.url)
         )

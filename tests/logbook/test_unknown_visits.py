@@ -250,7 +250,7 @@ def test_improving_the_camera_trains_a_model_of_the_names_beside_that_of_people(
     road.name(unknown(road)[0], "car")
     job = camera_job(SimpleNamespace(logbook=road), "road")
     result = train_camera(replace(job, steps=2), tmp_path)
-    assert result.model.min_height == pytest.approx(35, abs=4)
+    assert result.model.min_height == 50  # which is the cars' length
     result.model.save(tmp_path / "taught")
     with road.store.writing() as tables:
         camera = tables.cameras.named("road").id
