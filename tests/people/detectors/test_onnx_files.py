@@ -236,6 +236,6 @@ def test_detr_looks_closely_at_a_megapixel_and_finds_the_same(monkeypatch):
     )
     frame = StillFrame(Image.fromarray(data.chelsea()))
     usual = detr.Detr(["cat"])
-    found, closely = (each.find(frame, 0.9, 50) for each in (usual, usual.looking_closely()))
+    found, closely = (each.find(frame, 0.9, 50) for each in (usual, usual.for_labelling()))
     assert areas == pytest.approx([0.37e6, 1.07e6], rel=0.05)
     assert closely.xyxy == pytest.approx(found.xyxy, abs=40)

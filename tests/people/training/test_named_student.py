@@ -192,7 +192,7 @@ def test_so_does_one_of_a_data_set_within_bounds(cli, footage, monkeypatch, name
 @pytest.mark.usefixtures("teachers")
 def test_the_teacher_of_a_new_model_looks_closely(cli, footage, drafts, monkeypatch):
     close = Colours(["bar"])
-    monkeypatch.setattr(Colours, "looking_closely", lambda _: close)
+    monkeypatch.setattr(Colours, "for_labelling", lambda _: close)
     cli("people", "train", "--footage", footage, "--class", "bar", "-o", footage.parent / "m")
     assert (close.asked, len(drafts)) == (8, 1)
 

@@ -80,7 +80,7 @@ class Detector(ABC):
         """
         return self
 
-    def looking_closely(self) -> "Detector":
+    def for_labelling(self) -> "Detector":
         """The detector whose boxes fit best, for a few pictures that may take several times as long."""
         return self
 

@@ -55,7 +55,7 @@ class Detr(GeneralDetector):
     def __reduce__(self) -> tuple[Any, ...]:
         return Detr, (self.classes, self._least_area)
 
-    def looking_closely(self) -> "Detr":
+    def for_labelling(self) -> "Detr":
         """Return DETR at the greatest size that it was trained on, where small things get better boxes."""
         return Detr(self.classes, _MOST_AREA)
 

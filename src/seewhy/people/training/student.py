@@ -170,7 +170,7 @@ def _label_all(
     """Return the pseudo-labels of each sample, in which the boxes of `scenery` are ignored."""
     student = Network(plan.baseline) if plan.baseline else None
     if student is None:  # it has no boxes of its own, so it will fit no better than the teacher's
-        teacher = teacher.looking_closely()
+        teacher = teacher.for_labelling()
     # What is too small for the student is labelled too, or an enlarged crop would teach it as background.
     min_height = min(plan.min_height, teacher.min_height)
 
