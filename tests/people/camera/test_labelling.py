@@ -28,3 +28,13 @@ def test_a_poster_that_the_student_remembers_is_no_label_though_the_teacher_find
     (labelled,) = Detections.joined([labels.by_student, labels.by_teacher]).xyxy
     assert iou(labelled[None], as_boxes([WALKER])) > 0.5
     assert iou(labels.ignore, as_boxes([POSTER])).max() > 0.5
+
+
+def test_only_a_new_student_gets_the_teachers_rejected_boxes_as_hard_negatives():
+    corner = [0, 0, 20, 40]
+    teacher = FooledTeacher()
+    teacher.find = lambda *_: Detections([WALKER, corner], [0.99, 0.01])
+    sample = Sample.of(lambda _: (as_boxes([]), np.zeros(0)), PICTURE, "street")
+    assert pseudo_label(sample, None, teacher, 60, as_boxes([])).rejected.tolist() == [corner]
+    student = own_network(load_detector("fast"))
+    assert not len(pseudo_label(sample, student, teacher, 60, as_boxes([])).rejected)

@@ -1,8 +1,9 @@
 """Pseudo-labels for samples of footage, from a teacher detector and from the student that is to learn.
 
 A student tends to its teacher's level, up or down. So if it knows the classes already, its own confident
-boxes stay, and the teacher adds what it misses. Whatever is uncertain becomes an ignore region, and what the
-teacher considered and rejected becomes a hard negative.
+boxes stay, and the teacher adds what it misses. Whatever is uncertain becomes an ignore region. For a new
+student, what the teacher considered and rejected becomes a hard negative. One that knows the classes gets
+none: it is taught at a camera where things are hard to see, and there those boxes raise its miss rate.
 """
 
 import io
@@ -67,6 +68,7 @@ def pseudo_label(
             is_kept &= _has_match(of_student.xyxy, of_teacher.xyxy)
         kept = of_student[is_kept]
         uncertain.append(of_student.xyxy[~is_kept])
+        rejected = rejected[:0]
 
     is_known = _has_match(of_teacher.xyxy, kept.xyxy)
     is_added = (of_teacher.confidence >= teacher.label_threshold) & ~is_known
