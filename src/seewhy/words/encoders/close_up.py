@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from seewhy.media.images import ImageSource, open_image
+from seewhy.media.images import ImageSource
 from seewhy.words.encoders.dinov2 import Dinov2
-from seewhy.words.encoders.encoder import LONG_SIDE, Described, Encoder, PhotoFile, grid_size
+from seewhy.words.encoders.encoder import LONG_SIDE, Described, Encoder, PhotoFile
 
 # Raise this with any change to the close-up, so that old cache entries are missed.
 _VERSION = 2
@@ -40,11 +40,10 @@ class Dinov2WithCloseUp(Encoder):
 
         def compute() -> bytes:
             source = photo.small if isinstance(photo, PhotoFile) else photo
-            picture = open_image(source, max_side=2 * _LONG_SIDE)
-            size = grid_size(picture.size, _LONG_SIDE, self.step)
-            mirrored = np.asarray(picture.resize(size, Image.Resampling.BICUBIC))[:, ::-1]
+            picture = self.scaled(source, _LONG_SIDE)
             assert described.attention is not None
-            tokens, _ = self._dinov2.run_on_cells(mirrored, subject_cells(described.attention[:, ::-1], size))
+            cells = subject_cells(described.attention[:, ::-1], picture.size)
+            tokens, _ = self._dinov2.run_on_cells(np.asarray(picture)[:, ::-1], cells)
             return tokens[0].astype("<f4").tobytes()
 
         key = f"close-up {_VERSION} {self._dinov2.key}"

@@ -151,14 +151,16 @@ class Encoder:
 
         def compute() -> bytes:
             source = photo.small if isinstance(photo, PhotoFile) and long_side <= LONG_SIDE else photo
-            picture = open_image(source, max_side=2 * long_side)
-            size = grid_size(picture.size, long_side, self.step)
-            pixels = np.asarray(picture.resize(size, Image.Resampling.BICUBIC))
-            return _pack(self.run(pixels))
+            return _pack(self.run(np.asarray(self.scaled(source, long_side))))
 
         if isinstance(photo, PhotoFile):
             return _unpack(photo.cached(f"{_VERSION} {self.key} {long_side}", compute))
         return _unpack(compute())
+
+    def scaled(self, image: ImageSource, long_side: int) -> Image.Image:
+        """Return a photo at about `long_side` pixels, with sides that are multiples of `step`."""
+        picture = open_image(image, max_side=2 * long_side)
+        return picture.resize(grid_size(picture.size, long_side, self.step), Image.Resampling.BICUBIC)
 
     def patches(self, image: ImageSource) -> np.ndarray:
         """Return a photo's patch descriptors alone, (rows, columns, D), which may take less time."""
