@@ -60,9 +60,10 @@ def write_video_with_sound(path, count, codec, sound_codec, beep=0.0):
     tone = (0.5 * np.sin(2 * np.pi * 440 * seconds) * (seconds >= beep)).astype(np.float32)
     with av.open(path, "w", "mpegts" if path.suffix == ".MTS" else None) as video:
         stream = video.add_stream(codec, 10, {"g": "12", "x265-params": "log-level=none"})
-        stream.height = 48
-        stream.width = 160
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        coder = stream.codec_context
+        coder.height = 48
+        coder.width = 160
+        coder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         track = video.add_stream(sound_codec, 48_000, layout="mono")
         for index, samples in enumerate(np.split(tone, count)):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(index), format="rgb24")))

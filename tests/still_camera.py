@@ -39,7 +39,7 @@ def encode(target, frames, encoding="plain", format=None, **options):
     with av.open(target, "w", format) as video:
         options = {"preset": "veryfast", "g": "20", "sc_threshold": "0", "threads": "1"} | usual | options
         stream = video.add_stream(codec, RATE, options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for frame in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         video.mux(stream.encode())
