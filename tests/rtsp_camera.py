@@ -86,6 +86,7 @@ class RtspCamera:
         with suppress(OSError, av.FFmpegError), av.open(self.url, "w", "rtsp", muxer) as video:
             stream = video.add_stream("libx264", 10, self._coding)
             stream.codec_context.height, stream.codec_context.width = self._picture.shape[:2]
+            video.start_encoding()  # which connects, so that no frames are overdue at once
             due = time.monotonic()
             while not self._stopped.wait(max(0, due - time.monotonic())):
                 if self._coming:

@@ -1,6 +1,8 @@
 """Every file is watched, or is named."""
 
 import json
+from datetime import datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -141,6 +143,36 @@ def test_a_short_segment_that_comes_late_is_read(tmp_path, index):
     late = segment(tmp_path / "in", 4, 5)
     logbook, _ = index()
     assert (ledger(logbook)[late.name], spans(logbook)) == ((1, 1), BOTH)
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d_%H-%M-%S", "%Y-%m-%d_%H-%M-%S-%f"])
+def test_segments_that_begin_between_whole_seconds_lose_no_frame(tmp_path, index, pattern, one_by_one):
+    frames = footage()
+    for first, last in pairwise([0, 29, 58, 84, 120]):
+        start = datetime(2026, 3, 2, 8) + timedelta(seconds=first / 10)
+        aged(write_video(tmp_path / f"in/door_{start:{pattern}}.mp4", frames[first:last]))
+        if one_by_one:
+            index()
+    for settings in ({}, {"timezone": "Asia/Tokyo"}):  # which places them all anew
+        logbook, skipped = index(**settings)
+        assert list(ledger(logbook).values()) == [(2.9, 2.9), (2.9, 2.9), (2.6, 2.6), (3.6, 3.6)]
+        assert (spans(logbook), watched(logbook), skipped) == (BOTH, 12, [])
+
+
+def test_segments_that_outlast_their_names_do_not_drift_away_from_them(tmp_path, index):
+    for second in range(0, 12, 2):
+        aged(write_video(tmp_path / f"in/door_20260302_0800{second:02}.mp4", footage(0, 3)[:24]))
+    logbook, _ = index()
+    assert [int(row["start"][17:19]) for row in logbook.files()] == list(range(0, 12, 2))
+    assert [row["watched"] for row in logbook.files()] == [2.4, 2.4, 2.4, 2.2, 2, 2]
+
+
+def test_a_second_that_two_segments_share_is_read_once(tmp_path, index):
+    segment(tmp_path / "in", 0, 5)
+    segment(tmp_path / "in", 4, 12)
+    logbook, _ = index()
+    assert (list(ledger(logbook).values()), spans(logbook)) == ([(5, 5), (8, 7)], BOTH)
 
 
 def test_a_missing_folder_stops_no_other(tmp_path, index):

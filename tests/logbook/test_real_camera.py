@@ -2,7 +2,7 @@
 
 import time
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pytest
 from logbooks import put_marks
@@ -76,14 +76,18 @@ def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, set_machin
         camera.play(footage(1, 7))
         Logbook.index(tmp_path / "recordings", tmp_path / "logbook").close()  # while a segment still grows
         recorded = time.time() - began
-    segments = list((tmp_path / "recordings/door").iterdir())
+    segments = sorted((tmp_path / "recordings/door").iterdir())
     assert len(segments) >= 3
 
     with Logbook.index(tmp_path / "recordings", tmp_path / "logbook") as logbook:
         (visit,) = logbook.search()
         files = logbook.files()
     assert len(files) == len(segments)
-    assert [file["watched"] for file in files] == pytest.approx([file["seconds"] for file in files], abs=0.2)
+    # MediaMTX dates frames by their arrival, so a late one on a busy machine makes two names overlap.
+    starts = [datetime.strptime(path.stem, "%Y-%m-%d_%H-%M-%S-%f").timestamp() for path in segments]
+    ends = [start + file["seconds"] for start, file in zip(starts, files, strict=True)]
+    for (earlier_end, end), start, file in zip(pairwise([0, *ends]), starts, files, strict=True):
+        assert file["watched"] == pytest.approx(end - max(start, earlier_end), abs=0.2)
     assert sum(file["watched"] for file in files) == pytest.approx(recorded, abs=1.5)
     assert visit["camera"] == "door"
     assert [seconds(visit[end]) - began for end in ("start", "end")] == pytest.approx([1, 5], abs=1)

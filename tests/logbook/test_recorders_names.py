@@ -37,6 +37,7 @@ NAMES = [
     ("door/2026-03-02/08hour/mp4/08.00.10-08.15.00[M][0@0][0].mp4", "door"),  # Amcrest
     ("door/20260302AM/door-20260302-080010-1772434810123-1.mp4", "door"),  # Synology
     ("door/2026-03-02_08-00-10-123456.mp4", "door"),  # MediaMTX
+    ("2026_0302_080010_001F.mp4", "site"),  # a dashcam
     ("door/March/2026-03-02T08:00:10.mp4", "door"),
     ("01-20260302080010.mkv", "site"),  # Motion
     ("CAM1_01-20260302080010.mkv", "CAM1"),
@@ -57,12 +58,29 @@ NAMES = [
 @pytest.mark.parametrize(("path", "camera"), NAMES)
 def test_recorders_names_give_the_time_and_a_name(path, camera):
     name = read(path)
-    assert (start_of(name), name.names[-1]) == (START, camera)
+    assert (start_of(name).replace(microsecond=0), name.names[-1]) == (START, camera)
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "microseconds"),
+    [
+        ("door/2026-03-02_08-00-10-049242.ts", None, 49_242),
+        ("door_20260302_080010250.mp4", None, 250_000),
+        ("door_2026-03-02T08:00:10,5+01:00.mp4", None, 500_000),
+        ("door-1772434810.25.ts", None, 250_000),
+        ("door-1772434810025.ts", None, 25_000),
+        ("02.03.2026 08.00.10 75.mp4", "%d.%m.%Y %H.%M.%S %f", 750_000),
+        ("door_20260302_080010-123.mp4", None, 0),  # counters
+        ("2026_0302_080010_999F.mp4", None, 0),
+    ],
+)
+def test_a_fraction_of_a_second_is_kept(path, pattern, microseconds):
+    assert start_of(read(path, pattern)) == START.replace(microsecond=microseconds)
 
 
 @pytest.mark.parametrize("path", [path for path, _ in NAMES if read(path).template])
 def test_the_pattern_of_a_name_reads_it_as_the_rule_does(path):
-    assert start_of(NamePattern(read(path).pattern()).read(FOLDER / path, FOLDER)) == START
+    assert start_of(NamePattern(read(path).pattern()).read(FOLDER / path, FOLDER)) == start_of(read(path))
 
 
 @pytest.mark.parametrize("path", ["holiday.mp4", "20261399_080010.mp4", "IMG_0042.mov", "IMG_080010.mov"])

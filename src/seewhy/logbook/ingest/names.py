@@ -17,12 +17,15 @@ from typing import NamedTuple
 from seewhy.media.finding import is_video
 
 CAMERA = "{camera}"
+NUMBER = "{number}"
 ANYTHING = "*"
 
 _DAY = r"(?<!\d)(?P<Y>20\d\d)[-_./]?(?P<m>[01]\d)[-_./]?(?P<d>[0-3]\d)"
+#: A fraction of a second: three digits at once, six after any mark, or up to three after a decimal mark.
+_FRACTION = r"[-.,]?(?P<f>(?<=\d)\d{3}|(?<!\d)\d{6}|(?<=[.,])\d{1,3})"
 _CLOCK = (
     r"(?P<H>[0-2]\d|\d(?=[-_.:h]))[-_.:h]?(?P<M>[0-5]\d)[-_.:m]?(?P<S>[0-5]\d)"
-    r"(?P<f>\d{3}|[-.,]\d{6}|[.,]\d{1,3})?(?!\d)(?:[ _\u202f]?(?P<p>[AaPp][Mm])(?![a-zA-Z]))?"
+    rf"(?:{_FRACTION})?(?!\d)(?:[ _\u202f]?(?P<p>[AaPp][Mm])(?![a-zA-Z]))?"
 )
 #: An offset from UTC. The last lookahead keeps the start of a second time from being taken for one.
 OFFSET = (
@@ -136,7 +139,7 @@ def time_of(fields: dict[str, str | None]) -> datetime | None:
     """The time that some texts spell, by the letters of their `strftime` codes, if they spell one."""
     seconds = fields.get("s")
     if seconds:
-        return datetime.fromtimestamp(int(seconds[:10]), UTC)
+        return datetime.fromtimestamp(int(seconds[:10]), UTC) + _fraction(seconds[10:].replace(".", ""))
     day = day_of(fields)
     hour_text = fields.get("H") or fields.get("I")
     if day is None or hour_text is None:
@@ -148,7 +151,8 @@ def time_of(fields: dict[str, str | None]) -> datetime | None:
     with suppress(ValueError):
         minute = int(fields.get("M") or 0)
         second = int(fields.get("S") or 0)
-        return datetime(day.year, day.month, day.day, hour, minute, second, tzinfo=_offset(fields.get("z")))
+        whole = datetime(day.year, day.month, day.day, hour, minute, second, tzinfo=_offset(fields.get("z")))
+        return whole + _fraction(fields.get("f") or "")
     return None
 
 
@@ -166,6 +170,11 @@ def day_of(fields: dict[str, str | None]) -> date | None:
 def literal(text: str) -> str:
     """A text as it stands in a `--pattern`."""
     return text.replace("%", "%%")
+
+
+def _fraction(digits: str) -> timedelta:
+    """The part of a second that some digits stand for after a decimal point."""
+    return timedelta(seconds=float(f"0.{digits}"))
 
 
 def _offset(text: str | None) -> timezone | None:
@@ -242,7 +251,7 @@ def _read_after_time(name: PathName, text: str) -> None:
         name.template.append(literal(text[done : variable.start()]))
         name.add_variable(variable[0], is_before_time=False)
         if variable["count"]:  # a pattern has to tell it from the letter that follows, as in 001F
-            name.template[-1] = "%f"
+            name.template[-1] = NUMBER
         done = variable.end()
     name.template.append(literal(text[done:]))
 
@@ -254,6 +263,6 @@ def _with_codes(match: re.Match[str], whole: str | None = None) -> str:
     coded = ""
     for code, value in match.groupdict().items():
         if value is not None:
-            coded += literal(text[done : match.start(code)]) + (ANYTHING if code == "f" else f"%{code}")
+            coded += literal(text[done : match.start(code)]) + f"%{code}"
             done = match.end(code)
     return coded + literal(text[done:end])

@@ -10,6 +10,7 @@ from seewhy.logbook.ingest.names import (
     ANYTHING,
     CAMERA,
     EPOCH,
+    NUMBER,
     OFFSET,
     PathName,
     day_of,
@@ -46,7 +47,7 @@ _ORDERS = ("YmdHMS", "dmYHMS", "mdYHMS", "ymdHMS", "dmyHMS", "mdyHMS")
 
 
 class NamePattern:
-    """`strftime`'s codes, `{camera}` and `*`, for the end of a path without its suffix."""
+    """`strftime`'s codes, `{camera}`, `{number}` and `*`, for the end of a path without its suffix."""
 
     def __init__(self, text: str, is_utc: bool = False) -> None:
         self.text = text
@@ -85,6 +86,8 @@ class NamePattern:
     def _expression(self, token: str) -> str:
         if token == ANYTHING:
             return "[^/]*?"
+        if token == NUMBER:
+            return r"\d+"
         if token == CAMERA:
             self._groups.append(CAMERA)
             return "([^/]+)"
@@ -93,7 +96,9 @@ class NamePattern:
             return f"({_CODES[token[1]]})"
         if token == "%" or (len(token) > 1 and token != "%%"):
             codes = " ".join(f"%{code}" for code in _CODES)
-            raise SeewhyError(f"--pattern {self.text}: {token} is not known; use {CAMERA}, * and {codes}")
+            raise SeewhyError(
+                f"--pattern {self.text}: {token} is not known; use {CAMERA}, {NUMBER}, * and {codes}"
+            )
         return re.escape(token[0])
 
 

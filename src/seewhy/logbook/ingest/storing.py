@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from seewhy.logbook.ingest.grouping import CameraFiles
-from seewhy.logbook.ingest.timing import end_to_end
+from seewhy.logbook.ingest.timing import end_to_end, with_fraction
 from seewhy.logbook.moving import merge_cameras, move_recordings
 from seewhy.logbook.spans import total
 from seewhy.logbook.store import Tables
@@ -40,6 +40,8 @@ def store_places(
     ]
     if is_by_clock and source.clock is not None:
         placed = list(_by_clock(tables, placed, source.clock))
+    else:
+        placed = list(_with_fractions(tables, placed))
     changes = list(_changes(tables, placed))
     move_recordings(tables, changes)
 
@@ -91,6 +93,19 @@ def _by_clock(tables: Tables, placed: Sequence[Recording], clock: float) -> Iter
         own = [each for each in files.values() if each.camera == camera]
         yield from (each for each in own if each.is_replaced)
         yield from end_to_end([each for each in own if not each.is_replaced], clock)
+
+
+def _with_fractions(tables: Tables, placed: Sequence[Recording]) -> Iterator[Recording]:
+    """Let each file go on from the one before it, whether that is among `placed` or was stored earlier."""
+    own = {recording.id for recording in placed}
+    unended: list[Recording] = []
+    for recording in sorted(placed, key=lambda each: each.start):
+        assert recording.camera is not None
+        stored = tables.recordings.during(recording.camera, recording.start, recording.start)
+        unended = [each for each in unended if each.end > recording.start]
+        timed = with_fraction(recording, unended + [each for each in stored if each.id not in own])
+        unended.append(timed)
+        yield timed
 
 
 def _changes(tables: Tables, placed: Iterable[Recording]) -> Iterator[tuple[Recording, Recording]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from math import floor
 from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from seewhy.runtime.errors import BadFile
 _EARLIEST_DATE = 365 * DAY
 #: A file's own date bears out a time in its name if it lies within this many seconds of it.
 _NEAR_SECONDS = HOUR / 4
+#: A time in whole seconds lacks at most this fraction.
+_GREATEST_FRACTION = 0.999
 
 
 class Start(NamedTuple):
@@ -62,6 +65,26 @@ def start_of(
             recording.path, f"has only a day in its path, and was last written on another; {advice}"
         )
     raise BadFile(recording.path, f"has no time in its name or its container; {advice}")
+
+
+def with_fraction(recording: Recording, others: Iterable[Recording]) -> Recording:
+    """Give a start in whole seconds its fraction, from the end of the file before it among `others`.
+
+    A recorder begins each file where the last one ends, and most cut the fraction off its name. Taken as
+    named, the two would overlap, and the first frames of the later one would not be read. Files whose names
+    overlap by a second or more do share footage, and stay as they are.
+    """
+    named = recording.start
+    if named != floor(named):
+        return recording
+    ends = [
+        other.end
+        for other in others
+        if (other.camera, other.series) == (recording.camera, recording.series)
+        and other.start < named < other.end
+        and floor(other.start) + other.length < named + _GREATEST_FRACTION
+    ]
+    return replace(recording, start=min(max(ends, default=named), named + _GREATEST_FRACTION))
 
 
 def end_to_end(recordings: Iterable[Recording], clock: float) -> Iterator[Recording]:
