@@ -2,8 +2,9 @@
 
 import time
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import groupby
 
+import numpy as np
 import pytest
 from logbooks import put_marks
 from receivers import Mosquitto, eventually
@@ -86,8 +87,8 @@ def test_a_recorders_folder_gives_each_visit_once_at_its_time(blocks, set_machin
     # MediaMTX dates frames by their arrival, so a late one on a busy machine makes two names overlap.
     starts = [datetime.strptime(path.stem, "%Y-%m-%d_%H-%M-%S-%f").timestamp() for path in segments]
     ends = [start + file["seconds"] for start, file in zip(starts, files, strict=True)]
-    for (earlier_end, end), start, file in zip(pairwise([0, *ends]), starts, files, strict=True):
-        assert file["watched"] == pytest.approx(end - max(start, earlier_end), abs=0.2)
+    unshared = np.subtract(ends, np.maximum(starts, [0, *ends[:-1]]))
+    assert [file["watched"] for file in files] == pytest.approx(unshared, abs=0.2)
     assert sum(file["watched"] for file in files) == pytest.approx(recorded, abs=1.5)
     assert visit["camera"] == "door"
     assert [seconds(visit[end]) - began for end in ("start", "end")] == pytest.approx([1, 5], abs=1)

@@ -53,12 +53,20 @@ NAMES = [
     ("door_2026-03-02_08_00_10-08_30_00.mp4", "door"),
     ("Sale 50% off_2026-03-02_08-00-10.mp4", "Sale 50% off"),
 ]
+MICROSECONDS = {
+    "door/2026-03-02_08-00-10-123456.mp4": 123_456,
+    "door_2026-03-02T02:00:10.123-05:00.mp4": 123_000,
+}
+
+
+def true_start(path):
+    return START.replace(microsecond=MICROSECONDS.get(path, 0))
 
 
 @pytest.mark.parametrize(("path", "camera"), NAMES)
 def test_recorders_names_give_the_time_and_a_name(path, camera):
     name = read(path)
-    assert (start_of(name).replace(microsecond=0), name.names[-1]) == (START, camera)
+    assert (start_of(name), name.names[-1]) == (true_start(path), camera)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +88,7 @@ def test_a_fraction_of_a_second_is_kept(path, pattern, microseconds):
 
 @pytest.mark.parametrize("path", [path for path, _ in NAMES if read(path).template])
 def test_the_pattern_of_a_name_reads_it_as_the_rule_does(path):
-    assert start_of(NamePattern(read(path).pattern()).read(FOLDER / path, FOLDER)) == start_of(read(path))
+    assert start_of(NamePattern(read(path).pattern()).read(FOLDER / path, FOLDER)) == true_start(path)
 
 
 @pytest.mark.parametrize("path", ["holiday.mp4", "20261399_080010.mp4", "IMG_0042.mov", "IMG_080010.mov"])
